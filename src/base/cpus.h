@@ -1,0 +1,41 @@
+/* Sets of CPUs, written as the kernel writes them: "0-3,8". */
+#ifndef BASE_CPUS_H
+#define BASE_CPUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+	MOST_CPUS = 8192
+};
+
+struct cpus {
+	uint64_t words[MOST_CPUS / 64];
+};
+
+/* An empty TEXT is the empty set. Fails with a usage error. */
+bool cpus_parse(const char *text, struct cpus *cpus, struct error *err);
+
+/* Reads a list from sysfs. False if the file is missing or holds something else. */
+bool cpus_read(const char *path, struct cpus *cpus);
+
+/* The caller frees the text. */
+char *cpus_format(const struct cpus *cpus);
+
+/* Numbers outside 0 to MOST_CPUS - 1 are never members. */
+void cpus_add(struct cpus *cpus, int cpu);
+bool cpus_has(const struct cpus *cpus, int cpu);
+
+void cpus_intersect(struct cpus *cpus, const struct cpus *other);
+size_t cpus_count(const struct cpus *cpus);
+
+/* The lowest member above AFTER, or -1. */
+int cpus_next(const struct cpus *cpus, int after);
+
+#define FOR_EACH_CPU(cpu, cpus)                                                                    \
+	for (int(cpu) = cpus_next((cpus), -1); (cpu) >= 0; (cpu) = cpus_next((cpus), (cpu)))
+
+#endif

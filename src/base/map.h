@@ -1,0 +1,30 @@
+/* A hash table from 64-bit keys to pointers other than NULL. Start with { 0 }. It has no lock. */
+#ifndef BASE_MAP_H
+#define BASE_MAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct map {
+	struct map_slot {
+		uint64_t key;
+		void *value;
+	} * slots;
+	size_t capacity;
+	size_t count;
+};
+
+/* NULL if KEY is absent. */
+void *map_get(const struct map *map, uint64_t key);
+
+/* Both return the value that KEY had, or NULL. */
+void *map_put(struct map *map, uint64_t key, void *value);
+void *map_remove(struct map *map, uint64_t key);
+
+/* Walks the values, from *AT = 0 until it returns NULL. The map must not change meanwhile. */
+void *map_next(const struct map *map, size_t *at);
+
+/* Calls RELEASE, unless it is NULL, on each value, and leaves the map empty. */
+void map_free(struct map *map, void (*release)(void *));
+
+#endif

@@ -1,0 +1,32 @@
+#include "base/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+void queue_push(struct queue *queue, const void *item)
+{
+	if (queue->count == queue->capacity) {
+		size_t old = queue->capacity;
+
+		queue->capacity = old ? 2 * old : 8;
+		queue->items = must_realloc(queue->items, queue->capacity, queue->item_size);
+		/* The items that had wrapped to the front now follow the others. */
+		memcpy(queue->items + old * queue->item_size, queue->items,
+		       queue->first * queue->item_size);
+	}
+	memcpy(queue_at(queue, queue->count++), item, queue->item_size);
+}
+
+void queue_pop(struct queue *queue)
+{
+	queue->first = (queue->first + 1) & (queue->capacity - 1);
+	queue->count--;
+}
+
+void queue_free(struct queue *queue)
+{
+	free(queue->items);
+	*queue = (struct queue){ .item_size = queue->item_size };
+}

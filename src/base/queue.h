@@ -1,0 +1,43 @@
+/* A first-in, first-out queue of equal items that can be indexed. It grows, and has no lock. */
+#ifndef BASE_QUEUE_H
+#define BASE_QUEUE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct queue {
+	size_t item_size;
+	size_t count;
+	size_t first;
+	size_t capacity;
+	uint8_t *items;
+};
+
+#define QUEUE_OF(type) ((struct queue){ .item_size = sizeof(type) })
+
+/* Item INDEX, counted from the oldest; it must exist. The pointer holds until the next push. */
+static inline void *queue_at(const struct queue *queue, size_t index)
+{
+	return queue->items + ((queue->first + index) & (queue->capacity - 1)) * queue->item_size;
+}
+
+/* NULL if the queue is empty. */
+static inline void *queue_oldest(const struct queue *queue)
+{
+	return queue->count ? queue_at(queue, 0) : NULL;
+}
+
+static inline void *queue_newest(const struct queue *queue)
+{
+	return queue->count ? queue_at(queue, queue->count - 1) : NULL;
+}
+
+void queue_push(struct queue *queue, const void *item);
+
+/* Drops the oldest item, which must exist. */
+void queue_pop(struct queue *queue);
+
+/* Leaves the queue empty and usable. */
+void queue_free(struct queue *queue);
+
+#endif

@@ -1,0 +1,259 @@
+#include "base/record.h"
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "base/cursor.h"
+#include "base/numbers.h"
+
+enum {
+	HEADER_SIZE = sizeof(struct perf_event_header),
+	FORMAT_LOST = 1 << 4,
+	BRANCH_COUNTERS = 1 << 19,
+	BRANCH_ENTRY_SIZE = 24,
+};
+
+bool record_at(const uint8_t *bytes, size_t size, struct record *record)
+{
+	struct cursor cursor = cursor_over(bytes, size);
+
+	record->bytes = bytes;
+	record->type = cursor_u32(&cursor);
+	record->misc = cursor_u16(&cursor);
+	record->size = cursor_u16(&cursor);
+	return record->size >= HEADER_SIZE && record->size <= size;
+}
+
+static struct cursor body(const struct record *record)
+{
+	return cursor_over(record->bytes + HEADER_SIZE, (size_t)record->size - HEADER_SIZE);
+}
+
+static int32_t take_id(struct cursor *cursor)
+{
+	return (int32_t)cursor_u32(cursor);
+}
+
+static uint64_t take_if(struct cursor *cursor, uint64_t present)
+{
+	return present ? cursor_u64(cursor) : 0;
+}
+
+static size_t count_bits(uint64_t bits)
+{
+	return (size_t)__builtin_popcountll(bits);
+}
+
+/* The run of fields that samples and other records share. Only samples have an address in it. */
+static uint64_t take_stamp(struct cursor *cursor, uint64_t type, struct stamp *stamp)
+{
+	uint64_t address;
+
+	*stamp = (struct stamp){ .pid = -1, .tid = -1, .cpu = -1 };
+	if (type & PERF_SAMPLE_TID) {
+		stamp->pid = take_id(cursor);
+		stamp->tid = take_id(cursor);
+	}
+	stamp->time = take_if(cursor, type & PERF_SAMPLE_TIME);
+	address = take_if(cursor, type & PERF_SAMPLE_ADDR);
+	stamp->id = take_if(cursor, type & PERF_SAMPLE_ID);
+	take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
+	if (type & PERF_SAMPLE_CPU)
+		stamp->cpu = (int32_t)(uint32_t)cursor_u64(cursor);
+	return address;
+}
+
+static void take_sample_start(struct cursor *cursor, uint64_t type, struct sample *sample)
+{
+	uint64_t id = take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
+
+	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
+	sample->address = take_stamp(cursor, type, &sample->stamp);
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		sample->stamp.id = id;
+}
+
+bool record_stamp(const struct record *record, uint64_t sample_type, struct stamp *stamp)
+{
+	uint64_t type = sample_type & (STAMP_FIELDS | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
+	struct cursor cursor = body(record);
+	struct sample sample;
+
+	if (record->type == PERF_RECORD_SAMPLE) {
+		take_sample_start(&cursor, sample_type, &sample);
+		*stamp = sample.stamp;
+		return !cursor.failed;
+	}
+	cursor_take(&cursor, excess(cursor.left, 8 * count_bits(type)));
+	take_stamp(&cursor, type, stamp);
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		stamp->id = cursor_u64(&cursor);
+	return !cursor.failed;
+}
+
+static void skip_counts(struct cursor *cursor, uint64_t format)
+{
+	uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
+
+	cursor_take(cursor, 8 * count_bits(format & times));
+	cursor_take_array(cursor, count,
+			  8 + 8 * count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+}
+
+static void skip_branches(struct cursor *cursor, uint64_t type)
+{
+	uint64_t count = cursor_u64(cursor);
+
+	take_if(cursor, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	cursor_take_array(cursor, count, BRANCH_ENTRY_SIZE + (type & BRANCH_COUNTERS ? 8 : 0));
+}
+
+static void take_user_state(struct cursor *cursor, const struct perf_event_attr *attr,
+			    struct sample *sample)
+{
+	uint64_t room;
+
+	sample->registers_abi = take_if(cursor, attr->sample_type & PERF_SAMPLE_REGS_USER);
+	if (sample->registers_abi)
+		sample->registers = cursor_take(cursor, 8 * count_bits(attr->sample_regs_user));
+	room = take_if(cursor, attr->sample_type & PERF_SAMPLE_STACK_USER);
+	if (room) {
+		sample->stack = cursor_take(cursor, room);
+		sample->stack_size = min_u64(cursor_u64(cursor), room);
+	}
+}
+
+bool record_read_sample(const struct record *record, const struct perf_event_attr *attr,
+			struct sample *sample)
+{
+	const uint64_t weights = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
+	const uint64_t after_weight = PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION;
+	const uint64_t before_aux = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
+				    PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE;
+	struct cursor cursor = body(record);
+	uint64_t type = attr->sample_type;
+
+	*sample = (struct sample){ 0 };
+	take_sample_start(&cursor, type, sample);
+	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&cursor) : attr->sample_period;
+	if (type & PERF_SAMPLE_READ)
+		skip_counts(&cursor, attr->read_format);
+	sample->callchain_count = take_if(&cursor, type & PERF_SAMPLE_CALLCHAIN);
+	sample->callchain = cursor_take_array(&cursor, sample->callchain_count, 8);
+	if (type & PERF_SAMPLE_RAW) {
+		sample->raw_size = cursor_u32(&cursor);
+		sample->raw = cursor_take(&cursor, sample->raw_size);
+	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(&cursor, attr->branch_sample_type);
+	take_user_state(&cursor, attr, sample);
+	take_if(&cursor, type & weights);
+	cursor_take(&cursor, 8 * count_bits(type & after_weight));
+	if (take_if(&cursor, type & PERF_SAMPLE_REGS_INTR))
+		cursor_take(&cursor, 8 * count_bits(attr->sample_regs_intr));
+	cursor_take(&cursor, 8 * count_bits(type & before_aux));
+	sample->aux_size = take_if(&cursor, type & PERF_SAMPLE_AUX);
+	sample->aux = cursor_take(&cursor, sample->aux_size);
+	return !cursor.failed;
+}
+
+static void take_file_identity(struct cursor *cursor, uint16_t misc, struct mapping_record *mapping)
+{
+	uint32_t major;
+
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		mapping->build_id_size = (uint8_t)min_u64(cursor_u32(cursor) & 0xff, 20);
+		mapping->build_id = cursor_take(cursor, 20);
+		return;
+	}
+	major = cursor_u32(cursor);
+	mapping->device = makedev(major, cursor_u32(cursor));
+	mapping->inode = cursor_u64(cursor);
+	mapping->inode_generation = cursor_u64(cursor);
+}
+
+bool record_read_mapping(const struct record *record, struct mapping_record *mapping)
+{
+	struct cursor cursor = body(record);
+
+	*mapping = (struct mapping_record){ 0 };
+	mapping->pid = take_id(&cursor);
+	mapping->tid = take_id(&cursor);
+	mapping->start = cursor_u64(&cursor);
+	mapping->size = cursor_u64(&cursor);
+	mapping->offset = cursor_u64(&cursor);
+	if (record->type == PERF_RECORD_MMAP2) {
+		take_file_identity(&cursor, record->misc, mapping);
+		mapping->prot = cursor_u32(&cursor);
+		mapping->flags = cursor_u32(&cursor);
+	} else {
+		mapping->prot =
+			PROT_READ | (record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC);
+	}
+	mapping->path = cursor_string(&cursor);
+	return !cursor.failed;
+}
+
+bool record_read_comm(const struct record *record, struct comm_record *comm)
+{
+	struct cursor cursor = body(record);
+
+	comm->pid = take_id(&cursor);
+	comm->tid = take_id(&cursor);
+	comm->exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	comm->name = cursor_string(&cursor);
+	return !cursor.failed;
+}
+
+bool record_read_task(const struct record *record, struct task_record *task)
+{
+	struct cursor cursor = body(record);
+
+	task->pid = take_id(&cursor);
+	task->parent_pid = take_id(&cursor);
+	task->tid = take_id(&cursor);
+	task->parent_tid = take_id(&cursor);
+	task->time = cursor_u64(&cursor);
+	return !cursor.failed;
+}
+
+bool record_read_aux(const struct record *record, struct aux_record *aux)
+{
+	struct cursor cursor = body(record);
+
+	aux->offset = cursor_u64(&cursor);
+	aux->size = cursor_u64(&cursor);
+	aux->flags = cursor_u64(&cursor);
+	return !cursor.failed;
+}
+
+size_t record_begin(struct bytes *out, uint32_t type, uint16_t misc)
+{
+	bytes_add_u32(out, type);
+	bytes_add_u16(out, misc);
+	bytes_add_u16(out, 0);
+	return out->size - HEADER_SIZE;
+}
+
+void record_end(struct bytes *out, size_t start, uint64_t sample_type, const struct stamp *stamp)
+{
+	uint16_t size;
+
+	if (sample_type & PERF_SAMPLE_TID) {
+		bytes_add_u32(out, (uint32_t)stamp->pid);
+		bytes_add_u32(out, (uint32_t)stamp->tid);
+	}
+	if (sample_type & PERF_SAMPLE_TIME)
+		bytes_add_u64(out, stamp->time);
+	if (sample_type & PERF_SAMPLE_ID)
+		bytes_add_u64(out, stamp->id);
+	if (sample_type & PERF_SAMPLE_STREAM_ID)
+		bytes_add_u64(out, stamp->id);
+	if (sample_type & PERF_SAMPLE_CPU)
+		bytes_add_u64(out, (uint32_t)stamp->cpu);
+	if (sample_type & PERF_SAMPLE_IDENTIFIER)
+		bytes_add_u64(out, stamp->id);
+	size = (uint16_t)(out->size - start);
+	memcpy(out->data + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
+}
