@@ -1,0 +1,43 @@
+/* The command line of a recording, with or without a screen. */
+#ifndef APP_SETTINGS_H
+#define APP_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "app/command.h"
+#include "base/error.h"
+#include "capture/wish.h"
+
+struct screen_settings {
+	bool ascii;
+	bool no_color;
+	bool no_mouse;
+	uint64_t refresh_ns;
+};
+
+struct settings {
+	struct wish wish;
+	char **command; /* CMD and its arguments, or NULL */
+	const char *ring;
+	uint64_t keep_bytes;
+	uint64_t keep_count; /* 0: no limit */
+	int level;
+	bool whole;
+	bool snapshot_on_exit;
+	uint64_t duration_ns; /* 0: no limit */
+	int verbosity;        /* -1 with -q, 1 with -v */
+	/* Set by the screen: CMD's output goes to the log, and the recording outlasts its target.
+	 */
+	bool live;
+	struct screen_settings screen;
+};
+
+extern const struct command_option recording_options[];
+
+/* Fails with a usage error. SETTINGS points into ARGV; call settings_free either way. */
+bool settings_parse(const struct command *command, int argc, char **argv, struct settings *settings,
+		    struct error *err);
+void settings_free(struct settings *settings);
+
+#endif

@@ -1,0 +1,73 @@
+/* A running recording, as the screen and `auxtop status` see it. Plain data. */
+#ifndef APP_STATUS_H
+#define APP_STATUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/snapshot.h"
+#include "capture/reading.h"
+
+enum recording_state {
+	RECORDING_TRACING,
+	RECORDING_PAUSED,
+	RECORDING_TARGET_ENDED, /* the buffers can still be saved */
+	RECORDING_STOPPING,     /* queued snapshots are being written */
+	RECORDING_STOPPED,
+};
+
+/* What can be changed while running. In a request, a size of 0 means "as it is". */
+struct tuning {
+	uint64_t buffer_size;
+	uint64_t snapshot_size; /* in a status, never above BUFFER_SIZE */
+	uint64_t sample_size;   /* in a status, what sample mode uses or would use */
+	uint64_t frequency;     /* sampled stacks only: samples a second; 0 if set by a period */
+	bool has_mode;
+	enum mode mode;
+};
+
+/* The range of each size. One whose MOST is 0 does not apply to this source. */
+struct tuning_limits {
+	struct size_range {
+		uint64_t least;
+		uint64_t most;
+	} buffer, snapshot, sample, frequency;
+	bool modes[3]; /* by enum mode */
+};
+
+struct status {
+	int32_t pid; /* auxtop's own */
+	enum recording_state state;
+	char source[64];
+	char event[128];
+	char target[128];    /* "all CPUs", "pid 4121 gateway" */
+	bool sampled;        /* sampled stacks, not hardware trace */
+	uint64_t period;     /* events between samples, where no frequency is set; else 0 */
+	int32_t exit_status; /* CMD's, as a shell would give it; -1 while it runs or if none */
+	uint64_t elapsed_ns;
+	struct tuning tuning;
+	struct tuning_limits limits;
+	uint32_t pending_changes; /* tuning requests not yet applied or refused */
+
+	uint64_t locked_bytes;
+	uint64_t locked_limit; /* UNKNOWN if there is no limit */
+
+	uint64_t ring_files;
+	uint64_t ring_bytes;
+	uint64_t ring_quota;
+	uint64_t saved;    /* snapshots that this recording has put on disk */
+	uint64_t queued;   /* in memory, waiting for the disk */
+	uint64_t refused;  /* requests that gave no file */
+	char trouble[256]; /* why saving fails at present, or empty */
+
+	struct reading *readings;
+	size_t reading_count;
+};
+
+/* "tracing", "paused", "target_ended", "stopping" or "stopped". */
+const char *recording_state_name(enum recording_state state);
+
+void status_free(struct status *status);
+
+#endif
