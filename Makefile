@@ -1,0 +1,122 @@
+# make             build $(BUILD)/auxtop; installs nothing
+# make run         install missing packages, build, open the live screen (ARGS=...)
+# make test        install missing packages, build, run the tests (TESTS=... picks some)
+# make programs    build auxtop and everything that tests/run needs
+# make sanitize    the unit and end-to-end tests under ASan and UBSan
+# make lint        format, clang-tidy, shellcheck, man pages, includes (FILES=... picks some)
+# make format      reformat the C files (FILES=... picks some)
+#
+# CC, CPPFLAGS, CFLAGS and LDFLAGS are honoured. BUILD=dir keeps a second build
+# apart, and WERROR=1 turns warnings in src/ into errors.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+# ---- What a folder's own *.mk file may extend with += ----
+
+# Preprocessor flags and libraries, for auxtop and the unit tests.
+DEFINES := -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -DAUXTOP_VERSION='"$(VERSION)"'
+LIBS := -lncursesw -ltinfo -lzstd -ldw -lelf -ljansson -lxxhash -lm
+# Sources to leave out of this build.
+EXCLUDED_SOURCES :=
+# Further files to build before the tests run.
+TEST_TARGETS :=
+# Debian packages. LIB_PACKAGES also fill the sysroot of a cross build.
+LIB_PACKAGES := libc6-dev libncurses-dev libzstd-dev libelf-dev libdw-dev libjansson-dev \
+	libxxhash-dev
+BUILD_PACKAGES := gcc
+TEST_PACKAGES := libcmocka-dev jq linux-perf procps tmux zstd
+LINT_PACKAGES := clang-format clang-tidy mandoc shellcheck
+CI_PACKAGES :=
+
+-include $(wildcard src/*/*.mk tests/*/*.mk bench/*.mk)
+
+# ---- Building ----
+
+SOURCES := $(filter-out $(EXCLUDED_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
+AUXTOP := $(if $(wildcard src/main.c),$(BUILD)/auxtop)
+
+LANGUAGE = -std=c11 -pthread -Isrc $(DEFINES) $(CPPFLAGS)
+SOURCE_FLAGS = $(LANGUAGE) -Wall -Wextra -Wconversion
+TEST_FLAGS = $(LANGUAGE) -Itests -Wall -Wextra
+# Workloads keep their frames and get no sanitizer, whatever CFLAGS says.
+PROGRAM_FLAGS = -std=c11 -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -pthread -Wall -Wextra
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+
+# Prints a short line for a step; V=1 shows whole commands instead.
+step = $(if $(V),,@printf '  %-6s %s\n' $1 $(or $2,$@);) mkdir -p $(@D);
+# Rewrites the target only if the text differs, so that its date means a change.
+remember = @mkdir -p $(@D); text='$(subst ','\'',$1)'; \
+	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
+
+.PHONY: all programs clean FORCE
+all: $(AUXTOP) $(BUILD)/libauxtop.a
+programs: all $(UNIT_TESTS) $(PROGRAMS) $(TEST_TARGETS)
+
+$(BUILD)/flags: FORCE
+	$(call remember,$(SOURCE_FLAGS) $(LINK) $(LIBS) $(WERROR))
+$(BUILD)/members: FORCE
+	$(call remember,$(OBJECTS) $(SUPPORT_OBJECTS))
+
+$(BUILD)/src/%.o: src/%.c $(BUILD)/flags
+	$(call step,CC,$<) $(CC) $(SOURCE_FLAGS) $(if $(WERROR),-Werror) $(CFLAGS) -MMD -MP -c -o $@ $<
+$(BUILD)/tests/%.o: tests/%.c $(BUILD)/flags
+	$(call step,CC,$<) $(CC) $(TEST_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libauxtop.a: $(OBJECTS)
+$(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
+$(BUILD)/libauxtop.a $(BUILD)/libsupport.a: $(BUILD)/members
+	$(call step,AR) rm -f $@; $(AR) qcs $@ $(filter %.o,$^)
+
+$(BUILD)/auxtop: $(BUILD)/src/main.o $(BUILD)/libauxtop.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS)
+$(UNIT_TESTS): %: %.o $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS) -lcmocka
+$(PROGRAMS): $(BUILD)/%: %.c
+	$(call step,CC,$<) $(CC) $(PROGRAM_FLAGS) -MMD -MP -o $@ $<
+
+-include $(wildcard $(OBJECTS:.o=.d) $(SUPPORT_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(PROGRAMS:=.d) \
+	$(BUILD)/src/main.d)
+
+clean:
+	rm -rf $(BUILD)
+
+# ---- Running and testing ----
+# Each starts a new make after installing, which then sees the new libraries.
+
+SUBMAKE_FLAGS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+.PHONY: run test sanitize build-packages test-packages ci-packages
+build-packages:
+	@scripts/install-packages $(BUILD_PACKAGES) $(LIB_PACKAGES)
+test-packages:
+	@scripts/install-packages $(BUILD_PACKAGES) $(LIB_PACKAGES) $(TEST_PACKAGES)
+ci-packages:
+	@scripts/install-packages $(BUILD_PACKAGES) $(LIB_PACKAGES) $(TEST_PACKAGES) \
+		$(LINT_PACKAGES) $(CI_PACKAGES)
+
+run: build-packages
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@scripts/run-live $(BUILD)/auxtop $(ARGS)
+
+test: test-packages
+	@$(MAKE) $(SUBMAKE_FLAGS) programs
+	@BUILD=$(BUILD) tests/run $(TESTS)
+
+sanitize:
+	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
+		LDFLAGS='-static-libasan -static-libubsan' programs
+	@BUILD=$(BUILD)/sanitize tests/run $(or $(TESTS),tests/unit tests/e2e)
+
+include scripts/lint.mk

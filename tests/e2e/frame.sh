@@ -1,0 +1,53 @@
+# The test runner and the include check: if these pass wrongly, nothing else can be trusted.
+
+write_sample_tests() {
+	cat >sample.sh <<-'END'
+		TIME_LIMIT=5
+		test_passes() { echo hidden; }
+		test_stops_at_first_error() { echo shown; false; true; }
+		test_asserts() { assert_equal 1 2; }
+		test_skips() { skip "no moon"; }
+		test_leaves_a_daemon() { setsid sleep 600 & echo $! >"$PID_FILE"; }
+	END
+}
+
+test_runner_counts_outcomes_and_cleans_up() {
+	write_sample_tests
+	assert_status 1 env CI= PID_FILE="$PWD/pid" "$ROOT/tests/run" sample.sh
+	assert_equal "${stdout##*$'\n'}" "2 passed, 2 failed, 1 skipped"
+	assert_contains "$stdout" "no moon"
+	assert_contains "$stdout" shown
+	assert_lacks "$stdout" hidden
+	wait_until has_ended "$(<pid)"
+}
+
+test_runner_fails_a_skip_in_ci() {
+	write_sample_tests
+	assert_status 0 env CI= "$ROOT/tests/run" sample.sh test_skips
+	assert_status 1 env CI=true "$ROOT/tests/run" sample.sh test_skips
+}
+
+test_runner_ends_a_test_that_hangs() {
+	echo 'TIME_LIMIT=0.2; test_hangs() { sleep 600; }' >hang.sh
+	assert_status 1 "$ROOT/tests/run" hang.sh
+	assert_contains "$stdout" "timed out"
+}
+
+test_screen_helpers_drive_a_terminal() {
+	need tmux
+	# shellcheck disable=SC2016
+	screen_start 61x7 sh -c 'stty size; read -r word; echo "got $word"; exit 3'
+	screen_wait '^7 61$'
+	screen_keys hello Enter
+	screen_wait 'got hello'
+	screen_wait_exit 3
+}
+
+test_includes_must_run_one_way() {
+	mkdir -p src/store
+	printf '#include "%s"\n' base/error.h store/ring.h >src/store/good.c
+	printf '#include "%s"\n' app/settings.h decode/pt.h ring.h >src/store/bad.c
+	assert_status 0 "$ROOT/scripts/check-includes" src/store/good.c
+	assert_status 1 "$ROOT/scripts/check-includes" src/store/bad.c
+	assert_equal "$(wc -l <<<"$stdout")" 3 "number of complaints"
+}

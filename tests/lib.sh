@@ -1,0 +1,77 @@
+# What every shell test on the host can use. tests/run reads this file, then the test's
+# own, and calls one test_* function in an empty folder, $SCRATCH. Any command that
+# fails ends the test, and whatever the test started is killed afterwards.
+
+set -eEuo pipefail
+shopt -s inherit_errexit
+
+export AUXTOP=$BUILD/auxtop PROGRAMS=$BUILD/tests/programs
+export LC_ALL=C.UTF-8
+unset TMUX NO_COLOR LINES COLUMNS DEBUGINFOD_URLS
+
+# Seconds for each test. A file may set its own.
+TIME_LIMIT=90
+
+# shellcheck source=tests/assert.sh
+. "$ROOT/tests/assert.sh"
+# shellcheck source=tests/tmux.sh
+. "$ROOT/tests/tmux.sh"
+
+# ---- Skipping ----
+
+# skip REASON
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# need PROGRAM...
+need() {
+	local program
+	for program in "$@"; do
+		command -v "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+# Ubuntu has a perf wrapper even where it has no perf.
+need_perf() {
+	perf version &>/dev/null || skip "perf is not installed for this kernel"
+}
+
+need_root() {
+	((EUID == 0)) || skip "needs root"
+}
+
+# need_perf_events [LEVEL]: root, or perf_event_paranoid at most LEVEL.
+# 2, the default, allows one's own tasks; 1 adds the kernel; 0 the whole machine.
+need_perf_events() {
+	local setting=/proc/sys/kernel/perf_event_paranoid level=${1:-2}
+	[[ -r $setting ]] || skip "this kernel has no perf events"
+	((EUID == 0 || $(<"$setting") <= level)) ||
+		skip "needs root or kernel.perf_event_paranoid <= $level"
+	if perf version &>/dev/null && ! perf stat -e cpu-clock:u true &>/dev/null; then
+		skip "perf events are refused here, perhaps by a container"
+	fi
+}
+
+need_captures() {
+	[[ -d ${AUXTOP_CAPTURES:-} ]] || skip "AUXTOP_CAPTURES does not name the public captures"
+}
+
+# ---- For tests/run ----
+
+# list_tests FILE: prints "FUNCTION SECONDS" for each test.
+list_tests() {
+	local function
+	for function in $(compgen -A function test_); do
+		echo "$function $TIME_LIMIT"
+	done
+}
+
+run_test() {
+	# perf and auxtop keep caches in the home folder.
+	export HOME=${SCRATCH%/*}
+	trap 'echo "${BASH_SOURCE[0]#"$ROOT/"}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
+	trap 'show_screen_on_failure $?' EXIT
+	"$1"
+}
