@@ -1,0 +1,31 @@
+/* What a snapshot file says of itself, in a part that can be read without the rest. */
+#ifndef STORE_LABEL_H
+#define STORE_LABEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/snapshot.h"
+
+/* From a buffer's first saved byte to just past its last. Both are UNKNOWN if it has none. */
+struct stream_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+/* A binary that the snapshot needs. The ring keeps it if there is room. */
+struct need {
+	char *key; /* its folder, among the ring's binaries */
+	uint64_t uses;
+};
+
+struct label {
+	struct summary summary;
+	struct stream_range *ranges; /* one for each of summary.buffers */
+	struct need *needs;
+	size_t need_count;
+};
+
+void label_free(struct label *label);
+
+#endif

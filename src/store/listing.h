@@ -1,0 +1,63 @@
+/*
+ * What a ring holds, read from the summaries alone, and the changes that a user can make to it.
+ * All of this works beside a running writer. A listing has no lock: one thread uses it at a time.
+ */
+#ifndef STORE_LISTING_H
+#define STORE_LISTING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/snapshot.h"
+#include "store/label.h"
+
+enum {
+	MOST_NOTE_BYTES = 1000
+};
+
+struct listed {
+	uint64_t id;
+	char file[32]; /* its name in the ring */
+	uint64_t file_bytes;
+	uint64_t inode;
+	bool pinned;
+	uint64_t kept_by; /* the pinned snapshot whose look-back needs this one, or 0 */
+	char *note;       /* or NULL; raw text */
+	char *damage;     /* what is wrong with the file, or NULL. Only a check reads all of it */
+	bool labelled;    /* false if the damage hides the label, which is then empty */
+	struct label label;
+};
+
+struct listing {
+	struct listed **items; /* oldest first; they hold until the next refresh or change */
+	size_t count;
+	uint64_t version; /* rises whenever the items change */
+	/* The rest is private. */
+	char *path;
+	int folder;
+	uint64_t changed_ns;
+	bool settled;
+};
+
+/* Fails if PATH is not a folder that can be read. A folder with no snapshot lists as empty. */
+struct listing *listing_open(const char *path, struct error *err);
+void listing_close(struct listing *listing);
+
+/* Follows the folder. It reads only new files, and costs one system call if nothing changed. */
+bool listing_refresh(struct listing *listing, struct error *err);
+
+/* NULL if there is no such snapshot. */
+const struct listed *listing_find(const struct listing *listing, uint64_t id);
+
+/*
+ * These are on disk when they return, and refresh the listing. They fail if the snapshot is gone,
+ * or the ring is not the user's to change. An empty NOTE removes the note. A pinned snapshot must
+ * be unpinned before it can be removed.
+ */
+bool listing_pin(struct listing *listing, uint64_t id, bool pinned, struct error *err);
+bool listing_note(struct listing *listing, uint64_t id, const char *note, struct error *err);
+bool listing_remove(struct listing *listing, const uint64_t *ids, size_t count, struct error *err);
+
+#endif
