@@ -1,8 +1,10 @@
 #include "base/extent.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
@@ -29,6 +31,35 @@ struct extent extent_adopt(void *block, size_t size)
 	origin->memory = block;
 	atomic_init(&origin->references, 1);
 	return (struct extent){ .origin = origin, .size = size };
+}
+
+struct file_origin {
+	struct origin origin;
+	int fd;
+};
+
+static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t size,
+		      struct error *err)
+{
+	return file_read_at(((struct file_origin *)origin)->fd, offset, out, size) ||
+	       fail_errno(err, errno, "cannot read the file");
+}
+
+static void destroy_file(struct origin *origin)
+{
+	file_close(&((struct file_origin *)origin)->fd);
+	free(origin);
+}
+
+struct extent extent_adopt_file(int fd, uint64_t size)
+{
+	struct file_origin *file = must_alloc(1, sizeof(*file));
+
+	file->origin.read = read_file;
+	file->origin.destroy = destroy_file;
+	file->fd = fd;
+	atomic_init(&file->origin.references, 1);
+	return (struct extent){ .origin = &file->origin, .size = size };
 }
 
 struct extent extent_slice(const struct extent *extent, uint64_t offset, uint64_t size)

@@ -32,6 +32,9 @@ struct extent {
 /* Takes over BLOCK, which came from malloc. */
 struct extent extent_adopt(void *block, size_t size);
 
+/* Takes over FD. Reads fail if the file has shrunk below SIZE by then. */
+struct extent extent_adopt_file(int fd, uint64_t size);
+
 /* A new reference to a part of EXTENT, cut to what it has. */
 struct extent extent_slice(const struct extent *extent, uint64_t offset, uint64_t size);
 

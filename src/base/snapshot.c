@@ -64,10 +64,13 @@ void snapshot_free(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		free(snapshot->objects[i].path);
 		extent_release(&snapshot->objects[i].contents);
+		extent_release(&snapshot->objects[i].text);
+		extent_release(&snapshot->objects[i].modules);
 	}
 	summary_free(&snapshot->summary);
 	machine_free(&snapshot->machine);
 	extent_release(&snapshot->state);
+	extent_release(&snapshot->tracing_data);
 	free(snapshot->events);
 	free(snapshot->trace_info);
 	free(snapshot->chunks);

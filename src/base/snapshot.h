@@ -151,7 +151,10 @@ struct snapshot_object {
 	uint64_t device; /* as makedev gives it; with INODE, tells two files of one path apart */
 	uint64_t inode;
 	uint64_t uses;          /* grows with how much it ran; 0 if it did not */
-	struct extent contents; /* empty if they are not to be had; never set for the kernel */
+	struct extent contents; /* empty if they are not to be had; the kernel's are its kallsyms */
+	/* The kernel's code as a core file, and /proc/modules. Capture sets none of the three. */
+	struct extent text;
+	struct extent modules;
 };
 
 struct pmu_name {
@@ -193,6 +196,7 @@ struct snapshot {
 	 * FORK, EXIT, ITRACE_START and the like. Snapshots of one recording repeat most of them.
 	 */
 	struct extent state;
+	struct extent tracing_data; /* perf's TRACING_DATA section, if an event is a tracepoint */
 	struct chunk *chunks;
 	size_t chunk_count;
 	struct snapshot_object *objects;
