@@ -3,6 +3,8 @@
 # make test        install missing packages, build, run the tests (TESTS=... picks some)
 # make programs    build auxtop and everything that tests/run needs
 # make sanitize    the unit and end-to-end tests under ASan and UBSan
+# make cross       auxtop and the workloads for the arm64 guest, in $(BUILD)/arm64
+# make matrix      the guest cases that ask for other kernels and architectures
 # make lint        format, clang-tidy, shellcheck, man pages, includes (FILES=... picks some)
 # make format      reformat the C files (FILES=... picks some)
 #
@@ -59,9 +61,10 @@ step = $(if $(V),,@printf '  %-6s %s\n' $1 $(or $2,$@);) mkdir -p $(@D);
 remember = @mkdir -p $(@D); text='$(subst ','\'',$1)'; \
 	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
 
-.PHONY: all programs clean FORCE
+.PHONY: all workloads programs clean FORCE
 all: $(AUXTOP) $(BUILD)/libauxtop.a
-programs: all $(UNIT_TESTS) $(PROGRAMS) $(TEST_TARGETS)
+workloads: $(PROGRAMS)
+programs: all workloads $(UNIT_TESTS) $(TEST_TARGETS)
 
 $(BUILD)/flags: FORCE
 	$(call remember,$(SOURCE_FLAGS) $(LINK) $(LIBS) $(WERROR))

@@ -16,6 +16,8 @@ TIME_LIMIT=90
 . "$ROOT/tests/assert.sh"
 # shellcheck source=tests/tmux.sh
 . "$ROOT/tests/tmux.sh"
+# shellcheck source=tests/guest/host/cases.sh
+. "$ROOT/tests/guest/host/cases.sh"
 
 # ---- Skipping ----
 
@@ -64,7 +66,11 @@ need_captures() {
 list_tests() {
 	local function
 	for function in $(compgen -A function test_); do
-		echo "$function $TIME_LIMIT"
+		if [[ $1 != */guest/cases/* ]]; then
+			echo "$function $TIME_LIMIT"
+		elif [[ $NAMED_TESTS ]] || runs_on_this_guest "$function"; then
+			echo "$function $GUEST_TIME_LIMIT"
+		fi
 	done
 }
 

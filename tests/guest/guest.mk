@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+
+QEMU_PACKAGE := $(if $(filter aarch64,$(shell uname -m)),qemu-system-arm,qemu-system-x86)
+# Only Debian has the guest's kernel packages.
+ifneq ($(shell grep -sx ID=debian /etc/os-release),)
+TEST_PACKAGES += $(QEMU_PACKAGE) binutils cpio kmod xz-utils
+endif
+CI_PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm
+
+TEST_TARGETS += $(BUILD)/tests/guest/tools/cellcheck
+$(BUILD)/tests/guest/tools/cellcheck: tests/guest/tools/cellcheck.c tests/guest/module/cell.h
+	$(call step,CC,$<) $(CC) $(PROGRAM_FLAGS) -o $@ $<
+
+OTHER_GUESTS := amd64/6.12 arm64/6.1 arm64/6.12
+
+.PHONY: cross matrix
+cross:
+	@sysroot=$$(tests/guest/run-guest -n -a arm64 -k 6.1 $(LIB_PACKAGES:%=-p %)) && \
+	$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/arm64 AR=aarch64-linux-gnu-ar \
+		CC="aarch64-linux-gnu-gcc --sysroot=$$sysroot" all workloads
+
+matrix: cross
+	@$(MAKE) $(SUBMAKE_FLAGS) programs
+	@status=0; for guest in $(OTHER_GUESTS); do \
+		echo "Guest $$guest"; \
+		BUILD=$(BUILD) GUEST_ARCH=$${guest%/*} GUEST_KERNEL=$${guest#*/} \
+			tests/run tests/guest || status=1; \
+	done; exit $$status
