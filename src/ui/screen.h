@@ -1,0 +1,90 @@
+/*
+ * The frame around every view: tabs, each with a stack of views; the message row; the bottom bar;
+ * and the loop. It knows nothing of recordings: what stands behind it is its subject.
+ */
+#ifndef UI_SCREEN_H
+#define UI_SCREEN_H
+
+#include "ui/canvas.h"
+#include "ui/prompt.h"
+#include "ui/terminal.h"
+
+enum {
+	LEAST_WIDTH = 60,
+	LEAST_ROWS = 15,
+};
+
+struct screen;
+
+struct view_ops {
+	const char *name; /* of its tab */
+	enum scope scope;
+	bool shows_gauges;
+	void (*draw)(void *state, struct area area);
+	/* Returns false to leave the input to the subject, and then to the screen. */
+	bool (*act)(void *state, struct input input);
+	void (*free)(void *state);
+};
+
+struct view {
+	const struct view_ops *ops;
+	void *state;
+};
+
+/* What the screen is about, such as a recording. */
+struct subject_ops {
+	unsigned scopes; /* that hold in every view */
+	/* Runs before each wait. It calls screen_touch, screen_wake_at and screen_wake_on. */
+	void (*update)(void *state, uint64_t now_ns);
+	/* Cuts the rows that it uses off the top of AREA. */
+	void (*draw_header)(void *state, struct area *area);
+	bool (*act)(void *state, struct input input);
+	/* Adapts a hint of the bottom bar, or returns false to leave it out. */
+	bool (*hint)(void *state, enum action action, struct hint *hint);
+	/* Called with true before the process stops itself, and with false after. */
+	void (*suspend)(void *state, bool stopping);
+};
+
+enum tone {
+	TONE_NOTICE,
+	TONE_SUCCESS,
+	TONE_WARNING,
+	TONE_ERROR,
+};
+
+/* Curses must have been started. */
+struct screen *screen_new(const struct screen_settings *settings, const struct subject_ops *ops,
+			  void *state);
+void screen_free(struct screen *screen);
+
+/* These take the view over. A pushed one covers the current tab until Esc. */
+void screen_add_tab(struct screen *screen, struct view view);
+void screen_push(struct screen *screen, struct view view);
+
+/* The view that can be seen, or NULL if the terminal is too small or not ours. */
+const struct view_ops *screen_visible(const struct screen *screen);
+
+/* Puts a count of unseen things beside the name of the tab that has these OPS. */
+void screen_set_badge(struct screen *screen, const struct view_ops *ops, size_t count);
+
+/* Shows a message for a while. A notice does not replace a warning that has just appeared. */
+void screen_say(struct screen *screen, enum tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+void screen_say_error(struct screen *screen, const struct error *err);
+
+void screen_ask(struct screen *screen, const struct question *question);
+
+/* Asks for a new frame. */
+void screen_touch(struct screen *screen);
+
+/* These end the next wait, and no later one. */
+void screen_wake_at(struct screen *screen, uint64_t time_ns);
+void screen_wake_on(struct screen *screen, int fd);
+
+/* One turn of the loop, less the waiting: takes an event, then updates and draws. */
+void screen_handle(struct screen *screen, const struct event *event);
+void screen_refresh(struct screen *screen, uint64_t now_ns);
+
+/* Runs until the user quits, the terminal hangs up, or STOPPING_FD is readable. */
+void screen_run(struct screen *screen, struct terminal *terminal, int stopping_fd);
+
+#endif
