@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 
-#define CONTROL(letter) ((letter) & 0x1f)
+#define CONTROL(letter) ((letter)&0x1f)
 
 enum {
 	ESCAPE_KEY = 27

@@ -46,7 +46,8 @@ void meter_trend(struct pen pen, const uint64_t *points, size_t count)
 		peak = points[i] == UNKNOWN ? peak : max_u64(peak, points[i]);
 	for (size_t i = first; i < count && end + 4 < line + sizeof(line); i++) {
 		/* The top level is left out, so that the lines of adjoining rows stay apart. */
-		int level = 1 + (peak ? (int)(scale(min_u64(points[i], peak), 10, peak) + 1) / 2 : 0);
+		int level =
+			1 + (peak ? (int)(scale(min_u64(points[i], peak), 10, peak) + 1) / 2 : 0);
 
 		end = stpcpy(end, points[i] == UNKNOWN ? "?" : meter_glyph(points[i] ? level : 0));
 	}

@@ -75,7 +75,9 @@ static void draw_phrase(const struct phrase *phrase, struct pen pen)
 		pen_hotspot(&pen, phrase->click.action, phrase->click.value);
 	pen_text(&pen, phrase->lead_style, phrase->lead);
 	if (phrase->second_click.action) {
-		struct pen last = { .canvas = pen.canvas, .y = pen.y, .x = pen.x - 1, .end = pen.x };
+		struct pen last = {
+			.canvas = pen.canvas, .y = pen.y, .x = pen.x - 1, .end = pen.x
+		};
 
 		pen_hotspot(&last, phrase->second_click.action, phrase->second_click.value);
 	}

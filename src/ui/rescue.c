@@ -22,7 +22,7 @@ enum {
 	INTERRUPT = SIGURG, /* ignored by default, so a stray one is harmless */
 };
 
-static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
+static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE,
 				     SIGSEGV, SIGUSR1, SIGALRM, SIGXCPU, SIGSYS };
 
 static struct {
@@ -84,7 +84,8 @@ static void give_up_terminal(void)
 
 static void *guard(void *unused)
 {
-	struct pollfd ends[] = { { rescue.stopping_fd, POLLIN, 0 }, { rescue.ending_fd, POLLIN, 0 } };
+	struct pollfd ends[] = { { rescue.stopping_fd, POLLIN, 0 },
+				 { rescue.ending_fd, POLLIN, 0 } };
 	int blocked = 0;
 
 	while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR)

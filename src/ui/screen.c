@@ -172,6 +172,11 @@ void screen_ask(struct screen *screen, const struct question *question)
 	prompt_open(&screen->prompt, question);
 }
 
+uint64_t screen_now(const struct screen *screen)
+{
+	return screen->now_ns;
+}
+
 void screen_touch(struct screen *screen)
 {
 	screen->touched = true;
@@ -217,7 +222,8 @@ static void draw_hints(const struct screen *screen, struct pen pen)
 		if (!hint.keys || !(binding->scope & scopes(screen)) ||
 		    !screen->subject->hint(screen->state, binding->action, &hint))
 			continue;
-		phrase = phrases_add(&phrases, hint.rank, hint.keys, STYLE_ACCENT, "%s", hint.label);
+		phrase =
+			phrases_add(&phrases, hint.rank, hint.keys, STYLE_ACCENT, "%s", hint.label);
 		phrase->lead_style = STYLE_STRONG;
 		phrase->right = binding->scope == SCOPE_ANY;
 		phrase->click.action = binding->action;
@@ -282,8 +288,9 @@ static void draw(struct screen *screen)
 
 	if (is_too_small()) {
 		screen->prompt.open = false;
-		draw_message(screen, &(struct area){ &screen->canvas, area.rows / 2 + 2, 0,
-						     max_int((area.rows + 1) / 2 - 2, 0), area.width });
+		draw_message(screen,
+			     &(struct area){ &screen->canvas, area.rows / 2 + 2, 0,
+					     max_int((area.rows + 1) / 2 - 2, 0), area.width });
 		draw_too_small(area);
 		canvas_end(NULL);
 		return;

@@ -73,6 +73,9 @@ void screen_say_error(struct screen *screen, const struct error *err);
 
 void screen_ask(struct screen *screen, const struct question *question);
 
+/* The monotonic time of the event or the frame at hand. */
+uint64_t screen_now(const struct screen *screen);
+
 /* Asks for a new frame. */
 void screen_touch(struct screen *screen);
 

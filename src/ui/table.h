@@ -6,9 +6,9 @@
 
 struct column {
 	const char *title;
-	int least; /* cells; 0 leaves the column out */
-	int most;  /* if above LEAST, it takes a share of spare cells */
-	int rank;  /* the highest is dropped first; 0 never is */
+	int least;  /* cells; 0 leaves the column out */
+	int most;   /* if above LEAST, it takes a share of spare cells */
+	int rank;   /* the highest is dropped first; 0 never is */
 	bool right; /* aligned so */
 };
 

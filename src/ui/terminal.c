@@ -128,11 +128,11 @@ static void define_common_keys(void)
 		const char *sequence;
 		int key;
 	} common[] = {
-		{ "\033[A", KEY_UP },    { "\033[B", KEY_DOWN },   { "\033[C", KEY_RIGHT },
-		{ "\033[D", KEY_LEFT },  { "\033[H", KEY_HOME },   { "\033[F", KEY_END },
-		{ "\033OH", KEY_HOME },  { "\033OF", KEY_END },    { "\033[1~", KEY_HOME },
-		{ "\033[4~", KEY_END },  { "\033[5~", KEY_PPAGE }, { "\033[6~", KEY_NPAGE },
-		{ "\033[Z", KEY_BTAB },  { "\033OP", KEY_F(1) },   { "\033[11~", KEY_F(1) },
+		{ "\033[A", KEY_UP },      { "\033[B", KEY_DOWN },   { "\033[C", KEY_RIGHT },
+		{ "\033[D", KEY_LEFT },    { "\033[H", KEY_HOME },   { "\033[F", KEY_END },
+		{ "\033OH", KEY_HOME },    { "\033OF", KEY_END },    { "\033[1~", KEY_HOME },
+		{ "\033[4~", KEY_END },    { "\033[5~", KEY_PPAGE }, { "\033[6~", KEY_NPAGE },
+		{ "\033[Z", KEY_BTAB },    { "\033OP", KEY_F(1) },   { "\033[11~", KEY_F(1) },
 		{ "\033[21~", KEY_F(10) },
 	};
 

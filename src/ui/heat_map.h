@@ -1,0 +1,15 @@
+/* Every buffer as one cell, for machines with more CPUs than the terminal has rows. */
+#ifndef UI_HEAT_MAP_H
+#define UI_HEAT_MAP_H
+
+#include "ui/gauges.h"
+#include "ui/list.h"
+
+/*
+ * Draws the map, shaded by MEASURE, and its legend, in at most MOST_ROWS rows cut off AREA. LIST
+ * gets the map's shape; its items are the status's readings.
+ */
+void heat_map_draw(const struct status *status, enum measure measure, struct list *list,
+		   struct area *area, int most_rows);
+
+#endif

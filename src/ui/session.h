@@ -1,0 +1,41 @@
+/* A recording on the screen: what its views share, and the keys that work in all of them. */
+#ifndef UI_SESSION_H
+#define UI_SESSION_H
+
+#include "ui/feed.h"
+#include "ui/journal.h"
+#include "ui/screen.h"
+#include "ui/shelf.h"
+#include "ui/tuner.h"
+
+struct session {
+	struct screen *screen;
+	struct status status; /* replaced between frames: keep no pointer into it */
+	struct journal journal;
+	struct tuner tuner;
+	struct shelf *shelf;
+	/* The rest is private. */
+	struct feed feed;
+	uint64_t refresh_ns;
+	uint64_t now_ns;
+	uint64_t status_due_ns;
+	uint64_t log_due_ns;
+	uint64_t eager_until_ns; /* an answer is expected, so the status is read more often */
+	uint64_t pause_asked_ns;
+	bool pause_asked; /* or else a resume was */
+	bool paused_to_suspend;
+	bool watching;
+};
+
+/* Curses must have been started. */
+struct session *session_new(const struct feed *feed, const struct screen_settings *settings);
+
+/*
+ * For after the terminal is restored. With TELL, it says on stderr where the snapshots are.
+ * Returns the number of the last log line that the user has had time to read.
+ */
+uint64_t session_take_leave(struct session *session, bool tell);
+
+void session_free(struct session *session);
+
+#endif

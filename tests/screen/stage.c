@@ -1,0 +1,56 @@
+/*
+ * stage SCENE [--ascii] [--no-mouse] [SEED COUNT]: the live screen on a scripted recording, in
+ * the terminal or under random input. What it asks of the recording goes to the file "requests".
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "screen/stand_in.h"
+#include "ui/session.h"
+
+static int play(struct stand_in *stand_in, struct screen_settings *settings)
+{
+	struct feed feed = stand_in_feed(stand_in);
+	struct terminal *terminal = NULL;
+	struct session *session;
+	struct error err;
+
+	if (terminal_check(settings, "give a seed", &err))
+		terminal = terminal_open(settings, feed.stopping_fd, &err);
+	if (!terminal)
+		return error_report(&err);
+	session = session_new(&feed, settings);
+	screen_run(session->screen, terminal, feed.stopping_fd);
+	terminal_close(terminal);
+	session_take_leave(session, true);
+	session_free(session);
+	terminal_free(terminal);
+	return EXIT_DONE;
+}
+
+int main(int argc, char **argv)
+{
+	struct stand_in stand_in = { .log_fd = eventfd(0, EFD_NONBLOCK) };
+	struct screen_settings settings = { 0 };
+	int at = 2, status;
+
+	if (argc < 2 || !scene_set(&stand_in, argv[1]))
+		return EXIT_USAGE;
+	stand_in.requests = fopen("requests", "w");
+	if (!stand_in.requests)
+		abort();
+	setvbuf(stand_in.requests, NULL, _IOLBF, 0);
+	setenv("TZ", "UTC", true);
+	for (; at < argc && argv[at][0] == '-'; at++) {
+		settings.ascii |= strcmp(argv[at], "--ascii") == 0;
+		settings.no_mouse |= strcmp(argv[at], "--no-mouse") == 0;
+	}
+	if (at + 2 == argc)
+		status = play_random(&stand_in, &settings, (unsigned)strtoul(argv[at], NULL, 10),
+				     (int)strtol(argv[at + 1], NULL, 10));
+	else
+		status = play(&stand_in, &settings);
+	stand_in_free(&stand_in);
+	return status;
+}

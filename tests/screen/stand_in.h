@@ -1,0 +1,38 @@
+/* A scripted recording and ring, which stand still unless a request changes them. */
+#ifndef SCREEN_STAND_IN_H
+#define SCREEN_STAND_IN_H
+
+#include <stdio.h>
+
+#include "ui/feed.h"
+
+/* 2025-03-09 12:28:26 UTC */
+#define START_WALL_NS (UINT64_C(1741523306) * NS_PER_S)
+
+/* Sets the title, clears the screen, reverses the text, and is not UTF-8. */
+#define HOSTILE_TEXT "\033]0;owned\a\033[2J\xe2\x80\xae\x9b\xff"
+
+struct stand_in {
+	struct status status;
+	struct log_line *lines;
+	size_t line_count;
+	int log_fd;
+	FILE *requests; /* gets a line for each request and each change of watching */
+};
+
+/* SCENE is pt, many, sampled, hostile, trouble or empty. False if there is no such scene. */
+bool scene_set(struct stand_in *stand_in, const char *scene);
+
+struct feed stand_in_feed(struct stand_in *stand_in);
+void stand_in_log(struct stand_in *stand_in, enum log_kind kind, const char *text);
+void stand_in_free(struct stand_in *stand_in);
+
+/* The ring behind store/listing.h. Reading it hangs while a file named "slow-disk" exists. */
+uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, struct tally lost);
+void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damage);
+
+/* Feeds COUNT random keys, clicks and resizes to a screen. Returns the exit status. */
+int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
+		int count);
+
+#endif

@@ -1,0 +1,123 @@
+/* store/listing.h over an array. */
+#include <poll.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "screen/stand_in.h"
+#include "store/listing.h"
+
+enum {
+	MOST_SAVED = 2048
+};
+
+struct saved {
+	struct listed listed;
+	struct buffer_summary buffer;
+	char trigger[16];
+	char note[MOST_NOTE_BYTES + 1];
+	bool removed;
+};
+
+/* The screen's thread only adds; all else is the listing's thread's, or done before it starts. */
+static struct saved ring[MOST_SAVED];
+static _Atomic size_t saved_count;
+static _Atomic uint64_t changes;
+
+uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, struct tally lost)
+{
+	uint64_t id = saved_count + 1;
+	struct saved *saved = &ring[id - 1];
+
+	if (id == MOST_SAVED)
+		return id;
+	text_copy(saved->trigger, sizeof(saved->trigger), trigger);
+	saved->buffer = (struct buffer_summary){ .bytes = bytes, .lost = lost, .to_ns = bytes * 3 };
+	saved->listed = (struct listed){ .id = id, .file_bytes = bytes * 2 / 7, .labelled = true };
+	saved->listed.label.summary = (struct summary){
+		.wall_ns = START_WALL_NS + id * 14243 * NS_PER_MS,
+		.trigger = saved->trigger,
+		.detail = (char *)detail,
+		.event = "intel_pt//u",
+		.target = "pid 4121 gateway",
+		.pause_ns = (40 + id) * NS_PER_US,
+		.buffers = &saved->buffer,
+		.buffer_count = 1,
+	};
+	text_format(saved->listed.file, sizeof(saved->listed.file), "%08d.data.zst", (int)id);
+	saved_count++;
+	changes++;
+	return id;
+}
+
+void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damage)
+{
+	struct saved *saved = &ring[id - 1];
+
+	text_copy(saved->note, sizeof(saved->note), note ? note : "");
+	saved->listed.note = saved->note;
+	saved->listed.pinned = pinned;
+	saved->listed.damage = (char *)damage;
+	saved->listed.labelled = !damage;
+	changes++;
+}
+
+struct listing *listing_open(const char *path, struct error *err)
+{
+	struct listing *listing = must_alloc(1, sizeof(*listing));
+
+	(void)path;
+	(void)err;
+	listing->items = must_alloc(MOST_SAVED, sizeof(struct listed *));
+	return listing;
+}
+
+void listing_close(struct listing *listing)
+{
+	free(listing->items);
+	free(listing);
+}
+
+bool listing_refresh(struct listing *listing, struct error *err)
+{
+	(void)err;
+	while (file_exists("slow-disk"))
+		poll(NULL, 0, 10);
+	listing->version = changes;
+	listing->count = 0;
+	for (size_t i = 0; i < saved_count; i++) {
+		if (!ring[i].removed)
+			listing->items[listing->count++] = &ring[i].listed;
+	}
+	return true;
+}
+
+const struct listed *listing_find(const struct listing *listing, uint64_t id)
+{
+	(void)listing;
+	return ring[id - 1].removed ? NULL : &ring[id - 1].listed;
+}
+
+bool listing_pin(struct listing *listing, uint64_t id, bool pinned, struct error *err)
+{
+	ring[id - 1].listed.pinned = pinned;
+	changes++;
+	return listing_refresh(listing, err);
+}
+
+bool listing_note(struct listing *listing, uint64_t id, const char *note, struct error *err)
+{
+	const struct listed *listed = &ring[id - 1].listed;
+
+	stand_in_mark(id, listed->pinned, note, listed->damage);
+	return listing_refresh(listing, err);
+}
+
+bool listing_remove(struct listing *listing, const uint64_t *ids, size_t count, struct error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		ring[ids[i] - 1].removed = true;
+	changes++;
+	return listing_refresh(listing, err);
+}
