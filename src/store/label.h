@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/snapshot.h"
+#include "store/coder.h"
 
 /* From a buffer's first saved byte to just past its last. Both are UNKNOWN if it has none. */
 struct stream_range {
@@ -15,7 +16,7 @@ struct stream_range {
 
 /* A binary that the snapshot needs. The ring keeps it if there is room. */
 struct need {
-	char *key; /* its folder, among the ring's binaries */
+	uint64_t tag; /* see binary_tag */
 	uint64_t uses;
 };
 
@@ -25,6 +26,12 @@ struct label {
 	struct need *needs;
 	size_t need_count;
 };
+
+/* The ranges of SNAPSHOT's buffers. The caller frees them. */
+struct stream_range *label_ranges(const struct snapshot *snapshot);
+
+/* To read, start with { 0 }, and call label_free whatever happens. */
+void label_code(struct coder *coder, struct label *label);
 
 void label_free(struct label *label);
 

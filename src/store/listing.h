@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/snapshot.h"
+#include "store/folder.h"
 #include "store/label.h"
 
 enum {
@@ -27,6 +28,7 @@ struct listed {
 	char *note;       /* or NULL; raw text */
 	char *damage;     /* what is wrong with the file, or NULL. Only a check reads all of it */
 	bool labelled;    /* false if the damage hides the label, which is then empty */
+	bool unread;      /* the system failed to read it; the next refresh tries again */
 	struct label label;
 };
 
@@ -35,8 +37,8 @@ struct listing {
 	size_t count;
 	uint64_t version; /* rises whenever the items change */
 	/* The rest is private. */
-	char *path;
-	int folder;
+	struct folder folder;
+	bool brief; /* keep no summaries, only what the writer needs */
 	uint64_t changed_ns;
 	bool settled;
 };
@@ -44,6 +46,9 @@ struct listing {
 /* Fails if PATH is not a folder that can be read. A folder with no snapshot lists as empty. */
 struct listing *listing_open(const char *path, struct error *err);
 void listing_close(struct listing *listing);
+
+/* A listing of FOLDER, which it takes over, that is empty until the first refresh. */
+struct listing *listing_of(struct folder folder, bool brief);
 
 /* Follows the folder. It reads only new files, and costs one system call if nothing changed. */
 bool listing_refresh(struct listing *listing, struct error *err);

@@ -1,0 +1,187 @@
+#include "store/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+/* Opening a FIFO that stands in a file's place must not block. */
+#define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+enum {
+	BLOCK_BYTES = 256 << 10
+};
+
+struct disk_file {
+	struct origin origin;
+	int fd; /* or -1 */
+	char *path;
+	struct stat identity;
+};
+
+static int reopen(const struct disk_file *file)
+{
+	int fd = open(file->path, READ_FLAGS);
+	struct stat now;
+
+	if (fd >= 0 && (fstat(fd, &now) != 0 || now.st_dev != file->identity.st_dev ||
+			now.st_ino != file->identity.st_ino)) {
+		file_close(&fd);
+		errno = ENOENT;
+	}
+	return fd;
+}
+
+static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t size,
+		      struct error *err)
+{
+	const struct disk_file *file = (struct disk_file *)origin;
+	const char *name = file->path ? file->path : "a temporary file";
+	int fd = file->fd >= 0 ? file->fd : reopen(file);
+	bool done = fd >= 0 && file_read_at(fd, offset, out, size);
+
+	if (!done && (errno == ENOENT || errno == ENODATA)) {
+		error_set(err, "%s was %s while it was being read", name,
+			  errno == ENOENT ? "removed" : "cut short");
+		error_set_remedy(err, "try again; a pinned snapshot is never evicted");
+	} else if (!done) {
+		error_set_errno(err, errno, "cannot read %s", name);
+	}
+	if (file->fd < 0)
+		file_close(&fd);
+	return done;
+}
+
+static void destroy_file(struct origin *origin)
+{
+	struct disk_file *file = (struct disk_file *)origin;
+
+	file_close(&file->fd);
+	free(file->path);
+	free(file);
+}
+
+/* Descriptors are given out lowest first, so a high one means that many are in use. */
+static bool can_stay_open(int fd)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+bool disk_adopt(int fd, const char *path, struct extent *file, struct error *err)
+{
+	struct disk_file *disk = must_alloc(1, sizeof(*disk));
+
+	disk->origin.read = read_file;
+	disk->origin.destroy = destroy_file;
+	atomic_init(&disk->origin.references, 1);
+	disk->fd = fd;
+	if (fstat(fd, &disk->identity) != 0 || !S_ISREG(disk->identity.st_mode)) {
+		destroy_file(&disk->origin);
+		return fail(err, "it is not a regular file");
+	}
+	disk->path = path ? must_strdup(path) : NULL;
+	if (path && !can_stay_open(fd))
+		file_close(&disk->fd);
+	*file = (struct extent){ .origin = &disk->origin,
+				 .size = (uint64_t)disk->identity.st_size };
+	return true;
+}
+
+bool disk_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
+		  struct error *err)
+{
+	int fd = openat(folder, name, READ_FLAGS | O_NOFOLLOW);
+	char *path;
+	bool done;
+
+	if (fd < 0 && errno == ELOOP)
+		return fail(err, "it is a symbolic link, and those are not followed in a ring");
+	if (fd < 0)
+		return fail_errno(err, errno, "cannot open it");
+	path = must_format("%s/%s", folder_path, name);
+	done = disk_adopt(fd, path, file, err);
+	free(path);
+	return done;
+}
+
+struct joined {
+	struct origin origin;
+	struct extent *parts;
+	uint64_t *ends;
+	size_t count;
+};
+
+static bool read_joined(struct origin *origin, uint64_t offset, void *out, size_t size,
+			struct error *err)
+{
+	const struct joined *joined = (struct joined *)origin;
+	size_t at = 0;
+
+	for (size_t step = power_of_two_above(joined->count); step; step /= 2)
+		if (at + step < joined->count && joined->ends[at + step - 1] <= offset)
+			at += step;
+	for (size_t done = 0; done < size; at++) {
+		const struct extent *part = &joined->parts[at];
+		uint64_t left = joined->ends[at] - (offset + done);
+		size_t share = min_u64(size - done, left);
+
+		if (!extent_read(part, part->size - left, (uint8_t *)out + done, share, err))
+			return false;
+		done += share;
+	}
+	return true;
+}
+
+static void destroy_joined(struct origin *origin)
+{
+	struct joined *joined = (struct joined *)origin;
+
+	for (size_t i = 0; i < joined->count; i++)
+		extent_release(&joined->parts[i]);
+	free(joined->parts);
+	free(joined->ends);
+	free(joined);
+}
+
+struct extent extent_join(struct extent *parts, size_t count)
+{
+	struct joined *joined = must_alloc(1, sizeof(*joined));
+	uint64_t size = 0;
+
+	joined->origin.read = read_joined;
+	joined->origin.destroy = destroy_joined;
+	atomic_init(&joined->origin.references, 1);
+	joined->parts = parts;
+	joined->ends = must_alloc(count, sizeof(*joined->ends));
+	joined->count = count;
+	for (size_t i = 0; i < count; i++)
+		joined->ends[i] = size += parts[i].size;
+	return (struct extent){ .origin = &joined->origin, .size = size };
+}
+
+bool extent_stream(const struct extent *extent, block_handler handle, void *context,
+		   struct error *err)
+{
+	bool good = true;
+	uint8_t *block;
+
+	if (extent_memory(extent))
+		return handle(context, extent_memory(extent), extent->size, err);
+	block = must_realloc(NULL, min_u64(extent->size, BLOCK_BYTES), 1);
+	for (uint64_t at = 0; good && at < extent->size; at += BLOCK_BYTES) {
+		size_t size = min_u64(extent->size - at, BLOCK_BYTES);
+
+		good = extent_read(extent, at, block, size, err) &&
+		       handle(context, block, size, err);
+	}
+	free(block);
+	return good;
+}

@@ -1,0 +1,31 @@
+/* Extents whose bytes are in a file. */
+#ifndef STORE_DISK_H
+#define STORE_DISK_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/extent.h"
+
+/*
+ * All of the regular file FD, which this takes over even on failure. The file stays open, and so
+ * outlives its removal, unless descriptors run short: then it is opened again by PATH for each
+ * read. With no PATH it always stays open.
+ */
+bool disk_adopt(int fd, const char *path, struct extent *file, struct error *err);
+
+/* Opens NAME in FOLDER, following no link. FOLDER_PATH is as for disk_adopt. */
+bool disk_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
+		  struct error *err);
+
+/* COUNT extents end to end, as one. It takes over PARTS, which came from malloc. */
+struct extent extent_join(struct extent *parts, size_t count);
+
+/* Takes the next part of an extent. */
+typedef bool (*block_handler)(void *context, const void *bytes, size_t size, struct error *err);
+
+/* Gives all of EXTENT to HANDLE, a block at a time. */
+bool extent_stream(const struct extent *extent, block_handler handle, void *context,
+		   struct error *err);
+
+#endif

@@ -1,0 +1,280 @@
+#include "store/frames.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "store/bounds.h"
+#include "store/section.h"
+
+#define MOST_STORED_BYTES ZSTD_compressBound(MOST_FRAME_BYTES)
+
+enum {
+	CACHE_SLOTS = 32
+};
+
+struct frame_source {
+	struct origin origin;
+	struct extent file;
+	struct frames frames;
+	char *name;
+};
+
+/* One cache serves all files, so that memory does not grow with their number. */
+static struct {
+	pthread_mutex_t lock;
+	uint64_t clock;
+	struct cached {
+		const struct frame *frame;
+		const struct frame_source *source;
+		struct extent bytes;
+		uint64_t used; /* by the clock; 0 once it has been read to its end */
+	} slots[CACHE_SLOTS];
+} cache = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+uint64_t frames_size(const struct frames *frames)
+{
+	const struct frame *last = frames->count ? &frames->items[frames->count - 1] : NULL;
+
+	return last ? last->at + last->size : 0;
+}
+
+static bool add_frame(struct frames *frames, struct frame frame)
+{
+	if (frames->count == MOST_FRAMES || !frame.size || frame.size > MOST_FRAME_BYTES ||
+	    !frame.stored_size || frame.stored_size > MOST_STORED_BYTES)
+		return false;
+	frame.at = frames_size(frames);
+	*ARRAY_ADD(frames->items, frames->count) = frame;
+	return true;
+}
+
+bool frames_from_index(const struct bytes *index, uint64_t start, struct frames *frames)
+{
+	struct cursor cursor = cursor_over(index->data, index->size);
+
+	while (cursor.left) {
+		struct frame frame = { .stored_at = start };
+
+		frame.stored_size = cursor_u32(&cursor);
+		frame.size = cursor_u32(&cursor);
+		frame.checksum = cursor_u64(&cursor);
+		if (cursor.failed || !add_frame(frames, frame))
+			return false;
+		start += frame.stored_size;
+	}
+	return true;
+}
+
+/* The caller frees the bytes. NULL if they are not what FRAME says. */
+static uint8_t *decompress(const uint8_t *stored, const struct frame *frame)
+{
+	uint8_t *plain = must_realloc(NULL, frame->size, 1);
+
+	if (ZSTD_decompress(plain, frame->size, stored, frame->stored_size) == frame->size)
+		return plain;
+	free(plain);
+	return NULL;
+}
+
+static bool can_decompress(const uint8_t *stored, const struct frame *frame)
+{
+	uint8_t *plain = decompress(stored, frame);
+	bool can = plain;
+
+	free(plain);
+	return can;
+}
+
+static bool measure_frame(const uint8_t *stored, size_t room, struct frame *frame)
+{
+	size_t stored_size = ZSTD_findFrameCompressedSize(stored, room);
+	uint64_t size = ZSTD_getFrameContentSize(stored, room);
+
+	if (ZSTD_isError(stored_size) || size > MOST_FRAME_BYTES)
+		return false;
+	frame->stored_size = (uint32_t)stored_size;
+	frame->size = (uint32_t)size;
+	frame->checksum = section_checksum(stored, stored_size);
+	return can_decompress(stored, frame);
+}
+
+void frames_from_search(const struct extent *file, uint64_t start, struct frames *frames)
+{
+	uint8_t *stored = must_realloc(NULL, min_u64(file->size, MOST_STORED_BYTES), 1);
+	struct frame frame = { .stored_at = start };
+	struct error ignored;
+
+	for (; frame.stored_at < file->size; frame.stored_at += frame.stored_size) {
+		size_t room = min_u64(file->size - frame.stored_at, MOST_STORED_BYTES);
+
+		if (!extent_read(file, frame.stored_at, stored, room, &ignored) ||
+		    !measure_frame(stored, room, &frame) || !add_frame(frames, frame))
+			break;
+	}
+	free(stored);
+}
+
+size_t frames_find(const struct frames *frames, uint64_t at)
+{
+	size_t low = 0, high = frames->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (frames->items[middle].at + frames->items[middle].size > at)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static bool is_sound(const struct extent *file, const struct frame *frame, bool deep)
+{
+	struct error ignored;
+	uint8_t *stored;
+	bool sound;
+
+	if (frame->stored_size > excess(file->size, frame->stored_at))
+		return false;
+	stored = must_realloc(NULL, frame->stored_size, 1);
+	sound = extent_read(file, frame->stored_at, stored, frame->stored_size, &ignored) &&
+		section_checksum(stored, frame->stored_size) == frame->checksum &&
+		(!deep || can_decompress(stored, frame));
+	free(stored);
+	return sound;
+}
+
+size_t frames_check(const struct extent *file, struct frames *frames, uint64_t shift, bool deep)
+{
+	size_t lost = 0;
+
+	for (size_t i = 0; i < frames->count; i++) {
+		struct frame *frame = &frames->items[i];
+
+		frame->lost = !is_sound(file, frame, deep);
+		if (frame->lost && shift) {
+			frame->stored_at += shift;
+			frame->lost = !is_sound(file, frame, deep);
+		}
+		lost += frame->lost;
+	}
+	return lost;
+}
+
+static bool load_frame(const struct frame_source *source, const struct frame *frame,
+		       struct extent *bytes, struct error *err)
+{
+	uint8_t *stored = must_realloc(NULL, frame->stored_size, 1);
+	bool read = extent_read(&source->file, frame->stored_at, stored, frame->stored_size, err);
+	uint8_t *plain = read ? decompress(stored, frame) : NULL;
+
+	free(stored);
+	if (plain) {
+		*bytes = extent_adopt(plain, frame->size);
+	} else if (read) {
+		error_set(err, "%s is damaged in the frame at byte %" PRIu64, source->name,
+			  frame->stored_at);
+		error_set_remedy(err, "'auxtop export --format perf' saves what is intact");
+	}
+	return plain;
+}
+
+static struct extent cache_find(const struct frame *frame, bool spent)
+{
+	struct extent bytes = { 0 };
+
+	pthread_mutex_lock(&cache.lock);
+	for (struct cached *slot = cache.slots; slot < cache.slots + CACHE_SLOTS; slot++) {
+		if (slot->frame == frame && !bytes.origin) {
+			bytes = extent_slice(&slot->bytes, 0, frame->size);
+			slot->used = spent ? 0 : ++cache.clock;
+		}
+	}
+	pthread_mutex_unlock(&cache.lock);
+	return bytes;
+}
+
+/* A spent frame gives way before an empty slot is taken, so reading in order needs only one. */
+static uint64_t worth(const struct cached *slot)
+{
+	return slot->frame ? 2 * slot->used : 1;
+}
+
+static void cache_add(const struct frame_source *source, const struct frame *frame,
+		      const struct extent *bytes, bool spent)
+{
+	struct cached *least = cache.slots;
+
+	pthread_mutex_lock(&cache.lock);
+	for (struct cached *slot = cache.slots; slot < cache.slots + CACHE_SLOTS; slot++)
+		if (worth(slot) < worth(least))
+			least = slot;
+	extent_release(&least->bytes);
+	*least = (struct cached){ frame, source, extent_slice(bytes, 0, bytes->size),
+				  spent ? 0 : ++cache.clock };
+	pthread_mutex_unlock(&cache.lock);
+}
+
+static bool read_frames(struct origin *origin, uint64_t offset, void *out, size_t size,
+			struct error *err)
+{
+	const struct frame_source *source = (struct frame_source *)origin;
+	size_t next = frames_find(&source->frames, offset);
+
+	for (size_t done = 0; done < size; next++) {
+		const struct frame *frame = &source->frames.items[next];
+		size_t skip = offset + done - frame->at;
+		size_t part = min_u64(size - done, frame->size - skip);
+		bool spent = skip + part == frame->size;
+		struct extent bytes = cache_find(frame, spent);
+
+		if (!bytes.origin) {
+			if (!load_frame(source, frame, &bytes, err))
+				return false;
+			cache_add(source, frame, &bytes, spent);
+		}
+		memcpy((uint8_t *)out + done, extent_memory(&bytes) + skip, part);
+		extent_release(&bytes);
+		done += part;
+	}
+	return true;
+}
+
+static void destroy_source(struct origin *origin)
+{
+	struct frame_source *source = (struct frame_source *)origin;
+
+	pthread_mutex_lock(&cache.lock);
+	for (struct cached *slot = cache.slots; slot < cache.slots + CACHE_SLOTS; slot++) {
+		if (slot->source == source) {
+			extent_release(&slot->bytes);
+			*slot = (struct cached){ 0 };
+		}
+	}
+	pthread_mutex_unlock(&cache.lock);
+	extent_release(&source->file);
+	free(source->frames.items);
+	free(source->name);
+	free(source);
+}
+
+struct extent frames_extent(const struct extent *file, const struct frames *frames,
+			    const char *name)
+{
+	struct frame_source *source = must_alloc(1, sizeof(*source));
+
+	source->origin.read = read_frames;
+	source->origin.destroy = destroy_source;
+	atomic_init(&source->origin.references, 1);
+	source->file = extent_slice(file, 0, file->size);
+	source->frames.items = must_copy(frames->items, frames->count, sizeof(*frames->items));
+	source->frames.count = frames->count;
+	source->name = must_strdup(name);
+	return (struct extent){ .origin = &source->origin, .size = frames_size(frames) };
+}

@@ -1,0 +1,165 @@
+#include "store/offer.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/kernel_copy.h"
+
+static void miss(struct offer *offer, const char *what, const char *why)
+{
+	if (!offer->misses++)
+		text_format(offer->first_miss, sizeof(offer->first_miss), "%s: %s", what, why);
+}
+
+/* The kernel's symbols and text cover its modules, so their uses are its own. */
+static uint64_t uses_of(const struct snapshot *snapshot, const struct snapshot_object *object)
+{
+	uint64_t uses = object->uses;
+
+	for (size_t i = 0; object->kind == OBJECT_KERNEL && i < snapshot->object_count; i++)
+		if (snapshot->objects[i].kind == OBJECT_MODULE)
+			uses += snapshot->objects[i].uses;
+	return uses;
+}
+
+static bool follows_instructions(const struct snapshot *snapshot)
+{
+	return snapshot->trace_format == TRACE_INTEL_PT || snapshot->trace_format == TRACE_CS_ETM ||
+	       snapshot->trace_format == TRACE_INTEL_BTS;
+}
+
+static bool is_running_kernel(const struct snapshot_object *object)
+{
+	return object->kind == OBJECT_KERNEL && !object->contents.size;
+}
+
+/* NULL if the object can be neither supplied nor recognised. */
+static char *key_of(struct offer *offer, const struct snapshot_object *object)
+{
+	const struct snapshot *snapshot = offer->snapshot;
+	struct digest digest;
+	struct error err;
+
+	if (is_running_kernel(object)) {
+		if (!kernel_digest(snapshot->summary.boot, &digest))
+			return NULL;
+		return binary_key_of_kernel(&object->build_id, follows_instructions(snapshot),
+					    digest.text);
+	}
+	if (object->kind != OBJECT_KERNEL && object->build_id.size > 1)
+		return binary_key_of_id(&object->build_id);
+	if (!object->contents.size)
+		return NULL;
+	if (!digest_of(&object->contents, &digest, &err)) {
+		miss(offer, object->path, err.cause);
+		return NULL;
+	}
+	if (object->kind == OBJECT_KERNEL)
+		return binary_key_of_kernel(&object->build_id, object->text.size, digest.text);
+	return binary_key_of_digest(digest.text);
+}
+
+/* Reading the symbols takes a while, so it is done only to learn their size or to store them. */
+static const struct snapshot_object *read_kernel(struct offer *offer)
+{
+	struct snapshot_object *kernel = &offer->kernel;
+	struct error err;
+
+	if (kernel->kind == OBJECT_KERNEL)
+		return kernel;
+	kernel->kind = OBJECT_KERNEL;
+	if (!kernel_copy_symbols(kernel, &err)) {
+		miss(offer, "the kernel's symbols", err.cause);
+		extent_release(&kernel->contents);
+	} else if (follows_instructions(offer->snapshot) && !kernel_copy_text(kernel, &err)) {
+		miss(offer, "the kernel's code", err.cause);
+	}
+	return kernel;
+}
+
+static void supply(struct offer *offer, const struct snapshot_object *object, struct binary *binary)
+{
+	if (binary->stored)
+		return;
+	if (!is_running_kernel(object))
+		binary->bytes = object->contents.size ? binary_bytes(object) : UNKNOWN;
+	else if (!binary->bytes)
+		binary->bytes =
+			read_kernel(offer)->contents.size ? binary_bytes(&offer->kernel) : UNKNOWN;
+	binary->offered = binary->bytes != UNKNOWN;
+}
+
+void offer_make(struct offer *offer, const struct snapshot *snapshot, struct shelf *shelf)
+{
+	*offer = (struct offer){ .snapshot = snapshot, .shelf = shelf };
+	offer->keys = must_alloc(snapshot->object_count, sizeof(*offer->keys));
+	for (size_t i = 0; i < snapshot->object_count; i++) {
+		const struct snapshot_object *object = &snapshot->objects[i];
+		uint64_t uses = uses_of(snapshot, object);
+		char *key = uses ? key_of(offer, object) : NULL;
+		struct binary *binary = key ? shelf_enter(shelf, key) : NULL;
+
+		free(key);
+		if (!binary)
+			continue;
+		offer->keys[i] = must_strdup(binary->key);
+		*ARRAY_ADD(offer->needs, offer->need_count) =
+			(struct need){ binary_tag(binary->key), uses };
+		if (!binary->offered)
+			supply(offer, object, binary);
+	}
+}
+
+static void deliver(struct offer *offer, const struct snapshot_object *object,
+		    struct binary *binary)
+{
+	const struct snapshot_object *source = object;
+	struct error err;
+
+	if (binary->chosen && is_running_kernel(object))
+		source = read_kernel(offer);
+	if (!binary->chosen)
+		miss(offer, object->path,
+		     "the binaries' share of the quota is used up (raise --keep)");
+	else if (source->contents.size && !shelf_store(offer->shelf, binary, source, &err))
+		miss(offer, object->path, err.cause);
+}
+
+static void withdraw(const struct offer *offer)
+{
+	struct binary *binary;
+
+	for (size_t at = 0; (binary = map_next(&offer->shelf->binaries, &at));)
+		binary->offered = false;
+}
+
+void offer_deliver(struct offer *offer, char *warning, size_t size)
+{
+	for (size_t i = 0; i < offer->snapshot->object_count; i++) {
+		struct binary *binary =
+			offer->keys[i] ? shelf_enter(offer->shelf, offer->keys[i]) : NULL;
+
+		if (binary && binary->offered && !binary->stored)
+			deliver(offer, &offer->snapshot->objects[i], binary);
+	}
+	withdraw(offer);
+	warning[0] = '\0';
+	if (offer->misses == 1)
+		text_format(warning, size, "the ring keeps no copy of %s", offer->first_miss);
+	else if (offer->misses)
+		text_format(warning, size, "the ring keeps no copy of %zu binaries, such as %s",
+			    offer->misses, offer->first_miss);
+}
+
+void offer_free(struct offer *offer)
+{
+	withdraw(offer);
+	for (size_t i = 0; i < offer->snapshot->object_count; i++)
+		free(offer->keys[i]);
+	free(offer->keys);
+	free(offer->needs);
+	extent_release(&offer->kernel.contents);
+	extent_release(&offer->kernel.modules);
+	extent_release(&offer->kernel.text);
+}

@@ -1,0 +1,29 @@
+/* Writing a snapshot file, as auxtop-snapshot(5) describes it. */
+#ifndef STORE_PACK_H
+#define STORE_PACK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/snapshot.h"
+#include "store/label.h"
+
+struct pack_order {
+	const struct snapshot *snapshot;
+	uint64_t id;
+	char **keys; /* as in struct layout */
+	struct need *needs;
+	size_t need_count;
+	int level;
+	uint64_t most_bytes;
+};
+
+/*
+ * Writes the file to FD, and its size to *SIZE. It fails as soon as the size passes MOST_BYTES;
+ * *SIZE then shows it. ERR->errnum is set only if FD could not be written.
+ */
+bool pack_snapshot(const struct pack_order *order, int fd, uint64_t *size, struct error *err);
+
+#endif

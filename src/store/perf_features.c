@@ -1,0 +1,156 @@
+#include "store/perf_features.h"
+
+#include <string.h>
+#include <time.h>
+#include <xxhash.h>
+
+#include "base/map.h"
+#include "store/perf_format.h"
+
+enum {
+	/* perf refuses attributes longer than its own, and no decoder needs the later fields. */
+	LEAST_ATTR_SIZE = 112,
+	MOST_ATTR_SIZE = 128,
+	MOST_PATH_BYTES = 4095,
+};
+
+size_t perf_attr_size(const struct snapshot *snapshot)
+{
+	size_t size = LEAST_ATTR_SIZE;
+
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		for (size_t at = size; at < MOST_ATTR_SIZE; at += 8)
+			if (snapshot->events[i].attr.words[at / 8])
+				size = at + 8;
+	return size;
+}
+
+void perf_attr_write(const struct snapshot_event *event, size_t size, struct bytes *out)
+{
+	union event_attr attr = event->attr;
+
+	attr.attr.size = (uint32_t)size;
+	bytes_add(out, &attr, size);
+}
+
+static void add_string(struct bytes *out, const char *text)
+{
+	bytes_add_u32(out, (uint32_t)round_up(strlen(text) + 1, PERF_NAME_STEP));
+	bytes_add_padded(out, text, PERF_NAME_STEP);
+}
+
+static void add_known_string(struct bytes *out, const char *text)
+{
+	if (text)
+		add_string(out, text);
+}
+
+static void add_build_id(struct bytes *out, const struct snapshot_object *object)
+{
+	bool kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+	uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	size_t start = record_begin(out, RECORD_BUILD_ID, mode | MISC_BUILD_ID_SIZE);
+
+	bytes_add_u32(out, UINT32_MAX); /* the host, as opposed to a guest */
+	bytes_add(out, object->build_id.bytes, BUILD_ID_BYTES);
+	bytes_add_u32(out, object->build_id.size);
+	bytes_add_padded(out, object->path, PERF_NAME_STEP);
+	record_end(out, start, 0, NULL);
+}
+
+static uint64_t hash_path(const struct snapshot_object *object)
+{
+	return XXH3_64bits(object->path, strlen(object->path));
+}
+
+/* perf knows one file by each path, so of several the one that ran most is named. */
+static void add_build_ids(struct bytes *out, const struct snapshot *snapshot)
+{
+	struct map best = { 0 };
+
+	for (size_t i = 0; i < snapshot->object_count; i++) {
+		struct snapshot_object *object = &snapshot->objects[i];
+		const struct snapshot_object *rival = map_get(&best, hash_path(object));
+
+		if (object->build_id.size && strlen(object->path) <= MOST_PATH_BYTES &&
+		    (!rival || rival->uses <= object->uses))
+			map_put(&best, hash_path(object), object);
+	}
+	for (size_t i = 0; i < snapshot->object_count; i++)
+		if (map_get(&best, hash_path(&snapshot->objects[i])) == &snapshot->objects[i])
+			add_build_id(out, &snapshot->objects[i]);
+	map_free(&best, NULL);
+}
+
+static void add_events(struct bytes *out, const struct snapshot *snapshot)
+{
+	size_t attr_size = perf_attr_size(snapshot);
+
+	bytes_add_u32(out, (uint32_t)snapshot->event_count);
+	bytes_add_u32(out, (uint32_t)attr_size);
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		const struct snapshot_event *event = &snapshot->events[i];
+
+		perf_attr_write(event, attr_size, out);
+		bytes_add_u32(out, (uint32_t)event->id_count);
+		add_string(out, event->name ? event->name : "unknown");
+		for (size_t j = 0; j < event->id_count; j++)
+			bytes_add_u64(out, event->ids[j].id);
+	}
+}
+
+static void add_cpu_counts(struct bytes *out, const struct machine *machine)
+{
+	if (!machine->cpus_available)
+		return;
+	bytes_add_u32(out, machine->cpus_available);
+	bytes_add_u32(out, machine->cpus_online);
+}
+
+static void add_pmus(struct bytes *out, const struct machine *machine)
+{
+	if (machine->pmu_count)
+		bytes_add_u32(out, (uint32_t)machine->pmu_count);
+	for (size_t i = 0; i < machine->pmu_count; i++) {
+		bytes_add_u32(out, machine->pmus[i].type);
+		add_string(out, machine->pmus[i].name ? machine->pmus[i].name : "unknown");
+	}
+}
+
+/* One moment by both clocks, with which `perf script -F +tod` shows the time of day. */
+static void add_clock(struct bytes *out, const struct snapshot *snapshot)
+{
+	const struct perf_event_attr *attr = &snapshot->events[0].attr.attr;
+	const struct summary *summary = &snapshot->summary;
+
+	if (summary->time_ns == UNKNOWN || summary->wall_ns == UNKNOWN || !summary->wall_ns)
+		return;
+	bytes_add_u32(out, 1); /* version */
+	bytes_add_u32(out, (uint32_t)(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC));
+	bytes_add_u64(out, summary->wall_ns);
+	bytes_add_u64(out, summary->time_ns);
+}
+
+void perf_feature_write(const struct snapshot *snapshot, unsigned feature, struct bytes *out)
+{
+	const struct machine *machine = &snapshot->machine;
+
+	if (feature == FEATURE_BUILD_ID)
+		add_build_ids(out, snapshot);
+	else if (feature == FEATURE_HOSTNAME)
+		add_known_string(out, machine->hostname);
+	else if (feature == FEATURE_OSRELEASE)
+		add_known_string(out, machine->release);
+	else if (feature == FEATURE_ARCH)
+		add_known_string(out, machine->arch);
+	else if (feature == FEATURE_NRCPUS)
+		add_cpu_counts(out, machine);
+	else if (feature == FEATURE_CPUID)
+		add_known_string(out, machine->cpuid);
+	else if (feature == FEATURE_EVENT_DESC)
+		add_events(out, snapshot);
+	else if (feature == FEATURE_PMU_MAPPINGS)
+		add_pmus(out, machine);
+	else if (feature == FEATURE_CLOCK_DATA)
+		add_clock(out, snapshot);
+}

@@ -1,0 +1,124 @@
+#include "store/records.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+	HEADER_SIZE = sizeof(struct perf_event_header),
+	WINDOW_BYTES = 256 << 10,
+};
+
+const uint8_t *record_reader_peek(struct record_reader *reader, size_t size, struct error *err)
+{
+	uint64_t left = excess(reader->from->size, reader->at);
+
+	if (size > left || reader->failed)
+		return NULL;
+	if (extent_memory(reader->from))
+		return extent_memory(reader->from) + reader->at;
+	if (!reader->window)
+		reader->window = must_realloc(NULL, min_u64(left, WINDOW_BYTES), 1);
+	if (reader->at + size > reader->window_at + reader->window_size) {
+		reader->window_at = reader->at;
+		reader->window_size = min_u64(left, WINDOW_BYTES);
+		reader->failed = !extent_read(reader->from, reader->at, reader->window,
+					      reader->window_size, err);
+	}
+	return reader->failed ? NULL : reader->window + (reader->at - reader->window_at);
+}
+
+bool record_reader_next(struct record_reader *reader, struct record *record, struct error *err)
+{
+	const uint8_t *bytes = record_reader_peek(reader, HEADER_SIZE, err);
+
+	if (!bytes)
+		return false;
+	record_at(bytes, HEADER_SIZE, record);
+	bytes = record_reader_peek(reader, record->size, err);
+	if (!bytes || !record_at(bytes, record->size, record))
+		return false;
+	reader->at += record->size;
+	return true;
+}
+
+bool record_reader_end(struct record_reader *reader)
+{
+	free(reader->window);
+	reader->window = NULL;
+	reader->window_size = 0;
+	return !reader->failed;
+}
+
+struct cursor record_body(const struct record *record)
+{
+	return cursor_over(record->bytes + HEADER_SIZE, (size_t)record->size - HEADER_SIZE);
+}
+
+size_t records_whole(const uint8_t *bytes, size_t size)
+{
+	struct record record;
+	size_t at = 0;
+
+	while (record_at(bytes + at, size - at, &record))
+		at += record.size;
+	return at;
+}
+
+struct event_finder event_finder_of(const struct snapshot *snapshot)
+{
+	struct event_finder finder = { .snapshot = snapshot };
+
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		struct snapshot_event *event = &snapshot->events[i];
+
+		for (size_t j = 0; j < event->id_count; j++) {
+			map_put(&finder.ids, event->ids[j].id, &event->ids[j]);
+			map_put(&finder.events, event->ids[j].id, event);
+		}
+	}
+	return finder;
+}
+
+void event_finder_free(struct event_finder *finder)
+{
+	map_free(&finder->ids, NULL);
+	map_free(&finder->events, NULL);
+}
+
+static uint64_t stamp_fields(const struct snapshot_event *event, const struct record *record)
+{
+	const struct perf_event_attr *attr = &event->attr.attr;
+
+	return record->type == PERF_RECORD_SAMPLE || attr->sample_id_all ? attr->sample_type : 0;
+}
+
+/* Events of one file have their ID in the same place, so the first event's layout finds it. */
+const struct snapshot_event *event_finder_event(const struct event_finder *finder,
+						const struct record *record)
+{
+	const struct snapshot_event *first = finder->snapshot->events;
+	uint64_t fields = stamp_fields(first, record);
+	const struct snapshot_event *found = NULL;
+	struct stamp stamp;
+
+	if (fields & PERF_SAMPLE_IDENTIFIER)
+		fields = PERF_SAMPLE_IDENTIFIER;
+	if (finder->snapshot->event_count > 1 && record_stamp(record, fields, &stamp))
+		found = map_get(&finder->events, stamp.id);
+	return found ? found : first;
+}
+
+uint64_t event_finder_fields(const struct event_finder *finder, const struct record *record)
+{
+	return stamp_fields(event_finder_event(finder, record), record);
+}
+
+struct stamp event_finder_stamp(const struct event_finder *finder, const struct record *record)
+{
+	struct stamp stamp;
+
+	if (!record_stamp(record, event_finder_fields(finder, record), &stamp))
+		return (struct stamp){ .pid = -1, .tid = -1, .cpu = -1 };
+	return stamp;
+}

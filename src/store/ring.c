@@ -1,0 +1,315 @@
+#include "store/ring.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "store/listing.h"
+#include "store/offer.h"
+#include "store/pack.h"
+#include "store/retention.h"
+
+#define PART_SNAPSHOT PART_PREFIX "snapshot"
+
+enum {
+	LEAST_QUOTA = 4 * BLOCK_SIZE
+};
+
+struct ring {
+	struct listing *listing;
+	struct folder *folder; /* the listing's */
+	struct shelf shelf;
+	struct ring_limits limits;
+	bool created;
+	bool claimed;
+	uint64_t last_id;
+	uint64_t weighed_version; /* of the listing, when USAGE was worked out */
+	struct ring_usage usage;
+	char last_warning[sizeof((struct ring_saved){ 0 }.warning)];
+};
+
+/* What a crash left: unfinished files, and the marks of snapshots that are gone. */
+static void clear_leftover(void *context, const char *name, uint64_t inode)
+{
+	const struct ring *ring = context;
+	uint64_t marked = folder_name_id(name, PIN_SUFFIX) + folder_name_id(name, NOTE_SUFFIX);
+
+	(void)inode;
+	if (text_starts(name, PART_PREFIX))
+		folder_discard(ring->folder->fd, name);
+	else if (marked && marked <= ring->last_id && !listing_find(ring->listing, marked))
+		unlinkat(ring->folder->fd, name, 0);
+}
+
+static bool refresh(struct ring *ring, struct error *err)
+{
+	const struct listing *listing = ring->listing;
+
+	if (!listing_refresh(ring->listing, err))
+		return false;
+	if (listing->count)
+		ring->last_id = max_u64(ring->last_id, listing->items[listing->count - 1]->id);
+	return true;
+}
+
+static void take_stock(struct ring *ring)
+{
+	retention_sweep(ring->listing, &ring->shelf);
+	ring->usage.files = ring->listing->count;
+	ring->usage.bytes = retention_weigh(ring->listing, &ring->shelf).bytes;
+	ring->weighed_version = ring->listing->version;
+}
+
+/* A new folder is not safe on disk until its parent is. */
+static bool sync_parent(const struct ring *ring, struct error *err)
+{
+	int parent = openat(ring->folder->fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool done = parent < 0 || fsync(parent) == 0 || errno == EINVAL ||
+		    fail_errno(err, errno, "cannot create the ring %s", ring->folder->path);
+
+	file_close(&parent);
+	return done;
+}
+
+static bool take_over(struct ring *ring, struct error *err)
+{
+	if (!folder_lock(ring->folder, err))
+		return false;
+	ring->claimed = !folder_has_writer(ring->folder);
+	ring->last_id = folder_last_id(ring->folder);
+	if (!folder_claim(ring->folder, err) || !refresh(ring, err) ||
+	    (ring->created && !sync_parent(ring, err)))
+		return false;
+	folder_walk(ring->folder->fd, clear_leftover, ring);
+	shelf_scan(&ring->shelf);
+	take_stock(ring);
+	folder_unlock(ring->folder);
+	return true;
+}
+
+struct ring *ring_open(const char *path, const struct ring_limits *limits, struct error *err)
+{
+	struct folder folder;
+	struct ring *ring;
+	bool created;
+
+	if (limits->bytes < LEAST_QUOTA) {
+		error_set_usage(err, "a ring of %s has no room for a snapshot",
+				format_size(limits->bytes).text);
+		error_set_remedy(err, "give --keep %s or more, with a unit: --keep 500M",
+				 format_size(LEAST_QUOTA).text);
+		return NULL;
+	}
+	if (!folder_create(&folder, path, &created, err)) {
+		if (created)
+			rmdir(path);
+		return NULL;
+	}
+	ring = must_alloc(1, sizeof(*ring));
+	ring->listing = listing_of(folder, true);
+	ring->folder = &ring->listing->folder;
+	ring->shelf.folder = ring->folder;
+	ring->limits = *limits;
+	ring->created = created;
+	if (take_over(ring, err))
+		return ring;
+	ring_close(ring);
+	return NULL;
+}
+
+void ring_close(struct ring *ring)
+{
+	struct error ignored;
+
+	if (!ring)
+		return;
+	if (ring->claimed && folder_lock(ring->folder, &ignored) && refresh(ring, &ignored)) {
+		retention_sweep(ring->listing, &ring->shelf);
+		if (!ring->last_id)
+			unlinkat(ring->folder->fd, LOCK_FILE, 0);
+	}
+	if (ring->created && !ring->last_id)
+		rmdir(ring->folder->path);
+	shelf_free(&ring->shelf);
+	listing_close(ring->listing);
+	free(ring);
+}
+
+struct ring_usage ring_usage(struct ring *ring)
+{
+	struct error ignored;
+
+	if (refresh(ring, &ignored) && ring->weighed_version != ring->listing->version)
+		take_stock(ring);
+	return ring->usage;
+}
+
+int ring_folder_fd(const struct ring *ring)
+{
+	return ring->folder->fd;
+}
+
+bool ring_give(const struct ring *ring, const char *name)
+{
+	return folder_give(ring->folder, ring->folder->fd, name);
+}
+
+/* The largest file that BYTES of the quota can take. */
+static uint64_t whole_blocks(uint64_t bytes)
+{
+	return bytes / BLOCK_SIZE * BLOCK_SIZE;
+}
+
+/* Whether a file of SIZE fits once every snapshot that may be evicted has been. */
+static bool check_room(const struct ring *ring, const struct account *account, uint64_t size,
+		       struct error *err)
+{
+	uint64_t quota = ring->limits.bytes, room = excess(quota, account->overhead);
+	uint64_t pinned = account->pinned_bytes + account->pinned_shelf;
+
+	if (size > whole_blocks(room)) {
+		error_set(err, "the snapshot is larger than the ring's quota of %s",
+			  format_size(quota).text);
+		return fail_remedy(err, "raise --keep, or choose a smaller snapshot size");
+	}
+	if (ring->limits.count && account->pinned >= ring->limits.count) {
+		error_set(err,
+			  "pins leave no room: %" PRIu64 " pinned, and the ring keeps %" PRIu64,
+			  account->pinned, ring->limits.count);
+		error_set_remedy(err,
+				 "unpin a snapshot with 'auxtop unpin', or raise --keep-count");
+	} else if (size > whole_blocks(excess(room, pinned))) {
+		error_set(err, "pins leave no room: pinned snapshots take %s of the ring's %s",
+			  format_size(pinned).text, format_size(quota).text);
+		error_set_remedy(err, "unpin a snapshot with 'auxtop unpin', or raise --keep");
+	} else {
+		return true;
+	}
+	err->errnum = EDQUOT;
+	return false;
+}
+
+static bool fail_to_write(const struct ring *ring, int errnum, struct error *err)
+{
+	return fail_errno(err, errnum, "cannot save a snapshot in %s", ring->folder->path);
+}
+
+static bool write_part(const struct ring *ring, const struct offer *offer,
+		       const struct account *account, struct ring_saved *saved, struct error *err)
+{
+	struct pack_order order = {
+		.snapshot = offer->snapshot,
+		.id = saved->id,
+		.keys = offer->keys,
+		.needs = offer->needs,
+		.need_count = offer->need_count,
+		.level = ring->limits.level,
+		.most_bytes = whole_blocks(excess(ring->limits.bytes, account->overhead)),
+	};
+	int fd = folder_new_file(ring->folder, ring->folder->fd, PART_SNAPSHOT);
+	bool done;
+
+	if (fd < 0)
+		return fail_to_write(ring, errno, err);
+	done = pack_snapshot(&order, fd, &saved->file_bytes, err);
+	if (!done && err->errnum)
+		fail_to_write(ring, err->errnum, err);
+	else if (done || saved->file_bytes > order.most_bytes)
+		done = check_room(ring, account, saved->file_bytes, err);
+	if (done && fsync(fd) != 0)
+		done = fail_to_write(ring, errno, err);
+	if (close(fd) != 0 && done)
+		done = fail_to_write(ring, errno, err);
+	return done;
+}
+
+/* With the lock. A pin may have come while the file was being written. */
+static bool publish(struct ring *ring, const struct ring_saved *saved, struct error *err)
+{
+	int at = ring->folder->fd;
+	struct account account;
+
+	if (!refresh(ring, err))
+		return false;
+	account = retention_weigh(ring->listing, &ring->shelf);
+	if (!check_room(ring, &account, saved->file_bytes, err))
+		return false;
+	if (ring->last_id >= saved->id)
+		return fail_to_write(ring, EEXIST, err);
+	if (!folder_note_id(ring->folder, saved->id) ||
+	    renameat(at, PART_SNAPSHOT, at, saved->file) != 0)
+		return fail_to_write(ring, errno, err);
+	ring->last_id = saved->id;
+	if (fsync(at) == 0)
+		return true;
+	/* It may not last, so it is withdrawn, and the caller's next try makes no twin. */
+	fail_to_write(ring, errno, err);
+	unlinkat(at, saved->file, 0);
+	return false;
+}
+
+static bool commit(struct ring *ring, struct ring_saved *saved, struct error *err)
+{
+	struct error trouble;
+	bool done;
+
+	if (!folder_lock(ring->folder, err))
+		return false;
+	done = publish(ring, saved, err);
+	if (done && (!refresh(ring, &trouble) ||
+		     !retention_enforce(ring->listing, &ring->shelf, &ring->limits, &saved->evicted,
+					&trouble)))
+		text_copy(saved->warning, sizeof(saved->warning), trouble.cause);
+	folder_unlock(ring->folder);
+	return done;
+}
+
+/* Nothing is evicted until the new snapshot is safe, so for a moment the ring holds both. */
+static bool save(struct ring *ring, struct offer *offer, struct ring_saved *saved,
+		 struct error *err)
+{
+	struct account account = retention_weigh(ring->listing, &ring->shelf);
+
+	if (!check_room(ring, &account, 1, err) || !write_part(ring, offer, &account, saved, err))
+		return false;
+	retention_add_needs(&ring->shelf, saved->id, offer->needs, offer->need_count, false);
+	retention_choose(&ring->shelf, &account, ring->limits.bytes, saved->file_bytes);
+	offer_deliver(offer, saved->warning, sizeof(saved->warning));
+	return commit(ring, saved, err);
+}
+
+bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_saved *saved,
+	       struct error *err)
+{
+	struct error ignored;
+	struct offer offer;
+	bool done;
+
+	if (!refresh(ring, err))
+		return false;
+	if (ring->last_id == MOST_ID)
+		return fail(err, "the ring %s has run out of IDs", ring->folder->path);
+	*saved = (struct ring_saved){ .id = ring->last_id + 1 };
+	text_copy(saved->file, sizeof(saved->file), folder_name(saved->id, SNAPSHOT_SUFFIX).text);
+	folder_discard(ring->folder->fd, PART_SNAPSHOT);
+	offer_make(&offer, snapshot, &ring->shelf);
+	done = save(ring, &offer, saved, err);
+	offer_free(&offer);
+	if (!done)
+		folder_discard(ring->folder->fd, PART_SNAPSHOT);
+	if (refresh(ring, &ignored))
+		take_stock(ring);
+	if (strcmp(saved->warning, ring->last_warning) == 0)
+		saved->warning[0] = '\0';
+	else if (done)
+		text_copy(ring->last_warning, sizeof(ring->last_warning), saved->warning);
+	return done;
+}

@@ -1,0 +1,428 @@
+#include "store/shelf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/disk.h"
+
+#define BY_ID ".build-id"
+#define BY_DIGEST "by-hash"
+#define BY_KERNEL "[kernel.kcore]"
+#define CHECKSUMS "checksums"
+#define PART_BINARY PART_PREFIX "binary"
+#define HEX "0123456789abcdef"
+
+enum {
+	MOST_KEY_BYTES = 128,
+	CHECKSUMS_BYTES = 256,
+	/* Its folder, that folder's parent, and its checksums. */
+	BINARY_OVERHEAD = 3 * BLOCK_SIZE,
+};
+
+/* A key is one of these, then DEPTH names in hexadecimal. */
+static const struct root {
+	const char *name;
+	int depth;
+} roots[] = { { BY_ID, 2 }, { BY_DIGEST, 1 }, { BY_KERNEL, 2 } };
+
+/* In the order of the checksums. */
+static const char *const file_names[] = { "elf", "vdso", "map", "kallsyms", "modules", "kcore" };
+
+struct key_path {
+	char text[sizeof(SHELF_FOLDER) + MOST_KEY_BYTES + 1];
+};
+
+static struct key_path path_of(const char *key)
+{
+	struct key_path path;
+
+	text_format(path.text, sizeof(path.text), SHELF_FOLDER "/%s", key);
+	return path;
+}
+
+static bool is_key(const char *key)
+{
+	for (const struct root *root = roots; root < roots + COUNT_OF(roots); root++) {
+		const char *rest = key + strlen(root->name);
+		int depth = 0;
+
+		if (!text_starts(key, root->name))
+			continue;
+		for (; *rest == '/' && strspn(rest + 1, HEX); depth++)
+			rest += 1 + strspn(rest + 1, HEX);
+		return !*rest && depth == root->depth && strlen(key) <= MOST_KEY_BYTES;
+	}
+	return false;
+}
+
+char *binary_key_of_id(const struct build_id *id)
+{
+	struct build_id_text hex = build_id_format(id);
+
+	return must_format(BY_ID "/%.2s/%s", hex.text, hex.text + 2);
+}
+
+char *binary_key_of_digest(const char *digest)
+{
+	return must_format(BY_DIGEST "/%s", digest);
+}
+
+/* perf takes the first folder that fits, so those with text sort first. */
+char *binary_key_of_kernel(const struct build_id *id, bool has_text, const char *digest)
+{
+	return must_format(BY_KERNEL "/%s/%d%s", id->size ? build_id_format(id).text : "0",
+			   !has_text, digest);
+}
+
+uint64_t binary_tag(const char *key)
+{
+	size_t length = strlen(key);
+
+	while (length && key[length - 1] == '0')
+		length--;
+	return XXH64(key, length, 0);
+}
+
+/* Where in OBJECT the file NAME belongs, or NULL if it has no such file. */
+static const struct extent *file_of(const struct snapshot_object *object, const char *name)
+{
+	static const char *const main_names[] = {
+		[OBJECT_FILE] = "elf",        [OBJECT_VDSO] = "vdso",  [OBJECT_JIT_MAP] = "map",
+		[OBJECT_KERNEL] = "kallsyms", [OBJECT_MODULE] = "elf",
+	};
+
+	if (strcmp(name, main_names[object->kind]) == 0)
+		return &object->contents;
+	if (object->kind == OBJECT_KERNEL && strcmp(name, "modules") == 0)
+		return &object->modules;
+	if (object->kind == OBJECT_KERNEL && strcmp(name, "kcore") == 0)
+		return &object->text;
+	return NULL;
+}
+
+uint64_t binary_bytes(const struct snapshot_object *object)
+{
+	return BINARY_OVERHEAD + round_up(object->contents.size, BLOCK_SIZE) +
+	       round_up(object->modules.size, BLOCK_SIZE) + round_up(object->text.size, BLOCK_SIZE);
+}
+
+struct copier {
+	XXH3_state_t *state;
+	int fd; /* -1 to hash only */
+};
+
+static bool copy_block(void *context, const void *bytes, size_t size, struct error *err)
+{
+	const struct copier *copier = context;
+
+	XXH3_128bits_update(copier->state, bytes, size);
+	return copier->fd < 0 || file_write_all(copier->fd, bytes, size) ||
+	       fail_errno(err, errno, "cannot write its copy");
+}
+
+static bool copy_and_digest(const struct extent *extent, int fd, struct digest *digest,
+			    struct error *err)
+{
+	struct copier copier = { XXH3_createState(), fd };
+	XXH128_hash_t hash;
+	bool done;
+
+	if (!copier.state)
+		return fail_errno(err, ENOMEM, "cannot compute a checksum");
+	XXH3_128bits_reset(copier.state);
+	done = extent_stream(extent, copy_block, &copier, err);
+	hash = XXH3_128bits_digest(copier.state);
+	text_format(digest->text, sizeof(digest->text), "%016" PRIx64 "%016" PRIx64, hash.high64,
+		    hash.low64);
+	XXH3_freeState(copier.state);
+	return done;
+}
+
+bool digest_of(const struct extent *extent, struct digest *digest, struct error *err)
+{
+	return copy_and_digest(extent, -1, digest, err);
+}
+
+struct binary *shelf_enter(struct shelf *shelf, const char *key)
+{
+	struct binary *binary = map_get(&shelf->binaries, binary_tag(key));
+
+	if (!binary) {
+		binary = must_alloc(1, sizeof(*binary));
+		binary->key = must_strdup(key);
+		map_put(&shelf->binaries, binary_tag(key), binary);
+	}
+	return binary;
+}
+
+static void free_binary(void *binary)
+{
+	free(((struct binary *)binary)->key);
+	free(binary);
+}
+
+void shelf_free(struct shelf *shelf)
+{
+	map_free(&shelf->binaries, free_binary);
+}
+
+static void enter_stored(struct shelf *shelf, const char *key, int at)
+{
+	struct binary *binary = shelf_enter(shelf, key);
+	struct stat status;
+
+	binary->stored = true;
+	binary->bytes = BINARY_OVERHEAD;
+	for (size_t i = 0; i < COUNT_OF(file_names); i++)
+		if (fstatat(at, file_names[i], &status, AT_SYMLINK_NOFOLLOW) == 0)
+			binary->bytes += round_up((uint64_t)status.st_size, BLOCK_SIZE);
+}
+
+struct search {
+	struct shelf *shelf;
+	const char *key; /* so far */
+	int depth;       /* still to go */
+};
+
+static void search_entry(void *context, const char *name, uint64_t inode);
+
+static void search_folder(struct search search)
+{
+	int at = folder_enter(search.shelf->folder, path_of(search.key).text, false);
+
+	if (at >= 0 && search.depth)
+		folder_walk(at, search_entry, &search);
+	else if (at >= 0 && is_key(search.key))
+		enter_stored(search.shelf, search.key, at);
+	file_close(&at);
+}
+
+static void search_entry(void *context, const char *name, uint64_t inode)
+{
+	const struct search *search = context;
+	char *key = must_format("%s/%s", search->key, name);
+
+	(void)inode;
+	search_folder((struct search){ search->shelf, key, search->depth - 1 });
+	free(key);
+}
+
+void shelf_scan(struct shelf *shelf)
+{
+	for (size_t i = 0; i < COUNT_OF(roots); i++)
+		search_folder((struct search){ shelf, roots[i].name, roots[i].depth });
+}
+
+/* Opens the folder that holds the last name of PATH, and cuts that name off to return in *NAME. */
+static int enter_parent(const struct folder *folder, struct key_path *path, bool make,
+			const char **name)
+{
+	char *slash = strrchr(path->text, '/');
+
+	*slash = '\0';
+	*name = slash + 1;
+	return folder_enter(folder, path->text, make);
+}
+
+static void remove_empty_parents(const struct folder *folder, const char *key)
+{
+	struct key_path path = path_of(key);
+
+	while (strchr(path.text, '/')) {
+		const char *name;
+		int at = enter_parent(folder, &path, false, &name);
+
+		if (at >= 0)
+			unlinkat(at, name, AT_REMOVEDIR);
+		file_close(&at);
+	}
+	unlinkat(folder->fd, SHELF_FOLDER, AT_REMOVEDIR);
+}
+
+void shelf_drop(const struct shelf *shelf, struct binary *binary)
+{
+	const struct folder *folder = shelf->folder;
+	struct key_path path = path_of(binary->key);
+	const char *name;
+	int at = enter_parent(folder, &path, false, &name);
+
+	folder_discard(folder->fd, PART_BINARY);
+	if (at >= 0 && renameat(at, name, folder->fd, PART_BINARY) == 0)
+		folder_discard(folder->fd, PART_BINARY);
+	else if (at >= 0)
+		folder_discard(at, name); /* a full disk may have no room for the other name */
+	file_close(&at);
+	remove_empty_parents(folder, binary->key);
+	binary->stored = false;
+}
+
+/* A file that capture holds open may have been overwritten in place since it was mapped. */
+static bool is_genuine(const char *key, const struct snapshot_object *object, int copy,
+		       const struct digest *digest)
+{
+	struct build_id id;
+
+	if (text_starts(key, BY_DIGEST))
+		return strcmp(key + sizeof(BY_DIGEST), digest->text) == 0;
+	if (!text_starts(key, BY_ID))
+		return true;
+	id = build_id_of_file(copy);
+	return build_id_equal(&id, &object->build_id);
+}
+
+static bool finish_file(int fd, struct error *err)
+{
+	return (fd >= 0 && fsync(fd) == 0) || fail_errno(err, errno, "cannot write its copy");
+}
+
+static bool stage_file(const struct folder *folder, int at, const char *name, const char *key,
+		       const struct snapshot_object *object, char *checksums, struct error *err)
+{
+	int fd = folder_new_file(folder, at, name);
+	struct digest digest = { "" };
+	bool done = (fd < 0 || copy_and_digest(file_of(object, name), fd, &digest, err)) &&
+		    finish_file(fd, err);
+
+	if (done && !is_genuine(key, object, fd, &digest))
+		done = fail(err, "it has changed since it was mapped");
+	text_append(checksums, CHECKSUMS_BYTES, "%s  %s\n", digest.text, name);
+	file_close(&fd);
+	return done;
+}
+
+static bool stage(const struct folder *folder, int at, const char *key,
+		  const struct snapshot_object *object, struct error *err)
+{
+	char checksums[CHECKSUMS_BYTES] = "";
+	bool done;
+	int fd;
+
+	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+		const struct extent *file = file_of(object, file_names[i]);
+
+		if (file && file->origin &&
+		    !stage_file(folder, at, file_names[i], key, object, checksums, err))
+			return false;
+	}
+	fd = folder_new_file(folder, at, CHECKSUMS);
+	done = finish_file(fd >= 0 && file_write_all(fd, checksums, strlen(checksums)) ? fd : -1,
+			   err);
+	file_close(&fd);
+	return done && finish_file(at, err);
+}
+
+bool shelf_store(const struct shelf *shelf, struct binary *binary,
+		 const struct snapshot_object *object, struct error *err)
+{
+	const struct folder *folder = shelf->folder;
+	struct key_path path = path_of(binary->key);
+	int staging, parent = -1;
+	const char *name;
+	bool done;
+
+	folder_discard(folder->fd, PART_BINARY);
+	staging = folder_enter(folder, PART_BINARY, true);
+	done = staging >= 0 ? stage(folder, staging, binary->key, object, err)
+			    : finish_file(-1, err);
+	if (done) {
+		parent = enter_parent(folder, &path, true, &name);
+		binary->stored =
+			parent >= 0 && renameat(folder->fd, PART_BINARY, parent, name) == 0;
+		done = finish_file(binary->stored ? parent : -1, err);
+	}
+	file_close(&staging);
+	file_close(&parent);
+	if (binary->stored)
+		binary->bytes = binary_bytes(object);
+	if (!binary->stored) {
+		folder_discard(folder->fd, PART_BINARY);
+		remove_empty_parents(folder, binary->key);
+	}
+	return done;
+}
+
+static bool open_file(const struct folder *folder, const char *key, int at, const char *name,
+		      struct extent *file, struct error *err)
+{
+	char *path = must_format("%s/%s", folder->path, path_of(key).text);
+	bool done = disk_open_in(at, path, name, file, err);
+
+	free(path);
+	return done;
+}
+
+void shelf_attach(const struct folder *folder, const char *key, struct snapshot_object *object)
+{
+	int at = is_key(key) ? folder_enter(folder, path_of(key).text, false) : -1;
+	struct error ignored;
+
+	for (size_t i = 0; at >= 0 && i < COUNT_OF(file_names); i++) {
+		struct extent *file = (struct extent *)file_of(object, file_names[i]);
+
+		if (file)
+			open_file(folder, key, at, file_names[i], file, &ignored);
+	}
+	file_close(&at);
+}
+
+/* Works out afresh what the file of checksums should say. */
+static bool list_checksums(const struct folder *folder, const char *key, int at, char *checksums,
+			   struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+		struct extent file = { 0 };
+		struct digest digest;
+		bool done = open_file(folder, key, at, file_names[i], &file, err) &&
+			    digest_of(&file, &digest, err);
+
+		extent_release(&file);
+		if (done)
+			text_append(checksums, CHECKSUMS_BYTES, "%s  %s\n", digest.text,
+				    file_names[i]);
+		else if (err->errnum != ENOENT)
+			return false;
+	}
+	return true;
+}
+
+static bool check_files(const struct folder *folder, const char *key, int at, struct error *err)
+{
+	char actual[CHECKSUMS_BYTES] = "", noted[CHECKSUMS_BYTES] = "";
+	struct extent file = { 0 };
+	bool same;
+
+	if (!list_checksums(folder, key, at, actual, err))
+		return false;
+	same = open_file(folder, key, at, CHECKSUMS, &file, err) && actual[0] &&
+	       file.size == strlen(actual) && extent_read(&file, 0, noted, file.size, err) &&
+	       strcmp(actual, noted) == 0;
+	extent_release(&file);
+	if (same)
+		return true;
+	error_set(err, "its files do not match their checksums");
+	return fail_remedy(err, "remove that folder; a recording that needs it keeps a new copy");
+}
+
+bool shelf_verify(const struct shelf *shelf, const struct binary *binary, struct error *err)
+{
+	int at = folder_enter(shelf->folder, path_of(binary->key).text, false);
+	bool sound = at < 0 || check_files(shelf->folder, binary->key, at, err);
+
+	file_close(&at);
+	if (!sound) {
+		at = folder_enter(shelf->folder, path_of(binary->key).text, false);
+		sound = at < 0;
+		file_close(&at);
+	}
+	return sound;
+}
