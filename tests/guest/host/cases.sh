@@ -3,7 +3,9 @@
 
 RIG=$ROOT/tests/guest
 PATH=$BUILD/tests/guest/tools:$PATH
-# The first case also waits for the kernel to download.
+# Seconds for one boot.
+GUEST_TIMEOUT=${GUEST_TIMEOUT:-150}
+# Seconds for one case. The first also waits for the kernel to download.
 GUEST_TIME_LIMIT=900
 declare -A GUESTS_OF
 
@@ -59,6 +61,6 @@ guest() {
 		printf '%s; ' 'trap '\''echo "status $? at line $LINENO of the guest script" >&2'\'' ERR'
 		cat
 	} >guest-script
-	"$RIG/run-guest" -o out -t 240 -f "$ROOT/tests/assert.sh:/rig/assert.sh" \
+	"$RIG/run-guest" -o out -t "$GUEST_TIMEOUT" -f "$ROOT/tests/assert.sh:/rig/assert.sh" \
 		-f "$ROOT/tests/tmux.sh:/rig/tmux.sh" "${options[@]}" guest-script "${@:2}"
 }
