@@ -99,6 +99,8 @@ clean:
 
 SUBMAKE_FLAGS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# With gcc's shared runtimes UBSan ignores log_path, by which tests/run finds reports.
+SANITIZER_RUNTIME := $(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)
 
 .PHONY: run test sanitize build-packages test-packages ci-packages
 build-packages:
@@ -119,7 +121,7 @@ test: test-packages
 
 sanitize:
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
-		LDFLAGS='-static-libasan -static-libubsan' programs
+		LDFLAGS='$(SANITIZER_RUNTIME)' programs
 	@BUILD=$(BUILD)/sanitize tests/run $(or $(TESTS),tests/unit tests/e2e)
 
 include scripts/lint.mk
