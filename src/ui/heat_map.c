@@ -9,7 +9,7 @@
 enum {
 	LABEL_WIDTH = 6,
 	GROUP = 8, /* cells between two gaps */
-	WIDEST_CELL = 3,
+	WIDEST_CELL = 2,
 };
 
 /* The values that the lowest and the highest glyph stand for. */

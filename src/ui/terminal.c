@@ -351,7 +351,7 @@ struct event terminal_event(struct terminal *terminal)
 	if (take_noted(SIGTSTP))
 		return (struct event){ .kind = EVENT_SUSPEND };
 	/* After a SIGSTOP, the shell has had the terminal and may have it still. */
-	if (take_noted(SIGCONT) && terminal->ours && !in_foreground()) {
+	if (take_noted(SIGCONT) && terminal->ours) {
 		rescue_arm(false);
 		terminal->ours = false;
 	}
