@@ -85,7 +85,7 @@ static void draw_figures(struct area *area, const struct reading *reading)
 	phrases_draw(&first, pen_take(&pen, 56));
 	meter_trend(pen_take(&pen, TREND_POINTS), reading->trend,
 		    min_u64(reading->trend_count, TREND_POINTS));
-	phrases_add(&second, 0, "wrapped", STYLE_STRONG, "%s", buffer_laps(reading).text);
+	phrases_add(&second, 0, "wrapped", STYLE_STRONG, "%s", buffer_laps(reading, false).text);
 	phrases_add(&second, 0, "lost", reading->lost.value ? STYLE_WARNING : STYLE_STRONG, "%s",
 		    figure_tally(reading->lost, format_size).text);
 	phrases_add(&second, 0, "flags", buffer_has_trouble(reading) ? STYLE_BAD : STYLE_STRONG,

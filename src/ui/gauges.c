@@ -1,5 +1,6 @@
 #include "ui/gauges.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -106,9 +107,9 @@ struct words buffer_title(const struct reading *reading)
 	return title;
 }
 
-struct figure buffer_laps(const struct reading *reading)
+struct figure buffer_laps(const struct reading *reading, bool shorthand)
 {
-	struct figure figure;
+	struct figure figure = { "" };
 
 	if (!reading->wrapped && reading->laps.certainty == CERTAINTY_UNKNOWN)
 		return (struct figure){ "unknown" };
@@ -116,7 +117,13 @@ struct figure buffer_laps(const struct reading *reading)
 		return (struct figure){ "no" };
 	if (!reading->laps.value)
 		return (struct figure){ "yes" };
-	figure = figure_tally(reading->laps, figure_count);
+	if (reading->laps.certainty == CERTAINTY_AT_LEAST)
+		figure = (struct figure){ "≥" };
+	if (shorthand)
+		text_append(figure.text, sizeof(figure.text), "%s",
+			    figure_count(reading->laps.value).text);
+	else
+		text_append(figure.text, sizeof(figure.text), "%" PRIu64, reading->laps.value);
 	text_append(figure.text, sizeof(figure.text), " lap%s", plural(reading->laps.value));
 	return figure;
 }
@@ -206,6 +213,7 @@ struct table gauges_table(const struct status *status, const struct area *area)
 	/* The title's mark, and the second half of ">=", need a cell. */
 	table.columns[COLUMN_NAME].least = max_int(table.columns[COLUMN_NAME].least, 5);
 	table.columns[COLUMN_RATE].least += area->canvas->ascii;
+	table.columns[COLUMN_WRAPPED].least += area->canvas->ascii;
 	if (area->width < WIDE) {
 		table.columns[COLUMN_STATE].least = table.columns[COLUMN_BYTES].least = 0;
 		table.columns[COLUMN_TREND].most = area->width / 9;
@@ -307,7 +315,7 @@ void gauges_row(const struct table *table, struct pen row, const struct reading 
 	table_text(table, &row, COLUMN_STATE, state_style(reading->state), state);
 	/* A CPU that has gone offline may have left trace that is yet to be saved. */
 	if (reading->state != BUFFER_OFFLINE || (reading->unsaved && reading->unsaved != UNKNOWN))
-		draw_figures(table, &row, reading, buffer_laps(reading).text);
+		draw_figures(table, &row, reading, buffer_laps(reading, true).text);
 	else if (!table->widths[COLUMN_STATE])
 		table_text(table, &row, COLUMN_BAR, STYLE_FAINT, state);
 }

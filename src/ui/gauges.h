@@ -32,8 +32,8 @@ enum measure measure_in_column(size_t column);
 /* "CPU 3", "thread 4121 gateway", or a sink's name and CPUs. */
 struct words buffer_title(const struct reading *reading);
 
-/* "no", "yes", "1 lap", "≥3 laps". */
-struct figure buffer_laps(const struct reading *reading);
+/* "no", "yes", "1 lap", "≥3 laps"; in SHORTHAND, "12k laps". */
+struct figure buffer_laps(const struct reading *reading, bool shorthand);
 
 /* "2 truncated, 1 collision", or empty. */
 struct words buffer_flags(const struct reading *reading);

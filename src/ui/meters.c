@@ -54,14 +54,27 @@ void meter_trend(struct pen pen, const uint64_t *points, size_t count)
 	pen_right(&pen, peak ? STYLE_ACCENT : STYLE_FAINT, line);
 }
 
+/* The most that is no more than BYTES and that format_size shows without rounding up. */
+static uint64_t round_bytes_down(uint64_t bytes)
+{
+	uint64_t unit = 1;
+
+	while (bytes / unit >= KIB)
+		unit *= KIB;
+	if (bytes / unit >= 10)
+		return bytes / unit * unit;
+	return scale(scale(bytes, 10, unit), unit, 10);
+}
+
 struct figure figure_tally(struct tally tally, struct figure (*format)(uint64_t))
 {
 	struct figure figure = { "unknown" };
 
-	if (tally.certainty != CERTAINTY_UNKNOWN)
-		text_format(figure.text, sizeof(figure.text), "%s%s",
-			    tally.certainty == CERTAINTY_AT_LEAST ? "≥" : "",
-			    format(tally.value).text);
+	if (tally.certainty == CERTAINTY_EXACT)
+		return format(tally.value);
+	if (tally.certainty == CERTAINTY_AT_LEAST)
+		text_format(figure.text, sizeof(figure.text), "≥%s",
+			    format(round_bytes_down(tally.value)).text);
 	return figure;
 }
 

@@ -20,7 +20,7 @@ void meter_trend(struct pen pen, const uint64_t *points, size_t count);
 int meter_level(uint64_t value, uint64_t top);
 const char *meter_glyph(int level);
 
-/* FORMAT's text, with "≥" before a lower bound; or "unknown". */
+/* FORMAT's text, or "unknown". A lower bound, which must be of bytes, reads "≥3.9M". */
 struct figure figure_tally(struct tally tally, struct figure (*format)(uint64_t));
 
 struct figure figure_count(uint64_t count);                  /* "999", "12k" */

@@ -137,12 +137,12 @@ test_keys_become_requests() {
 
 test_a_typed_size_is_checked_and_a_refusal_is_seen() {
 	stage 80x24 pt
-	screen_keys = 8Q Enter
+	screen_keys '=' 8Q Enter
 	screen_wait "^! '8Q' is not a size; write a number"
 	screen_keys BSpace M Home buffer= End ' mode=sample' Enter
 	screen_wait 'sample mode'
 	screen_wait '^buffer 8M '
-	screen_keys = 64M Enter
+	screen_keys '=' 64M Enter
 	screen_wait '^! the kernel refused'
 	screen_wait '^buffer 8M '
 	screen_wait 'Log\(2\)'
@@ -152,7 +152,7 @@ test_a_typed_size_is_checked_and_a_refusal_is_seen() {
 test_unknown_escape_sequences_do_nothing() {
 	stage 80x24 pt
 	screen_tmux send-keys -l $'\e[1;99S\eOz\e[25;7~'
-	screen_keys = 8M Enter
+	screen_keys '=' 8M Enter
 	wait_until grep -q tune requests
 	assert_lacks "$(<requests)" whole
 	assert_lacks "$(<requests)" pause

@@ -10,7 +10,7 @@
 #define START_WALL_NS (UINT64_C(1741523306) * NS_PER_S)
 
 /* Sets the title, clears the screen, reverses the text, and is not UTF-8. */
-#define HOSTILE_TEXT "\033]0;owned\a\033[2J\xe2\x80\xae\x9b\xff"
+#define HOSTILE_TEXT "\033]0;owned\a\033[2J\xe2\x80\xae\xe2\x80\xac\x9b\xff"
 
 struct stand_in {
 	struct status status;

@@ -1,9 +1,11 @@
-/* What the tuning keys ask for, and what the screen advises. */
+/* What the tuning keys ask for, and what the screen makes of figures. */
 #include <string.h>
 
-#include "support/unit.h"
 #include "ui/advice.h"
+#include "ui/meters.h"
 #include "ui/tuner.h"
+
+#include "support/unit.h"
 
 static const struct status pt = {
 	.source = "intel_pt",
@@ -149,6 +151,25 @@ static void advice_names_a_size_that_would_fit(void **state)
 	assert_string_equal(advise_on_recording(&status).text, "");
 }
 
+static void a_lower_bound_is_never_rounded_up(void **state)
+{
+	static const struct {
+		uint64_t bytes;
+		const char *text;
+	} cases[] = {
+		{ 1000, "≥1000B" },     { 4 * MIB, "≥4M" },       { 4 * MIB - 1, "≥3.9M" },
+		{ 3 * MIB + 1, "≥3M" }, { 20 * MIB - 1, "≥19M" }, { GIB - 1, "≥1023M" },
+		{ 1127, "≥1.1K" },      { 0, "unknown" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_string_equal(
+			figure_tally(tally_of(cases[i].bytes, CERTAINTY_AT_LEAST), format_size)
+				.text,
+			cases[i].text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -158,6 +179,7 @@ int main(void)
 		cmocka_unit_test(steps_stop_at_the_limits),
 		cmocka_unit_test(settings_can_be_typed),
 		cmocka_unit_test(a_bad_setting_changes_nothing),
+		cmocka_unit_test(a_lower_bound_is_never_rounded_up),
 		cmocka_unit_test(advice_names_a_size_that_would_fit),
 	};
 
