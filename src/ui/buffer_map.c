@@ -107,8 +107,8 @@ static void draw_line(struct picture *picture, struct area *area, uint64_t first
 
 		if (mark->offset == UNKNOWN || cell < first || cell >= first + count)
 			continue;
-		pen_skip(&pen, LABEL_WIDTH + (int)(cell - first));
-		pen_text(&pen, STYLE_STRONG, mark->letter);
+		pen_skip(&pen, LABEL_WIDTH + (int)(cell - first) - 1);
+		pen_format(&pen, STYLE_STRONG, "%s↑", mark->letter);
 	}
 }
 

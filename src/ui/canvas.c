@@ -21,7 +21,7 @@ struct look {
 
 /*
  * Text keeps the terminal's own background, so its colours are those of middle brightness, which
- * read on black and on white. Of the basic eight, yellow and blue do not.
+ * read on black and on white. Of the basic eight, yellow, cyan and blue do not.
  */
 static const struct {
 	struct look rich, basic;
@@ -30,7 +30,7 @@ static const struct {
 	[STYLE_PLAIN] = { { -1, -1, 0 }, { -1, -1, 0 }, A_NORMAL },
 	[STYLE_FAINT] = { { 244, -1, 0 }, { -1, -1, A_DIM }, A_DIM },
 	[STYLE_STRONG] = { { -1, -1, A_BOLD }, { -1, -1, A_BOLD }, A_BOLD },
-	[STYLE_ACCENT] = { { 32, -1, 0 }, { COLOR_CYAN, -1, 0 }, A_NORMAL },
+	[STYLE_ACCENT] = { { 32, -1, 0 }, { -1, -1, 0 }, A_NORMAL },
 	[STYLE_GOOD] = { { 34, -1, 0 }, { COLOR_GREEN, -1, 0 }, A_NORMAL },
 	[STYLE_WARNING] = { { 166, -1, 0 }, { COLOR_MAGENTA, -1, 0 }, A_BOLD },
 	[STYLE_BAD] = { { 196, -1, A_BOLD }, { COLOR_RED, -1, A_BOLD }, A_BOLD },

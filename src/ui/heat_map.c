@@ -58,7 +58,7 @@ static void draw_cell(struct pen cell, const struct shading *shading, const stru
 	if (selected)
 		pen_repeat(&cell, STYLE_SELECTED, "@", width);
 	else if (buffer_has_trouble(reading))
-		pen_repeat(&cell, STYLE_BAD, "!", width);
+		pen_repeat(&cell, STYLE_ALARM, "!", width);
 	else if (reading->state == BUFFER_OFFLINE)
 		pen_repeat(&cell, STYLE_FAINT, "x", width);
 	else if (!value || value == UNKNOWN)

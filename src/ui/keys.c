@@ -27,7 +27,7 @@ const struct binding bindings[] = {
 
 	{ SCOPE_LIVE, { '\n' }, ACTION_OPEN, "Open the selected buffer", { "Enter", "open", 7 } },
 	{ SCOPE_LIVE, { 'v' }, ACTION_LAYOUT,
-	  "Switch between table and heat map", { "v", "map", 11 } },
+	  "Switch between table and heat map", { "v", "map/table", 11 } },
 	{ SCOPE_LIVE, { 'o' }, ACTION_SORT,
 	  "Sort or shade by the next measure", { "o", "sort", 12 } },
 	{ SCOPE_LIVE, { 'r' }, ACTION_REVERSE, "Reverse the order", { 0 } },
@@ -50,7 +50,7 @@ const struct binding bindings[] = {
 
 	{ SCOPE_HELP, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 0 } },
 
-	{ SCOPE_ANY, { '\t' }, ACTION_NEXT_TAB, "Go to the next view", { 0 } },
+	{ SCOPE_ANY, { '\t' }, ACTION_NEXT_TAB, "Go to the next view", { "Tab", "view", 7 } },
 	{ SCOPE_ANY, { KEY_BTAB }, ACTION_PREVIOUS_TAB, "Go to the previous view", { 0 } },
 	{ SCOPE_ANY, { ESCAPE_KEY }, ACTION_BACK, "Go back, cancel, or dismiss a message", { 0 } },
 	{ SCOPE_ANY, { KEY_UP, 'k' }, ACTION_UP, "Move up", { 0 } },
