@@ -25,9 +25,9 @@ struct disk_file {
 	struct stat identity;
 };
 
-static int reopen(const struct disk_file *file)
+static int reopen(const struct disk_file *file, const char *path)
 {
-	int fd = open(file->path, READ_FLAGS);
+	int fd = open(path, READ_FLAGS);
 	struct stat now;
 
 	if (fd >= 0 && (fstat(fd, &now) != 0 || now.st_dev != file->identity.st_dev ||
@@ -43,7 +43,7 @@ static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t 
 {
 	const struct disk_file *file = (struct disk_file *)origin;
 	const char *name = file->path ? file->path : "a temporary file";
-	int fd = file->fd >= 0 ? file->fd : reopen(file);
+	int fd = file->fd >= 0 ? file->fd : reopen(file, name);
 	bool done = fd >= 0 && file_read_at(fd, offset, out, size);
 
 	if (!done && (errno == ENOENT || errno == ENODATA)) {

@@ -86,6 +86,10 @@ static void add_events(struct bytes *out, const struct snapshot *snapshot)
 {
 	size_t attr_size = perf_attr_size(snapshot);
 
+	/* Without this section, perf makes up names from the attributes. */
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		if (!snapshot->events[i].name)
+			return;
 	bytes_add_u32(out, (uint32_t)snapshot->event_count);
 	bytes_add_u32(out, (uint32_t)attr_size);
 	for (size_t i = 0; i < snapshot->event_count; i++) {
@@ -93,7 +97,7 @@ static void add_events(struct bytes *out, const struct snapshot *snapshot)
 
 		perf_attr_write(event, attr_size, out);
 		bytes_add_u32(out, (uint32_t)event->id_count);
-		add_string(out, event->name ? event->name : "unknown");
+		add_string(out, event->name);
 		for (size_t j = 0; j < event->id_count; j++)
 			bytes_add_u64(out, event->ids[j].id);
 	}

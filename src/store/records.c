@@ -122,3 +122,40 @@ struct stamp event_finder_stamp(const struct event_finder *finder, const struct 
 		return (struct stamp){ .pid = -1, .tid = -1, .cpu = -1 };
 	return stamp;
 }
+
+struct timed {
+	uint64_t time;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+static int compare_timed(const void *left, const void *right)
+{
+	const struct timed *a = left, *b = right;
+
+	if (a->time != b->time)
+		return compare_u64(a->time, b->time);
+	return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+void records_sort(struct bytes *records, const struct event_finder *finder)
+{
+	struct bytes sorted = { 0 };
+	struct timed *order = NULL;
+	struct record record;
+	size_t count = 0;
+
+	if (!records->size)
+		return;
+	for (size_t at = 0; record_at(records->data + at, records->size - at, &record);
+	     at += record.size)
+		*ARRAY_ADD(order, count) = (struct timed){ event_finder_stamp(finder, &record).time,
+							   record.bytes, record.size };
+	if (count)
+		qsort(order, count, sizeof(*order), compare_timed);
+	for (size_t i = 0; i < count; i++)
+		bytes_add(&sorted, order[i].bytes, order[i].size);
+	free(order);
+	bytes_free(records);
+	*records = sorted;
+}

@@ -1,0 +1,40 @@
+/* `auxtop export`. A new format is a writer, and a row in the table in export.c. */
+#ifndef APP_EXPORT_H
+#define APP_EXPORT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "app/command.h"
+#include "app/output.h"
+#include "base/error.h"
+#include "base/snapshot.h"
+
+/* Which buffers to take. Each is -1 if it was not given. */
+struct buffer_choice {
+	int32_t cpu;
+	int32_t tid;
+	int32_t index;
+};
+
+struct export_job {
+	const struct snapshot *snapshot;
+	struct buffer_choice choice;
+	struct output output;
+};
+
+extern const struct command_option export_options[];
+
+int export_run(const struct command *command, int argc, char **argv);
+
+/* Whether the choice takes in BUFFER. A shared sink is taken by any CPU that writes to it. */
+bool export_wants(const struct buffer_choice *choice, const struct buffer_summary *buffer);
+
+/* Fails, with a usage error that names the buffers, unless the choice takes in one to MOST. */
+bool export_check_choice(const struct export_job *job, size_t most, struct error *err);
+
+/* The writers. They may print warnings. */
+bool export_perf(struct export_job *job, struct error *err);
+bool export_raw(struct export_job *job, struct error *err);
+
+#endif

@@ -1,0 +1,31 @@
+/* Where a command's -o leads: standard output, a device or pipe, or a file that appears whole. */
+#ifndef APP_OUTPUT_H
+#define APP_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "app/command.h"
+#include "base/error.h"
+#include "base/extent.h"
+
+struct output {
+	const char *path; /* "-" for standard output */
+	FILE *stream;
+	char *target;    /* PATH with its links resolved, if it is a file */
+	char *temporary; /* beside it */
+};
+
+/* Fails if writing to PATH would replace one of the INPUTS, or any snapshot file. */
+bool output_check_target(const char *path, const struct operands *inputs, struct error *err);
+
+/* A new file has mode 0600. With BINARY, a terminal is refused. */
+bool output_open(struct output *output, const char *path, bool binary, struct error *err);
+
+bool output_write(struct output *output, const void *bytes, size_t size, struct error *err);
+bool output_write_extent(struct output *output, const struct extent *extent, struct error *err);
+
+/* If COMPLETE, the file takes its name; else what had that name stays. False unless it did. */
+bool output_close(struct output *output, bool complete, struct error *err);
+
+#endif

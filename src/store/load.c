@@ -1,0 +1,374 @@
+#include "store/load.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "store/disk.h"
+#include "store/input.h"
+#include "store/merge.h"
+#include "store/shelf.h"
+#include "store/unpack.h"
+
+/* A snapshot that is to be merged: a file that has been opened, or a perf.data that has been read.
+ */
+struct source {
+	char *name;
+	struct extent file;
+	struct snapshot *imported;
+	struct folder *ring; /* where its binaries are, or NULL */
+	uint64_t id;
+	uint64_t time_ns;
+	uint64_t wall_ns;
+};
+
+struct loader {
+	const struct load_options *options;
+	struct error *err;
+	struct source *sources;
+	size_t count;
+	size_t passed_over; /* by the options */
+	char *recording;    /* the one that options->recording has matched */
+	struct folder **rings;
+	size_t ring_count;
+	struct map binaries; /* objects with only their contents, by the tags of their keys */
+};
+
+static PRINTF_LIKE(2, 3) void warn(const struct loader *loader, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	(void)vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (loader->options->warn)
+		loader->options->warn(loader->options->context, text);
+}
+
+static bool wants_id(const struct load_options *options, uint64_t id)
+{
+	for (size_t i = 0; i < options->id_count; i++)
+		if (id >= options->ids[i].first && id <= options->ids[i].last)
+			return true;
+	return !options->id_count;
+}
+
+static void free_source(struct source *source)
+{
+	free(source->name);
+	extent_release(&source->file);
+	snapshot_free(source->imported);
+	*source = (struct source){ 0 };
+}
+
+static bool wants(const struct loader *loader, const struct summary *summary, uint64_t id)
+{
+	const char *wanted = loader->options->recording;
+
+	return wants_id(loader->options, id) &&
+	       (!wanted || (summary->recording && text_starts(summary->recording, wanted)));
+}
+
+/* Takes over SOURCE, and keeps it if the options want it. */
+static bool offer(struct loader *loader, struct source source, const struct summary *summary)
+{
+	const char *wanted = loader->options->recording;
+	bool good = true;
+
+	if (!wants(loader, summary, source.id)) {
+		loader->passed_over++;
+		free_source(&source);
+		return true;
+	}
+	if (wanted && !loader->recording)
+		loader->recording = must_strdup(summary->recording);
+	if (wanted && strcmp(loader->recording, summary->recording) != 0) {
+		error_set_usage(loader->err, "'%s' is the start of both recordings %s and %s",
+				wanted, loader->recording, summary->recording);
+		good = fail_remedy(loader->err, "give more of the ID");
+	}
+	source.time_ns = summary->time_ns;
+	source.wall_ns = summary->wall_ns;
+	*ARRAY_ADD(loader->sources, loader->count) = source;
+	return good;
+}
+
+static struct folder *open_ring(struct loader *loader, const char *path, struct error *err)
+{
+	struct folder folder;
+
+	for (size_t i = 0; i < loader->ring_count; i++)
+		if (strcmp(loader->rings[i]->path, path) == 0)
+			return loader->rings[i];
+	if (!folder_open(&folder, path, err))
+		return NULL;
+	return *ARRAY_ADD(loader->rings, loader->ring_count) =
+		       must_copy(&folder, 1, sizeof(folder));
+}
+
+/* Takes over SOURCE. The name of a file in a ring gives its ID, and its label that of any other. */
+static bool add_snapshot_file(struct loader *loader, struct source source, bool *readable)
+{
+	struct damage damage;
+	struct label label;
+	bool good;
+
+	*readable = unpack_label(&source.file, &label, &damage, loader->err);
+	if (!*readable) {
+		error_prefix(loader->err, "%s", source.name);
+		free_source(&source);
+		return false;
+	}
+	source.id = source.id ? source.id : label.summary.id;
+	good = offer(loader, source, &label.summary);
+	label_free(&label);
+	return good;
+}
+
+struct id_list {
+	uint64_t *ids;
+	size_t count;
+};
+
+static void collect_id(void *context, const char *name, uint64_t inode)
+{
+	struct id_list *list = context;
+	uint64_t id = folder_name_id(name, SNAPSHOT_SUFFIX);
+
+	(void)inode;
+	if (id)
+		*ARRAY_ADD(list->ids, list->count) = id;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* A file that cannot be read hides no other, and one that was evicted meanwhile is no fault. */
+static bool add_ring_file(struct loader *loader, struct folder *ring, uint64_t id)
+{
+	struct entry_name name = folder_name(id, SNAPSHOT_SUFFIX);
+	struct source source = { .ring = ring, .id = id };
+	bool readable;
+
+	if (!disk_open_in(ring->fd, ring->path, name.text, &source.file, loader->err)) {
+		if (loader->err->errnum != ENOENT)
+			warn(loader, "%s/%s is left out: %s", ring->path, name.text,
+			     loader->err->cause);
+		return true;
+	}
+	source.name = must_format("%s/%s", ring->path, name.text);
+	if (add_snapshot_file(loader, source, &readable))
+		return true;
+	if (!readable)
+		warn(loader, "left out %s", loader->err->cause);
+	return !readable;
+}
+
+/* Oldest first: those are evicted first, and so have the most need of a descriptor. */
+static bool add_ring(struct loader *loader, const char *path)
+{
+	struct folder *ring = open_ring(loader, path, loader->err);
+	struct id_list list = { 0 };
+	bool good = ring && (folder_walk(ring->fd, collect_id, &list) ||
+			     fail_errno(loader->err, errno, "cannot read the ring %s", path));
+
+	if (list.count)
+		qsort(list.ids, list.count, sizeof(*list.ids), compare_ids);
+	for (size_t i = 0; good && i < list.count; i++) {
+		if (wants_id(loader->options, list.ids[i]))
+			good = add_ring_file(loader, ring, list.ids[i]);
+		else
+			loader->passed_over++;
+	}
+	free(list.ids);
+	return good;
+}
+
+static bool add_lone_file(struct loader *loader, const struct input *input)
+{
+	const char *name = basename(input->path);
+	char *parent = must_format("%.*s.", (int)(name - input->path), input->path);
+	struct error ignored;
+	struct source source = {
+		.name = must_strdup(input->name),
+		.file = extent_slice(&input->file, 0, input->file.size),
+		.ring = open_ring(loader, parent, &ignored),
+		.id = folder_name_id(name, SNAPSHOT_SUFFIX),
+	};
+	bool readable;
+
+	free(parent);
+	return add_snapshot_file(loader, source, &readable);
+}
+
+static bool add_perf(struct loader *loader, const struct input *input)
+{
+	struct import_report report;
+	struct source source = { .imported = input_import(input, &report, loader->err) };
+
+	if (!source.imported)
+		return false;
+	if (report.flaw[0])
+		warn(loader, "%s: %s", input->name, report.flaw);
+	if (report.repeated_bytes)
+		warn(loader,
+		     "%s: dropped %" PRIu64 " repeated bytes (%s) that perf saved more than once",
+		     input->name, report.repeated_bytes, format_size(report.repeated_bytes).text);
+	return offer(loader, source, &source.imported->summary);
+}
+
+static bool add_path(struct loader *loader, const char *path)
+{
+	struct input input;
+	bool good;
+
+	if (!input_open(path, &input, loader->err))
+		return false;
+	if (input.kind == INPUT_RING)
+		good = add_ring(loader, path);
+	else if (input.kind == INPUT_SNAPSHOT)
+		good = add_lone_file(loader, &input);
+	else
+		good = add_perf(loader, &input);
+	extent_release(&input.file);
+	return good;
+}
+
+static void attach_binary(struct loader *loader, const struct folder *ring, const char *key,
+			  struct snapshot_object *object)
+{
+	uint64_t tag = binary_tag(key) + (uintptr_t)ring + object->kind;
+	struct snapshot_object *kept = map_get(&loader->binaries, tag);
+
+	if (!kept) {
+		kept = must_alloc(1, sizeof(*kept));
+		kept->kind = object->kind;
+		shelf_attach(ring, key, kept);
+		map_put(&loader->binaries, tag, kept);
+	}
+	object->contents = extent_slice(&kept->contents, 0, UNKNOWN);
+	object->text = extent_slice(&kept->text, 0, UNKNOWN);
+	object->modules = extent_slice(&kept->modules, 0, UNKNOWN);
+}
+
+static struct snapshot *read_source(struct loader *loader, struct source *source)
+{
+	enum unpack_care care = loader->options->check ? UNPACK_CHECK : UNPACK_TRUST;
+	struct snapshot *snapshot = source->imported;
+	struct damage damage;
+	struct layout layout;
+
+	source->imported = NULL;
+	if (snapshot)
+		return snapshot;
+	if (!unpack_snapshot(&source->file, source->name, care, &layout, &damage, loader->err)) {
+		error_prefix(loader->err, "%s", source->name);
+		return NULL;
+	}
+	if (damage.text[0])
+		warn(loader, "%s is damaged: %s; %" PRIu64 " bytes of trace and records are lost",
+		     source->name, damage.text, damage.lost_bytes);
+	snapshot = layout.snapshot;
+	snapshot->summary.id = source->id;
+	for (size_t i = 0; source->ring && i < snapshot->object_count; i++)
+		if (layout.keys[i])
+			attach_binary(loader, source->ring, layout.keys[i], &snapshot->objects[i]);
+	layout_free(&layout);
+	return snapshot;
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+	const struct source *a = left, *b = right;
+
+	if (a->time_ns != b->time_ns)
+		return compare_u64(a->time_ns, b->time_ns);
+	return a->id != b->id ? compare_u64(a->id, b->id) : compare_u64(a->wall_ns, b->wall_ns);
+}
+
+/* A file that is named twice must not have its losses counted twice. */
+static bool is_twin(const struct source *a, const struct source *b)
+{
+	return a->file.origin && a->file.size == b->file.size && compare_sources(a, b) == 0;
+}
+
+static struct snapshot *merge_sources(struct loader *loader)
+{
+	struct merger *merger = merger_new();
+	struct snapshot *snapshot;
+	bool good = true;
+
+	qsort(loader->sources, loader->count, sizeof(*loader->sources), compare_sources);
+	for (size_t i = 0; good && i < loader->count; i++) {
+		if (i && is_twin(&loader->sources[i - 1], &loader->sources[i]))
+			continue;
+		snapshot = read_source(loader, &loader->sources[i]);
+		if (snapshot)
+			good = merger_add(merger, snapshot, loader->err);
+		else if (loader->count > 1)
+			warn(loader, "left out %s", loader->err->cause);
+	}
+	snapshot = merger_finish(merger);
+	if (good)
+		return snapshot;
+	snapshot_free(snapshot);
+	return NULL;
+}
+
+static void explain_nothing(const struct loader *loader, const char *path)
+{
+	const char *recording = loader->options->recording;
+
+	if (loader->passed_over && recording && !loader->options->id_count)
+		error_set(loader->err, "%s has no recording %s", path, recording);
+	else if (loader->passed_over)
+		error_set(loader->err, "%s has no snapshot with such an ID", path);
+	else
+		error_set(loader->err, "%s has no snapshot that can be read", path);
+	error_set_remedy(loader->err, "'auxtop ls' shows what a ring holds");
+}
+
+static void free_binary(void *item)
+{
+	struct snapshot_object *object = item;
+
+	extent_release(&object->contents);
+	extent_release(&object->text);
+	extent_release(&object->modules);
+	free(object);
+}
+
+struct snapshot *load_paths(const char *const *paths, size_t count,
+			    const struct load_options *options, struct error *err)
+{
+	struct loader loader = { .options = options, .err = err };
+	struct snapshot *snapshot = NULL;
+	bool good = true;
+
+	for (size_t i = 0; good && i < count; i++)
+		good = add_path(&loader, paths[i]);
+	if (good && loader.count)
+		snapshot = merge_sources(&loader);
+	else if (good)
+		explain_nothing(&loader, count == 1 ? paths[0] : "what was named");
+	for (size_t i = 0; i < loader.count; i++)
+		free_source(&loader.sources[i]);
+	for (size_t i = 0; i < loader.ring_count; i++) {
+		folder_close(loader.rings[i]);
+		free(loader.rings[i]);
+	}
+	map_free(&loader.binaries, free_binary);
+	free(loader.sources);
+	free(loader.rings);
+	free(loader.recording);
+	return snapshot;
+}

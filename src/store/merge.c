@@ -1,0 +1,443 @@
+#include "store/merge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "store/bounds.h"
+#include "store/records.h"
+#include "store/streams.h"
+
+#define EXCHANGE(a, b)                                                                             \
+	do {                                                                                       \
+		__typeof__(a) held = (a);                                                          \
+		(a) = (b);                                                                         \
+		(b) = held;                                                                        \
+	} while (0)
+
+struct merger {
+	struct snapshot *first; /* until a second comes */
+	struct snapshot *merged;
+	struct bytes state;
+	struct map records; /* these three are sets */
+	struct map ids;
+	struct map recordings;
+	struct map buffers; /* these two give places in MERGED */
+	struct map objects;
+	uint64_t recording;  /* the hash of the latest one's ID */
+	uint64_t scene_ns;   /* when a later recording's records of time 0 take effect */
+	uint32_t generation; /* its generations are numbered from here */
+	uint32_t next_generation;
+};
+
+struct merger *merger_new(void)
+{
+	return must_alloc(1, sizeof(struct merger));
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+	return text ? XXH64(text, strlen(text), seed) : seed;
+}
+
+/* Where KEY is in an array that has COUNT items; COUNT, now noted, if it is new. */
+static size_t place_of(struct map *places, uint64_t key, size_t count)
+{
+	if (!map_get(places, key))
+		map_put(places, key, must_copy(&count, 1, sizeof(count)));
+	return *(size_t *)map_get(places, key);
+}
+
+static bool same_buffers(const struct merger *merger, const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->buffer_count; i++) {
+		const struct buffer_summary *buffer = &summary->buffers[i];
+		const size_t *place = map_get(&merger->buffers, buffer->index);
+		const struct buffer_summary *known =
+			place ? &merger->merged->summary.buffers[*place] : buffer;
+
+		if (known->cpu != buffer->cpu || known->tid != buffer->tid)
+			return false;
+	}
+	return true;
+}
+
+static bool same_trace_info(const struct snapshot *a, const struct snapshot *b)
+{
+	return a->trace_format == b->trace_format && a->trace_info_count == b->trace_info_count &&
+	       (!a->trace_info_count ||
+		memcmp(a->trace_info, b->trace_info, 8 * a->trace_info_count) == 0);
+}
+
+/* Why SNAPSHOT's recording cannot follow the latest one, or NULL. */
+static const char *obstacle(const struct merger *merger, const struct snapshot *snapshot)
+{
+	const struct summary *known = &merger->merged->summary, *summary = &snapshot->summary;
+
+	if (!known->boot || !summary->boot || strcmp(known->boot, summary->boot) != 0)
+		return "they are not known to be of one machine and boot";
+	if (hash_text(known->event, 0) != hash_text(summary->event, 0) ||
+	    !same_trace_info(merger->merged, snapshot))
+		return "they are of different events";
+	if (!same_buffers(merger, summary))
+		return "they have different CPUs or threads";
+	if (map_get(&merger->recordings, hash_text(summary->recording, 0)))
+		return "they ran at the same time";
+	for (size_t i = 0; i < summary->buffer_count; i++)
+		if (summary->buffers[i].from_ns < known->time_ns)
+			return "they ran at the same time";
+	return NULL;
+}
+
+static bool enter_recording(struct merger *merger, const struct snapshot *snapshot,
+			    struct error *err)
+{
+	const struct summary *known = &merger->merged->summary, *summary = &snapshot->summary;
+	uint64_t recording = hash_text(summary->recording, 0);
+	const char *why;
+
+	if (merger->recordings.count && recording == merger->recording)
+		return true;
+	if (merger->recordings.count && (why = obstacle(merger, snapshot))) {
+		error_set(err, "recordings %s and %s cannot be merged: %s",
+			  known->recording ? known->recording : "unknown",
+			  summary->recording ? summary->recording : "unknown", why);
+		return fail_remedy(err, "pick one with --recording ID; 'auxtop ls' lists them all");
+	}
+	if (merger->recordings.count) {
+		merger->scene_ns = known->time_ns;
+		for (size_t i = 0; i < known->buffer_count; i++)
+			if (known->buffers[i].to_ns != UNKNOWN)
+				merger->scene_ns =
+					max_u64(merger->scene_ns, known->buffers[i].to_ns);
+	}
+	map_put(&merger->recordings, recording, merger);
+	merger->recording = recording;
+	merger->generation = merger->next_generation;
+	return true;
+}
+
+/* Reopening the events changes some attributes that make no difference to a reader. */
+static union event_attr essence(const struct snapshot_event *event)
+{
+	union event_attr essence = event->attr;
+	struct perf_event_attr *attr = &essence.attr;
+
+	attr->size = attr->wakeup_events = attr->aux_watermark = attr->aux_sample_size = 0;
+	attr->disabled = attr->enable_on_exec = attr->watermark = attr->write_backward = 0;
+	if (attr->sample_type & PERF_SAMPLE_PERIOD)
+		attr->sample_period = attr->freq = 0;
+	return essence;
+}
+
+static struct snapshot_event *find_event(struct snapshot *merged, struct snapshot_event *event)
+{
+	union event_attr wanted = essence(event);
+	struct snapshot_event *added;
+
+	for (size_t i = 0; i < merged->event_count; i++) {
+		union event_attr known = essence(&merged->events[i]);
+
+		if (memcmp(known.words, wanted.words, sizeof(known.words)) == 0 &&
+		    hash_text(merged->events[i].name, 0) == hash_text(event->name, 0))
+			return &merged->events[i];
+	}
+	added = ARRAY_ADD(merged->events, merged->event_count);
+	added->attr = event->attr;
+	EXCHANGE(added->name, event->name);
+	return added;
+}
+
+static void merge_events(struct merger *merger, struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		struct snapshot_event *event = &snapshot->events[i];
+		struct snapshot_event *known = find_event(merger->merged, event);
+
+		for (size_t j = 0; j < event->id_count; j++)
+			if (!map_put(&merger->ids, event->ids[j].id, merger))
+				*ARRAY_ADD(known->ids, known->id_count) = event->ids[j];
+	}
+}
+
+/*
+ * What was running when a later recording began has time 0, and would rewrite the scene of the
+ * earlier one. It gets the time at which that one ended.
+ */
+static void postpone(struct merger *merger, const struct record *record, uint64_t fields)
+{
+	const uint64_t from_time = PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+				   PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+	size_t back = 8 * (size_t)__builtin_popcountll(fields & from_time);
+
+	if ((fields & PERF_SAMPLE_TIME) && back + sizeof(struct perf_event_header) <= record->size)
+		memcpy(merger->state.data + merger->state.size - back, &merger->scene_ns, 8);
+}
+
+static bool is_of_kernel(const struct record *record)
+{
+	return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
+static bool merge_state(struct merger *merger, const struct snapshot *snapshot, struct error *err)
+{
+	struct record_reader reader = { .from = &snapshot->state };
+	struct event_finder events = event_finder_of(snapshot);
+	struct record record;
+
+	while (merger->state.size <= MOST_STATE_BYTES &&
+	       record_reader_next(&reader, &record, err)) {
+		uint64_t seed = is_of_kernel(&record) ? 0 : merger->recording;
+
+		if (map_put(&merger->records, XXH3_64bits_withSeed(record.bytes, record.size, seed),
+			    merger))
+			continue;
+		bytes_add(&merger->state, record.bytes, record.size);
+		if (seed && merger->scene_ns && !event_finder_stamp(&events, &record).time)
+			postpone(merger, &record, event_finder_fields(&events, &record));
+	}
+	event_finder_free(&events);
+	if (!record_reader_end(&reader))
+		return false;
+	if (merger->state.size <= MOST_STATE_BYTES)
+		return true;
+	error_set(err, "the snapshots' threads and mappings take more than %s",
+		  format_size(MOST_STATE_BYTES).text);
+	return fail_remedy(err, "merge fewer at a time, with --id FIRST-LAST");
+}
+
+static uint64_t add_known(uint64_t a, uint64_t b)
+{
+	return a == UNKNOWN || b == UNKNOWN ? UNKNOWN : a + b;
+}
+
+/* NEWER takes in OLDER's account. Its bytes are counted at the end, from the chunks that stay. */
+static void add_account(struct buffer_summary *newer, const struct buffer_summary *older)
+{
+	newer->lost = tally_add(newer->lost, older->lost);
+	newer->wrapped |= older->wrapped;
+	newer->from_ns = min_u64(newer->from_ns, older->from_ns);
+	newer->to_ns = newer->to_ns == UNKNOWN ? older->to_ns : newer->to_ns;
+	newer->pause_ns = add_known(newer->pause_ns, older->pause_ns);
+	newer->flags.truncated += older->flags.truncated;
+	newer->flags.partial += older->flags.partial;
+	newer->flags.collision += older->flags.collision;
+	newer->flags.lost_records += older->flags.lost_records;
+}
+
+static uint32_t renumber(struct merger *merger, uint32_t generation)
+{
+	generation += merger->generation;
+	if (generation >= merger->next_generation)
+		merger->next_generation = generation + 1;
+	return generation;
+}
+
+static void merge_buffers(struct merger *merger, struct snapshot *snapshot)
+{
+	struct summary *merged = &merger->merged->summary;
+
+	for (size_t i = 0; i < snapshot->summary.buffer_count; i++) {
+		struct buffer_summary *buffer = &snapshot->summary.buffers[i], newer = *buffer;
+		size_t place = place_of(&merger->buffers, buffer->index, merged->buffer_count);
+
+		if (place == merged->buffer_count)
+			(void)ARRAY_ADD(merged->buffers, merged->buffer_count);
+		else
+			add_account(&newer, &merged->buffers[place]);
+		newer.generation = renumber(merger, newer.generation);
+		buffer->cpus = merged->buffers[place].cpus;
+		merged->buffers[place] = newer;
+	}
+}
+
+static void merge_chunks(struct merger *merger, struct snapshot *snapshot)
+{
+	const struct summary *summary = &snapshot->summary;
+	struct snapshot *merged = merger->merged;
+
+	for (size_t i = 0; i < snapshot->chunk_count; i++) {
+		struct chunk chunk = snapshot->chunks[i];
+
+		chunk.generation = renumber(merger, chunk.generation);
+		chunk.buffer = chunk.buffer < summary->buffer_count
+				       ? (uint32_t)place_of(&merger->buffers,
+							    summary->buffers[chunk.buffer].index, 0)
+				       : 0;
+		*ARRAY_ADD(merged->chunks, merged->chunk_count) = chunk;
+	}
+	snapshot->chunk_count = 0;
+}
+
+/* The newest contents win: a JIT map only grows. */
+static void merge_objects(struct merger *merger, struct snapshot *snapshot)
+{
+	struct snapshot *merged = merger->merged;
+
+	for (size_t i = 0; i < snapshot->object_count; i++) {
+		struct snapshot_object *object = &snapshot->objects[i], *known;
+		uint64_t seed = object->kind == OBJECT_JIT_MAP ? 0 : object->inode;
+		uint64_t key = hash_text(object->path,
+					 XXH64(object->build_id.bytes, BUILD_ID_BYTES, seed));
+		size_t place = place_of(&merger->objects, key, merged->object_count);
+		uint64_t uses;
+
+		if (place == merged->object_count)
+			(void)ARRAY_ADD(merged->objects, merged->object_count);
+		known = &merged->objects[place];
+		uses = known->uses + object->uses;
+		if (object->contents.size || !known->contents.size)
+			EXCHANGE(*known, *object);
+		known->uses = uses;
+	}
+}
+
+/* The merged snapshot takes the newest one's description, and leaves it the old to release. */
+static void take_description(struct snapshot *merged, struct snapshot *snapshot, bool first)
+{
+	struct summary *newer = &merged->summary, *older = &snapshot->summary;
+
+	EXCHANGE(*newer, *older);
+	EXCHANGE(newer->buffers, older->buffers);
+	EXCHANGE(newer->buffer_count, older->buffer_count);
+	if (!first) {
+		newer->pause_ns = add_known(newer->pause_ns, older->pause_ns);
+		newer->gap_ns = older->gap_ns == UNKNOWN ? newer->gap_ns
+							 : add_known(newer->gap_ns, older->gap_ns);
+	}
+	EXCHANGE(merged->machine, snapshot->machine);
+	EXCHANGE(merged->conversion, snapshot->conversion);
+	EXCHANGE(merged->trace_format, snapshot->trace_format);
+	EXCHANGE(merged->trace_info, snapshot->trace_info);
+	EXCHANGE(merged->trace_info_count, snapshot->trace_info_count);
+	if (snapshot->tracing_data.size)
+		EXCHANGE(merged->tracing_data, snapshot->tracing_data);
+}
+
+static bool fold_in(struct merger *merger, struct snapshot *snapshot, struct error *err)
+{
+	bool first = !merger->recordings.count;
+	bool good = enter_recording(merger, snapshot, err) && merge_state(merger, snapshot, err);
+
+	if (good) {
+		merge_events(merger, snapshot);
+		merge_buffers(merger, snapshot);
+		merge_chunks(merger, snapshot);
+		merge_objects(merger, snapshot);
+		take_description(merger->merged, snapshot, first);
+	}
+	snapshot_free(snapshot);
+	return good;
+}
+
+bool merger_add(struct merger *merger, struct snapshot *snapshot, struct error *err)
+{
+	struct snapshot *first = merger->first;
+
+	if (!first && !merger->merged) {
+		merger->first = snapshot;
+		return true;
+	}
+	merger->first = NULL;
+	if (first)
+		merger->merged = snapshot_new();
+	if (!first || fold_in(merger, first, err))
+		return fold_in(merger, snapshot, err);
+	snapshot_free(snapshot);
+	return false;
+}
+
+/* Cuts off what the chunk BEFORE already has. Returns false if nothing is left. */
+static bool trim(struct chunk *chunk, const struct chunk *before)
+{
+	uint64_t overlap = before ? excess(chunk_end(before), chunk->position) : 0;
+
+	if (overlap >= chunk->bytes.size)
+		return false;
+	chunk->position += overlap;
+	chunk->bytes.offset += overlap;
+	chunk->bytes.size -= overlap;
+	chunk->repeated = excess(chunk->repeated, overlap);
+	chunk->restart &= !overlap;
+	return true;
+}
+
+static void count_chunk(struct summary *summary, uint64_t *gaps, const struct chunk *chunk,
+			const struct chunk *before)
+{
+	if (chunk->kind == CHUNK_SIDEBAND)
+		return;
+	summary->buffers[chunk->buffer].bytes += chunk->bytes.size;
+	summary->buffers[chunk->buffer].repeated_bytes += chunk->repeated;
+	gaps[chunk->buffer] += before ? chunk->position - chunk_end(before) : 0;
+}
+
+static void drop_repeats(struct snapshot *merged)
+{
+	struct summary *summary = &merged->summary;
+	const struct chunk **order = chunks_by_stream(merged);
+	struct chunk *kept = must_alloc(merged->chunk_count, sizeof(*kept));
+	uint64_t *gaps = must_alloc(summary->buffer_count, sizeof(*gaps));
+	size_t count = 0;
+
+	for (size_t i = 0; i < summary->buffer_count; i++)
+		summary->buffers[i].bytes = summary->buffers[i].repeated_bytes = 0;
+	for (size_t i = 0; i < merged->chunk_count; i++) {
+		struct chunk chunk = *order[i];
+		const struct chunk *before = count && chunks_share_stream(&kept[count - 1], &chunk)
+						     ? &kept[count - 1]
+						     : NULL;
+
+		if (trim(&chunk, before)) {
+			count_chunk(summary, gaps, &chunk, before);
+			kept[count++] = chunk;
+		} else {
+			extent_release(&chunk.bytes);
+		}
+	}
+	/* A snapshot that was removed leaves a gap of which no other tells. */
+	for (size_t i = 0; i < summary->buffer_count; i++)
+		if (gaps[i] > summary->buffers[i].lost.value)
+			summary->buffers[i].lost = tally_of(gaps[i], CERTAINTY_AT_LEAST);
+	free(gaps);
+	free(order);
+	free(merged->chunks);
+	merged->chunks = kept;
+	merged->chunk_count = count;
+}
+
+static void complete(struct merger *merger)
+{
+	struct snapshot *merged = merger->merged;
+	struct event_finder events = event_finder_of(merged);
+
+	drop_repeats(merged);
+	if (merged->event_count)
+		records_sort(&merger->state, &events);
+	event_finder_free(&events);
+	merged->state = extent_adopt(merger->state.data, merger->state.size);
+	/* Its positions are no longer those of any one recording. */
+	if (merger->recordings.count > 1) {
+		free(merged->summary.recording);
+		merged->summary.recording =
+			must_format("%016" PRIx64, XXH64(&merger->scene_ns, 8, merger->recording));
+	}
+}
+
+struct snapshot *merger_finish(struct merger *merger)
+{
+	struct snapshot *result = merger->merged ? merger->merged : merger->first;
+
+	if (merger->merged)
+		complete(merger);
+	map_free(&merger->records, NULL);
+	map_free(&merger->ids, NULL);
+	map_free(&merger->recordings, NULL);
+	map_free(&merger->buffers, free);
+	map_free(&merger->objects, free);
+	free(merger);
+	return result;
+}

@@ -1,0 +1,43 @@
+/* Reading what a perf.data says of its events, its machine and its binaries into a snapshot. */
+#ifndef STORE_PERF_FACTS_H
+#define STORE_PERF_FACTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/snapshot.h"
+#include "store/records.h"
+
+/* Start with { .snapshot = SNAPSHOT, .big_endian = ... }. */
+struct perf_facts {
+	struct snapshot *snapshot;
+	bool big_endian;
+	bool indexed; /* an ID_INDEX record has said which buffer each ID writes to */
+	size_t id_count;
+	struct event_finder finder; /* see perf_facts_events */
+	struct map objects;         /* the paths and build IDs met so far */
+};
+
+/* A number of SIZE bytes in the file's byte order. */
+uint64_t perf_facts_number(const struct perf_facts *facts, struct cursor *cursor, size_t size);
+
+/* A finder for the events known so far. */
+const struct event_finder *perf_facts_events(struct perf_facts *facts);
+
+/* These fail only where the input breaks a limit. What is malformed, they pass over. */
+bool perf_facts_add_event(struct perf_facts *facts, struct cursor attr, struct cursor ids,
+			  struct error *err);
+bool perf_facts_add_feature(struct perf_facts *facts, uint64_t feature, struct cursor section,
+			    struct error *err);
+
+/* Takes one of perf's own records, or a mapping. swap_record must have been applied to it. */
+bool perf_facts_add_record(struct perf_facts *facts, const struct record *record,
+			   struct error *err);
+
+bool perf_facts_want_feature(unsigned feature);
+
+void perf_facts_free(struct perf_facts *facts);
+
+#endif
