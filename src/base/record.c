@@ -228,6 +228,15 @@ bool record_read_aux(const struct record *record, struct aux_record *aux)
 	return !cursor.failed;
 }
 
+uint64_t record_lost_count(const struct record *record)
+{
+	struct cursor cursor = body(record);
+
+	take_if(&cursor, record->type == PERF_RECORD_LOST);
+	return take_if(&cursor, record->type == PERF_RECORD_LOST ||
+					record->type == PERF_RECORD_LOST_SAMPLES);
+}
+
 size_t record_begin(struct bytes *out, uint32_t type, uint16_t misc)
 {
 	bytes_add_u32(out, type);

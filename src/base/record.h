@@ -121,6 +121,9 @@ struct aux_record {
 
 bool record_read_aux(const struct record *record, struct aux_record *aux);
 
+/* How many records or samples a LOST or LOST_SAMPLES record stands for; 0 for any other. */
+uint64_t record_lost_count(const struct record *record);
+
 /*
  * To write a record: begin it, add its body to OUT in multiples of 8 bytes, and end it with what
  * record_begin returned. The end adds the fields of STAMP that SAMPLE_TYPE names.

@@ -85,6 +85,16 @@ bool parse_size(const char *text, uint64_t *bytes, struct error *err)
 	return fail_remedy(err, "write a number and a unit, such as 512K, 4M or 0.5G");
 }
 
+bool parse_capacity(const char *text, uint64_t *bytes, struct error *err)
+{
+	if (!parse_size(text, bytes, err))
+		return false;
+	if (*bytes)
+		return true;
+	error_set_usage(err, "a size of 0 holds nothing");
+	return fail_remedy(err, "give a size such as 4M");
+}
+
 bool parse_duration(const char *text, uint64_t *ns, struct error *err)
 {
 	if (parse_quantity(text, time_units, ns))

@@ -12,6 +12,9 @@
 /* "4096", "4M", "4m", "4MiB", "4 MB", "0.5G". Every unit is a power of 1024, as in perf. */
 bool parse_size(const char *text, uint64_t *bytes, struct error *err);
 
+/* A size above 0. */
+bool parse_capacity(const char *text, uint64_t *bytes, struct error *err);
+
 /* "250us", "2 ms", "1.5s", "10m", "2h", "1d". A bare number is seconds. */
 bool parse_duration(const char *text, uint64_t *ns, struct error *err);
 

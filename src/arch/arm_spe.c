@@ -1,0 +1,168 @@
+/* Arm Statistical Profiling Extension. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "arch/cpu.h"
+#include "arch/source.h"
+#include "base/file.h"
+
+enum {
+	END = 0x01,
+	TIMESTAMP = 0x71,
+	LONGEST_PACKET = 10,
+	LARGEST_RECORD = 2048,
+	PERIOD_STEP = 256,
+};
+
+static bool configure(struct event *event, const struct situation *situation, struct error *err)
+{
+	struct perf_event_attr *attr = &event->attr.attr;
+	uint64_t least = pmu_cap(&event->pmu, "min_interval", 10, 4096);
+
+	if (attr->freq) {
+		error_set_usage(err, "%s samples every so many operations, not at a frequency",
+				event->pmu.name);
+		return fail_remedy(err, "give a period instead: -c %" PRIu64, least);
+	}
+	if (attr->exclude_idle) {
+		error_set_usage(err, "%s cannot leave out the idle task", event->pmu.name);
+		return fail_remedy(err, "leave the modifier 'I' out");
+	}
+	if (event_term(event, "discard")) {
+		error_set_usage(err, "with the term 'discard' there is no trace to record");
+		return fail_remedy(err, "leave 'discard' out");
+	}
+	/* The driver would change the period silently; the file should have the true one. */
+	attr->sample_period = max_u64(attr->sample_period / PERIOD_STEP * PERIOD_STEP, least);
+	if (situation->per_cpu)
+		event_default_term(event, "ts_enable", 1);
+	attr->sample_type |= PERF_SAMPLE_DATA_SRC;
+	if (event_term(event, "pa_enable"))
+		attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
+	return true;
+}
+
+/* The first version of the layout: older perf gives no samples, and no error, for the second. */
+static bool describe(const struct event *event, const struct trace_facts *facts,
+		     struct bytes *words, struct error *err)
+{
+	(void)err;
+	bytes_add_u64(words, event->pmu.type);
+	bytes_add_u64(words, facts->situation.per_cpu);
+	return true;
+}
+
+static bool explain(const struct event *event, int errnum, bool mapping, struct error *err)
+{
+	if (mapping)
+		return false;
+	if (errnum == EOPNOTSUPP) {
+		error_set(err, "this CPU's %s lacks one of the filters asked for", event->pmu.name);
+		error_set_remedy(err, "leave out the *_filter and min_latency terms in turn");
+		return true;
+	}
+	if (errnum == EACCES &&
+	    (event_term(event, "pa_enable") || event_term(event, "pct_enable"))) {
+		error_set(err, "pa_enable and pct_enable need the right to trace the kernel");
+		error_set_remedy(err, "leave them out, or run as root");
+		return true;
+	}
+	return false;
+}
+
+static bool hidden(struct error *why)
+{
+	/* Firmware names the device even when the driver then declines it. */
+	bool described = file_exists("/sys/bus/platform/devices/arm,spe-v1") ||
+			 file_exists("/sys/bus/platform/devices/spe-pmu");
+
+	if (!cpu_is_arm64())
+		return false;
+	if (cpu_isolates_page_tables()) {
+		error_set(why, "page-table isolation is on, which hides SPE if this CPU has it");
+		error_set_remedy(why, "boot with kpti=off where Meltdown is no concern");
+	} else if (described) {
+		error_set(why, "this CPU has SPE, but no driver offers it");
+		error_set_remedy(why,
+				 "run 'modprobe arm_spe_pmu'; if the kernel log then says that "
+				 "the buffer is inaccessible, boot with kpti=off");
+	} else {
+		error_set(why, "no SPE is described: the CPU lacks it, or firmware or a hypervisor "
+			       "hides it");
+		error_set_remedy(why, "enable SPE in the firmware, or use a bare-metal instance");
+	}
+	return true;
+}
+
+/* The length of the packet at AT, which may reach past SIZE. */
+static size_t packet_size(const uint8_t *trace, size_t size, size_t at)
+{
+	uint8_t header = trace[at];
+
+	if (header >= 0x40)
+		return 1 + ((size_t)1 << (header >> 4 & 3));
+	if (header < 0x20)
+		return 1;
+	if (at + 1 == size || trace[at + 1] < 0x40)
+		return 2;
+	return 2 + ((size_t)1 << (trace[at + 1] >> 4 & 3));
+}
+
+static bool ends_record(uint8_t header)
+{
+	return header == END || header == TIMESTAMP;
+}
+
+/*
+ * SPE has no sync marker, but one of any ten bytes in a row starts a packet. Parses from all ten
+ * soon fall into step, and from there on they are the true parse.
+ */
+static bool find_record(const uint8_t *trace, size_t size, size_t *at)
+{
+	uint32_t starts = (1U << LONGEST_PACKET) - 1; /* bit N: a parse expects a packet at I + N */
+
+	for (size_t i = 0; i < size; i++, starts >>= 1) {
+		size_t length;
+
+		if (!(starts & 1))
+			continue;
+		length = packet_size(trace, size, i);
+		if (starts == 1 && ends_record(trace[i]) && length <= size - i) {
+			*at = i + length;
+			return true;
+		}
+		starts |= 1U << length;
+	}
+	return false;
+}
+
+static size_t whole_records(const uint8_t *trace, size_t size)
+{
+	size_t whole = 0;
+
+	for (size_t at = 0; at < size;) {
+		bool last = ends_record(trace[at]) || (at == whole && trace[at] == 0);
+
+		at += packet_size(trace, size, at);
+		if (last && at <= size)
+			whole = at;
+	}
+	return whole;
+}
+
+const struct source arm_spe_source = {
+	.name = "arm_spe",
+	.title = "Arm Statistical Profiling Extension",
+	.format = TRACE_ARM_SPE,
+	.head = HEAD_WRAPPING,
+	.by_default = true,
+	.least_pages = 2,
+	.record_size = 1,
+	.most_padding = LARGEST_RECORD,
+	.configure = configure,
+	.describe = describe,
+	.explain = explain,
+	.hidden = hidden,
+	.find_record = find_record,
+	.whole_records = whole_records,
+};

@@ -1,0 +1,101 @@
+#include "arch/cpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+/* The value of the first "KEY : VALUE" line of /proc/cpuinfo. */
+static bool cpuinfo(const char *key, char *out, size_t size)
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	size_t length = strlen(key), room = 0;
+	char *line = NULL;
+	bool found = false;
+
+	while (file && !found && getline(&line, &room, file) > 0) {
+		const char *rest = text_starts(line, key) ? line + length : "";
+
+		rest += strspn(rest, " \t");
+		found = *rest == ':';
+		if (found) {
+			rest += 1 + strspn(rest + 1, " ");
+			text_format(out, size, "%.*s", (int)strcspn(rest, "\n"), rest);
+		}
+	}
+	free(line);
+	if (file)
+		(void)fclose(file);
+	return found;
+}
+
+bool cpu_identity(char *out, size_t size)
+{
+	static const char *const keys[] = { "vendor_id", "cpu family", "model", "stepping" };
+	char value[64];
+
+	if (file_read_line(out, size, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		if (!cpuinfo(keys[i], value, sizeof(value)))
+			return false;
+		text_append(out, size, "%s%s", i ? "," : "", value);
+	}
+	return true;
+}
+
+bool cpu_has_flag(const char *flag)
+{
+	char flags[8192], *rest = flags;
+
+	if (!cpuinfo("flags", flags, sizeof(flags)))
+		return false;
+	for (const char *word; (word = strsep(&rest, " "));)
+		if (strcmp(word, flag) == 0)
+			return true;
+	return false;
+}
+
+bool cpu_is_intel(void)
+{
+	char vendor[64];
+
+	return cpuinfo("vendor_id", vendor, sizeof(vendor)) && strcmp(vendor, "GenuineIntel") == 0;
+}
+
+bool cpu_is_arm64(void)
+{
+#ifdef __aarch64__
+	return true;
+#else
+	return false;
+#endif
+}
+
+bool cpu_isolates_page_tables(void)
+{
+	char line[128], command_line[4096];
+
+	if (file_read_line(line, sizeof(line),
+			   "/sys/devices/system/cpu/vulnerabilities/meltdown") &&
+	    strstr(line, "PTI"))
+		return true;
+	/* Isolation that was forced on a CPU that does not need it is not listed there. */
+	return cpu_has_flag("pti") ||
+	       (file_read_line(command_line, sizeof(command_line), "/proc/cmdline") &&
+		(strstr(command_line, "kpti=1") || strstr(command_line, "kpti=on")));
+}
+
+uint64_t cpu_unwind_registers(void)
+{
+#if defined(__x86_64__)
+	return 0xff0fff; /* all but the segment registers that a 64-bit kernel refuses */
+#elif defined(__aarch64__)
+	return 0x1ffffffff; /* x0 to x30, sp and pc */
+#else
+	return 0;
+#endif
+}

@@ -1,0 +1,290 @@
+/* CoreSight: ETMv3, ETMv4 and ETE trace units, with ETR, ETF and TRBE sinks. */
+#include <errno.h>
+#include <string.h>
+
+#include "arch/cpu.h"
+#include "arch/source.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define MAGIC_ETM3 UINT64_C(0x3030303030303030)
+#define MAGIC_ETM4 UINT64_C(0x4040404040404040)
+#define MAGIC_ETE UINT64_C(0x5050505050505050)
+
+enum {
+	FRAME_SIZE = 16,
+	LAST_TRACE_ID = 0x6f,
+	ETE_ARCHITECTURE = 0x5a13, /* the low half of TRCDEVARCH */
+};
+
+static bool read_register(const struct event *event, int cpu, const char *name, uint64_t *value)
+{
+	return file_read_number(value, 0, "%s/cpu%d/%s", event->pmu.path, cpu, name);
+}
+
+static uint64_t bits(uint64_t value, unsigned low, unsigned high)
+{
+	return value >> low & ((UINT64_C(2) << (high - low)) - 1);
+}
+
+/* Leaves out the CPUs that have no trace unit. False if sysfs names none at all. */
+static bool confine_to_units(const struct event *event, struct cpus *cpus)
+{
+	struct cpus units = { 0 };
+
+	FOR_EACH_CPU (cpu, cpus)
+		if (file_exists("%s/cpu%d", event->pmu.path, cpu))
+			cpus_add(&units, cpu);
+	if (cpus_count(&units))
+		*cpus = units;
+	return cpus_count(&units) > 0;
+}
+
+/* The first of the terms that are set which CPU's trace unit cannot do, or NULL. */
+static const char *lacking_term(const struct event *event, int cpu)
+{
+	uint64_t idr0, idr2;
+
+	if (!read_register(event, cpu, "trcidr/trcidr0", &idr0) ||
+	    !read_register(event, cpu, "trcidr/trcidr2", &idr2))
+		return NULL;
+	if (event_term(event, "contextid1") && bits(idr2, 5, 9) != 4)
+		return "contextid1";
+	if (event_term(event, "contextid2") && (!bits(idr2, 29, 30) || bits(idr2, 10, 14) < 4))
+		return "contextid2";
+	if (event_term(event, "timestamp") && !bits(idr0, 24, 28))
+		return "timestamp";
+	if (event_term(event, "branch_broadcast") && !bits(idr0, 5, 5))
+		return "branch_broadcast";
+	if (event_term(event, "cycacc") && !bits(idr0, 7, 7))
+		return "cycacc";
+	return NULL;
+}
+
+/* A term that the user asked for is refused; one that is only a default is dropped. */
+static bool check_terms(struct event *event, struct error *err)
+{
+	FOR_EACH_CPU (cpu, &event->cpus) {
+		for (const char *term; (term = lacking_term(event, cpu));) {
+			if (event_term_given(event, term))
+				return event_refuse_term(event, term, err);
+			event_default_term(event, term, 0);
+		}
+	}
+	return true;
+}
+
+static bool choose_sink(struct event *event, struct error *err)
+{
+	struct names sinks;
+	uint64_t id;
+
+	if (!event->sink[0])
+		return true;
+	if (file_read_number(&id, 16, "%s/sinks/%s", event->pmu.path, event->sink)) {
+		event_default_term(event, "sinkid", id);
+		return true;
+	}
+	sinks = file_list("%s/sinks", event->pmu.path);
+	error_set_usage(err, "there is no CoreSight sink '%s'", event->sink);
+	error_set_remedy(err, sinks.count ? "name one of:"
+					  : "load a sink's driver, such as coresight-tmc");
+	for (size_t i = 0; i < sinks.count; i++)
+		text_append(err->remedy, sizeof(err->remedy), " @%s", sinks.names[i]);
+	names_free(&sinks);
+	return false;
+}
+
+static bool configure(struct event *event, const struct situation *situation, struct error *err)
+{
+	confine_to_units(event, &event->cpus);
+	if (event_term(event, "preset") && !event_term(event, "configid")) {
+		error_set_usage(err,
+				"the term 'preset' belongs to a configuration, and none is named");
+		return fail_remedy(err, "name one, as in cs_etm/autofdo,preset=9/");
+	}
+	if (situation->per_cpu) {
+		event_default_term(event, "timestamp", 1);
+		event_default_term(event, "contextid", 1);
+	}
+	return choose_sink(event, err) && check_terms(event, err);
+}
+
+/* The kernel takes a CPU's own TRBE first, then an ETR, then whatever there is. */
+static size_t default_sinks(const struct event *event, char *name, size_t size)
+{
+	static const char *const kinds[] = { "trbe", "tmc_etr", "" };
+	struct names sinks = file_list("%s/sinks", event->pmu.path);
+	size_t count = 0;
+
+	for (size_t kind = 0; !count && kind < COUNT_OF(kinds); kind++)
+		for (size_t i = 0; i < sinks.count; i++)
+			if (text_starts(sinks.names[i], kinds[kind]) && !count++)
+				text_copy(name, size, sinks.names[i]);
+	names_free(&sinks);
+	return count;
+}
+
+static void find_sink(const struct event *event, struct sink *sink)
+{
+	struct cpus cpus = event->cpus;
+	size_t count = 1;
+
+	text_copy(sink->name, sizeof(sink->name), event->sink);
+	if (!sink->name[0])
+		count = default_sinks(event, sink->name, sizeof(sink->name));
+	sink->copies = !text_starts(sink->name, "trbe");
+	sink->shared = sink->copies && count == 1 && confine_to_units(event, &cpus);
+	if (!sink->shared)
+		sink->name[0] = '\0';
+}
+
+/* TRCCONFIGR, as the driver programs it for these terms. */
+static uint64_t configuration_register(const struct event *event)
+{
+	static const struct {
+		const char *term;
+		uint64_t bits;
+	} terms[] = {
+		{ "branch_broadcast", 1U << 3 }, { "cycacc", 1U << 4 },
+		{ "contextid1", 1U << 6 },       { "contextid2", 1U << 7 | 1U << 15 },
+		{ "timestamp", 1U << 11 },       { "retstack", 1U << 12 },
+	};
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < COUNT_OF(terms); i++)
+		if (event_term(event, terms[i].term))
+			value |= terms[i].bits;
+	return value;
+}
+
+static bool add_registers(const struct event *event, int cpu, const char *const *names,
+			  size_t count, struct bytes *words, struct error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value;
+
+		if (!read_register(event, cpu, names[i], &value))
+			return fail(err, "%s/cpu%d/%s cannot be read, and a decoder needs it",
+				    event->pmu.path, cpu, names[i]);
+		bytes_add_u64(words, value);
+	}
+	return true;
+}
+
+static bool describe_unit(const struct event *event, int cpu, uint8_t trace_id, struct bytes *words,
+			  struct error *err)
+{
+	static const char *const etm3[] = { "mgmt/etmccer", "mgmt/etmidr" };
+	static const char *const etm4[] = { "trcidr/trcidr0",     "trcidr/trcidr1",
+					    "trcidr/trcidr2",     "trcidr/trcidr8",
+					    "mgmt/trcauthstatus", "mgmt/trcdevarch" };
+	uint64_t architecture = 0, clock_source = UINT64_MAX;
+	bool old = file_exists("%s/cpu%d/mgmt/etmidr", event->pmu.path, cpu);
+	bool ete = read_register(event, cpu, "mgmt/trcdevarch", &architecture) &&
+		   bits(architecture, 0, 15) == ETE_ARCHITECTURE;
+	size_t count = old ? COUNT_OF(etm3) : COUNT_OF(etm4) - !ete;
+
+	bytes_add_u64(words, old ? MAGIC_ETM3 : ete ? MAGIC_ETE : MAGIC_ETM4);
+	bytes_add_u64(words, (uint64_t)cpu);
+	bytes_add_u64(words, 2 + count + !old);
+	bytes_add_u64(words, old ? event->attr.attr.config : configuration_register(event));
+	bytes_add_u64(words, trace_id);
+	if (!add_registers(event, cpu, old ? etm3 : etm4, count, words, err))
+		return false;
+	read_register(event, cpu, "ts_source", &clock_source);
+	if (!old)
+		bytes_add_u64(words, clock_source);
+	return true;
+}
+
+/*
+ * Formatted trace names its CPU by ID, so an ID that the kernel announced must stand. A kernel
+ * that announces none uses a fixed rule. The rest only have to differ, or perf refuses the file.
+ */
+static uint8_t trace_id(const struct trace_facts *facts, int cpu, bool *taken)
+{
+	unsigned id = 0x10 + 2 * (unsigned)cpu;
+
+	if (facts->trace_ids[cpu] && !facts->raw)
+		return facts->trace_ids[cpu];
+	if (id > LAST_TRACE_ID || taken[id])
+		for (id = LAST_TRACE_ID; id > 1 && taken[id];)
+			id--;
+	taken[id] = true;
+	return (uint8_t)id;
+}
+
+static bool describe(const struct event *event, const struct trace_facts *facts,
+		     struct bytes *words, struct error *err)
+{
+	bool taken[UINT8_MAX + 1] = { false };
+
+	bytes_add_u64(words, 1); /* the newest version that perf 6.1 reads */
+	bytes_add_u64(words, (uint64_t)event->pmu.type << 32 | cpus_count(facts->cpus));
+	bytes_add_u64(words, facts->situation.mode == MODE_SNAPSHOT);
+	FOR_EACH_CPU (cpu, facts->cpus)
+		taken[facts->trace_ids[cpu]] = !facts->raw;
+	FOR_EACH_CPU (cpu, facts->cpus)
+		if (!describe_unit(event, cpu, trace_id(facts, cpu, taken), words, err))
+			return false;
+	return true;
+}
+
+/* Whatever the driver objects to when the buffer is mapped, it says "out of memory". */
+static bool explain(const struct event *event, int errnum, bool mapping, struct error *err)
+{
+	char sink[64];
+
+	if (!mapping || errnum != ENOMEM)
+		return false;
+	if (!default_sinks(event, sink, sizeof(sink))) {
+		error_set(err, "CoreSight has no sink to write its trace to");
+		error_set_remedy(err, "load a sink's driver: coresight-tmc or coresight-trbe");
+	} else {
+		error_set(
+			err,
+			"CoreSight refused the buffer: it is out of trace IDs (a sink has %d), the "
+			"CPU has no path to the sink, or memory is short",
+			LAST_TRACE_ID);
+		error_set_remedy(err,
+				 "trace fewer CPUs with -C, end other CoreSight sessions, name "
+				 "another @sink, or ask for a smaller buffer");
+	}
+	return true;
+}
+
+static bool hidden(struct error *why)
+{
+	if (!cpu_is_arm64() || !(file_exists("/sys/bus/acpi/devices/ARMHC500:00") ||
+				 file_exists("/sys/bus/coresight")))
+		return false;
+	error_set(why, "this machine has CoreSight, but no driver offers cs_etm");
+	error_set_remedy(why, "run 'modprobe -a coresight-etm4x coresight-tmc coresight-funnel'");
+	return true;
+}
+
+/* A sink that wrapped puts this barrier over its oldest frame. */
+static bool marks_overflow(const uint8_t *frame)
+{
+	static const uint32_t barrier[] = { 0x7fffffff, 0x7fffffff, 0x7fffffff, 0x7fffffff };
+
+	return memcmp(frame, barrier, sizeof(barrier)) == 0;
+}
+
+const struct source cs_etm_source = {
+	.name = "cs_etm",
+	.title = "Arm CoreSight",
+	.format = TRACE_CS_ETM,
+	.head = HEAD_COUNTER,
+	.by_default = true,
+	.restarts = true,
+	.least_pages = 2,
+	.record_size = FRAME_SIZE,
+	.configure = configure,
+	.describe = describe,
+	.find_sink = find_sink,
+	.explain = explain,
+	.hidden = hidden,
+	.marks_overflow = marks_overflow,
+};

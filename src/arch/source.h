@@ -1,0 +1,111 @@
+/*
+ * What differs between kinds of trace hardware. A new kind is one file here and a row in
+ * source.c. A hook that is NULL has nothing to do for that source.
+ */
+#ifndef ARCH_SOURCE_H
+#define ARCH_SOURCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "arch/event.h"
+#include "base/bytes.h"
+#include "base/snapshot.h"
+
+/* What aux_head and the AUX records mean while the buffer is overwritten. */
+enum head_kind {
+	HEAD_OFFSET,   /* an offset, published at each stop; laps leave no record */
+	HEAD_WRAPPING, /* an offset up to the size itself; AUX records have true sizes */
+	HEAD_COUNTER,  /* a count of bytes; AUX records have true sizes */
+	HEAD_UNKNOWN,  /* so the buffer is never overwritten: auxtop frees its oldest part */
+};
+
+/* How an event is about to be used. */
+struct situation {
+	enum mode mode;
+	bool per_cpu;
+};
+
+/* What a decoder must be told that only the running recording knows. */
+struct trace_facts {
+	struct situation situation;
+	struct time_conversion conversion;
+	bool cpu_wide;
+	bool switches;
+	bool raw;                 /* the driver flagged its trace as unformatted */
+	const struct cpus *cpus;  /* those that may have written */
+	const uint8_t *trace_ids; /* by CPU, as the kernel announced them; 0 where it has not */
+};
+
+/* Where trace goes before it reaches the AUX area. */
+struct sink {
+	char name[64]; /* empty if it is not known */
+	bool copies;   /* the trace is copied out at each stop, and never in between */
+	bool shared;   /* all CPUs write to it */
+};
+
+struct source {
+	const char *name;
+	const char *title;
+	enum trace_format format;
+	enum head_kind head;
+	bool by_default;           /* taken when no event is named */
+	bool can_sample;           /* can attach its newest trace to another event's samples */
+	bool per_thread;           /* has no time, so only a thread's own buffer says whose it is */
+	bool restarts;             /* a decoder must start afresh after each AUX record */
+	unsigned least_pages;      /* of a buffer */
+	uint64_t most_overwritten; /* the largest buffer in snapshot mode; 0 if any will do */
+	unsigned record_size;      /* trace is cut at multiples of this */
+	unsigned most_padding;     /* the driver may skip this much before each half */
+
+	/* Applies the defaults, and holds the terms against the caps. */
+	bool (*configure)(struct event *event, const struct situation *situation,
+			  struct error *err);
+	/* Adds AUXTRACE_INFO's words. Fails if the machine does not say what a decoder needs. */
+	bool (*describe)(const struct event *event, const struct trace_facts *facts,
+			 struct bytes *words, struct error *err);
+	void (*find_sink)(const struct event *event, struct sink *sink);
+	/* Turns a refusal that only this driver gives into cause and remedy. False if it is none.
+	 */
+	bool (*explain)(const struct event *event, int errnum, bool mapping, struct error *err);
+	/* Why this CPU has the hardware but the kernel offers no PMU, if that is so. */
+	bool (*hidden)(struct error *why);
+
+	/* The usual distance between sync points. */
+	uint64_t (*sync_period)(const struct event *event);
+	/* Whether each sync point carries a timestamp. */
+	bool (*timed)(const struct event *event);
+	/* The last sync point that starts at or before LIMIT. */
+	bool (*last_sync)(const uint8_t *trace, size_t size, size_t limit, size_t *at);
+	/* The first sync point with a timestamp. */
+	bool (*first_timestamp)(const uint8_t *trace, size_t size, size_t *at, uint64_t *ticks);
+	/* An early place that is certain to start a record, in trace that may begin inside one. */
+	bool (*find_record)(const uint8_t *trace, size_t size, size_t *at);
+	/* How much of TRACE, which starts with a record, is whole records. */
+	size_t (*whole_records)(const uint8_t *trace, size_t size);
+	/* Whether the first record of a run says that trace before it was overwritten. */
+	bool (*marks_overflow)(const uint8_t *record);
+};
+
+extern const struct source intel_pt_source;
+extern const struct source intel_bts_source;
+extern const struct source arm_spe_source;
+extern const struct source cs_etm_source;
+
+/* Any other PMU with an AUX area. */
+extern const struct source raw_source;
+
+/* The known sources, best first, ended by NULL. */
+extern const struct source *const sources[];
+
+/* Whether PMU is NAME, or NAME with a number: "arm_spe_0" is an "arm_spe". */
+bool pmu_is_kind(const char *pmu, const char *name);
+
+/* NULL if the PMU is none of the known sources. */
+const struct source *source_of_pmu(const char *pmu);
+
+/* Where the writer turns round in an overwritten buffer of SIZE bytes. */
+uint64_t source_wrap(const struct source *source, uint64_t size);
+
+#endif

@@ -1,0 +1,19 @@
+/* Threads that leave all signals but their own faults to the main one, and how to wake them. */
+#ifndef BASE_THREAD_H
+#define BASE_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* NAME, of at most 8 characters, follows "auxtop-" in ps and in the trace. */
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context,
+		  struct error *err);
+
+/* A descriptor that can be polled: readable from a ring until the next clear. -1 on failure. */
+int bell_new(void);
+void bell_ring(int bell);
+void bell_clear(int bell);
+
+#endif
