@@ -53,6 +53,11 @@ struct wish {
 	bool user_only;
 	bool kernel_only;
 	bool no_switches;
+	bool no_hardware; /* with no event named, sample stacks even if there is trace hardware */
+	/* Changed while running, which overrides the events' own terms. */
+	bool retuned_mode;
+	bool retuned_sample;
+	bool retuned_frequency;
 };
 
 #endif

@@ -1,0 +1,86 @@
+/* Sampled stacks in snapshot mode: the kernel writes the ring backwards, over its oldest records.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "capture/buffer.h"
+
+struct backward {
+	uint64_t saved;
+};
+
+/* The head counts down from 0. */
+static uint64_t written(const struct buffer *buffer)
+{
+	return -mapping_data_head(&buffer->taps[0]->samples);
+}
+
+static void start(struct buffer *buffer)
+{
+	buffer->state = must_alloc(1, sizeof(struct backward));
+	meter_start(&buffer->meter, buffer->size, buffer_now(buffer));
+}
+
+static void tend(struct buffer *buffer)
+{
+	meter_note(&buffer->meter, buffer_now(buffer), written(buffer));
+}
+
+static void read_gauge(struct buffer *buffer, uint64_t most, struct reading *reading)
+{
+	const struct backward *state = buffer->state;
+
+	reading->method = GAUGE_COUNTED;
+	buffer_read_count(buffer, written(buffer), state->saved, most, reading);
+}
+
+/* Turns the whole records among SIZE bytes of NEWEST_FIRST round. */
+static struct extent oldest_first(const uint8_t *newest_first, uint64_t size, uint8_t *out)
+{
+	struct record record;
+	uint64_t whole = 0;
+
+	while (record_at(newest_first + whole, size - whole, &record))
+		whole += record.size;
+	for (uint64_t at = 0; record_at(newest_first + at, whole - at, &record); at += record.size)
+		memcpy(out + whole - at - record.size, record.bytes, record.size);
+	return extent_adopt(out, whole);
+}
+
+/*
+ * Sampling goes on during the copy, so that no sample is dropped. What the writer has reached by
+ * the end of it is given up, with room for a record that it has begun and not yet published.
+ */
+static bool take(struct buffer *buffer, const struct cut_request *request,
+		 const struct chunk *model, struct snapshot *snapshot, struct error *err)
+{
+	struct backward *state = buffer->state;
+	uint64_t total = written(buffer), unpublished = buffer->plan->largest_sample;
+	uint64_t size = min_u64(request->whole ? total : total - state->saved,
+				min_u64(request->most, buffer->size));
+	uint8_t *copy = malloc(size + 1), *turned = malloc(size + 1);
+	struct extent records;
+
+	if (!copy || !turned) {
+		free(copy);
+		free(turned);
+		return fail_errno(err, ENOMEM, "cannot copy %s of samples", format_size(size).text);
+	}
+	mapping_read_data(&buffer->taps[0]->samples, -total, copy, size);
+	size = min_u64(size, excess(buffer->size, written(buffer) - total + unpublished));
+	records = oldest_first(copy, size, turned);
+	free(copy);
+	buffer_deliver_records(buffer, records, total - records.size, state->saved, model,
+			       snapshot);
+	state->saved = total;
+	return true;
+}
+
+const struct buffer_kind backward_buffer_kind = {
+	.start = start,
+	.tend = tend,
+	.read = read_gauge,
+	.take = take,
+};
