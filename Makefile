@@ -46,7 +46,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
-AUXTOP := $(if $(wildcard src/main.c),$(BUILD)/auxtop)
+AUXTOP := $(BUILD)/auxtop
 
 LANGUAGE = -std=c11 -pthread -Isrc $(DEFINES) $(CPPFLAGS)
 SOURCE_FLAGS = $(LANGUAGE) -Wall -Wextra -Wconversion

@@ -44,4 +44,7 @@ bool log_next(struct log *log, uint64_t after, struct log_line *line);
 /* Readable once a line has been added; log_next empties it when it finds no line. */
 int log_fd(const struct log *log);
 
+/* Prints auxtop's own lines after number AFTER to stderr. Returns the last line's number. */
+uint64_t log_print(struct log *log, uint64_t after, int verbosity);
+
 #endif

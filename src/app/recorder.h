@@ -10,24 +10,10 @@
 #include <stdint.h>
 
 #include "app/log.h"
+#include "app/request.h"
 #include "app/settings.h"
 #include "app/status.h"
 #include "base/error.h"
-
-enum request_kind {
-	REQUEST_SNAPSHOT,
-	REQUEST_TUNE,
-	REQUEST_PAUSE,
-	REQUEST_RESUME,
-	REQUEST_STOP,
-};
-
-struct request {
-	enum request_kind kind;
-	char trigger[16];     /* REQUEST_SNAPSHOT: "key", "signal", "command", ... */
-	bool whole;           /* likewise */
-	struct tuning tuning; /* REQUEST_TUNE */
-};
 
 struct recorder;
 

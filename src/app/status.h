@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/snapshot.h"
+#include "app/tuning.h"
+#include "base/json.h"
 #include "capture/reading.h"
 
 enum recording_state {
@@ -15,25 +16,6 @@ enum recording_state {
 	RECORDING_TARGET_ENDED, /* the buffers can still be saved */
 	RECORDING_STOPPING,     /* queued snapshots are being written */
 	RECORDING_STOPPED,
-};
-
-/* What can be changed while running. In a request, a size of 0 means "as it is". */
-struct tuning {
-	uint64_t buffer_size;
-	uint64_t snapshot_size; /* in a status, never above BUFFER_SIZE */
-	uint64_t sample_size;   /* in a status, what sample mode uses or would use */
-	uint64_t frequency;     /* sampled stacks only: samples a second; 0 if set by a period */
-	bool has_mode;
-	enum mode mode;
-};
-
-/* The range of each size. One whose MOST is 0 does not apply to this source. */
-struct tuning_limits {
-	struct size_range {
-		uint64_t least;
-		uint64_t most;
-	} buffer, snapshot, sample, frequency;
-	bool modes[3]; /* by enum mode */
 };
 
 struct status {
@@ -67,6 +49,9 @@ struct status {
 
 /* "tracing", "paused", "target_ended", "stopping" or "stopped". */
 const char *recording_state_name(enum recording_state state);
+
+/* What `auxtop status --json` prints. */
+json_t *status_to_json(const struct status *status);
 
 void status_free(struct status *status);
 

@@ -1,0 +1,146 @@
+#include "app/control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define LARGEST_ANSWER (64 * MIB)
+
+static const struct {
+	const char *name;
+	enum request_kind kind;
+} commands[] = {
+	{ "snap", REQUEST_SNAPSHOT }, { "status", REQUEST_STATUS }, { "set", REQUEST_TUNE },
+	{ "pause", REQUEST_PAUSE },   { "resume", REQUEST_RESUME }, { "stop", REQUEST_STOP },
+};
+
+struct sockaddr_un control_address(int folder_fd)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	text_format(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" CONTROL_SOCKET,
+		    folder_fd);
+	return address;
+}
+
+static const char *text_of(const json_t *value)
+{
+	return json_is_string(value) ? json_string_value(value) : "";
+}
+
+static bool read_request(const json_t *json, struct request *request, struct error *err)
+{
+	const json_t *settings = json_object_get(json, "settings");
+	size_t i = 0;
+
+	while (i < COUNT_OF(commands) &&
+	       strcmp(commands[i].name, text_of(json_object_get(json, "command"))) != 0)
+		i++;
+	if (i == COUNT_OF(commands)) {
+		error_set_usage(err, "that is not a request");
+		return fail_remedy(err, "send one line such as {\"command\":\"status\"}");
+	}
+	*request = (struct request){ commands[i].kind, "command",
+				     .whole = json_is_true(json_object_get(json, "whole")) };
+	for (i = 0; i < json_array_size(settings); i++)
+		if (!tuning_parse(text_of(json_array_get(settings, i)), &request->tuning, err))
+			return false;
+	return true;
+}
+
+bool control_read_request(const char *line, struct request *request, struct error *err)
+{
+	json_t *json = json_loads(line, 0, NULL);
+	bool good = read_request(json, request, err);
+
+	json_decref(json);
+	return good;
+}
+
+/* Takes over JSON. */
+static char *to_line(json_t *json)
+{
+	char *text = json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+	char *line = must_format("%s\n", text ? text : "");
+
+	free(text);
+	json_decref(json);
+	return line;
+}
+
+char *control_write_answer(json_t *result, const struct error *err)
+{
+	if (result)
+		return to_line(json_pack("{sbso}", "ok", true, "result", result));
+	return to_line(json_pack("{sbsoso}", "ok", false, "cause", json_text(err->cause), "remedy",
+				 json_text(err->remedy)));
+}
+
+static int connect_to(const char *ring, struct error *err)
+{
+	int folder = open(ring, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address = control_address(folder);
+	int errnum = 0;
+
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
+		errnum = errno;
+		file_close(&fd);
+	}
+	file_close(&folder);
+	if (errnum == ENOENT || errnum == ECONNREFUSED) {
+		error_set(err, "no recording is running on the ring %s", ring);
+		error_set_remedy(err,
+				 "name the ring that its -o gave, or start one: auxtop record");
+	} else if (errnum) {
+		error_set_errno(err, errnum, "cannot reach the recording on the ring %s", ring);
+	}
+	return fd;
+}
+
+static json_t *exchange(int fd, const char *line)
+{
+	struct bytes answer = { 0 };
+	char block[4096];
+	json_t *json;
+	ssize_t got;
+
+	send(fd, line, strlen(line), MSG_NOSIGNAL);
+	while (answer.size < LARGEST_ANSWER && (got = read(fd, block, sizeof(block))) != 0) {
+		if (got < 0 && errno != EINTR)
+			break;
+		bytes_add(&answer, block, got > 0 ? (size_t)got : 0);
+	}
+	json = answer.size ? json_loadb((const char *)answer.data, answer.size, 0, NULL) : NULL;
+	bytes_free(&answer);
+	return json;
+}
+
+json_t *control_ask(const char *ring, json_t *request, struct error *err)
+{
+	char *line = to_line(request);
+	int fd = connect_to(ring, err);
+	json_t *answer = fd < 0 ? NULL : exchange(fd, line);
+	json_t *result = json_incref(json_object_get(answer, "result"));
+
+	if (fd >= 0 && !answer) {
+		error_set(err, "the recording on the ring %s hung up without an answer", ring);
+		error_set_remedy(err,
+				 "see its messages: it may have ended, or belong to another user");
+	} else if (answer && !result) {
+		error_set(err, "%s", text_of(json_object_get(answer, "cause")));
+		error_set_remedy(err, "%s", text_of(json_object_get(answer, "remedy")));
+	}
+	json_decref(answer);
+	file_close(&fd);
+	free(line);
+	return result;
+}

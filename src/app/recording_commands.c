@@ -1,0 +1,184 @@
+#include "app/recording_commands.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "app/control.h"
+#include "app/recorder.h"
+#include "app/status_text.h"
+#include "base/text.h"
+
+enum {
+	OPTION_FLAG = OPTION_NO_LETTER
+};
+
+static int record(const struct settings *settings)
+{
+	struct error err;
+	struct recorder *recorder = recorder_start(settings, &err);
+	struct pollfd fds[2];
+	uint64_t shown;
+
+	if (!recorder)
+		return error_report(&err);
+	shown = log_print(recorder_log(recorder), 0, settings->verbosity);
+	/* Scripts wait for this line, so -q does not silence it. */
+	(void)fputs("auxtop: recording\n", stderr);
+	fds[0] = (struct pollfd){ .fd = recorder_stopping_fd(recorder), .events = POLLIN };
+	fds[1] = (struct pollfd){ .fd = log_fd(recorder_log(recorder)), .events = POLLIN };
+	while (!fds[0].revents) {
+		poll(fds, COUNT_OF(fds), -1);
+		shown = log_print(recorder_log(recorder), shown, settings->verbosity);
+	}
+	return recorder_finish(recorder, shown);
+}
+
+static int run_record(const struct command *command, int argc, char **argv)
+{
+	struct settings settings;
+	struct error err;
+	int status = settings_parse(command, argc, argv, &settings, &err) ? record(&settings)
+									  : error_report(&err);
+
+	settings_free(&settings);
+	return status;
+}
+
+/* The command line of a command that talks to a recording. Each has at most one option, a flag. */
+struct call {
+	const char *ring;
+	bool flag;
+	struct operands operands;
+	struct error err;
+};
+
+static bool take_flag(void *context, int key, const char *value, struct error *err)
+{
+	(void)key;
+	(void)value;
+	(void)err;
+	((struct call *)context)->flag = true;
+	return true;
+}
+
+static bool parse_call(const struct command *command, int argc, char **argv, struct call *call)
+{
+	*call = (struct call){ .ring = DEFAULT_RING };
+	if (!command_parse(command, argc, argv, take_flag, call, &call->operands, &call->err))
+		return false;
+	if (call->operands.count)
+		call->ring = call->operands.words[0];
+	return true;
+}
+
+static json_t *ask(const struct command *command, int argc, char **argv, struct call *call)
+{
+	if (!parse_call(command, argc, argv, call))
+		return NULL;
+	return control_ask(call->ring,
+			   json_pack("{sssb}", "command", command->name, "whole", call->flag),
+			   &call->err);
+}
+
+static void print_plain(const char *text)
+{
+	char plain[4096 * 4];
+
+	(void)fputs(text_plain(plain, sizeof(plain), text ? text : ""), stdout);
+}
+
+static int run_snap(const struct command *command, int argc, char **argv)
+{
+	struct call call;
+	json_t *result = ask(command, argc, argv, &call);
+
+	if (!result)
+		return error_report(&call.err);
+	print_plain(call.ring);
+	print_plain(call.ring[strlen(call.ring) - 1] == '/' ? "" : "/");
+	print_plain(json_string_value(json_object_get(result, "file")));
+	putchar('\n');
+	json_decref(result);
+	return EXIT_DONE;
+}
+
+static int run_status(const struct command *command, int argc, char **argv)
+{
+	struct call call;
+	json_t *result = ask(command, argc, argv, &call);
+
+	if (!result || (call.flag && !json_print(result, &call.err)))
+		return error_report(&call.err);
+	if (!call.flag) {
+		status_text_print(result);
+		json_decref(result);
+	}
+	return EXIT_DONE;
+}
+
+static int run_plain(const struct command *command, int argc, char **argv)
+{
+	struct call call;
+	json_t *result = ask(command, argc, argv, &call);
+
+	if (!result)
+		return error_report(&call.err);
+	json_decref(result);
+	return EXIT_DONE;
+}
+
+static int run_set(const struct command *command, int argc, char **argv)
+{
+	struct tuning tuning = { 0 };
+	json_t *settings, *result;
+	struct call call;
+	size_t first;
+
+	if (!parse_call(command, argc, argv, &call))
+		return error_report(&call.err);
+	first = call.operands.count > 1 && !tuning_parse(call.ring, &tuning, &call.err) &&
+		(!strchr(call.ring, '=') || strchr(call.ring, '/'));
+	if (!first)
+		call.ring = DEFAULT_RING;
+	for (size_t i = first; i < call.operands.count; i++)
+		if (!tuning_parse(call.operands.words[i], &tuning, &call.err))
+			return error_report(&call.err);
+	settings = json_array();
+	for (size_t i = first; i < call.operands.count; i++)
+		json_array_append_new(settings, json_text(call.operands.words[i]));
+	result = control_ask(call.ring, json_pack("{ssso}", "command", "set", "settings", settings),
+			     &call.err);
+	if (!result)
+		return error_report(&call.err);
+	print_plain(json_string_value(json_object_get(result, "settings")));
+	putchar('\n');
+	json_decref(result);
+	return EXIT_DONE;
+}
+
+static const struct command_option snap_options[] = {
+	{ "whole", OPTION_FLAG, VALUE_NONE, NULL, "save the whole buffers, repeats included" },
+	{ 0 },
+};
+
+static const struct command_option status_options[] = {
+	{ "json", OPTION_FLAG, VALUE_NONE, NULL, "print JSON" },
+	{ 0 },
+};
+
+const struct command recording_commands[] = {
+	{ "record", "[-- CMD...]", "Record with no screen; SIGUSR2 takes a snapshot.",
+	  recording_options, run_record, 0, SIZE_MAX, true },
+	{ "snap", "[DIR]", "Snapshot a running recording, and print the file's path.", snap_options,
+	  run_snap, 0, 1, false },
+	{ "status", "[DIR]", "Show the buffers of a running recording.", status_options, run_status,
+	  0, 1, false },
+	{ "set", "[DIR] NAME=VALUE...",
+	  "Change a running recording's buffer, snapshot, sample, rate or mode.", NULL, run_set, 1,
+	  SIZE_MAX, false },
+	{ "pause", "[DIR]", "Turn a running recording's trace off.", NULL, run_plain, 0, 1, false },
+	{ "resume", "[DIR]", "Turn it on again.", NULL, run_plain, 0, 1, false },
+	{ "stop", "[DIR]", "End a running recording.", NULL, run_plain, 0, 1, false },
+	{ 0 },
+};
