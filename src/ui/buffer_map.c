@@ -88,9 +88,9 @@ static uint64_t offset_of(const struct picture *picture, uint64_t cell)
 	return scale(cell, picture->reading->size, picture->cells);
 }
 
-static void draw_line(struct picture *picture, struct area *area, uint64_t first, uint64_t count)
+static void draw_line(struct picture *picture, struct box *box, uint64_t first, uint64_t count)
 {
-	struct pen line = area_next_row(area), below = area_next_row(area);
+	struct pen line = box_next_row(box), below = box_next_row(box);
 	struct pen label = pen_take(&line, LABEL_WIDTH);
 
 	pen_format(&label, STYLE_FAINT, "%5s", format_size(offset_of(picture, first)).text);
@@ -112,7 +112,7 @@ static void draw_line(struct picture *picture, struct area *area, uint64_t first
 	}
 }
 
-static void draw_legend(const struct picture *picture, struct area *area)
+static void draw_legend(const struct picture *picture, struct box *box)
 {
 	struct phrases kinds = { 0 }, places = { 0 };
 
@@ -122,7 +122,7 @@ static void draw_legend(const struct picture *picture, struct area *area)
 				    parts[part].name)
 				->lead_style = parts[part].style;
 	}
-	phrases_draw(&kinds, area_next_row(area));
+	phrases_draw(&kinds, box_next_row(box));
 	for (size_t i = COUNT_OF(picture->marks); i--;) {
 		const struct mark *mark = &picture->marks[i];
 
@@ -131,19 +131,19 @@ static void draw_legend(const struct picture *picture, struct area *area)
 				    mark->name, mark->offset)
 				->lead_style = STYLE_STRONG;
 	}
-	phrases_draw(&places, area_next_row(area));
+	phrases_draw(&places, box_next_row(box));
 }
 
-void buffer_map_draw(const struct status *status, const struct reading *reading, struct area *area,
+void buffer_map_draw(const struct status *status, const struct reading *reading, struct box *box,
 		     int lines)
 {
 	struct picture picture = picture_of(status, reading);
-	uint64_t across = (uint64_t)max_int(area->width - LABEL_WIDTH, 1);
+	uint64_t across = (uint64_t)max_int(box->width - LABEL_WIDTH, 1);
 
 	if (!reading->size)
 		return;
 	picture.cells = across * (uint64_t)lines;
 	for (uint64_t first = 0; first < picture.cells; first += across)
-		draw_line(&picture, area, first, across);
-	draw_legend(&picture, area);
+		draw_line(&picture, box, first, across);
+	draw_legend(&picture, box);
 }

@@ -5,8 +5,8 @@
 #include "app/status.h"
 #include "ui/canvas.h"
 
-/* Draws LINES lines of the map, each with its marks below it, and a legend; cuts them off AREA. */
-void buffer_map_draw(const struct status *status, const struct reading *reading, struct area *area,
+/* Draws LINES lines of the map, each with its marks below it, and a legend; cuts them off BOX. */
+void buffer_map_draw(const struct status *status, const struct reading *reading, struct box *box,
 		     int lines);
 
 #endif

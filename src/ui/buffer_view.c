@@ -19,7 +19,7 @@ enum {
 };
 
 struct buffer_view {
-	struct session *session;
+	struct live *live;
 	struct words title; /* names the buffer once it is gone */
 	int32_t cpu, tid;
 	struct list records;
@@ -27,7 +27,7 @@ struct buffer_view {
 
 static void follow(struct buffer_view *view, size_t index)
 {
-	const struct reading *reading = &view->session->status.readings[index];
+	const struct reading *reading = &view->live->status.readings[index];
 
 	view->title = buffer_title(reading);
 	view->cpu = reading->cpu;
@@ -38,7 +38,7 @@ static void follow(struct buffer_view *view, size_t index)
 /* The count of readings if it is gone. A thread may change its name; a sink has only that. */
 static size_t find(const struct buffer_view *view)
 {
-	const struct status *status = &view->session->status;
+	const struct status *status = &view->live->status;
 
 	for (size_t i = 0; i < status->reading_count; i++) {
 		const struct reading *reading = &status->readings[i];
@@ -70,11 +70,11 @@ static void draw_title(struct pen pen, const struct reading *reading)
 	phrases_draw(&phrases, pen);
 }
 
-static void draw_figures(struct area *area, const struct reading *reading)
+static void draw_figures(struct box *box, const struct reading *reading)
 {
 	struct phrases first = { 0 }, second = { 0 };
 	struct words flags = buffer_flags(reading);
-	struct pen pen = area_next_row(area);
+	struct pen pen = box_next_row(box);
 
 	phrases_add(&first, 0, "unsaved", STYLE_STRONG, "%s of %s",
 		    format_size(reading->unsaved).text, format_size(reading->size).text);
@@ -90,7 +90,7 @@ static void draw_figures(struct area *area, const struct reading *reading)
 		    figure_tally(reading->lost, format_size).text);
 	phrases_add(&second, 0, "flags", buffer_has_trouble(reading) ? STYLE_BAD : STYLE_STRONG,
 		    "%s", flags.text[0] ? flags.text : "none");
-	phrases_draw(&second, area_next_row(area));
+	phrases_draw(&second, box_next_row(box));
 }
 
 static struct words spell_aux_flags(uint32_t flags)
@@ -127,13 +127,13 @@ static void draw_record(struct pen pen, const struct aux_event *event)
 	pen_text(&pen, grave ? STYLE_BAD : STYLE_PLAIN, spell_aux_flags(event->flags).text);
 }
 
-static void draw_records(struct buffer_view *view, struct area area, const struct reading *reading)
+static void draw_records(struct buffer_view *view, struct box box, const struct reading *reading)
 {
 	size_t count = min_u64(reading->recent_count, RECENT_AUX_EVENTS);
-	struct pen heading = area_next_row(&area);
+	struct pen heading = box_next_row(&box);
 
-	list_fit(&view->records, count, area.rows, 1);
-	if (view->session->status.sampled) {
+	list_fit(&view->records, count, box.rows, 1);
+	if (view->live->status.sampled) {
 		pen_text(&heading, STYLE_FAINT, "Sampled stacks have no AUX records.");
 		return;
 	}
@@ -142,9 +142,9 @@ static void draw_records(struct buffer_view *view, struct area area, const struc
 	pen_format(&heading, STYLE_HEADING, "%16s %12s %10s  FLAGS", "AUX RECORD AT", "OFFSET",
 		   "SIZE");
 	if (!count)
-		area_wrap(&area, STYLE_FAINT, "The driver has sent none yet.");
+		box_wrap(&box, STYLE_FAINT, "The driver has sent none yet.");
 	for (size_t i = view->records.first; i < list_end(&view->records); i++)
-		draw_record(area_next_row(&area), &reading->recent[count - 1 - i]);
+		draw_record(box_next_row(&box), &reading->recent[count - 1 - i]);
 }
 
 static int map_lines(int rows)
@@ -156,51 +156,52 @@ static int map_lines(int rows)
 	return lines;
 }
 
-static void draw(void *state, struct area area)
+static void draw(void *state, struct box box)
 {
 	struct buffer_view *view = state;
-	const struct status *status = &view->session->status;
+	const struct status *status = &view->live->status;
 	size_t index = find(view);
-	bool roomy = area.rows >= ROOMY_ROWS;
-	int lines = map_lines(area.rows);
+	bool roomy = box.rows >= ROOMY_ROWS;
+	int lines = map_lines(box.rows);
 	const struct reading *reading;
 	struct pen pen;
 
 	if (index == status->reading_count) {
-		pen = area_next_row(&area);
+		pen = box_next_row(&box);
 		pen_format(&pen, STYLE_FAINT, "The buffer of %s is gone.", view->title.text);
 		return;
 	}
 	reading = &status->readings[index];
-	draw_title(area_next_row(&area), reading);
-	draw_figures(&area, reading);
+	draw_title(box_next_row(&box), reading);
+	draw_figures(&box, reading);
 	if (roomy) {
-		pen = area_next_row(&area);
+		pen = box_next_row(&box);
 		pen_text(&pen, STYLE_ACCENT, advise_on_buffer(status, reading).text);
 	}
-	buffer_map_draw(status, reading, &area, lines);
-	area_take_top(&area, roomy);
-	draw_records(view, area, reading);
+	buffer_map_draw(status, reading, &box, lines);
+	box_take_top(&box, roomy);
+	draw_records(view, box, reading);
 }
 
-static bool act(void *state, struct input input)
+static bool act(void *state, struct intent intent)
 {
 	struct buffer_view *view = state;
-	size_t count = view->session->status.reading_count;
+	size_t count = view->live->status.reading_count;
 
-	if (input.action != ACTION_LEFT && input.action != ACTION_RIGHT)
-		return list_move(&view->records, input);
+	if (intent.action != ACTION_LEFT && intent.action != ACTION_RIGHT)
+		return list_move(&view->records, intent);
 	if (count)
-		follow(view, (find(view) + (input.action == ACTION_RIGHT ? 1 : count - 1)) % count);
+		follow(view,
+		       (find(view) + (intent.action == ACTION_RIGHT ? 1 : count - 1)) % count);
 	return true;
 }
 
-struct view buffer_view_new(struct session *session, size_t reading)
+struct view buffer_view_new(struct live *live, size_t reading)
 {
 	static const struct view_ops ops = { "Buffer", SCOPE_BUFFER, true, draw, act, free };
 	struct buffer_view *view = must_alloc(1, sizeof(*view));
 
-	view->session = session;
+	view->live = live;
 	follow(view, reading);
 	return (struct view){ &ops, view };
 }

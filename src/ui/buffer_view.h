@@ -2,9 +2,9 @@
 #ifndef UI_BUFFER_VIEW_H
 #define UI_BUFFER_VIEW_H
 
-#include "ui/session.h"
+#include "ui/live.h"
 
-/* READING is an index into the session's present status. The view then follows that buffer. */
-struct view buffer_view_new(struct session *session, size_t reading);
+/* READING is an index into the present status. The view then follows that buffer. */
+struct view buffer_view_new(struct live *live, size_t reading);
 
 #endif

@@ -82,11 +82,11 @@ void canvas_free(struct canvas *canvas)
 	canvas->hotspot_count = 0;
 }
 
-struct area canvas_begin(struct canvas *canvas)
+struct box canvas_begin(struct canvas *canvas)
 {
 	canvas_free(canvas);
 	erase();
-	return (struct area){ canvas, 0, 0, LINES, COLS };
+	return (struct box){ canvas, 0, 0, LINES, COLS };
 }
 
 void canvas_end(const struct pen *cursor)
@@ -98,15 +98,15 @@ void canvas_end(const struct pen *cursor)
 	refresh();
 }
 
-struct input canvas_click(const struct canvas *canvas, int y, int x)
+struct intent canvas_click(const struct canvas *canvas, int y, int x)
 {
 	for (size_t i = canvas->hotspot_count; i--;) {
 		const struct hotspot *spot = &canvas->hotspots[i];
 
 		if (spot->y == y && x >= spot->x && x < spot->end)
-			return spot->input;
+			return spot->intent;
 	}
-	return (struct input){ ACTION_NONE, 0 };
+	return (struct intent){ ACTION_NONE, 0 };
 }
 
 static int code_width(wchar_t code)
@@ -278,46 +278,46 @@ void pen_hotspot(const struct pen *pen, enum action action, size_t value)
 		(struct hotspot){ pen->y, pen->x, pen->end, { action, value } };
 }
 
-struct area area_take_top(struct area *area, int rows)
+struct box box_take_top(struct box *box, int rows)
 {
-	struct area part = *area;
+	struct box part = *box;
 
-	part.rows = min_int(max_int(rows, 0), area->rows);
-	area->y += part.rows;
-	area->rows -= part.rows;
+	part.rows = min_int(max_int(rows, 0), box->rows);
+	box->y += part.rows;
+	box->rows -= part.rows;
 	return part;
 }
 
-struct area area_take_bottom(struct area *area, int rows)
+struct box box_take_bottom(struct box *box, int rows)
 {
-	struct area part = *area;
+	struct box part = *box;
 
-	*area = area_take_top(&part, part.rows - rows);
+	*box = box_take_top(&part, part.rows - rows);
 	return part;
 }
 
-struct area area_take_left(struct area *area, int width)
+struct box box_take_left(struct box *box, int width)
 {
-	struct area part = *area;
+	struct box part = *box;
 
-	part.width = min_int(max_int(width, 0), area->width);
-	area->x += part.width;
-	area->width -= part.width;
+	part.width = min_int(max_int(width, 0), box->width);
+	box->x += part.width;
+	box->width -= part.width;
 	return part;
 }
 
-struct pen area_pen(const struct area *area, int row)
+struct pen box_pen(const struct box *box, int row)
 {
-	int width = row >= 0 && row < area->rows ? area->width : 0;
+	int width = row >= 0 && row < box->rows ? box->width : 0;
 
-	return (struct pen){ area->canvas, area->y + row, area->x, area->x + width, STYLE_PLAIN };
+	return (struct pen){ box->canvas, box->y + row, box->x, box->x + width, STYLE_PLAIN };
 }
 
-struct pen area_next_row(struct area *area)
+struct pen box_next_row(struct box *box)
 {
-	struct area row = area_take_top(area, 1);
+	struct box row = box_take_top(box, 1);
 
-	return area_pen(&row, 0);
+	return box_pen(&row, 0);
 }
 
 /* How many codes go on the next row, with the space at which it breaks. */
@@ -332,33 +332,33 @@ static int next_break(const wchar_t *codes, int count, int width)
 	return max_int(most, 1);
 }
 
-int area_wrap_rows(const struct area *area, const char *text)
+int box_wrap_rows(const struct box *box, const char *text)
 {
 	struct glyphs glyphs;
 	int rows = 0;
 
-	shape(area->canvas, text, &glyphs);
+	shape(box->canvas, text, &glyphs);
 	for (int at = 0; at < glyphs.count; rows++)
-		at += next_break(glyphs.codes + at, glyphs.count - at, area->width);
+		at += next_break(glyphs.codes + at, glyphs.count - at, box->width);
 	return max_int(rows, 1);
 }
 
-void area_wrap(struct area *area, enum style style, const char *text)
+void box_wrap(struct box *box, enum style style, const char *text)
 {
 	struct glyphs glyphs;
 	int at = 0;
 
-	shape(area->canvas, text, &glyphs);
+	shape(box->canvas, text, &glyphs);
 	do {
-		struct pen pen = area_next_row(area);
+		struct pen pen = box_next_row(box);
 		const wchar_t *codes = glyphs.codes + at;
 		int left = glyphs.count - at;
-		int count = left ? next_break(codes, left, area->width) : 0;
+		int count = left ? next_break(codes, left, box->width) : 0;
 
-		if (area->rows)
+		if (box->rows)
 			put(&pen, style, codes, fitting(codes, count, pen_room(&pen)));
 		else
 			put_clipped(&pen, style, codes, left);
 		at += count;
-	} while (at < glyphs.count && area->rows);
+	} while (at < glyphs.count && box->rows);
 }

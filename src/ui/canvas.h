@@ -29,7 +29,7 @@ enum style {
 /* Cells of one row that answer a click. */
 struct hotspot {
 	int y, x, end;
-	struct input input;
+	struct intent intent;
 };
 
 struct canvas {
@@ -39,7 +39,7 @@ struct canvas {
 	size_t hotspot_count;
 };
 
-struct area {
+struct box {
 	struct canvas *canvas;
 	int y, x, rows, width;
 };
@@ -66,33 +66,33 @@ void canvas_init(struct canvas *canvas, bool ascii, bool color);
 void canvas_free(struct canvas *canvas);
 
 /* Begins a frame, and returns the whole terminal. */
-struct area canvas_begin(struct canvas *canvas);
+struct box canvas_begin(struct canvas *canvas);
 
 /* Sends what changed to the terminal. The cursor shows at CURSOR, unless that is NULL. */
 void canvas_end(const struct pen *cursor);
 
 /* What a click means in the last frame. */
-struct input canvas_click(const struct canvas *canvas, int y, int x);
+struct intent canvas_click(const struct canvas *canvas, int y, int x);
 
 /* The cells that TEXT takes. */
 int canvas_width(const struct canvas *canvas, const char *text);
 
-/* These cut a part off AREA and return it: less than was asked for if AREA runs out. */
-struct area area_take_top(struct area *area, int rows);
-struct area area_take_bottom(struct area *area, int rows);
-struct area area_take_left(struct area *area, int width);
+/* These cut a part off BOX and return it: less than was asked for if BOX runs out. */
+struct box box_take_top(struct box *box, int rows);
+struct box box_take_bottom(struct box *box, int rows);
+struct box box_take_left(struct box *box, int width);
 
-/* A pen on row ROW. Outside the area it writes nothing. */
-struct pen area_pen(const struct area *area, int row);
+/* A pen on row ROW. Outside the box it writes nothing. */
+struct pen box_pen(const struct box *box, int row);
 
-/* Cuts the top row off AREA, and returns a pen on it. */
-struct pen area_next_row(struct area *area);
+/* Cuts the top row off BOX, and returns a pen on it. */
+struct pen box_next_row(struct box *box);
 
-/* Writes TEXT over as many rows as it needs, breaking at spaces, and cuts those off AREA. */
-void area_wrap(struct area *area, enum style style, const char *text);
+/* Writes TEXT over as many rows as it needs, breaking at spaces, and cuts those off BOX. */
+void box_wrap(struct box *box, enum style style, const char *text);
 
-/* The rows that area_wrap would need, were AREA high enough. */
-int area_wrap_rows(const struct area *area, const char *text);
+/* The rows that box_wrap would need, were BOX high enough. */
+int box_wrap_rows(const struct box *box, const char *text);
 
 /* Text that does not fit ends in an ellipsis. */
 void pen_text(struct pen *pen, enum style style, const char *text);

@@ -4,7 +4,7 @@
 
 #include "app/recorder.h"
 #include "app/settings.h"
-#include "ui/session.h"
+#include "ui/live.h"
 
 static void submit(void *recorder, const struct request *request)
 {
@@ -33,7 +33,7 @@ static int watch_recorder(struct recorder *recorder, const struct settings *sett
 			     recorder_stopping_fd(recorder) };
 	struct error err;
 	struct terminal *terminal = terminal_open(&settings->screen, feed.stopping_fd, &err);
-	struct session *session;
+	struct live *live;
 	uint64_t shown;
 	int status;
 
@@ -41,12 +41,12 @@ static int watch_recorder(struct recorder *recorder, const struct settings *sett
 		(void)recorder_finish(recorder, 0);
 		return error_report(&err);
 	}
-	session = session_new(&feed, &settings->screen);
-	screen_run(session->screen, terminal, feed.stopping_fd);
+	live = live_new(&feed, &settings->screen);
+	screen_run(live->screen, terminal, feed.stopping_fd);
 	recorder_submit(recorder, &(struct request){ .kind = REQUEST_STOP });
 	terminal_close(terminal);
-	shown = session_take_leave(session, settings->verbosity >= 0);
-	session_free(session);
+	shown = live_take_leave(live, settings->verbosity >= 0);
+	live_free(live);
 	/* It prints, so a frozen terminal must stay guarded until it returns. */
 	status = recorder_finish(recorder, shown);
 	terminal_free(terminal);

@@ -205,25 +205,25 @@ static bool any_flags(const struct status *status)
 	return false;
 }
 
-struct table gauges_table(const struct status *status, const struct area *area)
+struct table gauges_table(const struct status *status, const struct box *box)
 {
 	struct table table = table_of(columns, COLUMN_COUNT);
 
-	fit_names(&table.columns[COLUMN_NAME], status, area->canvas);
+	fit_names(&table.columns[COLUMN_NAME], status, box->canvas);
 	/* The title's mark, and the second half of ">=", need a cell. */
 	table.columns[COLUMN_NAME].least = max_int(table.columns[COLUMN_NAME].least, 5);
-	table.columns[COLUMN_RATE].least += area->canvas->ascii;
-	table.columns[COLUMN_WRAPPED].least += area->canvas->ascii;
-	if (area->width < WIDE) {
+	table.columns[COLUMN_RATE].least += box->canvas->ascii;
+	table.columns[COLUMN_WRAPPED].least += box->canvas->ascii;
+	if (box->width < WIDE) {
 		table.columns[COLUMN_STATE].least = table.columns[COLUMN_BYTES].least = 0;
-		table.columns[COLUMN_TREND].most = area->width / 9;
+		table.columns[COLUMN_TREND].most = box->width / 9;
 		if (!any_flags(status))
 			table.columns[COLUMN_FLAGS].least = 0;
 	} else {
-		table.columns[COLUMN_TREND].most = min_int(area->width / 6, TREND_POINTS);
-		table.columns[COLUMN_FLAGS].most = area->width < VERY_WIDE ? 12 : 26;
+		table.columns[COLUMN_TREND].most = min_int(box->width / 6, TREND_POINTS);
+		table.columns[COLUMN_FLAGS].most = box->width < VERY_WIDE ? 12 : 26;
 	}
-	table_fit(&table, area->width);
+	table_fit(&table, box->width);
 	return table;
 }
 

@@ -44,7 +44,7 @@ bool buffer_has_trouble(const struct reading *reading);
 /* Of its bar, or its cell in a map. */
 enum style buffer_style(const struct reading *reading);
 
-struct table gauges_table(const struct status *status, const struct area *area);
+struct table gauges_table(const struct status *status, const struct box *box);
 void gauges_heading(const struct table *table, struct pen row, enum measure order, bool reversed);
 void gauges_row(const struct table *table, struct pen row, const struct reading *reading,
 		bool selected);

@@ -70,7 +70,7 @@ static void add_knob(struct phrases *phrases, int rank, const struct status *sta
 				     status->period);
 	else
 		return;
-	phrase->click = (struct input){ ACTION_TYPE_SETTING, 1 + (size_t)knob };
+	phrase->click = (struct intent){ ACTION_TYPE_SETTING, 1 + (size_t)knob };
 }
 
 static struct figure share(uint64_t used, uint64_t limit)
@@ -107,18 +107,18 @@ static void draw_sizes(const struct status *status, const struct tuning *goal, s
 	phrases_draw(&phrases, pen);
 }
 
-void header_draw(const struct status *status, const struct tuning *goal, struct area *area)
+void header_draw(const struct status *status, const struct tuning *goal, struct box *box)
 {
 	char trouble[sizeof(status->trouble) + 32];
-	struct area rows;
+	struct box rows;
 
-	draw_subject(status, goal, area_next_row(area));
-	draw_sizes(status, goal, area_next_row(area));
+	draw_subject(status, goal, box_next_row(box));
+	draw_sizes(status, goal, box_next_row(box));
 	if (!status->trouble[0]) {
-		area_take_top(area, area->rows >= ROOMY_ROWS);
+		box_take_top(box, box->rows >= ROOMY_ROWS);
 		return;
 	}
 	text_format(trouble, sizeof(trouble), "! not saving: %s", status->trouble);
-	rows = area_take_top(area, min_int(area_wrap_rows(area, trouble), MOST_TROUBLE_ROWS));
-	area_wrap(&rows, STYLE_BAD, trouble);
+	rows = box_take_top(box, min_int(box_wrap_rows(box, trouble), MOST_TROUBLE_ROWS));
+	box_wrap(&rows, STYLE_BAD, trouble);
 }

@@ -5,7 +5,7 @@
 #include "app/status.h"
 #include "ui/canvas.h"
 
-/* Cuts its rows off AREA. Where GOAL differs from the status, both show: "4M→8M". */
-void header_draw(const struct status *status, const struct tuning *goal, struct area *area);
+/* Cuts its rows off BOX. Where GOAL differs from the status, both show: "4M→8M". */
+void header_draw(const struct status *status, const struct tuning *goal, struct box *box);
 
 #endif

@@ -131,18 +131,18 @@ static void draw_row(struct pen pen, const struct status *status, const struct s
 }
 
 void heat_map_draw(const struct status *status, enum measure measure, struct list *list,
-		   struct area *area, int most_rows)
+		   struct box *box, int most_rows)
 {
 	struct shading shading = shading_of(status, measure);
 	size_t count = status->reading_count;
 	int cell_width = WIDEST_CELL, across;
 
 	while (cell_width > 1 &&
-	       rows_for(count, cells_across(area->width, cell_width)) > most_rows / 2)
+	       rows_for(count, cells_across(box->width, cell_width)) > most_rows / 2)
 		cell_width--;
-	across = cells_across(area->width, cell_width);
+	across = cells_across(box->width, cell_width);
 	list_fit(list, count, min_int(rows_for(count, across), most_rows - 1), across);
-	draw_legend(area_next_row(area), &shading, list);
+	draw_legend(box_next_row(box), &shading, list);
 	for (size_t first = list->first; first < list_end(list); first += list->across)
-		draw_row(area_next_row(area), status, &shading, list, first, cell_width);
+		draw_row(box_next_row(box), status, &shading, list, first, cell_width);
 }

@@ -69,13 +69,13 @@ static size_t pane_end(const struct help_view *view, size_t first, int rows)
 	return end;
 }
 
-/* The fewest rows in which the sections fit side by side, or 0 if AREA is too small for that. */
-static int pane_rows(const struct help_view *view, const struct area *area)
+/* The fewest rows in which the sections fit side by side, or 0 if BOX is too small for that. */
+static int pane_rows(const struct help_view *view, const struct box *box)
 {
-	for (int rows = 1; rows <= area->rows; rows++) {
+	for (int rows = 1; rows <= box->rows; rows++) {
 		size_t at = 0;
 
-		for (int pane = 0; pane < area->width / PANE_WIDTH && at < view->count; pane++)
+		for (int pane = 0; pane < box->width / PANE_WIDTH && at < view->count; pane++)
 			at = pane_end(view, at, rows) + 1;
 		if (at >= view->count)
 			return rows;
@@ -83,30 +83,30 @@ static int pane_rows(const struct help_view *view, const struct area *area)
 	return 0;
 }
 
-static void draw(void *state, struct area area)
+static void draw(void *state, struct box box)
 {
 	struct help_view *view = state;
-	struct pen heading = area_next_row(&area);
-	int rows = pane_rows(view, &area);
+	struct pen heading = box_next_row(&box);
+	int rows = pane_rows(view, &box);
 
-	list_fit(&view->list, view->count, rows ? (int)view->count : area.rows, 1);
+	list_fit(&view->list, view->count, rows ? (int)view->count : box.rows, 1);
 	pen_highlight(&heading, STYLE_HEADING);
 	list_draw_place(&view->list, &heading);
 	pen_text(&heading, STYLE_HEADING, " HELP   more in: man auxtop");
 	for (size_t at = view->list.first; at < list_end(&view->list); at++) {
-		struct area pane = area_take_left(&area, rows ? PANE_WIDTH : area.width);
+		struct box pane = box_take_left(&box, rows ? PANE_WIDTH : box.width);
 		size_t end = rows ? pane_end(view, at, rows) : list_end(&view->list);
 
 		for (; at < end; at++)
-			draw_row(&view->rows[at], area_next_row(&pane));
+			draw_row(&view->rows[at], box_next_row(&pane));
 	}
 }
 
-static bool act(void *state, struct input input)
+static bool act(void *state, struct intent intent)
 {
 	struct help_view *view = state;
 
-	return list_move(&view->list, input);
+	return list_move(&view->list, intent);
 }
 
 static void release(void *state)

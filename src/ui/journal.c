@@ -17,14 +17,14 @@ bool log_kind_is_trouble(enum log_kind kind)
 
 void journal_init(struct journal *journal)
 {
-	*journal =
-		(struct journal){ .own = QUEUE_OF(struct entry), .output = QUEUE_OF(struct entry) };
+	*journal = (struct journal){ .own = QUEUE_OF(struct journal_entry),
+				     .output = QUEUE_OF(struct journal_entry) };
 }
 
 static void keep_newest(struct queue *entries, size_t count)
 {
 	while (entries->count > count) {
-		free(((struct entry *)queue_oldest(entries))->text);
+		free(((struct journal_entry *)queue_oldest(entries))->text);
 		queue_pop(entries);
 	}
 }
@@ -62,27 +62,28 @@ void journal_add(struct journal *journal, const struct log_line *line, uint64_t 
 	struct queue *entries = line->kind == LOG_OUTPUT ? &journal->output : &journal->own;
 
 	keep_newest(entries, LOG_LINES - 1);
-	queue_push(entries, &(struct entry){ line->number, line->wall_ns, now_ns, line->kind,
-					     lay_out(line->text) });
+	queue_push(entries, &(struct journal_entry){ line->number, line->wall_ns, now_ns,
+						     line->kind, lay_out(line->text) });
 	journal->last_number = line->number;
 	journal->unseen_warnings += log_kind_is_trouble(line->kind);
 }
 
-static const struct entry *entry_at(const struct queue *entries, size_t index)
+static const struct journal_entry *entry_at(const struct queue *entries, size_t index)
 {
 	return index < entries->count ? queue_at(entries, index) : NULL;
 }
 
-const struct entry **journal_select(const struct journal *journal, bool with_output,
-				    const char *filter, size_t *count)
+const struct journal_entry **journal_select(const struct journal *journal, bool with_output,
+					    const char *filter, size_t *count)
 {
-	const struct entry **chosen = must_alloc(journal->own.count + journal->output.count + 1,
-						 sizeof(const struct entry *));
+	const struct journal_entry **chosen =
+		must_alloc(journal->own.count + journal->output.count + 1,
+			   sizeof(const struct journal_entry *));
 	size_t next_own = 0, next_output = with_output ? 0 : journal->output.count;
 
 	for (*count = 0;;) {
-		const struct entry *entry = entry_at(&journal->own, next_own);
-		const struct entry *output = entry_at(&journal->output, next_output);
+		const struct journal_entry *entry = entry_at(&journal->own, next_own);
+		const struct journal_entry *output = entry_at(&journal->output, next_output);
 
 		if (output && (!entry || output->number < entry->number)) {
 			entry = output;

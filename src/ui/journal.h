@@ -5,7 +5,7 @@
 #include "app/log.h"
 #include "base/queue.h"
 
-struct entry {
+struct journal_entry {
 	uint64_t number;
 	uint64_t wall_ns;
 	uint64_t read_ns; /* monotonic: when the screen learnt of it */
@@ -14,7 +14,7 @@ struct entry {
 };
 
 struct journal {
-	struct queue own;    /* of struct entry, oldest first */
+	struct queue own;    /* of struct journal_entry, oldest first */
 	struct queue output; /* likewise */
 	uint64_t last_number;
 	size_t unseen_warnings;
@@ -28,8 +28,8 @@ void journal_add(struct journal *journal, const struct log_line *line, uint64_t 
  * The entries in order, less those that lack FILTER in any case of letters. The caller frees the
  * array, whose pointers hold until the next addition.
  */
-const struct entry **journal_select(const struct journal *journal, bool with_output,
-				    const char *filter, size_t *count);
+const struct journal_entry **journal_select(const struct journal *journal, bool with_output,
+					    const char *filter, size_t *count);
 
 bool log_kind_is_trouble(enum log_kind kind);
 

@@ -61,7 +61,7 @@ enum action {
 };
 
 /* What the user asked for, by key or mouse. */
-struct input {
+struct intent {
 	enum action action;
 	size_t value; /* 0 from a key */
 };

@@ -33,12 +33,12 @@ size_t list_end(const struct list *list)
 	return min_u64(list->count, list->first + list->rows * list->across);
 }
 
-bool list_move(struct list *list, struct input input)
+bool list_move(struct list *list, struct intent intent)
 {
 	size_t page = list->rows * list->across;
 	size_t sideways = list->across > 1;
 
-	switch (input.action) {
+	switch (intent.action) {
 	case ACTION_UP:
 		list->selected -= list->selected >= list->across ? list->across : 0;
 		break;
@@ -66,7 +66,7 @@ bool list_move(struct list *list, struct input input)
 		list->selected = list->count;
 		break;
 	case ACTION_PICK_ITEM:
-		list->selected = input.value;
+		list->selected = intent.value;
 		break;
 	default:
 		return false;

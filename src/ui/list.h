@@ -20,8 +20,8 @@ void list_fit(struct list *list, size_t count, int rows, int across);
 /* One past the last item in sight. */
 size_t list_end(const struct list *list);
 
-/* Follows a key that moves, or a click on an item. Returns false for any other input. */
-bool list_move(struct list *list, struct input input);
+/* Follows a key that moves, or a click on an item. Returns false for any other intent. */
+bool list_move(struct list *list, struct intent intent);
 
 /* Adds "9-16 of 512" to the right end of PEN, unless every item is in sight. */
 void list_draw_place(const struct list *list, struct pen *pen);

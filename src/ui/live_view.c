@@ -24,20 +24,20 @@ enum layout {
 	LAYOUT_MAP,
 };
 
-struct place {
+struct ranked {
 	uint64_t key;
 	size_t reading;
 };
 
 struct live_view {
-	struct session *session;
+	struct live *live;
 	enum layout layout;
 	enum measure order;
 	bool reversed;
 	bool hide_idle;
 	struct list list; /* its items are PLACES */
 	struct list below_map;
-	struct place *places;
+	struct ranked *places;
 	size_t place_count;
 };
 
@@ -55,7 +55,7 @@ static uint64_t sort_key(const struct live_view *view, const struct reading *rea
 
 static int compare_places(const void *a, const void *b)
 {
-	const struct place *first = a, *second = b;
+	const struct ranked *first = a, *second = b;
 	int order = compare_u64(first->key, second->key);
 
 	return order ? order : compare_u64(first->reading, second->reading);
@@ -70,7 +70,7 @@ static bool is_idle(const struct reading *reading)
 /* In a map every buffer keeps its place. */
 static void arrange(struct live_view *view)
 {
-	const struct status *status = &view->session->status;
+	const struct status *status = &view->live->status;
 	bool fixed = view->layout == LAYOUT_MAP;
 
 	view->places = must_realloc(view->places, status->reading_count + 1, sizeof(*view->places));
@@ -80,54 +80,54 @@ static void arrange(struct live_view *view)
 
 		if (fixed || !view->hide_idle || !is_idle(reading))
 			view->places[view->place_count++] =
-				(struct place){ sort_key(view, reading, i), i };
+				(struct ranked){ sort_key(view, reading, i), i };
 	}
 	if (!fixed && (view->order != MEASURE_NUMBER || view->reversed))
 		qsort(view->places, view->place_count, sizeof(*view->places), compare_places);
 }
 
-static int panes_for(const struct area *area, size_t count, int rows)
+static int panes_for(const struct box *box, size_t count, int rows)
 {
-	int most = (area->width + PANE_GAP) / (PANE_WIDTH + PANE_GAP);
+	int most = (box->width + PANE_GAP) / (PANE_WIDTH + PANE_GAP);
 	int needed = (int)(excess(count, 1) / (size_t)max_int(rows, 1)) + 1;
 
 	return max_int(min_int(most, needed), 1);
 }
 
-/* Draws a heading, up to ROWS rows and the total, in as many panes as it takes and AREA allows. */
-static void draw_table(struct live_view *view, struct list *list, struct area *area, int rows)
+/* Draws a heading, up to ROWS rows and the total, in as many panes as it takes and BOX allows. */
+static void draw_table(struct live_view *view, struct list *list, struct box *box, int rows)
 {
-	const struct status *status = &view->session->status;
-	int panes = panes_for(area, view->place_count, rows);
-	int width = (area->width + PANE_GAP) / panes - PANE_GAP;
+	const struct status *status = &view->live->status;
+	int panes = panes_for(box, view->place_count, rows);
+	int width = (box->width + PANE_GAP) / panes - PANE_GAP;
 	bool sorted = view->layout == LAYOUT_TABLE;
-	struct area block;
+	struct box block;
 
 	list_fit(list, view->place_count, rows, panes);
 	rows = (int)((list_end(list) - list->first + list->across - 1) / list->across);
-	block = area_take_top(area, 1 + rows + (status->reading_count > 1));
+	block = box_take_top(box, 1 + rows + (status->reading_count > 1));
 	for (size_t pane = 0; pane < list->across; pane++) {
-		struct area part = area_take_left(&block, width);
+		struct box part = box_take_left(&block, width);
 		struct table table = gauges_table(status, &part);
 
-		gauges_heading(&table, area_next_row(&part), sorted ? view->order : MEASURE_NUMBER,
+		gauges_heading(&table, box_next_row(&part), sorted ? view->order : MEASURE_NUMBER,
 			       sorted && view->reversed);
 		for (size_t i = list->first + pane; i < list_end(list); i += list->across) {
-			struct pen row = area_next_row(&part);
+			struct pen row = box_next_row(&part);
 
 			pen_hotspot(&row, ACTION_PICK_ITEM, i);
 			gauges_row(&table, row, &status->readings[view->places[i].reading],
 				   i == list->selected);
 		}
 		if (!pane && status->reading_count > 1)
-			gauges_total(&table, area_next_row(&part), status);
-		area_take_left(&block, PANE_GAP);
+			gauges_total(&table, box_next_row(&part), status);
+		box_take_left(&block, PANE_GAP);
 	}
 }
 
 static void draw_footnote(const struct live_view *view, struct pen pen)
 {
-	const struct status *status = &view->session->status;
+	const struct status *status = &view->live->status;
 	size_t hidden = status->reading_count - view->place_count;
 	char text[48];
 
@@ -146,44 +146,44 @@ static enum measure shade(const struct live_view *view)
 }
 
 /* The rows that are kept for the latest snapshots, however many buffers there are. */
-static int rows_for_snapshots(const struct area *area)
+static int rows_for_snapshots(const struct box *box)
 {
-	return area->rows >= ROOMY_ROWS ? area->rows / 6 + 1 : 1;
+	return box->rows >= ROOMY_ROWS ? box->rows / 6 + 1 : 1;
 }
 
-static void draw(void *state, struct area area)
+static void draw(void *state, struct box box)
 {
 	struct live_view *view = state;
-	const struct status *status = &view->session->status;
+	const struct status *status = &view->live->status;
 	size_t count = status->reading_count;
-	int kept = rows_for_snapshots(&area) + TABLE_EXTRA_ROWS;
-	int rows = area.rows - kept;
+	int kept = rows_for_snapshots(&box) + TABLE_EXTRA_ROWS;
+	int rows = box.rows - kept;
 
 	if (!view->layout && count)
 		view->layout =
-			count > MOST_FOR_TABLE && (int)count > rows * panes_for(&area, count, rows)
+			count > MOST_FOR_TABLE && (int)count > rows * panes_for(&box, count, rows)
 				? LAYOUT_MAP
 				: LAYOUT_TABLE;
 	arrange(view);
 	if (view->layout == LAYOUT_MAP) {
-		heat_map_draw(status, shade(view), &view->list, &area, rows - 1);
-		area_take_top(&area, area.rows - kept > 3);
+		heat_map_draw(status, shade(view), &view->list, &box, rows - 1);
+		box_take_top(&box, box.rows - kept > 3);
 		view->below_map.selected = view->list.selected;
-		draw_table(view, &view->below_map, &area, area.rows - kept);
+		draw_table(view, &view->below_map, &box, box.rows - kept);
 	} else {
-		draw_table(view, &view->list, &area, rows);
+		draw_table(view, &view->list, &box, rows);
 	}
-	draw_footnote(view, area_next_row(&area));
-	snapshots_draw_latest(view->session->shelf, area);
+	draw_footnote(view, box_next_row(&box));
+	snapshots_draw_latest(view->live->catalog, box);
 }
 
 static void open_selected(struct live_view *view)
 {
-	struct session *session = view->session;
+	struct live *live = view->live;
 
 	if (view->list.selected < view->place_count)
-		screen_push(session->screen,
-			    buffer_view_new(session, view->places[view->list.selected].reading));
+		screen_push(live->screen,
+			    buffer_view_new(live, view->places[view->list.selected].reading));
 }
 
 /* Changes which buffers are listed, and keeps the selection on its own if that stays. */
@@ -211,28 +211,28 @@ static void set_order(struct live_view *view, enum measure order, bool reversed)
 		view->list.selected = 0;
 }
 
-static bool act(void *state, struct input input)
+static bool act(void *state, struct intent intent)
 {
 	struct live_view *view = state;
 	bool map = view->layout == LAYOUT_MAP;
-	enum measure picked = measure_in_column(input.value);
+	enum measure picked = measure_in_column(intent.value);
 
 	arrange(view);
-	if (input.action == ACTION_OPEN ||
-	    (input.action == ACTION_PICK_ITEM && input.value == view->list.selected))
+	if (intent.action == ACTION_OPEN ||
+	    (intent.action == ACTION_PICK_ITEM && intent.value == view->list.selected))
 		open_selected(view);
-	else if (input.action == ACTION_LAYOUT)
+	else if (intent.action == ACTION_LAYOUT)
 		rearrange(view, map ? LAYOUT_TABLE : LAYOUT_MAP, view->hide_idle);
-	else if (input.action == ACTION_HIDE)
+	else if (intent.action == ACTION_HIDE)
 		rearrange(view, LAYOUT_TABLE, map || !view->hide_idle);
-	else if (input.action == ACTION_SORT)
+	else if (intent.action == ACTION_SORT)
 		set_order(view, ((map ? shade(view) : view->order) + 1) % MEASURE_COUNT, false);
-	else if (input.action == ACTION_REVERSE)
+	else if (intent.action == ACTION_REVERSE)
 		set_order(view, view->order, !view->reversed);
-	else if (input.action == ACTION_PICK_COLUMN && picked != MEASURE_COUNT)
+	else if (intent.action == ACTION_PICK_COLUMN && picked != MEASURE_COUNT)
 		set_order(view, picked, picked == view->order && !view->reversed);
 	else
-		return list_move(&view->list, input);
+		return list_move(&view->list, intent);
 	return true;
 }
 
@@ -244,11 +244,11 @@ static void release(void *state)
 	free(view);
 }
 
-struct view live_view_new(struct session *session)
+struct view live_view_new(struct live *live)
 {
 	static const struct view_ops ops = { "Live", SCOPE_LIVE, true, draw, act, release };
 	struct live_view *view = must_alloc(1, sizeof(*view));
 
-	view->session = session;
+	view->live = live;
 	return (struct view){ &ops, view };
 }

@@ -2,8 +2,8 @@
 #ifndef UI_LIVE_VIEW_H
 #define UI_LIVE_VIEW_H
 
-#include "ui/session.h"
+#include "ui/live.h"
 
-struct view live_view_new(struct session *session);
+struct view live_view_new(struct live *live);
 
 #endif

@@ -15,12 +15,12 @@ struct log_view {
 	const struct journal *journal;
 	char filter[128];
 	bool hide_output;
-	uint64_t top;     /* the number of the first line in sight; 0 to follow the newest */
-	struct area text; /* where the last frame put the lines */
+	uint64_t top;    /* the number of the first line in sight; 0 to follow the newest */
+	struct box text; /* where the last frame put the lines */
 };
 
 struct lines {
-	const struct entry **entries;
+	const struct journal_entry **entries;
 	size_t count;
 };
 
@@ -39,7 +39,7 @@ static size_t page_before(const struct log_view *view, const struct lines *lines
 	int room = view->text.rows;
 	size_t first = end;
 
-	while (first && (room -= area_wrap_rows(&view->text, lines->entries[first - 1]->text)) >= 0)
+	while (first && (room -= box_wrap_rows(&view->text, lines->entries[first - 1]->text)) >= 0)
 		first--;
 	return first == end ? excess(end, 1) : first;
 }
@@ -50,7 +50,7 @@ static size_t page_after(const struct log_view *view, const struct lines *lines,
 	size_t end = first;
 
 	while (end < lines->count &&
-	       (room -= area_wrap_rows(&view->text, lines->entries[end]->text)) >= 0)
+	       (room -= box_wrap_rows(&view->text, lines->entries[end]->text)) >= 0)
 		end++;
 	return max_u64(end, first + 1);
 }
@@ -65,7 +65,7 @@ static size_t first_in_sight(const struct log_view *view, const struct lines *li
 	return first;
 }
 
-static void draw_entry(const struct entry *entry, struct area *margin, struct area *text)
+static void draw_entry(const struct journal_entry *entry, struct box *margin, struct box *text)
 {
 	static const struct {
 		const char *name;
@@ -78,12 +78,12 @@ static void draw_entry(const struct entry *entry, struct area *margin, struct ar
 		[LOG_ERROR] = { "error", STYLE_BAD },
 		[LOG_OUTPUT] = { "output", STYLE_FAINT },
 	};
-	struct pen pen = area_pen(margin, text->y - margin->y);
+	struct pen pen = box_pen(margin, text->y - margin->y);
 	enum style style = kinds[entry->kind].style;
 
 	pen_format(&pen, STYLE_FAINT, "%-13s", figure_time_of_day(entry->wall_ns).text);
 	pen_text(&pen, style, kinds[entry->kind].name);
-	area_wrap(text, log_kind_is_trouble(entry->kind) ? style : STYLE_PLAIN, entry->text);
+	box_wrap(text, log_kind_is_trouble(entry->kind) ? style : STYLE_PLAIN, entry->text);
 }
 
 static void draw_heading(const struct log_view *view, struct pen pen, size_t below)
@@ -101,20 +101,20 @@ static void draw_heading(const struct log_view *view, struct pen pen, size_t bel
 	pen_right(&pen, STYLE_HEADING, state);
 }
 
-static void draw(void *state, struct area area)
+static void draw(void *state, struct box box)
 {
 	struct log_view *view = state;
-	struct pen heading = area_next_row(&area);
-	struct area margin = area_take_left(&area, MARGIN);
+	struct pen heading = box_next_row(&box);
+	struct box margin = box_take_left(&box, MARGIN);
 	struct lines lines = select_lines(view);
 	size_t at;
 
-	view->text = area;
-	for (at = first_in_sight(view, &lines); at < lines.count && area.rows; at++)
-		draw_entry(lines.entries[at], &margin, &area);
+	view->text = box;
+	for (at = first_in_sight(view, &lines); at < lines.count && box.rows; at++)
+		draw_entry(lines.entries[at], &margin, &box);
 	if (!lines.count)
-		area_wrap(&area, STYLE_FAINT,
-			  view->filter[0] ? "No line matches. Esc shows all." : "Nothing yet.");
+		box_wrap(&box, STYLE_FAINT,
+			 view->filter[0] ? "No line matches. Esc shows all." : "Nothing yet.");
 	draw_heading(view, heading, lines.count - at);
 	free(lines.entries);
 }
@@ -148,28 +148,28 @@ static bool set_filter(void *context, const char *text, struct error *err)
 	return true;
 }
 
-static bool act(void *state, struct input input)
+static bool act(void *state, struct intent intent)
 {
 	struct log_view *view = state;
 	struct lines lines;
 	bool moved;
 
-	if (input.action == ACTION_SEARCH) {
+	if (intent.action == ACTION_SEARCH) {
 		screen_ask(view->screen,
 			   &(struct question){
 				   .label = "Search:", .answer = set_filter, .context = view });
 		return true;
 	}
-	if (input.action == ACTION_BACK && view->filter[0])
+	if (intent.action == ACTION_BACK && view->filter[0])
 		return set_filter(view, "", NULL);
-	if (input.action == ACTION_HIDE) {
+	if (intent.action == ACTION_HIDE) {
 		view->hide_output = !view->hide_output;
 		return true;
 	}
 	if (!view->text.canvas)
 		return false;
 	lines = select_lines(view);
-	moved = scroll_lines(view, &lines, input.action);
+	moved = scroll_lines(view, &lines, intent.action);
 	free(lines.entries);
 	return moved;
 }

@@ -12,8 +12,8 @@ struct phrase {
 	int rank;     /* the highest is dropped first; 0 never is */
 	bool right;   /* it and those after it stand at the right end */
 	int shortest; /* if not 0, it may be cut to so many cells before others are dropped */
-	struct input click;
-	struct input second_click; /* if set, what the last cell of the lead means */
+	struct intent click;
+	struct intent second_click; /* if set, what the last cell of the lead means */
 };
 
 struct phrases {

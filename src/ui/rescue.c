@@ -3,18 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 enum {
 	CHECK_MS = 100,
@@ -32,7 +31,7 @@ static struct {
 	char farewell[RESCUE_FAREWELL_SIZE];
 	struct sigaction before[NSIG];
 	pthread_t owner, guard;
-	int stopping_fd, ending_fd, done_fd;
+	int stopping_fd, ending_bell, done_bell;
 } rescue;
 
 static bool is_ready(int fd, short events, int timeout_ms)
@@ -85,12 +84,12 @@ static void give_up_terminal(void)
 static void *guard(void *unused)
 {
 	struct pollfd ends[] = { { rescue.stopping_fd, POLLIN, 0 },
-				 { rescue.ending_fd, POLLIN, 0 } };
+				 { rescue.ending_bell, POLLIN, 0 } };
 	int blocked = 0;
 
 	while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR)
 		continue;
-	while (!is_ready(rescue.done_fd, POLLIN, CHECK_MS)) {
+	while (!is_ready(rescue.done_bell, POLLIN, CHECK_MS)) {
 		blocked = is_ready(rescue.tty, POLLOUT, 0) ? 0 : blocked + 1;
 		if (blocked == PATIENCE_CHECKS)
 			give_up_terminal();
@@ -117,27 +116,27 @@ static void close_descriptors(void)
 {
 	file_close(&rescue.tty);
 	file_close(&rescue.stopping_fd);
-	file_close(&rescue.ending_fd);
-	file_close(&rescue.done_fd);
+	file_close(&rescue.ending_bell);
+	file_close(&rescue.done_bell);
 }
 
 bool rescue_start(int stopping_fd, struct error *err)
 {
-	int errnum;
+	bool good;
 
 	rescue.owner = pthread_self();
 	rescue.tty = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	/* A copy, since the guard outlasts the descriptor's owner. */
 	rescue.stopping_fd = fcntl(stopping_fd, F_DUPFD_CLOEXEC, 0);
-	rescue.ending_fd = eventfd(0, EFD_CLOEXEC);
-	rescue.done_fd = eventfd(0, EFD_CLOEXEC);
-	if (rescue.done_fd < 0 || tcgetattr(rescue.tty, &rescue.modes))
-		errnum = errno;
+	rescue.ending_bell = bell_new();
+	rescue.done_bell = bell_new();
+	if (rescue.done_bell < 0 || tcgetattr(rescue.tty, &rescue.modes))
+		good = fail_errno(err, errno, "cannot set up the terminal");
 	else
-		errnum = pthread_create(&rescue.guard, NULL, guard, NULL);
-	if (errnum) {
+		good = thread_start(&rescue.guard, "rescue", guard, NULL, err);
+	if (!good) {
 		close_descriptors();
-		return fail_errno(err, errnum, "cannot set up the terminal");
+		return false;
 	}
 	take_signals();
 	(void)atexit(restore);
@@ -159,13 +158,13 @@ void rescue_arm(bool armed)
 
 void rescue_begin_ending(void)
 {
-	eventfd_write(rescue.ending_fd, 1);
+	bell_ring(rescue.ending_bell);
 }
 
 void rescue_stop(void)
 {
 	rescue_begin_ending();
-	eventfd_write(rescue.done_fd, 1);
+	bell_ring(rescue.done_bell);
 	pthread_join(rescue.guard, NULL);
 	rescue.armed = false;
 	close_descriptors();

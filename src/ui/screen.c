@@ -254,54 +254,54 @@ static void draw_bar(const struct screen *screen, struct pen pen)
 }
 
 /* One row is always kept, so that a short message moves nothing. */
-static void draw_message(const struct screen *screen, struct area *area)
+static void draw_message(const struct screen *screen, struct box *box)
 {
 	static const enum style styles[] = { STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
 	const struct message *message = &screen->message;
 	char text[sizeof(message->text) + 2];
-	struct area rows;
+	struct box rows;
 
 	if (!message->text[0] && screen->prompt.open)
 		return;
 	text_format(text, sizeof(text), "%s%s",
 		    message->text[0] && message->tone >= TONE_WARNING ? "! " : "", message->text);
-	rows = area_take_bottom(area, min_int(area_wrap_rows(area, text), MOST_MESSAGE_ROWS));
-	area_wrap(&rows, styles[message->tone], text);
+	rows = box_take_bottom(box, min_int(box_wrap_rows(box, text), MOST_MESSAGE_ROWS));
+	box_wrap(&rows, styles[message->tone], text);
 }
 
-static void draw_too_small(struct area area)
+static void draw_too_small(struct box box)
 {
 	char text[128];
 
 	text_format(text, sizeof(text), "Terminal too small: %dx%d. auxtop needs %dx%d. q quits.",
-		    area.width, area.rows, LEAST_WIDTH, LEAST_ROWS);
-	area_take_top(&area, (area.rows - area_wrap_rows(&area, text)) / 2);
-	area_wrap(&area, STYLE_STRONG, text);
+		    box.width, box.rows, LEAST_WIDTH, LEAST_ROWS);
+	box_take_top(&box, (box.rows - box_wrap_rows(&box, text)) / 2);
+	box_wrap(&box, STYLE_STRONG, text);
 }
 
 static void draw(struct screen *screen)
 {
-	struct area area = canvas_begin(&screen->canvas);
+	struct box box = canvas_begin(&screen->canvas);
 	struct view view = top_view(screen);
-	struct area foot;
+	struct box foot;
 	struct pen cursor;
 
 	if (is_too_small()) {
 		screen->prompt.open = false;
 		draw_message(screen,
-			     &(struct area){ &screen->canvas, area.rows / 2 + 2, 0,
-					     max_int((area.rows + 1) / 2 - 2, 0), area.width });
-		draw_too_small(area);
+			     &(struct box){ &screen->canvas, box.rows / 2 + 2, 0,
+					    max_int((box.rows + 1) / 2 - 2, 0), box.width });
+		draw_too_small(box);
 		canvas_end(NULL);
 		return;
 	}
-	foot = area_take_bottom(&area, screen->prompt.open ? 2 : 1);
+	foot = box_take_bottom(&box, screen->prompt.open ? 2 : 1);
 	if (screen->prompt.open)
-		cursor = prompt_draw(&screen->prompt, area_next_row(&foot));
-	draw_bar(screen, area_next_row(&foot));
-	draw_message(screen, &area);
-	screen->subject->draw_header(screen->state, &area);
-	view.ops->draw(view.state, area);
+		cursor = prompt_draw(&screen->prompt, box_next_row(&foot));
+	draw_bar(screen, box_next_row(&foot));
+	draw_message(screen, &box);
+	screen->subject->draw_header(screen->state, &box);
+	view.ops->draw(view.state, box);
 	canvas_end(screen->prompt.open ? &cursor : NULL);
 }
 
@@ -319,11 +319,11 @@ static void go_to_tab(struct screen *screen, size_t tab)
 	screen->current = tab % screen->tab_count;
 }
 
-static void act_on_frame(struct screen *screen, struct input input)
+static void act_on_frame(struct screen *screen, struct intent intent)
 {
 	struct tab *tab = &screen->tabs[screen->current];
 
-	switch (input.action) {
+	switch (intent.action) {
 	case ACTION_NEXT_TAB:
 		go_to_tab(screen, screen->current + 1);
 		break;
@@ -331,7 +331,7 @@ static void act_on_frame(struct screen *screen, struct input input)
 		go_to_tab(screen, screen->current + screen->tab_count - 1);
 		break;
 	case ACTION_PICK_TAB:
-		go_to_tab(screen, input.value);
+		go_to_tab(screen, intent.value);
 		break;
 	case ACTION_BACK:
 		if (tab->depth > 1)
@@ -357,13 +357,13 @@ static void act_on_frame(struct screen *screen, struct input input)
 	}
 }
 
-static void act(struct screen *screen, struct input input)
+static void act(struct screen *screen, struct intent intent)
 {
 	struct view view = top_view(screen);
 
-	if (input.action && !view.ops->act(view.state, input) &&
-	    !screen->subject->act(screen->state, input))
-		act_on_frame(screen, input);
+	if (intent.action && !view.ops->act(view.state, intent) &&
+	    !screen->subject->act(screen->state, intent))
+		act_on_frame(screen, intent);
 }
 
 static void handle_key(struct screen *screen, int key)
@@ -373,7 +373,7 @@ static void handle_key(struct screen *screen, int key)
 
 	screen->message.answered = true;
 	if (!screen->prompt.open || action == ACTION_SUSPEND || action == ACTION_REDRAW) {
-		act(screen, (struct input){ action, 0 });
+		act(screen, (struct intent){ action, 0 });
 		return;
 	}
 	if (key == '\n' || key == ESCAPE_KEY)
@@ -382,18 +382,19 @@ static void handle_key(struct screen *screen, int key)
 		screen_say_error(screen, &err);
 }
 
-void screen_handle(struct screen *screen, const struct event *event)
+void screen_handle(struct screen *screen, const struct terminal_event *event)
 {
 	screen->touched = true;
-	if (event->kind == EVENT_KEY)
+	if (event->kind == TERMINAL_KEY)
 		handle_key(screen, event->key);
-	else if (event->kind == EVENT_SUSPEND)
+	else if (event->kind == TERMINAL_SUSPEND)
 		screen->suspend = SUSPEND_PROCESS;
-	else if (event->kind == EVENT_HANGUP)
+	else if (event->kind == TERMINAL_HANGUP)
 		screen->quit = true;
-	else if (event->kind == EVENT_CLICK && !screen->prompt.open)
+	else if (event->kind == TERMINAL_CLICK && !screen->prompt.open)
 		act(screen, canvas_click(&screen->canvas, event->y, event->x));
-	for (int i = 0; event->kind == EVENT_WHEEL && !screen->prompt.open && i < WHEEL_STEPS; i++)
+	for (int i = 0; event->kind == TERMINAL_WHEEL && !screen->prompt.open && i < WHEEL_STEPS;
+	     i++)
 		handle_key(screen, event->key);
 }
 
@@ -439,7 +440,7 @@ static void suspend(struct screen *screen, struct terminal *terminal)
 static bool take_events(struct screen *screen, struct terminal *terminal)
 {
 	for (int i = 0; i < EVENTS_PER_FRAME && !screen->quit; i++) {
-		struct event event = terminal_event(terminal);
+		struct terminal_event event = terminal_next(terminal);
 		const struct view_ops *before = top_view(screen).ops;
 
 		if (!event.kind)

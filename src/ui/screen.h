@@ -20,9 +20,9 @@ struct view_ops {
 	const char *name; /* of its tab */
 	enum scope scope;
 	bool shows_gauges;
-	void (*draw)(void *state, struct area area);
-	/* Returns false to leave the input to the subject, and then to the screen. */
-	bool (*act)(void *state, struct input input);
+	void (*draw)(void *state, struct box box);
+	/* Returns false to leave the intent to the subject, and then to the screen. */
+	bool (*act)(void *state, struct intent intent);
 	void (*free)(void *state);
 };
 
@@ -36,9 +36,9 @@ struct subject_ops {
 	unsigned scopes; /* that hold in every view */
 	/* Runs before each wait. It calls screen_touch, screen_wake_at and screen_wake_on. */
 	void (*update)(void *state, uint64_t now_ns);
-	/* Cuts the rows that it uses off the top of AREA. */
-	void (*draw_header)(void *state, struct area *area);
-	bool (*act)(void *state, struct input input);
+	/* Cuts the rows that it uses off the top of BOX. */
+	void (*draw_header)(void *state, struct box *box);
+	bool (*act)(void *state, struct intent intent);
 	/* Adapts a hint of the bottom bar, or returns false to leave it out. */
 	bool (*hint)(void *state, enum action action, struct hint *hint);
 	/* Called with true before the process stops itself, and with false after. */
@@ -84,7 +84,7 @@ void screen_wake_at(struct screen *screen, uint64_t time_ns);
 void screen_wake_on(struct screen *screen, int fd);
 
 /* One turn of the loop, less the waiting: takes an event, then updates and draws. */
-void screen_handle(struct screen *screen, const struct event *event);
+void screen_handle(struct screen *screen, const struct terminal_event *event);
 void screen_refresh(struct screen *screen, uint64_t now_ns);
 
 /* Runs until the user quits, the terminal hangs up, or STOPPING_FD is readable. */

@@ -45,14 +45,14 @@ static const struct column columns[COLUMN_COUNT] = {
 
 struct snapshots_view {
 	struct screen *screen;
-	struct shelf *shelf;
+	struct catalog *catalog;
 	struct list list;
 	uint64_t selected_id; /* 0 to stay on the newest */
 	uint64_t seen_id;     /* the one that the last frame showed as selected */
 	uint64_t asked_id;    /* the one that the open question is about */
 };
 
-static struct table make_table(const struct shelf_contents *contents, int width)
+static struct table make_table(const struct catalog_contents *contents, int width)
 {
 	struct table table = table_of(columns, COLUMN_COUNT);
 	char id[24];
@@ -67,7 +67,7 @@ static struct table make_table(const struct shelf_contents *contents, int width)
 	return table;
 }
 
-static void draw_note(struct pen cell, const struct shelf_item *item)
+static void draw_note(struct pen cell, const struct catalog_item *item)
 {
 	const char *status = item->pinned ? "pinned" : item->kept_by ? "kept" : "";
 
@@ -78,7 +78,7 @@ static void draw_note(struct pen cell, const struct shelf_item *item)
 	pen_text(&cell, STYLE_PLAIN, item->note);
 }
 
-static void draw_item(const struct table *table, struct pen row, const struct shelf_item *item)
+static void draw_item(const struct table *table, struct pen row, const struct catalog_item *item)
 {
 	bool whole = !item->lost.value && item->lost.certainty == CERTAINTY_EXACT;
 	char id[24];
@@ -98,37 +98,37 @@ static void draw_item(const struct table *table, struct pen row, const struct sh
 }
 
 /* Says why there is nothing to list. Returns false if there is something. */
-static bool draw_absence(const struct shelf_contents *contents, struct area area)
+static bool draw_absence(const struct catalog_contents *contents, struct box box)
 {
 	if (contents->trouble[0])
-		area_wrap(&area, STYLE_BAD, contents->trouble);
+		box_wrap(&box, STYLE_BAD, contents->trouble);
 	else if (!contents->read)
-		area_wrap(&area, STYLE_FAINT, "Reading the ring…");
+		box_wrap(&box, STYLE_FAINT, "Reading the ring…");
 	else if (!contents->count)
-		area_wrap(&area, STYLE_FAINT, "No snapshots yet.");
+		box_wrap(&box, STYLE_FAINT, "No snapshots yet.");
 	return !contents->count;
 }
 
-void snapshots_draw_latest(const struct shelf *shelf, struct area area)
+void snapshots_draw_latest(const struct catalog *catalog, struct box box)
 {
-	const struct shelf_contents *contents = shelf_contents(shelf);
-	struct table table = make_table(contents, area.width);
+	const struct catalog_contents *contents = catalog_contents(catalog);
+	struct table table = make_table(contents, box.width);
 
-	area_take_top(&area, area.rows > 4);
-	if (draw_absence(contents, area))
+	box_take_top(&box, box.rows > 4);
+	if (draw_absence(contents, box))
 		return;
-	if (area.rows > 1) {
-		struct pen heading = area_next_row(&area);
+	if (box.rows > 1) {
+		struct pen heading = box_next_row(&box);
 
 		for (size_t i = 0; i < COLUMN_COUNT; i++)
 			table_text(&table, &heading, i, STYLE_FAINT, columns[i].title);
 	}
-	for (size_t i = 0; i < contents->count && area.rows; i++)
-		draw_item(&table, area_next_row(&area), &contents->items[i]);
+	for (size_t i = 0; i < contents->count && box.rows; i++)
+		draw_item(&table, box_next_row(&box), &contents->items[i]);
 }
 
 /* The place of ID, or of the next older one if it is gone, or else of the oldest. */
-static size_t place_of(const struct shelf_contents *contents, uint64_t id)
+static size_t place_of(const struct catalog_contents *contents, uint64_t id)
 {
 	size_t low = 0, high = excess(contents->count, 1);
 
@@ -143,21 +143,21 @@ static size_t place_of(const struct shelf_contents *contents, uint64_t id)
 	return low;
 }
 
-static void draw_details(const struct snapshots_view *view, struct area area,
-			 const struct shelf_item *item)
+static void draw_details(const struct snapshots_view *view, struct box box,
+			 const struct catalog_item *item)
 {
-	struct pen rule = area_next_row(&area), facts = area_next_row(&area);
+	struct pen rule = box_next_row(&box), facts = box_next_row(&box);
 
 	list_draw_place(&view->list, &rule);
 	pen_text(&rule, STYLE_FAINT, "── ");
-	pen_format(&rule, STYLE_PLAIN, "%s/%s ", shelf_path(view->shelf), item->file);
+	pen_format(&rule, STYLE_PLAIN, "%s/%s ", catalog_path(view->catalog), item->file);
 	pen_repeat(&rule, STYLE_FAINT, "─", pen_room(&rule));
 	if (item->damage[0])
 		pen_text(&facts, STYLE_BAD, item->damage);
 	else
 		pen_format(&facts, STYLE_FAINT, "%s  %s", figure_date(item->wall_ns).text,
 			   item->origin);
-	facts = area_next_row(&area);
+	facts = box_next_row(&box);
 	pen_format(&facts, STYLE_FAINT, "%s  spans %s", item->trigger,
 		   figure_duration(item->span_ns).text);
 	if (item->gap_ns && item->gap_ns != UNKNOWN)
@@ -165,27 +165,27 @@ static void draw_details(const struct snapshots_view *view, struct area area,
 			   figure_duration(item->gap_ns).text);
 	if (item->kept_by && !item->pinned)
 		pen_format(&facts, STYLE_ACCENT, "  kept for #%" PRIu64, item->kept_by);
-	area_wrap(&area, STYLE_PLAIN, item->note);
+	box_wrap(&box, STYLE_PLAIN, item->note);
 }
 
-static void draw(void *state, struct area area)
+static void draw(void *state, struct box box)
 {
 	struct snapshots_view *view = state;
-	const struct shelf_contents *contents = shelf_contents(view->shelf);
-	struct table table = make_table(contents, area.width);
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
+	struct table table = make_table(contents, box.width);
 	struct list *list = &view->list;
-	struct area details;
+	struct box details;
 
-	table_heading(&table, area_next_row(&area), COLUMN_COUNT, "");
+	table_heading(&table, box_next_row(&box), COLUMN_COUNT, "");
 	view->seen_id = 0;
-	if (draw_absence(contents, area))
+	if (draw_absence(contents, box))
 		return;
-	details = area_take_bottom(&area, DETAIL_ROWS);
+	details = box_take_bottom(&box, DETAIL_ROWS);
 	list->selected = place_of(contents, view->selected_id);
-	list_fit(list, contents->count, area.rows, 1);
+	list_fit(list, contents->count, box.rows, 1);
 	view->seen_id = contents->items[list->selected].id;
 	for (size_t i = list->first; i < list_end(list); i++) {
-		struct pen row = area_next_row(&area);
+		struct pen row = box_next_row(&box);
 
 		pen_hotspot(&row, ACTION_PICK_ITEM, i);
 		if (i == list->selected)
@@ -203,7 +203,7 @@ static bool take_note(void *context, const char *text, struct error *err)
 
 	if (strlen(text) > MOST_NOTE_BYTES)
 		return fail(err, "a note has %d bytes at most", MOST_NOTE_BYTES);
-	shelf_change(view->shelf, SHELF_NOTE, view->asked_id, text);
+	catalog_change(view->catalog, CATALOG_NOTE, view->asked_id, text);
 	return true;
 }
 
@@ -212,11 +212,11 @@ static bool confirm_deletion(void *context, const char *text, struct error *err)
 	struct snapshots_view *view = context;
 
 	(void)err;
-	shelf_change(view->shelf, SHELF_DELETE, view->asked_id, text);
+	catalog_change(view->catalog, CATALOG_DELETE, view->asked_id, text);
 	return true;
 }
 
-static void change(struct snapshots_view *view, const struct shelf_item *item, enum action action)
+static void change(struct snapshots_view *view, const struct catalog_item *item, enum action action)
 {
 	char label[96];
 	struct question question = { .label = label, .context = view };
@@ -224,7 +224,7 @@ static void change(struct snapshots_view *view, const struct shelf_item *item, e
 	/* The selection stays on a snapshot that is being worked on. */
 	view->selected_id = view->asked_id = item->id;
 	if (action == ACTION_PIN) {
-		shelf_change(view->shelf, SHELF_TOGGLE_PIN, item->id, "");
+		catalog_change(view->catalog, CATALOG_TOGGLE_PIN, item->id, "");
 	} else if (action == ACTION_NOTE) {
 		text_format(label, sizeof(label), "Note on #%" PRIu64 ":", item->id);
 		question.start = item->note;
@@ -242,34 +242,34 @@ static void change(struct snapshots_view *view, const struct shelf_item *item, e
 	}
 }
 
-static bool act(void *state, struct input input)
+static bool act(void *state, struct intent intent)
 {
 	struct snapshots_view *view = state;
-	const struct shelf_contents *contents = shelf_contents(view->shelf);
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
 	struct list *list = &view->list;
 
 	if (!contents->count || !view->seen_id)
 		return false;
 	list->count = contents->count;
 	list->selected = place_of(contents, view->seen_id);
-	if (input.action == ACTION_PIN || input.action == ACTION_NOTE ||
-	    input.action == ACTION_DELETE) {
-		change(view, &contents->items[list->selected], input.action);
+	if (intent.action == ACTION_PIN || intent.action == ACTION_NOTE ||
+	    intent.action == ACTION_DELETE) {
+		change(view, &contents->items[list->selected], intent.action);
 		return true;
 	}
-	if (!list_move(list, input))
+	if (!list_move(list, intent))
 		return false;
 	view->seen_id = contents->items[list->selected].id;
 	view->selected_id = list->selected ? view->seen_id : 0;
 	return true;
 }
 
-struct view snapshots_view_new(struct screen *screen, struct shelf *shelf)
+struct view snapshots_view_new(struct screen *screen, struct catalog *catalog)
 {
 	static const struct view_ops ops = { "Snapshots", SCOPE_SNAPSHOTS, false, draw, act, free };
 	struct snapshots_view *view = must_alloc(1, sizeof(*view));
 
 	view->screen = screen;
-	view->shelf = shelf;
+	view->catalog = catalog;
 	return (struct view){ &ops, view };
 }

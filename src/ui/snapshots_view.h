@@ -2,12 +2,12 @@
 #ifndef UI_SNAPSHOTS_VIEW_H
 #define UI_SNAPSHOTS_VIEW_H
 
+#include "ui/catalog.h"
 #include "ui/screen.h"
-#include "ui/shelf.h"
 
-struct view snapshots_view_new(struct screen *screen, struct shelf *shelf);
+struct view snapshots_view_new(struct screen *screen, struct catalog *catalog);
 
-/* As many of the newest as fit in AREA, for another view to show. */
-void snapshots_draw_latest(const struct shelf *shelf, struct area area);
+/* As many of the newest as fit in BOX, for another view to show. */
+void snapshots_draw_latest(const struct catalog *catalog, struct box box);
 
 #endif

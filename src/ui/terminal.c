@@ -288,14 +288,14 @@ void terminal_wait(struct terminal *terminal, const int *fds, size_t count, int 
 		terminal->hung_up = true;
 }
 
-static struct event start_afresh(void)
+static struct terminal_event start_afresh(void)
 {
 	struct winsize size;
 
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	clearok(curscr, true);
-	return (struct event){ .kind = EVENT_REDRAW };
+	return (struct terminal_event){ .kind = TERMINAL_REDRAW };
 }
 
 /* The bytes of a key that curses does not know, such as ESC [ 1 ; 9 A, must not act as keys. */
@@ -315,41 +315,44 @@ static bool skip_unknown_sequence(void)
 	return true;
 }
 
-static struct event mouse_event(void)
+static struct terminal_event mouse_event(void)
 {
 	MEVENT mouse;
 
 	if (getmouse(&mouse) != OK)
-		return (struct event){ .kind = EVENT_NONE };
+		return (struct terminal_event){ .kind = TERMINAL_NONE };
 	if (mouse.bstate & BUTTON1_PRESSED)
-		return (struct event){ .kind = EVENT_CLICK, .y = mouse.y, .x = mouse.x };
+		return (struct terminal_event){ .kind = TERMINAL_CLICK,
+						.y = mouse.y,
+						.x = mouse.x };
 	if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-		return (struct event){ .kind = EVENT_WHEEL,
-				       .key = mouse.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN };
-	return (struct event){ .kind = EVENT_NONE };
+		return (struct terminal_event){ .kind = TERMINAL_WHEEL,
+						.key = mouse.bstate & BUTTON4_PRESSED ? KEY_UP
+										      : KEY_DOWN };
+	return (struct terminal_event){ .kind = TERMINAL_NONE };
 }
 
-static struct event read_event(void)
+static struct terminal_event read_event(void)
 {
-	struct event event = { .kind = EVENT_NONE };
+	struct terminal_event event = { .kind = TERMINAL_NONE };
 	int key;
 
 	while (!event.kind && (key = getch()) != ERR) {
 		if (key == KEY_MOUSE)
 			event = mouse_event();
 		else if (key != ESCAPE_KEY || !skip_unknown_sequence())
-			event = (struct event){ .kind = EVENT_KEY,
-						.key = key == KEY_ENTER ? '\n' : key };
+			event = (struct terminal_event){ .kind = TERMINAL_KEY,
+							 .key = key == KEY_ENTER ? '\n' : key };
 	}
 	return event;
 }
 
-struct event terminal_event(struct terminal *terminal)
+struct terminal_event terminal_next(struct terminal *terminal)
 {
 	if (terminal->hung_up)
-		return (struct event){ .kind = EVENT_HANGUP };
+		return (struct terminal_event){ .kind = TERMINAL_HANGUP };
 	if (take_noted(SIGTSTP))
-		return (struct event){ .kind = EVENT_SUSPEND };
+		return (struct terminal_event){ .kind = TERMINAL_SUSPEND };
 	/* After a SIGSTOP, the shell has had the terminal and may have it still. */
 	if (take_noted(SIGCONT) && terminal->ours) {
 		rescue_arm(false);
@@ -357,7 +360,7 @@ struct event terminal_event(struct terminal *terminal)
 	}
 	if (!terminal->ours) {
 		if (!in_foreground())
-			return (struct event){ .kind = EVENT_NONE };
+			return (struct terminal_event){ .kind = TERMINAL_NONE };
 		terminal->ours = true;
 		rescue_arm(true);
 		reset_prog_mode();

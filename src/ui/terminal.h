@@ -9,18 +9,18 @@
 
 struct terminal;
 
-enum event_kind {
-	EVENT_NONE,
-	EVENT_KEY,
-	EVENT_CLICK,
-	EVENT_WHEEL,   /* KEY is the arrow that it stands for */
-	EVENT_REDRAW,  /* the size changed, or the terminal is ours again */
-	EVENT_SUSPEND, /* SIGTSTP */
-	EVENT_HANGUP,
+enum terminal_event_kind {
+	TERMINAL_NONE,
+	TERMINAL_KEY,
+	TERMINAL_CLICK,
+	TERMINAL_WHEEL,   /* KEY is the arrow that it stands for */
+	TERMINAL_REDRAW,  /* the size changed, or the terminal is ours again */
+	TERMINAL_SUSPEND, /* SIGTSTP */
+	TERMINAL_HANGUP,
 };
 
-struct event {
-	enum event_kind kind;
+struct terminal_event {
+	enum terminal_event_kind kind;
 	int key; /* a byte, or a KEY_ code of curses */
 	int y, x;
 };
@@ -49,10 +49,10 @@ bool terminal_is_ours(const struct terminal *terminal);
 /* Waits up to TIMEOUT_MS for an event, or for one of COUNT descriptors to be readable. */
 void terminal_wait(struct terminal *terminal, const int *fds, size_t count, int timeout_ms);
 
-/* The next event; EVENT_NONE if there is none yet. */
-struct event terminal_event(struct terminal *terminal);
+/* The next event; TERMINAL_NONE if there is none yet. */
+struct terminal_event terminal_next(struct terminal *terminal);
 
-/* Restores the terminal, for the time being. terminal_event takes it again when it may. */
+/* Restores the terminal, for the time being. terminal_next takes it again when it may. */
 void terminal_leave(struct terminal *terminal);
 
 /* Stops the process, or its WHOLE_JOB as Ctrl-Z does, and returns when it is continued. */

@@ -80,13 +80,22 @@ static void overlay(struct tuning *tuning, const struct tuning *change)
 	}
 }
 
+/* A snapshot size that covers the whole buffer goes on doing so as the buffer changes. */
+static void foresee(struct tuning *tuning, const struct tuning *change)
+{
+	bool follows = tuning->snapshot_size >= tuning->buffer_size && !change->snapshot_size;
+
+	overlay(tuning, change);
+	if (follows || tuning->snapshot_size > tuning->buffer_size)
+		tuning->snapshot_size = tuning->buffer_size;
+}
+
 struct tuning tuner_goal(const struct tuner *tuner, const struct status *status)
 {
 	struct tuning goal = status->tuning;
 
-	overlay(&goal, &tuner->sent);
-	overlay(&goal, &tuner->wanted);
-	goal.snapshot_size = min_u64(goal.snapshot_size, goal.buffer_size);
+	foresee(&goal, &tuner->sent);
+	foresee(&goal, &tuner->wanted);
 	return goal;
 }
 
@@ -148,13 +157,11 @@ bool tuner_next_mode(struct tuner *tuner, const struct status *status, uint64_t 
 	return fail(err, "%s has %s mode only", status->source, mode_name(mode));
 }
 
-static bool parse_mode(const char *word, const struct status *status, struct tuning *change,
-		       struct error *err)
+static bool check_mode(const struct status *status, enum mode wanted, struct error *err)
 {
-	change->has_mode = true;
-	if (mode_parse(word, &change->mode) && status->limits.modes[change->mode])
+	if (status->limits.modes[wanted])
 		return true;
-	error_set(err, "%s has no mode '%s'", status->source, word);
+	error_set(err, "%s has no %s mode", status->source, mode_name(wanted));
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
 		if (status->limits.modes[mode])
 			text_append(err->remedy, sizeof(err->remedy), "%s%s",
@@ -163,43 +170,36 @@ static bool parse_mode(const char *word, const struct status *status, struct tun
 	return false;
 }
 
-static bool parse_knob(enum knob knob, const char *word, const struct status *status,
-		       struct tuning *change, struct error *err)
+static bool check_knob(const struct status *status, const struct tuning *goal, enum knob knob,
+		       uint64_t value, struct error *err)
 {
 	struct size_range range = knob_range(status, knob);
-	uint64_t *value = knob_field(change, knob);
 
 	if (!check_applies(status, knob, err))
 		return false;
-	if (knob == KNOB_RATE)
-		return parse_count(word, range.least, range.most, value, err);
-	if (!parse_size(word, value, err))
-		return false;
 	if (knob == KNOB_SNAPSHOT)
-		range.most = status->limits.buffer.most;
-	if (*value && *value >= range.least && *value <= range.most)
+		range.most = goal->buffer_size;
+	if (value >= range.least && value <= range.most)
 		return true;
-	error_set(err, "the %s cannot be %s", knobs[knob].noun, format_size(*value).text);
-	return fail_remedy(err, "choose %s to %s", format_size(range.least).text,
-			   format_size(range.most).text);
+	error_set(err, "the %s cannot be %s", knobs[knob].noun, knob_figure(knob, value).text);
+	return fail_remedy(err, "choose %s to %s", knob_figure(knob, range.least).text,
+			   knob_figure(knob, range.most).text);
 }
 
-static bool parse_word(char *word, const struct status *status, struct tuning *change,
-		       struct error *err)
+/* The recorder would refuse the same, but only after the typed text is gone. */
+static bool check_change(const struct tuner *tuner, const struct status *status,
+			 const struct tuning *change, struct error *err)
 {
-	char *value = strchr(word, '=');
+	struct tuning goal = tuner_goal(tuner, status);
 
-	if (!value)
-		return parse_knob(KNOB_BUFFER, word, status, change, err);
-	*value++ = '\0';
-	if (strcmp(word, "mode") == 0)
-		return parse_mode(value, status, change, err);
+	overlay(&goal, change);
 	for (enum knob knob = 0; knob < KNOB_COUNT; knob++) {
-		if (strcmp(word, knobs[knob].name) == 0)
-			return parse_knob(knob, value, status, change, err);
+		uint64_t value = knob_value(change, knob);
+
+		if (value && !check_knob(status, &goal, knob, value, err))
+			return false;
 	}
-	error_set(err, "there is no setting '%s'", word);
-	return fail_remedy(err, "use buffer, snapshot, %s or mode", knob_name(sample_knob(status)));
+	return !change->has_mode || check_mode(status, change->mode, err);
 }
 
 /* Ends the first setting in TEXT, and returns the rest. A unit may stand apart: "8 MB". */
@@ -229,9 +229,12 @@ bool tuner_type(struct tuner *tuner, const struct status *status, const char *te
 	text_copy(words, sizeof(words), text + strspn(text, " "));
 	for (char *word = words, *rest; *word; word = rest) {
 		rest = split_setting(word);
-		if (!parse_word(word, status, &change, err))
+		if (strchr(word, '=') ? !tuning_parse(word, &change, err)
+				      : !parse_capacity(word, &change.buffer_size, err))
 			return false;
 	}
+	if (!check_change(tuner, status, &change, err))
+		return false;
 	overlay(&tuner->wanted, &change);
 	tuner->due_ns = now_ns;
 	return true;
@@ -242,8 +245,10 @@ bool tuner_take(struct tuner *tuner, const struct status *status, struct tuning 
 	struct tuning before = status->tuning;
 	bool changes;
 
-	overlay(&before, &tuner->sent);
+	foresee(&before, &tuner->sent);
 	*change = tuner->wanted;
+	if (change->snapshot_size)
+		change->snapshot_size = tuner_goal(tuner, status).snapshot_size;
 	changes = change->has_mode = change->has_mode && change->mode != before.mode;
 	for (enum knob knob = 0; knob < KNOB_COUNT; knob++) {
 		uint64_t *value = knob_field(change, knob);

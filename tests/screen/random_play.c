@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "screen/stand_in.h"
-#include "ui/session.h"
+#include "ui/live.h"
 
 static int below(unsigned *seed, int limit)
 {
@@ -25,7 +25,7 @@ static int random_key(unsigned *seed)
 	return bindings[below(seed, count)].keys[0];
 }
 
-static struct event random_event(unsigned *seed)
+static struct terminal_event random_event(unsigned *seed)
 {
 	int kind = below(seed, 100);
 
@@ -34,13 +34,15 @@ static struct event random_event(unsigned *seed)
 
 		resize_term(tiny ? 1 + below(seed, 20) : LEAST_ROWS + below(seed, 50),
 			    tiny ? 1 + below(seed, 70) : LEAST_WIDTH + below(seed, 180));
-		return (struct event){ .kind = EVENT_REDRAW };
+		return (struct terminal_event){ .kind = TERMINAL_REDRAW };
 	}
 	if (kind < 12)
-		return (struct event){ EVENT_CLICK, 0, below(seed, LINES), below(seed, COLS) };
+		return (struct terminal_event){ TERMINAL_CLICK, 0, below(seed, LINES),
+						below(seed, COLS) };
 	if (kind < 15)
-		return (struct event){ .kind = EVENT_WHEEL, .key = kind % 2 ? KEY_UP : KEY_DOWN };
-	return (struct event){ .kind = EVENT_KEY, .key = random_key(seed) };
+		return (struct terminal_event){ .kind = TERMINAL_WHEEL,
+						.key = kind % 2 ? KEY_UP : KEY_DOWN };
+	return (struct terminal_event){ .kind = TERMINAL_KEY, .key = random_key(seed) };
 }
 
 static void change_recording(struct stand_in *stand_in, size_t most_readings, unsigned *seed)
@@ -60,7 +62,7 @@ int play_random(struct stand_in *stand_in, const struct screen_settings *setting
 	size_t most_readings = stand_in->status.reading_count;
 	struct feed feed = stand_in_feed(stand_in);
 	unsigned visited = 0;
-	struct session *session;
+	struct live *live;
 	SCREEN *curses;
 
 	setlocale(LC_CTYPE, "");
@@ -68,18 +70,18 @@ int play_random(struct stand_in *stand_in, const struct screen_settings *setting
 	if (!curses)
 		return EXIT_FAILED;
 	typeahead(-1);
-	session = session_new(&feed, settings);
+	live = live_new(&feed, settings);
 	for (int i = 1; i <= count; i++) {
-		struct event event;
+		struct terminal_event event;
 
-		screen_refresh(session->screen, (uint64_t)i * 70 * NS_PER_MS);
-		if (screen_visible(session->screen))
-			visited |= screen_visible(session->screen)->scope;
+		screen_refresh(live->screen, (uint64_t)i * 70 * NS_PER_MS);
+		if (screen_visible(live->screen))
+			visited |= screen_visible(live->screen)->scope;
 		event = random_event(&seed);
-		screen_handle(session->screen, &event);
+		screen_handle(live->screen, &event);
 		change_recording(stand_in, most_readings, &seed);
 	}
-	session_free(session);
+	live_free(live);
 	endwin();
 	delscreen(curses);
 	for (unsigned scope = 1; scope < SCOPE_ANY; scope <<= 1) {

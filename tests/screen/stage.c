@@ -4,34 +4,34 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 
+#include "base/thread.h"
 #include "screen/stand_in.h"
-#include "ui/session.h"
+#include "ui/live.h"
 
 static int play(struct stand_in *stand_in, struct screen_settings *settings)
 {
 	struct feed feed = stand_in_feed(stand_in);
 	struct terminal *terminal = NULL;
-	struct session *session;
+	struct live *live;
 	struct error err;
 
 	if (terminal_check(settings, "give a seed", &err))
 		terminal = terminal_open(settings, feed.stopping_fd, &err);
 	if (!terminal)
 		return error_report(&err);
-	session = session_new(&feed, settings);
-	screen_run(session->screen, terminal, feed.stopping_fd);
+	live = live_new(&feed, settings);
+	screen_run(live->screen, terminal, feed.stopping_fd);
 	terminal_close(terminal);
-	session_take_leave(session, true);
-	session_free(session);
+	live_take_leave(live, true);
+	live_free(live);
 	terminal_free(terminal);
 	return EXIT_DONE;
 }
 
 int main(int argc, char **argv)
 {
-	struct stand_in stand_in = { .log_fd = eventfd(0, EFD_NONBLOCK) };
+	struct stand_in stand_in = { .log_fd = bell_new() };
 	struct screen_settings settings = { 0 };
 	int at = 2, status;
 

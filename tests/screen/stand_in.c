@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 #define LARGEST_GRANTED (32 * MIB)
 
@@ -18,7 +18,7 @@ void stand_in_log(struct stand_in *stand_in, enum log_kind kind, const char *tex
 	line->wall_ns = START_WALL_NS + line->number * 1234 * NS_PER_MS;
 	line->kind = kind;
 	text_copy(line->text, sizeof(line->text), text);
-	eventfd_write(stand_in->log_fd, 1);
+	bell_ring(stand_in->log_fd);
 }
 
 static void tune(struct stand_in *stand_in, const struct tuning *change)
@@ -91,12 +91,11 @@ static void get_status(void *state, struct status *status)
 static bool next_line(void *state, uint64_t after, struct log_line *line)
 {
 	const struct stand_in *stand_in = state;
-	eventfd_t ignored;
 
 	if (after < stand_in->line_count)
 		*line = stand_in->lines[after];
 	else
-		eventfd_read(stand_in->log_fd, &ignored);
+		bell_clear(stand_in->log_fd);
 	return after < stand_in->line_count;
 }
 
@@ -113,10 +112,4 @@ void stand_in_free(struct stand_in *stand_in)
 	free(stand_in->lines);
 	file_close(&stand_in->log_fd);
 	fclose(stand_in->requests);
-}
-
-__attribute__((weak)) void status_free(struct status *status)
-{
-	free(status->readings);
-	status->readings = NULL;
 }

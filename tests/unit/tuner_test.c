@@ -74,6 +74,24 @@ static void a_press_builds_on_a_change_in_flight_but_not_on_a_refused_one(void *
 	assert_int_equal(tuner_goal(&tuner, &status).buffer_size, 4 * MIB);
 }
 
+static void the_snapshot_size_follows_the_buffer(void **state)
+{
+	struct tuner tuner = { 0 };
+	struct tuning change;
+
+	(void)state;
+	press(&tuner, &pt, KNOB_BUFFER, true);
+	press(&tuner, &pt, KNOB_SNAPSHOT, false);
+	assert_true(tuner_take(&tuner, &pt, &change));
+	assert_int_equal(change.snapshot_size, 4 * MIB);
+	tuner = (struct tuner){ 0 };
+	press(&tuner, &pt, KNOB_SNAPSHOT, false);
+	press(&tuner, &pt, KNOB_BUFFER, false);
+	press(&tuner, &pt, KNOB_BUFFER, false);
+	assert_true(tuner_take(&tuner, &pt, &change));
+	assert_int_equal(change.snapshot_size, MIB);
+}
+
 static void steps_stop_at_the_limits(void **state)
 {
 	struct tuner tuner = { 0 };
@@ -109,9 +127,10 @@ static void a_bad_setting_changes_nothing(void **state)
 {
 	static const char *const cases[][2] = {
 		{ "8M mode=sample", "choose snapshot or full" },
-		{ "buffer=0", "choose 8K to 1G" },
+		{ "snapshot=8M", "choose 4K to 4M" },
 		{ "2G", "choose 8K to 1G" },
-		{ "bufer=8M", "use buffer, snapshot, sample or mode" },
+		{ "bufer=8M", "write buffer=SIZE, snapshot=SIZE, sample=SIZE, rate=HZ, or "
+			      "mode=snapshot, sample or full" },
 		{ "snapshot=", "write a number and a unit, such as 512K, 4M or 0.5G" },
 	};
 	struct tuner tuner = { 0 };
@@ -176,6 +195,7 @@ int main(void)
 		cmocka_unit_test(presses_add_up_to_one_change),
 		cmocka_unit_test(presses_that_cancel_out_change_nothing),
 		cmocka_unit_test(a_press_builds_on_a_change_in_flight_but_not_on_a_refused_one),
+		cmocka_unit_test(the_snapshot_size_follows_the_buffer),
 		cmocka_unit_test(steps_stop_at_the_limits),
 		cmocka_unit_test(settings_can_be_typed),
 		cmocka_unit_test(a_bad_setting_changes_nothing),

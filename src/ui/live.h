@@ -1,19 +1,19 @@
 /* A recording on the screen: what its views share, and the keys that work in all of them. */
-#ifndef UI_SESSION_H
-#define UI_SESSION_H
+#ifndef UI_LIVE_H
+#define UI_LIVE_H
 
+#include "ui/catalog.h"
 #include "ui/feed.h"
 #include "ui/journal.h"
 #include "ui/screen.h"
-#include "ui/shelf.h"
 #include "ui/tuner.h"
 
-struct session {
+struct live {
 	struct screen *screen;
 	struct status status; /* replaced between frames: keep no pointer into it */
 	struct journal journal;
 	struct tuner tuner;
-	struct shelf *shelf;
+	struct catalog *catalog;
 	/* The rest is private. */
 	struct feed feed;
 	uint64_t refresh_ns;
@@ -28,14 +28,14 @@ struct session {
 };
 
 /* Curses must have been started. */
-struct session *session_new(const struct feed *feed, const struct screen_settings *settings);
+struct live *live_new(const struct feed *feed, const struct screen_settings *settings);
 
 /*
  * For after the terminal is restored. With TELL, it says on stderr where the snapshots are.
  * Returns the number of the last log line that the user has had time to read.
  */
-uint64_t session_take_leave(struct session *session, bool tell);
+uint64_t live_take_leave(struct live *live, bool tell);
 
-void session_free(struct session *session);
+void live_free(struct live *live);
 
 #endif

@@ -1,11 +1,11 @@
 /* A ring as the screen sees it. A thread of its own reads and changes the disk: no call waits. */
-#ifndef UI_SHELF_H
-#define UI_SHELF_H
+#ifndef UI_CATALOG_H
+#define UI_CATALOG_H
 
 #include "base/snapshot.h"
 #include "ui/screen.h"
 
-struct shelf_item {
+struct catalog_item {
 	uint64_t id;
 	char file[32];
 	uint64_t file_bytes;
@@ -23,37 +23,38 @@ struct shelf_item {
 	struct tally lost;
 };
 
-struct shelf_contents {
-	bool read;                /* false until the folder has been read once */
-	struct shelf_item *items; /* newest first */
+struct catalog_contents {
+	bool read;                  /* false until the folder has been read once */
+	struct catalog_item *items; /* newest first */
 	size_t count;
 	char trouble[512]; /* why the folder cannot be read, or empty */
 };
 
-enum shelf_change {
-	SHELF_TOGGLE_PIN,
-	SHELF_NOTE,
-	SHELF_DELETE,
+enum catalog_change {
+	CATALOG_TOGGLE_PIN,
+	CATALOG_NOTE,
+	CATALOG_DELETE,
 };
 
-struct shelf;
+struct catalog;
 
-struct shelf *shelf_open(const char *path);
+struct catalog *catalog_open(const char *path);
 
 /* Waits for the changes that were asked for. */
-void shelf_close(struct shelf *shelf);
+void catalog_close(struct catalog *catalog);
 
-const char *shelf_path(const struct shelf *shelf);
+const char *catalog_path(const struct catalog *catalog);
 
-/* They hold until the next shelf_update. */
-const struct shelf_contents *shelf_contents(const struct shelf *shelf);
+/* They hold until the next catalog_update. */
+const struct catalog_contents *catalog_contents(const struct catalog *catalog);
 
 /* For a subject's update: takes what the thread has found, and shows the outcome of changes. */
-void shelf_update(struct shelf *shelf, struct screen *screen);
+void catalog_update(struct catalog *catalog, struct screen *screen);
 
 /* The folder is looked at every second; this has it done now. */
-void shelf_look(struct shelf *shelf);
+void catalog_look(struct catalog *catalog);
 
-void shelf_change(struct shelf *shelf, enum shelf_change change, uint64_t id, const char *note);
+void catalog_change(struct catalog *catalog, enum catalog_change change, uint64_t id,
+		    const char *note);
 
 #endif
