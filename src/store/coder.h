@@ -41,9 +41,9 @@ void *code_list(struct coder *coder, void *items, size_t *count, size_t size, si
 
 #define CODE_LIST(coder, items, count, most)                                                       \
 	do {                                                                                       \
-		void *list = code_list(coder, items, &(count), sizeof(*(items)), most);            \
+		void *coded_items = code_list(coder, items, &(count), sizeof(*(items)), most);     \
 		if (!(coder)->out)                                                                 \
-			(items) = list;                                                            \
+			(items) = coded_items;                                                     \
 	} while (0)
 
 #endif

@@ -1,0 +1,15 @@
+/* What the fuzz targets have in common. */
+#ifndef FUZZ_FUZZ_H
+#define FUZZ_FUZZ_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/snapshot.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Does to two readings of one input what import and export would, and frees them. */
+void exercise(struct snapshot *snapshot, struct snapshot *twin);
+
+#endif

@@ -1,0 +1,162 @@
+#include "support/ring_bench.h"
+
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/listing.h"
+#include "store/load.h"
+#include "store/verify.h"
+#include "support/unit.h"
+
+static struct {
+	const char *part;
+	size_t count;
+	uint64_t bytes;
+} census;
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	return remove(path);
+}
+
+void remove_tree(const char *path)
+{
+	nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+int bench_enter(void **state)
+{
+	char *folder = must_strdup("bench-XXXXXX");
+
+	*state = folder;
+	unsetenv("SUDO_UID");
+	return mkdtemp(folder) ? chdir(folder) : -1;
+}
+
+int bench_leave(void **state)
+{
+	int status = chdir("..");
+
+	remove_tree(*state);
+	free(*state);
+	return status;
+}
+
+struct ring *bench_open(uint64_t bytes, uint64_t count)
+{
+	struct error err;
+	struct ring *ring = ring_open(RING, &(struct ring_limits){ bytes, count, 1 }, &err);
+
+	if (!ring)
+		fail_msg("%s", err.cause);
+	return ring;
+}
+
+struct ring_saved bench_save(struct ring *ring, struct snapshot *snapshot)
+{
+	struct ring_saved saved;
+	struct error err;
+
+	if (!ring_save(ring, snapshot, &saved, &err))
+		fail_msg("%s", err.cause);
+	snapshot_free(snapshot);
+	return saved;
+}
+
+struct snapshot *bench_load(uint64_t first_id, uint64_t last_id)
+{
+	struct load_options options = { .ids = &(struct id_range){ first_id, last_id },
+					.id_count = 1 };
+	struct error err;
+	struct snapshot *snapshot = load_paths(&(const char *){ RING }, 1, &options, &err);
+
+	if (!snapshot)
+		fail_msg("%s", err.cause);
+	return snapshot;
+}
+
+static struct listing *open_listing(void)
+{
+	struct error err;
+	struct listing *listing = listing_open(RING, &err);
+
+	if (!listing)
+		fail_msg("%s", err.cause);
+	return listing;
+}
+
+void bench_pin(uint64_t id, bool pinned)
+{
+	struct listing *listing = open_listing();
+	struct error err;
+
+	if (!listing_pin(listing, id, pinned, &err))
+		fail_msg("%s", err.cause);
+	listing_close(listing);
+}
+
+void bench_remove(uint64_t id)
+{
+	struct listing *listing = open_listing();
+	struct error err;
+
+	if (!listing_remove(listing, &id, 1, &err))
+		fail_msg("%s", err.cause);
+	listing_close(listing);
+}
+
+const char *bench_ids(void)
+{
+	struct listing *listing = open_listing();
+	static char text[256];
+
+	text[0] = '\0';
+	for (size_t i = 0; listing && i < listing->count; i++)
+		text_append(text, sizeof(text), "%s%" PRIu64, i ? " " : "", listing->items[i]->id);
+	listing_close(listing);
+	return text;
+}
+
+static void show_fault(void *context, const char *path, const char *fault)
+{
+	(void)context;
+	print_message("%s: %s\n", path, fault);
+}
+
+uint64_t bench_faults(void)
+{
+	struct verification found = { .report = show_fault };
+	struct error err;
+
+	assert_true(verify_path(RING, &found, &err));
+	return found.faults;
+}
+
+static int count_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)kind, (void)place;
+	census.count += strstr(path, census.part) != NULL;
+	census.bytes += round_up((uint64_t)status->st_size, BLOCK_SIZE);
+	return 0;
+}
+
+size_t bench_count(const char *part)
+{
+	census.part = part;
+	census.count = census.bytes = 0;
+	nftw(RING, count_one, 16, FTW_PHYS);
+	return census.count;
+}
+
+uint64_t bench_bytes(void)
+{
+	bench_count("");
+	return census.bytes;
+}

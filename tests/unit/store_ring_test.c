@@ -1,0 +1,441 @@
+/* The ring: its limits, its pins, its binaries, and who may write to it. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/listing.h"
+#include "store/shelf.h"
+#include "support/ring_bench.h"
+#include "support/specimen.h"
+#include "support/unit.h"
+
+#define NO_QUOTA UNKNOWN
+
+/* A snapshot that needs no earlier one. */
+static struct snapshot *lone(uint64_t number, size_t size)
+{
+	struct snapshot *snapshot = specimen_next(number, size);
+
+	snapshot->summary.whole = true;
+	return snapshot;
+}
+
+static struct error refused(struct ring *ring, struct snapshot *snapshot)
+{
+	struct ring_saved saved;
+	struct error err;
+
+	assert_false(ring_save(ring, snapshot, &saved, &err));
+	assert_int_equal(bench_count(PART_PREFIX), 0);
+	snapshot_free(snapshot);
+	return err;
+}
+
+static struct error not_opened(void)
+{
+	struct error err;
+
+	assert_null(ring_open(RING, &(struct ring_limits){ GIB, 0, 1 }, &err));
+	return err;
+}
+
+static void test_oldest_make_way(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 3);
+
+	(void)state;
+	for (uint64_t i = 1; i <= 5; i++)
+		assert_int_equal(bench_save(ring, lone(i, 100)).evicted, i > 3);
+	assert_string_equal(bench_ids(), "3 4 5");
+	ring_close(ring);
+	ring = bench_open(360 * KIB, 0);
+	for (uint64_t i = 6; i <= 10; i++)
+		bench_save(ring, lone(i, 100 * KIB));
+	assert_string_equal(bench_ids(), "8 9 10");
+	assert_int_equal(bench_save(ring, lone(11, 200 * KIB)).evicted, 2);
+	assert_int_equal(ring_usage(ring).files, 2);
+	ring_close(ring);
+}
+
+static void test_quota_covers_everything(void **state)
+{
+	struct ring *ring = bench_open(MIB, 0);
+	uint64_t seed = 1;
+
+	(void)state;
+	for (uint64_t i = 1; i <= 120; i++) {
+		struct snapshot *snapshot = lone(i, draw(&seed, 150 * KIB));
+
+		for (uint64_t count = draw(&seed, 4); count; count--) {
+			uint32_t program = (uint32_t)draw(&seed, 12);
+
+			specimen_add_object(snapshot, program, 9 * KIB * program, draw(&seed, 9));
+		}
+		bench_save(ring, snapshot);
+		if (i % 50 == 1)
+			bench_pin(i, true);
+		else
+			assert_in_range(ring_usage(ring).bytes, bench_bytes(), MIB);
+	}
+	assert_true(text_starts(bench_ids(), "1 51 101 "));
+	assert_true(bench_bytes() > MIB / 2);
+	assert_int_equal(bench_faults(), 0);
+	ring_close(ring);
+}
+
+static void test_hopeless_write_destroys_nothing(void **state)
+{
+	struct ring *ring = bench_open(360 * KIB, 3);
+	struct error err;
+
+	(void)state;
+	for (uint64_t i = 1; i <= 3; i++)
+		bench_save(ring, lone(i, 100 * KIB));
+	err = refused(ring, lone(4, 400 * KIB));
+	assert_has(err.cause, "larger than the ring's quota");
+	assert_int_equal(err.errnum, 0);
+
+	bench_pin(1, true);
+	bench_pin(2, true);
+	err = refused(ring, lone(4, 200 * KIB));
+	assert_has(err.cause, "pins leave no room");
+	assert_int_not_equal(err.errnum, 0);
+	bench_pin(3, true);
+	err = refused(ring, lone(4, 10));
+	assert_has(err.remedy, "--keep-count");
+	assert_int_not_equal(err.errnum, 0);
+	assert_string_equal(bench_ids(), "1 2 3");
+
+	bench_pin(2, false);
+	bench_save(ring, lone(4, 10));
+	assert_string_equal(bench_ids(), "1 3 4");
+	ring_close(ring);
+}
+
+static void test_pin_keeps_its_look_back(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 6);
+	struct listing *listing;
+	struct error err;
+
+	(void)state;
+	/* The buffer holds 1024 KiB: all of the sixth to the fourth, and a part of the third. */
+	for (uint64_t i = 1; i <= 6; i++)
+		bench_save(ring, specimen_next(i, 300 * KIB));
+	bench_pin(6, true);
+	for (uint64_t i = 7; i <= 13; i++)
+		bench_save(ring, specimen_next(i, 10));
+	assert_string_equal(bench_ids(), "3 4 5 6 9 10 11 12 13");
+
+	listing = listing_open(RING, &err);
+	assert_int_equal(listing_find(listing, 3)->kept_by, 6);
+	assert_false(listing_remove(listing, (uint64_t[]){ 9, 3 }, 2, &err));
+	assert_has(err.cause, "look-back of snapshot 6");
+	assert_false(listing_remove(listing, (uint64_t[]){ 6 }, 1, &err));
+	assert_int_equal(listing->count, 9);
+	listing_close(listing);
+
+	bench_pin(6, false);
+	bench_save(ring, specimen_next(14, 10));
+	assert_string_equal(bench_ids(), "9 10 11 12 13 14");
+	ring_close(ring);
+}
+
+static void test_look_back_follows_a_cpu_that_fell_silent(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 0);
+	struct listing *listing;
+	struct error err;
+
+	(void)state;
+	for (uint64_t i = 1; i <= 8; i++) {
+		struct snapshot *snapshot = specimen(i, 2);
+
+		/* CPU 1 is in the first six, each of which has half of what both buffers hold. */
+		if (i <= 6)
+			specimen_add_trace(snapshot, 1, (i - 1) * 100, 100);
+		specimen_add_trace(snapshot, 0, i * 2 * MIB, MIB);
+		bench_save(ring, snapshot);
+	}
+	bench_pin(8, true);
+	listing = listing_open(RING, &err);
+	for (uint64_t i = 1; i <= 7; i++)
+		assert_int_equal(listing_find(listing, i)->kept_by, i == 5 || i == 6 ? 8 : 0);
+	listing_close(listing);
+	ring_close(ring);
+}
+
+static void test_ids_never_repeat(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 0);
+
+	(void)state;
+	bench_save(ring, lone(1, 10));
+	bench_save(ring, lone(2, 10));
+	ring_close(ring);
+	unlink(RING "/00000002.data.zst");
+	ring = bench_open(NO_QUOTA, 0);
+	assert_int_equal(bench_save(ring, lone(3, 10)).id, 3);
+	ring_close(ring);
+
+	/* As in a copy of the ring that left out hidden files. */
+	unlink(RING "/" LOCK_FILE);
+	bench_remove(3);
+	ring = bench_open(NO_QUOTA, 0);
+	assert_int_equal(bench_save(ring, lone(4, 10)).id, 4);
+	ring_close(ring);
+}
+
+static void test_one_writer_and_no_litter(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 0);
+	char holder[32];
+
+	(void)state;
+	text_format(holder, sizeof(holder), "pid %d", getpid());
+	assert_has(not_opened().cause, holder);
+	assert_has(not_opened().cause, holder);
+	ring_close(ring);
+	assert_int_equal(access(RING, F_OK), -1);
+
+	mkdir(RING, 0755);
+	ring_close(bench_open(NO_QUOTA, 0));
+	assert_int_equal(rmdir(RING), 0);
+}
+
+static void test_other_files_are_never_touched(void **state)
+{
+	static const char *const names[] = { "1.data.zst",        "000000001.data.zst", "lock",
+					     "00000001.data",     "00000001.data.zst~", "perf.data",
+					     "00000000.data.zst", "00000099.note" };
+	struct ring *ring;
+	char path[64];
+
+	(void)state;
+	mkdir(RING, 0700);
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		text_format(path, sizeof(path), RING "/%s", names[i]);
+		put_file(path, "mine", 4);
+	}
+	ring = bench_open(NO_QUOTA, 1);
+	for (uint64_t i = 1; i <= 3; i++)
+		bench_save(ring, lone(i, 10));
+	ring_close(ring);
+	assert_string_equal(bench_ids(), "3");
+	assert_int_equal(bench_count(RING "/"), COUNT_OF(names) + 2);
+}
+
+static void test_links_in_the_ring_are_not_followed(void **state)
+{
+	struct snapshot *snapshot = lone(1, 10);
+	struct bytes victim;
+	struct ring *ring;
+
+	(void)state;
+	mkdir(RING, 0700);
+	mkdir("elsewhere", 0700);
+	put_file("victim", "intact", 6);
+	assert_int_equal(symlink("../victim", RING "/" LOCK_FILE), 0);
+	assert_has(not_opened().cause, "is a link");
+	unlink(RING "/" LOCK_FILE);
+	assert_int_equal(link("victim", RING "/" LOCK_FILE), 0);
+	assert_has(not_opened().cause, "is a link");
+	unlink(RING "/" LOCK_FILE);
+
+	ring = bench_open(NO_QUOTA, 1);
+	assert_int_equal(symlink("../victim", RING "/" PART_PREFIX "snapshot") |
+				 symlink("../victim", RING "/00000001.data.zst") |
+				 symlink("../victim", RING "/00000002.pin") |
+				 symlink("../elsewhere", RING "/auxtop-binaries"),
+			 0);
+	assert_int_equal(bench_faults(), 1);
+	specimen_add_object(snapshot, 1, 10, 1);
+	assert_has(bench_save(ring, snapshot).warning, "keeps no copy of /opt/program-1");
+	bench_pin(2, true);
+	ring_close(ring);
+	assert_int_equal(rmdir("elsewhere"), 0);
+	victim = bytes_of_file("victim");
+	assert_int_equal(victim.size, 6);
+	bytes_free(&victim);
+}
+
+static void test_folder_that_others_control_is_refused(void **state)
+{
+	(void)state;
+	mkdir(RING, 0700);
+	chmod(RING, 0777);
+	assert_has(not_opened().cause, "other users can write");
+	chmod(RING, 0770);
+	put_file(RING "/theirs", "", 0);
+	assert_has(not_opened().cause, "other users can write");
+	assert_int_equal(bench_count(RING "/"), 1);
+}
+
+static void test_listing_follows_the_ring(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 3);
+	struct error err;
+	struct listing *listing = listing_open(RING, &err);
+	const struct listed *first;
+	uint64_t version;
+
+	(void)state;
+	bench_save(ring, lone(1, 10));
+	bench_save(ring, lone(2, 10));
+	assert_true(listing_refresh(listing, &err));
+	first = listing->items[0];
+	version = listing->version;
+	assert_true(listing_refresh(listing, &err));
+	assert_int_equal(listing->version, version);
+
+	assert_true(listing_note(listing, 1, "the spike", &err));
+	assert_ptr_equal(listing->items[0], first);
+	assert_string_equal(first->note, "the spike");
+	assert_true(listing->version > version);
+
+	bench_save(ring, lone(3, 10));
+	assert_int_equal(truncate(RING "/00000003.data.zst", 20), 0);
+	bench_remove(1);
+	assert_int_equal(ring_usage(ring).files, 2);
+	assert_true(listing_refresh(listing, &err));
+	assert_int_equal(listing->count, 2);
+	assert_int_equal(listing->items[0]->label.ranges[0].end, 20);
+	assert_null(listing->items[0]->damage);
+	assert_has(listing->items[1]->damage, "cut short");
+	assert_int_equal(bench_count(NOTE_SUFFIX), 0);
+	assert_false(listing_pin(listing, 1, true, &err));
+	listing_close(listing);
+	ring_close(ring);
+}
+
+static struct snapshot *using(uint64_t number, uint32_t program, size_t size, uint64_t uses)
+{
+	struct snapshot *snapshot = lone(number, 10);
+
+	specimen_add_object(snapshot, program, size, uses);
+	return snapshot;
+}
+
+static bool keeps_binary_of(uint64_t id)
+{
+	struct snapshot *snapshot = bench_load(id, id);
+	const struct snapshot_object *object = &snapshot->objects[0];
+	struct extent truth = stream_bytes((uint32_t)object->inode, 0, object->contents.size);
+	bool kept = object->contents.size;
+
+	assert_extents_equal(&object->contents, &truth);
+	extent_release(&truth);
+	snapshot_free(snapshot);
+	return kept;
+}
+
+static void test_binary_goes_with_its_last_snapshot(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 2);
+
+	(void)state;
+	bench_save(ring, using(1, 1, 5000, 1));
+	bench_save(ring, using(2, 1, 5000, 1));
+	assert_int_equal(bench_count("/elf"), 1);
+	bench_save(ring, using(3, 2, 5000, 1));
+	assert_true(keeps_binary_of(2));
+	bench_save(ring, using(4, 3, 5000, 1));
+	assert_int_equal(bench_count("/elf"), 2);
+	bench_remove(3);
+	ring_usage(ring);
+	assert_int_equal(bench_count("/elf"), 1);
+	bench_save(ring, using(5, 4, 5000, 0));
+	assert_false(keeps_binary_of(5));
+	ring_close(ring);
+	bench_remove(4);
+	assert_int_equal(bench_count("binaries"), 0);
+}
+
+static void test_most_used_binaries_get_the_share(void **state)
+{
+	struct ring *ring = bench_open(4 * MIB, 0);
+
+	(void)state;
+	bench_save(ring, using(1, 1, 600 * KIB, 10));
+	assert_has(bench_save(ring, using(2, 2, 600 * KIB, 5)).warning, "share of the quota");
+	assert_string_equal(bench_save(ring, using(3, 2, 600 * KIB, 1)).warning, "");
+	assert_true(keeps_binary_of(1) && !keeps_binary_of(2));
+	bench_save(ring, using(4, 2, 600 * KIB, 5));
+	assert_true(!keeps_binary_of(1) && keeps_binary_of(2));
+	bench_pin(2, true);
+	bench_save(ring, using(5, 3, 600 * KIB, 1000));
+	assert_true(keeps_binary_of(2) && !keeps_binary_of(5));
+	ring_close(ring);
+}
+
+static struct snapshot *using_ourselves(uint64_t number, uint8_t change)
+{
+	struct snapshot *snapshot = using(number, 1, 0, 1);
+	struct snapshot_object *object = snapshot->objects;
+	int fd = open("/proc/self/exe", O_RDONLY);
+
+	object->build_id = build_id_of_file(fd);
+	object->build_id.bytes[0] ^= change;
+	extent_release(&object->contents);
+	object->contents = extent_adopt_file(fd, (uint64_t)lseek(fd, 0, SEEK_END));
+	return snapshot;
+}
+
+static void test_copy_must_have_its_build_id(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 0);
+	struct snapshot *snapshot = using_ourselves(1, 1);
+
+	(void)state;
+	if (!snapshot->objects[0].build_id.size)
+		skip_because("the linker gave this program no build ID");
+	assert_has(bench_save(ring, snapshot).warning, "changed since it was mapped");
+	assert_int_equal(bench_count("binaries"), 0);
+	assert_string_equal(bench_save(ring, using_ourselves(2, 0)).warning, "");
+	assert_int_equal(bench_count("/elf"), 1);
+	ring_close(ring);
+}
+
+static void test_trailing_zeros_make_no_other_binary(void **state)
+{
+	struct build_id bare = { 8, { 1, 2, 3, 4, 5, 6, 7, 8 } }, padded = bare, other = bare;
+	char *keys[3];
+
+	(void)state;
+	padded.size = other.size = BUILD_ID_BYTES;
+	other.bytes[BUILD_ID_BYTES - 1] = 1;
+	keys[0] = binary_key_of_id(&bare);
+	keys[1] = binary_key_of_id(&padded);
+	keys[2] = binary_key_of_id(&other);
+	assert_int_equal(binary_tag(keys[0]), binary_tag(keys[1]));
+	assert_int_not_equal(binary_tag(keys[0]), binary_tag(keys[2]));
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		free(keys[i]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		ring_test(test_oldest_make_way),
+		ring_test(test_quota_covers_everything),
+		ring_test(test_hopeless_write_destroys_nothing),
+		ring_test(test_pin_keeps_its_look_back),
+		ring_test(test_look_back_follows_a_cpu_that_fell_silent),
+		ring_test(test_ids_never_repeat),
+		ring_test(test_one_writer_and_no_litter),
+		ring_test(test_other_files_are_never_touched),
+		ring_test(test_links_in_the_ring_are_not_followed),
+		ring_test(test_folder_that_others_control_is_refused),
+		ring_test(test_listing_follows_the_ring),
+		ring_test(test_binary_goes_with_its_last_snapshot),
+		ring_test(test_most_used_binaries_get_the_share),
+		ring_test(test_copy_must_have_its_build_id),
+		cmocka_unit_test(test_trailing_zeros_make_no_other_binary),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
