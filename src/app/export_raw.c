@@ -4,8 +4,8 @@
 
 #include "app/export.h"
 #include "app/selection.h"
-#include "store/records.h"
-#include "store/streams.h"
+#include "base/records.h"
+#include "base/streams.h"
 
 enum {
 	MOST_GAPS_SHOWN = 20

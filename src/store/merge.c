@@ -6,10 +6,10 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
+#include "base/records.h"
+#include "base/streams.h"
 #include "base/units.h"
 #include "store/bounds.h"
-#include "store/records.h"
-#include "store/streams.h"
 
 #define EXCHANGE(a, b)                                                                             \
 	do {                                                                                       \

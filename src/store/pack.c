@@ -6,9 +6,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/records.h"
 #include "store/bounds.h"
 #include "store/perf_image.h"
-#include "store/records.h"
 #include "store/section.h"
 
 enum {

@@ -7,8 +7,8 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/records.h"
 #include "base/snapshot.h"
-#include "store/records.h"
 
 /* Start with { .snapshot = SNAPSHOT, .big_endian = ... }. */
 struct perf_facts {

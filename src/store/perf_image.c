@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/streams.h"
 #include "store/perf_features.h"
 #include "store/perf_format.h"
 #include "store/perf_info.h"
-#include "store/streams.h"
 
 /* An AUXTRACE offset is the stream position, with the generation above it. */
 #define GENERATION_SHIFT 48

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
-#include "store/records.h"
+#include "base/records.h"
 
 enum {
 	PT_SNAPSHOT_WORD = 8,

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "base/record.h"
-#include "store/records.h"
+#include "base/records.h"
 
 /*
  * Swaps the fields that SHAPE gives, as far as they fit in SIZE. A digit is a field of so many

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/records.h"
 #include "fuzz/fuzz.h"
 #include "store/merge.h"
 #include "store/pack.h"
-#include "store/records.h"
 
 static void read_records(const struct snapshot *snapshot, const struct extent *records)
 {

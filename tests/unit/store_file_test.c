@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "base/memory.h"
-#include "store/records.h"
+#include "base/records.h"
 #include "store/section.h"
 #include "store/unpack.h"
 #include "support/specimen.h"

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/records.h"
 #include "store/perf_format.h"
 #include "store/perf_import.h"
-#include "store/records.h"
 #include "support/perf_forms.h"
 #include "support/specimen.h"
 #include "support/unit.h"

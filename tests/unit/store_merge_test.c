@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/records.h"
+#include "base/streams.h"
 #include "base/text.h"
 #include "store/load.h"
 #include "store/merge.h"
-#include "store/records.h"
-#include "store/streams.h"
 #include "support/ring_bench.h"
 #include "support/specimen.h"
 #include "support/unit.h"

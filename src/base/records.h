@@ -1,6 +1,6 @@
 /* Walking the records in an extent, and telling which event each belongs to. */
-#ifndef STORE_RECORDS_H
-#define STORE_RECORDS_H
+#ifndef BASE_RECORDS_H
+#define BASE_RECORDS_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "store/streams.h"
+#include "base/streams.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* A snapshot's chunks, as the streams that they belong to. */
-#ifndef STORE_STREAMS_H
-#define STORE_STREAMS_H
+#ifndef BASE_STREAMS_H
+#define BASE_STREAMS_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "store/records.h"
+#include "base/records.h"
 
 #include <stdlib.h>
 
