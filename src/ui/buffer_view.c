@@ -51,7 +51,7 @@ static size_t find(const struct buffer_view *view)
 	return status->reading_count;
 }
 
-static void draw_title(struct pen pen, const struct reading *reading)
+static void draw_title(struct pen pen, const struct status *status, const struct reading *reading)
 {
 	static const char *const costs[] = {
 		[GAUGE_COUNTED] = "counted by the kernel",
@@ -63,7 +63,7 @@ static void draw_title(struct pen pen, const struct reading *reading)
 
 	pen_highlight(&pen, STYLE_HEADING);
 	phrases_add(&phrases, 0, "", STYLE_PLAIN, " %s", buffer_title(reading).text)->shortest = 24;
-	phrases_add(&phrases, 0, "", STYLE_PLAIN, "%s%s", buffer_state_name(reading->state),
+	phrases_add(&phrases, 0, "", STYLE_PLAIN, "%s%s", buffer_state_word(status, reading),
 		    reading->state == BUFFER_STOPPED ? " by the driver" : "");
 	phrases_add(&phrases, 2, "generation", STYLE_PLAIN, "%" PRIu32, reading->generation);
 	phrases_add(&phrases, 1, "gauge", STYLE_PLAIN, "%s ", costs[reading->method])->right = true;
@@ -172,7 +172,7 @@ static void draw(void *state, struct box box)
 		return;
 	}
 	reading = &status->readings[index];
-	draw_title(box_next_row(&box), reading);
+	draw_title(box_next_row(&box), status, reading);
 	draw_figures(&box, reading);
 	if (roomy) {
 		pen = box_next_row(&box);

@@ -30,7 +30,7 @@ enum {
 
 static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_NAME] = { " CPU", 4, 0, 0, false },
-	[COLUMN_STATE] = { "STATE", 7, 0, 7, false },
+	[COLUMN_STATE] = { "STATE", 8, 0, 7, false },
 	[COLUMN_BAR] = { "UNSAVED", 8, 400, 0, false },
 	[COLUMN_FILL] = { "FILL", 5, 0, 0, true },
 	[COLUMN_BYTES] = { "BYTES", 7, 0, 6, true },
@@ -105,6 +105,13 @@ struct words buffer_title(const struct reading *reading)
 
 	text_format(title.text, sizeof(title.text), "%s %s", kind, short_name(reading).text);
 	return title;
+}
+
+const char *buffer_state_word(const struct status *status, const struct reading *reading)
+{
+	bool sampling = status->sampled && reading->state == BUFFER_TRACING;
+
+	return sampling ? "sampling" : buffer_state_name(reading->state);
 }
 
 struct figure buffer_laps(const struct reading *reading, bool shorthand)
@@ -306,10 +313,10 @@ static void draw_name(const struct table *table, const struct pen *row,
 	pen_format(&cell, STYLE_PLAIN, "%3s", name.text);
 }
 
-void gauges_row(const struct table *table, struct pen row, const struct reading *reading,
-		bool selected)
+void gauges_row(const struct table *table, struct pen row, const struct status *status,
+		const struct reading *reading, bool selected)
 {
-	const char *state = buffer_state_name(reading->state);
+	const char *state = buffer_state_word(status, reading);
 
 	draw_name(table, &row, reading, selected);
 	table_text(table, &row, COLUMN_STATE, state_style(reading->state), state);

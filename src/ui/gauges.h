@@ -32,6 +32,9 @@ enum measure measure_in_column(size_t column);
 /* "CPU 3", "thread 4121 gateway", or a sink's name and CPUs. */
 struct words buffer_title(const struct reading *reading);
 
+/* As buffer_state_name, but sampled stacks are "sampling", never "tracing". */
+const char *buffer_state_word(const struct status *status, const struct reading *reading);
+
 /* "no", "yes", "1 lap", "≥3 laps"; in SHORTHAND, "12k laps". */
 struct figure buffer_laps(const struct reading *reading, bool shorthand);
 
@@ -46,8 +49,8 @@ enum style buffer_style(const struct reading *reading);
 
 struct table gauges_table(const struct status *status, const struct box *box);
 void gauges_heading(const struct table *table, struct pen row, enum measure order, bool reversed);
-void gauges_row(const struct table *table, struct pen row, const struct reading *reading,
-		bool selected);
+void gauges_row(const struct table *table, struct pen row, const struct status *status,
+		const struct reading *reading, bool selected);
 
 /* Its "holds" is that of the buffer which, having wrapped, looks back the least. */
 void gauges_total(const struct table *table, struct pen row, const struct status *status);

@@ -116,7 +116,7 @@ static void draw_table(struct live_view *view, struct list *list, struct box *bo
 			struct pen row = box_next_row(&part);
 
 			pen_hotspot(&row, ACTION_PICK_ITEM, i);
-			gauges_row(&table, row, &status->readings[view->places[i].reading],
+			gauges_row(&table, row, status, &status->readings[view->places[i].reading],
 				   i == list->selected);
 		}
 		if (!pane && status->reading_count > 1)
@@ -174,7 +174,7 @@ static void draw(void *state, struct box box)
 		draw_table(view, &view->list, &box, rows);
 	}
 	draw_footnote(view, box_next_row(&box));
-	snapshots_draw_latest(view->live->catalog, box);
+	snapshots_draw_latest(view->live->catalog, box, status->queued);
 }
 
 static void open_selected(struct live_view *view)

@@ -42,6 +42,9 @@ void meter_trend(struct pen pen, const uint64_t *points, size_t count)
 	char line[512] = "";
 	char *end = line;
 
+	/* Before the first reading there is no history, rather than an unknown one. */
+	while (first + 1 < count && points[first] == UNKNOWN)
+		first++;
 	for (size_t i = first; i < count; i++)
 		peak = points[i] == UNKNOWN ? peak : max_u64(peak, points[i]);
 	for (size_t i = first; i < count && end + 4 < line + sizeof(line); i++) {

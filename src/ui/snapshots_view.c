@@ -109,12 +109,16 @@ static bool draw_absence(const struct catalog_contents *contents, struct box box
 	return !contents->count;
 }
 
-void snapshots_draw_latest(const struct catalog *catalog, struct box box)
+void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing)
 {
 	const struct catalog_contents *contents = catalog_contents(catalog);
 	struct table table = make_table(contents, box.width);
 
 	box_take_top(&box, box.rows > 4);
+	if (writing && !contents->count) {
+		box_wrap(&box, STYLE_FAINT, "Writing the first snapshot…");
+		return;
+	}
 	if (draw_absence(contents, box))
 		return;
 	if (box.rows > 1) {

@@ -7,7 +7,7 @@
 
 struct view snapshots_view_new(struct screen *screen, struct catalog *catalog);
 
-/* As many of the newest as fit in BOX, for another view to show. */
-void snapshots_draw_latest(const struct catalog *catalog, struct box box);
+/* As many of the newest as fit in BOX, for another view to show. WRITING: more are on their way. */
+void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing);
 
 #endif
