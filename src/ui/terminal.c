@@ -58,6 +58,12 @@ static bool in_foreground(void)
 	return group <= 0 || group == getpgrp();
 }
 
+/* False on a serial line, say, which has no size. */
+static bool window_size(struct winsize *size)
+{
+	return !ioctl(STDOUT_FILENO, TIOCGWINSZ, size) && size->ws_row && size->ws_col;
+}
+
 /* A terminfo string, or "". */
 static const char *capability(const char *name)
 {
@@ -187,6 +193,7 @@ struct terminal *terminal_open(const struct screen_settings *settings, int stopp
 {
 	struct terminal *terminal = must_alloc(1, sizeof(*terminal));
 	char farewell[RESCUE_FAREWELL_SIZE];
+	struct winsize size;
 	bool mouse;
 
 	take_signals();
@@ -194,9 +201,9 @@ struct terminal *terminal_open(const struct screen_settings *settings, int stopp
 		free(terminal);
 		return NULL;
 	}
-	/* The window's real size counts, not a stale LINES or COLUMNS. */
-	use_tioctl(true);
-	use_env(false);
+	/* LINES and COLUMNS may be stale, and count only where the terminal tells no size. */
+	use_tioctl(window_size(&size));
+	use_env(!window_size(&size));
 	terminal->curses = newterm(NULL, stdout, stdin);
 	if (!terminal->curses) {
 		terminal_free(terminal);
@@ -292,7 +299,7 @@ static struct terminal_event start_afresh(void)
 {
 	struct winsize size;
 
-	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+	if (window_size(&size))
 		resize_term(size.ws_row, size.ws_col);
 	clearok(curscr, true);
 	return (struct terminal_event){ .kind = TERMINAL_REDRAW };

@@ -118,6 +118,8 @@ test_ctrl_z_restores_the_terminal_and_records_the_gap() {
 	screen_keys fg Enter
 	screen_wait 'sampling$'
 	screen_wait 'q quit$'
+	assert_equal "$(pane '#{alternate_on}#{cursor_flag}#{mouse_any_flag}#{keypad_cursor_flag}')" \
+		1011 "the terminal's flags"
 	wait_until has_unsaved_trace
 	screen_keys s Tab
 	screen_wait 'after a gap of [0-9]'
@@ -137,6 +139,16 @@ test_a_paused_recording_stays_paused_after_a_stop() {
 	screen_keys Tab
 	screen_wait '\[Snapshots\]'
 	state_is paused
+}
+
+test_a_suspended_job_can_be_killed() {
+	start_live
+	screen_keys C-z
+	wait_until is_stopped
+	kill -TERM "$live"
+	kill -CONT "$live"
+	wait_until has_ended "$live"
+	is_restored
 }
 
 test_a_background_job_records_and_leaves_the_terminal_alone() {

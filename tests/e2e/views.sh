@@ -115,6 +115,15 @@ test_resizing_keeps_every_view() {
 	screen_wait_exit 0
 }
 
+test_lines_and_columns_count_only_without_a_real_size() {
+	need tmux
+	screen_start 80x24 env LINES=15 COLUMNS=60 "$STAGE" pt
+	dismiss_warning
+	expect_screen live-80x24-utf8
+	screen_start 80x24 sh -c "stty rows 0 cols 0; LINES=10 COLUMNS=70 '$STAGE' pt"
+	screen_wait 'too small: 70x10'
+}
+
 asked() {
 	[[ $(grep -v watch requests | paste -sd'|') == "$1" ]]
 }
