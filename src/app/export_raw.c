@@ -24,10 +24,12 @@ static void report_gap(struct raw_writer *writer, const struct chunk *before,
 {
 	const struct buffer_summary *buffer = &writer->job->snapshot->summary.buffers[next->buffer];
 	bool exact = buffer->lost.certainty == CERTAINTY_EXACT;
+	bool flagged = before->aux_flags &
+		       (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION);
 	bool reopened = before->generation != next->generation;
 	uint64_t missing = reopened ? 0 : excess(next->position, chunk_end(before));
 
-	if (!reopened && !missing && (!next->restart || exact))
+	if (!reopened && !missing && (!next->restart || (exact && !flagged)))
 		return;
 	if (writer->gaps++ >= MOST_GAPS_SHOWN)
 		return;

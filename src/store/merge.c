@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/records.h"
 #include "base/streams.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "store/bounds.h"
 
@@ -18,6 +19,11 @@
 		(b) = held;                                                                        \
 	} while (0)
 
+struct version {
+	uint64_t recording;
+	struct build_id build_id;
+};
+
 struct merger {
 	struct snapshot *first; /* until a second comes */
 	struct snapshot *merged;
@@ -27,6 +33,8 @@ struct merger {
 	struct map recordings;
 	struct map buffers; /* these two give places in MERGED */
 	struct map objects;
+	struct map files;    /* struct version, by path and inode */
+	char previous[64];   /* the ID of the recording before the latest */
 	uint64_t recording;  /* the hash of the latest one's ID */
 	uint64_t scene_ns;   /* when a later recording's records of time 0 take effect */
 	uint32_t generation; /* its generations are numbered from here */
@@ -92,6 +100,40 @@ static const char *obstacle(const struct merger *merger, const struct snapshot *
 	return NULL;
 }
 
+static bool refuse(const struct merger *merger, const struct snapshot *snapshot, const char *why,
+		   struct error *err)
+{
+	const char *id = snapshot->summary.recording;
+
+	error_set(err, "recordings %s and %s cannot be merged: %s", merger->previous,
+		  id ? id : "unknown", why);
+	return fail_remedy(err, "pick one with --recording ID; 'auxtop ls' lists them all");
+}
+
+/* The records name a file by its path and inode, and a rebuilt one often has both of the old. */
+static bool check_versions(struct merger *merger, const struct snapshot *snapshot,
+			   struct error *err)
+{
+	for (size_t i = 0; i < snapshot->object_count; i++) {
+		const struct snapshot_object *object = &snapshot->objects[i];
+		uint64_t key = hash_text(object->path, object->inode ^ object->device << 32);
+		struct version now = { merger->recording, object->build_id };
+		const struct version *known = map_get(&merger->files, key);
+		char why[256];
+
+		if (!now.build_id.size)
+			continue;
+		if (!known)
+			map_put(&merger->files, key, must_copy(&now, 1, sizeof(now)));
+		if (!known || known->recording == now.recording ||
+		    build_id_equal(&known->build_id, &now.build_id))
+			continue;
+		text_format(why, sizeof(why), "%s changed between them", object->path);
+		return refuse(merger, snapshot, why, err);
+	}
+	return true;
+}
+
 static bool enter_recording(struct merger *merger, const struct snapshot *snapshot,
 			    struct error *err)
 {
@@ -101,12 +143,10 @@ static bool enter_recording(struct merger *merger, const struct snapshot *snapsh
 
 	if (merger->recordings.count && recording == merger->recording)
 		return true;
-	if (merger->recordings.count && (why = obstacle(merger, snapshot))) {
-		error_set(err, "recordings %s and %s cannot be merged: %s",
-			  known->recording ? known->recording : "unknown",
-			  summary->recording ? summary->recording : "unknown", why);
-		return fail_remedy(err, "pick one with --recording ID; 'auxtop ls' lists them all");
-	}
+	text_copy(merger->previous, sizeof(merger->previous),
+		  known->recording ? known->recording : "unknown");
+	if (merger->recordings.count && (why = obstacle(merger, snapshot)))
+		return refuse(merger, snapshot, why, err);
 	if (merger->recordings.count) {
 		merger->scene_ns = known->time_ns;
 		for (size_t i = 0; i < known->buffer_count; i++)
@@ -186,13 +226,17 @@ static bool merge_state(struct merger *merger, const struct snapshot *snapshot, 
 {
 	struct record_reader reader = { .from = &snapshot->state };
 	struct event_finder events = event_finder_of(snapshot);
+	/* A record that is repeated after the events were reopened has another ID, and no other
+	 * news. */
+	size_t id_size = snapshot->events[0].attr.attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 8 : 0;
 	struct record record;
 
 	while (merger->state.size <= MOST_STATE_BYTES &&
 	       record_reader_next(&reader, &record, err)) {
 		uint64_t seed = is_of_kernel(&record) ? 0 : merger->recording;
 
-		if (map_put(&merger->records, XXH3_64bits_withSeed(record.bytes, record.size, seed),
+		if (map_put(&merger->records,
+			    XXH3_64bits_withSeed(record.bytes, record.size - id_size, seed),
 			    merger))
 			continue;
 		bytes_add(&merger->state, record.bytes, record.size);
@@ -279,7 +323,8 @@ static void merge_objects(struct merger *merger, struct snapshot *snapshot)
 
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		struct snapshot_object *object = &snapshot->objects[i], *known;
-		uint64_t seed = object->kind == OBJECT_JIT_MAP ? 0 : object->inode;
+		uint64_t seed =
+			object->kind == OBJECT_JIT_MAP ? 0 : object->inode ^ object->device << 32;
 		uint64_t key = hash_text(object->path,
 					 XXH64(object->build_id.bytes, BUILD_ID_BYTES, seed));
 		size_t place = place_of(&merger->objects, key, merged->object_count);
@@ -320,7 +365,8 @@ static void take_description(struct snapshot *merged, struct snapshot *snapshot,
 static bool fold_in(struct merger *merger, struct snapshot *snapshot, struct error *err)
 {
 	bool first = !merger->recordings.count;
-	bool good = enter_recording(merger, snapshot, err) && merge_state(merger, snapshot, err);
+	bool good = enter_recording(merger, snapshot, err) &&
+		    check_versions(merger, snapshot, err) && merge_state(merger, snapshot, err);
 
 	if (good) {
 		merge_events(merger, snapshot);
@@ -438,6 +484,7 @@ struct snapshot *merger_finish(struct merger *merger)
 	map_free(&merger->recordings, NULL);
 	map_free(&merger->buffers, free);
 	map_free(&merger->objects, free);
+	map_free(&merger->files, free);
 	free(merger);
 	return result;
 }

@@ -2,16 +2,13 @@
 
 #include <string.h>
 #include <time.h>
-#include <xxhash.h>
 
-#include "base/map.h"
 #include "store/perf_format.h"
 
 enum {
 	/* perf refuses attributes longer than its own, and no decoder needs the later fields. */
 	LEAST_ATTR_SIZE = 112,
 	MOST_ATTR_SIZE = 128,
-	MOST_PATH_BYTES = 4095,
 };
 
 size_t perf_attr_size(const struct snapshot *snapshot)
@@ -45,7 +42,7 @@ static void add_known_string(struct bytes *out, const char *text)
 		add_string(out, text);
 }
 
-static void add_build_id(struct bytes *out, const struct snapshot_object *object)
+static void add_build_id(struct bytes *out, const struct snapshot_object *object, const char *path)
 {
 	bool kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
 	uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
@@ -54,32 +51,15 @@ static void add_build_id(struct bytes *out, const struct snapshot_object *object
 	bytes_add_u32(out, UINT32_MAX); /* the host, as opposed to a guest */
 	bytes_add(out, object->build_id.bytes, BUILD_ID_BYTES);
 	bytes_add_u32(out, object->build_id.size);
-	bytes_add_padded(out, object->path, PERF_NAME_STEP);
+	bytes_add_padded(out, path, PERF_NAME_STEP);
 	record_end(out, start, 0, NULL);
 }
 
-static uint64_t hash_path(const struct snapshot_object *object)
+void perf_build_ids_write(const struct snapshot *snapshot, char *const *paths, struct bytes *out)
 {
-	return XXH3_64bits(object->path, strlen(object->path));
-}
-
-/* perf knows one file by each path, so of several the one that ran most is named. */
-static void add_build_ids(struct bytes *out, const struct snapshot *snapshot)
-{
-	struct map best = { 0 };
-
-	for (size_t i = 0; i < snapshot->object_count; i++) {
-		struct snapshot_object *object = &snapshot->objects[i];
-		const struct snapshot_object *rival = map_get(&best, hash_path(object));
-
-		if (object->build_id.size && strlen(object->path) <= MOST_PATH_BYTES &&
-		    (!rival || rival->uses <= object->uses))
-			map_put(&best, hash_path(object), object);
-	}
 	for (size_t i = 0; i < snapshot->object_count; i++)
-		if (map_get(&best, hash_path(&snapshot->objects[i])) == &snapshot->objects[i])
-			add_build_id(out, &snapshot->objects[i]);
-	map_free(&best, NULL);
+		if (paths[i] && snapshot->objects[i].build_id.size)
+			add_build_id(out, &snapshot->objects[i], paths[i]);
 }
 
 static void add_events(struct bytes *out, const struct snapshot *snapshot)
@@ -139,9 +119,7 @@ void perf_feature_write(const struct snapshot *snapshot, unsigned feature, struc
 {
 	const struct machine *machine = &snapshot->machine;
 
-	if (feature == FEATURE_BUILD_ID)
-		add_build_ids(out, snapshot);
-	else if (feature == FEATURE_HOSTNAME)
+	if (feature == FEATURE_HOSTNAME)
 		add_known_string(out, machine->hostname);
 	else if (feature == FEATURE_OSRELEASE)
 		add_known_string(out, machine->release);

@@ -11,7 +11,10 @@
 size_t perf_attr_size(const struct snapshot *snapshot);
 void perf_attr_write(const struct snapshot_event *event, size_t size, struct bytes *out);
 
-/* Adds the section of one feature to OUT; nothing, if the snapshot has nothing to say in it. */
+/* The BUILD_ID section. PATHS are as in struct perf_aliases. */
+void perf_build_ids_write(const struct snapshot *snapshot, char *const *paths, struct bytes *out);
+
+/* Adds the section of another feature to OUT; nothing, if the snapshot has nothing to say in it. */
 void perf_feature_write(const struct snapshot *snapshot, unsigned feature, struct bytes *out);
 
 #endif

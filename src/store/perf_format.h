@@ -17,6 +17,7 @@ enum {
 	BUILD_ID_FIELD_SIZE = 24,
 	MISC_BUILD_ID_SIZE = 1 << 15,
 	BTS_RECORD_SIZE = 24,
+	TRACE_TYPE_UNDECODED = 6, /* in AUXTRACE_INFO; it was made for hisi_ptt */
 };
 
 /* The records that perf itself writes. */

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/streams.h"
+#include "store/perf_aliases.h"
 #include "store/perf_features.h"
 #include "store/perf_format.h"
 #include "store/perf_info.h"
@@ -15,12 +16,14 @@
 #define ETM_OFFSET_BIT (UINT64_C(1) << 62)
 
 enum {
+	MOST_RECORD_WORDS = (UINT16_MAX - 16) / 8,
 	IDS_PER_RECORD = (UINT16_MAX - 16) / ID_INDEX_ENTRY_SIZE,
 };
 
 struct builder {
 	const struct snapshot *snapshot;
 	struct perf_image *image;
+	struct perf_aliases aliases;
 	struct bytes glue;  /* what has been written since the last piece */
 	struct bytes index; /* the entries of the AUXTRACE feature */
 };
@@ -120,21 +123,31 @@ static void add_id_index(struct bytes *out, const struct snapshot_event *event)
 	}
 }
 
+static bool has_trace(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->chunk_count; i++)
+		if (snapshot->chunks[i].kind == CHUNK_TRACE)
+			return true;
+	return false;
+}
+
+/* perf stops at trace of no known type, so that gets the one type which it only passes over. */
 static bool add_trace_info(struct bytes *out, const struct snapshot *snapshot, struct error *err)
 {
+	/* Some 700 CoreSight CPUs outgrow a record. A snapshot file still has their words. */
+	bool described =
+		snapshot->trace_info_count && snapshot->trace_info_count <= MOST_RECORD_WORDS;
 	size_t start;
 
-	if (!snapshot->trace_info_count)
+	if (!described && !has_trace(snapshot))
 		return true;
 	start = record_begin(out, RECORD_AUXTRACE_INFO, 0);
-	bytes_add_u64(out, snapshot->trace_format);
-	if (!perf_info_write(snapshot, out, err))
+	bytes_add_u64(out, described ? snapshot->trace_format : TRACE_TYPE_UNDECODED);
+	if (!described)
+		bytes_add_u64(out, snapshot->events[0].attr.attr.type);
+	else if (!perf_info_write(snapshot, out, err))
 		return false;
-	/* Some 700 CoreSight CPUs outgrow a record. The snapshot file still has their words. */
-	if (out->size - start > UINT16_MAX)
-		out->size = start;
-	else
-		record_end(out, start, 0, NULL);
+	record_end(out, start, 0, NULL);
 	return true;
 }
 
@@ -241,13 +254,15 @@ static void add_trace_chunks(struct builder *builder)
 static bool add_data(struct builder *builder, struct error *err)
 {
 	const struct snapshot *snapshot = builder->snapshot;
+	const struct extent *respelled = &builder->aliases.state;
 
 	add_time_conversion(&builder->glue, &snapshot->conversion);
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		add_id_index(&builder->glue, &snapshot->events[i]);
 	if (!add_trace_info(&builder->glue, snapshot, err))
 		return false;
-	builder->image->places.state = add_bulk(builder, PIECE_RECORDS, &snapshot->state);
+	builder->image->places.state =
+		add_bulk(builder, PIECE_RECORDS, respelled->size ? respelled : &snapshot->state);
 	add_record_chunks(builder);
 	add_trace_chunks(builder);
 	return true;
@@ -256,7 +271,10 @@ static bool add_data(struct builder *builder, struct error *err)
 static void write_section(struct builder *builder, unsigned feature, struct bytes *out)
 {
 	perf_feature_write(builder->snapshot, feature, out);
-	if (feature == FEATURE_AUXTRACE && builder->snapshot->trace_info_count) {
+	if (feature == FEATURE_BUILD_ID)
+		perf_build_ids_write(builder->snapshot, builder->aliases.paths, out);
+	if (feature == FEATURE_AUXTRACE &&
+	    (builder->snapshot->trace_info_count || builder->index.size)) {
 		bytes_add_u64(out, builder->index.size / PERF_SECTION_SIZE);
 		bytes_add(out, builder->index.data, builder->index.size);
 	}
@@ -304,6 +322,10 @@ static bool add_file(struct builder *builder, struct error *err)
 		return false;
 	header[6] = here(builder) - header[5];
 	header[9] = add_features(builder);
+	/* Past the last section, where perf does not look, for auxtop to read back. */
+	if (builder->aliases.state.size)
+		builder->image->places.state =
+			add_bulk(builder, PIECE_RECORDS, &builder->snapshot->state);
 	close_glue(builder);
 	return true;
 }
@@ -317,7 +339,8 @@ bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, st
 	if (!snapshot->event_count)
 		return fail(err, "the snapshot has no event");
 	image->places.chunks = must_alloc(snapshot->chunk_count, sizeof(struct place));
-	done = add_file(&builder, err);
+	done = perf_aliases_of(snapshot, &builder.aliases, err) && add_file(&builder, err);
+	perf_aliases_free(&builder.aliases);
 	bytes_free(&builder.glue);
 	bytes_free(&builder.index);
 	return done;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "store/disk.h"
+#include "store/perf_format.h"
 #include "store/perf_info.h"
 #include "store/shelf.h"
 
@@ -122,7 +123,7 @@ void perf_summarize(struct snapshot *snapshot, const struct extent *file, bool o
 	summary->mode = overwritten ? MODE_SNAPSHOT : MODE_FULL;
 	if (has_aux_samples(snapshot))
 		summary->mode = MODE_SAMPLE;
-	if (has_trace && !snapshot->trace_info)
+	if (has_trace && (!snapshot->trace_info || snapshot->trace_format == TRACE_TYPE_UNDECODED))
 		summary->undecodable = must_strdup("the file does not describe its trace");
 	else if (has_trace && (!snapshot->trace_format || snapshot->trace_format > TRACE_ARM_SPE))
 		summary->undecodable = must_format("auxtop has no decoder for perf's trace type %u",

@@ -107,7 +107,7 @@ void retention_choose(struct shelf *shelf, const struct account *account, uint64
 
 	for (size_t at = 0; (binary = map_next(&shelf->binaries, &at));) {
 		binary->chosen = false;
-		if (binary->holders && (binary->stored || binary->offered))
+		if (binary->stored || binary->offered)
 			claims[count++] = binary;
 	}
 	qsort(claims, count, sizeof(void *), compare_claims);
@@ -163,14 +163,14 @@ bool retention_remove(const struct folder *folder, uint64_t id, struct error *er
 }
 
 /* Returns the bytes that ITEM's removal frees, with the binaries that it alone needed. */
-static uint64_t release(struct shelf *shelf, const struct listed *item)
+static uint64_t release(struct shelf *shelf, const struct listed *item, bool sweeping)
 {
 	uint64_t freed = item_bytes(item);
 
 	for (size_t i = 0; i < item->label.need_count; i++) {
 		struct binary *binary = map_get(&shelf->binaries, item->label.needs[i].tag);
 
-		if (binary && !--binary->holders && binary->stored)
+		if (binary && !--binary->holders && binary->stored && sweeping)
 			freed += binary->bytes;
 	}
 	return freed;
@@ -184,7 +184,7 @@ static void displace_binaries(const struct listing *listing, struct shelf *shelf
 
 	retention_choose(shelf, &account, quota, is_protected(newest) ? 0 : newest->file_bytes);
 	for (size_t at = 0; (binary = map_next(&shelf->binaries, &at));)
-		if (binary->stored && !binary->chosen && binary->holders)
+		if (binary->stored && !binary->chosen)
 			shelf_drop(shelf, binary);
 	retention_sweep(listing, shelf);
 }
@@ -193,7 +193,7 @@ bool retention_enforce(const struct listing *listing, struct shelf *shelf,
 		       const struct ring_limits *limits, uint64_t *evicted, struct error *err)
 {
 	struct account account;
-	bool good = true;
+	bool good = true, sweeping = needs_are_known(listing);
 
 	if (!listing->count)
 		return true;
@@ -210,14 +210,14 @@ bool retention_enforce(const struct listing *listing, struct shelf *shelf,
 		/* One that stays counts as gone, so that no newer one pays for it. */
 		account.counted--;
 		if (retention_remove(&listing->folder, item->id, err)) {
-			account.bytes -= release(shelf, item);
+			account.bytes -= release(shelf, item, sweeping);
 			++*evicted;
 		} else {
 			account.bytes -= item_bytes(item);
 			good = false;
 		}
 	}
-	if (needs_are_known(listing))
+	if (sweeping)
 		drop_unneeded(shelf);
 	return good;
 }

@@ -132,6 +132,12 @@ static void test_a_later_run_is_merged_if_it_can_be(void **state)
 	other = of_another_run(5);
 	other->summary.buffers[0].cpu = 7;
 	assert_null(merge_two(specimen_next(1, 100), other, &err));
+	merged = specimen_next(1, 100);
+	other = of_another_run(5);
+	specimen_add_object(merged, 1, 0, 1)->build_id = (struct build_id){ 2, { 1, 1 } };
+	specimen_add_object(other, 1, 0, 1)->build_id = (struct build_id){ 2, { 2, 2 } };
+	assert_null(merge_two(merged, other, &err));
+	assert_has(err.cause, "/opt/program-1 changed between them");
 	assert_null(merge_two(specimen_next(1, 100), of_another_run(1), &err));
 	assert_has(err.cause, "at the same time");
 }
