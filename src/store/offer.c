@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "store/kernel_copy.h"
 
+#define NO_ROOM "it does not fit the binaries' share of the quota (raise --keep)"
+
 static void miss(struct offer *offer, const char *what, const char *why)
 {
 	if (!offer->misses++)
@@ -23,41 +25,18 @@ static uint64_t uses_of(const struct snapshot *snapshot, const struct snapshot_o
 	return uses;
 }
 
-static bool follows_instructions(const struct snapshot *snapshot)
+/* Only the sources that follow instructions need the code. */
+static bool wants_kernel_text(const struct offer *offer)
 {
-	return snapshot->trace_format == TRACE_INTEL_PT || snapshot->trace_format == TRACE_CS_ETM ||
-	       snapshot->trace_format == TRACE_INTEL_BTS;
+	uint32_t format = offer->snapshot->trace_format;
+
+	return (format == TRACE_INTEL_PT || format == TRACE_CS_ETM || format == TRACE_INTEL_BTS) &&
+	       !offer->shelf->lacks_kernel_text;
 }
 
 static bool is_running_kernel(const struct snapshot_object *object)
 {
 	return object->kind == OBJECT_KERNEL && !object->contents.size;
-}
-
-/* NULL if the object can be neither supplied nor recognised. */
-static char *key_of(struct offer *offer, const struct snapshot_object *object)
-{
-	const struct snapshot *snapshot = offer->snapshot;
-	struct digest digest;
-	struct error err;
-
-	if (is_running_kernel(object)) {
-		if (!kernel_digest(snapshot->summary.boot, &digest))
-			return NULL;
-		return binary_key_of_kernel(&object->build_id, follows_instructions(snapshot),
-					    digest.text);
-	}
-	if (object->kind != OBJECT_KERNEL && object->build_id.size > 1)
-		return binary_key_of_id(&object->build_id);
-	if (!object->contents.size)
-		return NULL;
-	if (!digest_of(&object->contents, &digest, &err)) {
-		miss(offer, object->path, err.cause);
-		return NULL;
-	}
-	if (object->kind == OBJECT_KERNEL)
-		return binary_key_of_kernel(&object->build_id, object->text.size, digest.text);
-	return binary_key_of_digest(digest.text);
 }
 
 /* Reading the symbols takes a while, so it is done only to learn their size or to store them. */
@@ -72,10 +51,52 @@ static const struct snapshot_object *read_kernel(struct offer *offer)
 	if (!kernel_copy_symbols(kernel, &err)) {
 		miss(offer, "the kernel's symbols", err.cause);
 		extent_release(&kernel->contents);
-	} else if (follows_instructions(offer->snapshot) && !kernel_copy_text(kernel, &err)) {
-		miss(offer, "the kernel's code", err.cause);
+	} else if (wants_kernel_text(offer) &&
+		   (!kernel_copy_text(kernel, &err) || binary_bytes(kernel) > offer->share)) {
+		miss(offer, "the kernel's code", kernel->text.size ? NO_ROOM : err.cause);
+		extent_release(&kernel->text);
 	}
+	offer->shelf->lacks_kernel_text |= wants_kernel_text(offer) && !kernel->text.size;
 	return kernel;
+}
+
+/* Where the kernel's code cannot be kept, its symbols still can, under another key. */
+static char *key_of_running_kernel(struct offer *offer, const struct build_id *id)
+{
+	struct digest digest;
+
+	if (!kernel_digest(offer->snapshot->summary.boot, &digest))
+		return NULL;
+	if (wants_kernel_text(offer)) {
+		char *key = binary_key_of_kernel(id, true, digest.text);
+
+		if (map_get(&offer->shelf->binaries, binary_tag(key)) ||
+		    read_kernel(offer)->text.size)
+			return key;
+		free(key);
+	}
+	return binary_key_of_kernel(id, false, digest.text);
+}
+
+/* NULL if the object can be neither supplied nor recognised. */
+static char *key_of(struct offer *offer, const struct snapshot_object *object)
+{
+	struct digest digest;
+	struct error err;
+
+	if (is_running_kernel(object))
+		return key_of_running_kernel(offer, &object->build_id);
+	if (object->kind != OBJECT_KERNEL && object->build_id.size > 1)
+		return binary_key_of_id(&object->build_id);
+	if (!object->contents.size)
+		return NULL;
+	if (!digest_of(&object->contents, &digest, &err)) {
+		miss(offer, object->path, err.cause);
+		return NULL;
+	}
+	if (object->kind == OBJECT_KERNEL)
+		return binary_key_of_kernel(&object->build_id, object->text.size, digest.text);
+	return binary_key_of_digest(digest.text);
 }
 
 static void supply(struct offer *offer, const struct snapshot_object *object, struct binary *binary)
@@ -90,9 +111,10 @@ static void supply(struct offer *offer, const struct snapshot_object *object, st
 	binary->offered = binary->bytes != UNKNOWN;
 }
 
-void offer_make(struct offer *offer, const struct snapshot *snapshot, struct shelf *shelf)
+void offer_make(struct offer *offer, const struct snapshot *snapshot, struct shelf *shelf,
+		uint64_t share)
 {
-	*offer = (struct offer){ .snapshot = snapshot, .shelf = shelf };
+	*offer = (struct offer){ .snapshot = snapshot, .shelf = shelf, .share = share };
 	offer->keys = must_alloc(snapshot->object_count, sizeof(*offer->keys));
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		const struct snapshot_object *object = &snapshot->objects[i];
@@ -120,8 +142,7 @@ static void deliver(struct offer *offer, const struct snapshot_object *object,
 	if (binary->chosen && is_running_kernel(object))
 		source = read_kernel(offer);
 	if (!binary->chosen)
-		miss(offer, object->path,
-		     "the binaries' share of the quota is used up (raise --keep)");
+		miss(offer, object->path, NO_ROOM);
 	else if (source->contents.size && !shelf_store(offer->shelf, binary, source, &err))
 		miss(offer, object->path, err.cause);
 }

@@ -16,13 +16,15 @@ struct offer {
 	struct need *needs;
 	size_t need_count;
 	/* The rest is private. */
+	uint64_t share;                /* of the quota, for all binaries */
 	struct snapshot_object kernel; /* as read from /proc */
 	size_t misses;
 	char first_miss[400];
 };
 
 /* Names the snapshot's objects, and enters those that it can supply on SHELF as offered. */
-void offer_make(struct offer *offer, const struct snapshot *snapshot, struct shelf *shelf);
+void offer_make(struct offer *offer, const struct snapshot *snapshot, struct shelf *shelf,
+		uint64_t share);
 
 /* Stores the binaries that were chosen. WARNING tells of those that are not kept, or is empty. */
 void offer_deliver(struct offer *offer, char *warning, size_t size);

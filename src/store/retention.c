@@ -12,6 +12,11 @@ enum {
 	SHELF_OVERHEAD = 4 * BLOCK_SIZE, /* the shelf's upper folders */
 };
 
+uint64_t retention_share(uint64_t quota)
+{
+	return excess(quota / SHELF_SHARE, SHELF_OVERHEAD);
+}
+
 static bool is_protected(const struct listed *item)
 {
 	return item->pinned || item->kept_by;
@@ -102,7 +107,7 @@ void retention_choose(struct shelf *shelf, const struct account *account, uint64
 	struct binary **claims = must_alloc(shelf->binaries.count, sizeof(void *)), *binary;
 	uint64_t taken =
 		account->overhead + account->pinned_bytes + round_up(new_bytes, BLOCK_SIZE);
-	uint64_t room = excess(min_u64(quota / SHELF_SHARE, excess(quota, taken)), SHELF_OVERHEAD);
+	uint64_t room = min_u64(retention_share(quota), excess(quota, taken + SHELF_OVERHEAD));
 	size_t count = 0;
 
 	for (size_t at = 0; (binary = map_next(&shelf->binaries, &at));) {

@@ -20,6 +20,9 @@ struct account {
 	uint64_t pinned_shelf; /* of their binaries */
 };
 
+/* The most that binaries may take of QUOTA. */
+uint64_t retention_share(uint64_t quota);
+
 /* Adds up the ring, and notes on each binary how much its snapshots need it. */
 struct account retention_weigh(const struct listing *listing, struct shelf *shelf);
 

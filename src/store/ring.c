@@ -300,7 +300,7 @@ bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_s
 	*saved = (struct ring_saved){ .id = ring->last_id + 1 };
 	text_copy(saved->file, sizeof(saved->file), folder_name(saved->id, SNAPSHOT_SUFFIX).text);
 	folder_discard(ring->folder->fd, PART_SNAPSHOT);
-	offer_make(&offer, snapshot, &ring->shelf);
+	offer_make(&offer, snapshot, &ring->shelf, retention_share(ring->limits.bytes));
 	done = save(ring, &offer, saved, err);
 	offer_free(&offer);
 	if (!done)

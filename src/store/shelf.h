@@ -31,7 +31,8 @@ struct binary {
 /* Start with { .folder = FOLDER }. */
 struct shelf {
 	const struct folder *folder;
-	struct map binaries; /* by tag */
+	struct map binaries;    /* by tag */
+	bool lacks_kernel_text; /* it has proved unreadable or too large, and is not tried again */
 };
 
 /* The caller frees the keys. DIGEST is 128 bits that identify the contents. */

@@ -50,14 +50,15 @@ test_perf_reads_every_source_and_mode() {
 			auxtop snap "$ring" >/dev/null
 			stop_recording
 		}
-		"$PROGRAMS/busy" &
+		taskset 2 "$PROGRAMS/busy" &
 		echo $! >/out/pid
 		take pt mode=pt -e intel_pt// -a
 		take pt-thread mode=pt -e intel_pt//u --per-thread -p "$(cat /out/pid)"
-		take pt-full mode=pt -e intel_pt//u -C 1 --mode full
+		take pt-full mode=pt -e intel_pt// -p "$(cat /out/pid)" --mode full --keep 48M
+		assert_contains "$(cat record.log)" "the kernel's code: it does not fit"
 		take pt-sample mode=pt -e '{intel_pt//u,cpu-clock/period=20000000/u}' -a --aux-sample
 		take bts mode=bts -e intel_bts//u --per-thread -p "$(cat /out/pid)"
-		take spe mode=spe -e arm_spe//u -a
+		take spe mode=spe -e arm_spe// -a
 		take etr 'mode=etr shared=1' -e cs_etm//u -a
 		take trbe mode=trbe -e cs_etm//u -a
 		take unknown 'mode=trbe name=novel' -e novel//u -a --mode full
@@ -77,7 +78,9 @@ test_perf_reads_every_source_and_mode() {
 	zstd -qdf out/pt/00000001.data.zst -o one.data
 	perf --buildid-dir "$PWD/out/pt/auxtop-binaries" script -v --itrace=i1i -i one.data >/dev/null 2>log
 	assert_contains "$(grep kcore log)" "$kept/kcore for kernel"
-	[[ ! -e $(echo out/spe/auxtop-binaries/\[kernel.kcore\]/*/*)/kcore ]]
+	for kept in out/{spe,pt-full}/auxtop-binaries/\[kernel.kcore\]/*/*; do
+		assert_equal "$(cd "$kept" && echo *)" "checksums kallsyms modules" "what is kept"
+	done
 }
 
 guests test_import_drops_the_repeats_of_perf amd64/6.1 arm64/6.1
