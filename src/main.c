@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/doctor.h"
 #include "app/recording_commands.h"
 #include "app/ring_commands.h"
 #include "base/file.h"
@@ -11,8 +12,8 @@
 #include "base/text.h"
 #include "ui/commands.h"
 
-static const struct command *const tables[] = { screen_commands, recording_commands,
-						ring_commands };
+static const struct command *const tables[] = { screen_commands, recording_commands, ring_commands,
+						doctor_commands };
 
 /* Command number INDEX, counted through all tables, or NULL. */
 static const struct command *command_at(size_t index)

@@ -44,6 +44,20 @@ uint64_t json_count_value(const json_t *value)
 	return (uint64_t)json_integer_value(value);
 }
 
+uint64_t json_count_at(const json_t *object, const char *key)
+{
+	return json_count_value(json_object_get(object, key));
+}
+
+struct json_plain json_plain(const json_t *object, const char *key)
+{
+	const char *value = json_string_value(json_object_get(object, key));
+	struct json_plain plain;
+
+	text_plain(plain.text, sizeof(plain.text), value ? value : "");
+	return plain;
+}
+
 bool json_print(json_t *value, struct error *err)
 {
 	size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6);

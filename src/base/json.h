@@ -19,6 +19,12 @@ json_t *json_id(int32_t id);
 
 /* The reverse of json_count: UNKNOWN for anything but an integer of 0 or more. */
 uint64_t json_count_value(const json_t *value);
+uint64_t json_count_at(const json_t *object, const char *key);
+
+/* The string under KEY, made safe for a terminal; empty if there is none. */
+struct json_plain {
+	char text[2048];
+} json_plain(const json_t *object, const char *key);
 
 /* Prints VALUE to stdout in ASCII, and releases it. Fails if stdout cannot be written. */
 bool json_print(json_t *value, struct error *err);

@@ -58,4 +58,7 @@ void plan_free(struct plan *plan);
 /* The event that is recorded when none is named: the best trace hardware; NULL if there is none. */
 const struct source *plan_default_source(void);
 
+/* Whether the PMU writes to an AUX area, as far as this user can find out. */
+bool plan_pmu_has_aux(const struct pmu *pmu);
+
 #endif

@@ -56,6 +56,11 @@ static bool has_aux_area(const struct event *event)
 	return has;
 }
 
+bool plan_pmu_has_aux(const struct pmu *pmu)
+{
+	return has_aux_area(&(struct event){ .pmu = *pmu, .attr.attr.type = pmu->type });
+}
+
 static bool read_events(const struct planning *planning)
 {
 	const struct wish *wish = planning->wish;

@@ -88,14 +88,21 @@ int64_t proc_status(int32_t tid, const char *key)
 	return line ? strtoll(line, NULL, 10) : -1;
 }
 
-bool proc_alive(int32_t tid)
+char proc_state(int32_t tid)
 {
 	char text[256];
 	const char *end;
 
 	read_file(tid, "stat", text, sizeof(text));
 	end = strrchr(text, ')');
-	return end && end[1] && !strchr("ZX", end[2]);
+	if (!end || !end[1])
+		return '\0';
+	return end[2];
+}
+
+bool proc_alive(int32_t tid)
+{
+	return !strchr("ZX", proc_state(tid));
 }
 
 static uint64_t take_number(char **text, int base)

@@ -28,6 +28,9 @@ bool proc_name(int32_t tid, char name[PROC_NAME_SIZE]);
 /* The last number on the line "KEY:" of the thread's status, or -1. */
 int64_t proc_status(int32_t tid, const char *key);
 
+/* The letter that ps shows, or '\0' if there is no such thread. */
+char proc_state(int32_t tid);
+
 /* Whether the thread exists, and is no zombie. */
 bool proc_alive(int32_t tid);
 
