@@ -63,6 +63,7 @@ struct buffer {
 	uint64_t pause_ns;  /* how long that lasted */
 	uint64_t due_ns;    /* when it next wants prodding, or UNKNOWN */
 	bool stalled;       /* the driver has stopped, and cannot be restarted */
+	bool told_of_stall;
 
 	struct meter meter;
 	struct loss_flags flags;       /* since it was opened */

@@ -91,6 +91,7 @@ struct capture *capture_open(const struct wish *wish, struct listener listener, 
 	setting->listener = listener;
 	rights_find(&setting->rights);
 	setting->tasks.objects = objects_new(err);
+	setting->tasks.keeps_data = wish->call_graph == CALL_GRAPH_DWARF;
 	if (!setting->tasks.objects || !open_first_session(capture, wish, err)) {
 		capture_free(capture);
 		return NULL;
@@ -247,6 +248,21 @@ static bool gather(struct capture *capture)
 	return waiting && (old || summary_trace_bytes(&capture->gathered->summary) >= FILE_BYTES);
 }
 
+static void tend(struct buffer *buffer, const struct listener *listener)
+{
+	if (buffer->kind)
+		buffer->kind->tend(buffer);
+	if (!buffer->stalled || buffer->told_of_stall)
+		return;
+	buffer->told_of_stall = true;
+	warning(listener,
+		"the driver has stopped tracing on CPU %s, and auxtop keeps restarting it: %s",
+		buffer->cpus,
+		buffer->plan->sink.copies
+			? "another program may hold the sink, or the preset is unknown"
+			: "the disk may be too slow, or see the kernel log");
+}
+
 struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t timeout_ns,
 				 bool watched)
 {
@@ -260,8 +276,7 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
 	if (session->plan.mode == MODE_FULL)
 		news.snapshot_due = gather(capture);
 	FOR_EACH_BUFFER (buffer, session)
-		if (buffer->kind)
-			buffer->kind->tend(buffer);
+		tend(buffer, &capture->setting.listener);
 	do_chores(capture, &news);
 	return news;
 }

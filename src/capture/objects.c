@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -184,6 +185,7 @@ void objects_free(struct objects *objects)
 const struct object *objects_note(struct objects *objects, const struct mapping_record *mapping)
 {
 	uint64_t key = key_of(mapping->path, mapping->device, mapping->inode);
+	bool is_code = mapping->prot & PROT_EXEC;
 	struct entry *entry;
 
 	pthread_mutex_lock(&objects->lock);
@@ -195,10 +197,11 @@ const struct object *objects_note(struct objects *objects, const struct mapping_
 		entry->file.fd = -1;
 		map_put(&objects->entries, key, entry);
 	}
-	entry->latest = *mapping;
+	if (is_code || !entry->latest.path)
+		entry->latest = *mapping;
 	entry->latest.path = entry->object.path;
 	entry->mapped_ns = clock_wall_ns();
-	if (!entry->tried && is_file(mapping->path)) {
+	if (is_code && !entry->tried && is_file(mapping->path)) {
 		entry->tried = true;
 		queue_push(&objects->unopened, &key);
 		pthread_cond_signal(&objects->changed);

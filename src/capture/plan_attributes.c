@@ -129,6 +129,8 @@ static bool add_tracker(const struct planning *planning)
 	attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->context_switch = plan->source && plan->switches;
+	/* perf's unwinder finds a file's tables only through its mappings of data. */
+	attr->mmap_data = planning->wish->call_graph == CALL_GRAPH_DWARF;
 	return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/memory.h"
@@ -57,12 +58,19 @@ static void write_mapping(struct bytes *out, const struct fact *fact)
 	bytes_add_padded(out, object->path, 8);
 }
 
+static bool is_code(const struct fact *fact)
+{
+	return fact->type == PERF_RECORD_MMAP2 && (fact->mapping.prot & PROT_EXEC);
+}
+
 static void write_fact(struct bytes *out, const struct fact *fact, uint64_t id)
 {
 	struct stamp stamp = { fact->pid, fact->tid, fact->time_ns, id, 0 };
-	uint16_t misc = fact->type == PERF_RECORD_MMAP2 ? PERF_RECORD_MISC_USER : 0;
+	uint16_t misc = 0;
 	size_t start;
 
+	if (fact->type == PERF_RECORD_MMAP2)
+		misc = PERF_RECORD_MISC_USER | (is_code(fact) ? 0 : PERF_RECORD_MISC_MMAP_DATA);
 	if (fact->type == PERF_RECORD_COMM && fact->name.exec)
 		misc = PERF_RECORD_MISC_COMM_EXEC;
 	start = record_begin(out, fact->type, misc);
@@ -183,7 +191,7 @@ void scene_finish(struct scene *scene, const struct tasks *tasks, const struct k
 	write_kernel(&out, kernel, scene->id, snapshot);
 	for (size_t i = 0; i < count; i++) {
 		write_fact(&out, &facts[i], scene->id);
-		if (facts[i].type == PERF_RECORD_MMAP2)
+		if (is_code(&facts[i]))
 			list_object(scene, &facts[i], &listed, snapshot);
 	}
 	snapshot->state = extent_adopt(out.data, out.size);

@@ -148,6 +148,13 @@ static void add_mapping(struct tasks *tasks, struct process *process, struct fac
 		 fact.time_ns);
 }
 
+static bool is_wanted(const struct tasks *tasks, const struct mapping_record *mapping)
+{
+	return (mapping->prot & PROT_EXEC) ||
+	       (tasks->keeps_data && mapping->inode && mapping->prot == PROT_READ &&
+		!(mapping->flags & MAP_SHARED));
+}
+
 static struct fact mapping_fact(struct tasks *tasks, const struct mapping_record *mapping,
 				uint64_t time_ns)
 {
@@ -234,7 +241,7 @@ void tasks_follow(struct tasks *tasks, const struct record *record, uint64_t tim
 
 	/* A process outside this PID namespace shows as 0, and all such would be taken for one. */
 	if (record->type == PERF_RECORD_MMAP2 && record_read_mapping(record, &mapping) &&
-	    mapping.pid > 0)
+	    mapping.pid > 0 && is_wanted(tasks, &mapping))
 		add_mapping(tasks, find_thread(tasks, mapping.pid, mapping.tid, time_ns)->process,
 			    mapping_fact(tasks, &mapping, time_ns));
 	else if (record->type == PERF_RECORD_COMM && record_read_comm(record, &comm) &&
@@ -262,7 +269,7 @@ static void scan_mapping(void *context, const struct mapping_record *mapping)
 	struct scan *scan = context;
 	struct fact fact, *known;
 
-	if (!(mapping->prot & PROT_EXEC))
+	if (!is_wanted(scan->tasks, mapping))
 		return;
 	fact = mapping_fact(scan->tasks, mapping, scan->since_ns);
 	known = map_get(&scan->unseen, range_key(&fact));

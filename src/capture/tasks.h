@@ -49,6 +49,7 @@ struct fact {
 /* Start with { .objects = ... }. */
 struct tasks {
 	struct objects *objects;
+	bool keeps_data; /* read-only mappings of files too, not just code */
 	struct fact **facts;
 	size_t fact_count;
 	size_t ended_count;

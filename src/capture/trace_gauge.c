@@ -54,8 +54,9 @@ void trace_gauge_follow(struct trace_gauge *gauge, uint64_t time_ns, bool exactl
 {
 	gauge->lapped |= !exactly;
 	gauge->measured = true;
-	(exactly ? meter_note : meter_note_bound)(&gauge->buffer->meter, time_ns,
-						  gauge->ledger->written);
+	if (!gauge->published)
+		(exactly ? meter_note : meter_note_bound)(&gauge->buffer->meter, time_ns,
+							  gauge->ledger->written);
 }
 
 void trace_gauge_prod(struct trace_gauge *gauge)
@@ -65,8 +66,10 @@ void trace_gauge_prod(struct trace_gauge *gauge)
 	gauge->published = true;
 	if (gauge->ledger->copied) {
 		gauge->lapped = false;
+		gauge->stopped_ns = buffer_now(buffer);
 		buffer_freeze(buffer);
 		buffer_thaw(buffer);
+		gauge->resumed_ns = buffer_now(buffer);
 		return;
 	}
 	/* Looked at first: the head that is then published cannot be behind what changed it. */
@@ -90,8 +93,9 @@ void trace_gauge_tend(struct trace_gauge *gauge)
 
 	if (!gauge->published)
 		return;
-	if (gauge->ledger->copied && buffer->meter.latest.time_ns < buffer->due_ns)
-		note(gauge, now_ns, true);
+	/* Nothing is written while the sink is emptied, so that time is no part of a rate. */
+	if (gauge->ledger->copied)
+		note(gauge, gauge->lapped ? gauge->resumed_ns : gauge->stopped_ns, !gauge->lapped);
 	gauge->hurried = gauge->lapped && !gauge->hurried;
 	if (gauge->hurried && buffer->meter.rate.certainty == CERTAINTY_EXACT && rate)
 		wait_ns = min_u64(wait_ns, scale(gauge->ledger->capacity / 3, NS_PER_S, rate));

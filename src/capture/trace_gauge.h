@@ -24,6 +24,8 @@ struct trace_gauge {
 	struct content_gauge contents;
 
 	struct guard guard;
+	uint64_t stopped_ns; /* around the latest emptying of a sink */
+	uint64_t resumed_ns;
 	bool published; /* and not yet followed up */
 	bool lapped;    /* between the last two publications */
 	bool hurried;   /* the publication that is due is the second of a pair */
