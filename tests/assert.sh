@@ -53,6 +53,16 @@ $stdout
 $stderr"
 }
 
+# assert_refused STATUS CAUSE REMEDY COMMAND...: it says both, and leaves no ring.
+assert_refused() {
+	local status="$1" cause="$2" remedy="$3"
+	shift 3
+	assert_status "$status" "$@"
+	assert_matches "$stderr" "^auxtop: .*$cause"
+	assert_matches "$stderr" "^  remedy: .*$remedy"
+	[ ! -e auxtop-snapshots ] || fail "a ring was left by: $*"
+}
+
 # assert_json JSON [JQ_OPTION...] FILTER: the filter gives true.
 assert_json() {
 	local json="$1"
@@ -93,4 +103,11 @@ recording_began_or_ended() {
 stop_recording() {
 	kill -TERM "$recorder"
 	wait "$recorder" || fail "auxtop record ended with status $?: $(cat record.log)"
+}
+
+# signal_snapshot: SIGUSR2 to $recorder. Two that are pending at once count as one, so it waits
+# until this one has been taken.
+signal_snapshot() {
+	kill -USR2 "$recorder"
+	until grep -q '^ShdPnd:.0*$' "/proc/$recorder/status"; do :; done
 }

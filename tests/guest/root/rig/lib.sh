@@ -25,3 +25,42 @@ as_user() {
 set_parameter() {
 	echo "$2" >"/sys/module/fakeaux/parameters/$1"
 }
+
+# event_for MODE: what -e takes for that mode of fakeaux.
+event_for() {
+	case $1 in
+	pt) echo intel_pt//u ;;
+	bts) echo intel_bts//u ;;
+	spe) echo arm_spe//u ;;
+	*) echo cs_etm//u ;;
+	esac
+}
+
+# written [CPU]: the bytes that the model has put into the mapped buffers.
+written() {
+	awk -v cpu="${1:-}" 'cpu == "" || $4 == cpu { sum += $10 } END { printf "%.0f\n", sum }' \
+		/proc/fakeaux-now
+}
+
+# progress CPU: "[NS,BYTES]", the time of that CPU's last burst and all that it has written.
+progress() {
+	awk -v cpu="$1" '$4 == cpu { ns = $1; bytes = $10 } END { printf "[%.0f,%.0f]", ns, bytes }' \
+		/proc/fakeaux-now
+}
+
+# wait_for_more BYTES CPU
+wait_for_more() {
+	wait-written $(($(written "$2") + $1)) "$2"
+}
+
+# assert_books RING CERTAINTY: pauses the recording, takes a last snapshot, and holds what the
+# ring saved and lost against what the model wrote. CERTAINTY is the worst that the ring may show.
+assert_books() {
+	auxtop pause "$1"
+	auxtop snap "$1" >/dev/null
+	# shellcheck disable=SC2016 # jq's variables
+	assert_json "$(auxtop ls --json "$1")" --argjson truth "$(written)" --arg worst "$2" '
+		[.[].buffers[]] | (map(.bytes - .repeated_bytes + (.lost_bytes // 0)) | add) as $sum |
+		if $worst == "exact" then all(.certainty == "exact") and $sum == $truth
+		else any(.certainty == $worst) and $sum <= $truth end'
+}

@@ -1,0 +1,224 @@
+# Recording with no screen, on this machine's own kernel: sampled stacks, judged by stock perf.
+
+# script RING ID PERF_OPTION...: what perf reads in that snapshot.
+script() {
+	zstd -qdf "$1/$(printf %08d "$2").data.zst" -o perf.data
+	perf script -i perf.data "${@:3}" 2>/dev/null
+}
+
+has_unsaved() {
+	"$AUXTOP" status --json "$1" | jq -e --argjson least "${2:-20000}" \
+		'[.buffers[] | .fill * .size] | add > $least' >/dev/null
+}
+
+start_threads() {
+	"$PROGRAMS/threads" "$@" >ready &
+	target=$!
+	wait_until grep -q ready ready
+}
+
+test_a_command_is_traced_from_its_exec() {
+	need_perf
+	need_perf_events
+	assert_status 3 "$AUXTOP" record -o ring "$PROGRAMS/busy" 0.2 3
+	assert_matches "$stderr" '^auxtop: recording$'
+	assert_contains "$stderr" 'sampling stacks with cpu-clock at'
+	assert_json "$("$AUXTOP" ls --json ring)" \
+		'length == 1 and (.[0] | .trigger == "exit" and .source == "cpu-clock" and .sampled)'
+	assert_equal "$(script ring 1 -F comm | sort -u | xargs)" busy
+	assert_matches "$(script ring 1 -F ip,sym | tr -d '\n')" 'busy_loop\s+[0-9a-f]+ (main|__libc_start)'
+	assert_contains "$(perf buildid-list -i perf.data)" \
+		"$(readelf -n "$PROGRAMS/busy" | awk '/Build ID/ { print $3 }') $PROGRAMS/busy"
+	assert_equal "$(ls ring/*.sock 2>/dev/null || true)" ''
+	# shellcheck disable=SC2016 # the inner shell's own pid
+	assert_status 139 "$AUXTOP" record -q -o ring -- sh -c 'kill -SEGV $$'
+	assert_equal "$stderr" 'auxtop: recording'
+}
+
+test_a_process_is_followed_into_new_threads() {
+	need_perf
+	need_perf_events
+	start_threads 2
+	start_recording -p "$target" -o ring
+	kill -USR1 "$target"
+	wait_until has_unsaved ring 100000
+	assert_equal "$("$AUXTOP" snap ring/)" ring/00000001.data.zst
+	# New events must reach the late thread too.
+	"$AUXTOP" set ring rate=999 buffer=1M
+	wait_until has_unsaved ring 100000
+	stdout=$("$AUXTOP" snap ring)
+	"$AUXTOP" stop ring
+	wait "$recorder"
+	kill -0 "$target"
+	for id in 1 "$(basename "$stdout" .data.zst | sed 's/^0*//')"; do
+		assert_equal "$(script ring "$id" -F comm | sort -u | grep -v threads | xargs)" 'late worker-0 worker-1'
+		assert_contains "$(script ring "$id" -F ip,sym)" late_work
+	done
+	assert_contains "$(perf evlist -F -i perf.data)" sample_freq=999
+}
+
+test_one_thread_alone() {
+	local tid
+	need_perf
+	need_perf_events
+	start_threads 2
+	wait_until grep -qs worker-1 /proc/"$target"/task/*/comm
+	tid=$(grep -l worker-1 /proc/"$target"/task/*/comm | cut -d/ -f5)
+	start_recording -t "$tid" --per-thread -o ring
+	wait_until has_unsaved ring
+	assert_json "$("$AUXTOP" status --json ring)" --argjson tid "$tid" \
+		'.buffers | length == 1 and (.[0] | .tid == $tid and .cpu == null and .name == "worker-1")'
+	kill "$target"
+	wait "$recorder"
+	assert_equal "$(script ring 1 -F comm,tid | sort -u | xargs)" "worker-1 $tid"
+	assert_refused 1 "no process $target" ps "$AUXTOP" record -p "$target"
+}
+
+test_the_whole_machine_knows_old_new_and_ended_processes() {
+	need_perf
+	need_perf_events 0
+	cp "$PROGRAMS/busy" before
+	cp "$PROGRAMS/busy" ended
+	./before &
+	start_recording -e cpu-clock:u --keep 20M -o ring
+	./ended 0.3
+	stop_recording
+	stdout=$(script ring 1 -G -F comm,ip,sym,dso)
+	assert_matches "$stdout" "^ *before .* busy_loop \($PWD/before\)"
+	assert_matches "$stdout" "^ *ended .* busy_loop \($PWD/ended\)"
+	assert_contains "$(script ring 1 --show-switch-events)" PERF_RECORD_SWITCH_CPU_WIDE
+	assert_status 0 "$AUXTOP" record -C 0 -e cpu-clock:u --keep 20M --duration 200ms -o one
+	assert_json "$("$AUXTOP" ls --json one)" '[.[0].buffers[].cpu] == [0]'
+}
+
+test_every_sample_is_saved_once_or_counted_as_lost() {
+	local list
+	need_perf
+	need_perf_events
+	wrapped() { "$AUXTOP" status --json ring | jq -e '.buffers[0].lost_bytes > 0' >/dev/null; }
+	start_recording --per-thread --buffer 128K -F 1000 -o ring -- "$PROGRAMS/busy"
+	wait_until wrapped
+	signal_snapshot
+	signal_snapshot
+	signal_snapshot
+	stop_recording
+	list=$("$AUXTOP" ls --json ring)
+	assert_json "$list" 'length == 3 and all(.trigger == "signal" and .pause_ns == 0)'
+	assert_json "$list" '[.[].buffers[0]] | .[0].wrapped and .[0].bytes > 125000 and
+		.[0].lost_bytes == .[0].start and all(.certainty == "exact") and all(.[1:][]; .lost_bytes == 0)'
+	assert_equal "$(for id in 1 2 3; do script ring $id --ns -F time; done | sort | uniq -d)" ''
+}
+
+test_full_mode_and_whole_snapshots() {
+	need_perf
+	need_perf_events
+	"$AUXTOP" record --mode full --per-thread --buffer 256K -o full -- "$PROGRAMS/busy" 2.5
+	assert_json "$("$AUXTOP" ls --json full)" '[.[].buffers[0]] | length >= 2 and
+		all(.lost_bytes == 0) and .[0].start == 0 and .[1].start == .[0].end'
+	assert_contains "$(script full 2 -F ip,sym)" busy_loop
+
+	start_recording --whole -Se --keep-count 2 -o whole -- "$PROGRAMS/busy"
+	wait_until has_unsaved whole
+	"$AUXTOP" snap whole
+	"$AUXTOP" snap whole
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json whole)" '[.[].id] == [2, 3] and .[1].trigger == "exit" and
+		([.[1].buffers[].repeated_bytes] | add) == .[0].trace_bytes'
+}
+
+test_dwarf_stacks_reach_perf() {
+	need_perf
+	need_perf_events
+	"$AUXTOP" record --call-graph dwarf -F 500 -o dwarf -- "$PROGRAMS/busy" 0.2
+	assert_matches "$(script dwarf 1 --no-inline -F ip,sym | tr -d '\n')" 'busy_loop\s+[0-9a-f]+ main'
+	# A snapshot that is too large for the ring is lost, and the exit status says so.
+	assert_status 1 "$AUXTOP" record --call-graph dwarf --keep 16K -o small -- "$PROGRAMS/busy" 1
+	assert_matches "$stderr" 'a snapshot with .* of trace is lost'
+}
+
+test_stopping_ends_the_command() {
+	local signal child
+	need_perf_events
+	for signal in TERM INT HUP; do
+		start_recording -o "$signal" -- sleep 600
+		child=$("$AUXTOP" status --json "$signal" | jq -r '.target | split(" ")[1]')
+		kill "-$signal" "$recorder"
+		wait "$recorder"
+		has_ended "$child" || fail "CMD outlived SIG$signal"
+		assert_json "$("$AUXTOP" ls --json "$signal")" 'length == 1'
+	done
+}
+
+test_the_control_socket() {
+	local ring
+	need_perf_events
+	# Longer than a socket's address can be.
+	ring=$(printf 'long%.0s' {1..40})
+	start_recording -o "$ring" -- sleep 600
+	assert_equal "$(stat -c '%a %F' "$ring/control.sock")" '600 socket'
+	assert_json "$("$AUXTOP" status --json "$ring")" --argjson pid "$recorder" '.pid == $pid and
+		.mode == "snapshot" and .snapshot_size == .buffer_size and .sample_size == 0 and
+		["cpu", "state", "fill", "wrapped", "laps", "certainty", "bytes_per_s", "holds_ns"] -
+		(.buffers[0] | keys) == []'
+	assert_matches "$("$AUXTOP" status "$ring")" '^cpu 0 +(idle|tracing) +0% +no'
+	assert_status 2 "$AUXTOP" set "$ring" colour=blue
+	assert_status 1 "$AUXTOP" set "$ring" sample=4K
+	assert_contains "$stderr" rate=HZ
+	assert_status 1 "$AUXTOP" set "$ring" mode=sample
+	assert_status 1 "$AUXTOP" set "$ring" buffer=1T
+	"$AUXTOP" pause "$ring"
+	assert_json "$("$AUXTOP" status --json "$ring")" '.state == "paused" and .buffers[0].state == "paused"'
+	"$AUXTOP" resume "$ring"
+	"$AUXTOP" snap "$ring"
+	assert_json "$("$AUXTOP" ls --json "$ring")" '.[0].gap_ns > 0'
+
+	# A recording that was killed leaves its socket, which misleads nobody and stops nobody.
+	kill -KILL "$recorder"
+	wait "$recorder" || true
+	assert_refused 1 'no recording is running' 'auxtop record' "$AUXTOP" snap "$ring"
+	start_recording -o "$ring" -- sleep 600
+	"$AUXTOP" stop "$ring"
+	[[ ! -e $ring/control.sock ]] || fail 'the socket is still there'
+	wait "$recorder"
+}
+
+test_a_storm_of_requests_gives_files_or_says_why_not() {
+	local i made refused askers=()
+	need_perf_events
+	start_recording -o ring -- "$PROGRAMS/busy"
+	for i in {1..150}; do
+		"$AUXTOP" snap ring >"out.$i" 2>&1 &
+		askers+=($!)
+	done
+	wait "${askers[@]}" || true
+	made=$(cat out.* | sort -u | grep -c '^ring/')
+	refused=$(cat out.* | grep -c 'queue .* is full' || true)
+	assert_equal $((made + refused)) 150
+	assert_json "$("$AUXTOP" status --json ring)" ".saved == $made and .refused == $refused"
+	assert_json "$("$AUXTOP" ls --json ring)" "length == $made"
+	stop_recording
+}
+
+test_bad_command_lines() {
+	need_perf_events
+	assert_refused 2 "no option '--bufer'" "did you mean '--buffer'" "$AUXTOP" record --bufer 1M
+	assert_refused 2 "'--keep' needs a value" help "$AUXTOP" record --keep
+	assert_refused 2 "'4Q' is not a size" 4M "$AUXTOP" record --buffer 4Q
+	assert_refused 2 'not a list of CPUs' 0,2-5 "$AUXTOP" record -C ''
+	assert_refused 2 'no event comes before' 'after the -e' "$AUXTOP" record --filter 'filter main'
+	assert_refused 2 'snapshot of 2M is too large' 'size of the buffer' \
+		"$AUXTOP" record --buffer 1M -S 2M -- true
+	assert_refused 2 "'recrod' is neither" "auxtop record" "$AUXTOP" recrod
+	assert_refused 2 'no event or PMU .a\\x1b' doctor "$AUXTOP" record -e $'a\e[2J' -- true
+	assert_refused 1 "cannot run 'no-such-program'" 'its name' "$AUXTOP" record -- no-such-program
+	assert_refused 1 'CPU 4000 is not in this machine' 'choose among' "$AUXTOP" record -C 4000
+	assert_status 0 "$AUXTOP" record -m 100 -o rounded -- true
+	assert_contains "$stderr" 'is rounded up to'
+}
+
+test_doctor_on_this_machine() {
+	need_perf_events
+	assert_status 0 "$AUXTOP" doctor --selftest --json
+	assert_json "$stdout" --arg kernel "$(uname -r)" '.kernel == $kernel and
+		(.sources[-1] | .name == "cpu-clock" and .usable and any(.selftest[]; .result == "ok"))'
+}

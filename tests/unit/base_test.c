@@ -1,0 +1,142 @@
+/* Units, text and containers. */
+#include <stdlib.h>
+
+#include "base/cpus.h"
+#include "base/json.h"
+#include "base/map.h"
+#include "base/numbers.h"
+#include "base/queue.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "support/unit.h"
+
+static void sizes_are_read_as_people_type_them(void **state)
+{
+	static const char *const four_mib[] = { "4M",    "4m",   "4MiB",    "4 MB",    " 4mb ",
+						"4096K", "4.0M", "4194304", "4194304B" };
+	static const char *const bad[] = { "",           "M",     "-4M",  "4X",
+					   "4,5M",       "1e3",   "0x10", "1.5",
+					   "4M4",        "4 M B", "inf",  "99999999999999999999",
+					   "9999999999T" };
+	struct error err;
+	uint64_t size;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(four_mib); i++) {
+		assert_true(parse_size(four_mib[i], &size, &err));
+		assert_int_equal(size, 4 * MIB);
+	}
+	assert_true(parse_size("0.5G", &size, &err));
+	assert_int_equal(size, 512 * MIB);
+	for (size_t i = 0; i < COUNT_OF(bad); i++) {
+		assert_false(parse_size(bad[i], &size, &err));
+		assert_true(err.usage);
+	}
+	assert_false(parse_capacity("0K", &size, &err));
+}
+
+static void times_and_figures(void **state)
+{
+	struct error err;
+	uint64_t ns;
+
+	(void)state;
+	assert_true(parse_duration("2.5 ms", &ns, &err));
+	assert_int_equal(ns, 2500000);
+	assert_true(parse_duration("10", &ns, &err));
+	assert_int_equal(ns, 10 * NS_PER_S);
+	assert_true(parse_duration("10m", &ns, &err));
+	assert_int_equal(ns, 600 * NS_PER_S);
+	assert_false(parse_duration("soon", &ns, &err));
+	assert_string_equal(format_size(4 * MIB).text, "4M");
+	assert_string_equal(format_size(3250586).text, "3.1M");
+	assert_string_equal(format_size(1000).text, "1000B");
+	assert_string_equal(format_size(UNKNOWN).text, "unknown");
+	assert_string_equal(format_duration(41000).text, "41 us");
+	assert_string_equal(format_duration(1940 * NS_PER_MS).text, "1.9 s");
+}
+
+static void outside_text_stays_text(void **state)
+{
+	json_t *json = json_text("a\xff\xc3\xa9");
+	char out[64];
+
+	(void)state;
+	assert_string_equal(text_plain(out, sizeof(out), "caf\xc3\xa9\033[2J\n"),
+			    "caf\xc3\xa9\\x1b[2J\\x0a");
+	assert_string_equal(text_plain(out, sizeof(out), "\xc2\x9b\xc0\xaf\xe2"),
+			    "\\xc2\\x9b\\xc0\\xaf\\xe2");
+	assert_string_equal(text_plain(out, 6, "ab\033"), "ab");
+	assert_string_equal(json_string_value(json), "a\xef\xbf\xbd\xc3\xa9");
+	json_decref(json);
+}
+
+static void cpu_lists(void **state)
+{
+	static const char *const bad[] = { "3-1", "1-", "a", "1;2", "8192", "-1" };
+	struct error err;
+	struct cpus cpus;
+	char *text;
+
+	(void)state;
+	assert_true(cpus_parse("65,0, 2-3,62-64,8191", &cpus, &err));
+	assert_int_equal(cpus_count(&cpus), 8);
+	text = cpus_format(&cpus);
+	assert_string_equal(text, "0,2-3,62-65,8191");
+	free(text);
+	for (size_t i = 0; i < COUNT_OF(bad); i++)
+		assert_false(cpus_parse(bad[i], &cpus, &err));
+}
+
+static void a_map_agrees_with_an_array(void **state)
+{
+	static char values[300];
+	void *expected[COUNT_OF(values)] = { NULL };
+	struct map map = { 0 };
+	unsigned seed = 7;
+
+	(void)state;
+	for (int step = 0; step < 100000; step++) {
+		size_t key = (size_t)rand_r(&seed) % COUNT_OF(values);
+		void *value = rand_r(&seed) % 2 ? &values[key] : NULL;
+
+		assert_ptr_equal(map_get(&map, key << 12), expected[key]);
+		assert_ptr_equal(value ? map_put(&map, key << 12, value)
+				       : map_remove(&map, key << 12),
+				 expected[key]);
+		expected[key] = value;
+	}
+	map_free(&map, NULL);
+}
+
+static void a_queue_keeps_its_order_as_it_grows(void **state)
+{
+	struct queue queue = QUEUE_OF(int);
+	int pushed = 0, popped = 0;
+
+	(void)state;
+	for (; pushed < 1000; pushed++) {
+		queue_push(&queue, &pushed);
+		if (pushed % 3)
+			continue;
+		assert_int_equal(*(int *)queue_oldest(&queue), popped++);
+		queue_pop(&queue);
+	}
+	for (size_t i = 0; i < queue.count; i++)
+		assert_int_equal(*(int *)queue_at(&queue, i), popped + (int)i);
+	queue_free(&queue);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sizes_are_read_as_people_type_them),
+		cmocka_unit_test(times_and_figures),
+		cmocka_unit_test(outside_text_stays_text),
+		cmocka_unit_test(cpu_lists),
+		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(a_queue_keeps_its_order_as_it_grows),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

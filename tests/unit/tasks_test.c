@@ -1,0 +1,151 @@
+/* What is remembered of threads and mappings, and that it stays bounded. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "capture/scene.h"
+#include "support/unit.h"
+
+struct world {
+	struct tasks tasks;
+	struct bytes record;
+	uint64_t time;
+};
+
+static void begin(struct world *world, uint32_t type, uint16_t misc, uint32_t first,
+		  uint32_t second)
+{
+	world->record.size = 0;
+	record_begin(&world->record, type, misc);
+	bytes_add_u32(&world->record, first);
+	bytes_add_u32(&world->record, second);
+}
+
+static void send(struct world *world)
+{
+	struct record record;
+
+	record_end(&world->record, 0, 0, NULL);
+	assert_true(record_at(world->record.data, world->record.size, &record));
+	tasks_follow(&world->tasks, &record, ++world->time);
+}
+
+static void life_event(struct world *world, uint32_t type, uint32_t pid, uint32_t parent)
+{
+	begin(world, type, 0, pid, parent);
+	bytes_add_u32(&world->record, pid);
+	bytes_add_u32(&world->record, parent);
+	bytes_add_u64(&world->record, 0);
+	send(world);
+}
+
+static void exec(struct world *world, uint32_t pid, const char *name)
+{
+	char path[64];
+
+	begin(world, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pid, pid);
+	bytes_add_padded(&world->record, name, 8);
+	send(world);
+	begin(world, PERF_RECORD_MMAP2, 0, pid, pid);
+	bytes_add_u64(&world->record, 0x400000);
+	bytes_add_u64(&world->record, 0x1000);
+	bytes_add_zeros(&world->record, 32);
+	bytes_add_u64(&world->record, PROT_READ | PROT_EXEC);
+	text_format(path, sizeof(path), "/nowhere/%s", name);
+	bytes_add_padded(&world->record, path, 8);
+	send(world);
+}
+
+/* The names and paths that a snapshot of everything since SINCE_NS gives PID. */
+static const char *known_of(struct world *world, int32_t pid, uint64_t since_ns)
+{
+	static char text[256];
+	struct snapshot *snapshot = snapshot_new();
+	struct mapping_record mapping;
+	struct comm_record comm;
+	struct record record;
+
+	text[0] = '\0';
+	scene_finish(&(struct scene){ 0 }, &world->tasks, &(struct kernel_image){ 0 }, since_ns,
+		     snapshot);
+	for (size_t at = 0;
+	     record_at(extent_memory(&snapshot->state) + at, snapshot->state.size - at, &record);
+	     at += record.size) {
+		if (record.type == PERF_RECORD_COMM && record_read_comm(&record, &comm) &&
+		    comm.pid == pid)
+			text_append(text, sizeof(text), "%s ", comm.name);
+		if (record.type == PERF_RECORD_MMAP2 && record_read_mapping(&record, &mapping) &&
+		    mapping.pid == pid)
+			text_append(text, sizeof(text), "%s ", mapping.path);
+	}
+	snapshot_free(snapshot);
+	return text;
+}
+
+static int set_up(void **state)
+{
+	struct world *world = calloc(1, sizeof(*world));
+	struct error err;
+
+	*state = world;
+	if (!world)
+		return -1;
+	world->tasks.objects = objects_new(&err);
+	exec(world, 10, "shell");
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct world *world = *state;
+
+	tasks_free(&world->tasks);
+	objects_free(world->tasks.objects);
+	bytes_free(&world->record);
+	free(world);
+	return 0;
+}
+
+static void a_child_keeps_what_it_inherited(void **state)
+{
+	struct world *world = *state;
+
+	life_event(world, PERF_RECORD_FORK, 11, 10);
+	life_event(world, PERF_RECORD_EXIT, 10, 1);
+	assert_string_equal(known_of(world, 10, world->time), "shell /nowhere/shell ");
+	assert_string_equal(known_of(world, 10, world->time + 1), "");
+	assert_string_equal(known_of(world, 11, world->time + 1), "shell /nowhere/shell ");
+	exec(world, 11, "tool");
+	assert_string_equal(known_of(world, 11, world->time), "tool /nowhere/tool ");
+}
+
+static void weeks_of_processes_stay_bounded(void **state)
+{
+	struct world *world = *state;
+	uint32_t pid = 100;
+	char name[16];
+
+	life_event(world, PERF_RECORD_FORK, 11, 10);
+	for (; pid < 100 + 2 * MOST_ENDED_FACTS; pid++) {
+		text_format(name, sizeof(name), "job%u", pid % 50);
+		life_event(world, PERF_RECORD_FORK, pid, 10);
+		exec(world, pid, name);
+		life_event(world, PERF_RECORD_EXIT, pid, 10);
+		assert_in_range(world->tasks.fact_count, 0, MOST_ENDED_FACTS + 10);
+	}
+	assert_int_equal(world->tasks.threads.count, 2);
+	assert_int_equal(world->tasks.processes.count, 2);
+	assert_string_equal(known_of(world, 11, 0), "shell /nowhere/shell ");
+	assert_string_equal(known_of(world, (int32_t)pid - 1, 0), "shell job49 /nowhere/job49 ");
+	assert_string_equal(known_of(world, 100, 0), "");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(a_child_keeps_what_it_inherited, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(weeks_of_processes_stay_bounded, set_up, tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
