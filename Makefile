@@ -5,6 +5,7 @@
 # make sanitize    the unit and end-to-end tests under ASan and UBSan
 # make cross       auxtop and the workloads for the arm64 guest, in $(BUILD)/arm64
 # make matrix      the guest cases that ask for other kernels and architectures
+# make bench       the benchmarks (BENCHES=... picks some)
 # make lint        format, clang-tidy, shellcheck, man pages, includes (FILES=... picks some)
 # make format      reformat the C files (FILES=... picks some)
 #

@@ -1,0 +1,3 @@
+.PHONY: bench
+bench: programs
+	@BUILD=$(abspath $(BUILD)) bench/run $(BENCHES)
