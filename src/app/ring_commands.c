@@ -211,7 +211,7 @@ static bool import(const struct import_request *request, const struct operands *
 	if (done && saved.warning[0])
 		print_warning("%s", saved.warning);
 	if (done) {
-		print_plain(request->ring, "/");
+		print_plain(request->ring, basename(request->ring)[0] ? "/" : "");
 		print_plain(saved.file, "\n");
 	}
 	ring_close(ring);
