@@ -120,7 +120,7 @@ test_perf_tells_two_versions_of_one_path_apart() {
 	zstd -qd "$("$AUXTOP" snap ring)" -o last.data
 	stop_recording
 	seen=$(samples last.data --buildid-dir "$PWD/ring/auxtop-binaries" |
-		awk '/_version/ { print $2, $5 }' | sort -u)
+		awk '/(first|second)_version/ { print $2, $5 }' | sort -u)
 	assert_equal "$(wc -l <<<"$seen")" 2 "pairs of process and function"
 	assert_contains "$seen" first_version
 	assert_contains "$seen" second_version
