@@ -24,6 +24,8 @@ const struct binding bindings[] = {
 	  "Type a size, rate or mode", { "=", "set", 10 } },
 	{ SCOPE_RECORDING, { 'm' }, ACTION_MODE, "Go to the next mode", { "m", "mode", 9 } },
 	{ SCOPE_RECORDING, { 'z' }, ACTION_PAUSE, "Pause or resume tracing", { "z", "pause", 8 } },
+	{ SCOPE_RECORDING, { 't' }, ACTION_TRIGGERS,
+	  "List, add and remove triggers", { "t", "triggers", 7 } },
 
 	{ SCOPE_LIVE, { '\n' }, ACTION_OPEN, "Open the selected buffer", { "Enter", "open", 7 } },
 	{ SCOPE_LIVE, { 'v' }, ACTION_LAYOUT,
@@ -37,6 +39,19 @@ const struct binding bindings[] = {
 	  "Show the previous buffer", { "hl", "other buffers", 3 } },
 	{ SCOPE_BUFFER, { KEY_RIGHT, 'l' }, ACTION_RIGHT, "Show the next buffer", { 0 } },
 	{ SCOPE_BUFFER, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 2 } },
+
+	{ SCOPE_TRIGGERS, { 'a' }, ACTION_ADD,
+	  "Add a trigger on one of the target's functions", { "a", "add", 1 } },
+	{ SCOPE_TRIGGERS, { 'A' }, ACTION_ADD_TYPED,
+	  "Type a trigger of any kind", { "A", "type", 2 } },
+	{ SCOPE_TRIGGERS, { 'd' }, ACTION_DELETE, "Remove the trigger", { "d", "remove", 2 } },
+	{ SCOPE_TRIGGERS, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 3 } },
+
+	{ SCOPE_FUNCTION_PICKER, { '/' }, ACTION_SEARCH,
+	  "Show only functions whose names hold a text", { "/", "search", 1 } },
+	{ SCOPE_FUNCTION_PICKER, { '\n' }, ACTION_OPEN,
+	  "Set a trigger on the function", { "Enter", "choose", 1 } },
+	{ SCOPE_FUNCTION_PICKER, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 3 } },
 
 	{ SCOPE_SNAPSHOTS, { 'p' }, ACTION_PIN, "Pin or unpin the snapshot", { "p", "pin", 2 } },
 	{ SCOPE_SNAPSHOTS, { 'n' }, ACTION_NOTE, "Edit its note", { "n", "note", 3 } },
@@ -119,8 +134,10 @@ struct figure binding_keys(const struct binding *binding)
 
 const char *scope_title(enum scope scope)
 {
-	static const char *const titles[] = { "Recording", "Live", "Buffer",    "Snapshots",
-					      "Log",       "Help", "Everywhere" };
+	static const char *const titles[] = {
+		"Recording", "Live", "Buffer", "Triggers",  "Choosing a function",
+		"Snapshots", "Log",  "Help",   "Everywhere"
+	};
 
 	return titles[__builtin_ctz(scope)];
 }

@@ -44,6 +44,9 @@ enum action {
 	ACTION_TYPE_SETTING, /* from the mouse, the value says which */
 	ACTION_MODE,
 	ACTION_PAUSE,
+	ACTION_TRIGGERS,
+	ACTION_ADD,
+	ACTION_ADD_TYPED,
 
 	ACTION_SORT,
 	ACTION_REVERSE,
@@ -71,10 +74,12 @@ enum scope {
 	SCOPE_RECORDING = 1 << 0, /* every view, if there is a recording behind the screen */
 	SCOPE_LIVE = 1 << 1,
 	SCOPE_BUFFER = 1 << 2,
-	SCOPE_SNAPSHOTS = 1 << 3,
-	SCOPE_LOG = 1 << 4,
-	SCOPE_HELP = 1 << 5,
-	SCOPE_ANY = 1 << 6,
+	SCOPE_TRIGGERS = 1 << 3,
+	SCOPE_FUNCTION_PICKER = 1 << 4,
+	SCOPE_SNAPSHOTS = 1 << 5,
+	SCOPE_LOG = 1 << 6,
+	SCOPE_HELP = 1 << 7,
+	SCOPE_ANY = 1 << 8,
 };
 
 /* A binding's place in the bottom bar. */
