@@ -96,8 +96,9 @@ static json_t *item_json(const struct listed *item)
 	json_object_set_new(row, "note", json_text(item->note));
 	json_object_set_new(row, "damaged", json_boolean(item->damage));
 	json_object_set_new(row, "damage", json_text(item->damage));
-	json_object_foreach(summary, key, value) json_object_set(
-		row, key, item->labelled || json_is_array(value) ? value : json_null());
+	json_object_foreach (summary, key, value)
+		json_object_set(row, key,
+				item->labelled || json_is_array(value) ? value : json_null());
 	json_decref(summary);
 	return row;
 }

@@ -129,7 +129,10 @@ static struct listed *read_item(const struct listing *listing, const struct sigh
 	item->file_bytes = file.size;
 	extent_release(&file);
 	if (!item->labelled || listing->brief) {
+		uint64_t call_ns = item->labelled ? item->label.summary.call_ns : UNKNOWN;
+
 		summary_free(&item->label.summary);
+		item->label.summary.call_ns = call_ns;
 		free(item->label.ranges);
 		item->label.ranges = NULL;
 	}

@@ -181,6 +181,60 @@ static uint64_t release(struct shelf *shelf, const struct listed *item, bool swe
 	return freed;
 }
 
+/* 0 if it has no call, so that such snapshots go first. */
+static uint64_t call_rank(const struct listed *item)
+{
+	return item->label.summary.call_ns + 1;
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct listed *a = *(struct listed *const *)left, *b = *(struct listed *const *)right;
+
+	return call_rank(a) != call_rank(b) ? compare_u64(call_rank(a), call_rank(b))
+					    : compare_u64(a->id, b->id);
+}
+
+/* Those of the oldest COUNT that may be evicted, in their turn and ended by NULL. */
+static struct listed **line_up(const struct listing *listing, size_t count, bool keep_worst)
+{
+	struct listed **line = must_alloc(count + 1, sizeof(void *));
+	size_t length = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!is_protected(listing->items[i]))
+			line[length++] = listing->items[i];
+	if (keep_worst)
+		qsort(line, length, sizeof(void *), compare_calls);
+	return line;
+}
+
+static bool is_within(const struct account *account, const struct ring_limits *limits)
+{
+	return account->bytes <= limits->bytes &&
+	       (!limits->count || account->counted <= limits->count);
+}
+
+bool retention_admits(const struct listing *listing, struct shelf *shelf, struct account account,
+		      const struct ring_limits *limits, uint64_t new_bytes, uint64_t call_ns)
+{
+	struct listed **line = line_up(listing, listing->count, true), **next = line;
+	const struct binary *binary;
+	bool admitted;
+
+	account.counted++;
+	account.bytes += round_up(new_bytes, BLOCK_SIZE);
+	for (size_t at = 0; (binary = map_next(&shelf->binaries, &at));)
+		account.bytes += binary->chosen && !binary->stored ? binary->bytes : 0;
+	for (; *next && call_rank(*next) <= call_ns + 1 && !is_within(&account, limits); next++) {
+		account.counted--;
+		account.bytes -= release(shelf, *next, true);
+	}
+	admitted = !*next || is_within(&account, limits);
+	free(line);
+	return admitted;
+}
+
 static void displace_binaries(const struct listing *listing, struct shelf *shelf, uint64_t quota)
 {
 	struct account account = retention_weigh(listing, shelf);
@@ -198,20 +252,17 @@ bool retention_enforce(const struct listing *listing, struct shelf *shelf,
 		       const struct ring_limits *limits, uint64_t *evicted, struct error *err)
 {
 	struct account account;
+	struct listed **line;
 	bool good = true, sweeping = needs_are_known(listing);
 
 	if (!listing->count)
 		return true;
 	displace_binaries(listing, shelf, limits->bytes);
 	account = retention_weigh(listing, shelf);
-	for (size_t i = 0; i + 1 < listing->count; i++) {
-		const struct listed *item = listing->items[i];
+	line = line_up(listing, listing->count - 1, limits->keep_worst);
+	for (struct listed **next = line; *next && !is_within(&account, limits); next++) {
+		const struct listed *item = *next;
 
-		if (account.bytes <= limits->bytes &&
-		    (!limits->count || account.counted <= limits->count))
-			break;
-		if (is_protected(item))
-			continue;
 		/* One that stays counts as gone, so that no newer one pays for it. */
 		account.counted--;
 		if (retention_remove(&listing->folder, item->id, err)) {
@@ -222,6 +273,7 @@ bool retention_enforce(const struct listing *listing, struct shelf *shelf,
 			good = false;
 		}
 	}
+	free(line);
 	if (sweeping)
 		drop_unneeded(shelf);
 	return good;

@@ -38,8 +38,15 @@ void retention_choose(struct shelf *shelf, const struct account *account, uint64
 		      uint64_t new_bytes);
 
 /*
- * Evicts the oldest snapshots, but never the newest, until the ring is within LIMITS. Counts them
- * in *EVICTED. Fails, having done what it could, if one cannot be removed.
+ * After retention_choose: whether a new snapshot of NEW_BYTES fits without evicting one whose call
+ * took longer than CALL_NS. The shelf must be weighed again afterwards.
+ */
+bool retention_admits(const struct listing *listing, struct shelf *shelf, struct account account,
+		      const struct ring_limits *limits, uint64_t new_bytes, uint64_t call_ns);
+
+/*
+ * Evicts snapshots in their turn, but never the newest, until the ring is within LIMITS. Counts
+ * them in *EVICTED. Fails, having done what it could, if one cannot be removed.
  */
 bool retention_enforce(const struct listing *listing, struct shelf *shelf,
 		       const struct ring_limits *limits, uint64_t *evicted, struct error *err);

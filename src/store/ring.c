@@ -272,16 +272,46 @@ static bool commit(struct ring *ring, struct ring_saved *saved, struct error *er
 	return done;
 }
 
+/* Chooses the binaries to keep, with the new snapshot counted in, as far as its size is known. */
+static struct account choose_binaries(struct ring *ring, const struct offer *offer,
+				      const struct ring_saved *saved)
+{
+	struct account account = retention_weigh(ring->listing, &ring->shelf);
+
+	retention_add_needs(&ring->shelf, saved->id, offer->needs, offer->need_count, false);
+	retention_choose(&ring->shelf, &account, ring->limits.bytes, saved->file_bytes);
+	return account;
+}
+
+/* If so, SAVED is cleared. */
+static bool is_outranked(struct ring *ring, const struct offer *offer, struct ring_saved *saved)
+{
+	uint64_t call_ns = offer->snapshot->summary.call_ns;
+
+	if (!ring->limits.keep_worst || call_ns == UNKNOWN ||
+	    retention_admits(ring->listing, &ring->shelf, choose_binaries(ring, offer, saved),
+			     &ring->limits, saved->file_bytes, call_ns))
+		return false;
+	*saved = (struct ring_saved){ 0 };
+	return true;
+}
+
 /* Nothing is evicted until the new snapshot is safe, so for a moment the ring holds both. */
 static bool save(struct ring *ring, struct offer *offer, struct ring_saved *saved,
 		 struct error *err)
 {
 	struct account account = retention_weigh(ring->listing, &ring->shelf);
 
-	if (!check_room(ring, &account, 1, err) || !write_part(ring, offer, &account, saved, err))
+	if (!check_room(ring, &account, 1, err))
 		return false;
-	retention_add_needs(&ring->shelf, saved->id, offer->needs, offer->need_count, false);
-	retention_choose(&ring->shelf, &account, ring->limits.bytes, saved->file_bytes);
+	/* Asked before compressing, to spare that work, and again once the size is known. */
+	if (is_outranked(ring, offer, saved))
+		return true;
+	if (!write_part(ring, offer, &account, saved, err))
+		return false;
+	if (is_outranked(ring, offer, saved))
+		return true;
+	choose_binaries(ring, offer, saved);
 	offer_deliver(offer, saved->warning, sizeof(saved->warning));
 	return commit(ring, saved, err);
 }
@@ -303,13 +333,13 @@ bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_s
 	offer_make(&offer, snapshot, &ring->shelf, retention_share(ring->limits.bytes));
 	done = save(ring, &offer, saved, err);
 	offer_free(&offer);
-	if (!done)
+	if (!done || !saved->id)
 		folder_discard(ring->folder->fd, PART_SNAPSHOT);
 	if (refresh(ring, &ignored))
 		take_stock(ring);
 	if (strcmp(saved->warning, ring->last_warning) == 0)
 		saved->warning[0] = '\0';
-	else if (done)
+	else if (done && saved->id)
 		text_copy(ring->last_warning, sizeof(ring->last_warning), saved->warning);
 	return done;
 }

@@ -17,10 +17,12 @@ struct ring_limits {
 	uint64_t bytes; /* on disk: snapshots, binaries and all */
 	uint64_t count; /* 0: none */
 	int level;      /* zstd's */
+	/* Evict first what has no call_ns, oldest first, and then the shortest calls. */
+	bool keep_worst;
 };
 
 struct ring_saved {
-	uint64_t id;
+	uint64_t id;   /* 0 if it was not worth keeping */
 	char file[32]; /* its name in the ring */
 	uint64_t file_bytes;
 	uint64_t evicted;
@@ -45,6 +47,9 @@ struct ring *ring_open(const char *path, const struct ring_limits *limits, struc
  * and the oldest snapshots have made way for it. A failure destroys nothing. ERR->errnum is then
  * non-zero if a later try may succeed (a full disk, an I/O error, pins that leave no room), and 0
  * if none can (the snapshot is larger than the quota).
+ *
+ * With KEEP_WORST, a snapshot that could stay only at the cost of a longer call's is not saved, and
+ * nothing is evicted. That is no failure: SAVED is all zeros.
  */
 bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_saved *saved,
 	       struct error *err);

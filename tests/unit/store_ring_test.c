@@ -39,7 +39,7 @@ static struct error not_opened(void)
 {
 	struct error err;
 
-	assert_null(ring_open(RING, &(struct ring_limits){ GIB, 0, 1 }, &err));
+	assert_null(ring_open(RING, &(struct ring_limits){ GIB, 0, 1, false }, &err));
 	return err;
 }
 
@@ -166,6 +166,62 @@ static void test_look_back_follows_a_cpu_that_fell_silent(void **state)
 	for (uint64_t i = 1; i <= 7; i++)
 		assert_int_equal(listing_find(listing, i)->kept_by, i == 5 || i == 6 ? 8 : 0);
 	listing_close(listing);
+	ring_close(ring);
+}
+
+static struct ring *open_for_worst(uint64_t bytes, uint64_t count)
+{
+	struct error err;
+
+	return ring_open(RING, &(struct ring_limits){ bytes, count, 1, true }, &err);
+}
+
+static uint64_t save_call(struct ring *ring, uint64_t call_ns, size_t size)
+{
+	struct snapshot *snapshot = lone(1, size);
+
+	snapshot->summary.call_ns = call_ns;
+	specimen_add_object(snapshot, (uint32_t)call_ns, 10, 1);
+	return bench_save(ring, snapshot).id;
+}
+
+static void test_keep_worst_keeps_the_longest_calls(void **state)
+{
+	struct ring *ring = open_for_worst(NO_QUOTA, 3);
+
+	(void)state;
+	save_call(ring, 50, 10);
+	save_call(ring, 20, 10);
+	save_call(ring, UNKNOWN, 10);
+	assert_int_equal(save_call(ring, 10, 10), 4);
+	assert_string_equal(bench_ids(), "1 2 4");
+	assert_int_equal(save_call(ring, 5, 10), 0);
+	assert_int_equal(bench_count("/elf"), 3);
+	assert_int_equal(save_call(ring, 30, 10), 5);
+	assert_string_equal(bench_ids(), "1 2 5");
+	ring_close(ring);
+
+	/* A later run knows the calls too, a pin still holds, and a key press is always saved. */
+	ring = open_for_worst(NO_QUOTA, 3);
+	bench_pin(2, true);
+	assert_int_equal(save_call(ring, 25, 10), 0);
+	assert_int_equal(save_call(ring, UNKNOWN, 10), 6);
+	assert_string_equal(bench_ids(), "1 2 6");
+	ring_close(ring);
+}
+
+static void test_keep_worst_destroys_nothing_for_what_cannot_stay(void **state)
+{
+	struct ring *ring = open_for_worst(MIB, 0);
+
+	(void)state;
+	save_call(ring, 90, 500 * KIB);
+	save_call(ring, 10, 300 * KIB);
+	assert_int_equal(save_call(ring, 50, 600 * KIB), 0);
+	assert_string_equal(bench_ids(), "1 2");
+	assert_int_equal(bench_count(PART_PREFIX), 0);
+	assert_int_equal(save_call(ring, 50, 300 * KIB), 3);
+	assert_string_equal(bench_ids(), "1 3");
 	ring_close(ring);
 }
 
@@ -425,6 +481,8 @@ int main(void)
 		ring_test(test_hopeless_write_destroys_nothing),
 		ring_test(test_pin_keeps_its_look_back),
 		ring_test(test_look_back_follows_a_cpu_that_fell_silent),
+		ring_test(test_keep_worst_keeps_the_longest_calls),
+		ring_test(test_keep_worst_destroys_nothing_for_what_cannot_stay),
 		ring_test(test_ids_never_repeat),
 		ring_test(test_one_writer_and_no_litter),
 		ring_test(test_other_files_are_never_touched),
