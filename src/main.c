@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/decode_commands.h"
 #include "app/doctor.h"
 #include "app/recording_commands.h"
 #include "app/ring_commands.h"
@@ -13,7 +14,7 @@
 #include "ui/commands.h"
 
 static const struct command *const tables[] = { screen_commands, recording_commands, ring_commands,
-						doctor_commands };
+						decode_commands, doctor_commands };
 
 /* Command number INDEX, counted through all tables, or NULL. */
 static const struct command *command_at(size_t index)

@@ -1,6 +1,8 @@
 #include "app/export.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "app/selection.h"
 #include "base/cpus.h"
@@ -9,29 +11,27 @@
 
 static const struct format {
 	const char *name;
-	bool binary;
+	bool decodes; /* and is text; the others are binary */
 	bool (*write)(struct export_job *job, struct error *err);
 } formats[] = {
-	{ "perf", true, export_perf },
-	{ "raw", true, export_raw },
+	{ "perf", false, export_perf },    { "raw", false, export_raw },
+	{ "folded", true, export_folded }, { "perfetto", true, export_perfetto },
+	{ "csv", true, export_csv },
 };
 
 enum {
-	OPTION_FORMAT = OPTION_AFTER_SELECTION,
-	OPTION_CPU,
-	OPTION_TID,
+	OPTION_FORMAT = OPTION_AFTER_DECODING,
 	OPTION_BUFFER,
 	MOST_NAMED_BUFFERS = 8,
 };
 
 const struct command_option export_options[] = {
 	{ "format", OPTION_FORMAT, VALUE_NEEDED, "NAME",
-	  "perf (one perf.data, the default) or raw (one buffer's trace)" },
+	  "perf (the default), raw, folded, perfetto or csv" },
 	{ "output", 'o', VALUE_NEEDED, "FILE", "where to write; - is standard output" },
-	{ "cpu", OPTION_CPU, VALUE_NEEDED, "N",
-	  "only this CPU's buffer, or the sink that it shares" },
-	{ "tid", OPTION_TID, VALUE_NEEDED, "N", "only this thread's buffer" },
 	{ "index", OPTION_BUFFER, VALUE_NEEDED, "N", "only the buffer with this index" },
+	FILTER_OPTIONS,
+	MEANING_OPTIONS,
 	SELECTION_OPTIONS,
 	{ 0 },
 };
@@ -39,8 +39,9 @@ const struct command_option export_options[] = {
 struct export_request {
 	const struct format *format;
 	const char *path;
-	struct buffer_choice choice;
-	struct selection selection;
+	int32_t index;
+	struct decode_request decode;
+	int decoding_key; /* of an option that only decoding can follow, or 0 */
 };
 
 bool export_wants(const struct buffer_choice *choice, const struct buffer_summary *buffer)
@@ -119,19 +120,10 @@ static bool take_format(struct export_request *request, const char *name, struct
 	return fail_remedy(err, "choose from %s", names);
 }
 
-static bool take_number(const char *text, int32_t *number, struct error *err)
-{
-	uint64_t value;
-
-	if (!parse_count(text, 0, INT32_MAX, &value, err))
-		return false;
-	*number = (int32_t)value;
-	return true;
-}
-
 static bool take_option(void *context, int key, const char *value, struct error *err)
 {
 	struct export_request *request = context;
+	uint64_t index;
 
 	switch (key) {
 	case OPTION_FORMAT:
@@ -139,21 +131,55 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	case 'o':
 		request->path = value;
 		return true;
-	case OPTION_CPU:
-		return take_number(value, &request->choice.cpu, err);
-	case OPTION_TID:
-		return take_number(value, &request->choice.tid, err);
 	case OPTION_BUFFER:
-		return take_number(value, &request->choice.index, err);
+		if (!parse_count(value, 0, INT32_MAX, &index, err))
+			return false;
+		request->index = (int32_t)index;
+		return true;
 	default:
-		return selection_take(&request->selection, key, value, err);
+		if (key >= OPTION_PID && key != OPTION_TID && key != OPTION_SYMFS)
+			request->decoding_key = key;
+		return decode_request_take(&request->decode, key, value, err);
 	}
+}
+
+static bool check_options(const struct export_request *request, struct error *err)
+{
+	const struct command_option *option = export_options;
+	int key = !request->format->decodes ? request->decoding_key
+		  : request->index >= 0     ? OPTION_BUFFER
+					    : 0;
+
+	if (!key)
+		return true;
+	while (option->key != key)
+		option++;
+	error_set_usage(err, "--%s does not go with --format %s", option->name,
+			request->format->name);
+	return fail_remedy(
+		err, request->format->decodes
+			     ? "use --cpu or --tid"
+			     : "that format holds whole buffers; use folded, perfetto or csv");
+}
+
+static bool write_job(const struct format *format, struct export_job *job, struct error *err)
+{
+	bool done =
+		!format->decodes || decode_run_open(&job->run, job->request, job->snapshot, err);
+
+	if (job->output.stream == stdout && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0)
+		job->run.options.progress = NULL;
+	done = done && format->write(job, err);
+	decode_run_end(&job->run);
+	return done;
 }
 
 static bool export_paths(const struct export_request *request, const struct operands *paths,
 			 struct error *err)
 {
-	struct export_job job = { .choice = request->choice };
+	struct export_job job = { .choice = { request->decode.filter.cpu,
+					      request->decode.filter.tid, request->index },
+				  .request = &request->decode };
 	struct snapshot *snapshot;
 	bool done;
 
@@ -161,23 +187,25 @@ static bool export_paths(const struct export_request *request, const struct oper
 		error_set_usage(err, "'export' needs to know where to write");
 		return fail_remedy(err, "add -o FILE, or -o - for standard output");
 	}
-	if (!output_check_target(request->path, paths, err) ||
-	    !output_open(&job.output, request->path, request->format->binary, err))
+	if (!check_options(request, err) || !output_check_target(request->path, paths, err) ||
+	    !output_open(&job.output, request->path, !request->format->decodes, err))
 		return false;
-	job.snapshot = snapshot = selection_load(&request->selection, paths, err);
-	done = output_close(&job.output, snapshot && request->format->write(&job, err), err);
+	job.snapshot = snapshot = selection_load(&request->decode.selection, paths, err);
+	done = output_close(&job.output, snapshot && write_job(request->format, &job, err), err);
 	snapshot_free(snapshot);
 	return done;
 }
 
 int export_run(const struct command *command, int argc, char **argv)
 {
-	struct export_request request = { .format = formats, .choice = { -1, -1, -1 } };
+	struct export_request request = { .format = formats,
+					  .index = -1,
+					  .decode = DECODE_REQUEST };
 	struct operands paths;
 	struct error err;
 	bool done = command_parse(command, argc, argv, take_option, &request, &paths, &err) &&
 		    export_paths(&request, &paths, &err);
 
-	selection_free(&request.selection);
-	return done ? EXIT_DONE : error_report(&err);
+	selection_free(&request.decode.selection);
+	return done || err.errnum == EPIPE ? EXIT_DONE : error_report(&err);
 }

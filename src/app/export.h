@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "app/command.h"
+#include "app/decode_request.h"
 #include "app/output.h"
 #include "base/error.h"
 #include "base/snapshot.h"
@@ -21,6 +22,8 @@ struct export_job {
 	const struct snapshot *snapshot;
 	struct buffer_choice choice;
 	struct output output;
+	const struct decode_request *request;
+	struct decode_run run; /* open for the formats that decode */
 };
 
 extern const struct command_option export_options[];
@@ -36,5 +39,11 @@ bool export_check_choice(const struct export_job *job, size_t most, struct error
 /* The writers. They may print warnings. */
 bool export_perf(struct export_job *job, struct error *err);
 bool export_raw(struct export_job *job, struct error *err);
+bool export_folded(struct export_job *job, struct error *err);
+bool export_perfetto(struct export_job *job, struct error *err);
+bool export_csv(struct export_job *job, struct error *err);
+
+/* The function's name, or else its file's in brackets, which it puts in OUT. */
+const char *export_label(char *out, size_t size, const struct function *function);
 
 #endif

@@ -246,7 +246,8 @@ const struct command ring_commands[] = {
 	{ "rm", "DIR ID...", "Remove snapshots.", NULL, change_run, 2, SIZE_MAX, false },
 	{ "import", "FILE|-", "Put a perf.data into a ring.", import_options, import_run, 1, 1,
 	  false },
-	{ "export", "PATH...", "Write snapshots out as one perf.data, or as raw trace.",
-	  export_options, export_run, 1, SIZE_MAX, false },
+	{ "export", "PATH...",
+	  "Write snapshots out for perf, flame graphs or Perfetto, or as a table.", export_options,
+	  export_run, 1, SIZE_MAX, false },
 	{ 0 },
 };

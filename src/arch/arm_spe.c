@@ -1,4 +1,6 @@
 /* Arm Statistical Profiling Extension. */
+#include "arch/arm_spe.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -94,20 +96,6 @@ static bool hidden(struct error *why)
 	return true;
 }
 
-/* The length of the packet at AT, which may reach past SIZE. */
-static size_t packet_size(const uint8_t *trace, size_t size, size_t at)
-{
-	uint8_t header = trace[at];
-
-	if (header >= 0x40)
-		return 1 + ((size_t)1 << (header >> 4 & 3));
-	if (header < 0x20)
-		return 1;
-	if (at + 1 == size || trace[at + 1] < 0x40)
-		return 2;
-	return 2 + ((size_t)1 << (trace[at + 1] >> 4 & 3));
-}
-
 static bool ends_record(uint8_t header)
 {
 	return header == END || header == TIMESTAMP;
@@ -126,7 +114,7 @@ static bool find_record(const uint8_t *trace, size_t size, size_t *at)
 
 		if (!(starts & 1))
 			continue;
-		length = packet_size(trace, size, i);
+		length = spe_packet_size(trace, size, i);
 		if (starts == 1 && ends_record(trace[i]) && length <= size - i) {
 			*at = i + length;
 			return true;
@@ -143,7 +131,7 @@ static size_t whole_records(const uint8_t *trace, size_t size)
 	for (size_t at = 0; at < size;) {
 		bool last = ends_record(trace[at]) || (at == whole && trace[at] == 0);
 
-		at += packet_size(trace, size, at);
+		at += spe_packet_size(trace, size, at);
 		if (last && at <= size)
 			whole = at;
 	}

@@ -1,0 +1,121 @@
+/* Collects a decoder's steps, and tells whose they are. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "decode/decoder.h"
+
+void batch_grow(struct batch *batch)
+{
+	batch->capacity = batch->capacity ? 2 * batch->capacity : 256;
+	batch->steps = must_realloc(batch->steps, batch->capacity, sizeof(*batch->steps));
+}
+
+void batch_add_gap(struct batch *batch, enum gap_reason reason, uint64_t address, uint64_t bytes)
+{
+	batch_add(batch, (struct step){ UNKNOWN, address, bytes, 0, STEP_GAP, (uint8_t)reason });
+}
+
+void batch_set_owner(struct batch *batch, const struct owner *owner)
+{
+	const struct owner *last = &batch->owner;
+
+	batch->by |= owner->by;
+	if (last->by && last->tid == owner->tid && last->pid == owner->pid &&
+	    last->cpu == owner->cpu)
+		return;
+	batch->owner = *owner;
+	batch_add(batch, (struct step){ UNKNOWN, (uint32_t)owner->tid, (uint32_t)owner->cpu,
+					(uint32_t)owner->pid, STEP_OWNER, 0 });
+}
+
+void batch_begin(struct batch *batch, const struct portion *portion)
+{
+	batch->count = batch->operations.size = batch->by = 0;
+	batch->owner = NOBODY;
+	if (portion->opening != GAP_NONE)
+		batch_add_gap(batch, portion->opening, 0, portion->missing);
+}
+
+/* What comes before the first timestamp is nearest to it. */
+void batch_end(struct batch *batch)
+{
+	uint64_t next = UNKNOWN;
+
+	for (size_t i = batch->count; i--;) {
+		if (batch->steps[i].time_ns == UNKNOWN)
+			batch->steps[i].time_ns = next;
+		next = batch->steps[i].time_ns;
+	}
+}
+
+void batch_free(struct batch *batch)
+{
+	free(batch->steps);
+	bytes_free(&batch->operations);
+}
+
+static struct owner owner_of(const struct world *world, struct owner owner, uint64_t time)
+{
+	const struct thread_life *thread = world_thread(world, owner.tid, time, &owner.validity);
+
+	if (thread)
+		owner.pid = thread->pid;
+	else if (!owner.tid)
+		owner.pid = 0;
+	return owner;
+}
+
+struct owner owner_by_context(const struct decoding *decoding, int32_t cpu, uint32_t context,
+			      uint64_t time)
+{
+	struct owner owner = { cpu, -1, (int32_t)context, OWNER_BY_CONTEXT, ALWAYS };
+
+	return owner_of(&decoding->world, owner, time);
+}
+
+/* Trace without time is a thread's only if no other can have written it. */
+static const struct tenure *find_tenure(const struct decoding *decoding,
+					const struct portion *portion, struct owner *owner,
+					uint64_t time)
+{
+	const struct world *world = &decoding->world;
+	const struct cpu_history *history = map_get(&world->cpus, (uint32_t)owner->cpu);
+	struct validity ignored = ALWAYS;
+
+	if (time != UNKNOWN || (history && history->count == 1))
+		return world_tenure(world, owner->cpu, time, &owner->validity);
+	/* An event that follows a task ends a chunk at each switch. */
+	if (decoding->decoder->source->restarts && !world->cpu_wide &&
+	    portion->time_ns != UNKNOWN && portion->cpu == owner->cpu)
+		return world_tenure(world, owner->cpu, portion->time_ns, &ignored);
+	return NULL;
+}
+
+static int32_t only_process(const struct world *world)
+{
+	size_t at = 0;
+
+	if (world->spaces.count != 1 || world->cpu_wide)
+		return -1;
+	return ((const struct space *)map_next(&world->spaces, &at))->pid;
+}
+
+struct owner owner_by_records(const struct decoding *decoding, const struct portion *portion,
+			      int32_t cpu, uint64_t time)
+{
+	const struct world *world = &decoding->world;
+	struct owner owner = { cpu, -1, portion->tid, OWNER_BY_BUFFER, ALWAYS };
+	bool own_buffer = portion->chunk->cpu < 0 && portion->tid >= 0;
+	const struct tenure *tenure =
+		own_buffer ? NULL : find_tenure(decoding, portion, &owner, time);
+
+	if (tenure) {
+		owner.pid = tenure->pid;
+		owner.tid = tenure->tid;
+		owner.by = OWNER_BY_SWITCHES;
+		return owner;
+	}
+	if (own_buffer || (portion->chunk->kind == CHUNK_SAMPLES && portion->tid >= 0))
+		return owner_of(world, owner, time);
+	return (struct owner){ cpu, only_process(world), -1, OWNER_UNKNOWN, ALWAYS };
+}

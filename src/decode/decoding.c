@@ -1,0 +1,135 @@
+#include "decode/decoding.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/streams.h"
+#include "decode/decoder.h"
+
+/* A new kind of hardware is a row here. */
+static const struct {
+	enum trace_format format;
+	const struct decoder *decoder;
+	const char *library; /* that this build lacks */
+} decoders[] = {
+#ifdef HAVE_LIBIPT
+	{ TRACE_INTEL_PT, &intel_pt_decoder, NULL },
+#else
+	{ TRACE_INTEL_PT, NULL, "libipt" },
+#endif
+#ifdef HAVE_OPENCSD
+	{ TRACE_CS_ETM, &cs_etm_decoder, NULL },
+#else
+	{ TRACE_CS_ETM, NULL, "OpenCSD" },
+#endif
+	{ TRACE_ARM_SPE, &arm_spe_decoder, NULL },
+	{ TRACE_INTEL_BTS, &intel_bts_decoder, NULL },
+};
+
+const char *gap_name(enum gap_reason reason)
+{
+	static const char *const names[GAP_REASONS] = { "none",     "start",    "missing",
+							"overflow", "unsynced", "no_code",
+							"bad" };
+
+	return names[reason];
+}
+
+static bool has_trace(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->chunk_count; i++)
+		if (snapshot->chunks[i].kind == CHUNK_TRACE)
+			return true;
+	return snapshot->trace_info;
+}
+
+static const struct decoder *find_decoder(const struct snapshot *snapshot, struct error *err)
+{
+	const char *why = snapshot->summary.undecodable;
+
+	if (snapshot->event_count && !why && !has_trace(snapshot))
+		return &samples_decoder;
+	for (size_t i = 0; snapshot->event_count && !why && i < COUNT_OF(decoders); i++) {
+		if (decoders[i].format != snapshot->trace_format)
+			continue;
+		if (decoders[i].library) {
+			error_set(err, "this auxtop was built without %s, which this trace needs",
+				  decoders[i].library);
+			error_set_remedy(err, "install the library and build again, or copy the "
+					      "snapshot to a machine that has it");
+		}
+		return decoders[i].decoder;
+	}
+	error_set(err, "the trace cannot be decoded: %s",
+		  why ? why : "auxtop knows no decoder for its source");
+	error_set_remedy(err, "'auxtop export --format raw' gives its bytes");
+	return NULL;
+}
+
+static void lay_tracks(struct decoding *decoding)
+{
+	const struct snapshot *snapshot = decoding->snapshot;
+	struct track *track = NULL;
+
+	decoding->chunks = chunks_by_stream(snapshot);
+	for (size_t i = 0; i < snapshot->chunk_count; i++) {
+		const struct chunk *chunk = decoding->chunks[i];
+
+		if (chunk->kind == CHUNK_SIDEBAND)
+			continue;
+		if (!track || chunk->kind != track->chunks[0]->kind ||
+		    chunk->lane != track->chunks[0]->lane) {
+			track = ARRAY_ADD(decoding->tracks, decoding->track_count);
+			track->buffer = &snapshot->summary.buffers[chunk->buffer];
+			track->chunks = &decoding->chunks[i];
+		}
+		track->chunk_count++;
+		track->size += chunk->bytes.size;
+	}
+}
+
+struct decoding *decoding_open(const struct snapshot *snapshot, const char *symfs,
+			       struct error *err)
+{
+	const struct decoder *decoder = find_decoder(snapshot, err);
+	struct decoding *decoding;
+
+	if (!decoder)
+		return NULL;
+	decoding = must_alloc(1, sizeof(*decoding));
+	decoding->snapshot = snapshot;
+	decoding->decoder = decoder;
+	decoding->content = decoder->content;
+	decoding->unit = decoder->unit;
+	decoding->conversion = snapshot->conversion;
+	lay_tracks(decoding);
+	if (world_read(&decoding->world, snapshot, symfs, decoder->source, err) &&
+	    (!decoder->prepare || decoder->prepare(decoding, err)))
+		return decoding;
+	decoding_close(decoding);
+	return NULL;
+}
+
+void decoding_close(struct decoding *decoding)
+{
+	if (!decoding)
+		return;
+	world_free(&decoding->world);
+	free(decoding->tracks);
+	free(decoding->chunks);
+	free(decoding);
+}
+
+bool filter_takes_track(const struct trace_filter *filter, const struct track *track)
+{
+	const struct buffer_summary *buffer = track->buffer;
+
+	return filter->cpu < 0 || buffer->cpu < 0 || buffer->cpu == filter->cpu;
+}
+
+uint64_t decoding_info(const struct decoding *decoding, size_t word)
+{
+	const struct snapshot *snapshot = decoding->snapshot;
+
+	return word < snapshot->trace_info_count ? snapshot->trace_info[word] : 0;
+}

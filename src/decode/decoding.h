@@ -1,0 +1,95 @@
+/*
+ * A snapshot, opened for decoding. From here go events.h for what the trace means, packets.h for
+ * what it says, and profile.h and spans.h for sums and timelines.
+ *
+ * One thread at a time may walk events or ask for symbols. Packets need neither, so other threads
+ * may list them meanwhile.
+ */
+#ifndef DECODE_DECODING_H
+#define DECODE_DECODING_H
+
+#include <stdatomic.h>
+
+#include "base/snapshot.h"
+#include "decode/world.h"
+
+enum content {
+	CONTENT_SAMPLES,    /* sampled stacks */
+	CONTENT_OPERATIONS, /* single instructions, with latencies and addresses */
+	CONTENT_FLOW,       /* every branch, and so every call */
+};
+
+/* All that one buffer wrote. Offsets in it count the bytes that the snapshot has. */
+struct track {
+	const struct buffer_summary *buffer;
+	const struct chunk **chunks;
+	size_t chunk_count;
+	uint64_t size;
+};
+
+struct decoding {
+	const struct snapshot *snapshot;
+	const struct decoder *decoder;
+	enum content content;
+	const char *unit; /* what events count: "samples", "instructions" or "branches" */
+	struct time_conversion conversion;
+	struct world world;
+	struct track *tracks;
+	size_t track_count;
+	const struct chunk **chunks;
+};
+
+/*
+ * SNAPSHOT must outlive the result. SYMFS, a folder to look for binaries in, may be NULL. Fails if
+ * this build has no decoder for the trace, or the records cannot be read.
+ */
+struct decoding *decoding_open(const struct snapshot *snapshot, const char *symfs,
+			       struct error *err);
+void decoding_close(struct decoding *decoding);
+
+/* What a walk takes in. */
+struct trace_filter {
+	int32_t cpu; /* each is -1 for all */
+	int32_t pid;
+	int32_t tid;
+	uint64_t from_ns,
+		to_ns; /* both included; to be in a narrower range, the time must be known */
+};
+
+#define EVERYTHING ((struct trace_filter){ -1, -1, -1, 0, UNKNOWN })
+
+static inline bool filter_takes(const struct trace_filter *filter, int32_t cpu, int32_t pid,
+				int32_t tid, uint64_t time)
+{
+	return (filter->cpu < 0 || filter->cpu == cpu) && (filter->pid < 0 || filter->pid == pid) &&
+	       (filter->tid < 0 || filter->tid == tid) &&
+	       (time == UNKNOWN ? !filter->from_ns && filter->to_ns == UNKNOWN
+				: time >= filter->from_ns && time <= filter->to_ns);
+}
+
+/* False if nothing in TRACK can pass. */
+bool filter_takes_track(const struct trace_filter *filter, const struct track *track);
+
+/* Start with { 0 }. Any thread may read the counts, and cancel: the walk fails with ECANCELED. */
+struct progress {
+	atomic_bool cancel;
+	_Atomic uint64_t done, total; /* bytes of trace */
+	/* Unless NULL, it is called on the walking thread whenever DONE has grown. */
+	void (*tick)(struct progress *progress);
+};
+
+enum gap_reason {
+	GAP_NONE,
+	GAP_START,    /* the trace begins, or begins anew, with nothing known to be lost */
+	GAP_MISSING,  /* it was overwritten, or not saved */
+	GAP_OVERFLOW, /* the hardware or the kernel dropped some */
+	GAP_UNSYNCED, /* there is no sync point before it */
+	GAP_NO_CODE,  /* it ran code that is not to be had */
+	GAP_BAD,      /* it is no valid trace, or does not fit the code */
+	GAP_REASONS,
+};
+
+/* "missing", "overflow", and so on. */
+const char *gap_name(enum gap_reason reason);
+
+#endif

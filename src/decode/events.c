@@ -1,0 +1,384 @@
+/* Merges the tracks' steps and the switch records by time, and hands each to what reads it. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "decode/pipeline.h"
+#include "decode/walk.h"
+
+struct reader {
+	size_t track;
+	struct job *job; /* NULL at the end */
+	size_t next;
+	uint64_t order;        /* when its next step is due */
+	struct walker *walker; /* whose steps they are */
+	int32_t cpu;
+	bool dark; /* no trace has followed its last gap */
+};
+
+struct merger {
+	struct walk *walk;
+	struct pipeline *pipeline;
+	struct reader *readers;
+	struct reader **heap;
+	size_t heap_size;
+	struct map by_cpu;
+	size_t next_switch;
+};
+
+/* Trace that nobody owns is kept apart by CPU, so that its stacks do not mix. */
+struct walker *walk_thread(struct walk *walk, int32_t pid, int32_t tid, int32_t cpu, uint64_t time)
+{
+	struct validity ignored = ALWAYS;
+	const struct thread_life *life = world_thread(&walk->decoding->world, tid, time, &ignored);
+	uint64_t key = tid <= 0 ? UINT64_C(1) << 63 | (uint64_t)!tid << 62 | (uint32_t)cpu
+		       : life   ? (uintptr_t)life
+				: UINT64_C(1) << 62 | (uint32_t)tid;
+	struct walker *walker = map_get(&walk->walkers, key);
+
+	if (!walker) {
+		walker = must_alloc(1, sizeof(*walker));
+		walker->thread = (struct traced_thread){ (uint32_t)walk->walker_count, pid, tid,
+							 !tid   ? "swapper"
+							 : life ? life->name
+								: NULL };
+		walker->space_validity = NOBODY.validity;
+		walker->time_ns = walker->out_ns = UNKNOWN;
+		walker->afresh = true;
+		map_put(&walk->walkers, key, walker);
+		*ARRAY_ADD(walk->all, walk->walker_count) = walker;
+	}
+	return walker;
+}
+
+void walk_locate_slowly(struct walk *walk, const struct walker *walker, struct location *location,
+			uint64_t address, uint64_t time)
+{
+	struct world *world = &walk->decoding->world;
+	const struct region *region;
+
+	*location = (struct location){ address, walker->space, ALWAYS, NULL, address };
+	region = world_region(world, walker->space, address, time, &location->validity);
+	if (region)
+		location->image_address = region_address(region, address);
+	location->function = image_function(region ? region->image : world->images.unmapped,
+					    location->image_address);
+}
+
+struct call_frame *call_stack_push(struct call_stack *stack, const struct function *function)
+{
+	if (stack->depth == stack->capacity) {
+		stack->capacity = stack->capacity ? 2 * stack->capacity : 16;
+		stack->frames =
+			must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
+	}
+	stack->frames[stack->depth] =
+		(struct call_frame){ function, UNKNOWN, 0, ENTRY_FOUND, false };
+	return &stack->frames[stack->depth++];
+}
+
+/* A thread that has run where there is no trace may be anywhere by now. */
+void walk_switch(struct walk *walk, const struct context_switch *change, bool dark)
+{
+	struct walker *walker =
+		walk_thread(walk, change->pid, change->tid, change->cpu, change->time_ns);
+	struct traced_event event = walk_event(change->out ? TRACED_SWITCH_OUT : TRACED_SWITCH_IN,
+					       walker, change->time_ns);
+
+	event.cpu = change->cpu;
+	event.preempted = change->preempted;
+	if (!change->out)
+		event.duration_ns =
+			elapsed(walker->out_ns == UNKNOWN
+					? UNKNOWN
+					: max_u64(walker->out_ns, walk->options.filter.from_ns),
+				change->time_ns);
+	if (walker->seen && change->tid > 0 &&
+	    filter_takes(&walk->options.filter, change->cpu, change->pid, change->tid,
+			 change->time_ns))
+		walk_emit(walk, &event);
+	if (dark && change->out && !walker->ran)
+		calls_cut(walk, walker);
+	walker->doubtful |= dark;
+	walker->ran &= !change->out;
+	walker->out_ns = change->out ? change->time_ns : UNKNOWN;
+}
+
+static bool is_dark(const struct merger *merger, int32_t cpu)
+{
+	const struct reader *reader = map_get(&merger->by_cpu, (uint32_t)cpu);
+
+	if (!reader)
+		return merger->by_cpu.count > 0;
+	return !reader->job || reader->dark ||
+	       reader->job->batch.steps[reader->next].kind == STEP_GAP;
+}
+
+static void take_switches(struct merger *merger, uint64_t until)
+{
+	const struct world *world = &merger->walk->decoding->world;
+
+	for (; merger->next_switch < world->switch_count; merger->next_switch++) {
+		const struct context_switch *change = &world->switches[merger->next_switch];
+
+		if (change->time_ns > until)
+			return;
+		walk_switch(merger->walk, change, is_dark(merger, change->cpu));
+	}
+}
+
+static void note_missing_code(struct walk *walk, struct traced_event *event, struct walker *walker,
+			      uint64_t address)
+{
+	walk_place(event, walk_locate(walk, walker, address, event->time_ns));
+	if (event->reason == GAP_NO_CODE)
+		map_put(&walk->blamed, (uintptr_t)event->function->image, event->function->image);
+}
+
+static void end_stack(struct walk *walk, struct walker *walker, enum gap_reason reason)
+{
+	walker->doubtful = true;
+	if (reason != GAP_START || !walker->left.paused)
+		calls_cut(walk, walker);
+}
+
+/* Without timed switch records, any thread that was here may have run again within the gap. */
+static void take_gap(struct walk *walk, struct reader *reader, const struct step *step)
+{
+	const struct trace_filter *filter = &walk->options.filter;
+	struct traced_event event = { TRACED_GAP,
+				      reader->cpu,
+				      NULL,
+				      step->time_ns,
+				      UNKNOWN,
+				      .address = UNKNOWN,
+				      .image_address = UNKNOWN,
+				      .count = UNKNOWN,
+				      .value = step->value,
+				      .reason = step->detail };
+	struct walker *walker = reader->walker;
+	bool blind =
+		step->time_ns == UNKNOWN || !walk->decoding->world.switch_count || reader->cpu < 0;
+
+	reader->dark = true;
+	if (walker && walker->track == reader->track)
+		end_stack(walk, walker, event.reason);
+	for (size_t i = 0; blind && !step->address && i < walk->walker_count; i++)
+		if (walk->all[i]->track == reader->track)
+			end_stack(walk, walk->all[i], event.reason);
+	if (event.reason == GAP_START)
+		return;
+	walk->result->gaps[event.reason].count++;
+	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
+	if (walker && step->address)
+		note_missing_code(walk, &event, walker, step->address);
+	event.thread = walker ? &walker->thread : NULL;
+	if (walker ? walk_takes(walk, walker, step->time_ns)
+		   : filter_takes(filter, reader->cpu, filter->pid, filter->tid, step->time_ns))
+		walk_emit(walk, &event);
+}
+
+static void take_owner(struct walk *walk, struct reader *reader, const struct step *step)
+{
+	struct walker *walker = walk_thread(walk, (int32_t)step->count, (int32_t)step->address,
+					    (int32_t)step->value, step->time_ns);
+
+	/* Without time, nothing puts its turns on several CPUs in order. */
+	walker->doubtful |= step->time_ns == UNKNOWN && walker != reader->walker;
+	walker->cpu = (int32_t)step->value;
+	reader->walker = walker;
+}
+
+static void take_value(struct walk *walk, struct walker *walker, const struct step *step)
+{
+	struct traced_event event = walk_event(TRACED_VALUE, walker, step->time_ns);
+
+	walk->values++;
+	if (!walk_takes(walk, walker, step->time_ns))
+		return;
+	if (step->address)
+		walk_place(&event, walk_locate(walk, walker, step->address, step->time_ns));
+	event.value = step->value;
+	walker->seen = true;
+	walk_emit(walk, &event);
+}
+
+static void take_step(struct walk *walk, struct reader *reader, const struct step *step)
+{
+	const struct job *job = reader->job;
+	struct walker *walker = reader->walker;
+	struct record record;
+
+	if (step->kind == STEP_RANGE && walker) {
+		reader->dark = false;
+		walker->track = reader->track;
+		calls_run(walk, walker, step);
+	} else if (step->kind == STEP_OWNER) {
+		take_owner(walk, reader, step);
+	} else if (step->kind == STEP_GAP) {
+		take_gap(walk, reader, step);
+	} else if (step->kind == STEP_RECORD) {
+		record_at(job->portion.bytes + step->value, job->portion.size - step->value,
+			  &record);
+		stacks_take_record(walk, &record, job->portion.cpu);
+	} else if (!walker) {
+		return;
+	} else if (step->kind == STEP_OPERATION) {
+		stacks_take_operation(walk, walker, step,
+				      (const struct operation *)job->batch.operations.data +
+					      step->value);
+	} else if (step->kind == STEP_VALUE) {
+		take_value(walk, walker, step);
+	} else if (step->kind == STEP_INTERRUPT) {
+		calls_interrupt(walk, walker, step);
+	} else {
+		calls_pause(walk, walker);
+	}
+}
+
+/* Steps without time are ordered by when their chunk ended. */
+static void find_next_step(struct merger *merger, struct reader *reader)
+{
+	uint64_t time;
+
+	while (!reader->job || reader->next == reader->job->batch.count) {
+		reader->next = 0;
+		reader->job = pipeline_next(merger->pipeline, reader->track);
+		merger->walk->failed |= pipeline_has_failed(merger->pipeline);
+		if (!reader->job)
+			return;
+		merger->walk->owners_by |= reader->job->batch.by;
+		if (reader->job->batch.count > 1 &&
+		    reader->job->batch.steps[0].time_ns == UNKNOWN &&
+		    reader->job->portion.time_ns != UNKNOWN)
+			reader->order = reader->job->portion.time_ns;
+	}
+	time = reader->job->batch.steps[reader->next].time_ns;
+	if (time != UNKNOWN)
+		reader->order = time;
+}
+
+static void sift_down(struct merger *merger, size_t at)
+{
+	struct reader **heap = merger->heap;
+
+	for (size_t child; (child = 2 * at + 1) < merger->heap_size; at = child) {
+		struct reader *parent = heap[at];
+
+		if (child + 1 < merger->heap_size && heap[child + 1]->order < heap[child]->order)
+			child++;
+		if (parent->order <= heap[child]->order)
+			return;
+		heap[at] = heap[child];
+		heap[child] = parent;
+	}
+}
+
+static void start_readers(struct merger *merger)
+{
+	const struct decoding *decoding = merger->walk->decoding;
+
+	merger->readers = must_alloc(decoding->track_count, sizeof(*merger->readers));
+	merger->heap = must_alloc(decoding->track_count, sizeof(void *));
+	for (size_t i = 0; i < decoding->track_count; i++) {
+		struct reader *reader = &merger->readers[i];
+
+		*reader = (struct reader){ .track = i, .cpu = decoding->tracks[i].buffer->cpu };
+		find_next_step(merger, reader);
+		if (reader->job)
+			merger->heap[merger->heap_size++] = reader;
+		if (reader->cpu >= 0 && decoding->content == CONTENT_FLOW)
+			map_put(&merger->by_cpu, (uint32_t)reader->cpu, reader);
+	}
+	for (size_t i = merger->heap_size; i--;)
+		sift_down(merger, i);
+}
+
+/* Takes the first reader's steps for as long as nothing else is due. */
+static void take_turn(struct merger *merger)
+{
+	struct walk *walk = merger->walk;
+	const struct world *world = &walk->decoding->world;
+	struct reader *reader = merger->heap[0];
+	uint64_t until = UNKNOWN;
+
+	take_switches(merger, reader->order);
+	if (merger->next_switch < world->switch_count)
+		until = world->switches[merger->next_switch].time_ns - 1;
+	for (size_t i = 1; i < 3 && i < merger->heap_size; i++)
+		until = min_u64(until, merger->heap[i]->order);
+	do {
+		take_step(walk, reader, &reader->job->batch.steps[reader->next++]);
+		find_next_step(merger, reader);
+	} while (reader->job && reader->order <= until && !walk->failed);
+	if (!reader->job)
+		merger->heap[0] = merger->heap[--merger->heap_size];
+	sift_down(merger, 0);
+}
+
+static void decode_job(const void *decoding, void *state, struct job *job)
+{
+	batch_begin(&job->batch, &job->portion);
+	((const struct decoding *)decoding)->decoder->decode(state, &job->portion, &job->batch);
+	batch_end(&job->batch);
+}
+
+static bool merge(struct walk *walk)
+{
+	struct pipeline_plan plan = {
+		walk->decoding, &walk->options.filter, walk->options.progress, true,
+		decode_job,     walk->decoding
+	};
+	struct merger merger = { .walk = walk, .pipeline = pipeline_start(&plan, walk->err) };
+
+	if (!merger.pipeline)
+		return false;
+	start_readers(&merger);
+	while (merger.heap_size && !walk->failed)
+		take_turn(&merger);
+	if (!walk->failed)
+		take_switches(&merger, UNKNOWN);
+	for (size_t i = 0; i < walk->walker_count; i++)
+		calls_cut(walk, walk->all[i]);
+	map_free(&merger.by_cpu, NULL);
+	free(merger.heap);
+	free(merger.readers);
+	return pipeline_end(merger.pipeline, walk->err) && !walk->failed;
+}
+
+static void free_walker(void *item)
+{
+	struct walker *walker = item;
+
+	for (size_t i = 0; i < MOST_PARKED_STACKS; i++)
+		free(walker->parked[i].frames);
+	free(walker->stack.frames);
+	free(walker);
+}
+
+bool events_walk(struct decoding *decoding, const struct walk_options *options,
+		 event_handler handle, void *context, struct walk_result *result, struct error *err)
+{
+	struct walk walk = { decoding, *options, handle, context, err, .result = result };
+	bool done;
+
+	*result = (struct walk_result){ 0 };
+	walk.locations = must_alloc(1 << LOCATION_BITS, sizeof(*walk.locations));
+	done = stacks_begin(&walk) && merge(&walk);
+	if (done)
+		notes_write(&walk);
+	map_free(&walk.walkers, free_walker);
+	map_free(&walk.blamed, NULL);
+	map_free(&walk.inlined, free);
+	free(walk.scratch.frames);
+	free(walk.locations);
+	free(walk.all);
+	return done;
+}
+
+void walk_result_free(struct walk_result *result)
+{
+	for (size_t i = 0; i < result->note_count; i++)
+		free(result->notes[i]);
+	free(result->notes);
+	*result = (struct walk_result){ 0 };
+}

@@ -1,0 +1,250 @@
+#include "decode/image_search.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+enum {
+	BLOCK_SIZE = 256 << 10,
+	MOST_TEXT_BYTES = 512 << 20,
+};
+
+void elf_file_close(struct elf_file *file)
+{
+	if (file->elf) {
+		elf_end(file->elf);
+		close(file->fd);
+	}
+	*file = (struct elf_file){ 0 };
+}
+
+/* Takes over PATH. It comes from the recording, so a device or a pipe must not even be opened. */
+static int open_regular(char *path)
+{
+	struct stat status;
+	int fd = -1;
+
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	free(path);
+	return fd;
+}
+
+/* libelf and libipt both want a file. */
+static int unpack(const struct extent *contents)
+{
+	int fd = contents->size ? memfd_create("auxtop-image", MFD_CLOEXEC) : -1;
+	uint8_t *block = must_realloc(NULL, BLOCK_SIZE, 1);
+	struct error ignored;
+
+	for (uint64_t at = 0; fd >= 0 && at < contents->size; at += BLOCK_SIZE) {
+		size_t size = min_u64(contents->size - at, BLOCK_SIZE);
+
+		if (!extent_read(contents, at, block, size, &ignored) ||
+		    !file_write_all(fd, block, size))
+			file_close(&fd);
+	}
+	free(block);
+	return fd;
+}
+
+static bool suits_machine(Elf *elf, const char *arch)
+{
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header))
+		return false;
+	if (arch && strcmp(arch, "x86_64") == 0)
+		return header.e_machine == EM_X86_64 || header.e_machine == EM_386;
+	if (arch && strcmp(arch, "aarch64") == 0)
+		return header.e_machine == EM_AARCH64 || header.e_machine == EM_ARM;
+	return true;
+}
+
+struct search {
+	const struct image *image;
+	struct build_id wanted;
+	struct elf_file *file;
+	bool saw_another;
+};
+
+/* Takes over FD, which may be -1. */
+static bool try_file(struct search *search, int fd)
+{
+	struct elf_file *file = search->file;
+	struct build_id found;
+
+	if (fd < 0)
+		return false;
+	found = build_id_of_file(fd);
+	*file = (struct elf_file){ fd, elf_begin(fd, ELF_C_READ_MMAP, NULL), NULL, 0 };
+	if (!file->elf) {
+		close(fd);
+		return false;
+	}
+	file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+	if (file->bytes &&
+	    suits_machine(file->elf, search->image->images->snapshot->machine.arch) &&
+	    (!search->wanted.size || build_id_equal(&found, &search->wanted)))
+		return true;
+	search->saw_another = true;
+	elf_file_close(file);
+	return false;
+}
+
+/* Tries PATH, which it takes over, under --symfs and then as it is. */
+static bool try_roots(struct search *search, char *path)
+{
+	const char *symfs = search->image->images->symfs;
+	bool found = (symfs && try_file(search, open_regular(must_format("%s%s", symfs, path)))) ||
+		     try_file(search, open_regular(must_strdup(path)));
+
+	free(path);
+	return found;
+}
+
+/* Where perf record keeps its copies. */
+static bool try_perf_cache(struct search *search, const char *leaf)
+{
+	struct build_id_text id = build_id_format(&search->wanted);
+	const char *home = getenv("HOME");
+
+	return home && search->wanted.size > 1 &&
+	       try_file(search, open_regular(must_format("%s/.debug/.build-id/%.2s/%s/%s", home,
+							 id.text, id.text + 2, leaf)));
+}
+
+void image_search_file(struct image *image)
+{
+	struct search search = { image, image->build_id, &image->file, false };
+	const struct snapshot_object *object = image->object;
+	const char *symfs = image->images->symfs;
+
+	if (image->kind == OBJECT_KERNEL) {
+		search.wanted.size = 0; /* a core file has none */
+		if (!object || !try_file(&search, unpack(&object->text)))
+			image->trouble = must_strdup("its code was not recorded");
+		return;
+	}
+	if (image->kind != OBJECT_FILE && image->kind != OBJECT_VDSO) {
+		image->trouble = must_strdup("its code was not recorded");
+		return;
+	}
+	if ((object && try_file(&search, unpack(&object->contents))) ||
+	    (symfs && try_file(&search, open_regular(must_format("%s/%s", symfs, image->path)))) ||
+	    (symfs &&
+	     try_file(&search, open_regular(must_format("%s/%s", symfs, basename(image->path))))) ||
+	    (image->path[0] == '/' && try_file(&search, open_regular(must_strdup(image->path)))) ||
+	    try_perf_cache(&search, image->kind == OBJECT_VDSO ? "vdso" : "elf"))
+		return;
+	image->trouble = must_strdup(search.saw_another ? "the file here is another build"
+							: "the file was not found");
+}
+
+/* Only a build ID shows that a debug file belongs to the code. */
+void image_search_debug(struct image *image)
+{
+	struct search search = { image, image->build_id, &image->debug, false };
+	int folder = (int)(basename(image->path) - image->path);
+	const char *link = NULL;
+	struct build_id_text id;
+	GElf_Word checksum;
+
+	if (image->file.elf) {
+		search.wanted = build_id_of_file(image->file.fd);
+		link = dwelf_elf_gnu_debuglink(image->file.elf, &checksum);
+	}
+	if (search.wanted.size < 2)
+		return;
+	id = build_id_format(&search.wanted);
+	if (try_roots(&search, must_format("/usr/lib/debug/.build-id/%.2s/%s.debug", id.text,
+					   id.text + 2)) ||
+	    try_perf_cache(&search, "debug") || !link || !folder)
+		return;
+	if (!try_roots(&search, must_format("%.*s%s", folder, image->path, link)) &&
+	    !try_roots(&search, must_format("%.*s.debug/%s", folder, image->path, link)))
+		try_roots(&search, must_format("/usr/lib/debug%.*s%s", folder, image->path, link));
+}
+
+/* Takes over FD, which may be -1. Files in /proc do not know their size. */
+static char *read_text(int fd)
+{
+	struct bytes text = { 0 };
+	ssize_t got = 1;
+
+	if (fd < 0)
+		return NULL;
+	while (got > 0 && text.size < MOST_TEXT_BYTES) {
+		got = read(fd, bytes_extend(&text, BLOCK_SIZE), BLOCK_SIZE);
+		text.size -= BLOCK_SIZE - (got > 0 ? (size_t)got : 0);
+	}
+	close(fd);
+	bytes_add_zeros(&text, 1);
+	return (char *)text.data;
+}
+
+static char *stored_text(const struct snapshot_object *object)
+{
+	size_t size = object ? min_u64(object->contents.size, MOST_TEXT_BYTES) : 0;
+	char *text = size ? must_alloc(size + 1, 1) : NULL;
+	struct error ignored;
+
+	if (text && extent_read(&object->contents, 0, text, size, &ignored))
+		return text;
+	free(text);
+	return NULL;
+}
+
+static bool runs_this_kernel(const struct image *kernel)
+{
+	int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+	uint8_t notes[4096];
+	ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
+	struct build_id running = build_id_of_notes(notes, got > 0 ? (size_t)got : 0);
+
+	file_close(&fd);
+	return !kernel->build_id.size || build_id_equal(&running, &kernel->build_id);
+}
+
+/* Each boot puts the kernel somewhere else. */
+static char *running_kallsyms(const struct image *kernel)
+{
+	char *text = runs_this_kernel(kernel)
+			     ? read_text(open_regular(must_strdup("/proc/kallsyms")))
+			     : NULL;
+	char *line =
+		must_format("%016llx T %s\n", (unsigned long long)kernel->images->kernel_anchor,
+			    kernel->images->anchor_name);
+	bool same = text && kernel->images->kernel_anchor && strstr(text, line);
+
+	free(line);
+	if (same)
+		return text;
+	free(text);
+	return NULL;
+}
+
+char *image_search_text(const struct image *image)
+{
+	const char *recorded_on = image->images->snapshot->machine.hostname;
+	const char *path = image->kind == OBJECT_KERNEL ? "/proc/kallsyms" : image->path;
+	char *text = stored_text(image->object);
+	struct utsname here;
+
+	if (!text && image->images->symfs)
+		text = read_text(open_regular(must_format("%s%s", image->images->symfs, path)));
+	if (text || uname(&here) != 0 || (recorded_on && strcmp(recorded_on, here.nodename) != 0))
+		return text;
+	return image->kind == OBJECT_KERNEL ? running_kallsyms(image)
+					    : read_text(open_regular(must_strdup(path)));
+}

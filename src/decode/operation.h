@@ -1,0 +1,53 @@
+/* One sampled instruction, as Arm SPE describes it. */
+#ifndef DECODE_OPERATION_H
+#define DECODE_OPERATION_H
+
+#include <stdint.h>
+
+enum operation_kind {
+	OPERATION_OTHER,
+	OPERATION_LOAD,
+	OPERATION_STORE,
+	OPERATION_BRANCH,
+};
+
+/* Bits of EVENTS. */
+enum {
+	OPERATION_L1_ACCESS = 1 << 2,
+	OPERATION_L1_MISS = 1 << 3,
+	OPERATION_TLB_MISS = 1 << 5,
+	OPERATION_MISPREDICTED = 1 << 7,
+	OPERATION_LLC_ACCESS = 1 << 8,
+	OPERATION_LLC_MISS = 1 << 9,
+	OPERATION_REMOTE = 1 << 10,
+};
+
+/* What the record lacks is UNKNOWN. */
+struct operation {
+	enum operation_kind kind;
+	uint64_t events;
+	uint64_t target;
+	uint64_t data_address;
+	uint64_t physical_address;
+	uint64_t data_source; /* its meaning depends on the CPU */
+	uint64_t latency;     /* in cycles, as are its two parts */
+	uint64_t issue_latency;
+	uint64_t translation_latency;
+};
+
+/* How far a load or store had to go. */
+enum memory_level {
+	LEVEL_UNKNOWN,
+	LEVEL_L1,
+	LEVEL_BETWEEN, /* a cache between the first and the last */
+	LEVEL_LLC,
+	LEVEL_MEMORY,
+	LEVEL_REMOTE,
+	MEMORY_LEVELS,
+};
+
+enum memory_level operation_level(const struct operation *operation);
+const char *memory_level_name(enum memory_level level);
+const char *operation_kind_name(enum operation_kind kind);
+
+#endif

@@ -1,0 +1,232 @@
+#include "decode/packets.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/cutter.h"
+#include "decode/pipeline.h"
+#include "decode/put.h"
+
+enum {
+	PAGE_SIZE_OF_TRACE = 16 << 10,
+	SHOWN_BYTES = 16,
+	HEX_COLUMN = 3 * 9,
+	LINE_SIZE = 128 + PACKET_DETAIL_SIZE,
+	COUNT_SLOTS = 256, /* more than any decoder has names */
+};
+
+/* A chained decoder cannot take up where it stopped, so its pages end before a sync point. */
+struct page {
+	const struct packet_sink *sink;
+	uint64_t from, limit, end;
+};
+
+static void take_for_page(void *context, const struct packet *packet)
+{
+	struct page *page = context;
+
+	if (page->end == UNKNOWN && packet->role == PACKET_SYNC && packet->offset >= page->limit)
+		page->end = packet->offset;
+	if (page->end == UNKNOWN && packet->offset >= page->from)
+		page->sink->take(page->sink->context, packet);
+}
+
+/* A sink's frames name their source only now and then, so the sync point needs a lead-in. */
+bool packets_page(const struct decoding *decoding, const struct track *track, uint64_t *offset,
+		  const struct packet_sink *sink, struct error *err)
+{
+	bool chained = decoding->decoder->chained;
+	struct page page = { sink, *offset, chained ? *offset + PAGE_SIZE_OF_TRACE : UNKNOWN,
+			     UNKNOWN };
+	struct packet_sink through = { take_for_page, &page, sink->terse };
+	struct cutter cutter =
+		cutter_at(decoding, track, excess(*offset, chained ? PAGE_SIZE_OF_TRACE : 0),
+			  PAGE_SIZE_OF_TRACE);
+	void *state = decoder_open(decoding);
+	struct portion portion;
+
+	while (page.end == UNKNOWN && cutter_next(&cutter, &portion, err)) {
+		if (cutter.offset <= *offset && !chained)
+			continue;
+		decoding->decoder->list(state, &portion, &through);
+		if (page.end == UNKNOWN && cutter.offset > *offset && (!chained || portion.closing))
+			page.end = cutter.offset;
+	}
+	*offset = min_u64(page.end, track->size);
+	decoder_close(decoding, state);
+	cutter_free(&cutter);
+	return !cutter.failed;
+}
+
+struct survey {
+	const struct decoding *decoding;
+	const struct trace_filter *filter;
+	void (*take)(void *job, const struct packet *packet);
+	bool terse;
+};
+
+struct sieve {
+	const struct survey *survey;
+	struct job *job;
+};
+
+static void sift(void *context, const struct packet *packet)
+{
+	const struct sieve *sieve = context;
+	const struct decoding *decoding = sieve->survey->decoding;
+	struct owner owner = { .pid = -1, .tid = -1 };
+
+	if (packet->context >= 0)
+		owner = owner_by_context(decoding, packet->cpu, (uint32_t)packet->context,
+					 packet->time_ns);
+	else if (decoding->decoder->source)
+		owner = owner_by_records(decoding, &sieve->job->portion, packet->cpu,
+					 packet->time_ns);
+	if (filter_takes(sieve->survey->filter, packet->cpu, owner.pid, owner.tid, packet->time_ns))
+		sieve->survey->take(sieve->job, packet);
+}
+
+static void list_job(const void *context, void *state, struct job *job)
+{
+	const struct survey *survey = context;
+	struct sieve sieve = { survey, job };
+	struct packet_sink sink = { sift, &sieve, survey->terse };
+
+	if (filter_takes(survey->filter, job->portion.cpu, -1, -1, UNKNOWN))
+		sink = (struct packet_sink){ survey->take, job, survey->terse };
+	if (survey->terse)
+		bytes_add_zeros(&job->output, COUNT_SLOTS * sizeof(struct packet_count));
+	survey->decoding->decoder->list(state, &job->portion, &sink);
+}
+
+static struct pipeline *start_survey(const struct survey *survey, struct progress *progress,
+				     struct error *err)
+{
+	struct pipeline_plan plan = { survey->decoding, survey->filter, progress, false,
+				      list_job,         survey };
+
+	return pipeline_start(&plan, err);
+}
+
+static void print_packet(void *job, const struct packet *packet)
+{
+	struct bytes *text = &((struct job *)job)->output;
+	size_t shown = min_u64(packet->size, SHOWN_BYTES);
+	char *at;
+
+	if (text->capacity - text->size < LINE_SIZE)
+		text->size = (size_t)(bytes_extend(text, LINE_SIZE) - text->data);
+	at = put_digits((char *)text->data + text->size, packet->offset, 8);
+	memset(at, ' ', 2 + 3 * SHOWN_BYTES + 1);
+	for (size_t i = 0; i < shown; i++) {
+		at[2 + 3 * i] = "0123456789abcdef"[packet->bytes[i] >> 4];
+		at[3 + 3 * i] = "0123456789abcdef"[packet->bytes[i] & 15];
+	}
+	at = put_text(at + 2 + max_u64(3 * shown, HEX_COLUMN) + 1, packet->name);
+	if (packet->detail_size) {
+		*at++ = ' ';
+		at = mempcpy(at, packet->detail, packet->detail_size);
+	}
+	*at++ = '\n';
+	text->size = (size_t)((uint8_t *)at - text->data);
+}
+
+static void describe_opening(char *out, size_t size, const struct portion *portion,
+			     const struct track *track, bool first)
+{
+	const struct buffer_summary *buffer = track->buffer;
+
+	out[0] = '\0';
+	if (first && buffer->cpu >= 0)
+		text_append(out, size, "# cpu %d", buffer->cpu);
+	else if (first && buffer->tid >= 0)
+		text_append(out, size, "# thread %d", buffer->tid);
+	else if (first)
+		text_append(out, size, "# buffer %u", buffer->index);
+	if (first)
+		text_append(out, size, ": %" PRIu64 " bytes\n", track->size);
+	if (portion->opening == GAP_OVERFLOW)
+		text_append(out, size, "# gap: the buffer overflowed\n");
+	else if (portion->opening == GAP_MISSING && portion->missing == UNKNOWN)
+		text_append(out, size, "# gap of unknown size\n");
+	else if (portion->opening == GAP_MISSING)
+		text_append(out, size, "# gap: %s%" PRIu64 " bytes are missing\n",
+			    buffer->lost.certainty == CERTAINTY_EXACT ? "" : "at least ",
+			    portion->missing);
+	else if (portion->opening == GAP_START && !first)
+		text_append(out, size, "# the trace starts afresh\n");
+}
+
+bool packets_print(const struct decoding *decoding, const struct trace_filter *filter,
+		   struct progress *progress, text_writer write, void *context, struct error *err)
+{
+	struct survey survey = { decoding, filter, print_packet, false };
+	struct pipeline *pipeline = start_survey(&survey, progress, err);
+	bool good = pipeline;
+
+	for (size_t i = 0; good && i < decoding->track_count; i++) {
+		bool first = true;
+		char heading[160];
+
+		for (struct job *job; good && (job = pipeline_next(pipeline, i));) {
+			if (!job->output.size)
+				continue;
+			describe_opening(heading, sizeof(heading), &job->portion,
+					 &decoding->tracks[i], first);
+			good = write(context, heading, strlen(heading), err) &&
+			       write(context, job->output.data, job->output.size, err);
+			first = false;
+		}
+	}
+	return pipeline && pipeline_end(pipeline, err) && good;
+}
+
+static void count_packet(void *job, const struct packet *packet)
+{
+	struct packet_count *slots = (void *)((struct job *)job)->output.data;
+	size_t at = (uintptr_t)packet->name % COUNT_SLOTS;
+
+	while (slots[at].name && slots[at].name != packet->name)
+		at = (at + 1) % COUNT_SLOTS;
+	slots[at].name = packet->name;
+	slots[at].count++;
+}
+
+static void add_counts(struct packet_counts *counts, const struct packet_count *slots)
+{
+	for (const struct packet_count *slot = slots; slot < slots + COUNT_SLOTS; slot++) {
+		size_t row = 0;
+
+		if (!slot->name)
+			continue;
+		while (row < counts->count && strcmp(counts->rows[row].name, slot->name) != 0)
+			row++;
+		if (row == counts->count)
+			ARRAY_ADD(counts->rows, counts->count)->name = slot->name;
+		counts->rows[row].count += slot->count;
+	}
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+	const struct packet_count *a = left, *b = right;
+
+	return a->count != b->count ? compare_u64(b->count, a->count) : strcmp(a->name, b->name);
+}
+
+bool packets_count(const struct decoding *decoding, const struct trace_filter *filter,
+		   struct progress *progress, struct packet_counts *counts, struct error *err)
+{
+	struct survey survey = { decoding, filter, count_packet, true };
+	struct pipeline *pipeline = start_survey(&survey, progress, err);
+
+	*counts = (struct packet_counts){ 0 };
+	for (size_t i = 0; pipeline && i < decoding->track_count; i++)
+		for (struct job *job; (job = pipeline_next(pipeline, i));)
+			add_counts(counts, (const void *)job->output.data);
+	if (counts->count)
+		qsort(counts->rows, counts->count, sizeof(*counts->rows), compare_counts);
+	return pipeline && pipeline_end(pipeline, err);
+}

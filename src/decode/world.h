@@ -1,0 +1,115 @@
+/*
+ * Which threads there were, what their processes had mapped, and who ran on which CPU, at any
+ * moment of a snapshot. It is read once and then does not change, so any thread may ask it.
+ * A time of UNKNOWN stands for the end.
+ */
+#ifndef DECODE_WORLD_H
+#define DECODE_WORLD_H
+
+#include "base/records.h"
+#include "decode/image.h"
+
+struct region {
+	uint64_t start, end;
+	uint64_t offset; /* in the file */
+	uint64_t since_ns;
+	struct image *image;
+};
+
+/* A process from one exec to the next. */
+struct space {
+	int32_t pid;
+	uint64_t since_ns;
+	struct space *earlier;  /* of the same pid */
+	struct space *parent;   /* what it was forked from, at SINCE_NS */
+	struct region *regions; /* oldest first */
+	size_t region_count;
+};
+
+struct thread_life {
+	int32_t pid, tid;
+	uint64_t since_ns;
+	char *name; /* the last that it had, or NULL */
+	struct thread_life *earlier;
+};
+
+struct context_switch {
+	uint64_t time_ns;
+	int32_t pid, tid;
+	int32_t cpu;
+	bool out;
+	bool preempted;
+};
+
+/* The CPU's trace is TID's from SINCE_NS on. */
+struct tenure {
+	uint64_t since_ns;
+	int32_t pid, tid;
+};
+
+struct cpu_history {
+	struct tenure *tenures;
+	size_t count;
+	int trace_id; /* as a HW_ID record gave it, or -1 */
+};
+
+struct world {
+	struct images images;
+	struct event_finder events;
+	struct space kernel;
+	struct map spaces, threads, cpus;
+	struct context_switch *switches; /* by time */
+	size_t switch_count;
+	bool cpu_wide; /* they are those of all tasks, traced or not */
+	uint64_t lost_records;
+};
+
+/* With SAMPLES it also searches the sample chunks. Release WORLD even if this fails. */
+bool world_read(struct world *world, const struct snapshot *snapshot, const char *symfs,
+		bool samples, struct error *err);
+void world_free(struct world *world);
+
+/* False for a record of another kind. */
+bool world_read_switch(const struct world *world, const struct record *record,
+		       struct context_switch *change);
+
+/* An answer holds for the times from SINCE_NS up to, but not including, UNTIL_NS. */
+struct validity {
+	uint64_t since_ns, until_ns;
+};
+
+#define ALWAYS ((struct validity){ 0, UNKNOWN })
+
+static inline bool valid_at(const struct validity *validity, uint64_t time)
+{
+	return time >= validity->since_ns &&
+	       (time < validity->until_ns || validity->until_ns == UNKNOWN);
+}
+
+/* Each gives NULL if the records do not say, and narrows *VALIDITY to where its answer holds. */
+const struct thread_life *world_thread(const struct world *world, int32_t tid, uint64_t time,
+				       struct validity *validity);
+const struct space *world_space(const struct world *world, int32_t pid, uint64_t time,
+				struct validity *validity);
+const struct tenure *world_tenure(const struct world *world, int32_t cpu, uint64_t time,
+				  struct validity *validity);
+/* SPACE may be NULL: the kernel is in every one. */
+const struct region *world_region(const struct world *world, const struct space *space,
+				  uint64_t address, uint64_t time, struct validity *validity);
+
+/* Gives VISIT what SPACE has mapped at TIME, so that the later one of two that overlap holds. */
+void world_visit_regions(const struct space *space, uint64_t time, struct validity *validity,
+			 void (*visit)(void *context, const struct region *region), void *context);
+
+/* ADDRESS, as the region's image counts. */
+uint64_t region_address(const struct region *region, uint64_t address);
+
+/* The code at ADDRESS, and in *SIZE how much follows. NULL if it is not to be had. */
+const uint8_t *region_code(const struct region *region, uint64_t address, size_t *size);
+
+static inline bool is_kernel_address(uint64_t address)
+{
+	return address >> 63;
+}
+
+#endif
