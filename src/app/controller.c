@@ -325,6 +325,7 @@ static void act_on_news(struct controller *controller, struct capture_news news)
 	controller->wants_reopen |= news.cpu_returned;
 	if (controller->wants_reopen && !controller->target_ended && queue_has_room(controller)) {
 		controller->wants_reopen = false;
+		wish.may_shrink = true;
 		if (!reopen(controller, &wish, "hotplug", &err))
 			log_add_error(controller->setup.log, LOG_ERROR, &err);
 	}

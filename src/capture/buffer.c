@@ -159,12 +159,10 @@ void buffer_deliver_records(const struct buffer *buffer, struct extent records, 
 	*chunk = *model;
 	chunk->kind = CHUNK_SAMPLES;
 	chunk->position = position;
-	chunk->repeated = excess(min_u64(saved, end), position);
 	chunk->restart = position > saved;
 	chunk->time_ns = last_ns;
 	chunk->bytes = records;
 	summary->bytes += records.size;
-	summary->repeated_bytes += chunk->repeated;
 	summary->from_ns = min_u64(summary->from_ns, first_ns);
 }
 
@@ -176,6 +174,7 @@ void buffer_free(struct buffer *buffer)
 	meter_free(&buffer->meter);
 	queue_free(&buffer->recent);
 	queue_free(&buffer->trend);
+	free(buffer->saved.list);
 	free(buffer->taps);
 	free(buffer->cpus);
 }

@@ -11,6 +11,7 @@
 #include "capture/cutting.h"
 #include "capture/meter.h"
 #include "capture/perf_clock.h"
+#include "capture/ranges.h"
 #include "capture/reading.h"
 #include "capture/tap.h"
 
@@ -25,7 +26,7 @@ struct buffer_kind {
 	/* A record from one of its taps. Returns true if it is the buffer's own, not sideband. */
 	bool (*follow)(struct buffer *buffer, const struct tap *tap, const struct record *record,
 		       uint64_t time_ns);
-	/* Before the taps are drained: has the driver publish, if that is due. */
+	/* Before the taps are drained: has the driver publish, if that is due or it is frozen. */
 	void (*prod)(struct buffer *buffer, bool watched);
 	/* After they are. */
 	void (*tend)(struct buffer *buffer);
@@ -65,6 +66,7 @@ struct buffer {
 	bool stalled;       /* the driver has stopped, and cannot be restarted */
 	bool told_of_stall;
 
+	struct ranges saved;
 	struct meter meter;
 	struct loss_flags flags;       /* since it was opened */
 	struct loss_flags fresh_flags; /* since the last snapshot */

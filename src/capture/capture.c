@@ -62,6 +62,9 @@ static bool open_session(struct capture *capture, const struct wish *wish, bool 
 	capture->wish.buffer_size = capture->session->plan.buffer_size =
 		capture->session->sizes.buffer;
 	capture->wish.mode = capture->session->plan.mode;
+	capture->wish.may_shrink = false;
+	if (wish->snapshot_size > capture->wish.buffer_size)
+		capture->wish.snapshot_size = capture->session->plan.snapshot_size = 0;
 	session_scan(capture->session, &wish->target, since_ns);
 	return true;
 }
@@ -127,6 +130,7 @@ void capture_free(struct capture *capture)
 	tasks_free(&capture->setting.tasks);
 	objects_free(capture->setting.tasks.objects);
 	map_free(&capture->setting.thread_indexes, free);
+	map_free(&capture->setting.outsiders, NULL);
 	free(capture->setting.kernel.parts);
 	free(capture);
 }
@@ -201,8 +205,8 @@ static void do_chores(struct capture *capture, struct capture_news *news)
 	}
 	if (session->blind_since_ns && now_ns - capture->scanned_ns >= TIDY_EVERY_NS) {
 		capture->scanned_ns = now_ns;
-		warning(&setting->listener, "the kernel dropped records for want of room; a larger "
-					    "first size in -m helps");
+		warning(&setting->listener, "the ring for records ran full, so some may be lost; a "
+					    "larger first size in -m helps");
 		session_scan(session, &capture->wish.target, session->blind_since_ns);
 		session->blind_since_ns = 0;
 	}
@@ -248,6 +252,24 @@ static bool gather(struct capture *capture)
 	return waiting && (old || summary_trace_bytes(&capture->gathered->summary) >= FILE_BYTES);
 }
 
+/* A sink gives up its trace only when all CPUs that feed it stop, and sysfs may not say which do.
+ */
+static void prod(struct session *session, bool watched)
+{
+	uint64_t now_ns = perf_clock_now(&session->setting->clock);
+	bool empties_sinks = false;
+
+	FOR_EACH_BUFFER (buffer, session)
+		empties_sinks |= session->plan.sink.copies && buffer->due_ns <= now_ns &&
+				 (watched || session->plan.mode == MODE_FULL);
+	FOR_EACH_BUFFER (buffer, session)
+		if (empties_sinks && buffer->kind)
+			buffer_freeze(buffer);
+	FOR_EACH_BUFFER (buffer, session)
+		if (buffer->kind && buffer->kind->prod)
+			buffer->kind->prod(buffer, watched);
+}
+
 static void tend(struct buffer *buffer, const struct listener *listener)
 {
 	if (buffer->kind)
@@ -269,9 +291,7 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
 	struct session *session = capture->session;
 	struct capture_news news = { .target_ended = wait_for_taps(session, wake_fd, timeout_ns) };
 
-	FOR_EACH_BUFFER (buffer, session)
-		if (buffer->kind && buffer->kind->prod)
-			buffer->kind->prod(buffer, watched);
+	prod(session, watched);
 	session_drain(session);
 	if (session->plan.mode == MODE_FULL)
 		news.snapshot_due = gather(capture);
@@ -408,8 +428,10 @@ enum retuning capture_retune(struct capture *capture, const struct wish *wish, b
 	}
 	/* The hardware serves one event at a time, so the old must go before the new is tried. */
 	capture_stop(capture);
+	rights_find(&capture->setting.rights);
 	if (open_session(capture, wish, true, err))
 		return RETUNE_DONE;
+	before.may_shrink = true;
 	if (open_session(capture, &before, true, &second))
 		return RETUNE_UNDONE;
 	*err = second;

@@ -100,7 +100,6 @@ static void add_chunk(const struct ledger *ledger, const struct cutting *cutting
 	*chunk = *model;
 	chunk->kind = CHUNK_TRACE;
 	chunk->position = run->start;
-	chunk->repeated = excess(min_u64(ledger->saved, run->end), run->start);
 	chunk->restart = run->start > ledger->saved ||
 			 (run->first->restart && run->start == run->first->position);
 	chunk->aux_flags |= run->last->flags;
@@ -110,7 +109,6 @@ static void add_chunk(const struct ledger *ledger, const struct cutting *cutting
 	chunk->bytes = extent_slice(&cutting->bytes, run->start - cutting->position,
 				    run->end - run->start);
 	summary->bytes += chunk->bytes.size;
-	summary->repeated_bytes += chunk->repeated;
 	summary->from_ns = min_u64(summary->from_ns, run->first->from_ns);
 }
 

@@ -28,7 +28,8 @@ bool cutting_copy(const struct ledger *ledger, const struct cut_request *request
 
 /*
  * Adds the cutting to SNAPSHOT as chunks like MODEL, adds its figures to MODEL's buffer there, and
- * marks it saved. The ledger has not changed since the copy. Releases the cutting.
+ * marks it saved. Repeats are the caller's to count. The ledger has not changed since the copy.
+ * Releases the cutting.
  */
 void cutting_deliver(struct ledger *ledger, struct cutting *cutting, const struct chunk *model,
 		     struct snapshot *snapshot);

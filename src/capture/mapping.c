@@ -62,14 +62,15 @@ void mapping_read_data(const struct mapping *mapping, uint64_t place, void *out,
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 }
 
-void mapping_drain(const struct mapping *mapping, struct bytes *out)
+uint64_t mapping_drain(const struct mapping *mapping, struct bytes *out)
 {
 	uint64_t head = mapping_data_head(mapping), tail = mapping->control->data_tail;
 
 	if (head == tail)
-		return;
+		return mapping->data_size;
 	mapping_read_data(mapping, tail, bytes_extend(out, head - tail), head - tail);
 	__atomic_store_n(&mapping->control->data_tail, head, __ATOMIC_SEQ_CST);
+	return excess(mapping->data_size, mapping_data_head(mapping) - tail);
 }
 
 struct time_conversion mapping_conversion(const struct mapping *mapping)

@@ -34,8 +34,11 @@ void mapping_free_aux(const struct mapping *mapping, uint64_t place);
 /* Copies from the data ring, going round its end as needed. */
 void mapping_read_data(const struct mapping *mapping, uint64_t place, void *out, uint64_t size);
 
-/* Adds every new record to OUT, and frees its room. */
-void mapping_drain(const struct mapping *mapping, struct bytes *out);
+/*
+ * Adds every new record to OUT, and frees its room. Returns the least room that the kernel can have
+ * had meanwhile: it tells of a dropped record only with the next one, which may never come.
+ */
+uint64_t mapping_drain(const struct mapping *mapping, struct bytes *out);
 
 struct time_conversion mapping_conversion(const struct mapping *mapping);
 

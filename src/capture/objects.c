@@ -54,6 +54,12 @@ static uint64_t key_of(const char *path, uint64_t device, uint64_t inode)
 	return XXH3_64bits_withSeed(path, strlen(path), inode ^ device << 40 ^ device >> 24);
 }
 
+/* Events, the ring and clients need descriptors too. */
+static size_t descriptor_share(void)
+{
+	return min_u64(MOST_HELD, (uint64_t)sysconf(_SC_OPEN_MAX) / 4);
+}
+
 static bool is_file(const char *path)
 {
 	return path[0] == '/' && path[1] != '/';
@@ -100,7 +106,7 @@ static struct opened open_object(struct objects *objects, uint64_t key,
 	entry->file.build_id = file.build_id;
 	entry->file.modified_ns = file.modified_ns;
 	entry->tried = file.fd >= 0;
-	if (entry->file.fd < 0 && file.fd >= 0 && objects->held < MOST_HELD) {
+	if (entry->file.fd < 0 && file.fd >= 0 && objects->held < descriptor_share()) {
 		entry->file.fd = fcntl(file.fd, F_DUPFD_CLOEXEC, 0);
 		objects->held += entry->file.fd >= 0;
 	}
@@ -267,10 +273,20 @@ static int open_for(struct objects *objects, struct snapshot_object *object)
 	return file.fd;
 }
 
+static int by_uses(const void *a, const void *b)
+{
+	return compare_u64(((const struct snapshot_object *)b)->uses,
+			   ((const struct snapshot_object *)a)->uses);
+}
+
 void objects_complete(struct objects *objects, struct snapshot *snapshot)
 {
-	size_t count = 0;
+	size_t count = 0, opened = 0;
 
+	/* If descriptors run short, the most used files get them. */
+	if (snapshot->object_count > 1)
+		qsort(snapshot->objects, snapshot->object_count, sizeof(*snapshot->objects),
+		      by_uses);
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		struct snapshot_object object = snapshot->objects[i];
 		int fd = open_for(objects, &object);
@@ -280,7 +296,8 @@ void objects_complete(struct objects *objects, struct snapshot *snapshot)
 			free(object.path);
 			continue;
 		}
-		if (fd >= 0 && object.uses && fstat(fd, &facts) == 0)
+		if (fd >= 0 && object.uses && opened++ < descriptor_share() &&
+		    fstat(fd, &facts) == 0)
 			object.contents = extent_adopt_file(fd, (uint64_t)facts.st_size);
 		else
 			file_close(&fd);

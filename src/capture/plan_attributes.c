@@ -59,6 +59,8 @@ static bool choose_call_graph(const struct planning *planning, struct perf_event
 	if (kind == CALL_GRAPH_NONE || (kind == CALL_GRAPH_DEFAULT && planning->plan->source))
 		return true;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Newer kernels refuse a user the kernel's frames even where no sample can have any. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (kind != CALL_GRAPH_DWARF)
 		return true;
 	if (!cpu_unwind_registers()) {

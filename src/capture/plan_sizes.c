@@ -112,7 +112,7 @@ static bool size_buffer(const struct planning *planning)
 	uint64_t size = wish->buffer_size || plan->source ? wish->buffer_size : wish->data_size;
 
 	find_limits(plan);
-	plan->may_shrink = !size && !wish->snapshot_size;
+	plan->may_shrink = wish->may_shrink || (!size && !wish->snapshot_size);
 	if (!size && wish->snapshot_size)
 		size = max_u64(power_of_two_above(wish->snapshot_size), plan->least_buffer);
 	if (!size)

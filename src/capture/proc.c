@@ -51,6 +51,31 @@ static FILE *open_file(int32_t tid, const char *name)
 	return fopen(path, "re");
 }
 
+void proc_add_children(int32_t pid, struct ids *children)
+{
+	struct ids tids = proc_threads(pid);
+	char name[48], *word = NULL;
+	size_t room = 0;
+
+	for (size_t i = 0; i < tids.count; i++) {
+		FILE *file;
+
+		text_format(name, sizeof(name), "task/%d/children", tids.ids[i]);
+		file = open_file(pid, name);
+		while (file && getdelim(&word, &room, ' ', file) > 0)
+			ids_add(children, (int32_t)strtol(word, NULL, 10));
+		if (file)
+			(void)fclose(file);
+	}
+	free(word);
+	ids_free(&tids);
+}
+
+bool proc_is_ours(int32_t tid)
+{
+	return file_exists("/proc/%d/root/.", tid);
+}
+
 /* Reads all of a small file: a name may have a newline in it. */
 static size_t read_file(int32_t tid, const char *name, char *out, size_t size)
 {

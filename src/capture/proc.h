@@ -23,6 +23,12 @@ void ids_free(struct ids *ids);
 struct ids proc_processes(void);
 struct ids proc_threads(int32_t pid);
 
+/* Adds the processes that PID's threads have started. */
+void proc_add_children(int32_t pid, struct ids *children);
+
+/* Whether this user may look into the thread, as a debugger would. */
+bool proc_is_ours(int32_t tid);
+
 bool proc_name(int32_t tid, char name[PROC_NAME_SIZE]);
 
 /* The last number on the line "KEY:" of the thread's status, or -1. */

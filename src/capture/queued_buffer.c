@@ -10,6 +10,7 @@ enum {
 struct queued {
 	struct history history;
 	uint64_t saved;
+	bool doubt; /* the kernel may have dropped records since */
 };
 
 static void start(struct buffer *buffer)
@@ -35,7 +36,9 @@ static bool follow(struct buffer *buffer, const struct tap *tap, const struct re
 
 	(void)tap;
 	(void)time_ns;
-	if (buffer->plan->source && record->type != PERF_RECORD_SAMPLE)
+	state->doubt |= record->type == PERF_RECORD_LOST;
+	if (record->type == PERF_RECORD_LOST ||
+	    (buffer->plan->source && record->type != PERF_RECORD_SAMPLE))
 		return false;
 	history_add(&state->history, record);
 	while (history_overflow(&state->history, &dropped))
@@ -59,9 +62,11 @@ static uint64_t ready(const struct buffer *buffer)
 /* The kernel counts the records that found no room, but not their sizes. */
 static struct tally undrained(const struct buffer *buffer)
 {
+	const struct queued *state = buffer->state;
 	uint64_t count = buffer->fresh_flags.lost_records;
 
-	return tally_of(count * SMALLEST_RECORD, count ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT);
+	return tally_of(count * SMALLEST_RECORD,
+			count || state->doubt ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT);
 }
 
 static void read_gauge(struct buffer *buffer, uint64_t most, struct reading *reading)
@@ -93,6 +98,7 @@ static bool take(struct buffer *buffer, const struct cut_request *request,
 	buffer_deliver_records(buffer, records, position, state->saved, model, snapshot);
 	summary->lost = tally_add(summary->lost, undrained(buffer));
 	state->saved = history->written;
+	state->doubt = false;
 	return true;
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/holders.h"
+#include "capture/proc.h"
 
 static bool refuse_by_filter(const struct rights *rights, struct error *err)
 {
@@ -101,7 +102,7 @@ static void explain_busy(const struct event *event, struct error *err)
 static void explain_forbidden(const struct attempt *attempt, const struct rights *rights,
 			      struct error *err)
 {
-	if (attempt->tid > 0 && !rights->capable) {
+	if (attempt->tid > 0 && !rights->capable && !proc_is_ours(attempt->tid)) {
 		error_set(err,
 			  "this user may not trace thread %d: it is another user's, or protected",
 			  attempt->tid);

@@ -194,6 +194,9 @@ void scene_finish(struct scene *scene, const struct tasks *tasks, const struct k
 		if (is_code(&facts[i]))
 			list_object(scene, &facts[i], &listed, snapshot);
 	}
+	/* The kernel runs for every process. It is listed first. */
+	for (size_t i = kernel->count; kernel->count && i < snapshot->object_count; i++)
+		snapshot->objects[0].uses += snapshot->objects[i].uses;
 	snapshot->state = extent_adopt(out.data, out.size);
 	map_free(&listed, free);
 	map_free(&scene->activity, free);

@@ -17,6 +17,8 @@ struct setting {
 	struct tasks tasks;
 	struct kernel_image kernel;
 	struct map thread_indexes; /* of threads' buffers, by thread and event */
+	struct map outsiders; /* the children that -p's processes had before they were traced */
+	bool told_of_sideband;
 	uint32_t generations;
 };
 

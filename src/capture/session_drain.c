@@ -5,10 +5,19 @@
 #include "base/memory.h"
 #include "capture/session.h"
 
+enum {
+	LOST_RECORD_SIZE = 56
+};
+
 struct arrival {
 	uint64_t time_ns;
 	size_t at; /* among the drained bytes */
 	struct tap *tap;
+};
+
+struct arrivals {
+	struct arrival *list;
+	size_t count;
 };
 
 static int by_time(const void *a, const void *b)
@@ -70,43 +79,64 @@ static void deliver(struct session *session, struct tap *tap, const struct recor
 	}
 	if (tap->buffer && buffer_follow(tap->buffer, tap, record, time_ns))
 		return;
+	if (record->type == PERF_RECORD_LOST && !record_lost_count(record))
+		return;
 	/* Where each AUX record frames a chunk, the file gets those that match its chunks. */
 	if (!aux.size || !session->plan.source->restarts)
 		sideband_add(&tap->sideband, record);
+}
+
+/* Stands for the LOST record that the kernel may owe: it has no count. */
+static void add_suspicion(struct bytes *drained)
+{
+	size_t start = record_begin(drained, PERF_RECORD_LOST, 0);
+
+	bytes_add_zeros(drained, 2 * sizeof(uint64_t));
+	record_end(drained, start, STAMP_FIELDS, &(struct stamp){ 0 });
+}
+
+static void drain_tap(struct tap *tap, struct bytes *drained, struct arrivals *arrivals)
+{
+	size_t at = drained->size;
+	uint64_t room = mapping_drain(&tap->records, drained), time_ns = 0;
+	struct record record;
+	struct stamp stamp;
+
+	for (; at < drained->size && record_at(drained->data + at, drained->size - at, &record);
+	     at += record.size) {
+		/* An interrupt can swap two times, but a ring's order is the true one. */
+		if (record_stamp(&record, STAMP_FIELDS | PERF_SAMPLE_IP, &stamp))
+			time_ns = max_u64(time_ns, stamp.time);
+		tap->largest_record = max_u64(tap->largest_record, record.size);
+		*ARRAY_ADD(arrivals->list, arrivals->count) = (struct arrival){ time_ns, at, tap };
+	}
+	drained->size = at;
+	if (room > tap->largest_record + LOST_RECORD_SIZE)
+		return;
+	add_suspicion(drained);
+	*ARRAY_ADD(arrivals->list, arrivals->count) = (struct arrival){ time_ns, at, tap };
 }
 
 void session_drain(struct session *session)
 {
 	uint64_t now_ns = perf_clock_now(&session->setting->clock);
 	struct bytes *drained = &session->drained;
-	struct arrival *arrivals = NULL;
+	struct arrivals arrivals = { 0 };
 	struct record record;
-	size_t count = 0, at = 0;
 
 	drained->size = 0;
-	for (struct tap *tap = session->taps; tap < session->taps + session->tap_count; tap++) {
-		uint64_t time_ns = 0;
-		struct stamp stamp;
-
+	for (struct tap *tap = session->taps; tap < session->taps + session->tap_count; tap++)
 		if (tap_is_open(tap))
-			mapping_drain(&tap->records, drained);
-		for (; at < drained->size &&
-		       record_at(drained->data + at, drained->size - at, &record);
-		     at += record.size) {
-			/* An interrupt can swap two times, but a ring's order is the true one. */
-			if (record_stamp(&record, STAMP_FIELDS | PERF_SAMPLE_IP, &stamp))
-				time_ns = max_u64(time_ns, stamp.time);
-			*ARRAY_ADD(arrivals, count) = (struct arrival){ time_ns, at, tap };
-		}
-		at = drained->size;
+			drain_tap(tap, drained, &arrivals);
+	if (arrivals.list)
+		qsort(arrivals.list, arrivals.count, sizeof(*arrivals.list), by_time);
+	for (size_t i = 0; i < arrivals.count; i++) {
+		const struct arrival *arrival = &arrivals.list[i];
+
+		record_at(drained->data + arrival->at, drained->size - arrival->at, &record);
+		deliver(session, arrival->tap, &record, arrival->time_ns);
 	}
-	if (count)
-		qsort(arrivals, count, sizeof(*arrivals), by_time);
-	for (size_t i = 0; i < count; i++) {
-		record_at(drained->data + arrivals[i].at, drained->size - arrivals[i].at, &record);
-		deliver(session, arrivals[i].tap, &record, arrivals[i].time_ns);
-	}
-	free(arrivals);
+	free(arrivals.list);
 	if (!session->blind_since_ns)
 		session->drained_ns = excess(now_ns, NS_PER_S);
 }

@@ -13,6 +13,31 @@ enum {
 	MOST_PASSES = 8 /* over a process that keeps starting threads */
 };
 
+/* What was forked while no events were open has inherited none, and left no record. */
+static void add_newcomers(const struct session *session, struct ids *pids)
+{
+	struct map *outsiders = &session->setting->outsiders, listed = { 0 };
+
+	for (size_t i = 0; i < pids->count; i++)
+		map_put(&listed, (uint32_t)pids->ids[i], pids);
+	for (size_t i = 0; i < pids->count; i++) {
+		struct ids children = { 0 };
+
+		proc_add_children(pids->ids[i], &children);
+		for (size_t k = 0; k < children.count; k++) {
+			uint32_t key = (uint32_t)children.ids[k];
+
+			if (!session->setting->generations)
+				map_put(outsiders, key, outsiders);
+			else if (session->generation && !map_get(outsiders, key) &&
+				 !map_put(&listed, key, pids))
+				ids_add(pids, children.ids[k]);
+		}
+		ids_free(&children);
+	}
+	map_free(&listed, NULL);
+}
+
 /* The processes whose threads are traced: those asked for, and what they have started since. */
 static struct ids target_processes(const struct session *session, const struct target *target)
 {
@@ -24,6 +49,8 @@ static struct ids target_processes(const struct session *session, const struct t
 		ids_add(&pids, target->pids[i]);
 	if (target->child && !target->pid_count && !target->tid_count)
 		ids_add(&pids, target->child);
+	if (session->plan.inherit)
+		add_newcomers(session, &pids);
 	return pids;
 }
 
@@ -55,13 +82,23 @@ static struct ids uncovered_threads(struct session *session, const struct target
 	return tids;
 }
 
+/* Samples of other events share it with the switches. */
+static uint64_t sideband_size(const struct session *session)
+{
+	const struct plan *plan = &session->plan;
+
+	if (plan->source && plan->mode != MODE_SAMPLE && plan->list.count > plan->trace_count + 1)
+		return max_u64(session->sizes.buffer, DEFAULT_BUFFER);
+	return min_u64(max_u64(session->sizes.buffer / 4, 256 * KIB), 16 * MIB);
+}
+
 static struct tap *add_tap(struct session *session, int32_t cpu, int32_t tid, size_t trace)
 {
 	struct tap *tap = ARRAY_ADD(session->taps, session->tap_count);
 	struct map *indexes = &session->setting->thread_indexes;
 	uint64_t key = (uint64_t)trace << 32 | (uint32_t)tid;
 
-	*tap = (struct tap){ &session->plan, cpu, tid, (uint32_t)cpu, trace, .handles = NULL };
+	*tap = (struct tap){ &session->plan, cpu, tid, (uint32_t)cpu, .trace = trace };
 	if (cpu < 0) {
 		uint32_t next = (uint32_t)indexes->count;
 
@@ -69,25 +106,29 @@ static struct tap *add_tap(struct session *session, int32_t cpu, int32_t tid, si
 			map_put(indexes, key, must_copy(&next, 1, sizeof(next)));
 		tap->index = *(uint32_t *)map_get(indexes, key);
 	}
-	sideband_start(&tap->sideband,
-		       min_u64(max_u64(session->sizes.buffer / 4, 256 * KIB), 16 * MIB));
+	sideband_start(&tap->sideband, sideband_size(session));
 	return tap;
 }
 
-static void add_cpu_taps(struct session *session)
+/* The bystanders come last. */
+static void add_cpu_taps(struct session *session, bool bystanders)
 {
 	const struct plan *plan = &session->plan;
-	struct cpus online = plan->cpus;
+	struct cpus present = plan->cpus, online = plan->cpus;
 
+	cpus_read("/sys/devices/system/cpu/present", &present);
 	cpus_read("/sys/devices/system/cpu/online", &online);
-	FOR_EACH_CPU (cpu, &plan->cpus) {
+	FOR_EACH_CPU (cpu, &present) {
 		size_t trace = 0;
 		struct tap *tap;
 
+		if (cpus_has(&plan->cpus, cpu) == bystanders)
+			continue;
 		while (trace + 1 < plan->trace_count &&
 		       !cpus_has(&plan->list.events[trace].cpus, cpu))
 			trace++;
 		tap = add_tap(session, cpu, -1, trace);
+		tap->bystander = bystanders;
 		tap->presence = tap_presence(cpu);
 		tap->offline = !cpus_has(&online, cpu);
 	}
@@ -113,6 +154,13 @@ static bool open_thread(struct session *session, int32_t tid, bool late,
 		/* A late thread that is busy has inherited the event after all. */
 		if (errnum == ESRCH || (errnum == EBUSY && late))
 			return true;
+		/* It was traced by inheritance, and has since made itself private. */
+		if ((errnum == EACCES || errnum == EPERM) && session->generation && tid > 0 &&
+		    !proc_is_ours(tid)) {
+			warning(&session->setting->listener,
+				"thread %d is protected, and no longer traced", tid);
+			return true;
+		}
 		if (errnum != ENODEV || tap->cpu < 0 || tap_presence(tap->cpu))
 			return false;
 		tap->offline = true;
@@ -155,8 +203,10 @@ static bool open_taps(struct session *session, const struct target *target,
 {
 	bool good;
 
-	if (!session->plan.per_thread)
-		add_cpu_taps(session);
+	if (!session->plan.per_thread) {
+		add_cpu_taps(session, false);
+		add_cpu_taps(session, true);
+	}
 	good = session->plan.cpu_wide ? open_thread(session, -1, false, failure)
 				      : open_threads(session, target, failure);
 	if (!good)
@@ -281,9 +331,10 @@ static void make_buffer(struct session *session, struct buffer *buffer, struct t
 static bool make_buffers(struct session *session, const struct target *target, struct error *err)
 {
 	bool shared = session->plan.sink.shared && !session->plan.per_thread, any = false;
+	size_t count = 0;
 
-	for (size_t i = 0; i < session->tap_count; i++)
-		any |= tap_is_open(&session->taps[i]);
+	for (; count < session->tap_count && !session->taps[count].bystander; count++)
+		any |= tap_is_open(&session->taps[count]);
 	if (!any) {
 		error_set(err, session->plan.cpu_wide ? "all of the chosen CPUs are offline"
 						      : "the target has ended");
@@ -291,11 +342,10 @@ static bool make_buffers(struct session *session, const struct target *target, s
 						? "start a new recording"
 						: "check its number with ps");
 	}
-	session->buffer_count = shared ? 1 : session->tap_count;
+	session->buffer_count = shared ? 1 : count;
 	session->buffers = must_alloc(session->buffer_count, sizeof(*session->buffers));
 	for (size_t i = 0; i < session->buffer_count; i++)
-		make_buffer(session, &session->buffers[i], &session->taps[i],
-			    shared ? session->tap_count : 1);
+		make_buffer(session, &session->buffers[i], &session->taps[i], shared ? count : 1);
 	return true;
 }
 

@@ -35,6 +35,15 @@ static void add_flags(struct loss_flags *sum, struct loss_flags *fresh)
 	*fresh = (struct loss_flags){ 0 };
 }
 
+/* A snapshot that was cut has left a hole, so not all that lies before its end is a repeat. */
+static uint64_t count_repeats(struct buffer *buffer, struct chunk *chunk)
+{
+	struct range range = { chunk->position, chunk->position + chunk->bytes.size };
+
+	return ranges_add(&buffer->saved, range, excess(range.start, buffer->meter.size),
+			  &chunk->repeated);
+}
+
 void session_take(struct session *session, size_t place, const struct cut_request *request,
 		  struct snapshot *snapshot)
 {
@@ -47,6 +56,7 @@ void session_take(struct session *session, size_t place, const struct cut_reques
 			       .cpu = buffer->cpu,
 			       .tid = buffer->tid,
 			       .reference = clock_ticks() };
+	size_t first_chunk = snapshot->chunk_count;
 	struct error err;
 
 	if (!buffer->kind)
@@ -56,6 +66,8 @@ void session_take(struct session *session, size_t place, const struct cut_reques
 		warning(&session->setting->listener, "%s; it stays in its buffer", err.cause);
 		return;
 	}
+	for (size_t i = first_chunk; i < snapshot->chunk_count; i++)
+		summary->repeated_bytes += count_repeats(buffer, &snapshot->chunks[i]);
 	add_flags(&summary->flags, &buffer->fresh_flags);
 	summary->to_ns = summary->bytes ? buffer_now(buffer) : UNKNOWN;
 	summary->pause_ns += buffer->pause_ns;
@@ -105,7 +117,7 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 	struct error err;
 
 	for (size_t i = session->tap_count; i--;) {
-		if (tap_is_open(&session->taps[i])) {
+		if (tap_is_traced(&session->taps[i])) {
 			cpus_add(&cpus, session->taps[i].cpu);
 			trace = session->taps[i].trace;
 		}
@@ -120,11 +132,33 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 	snapshot->trace_info_count = words.size / sizeof(uint64_t);
 }
 
-static void add_sideband(struct session *session, const struct tap *tap, struct scene *scene,
+/* Records that were dropped matter only if they are newer than the oldest trace. */
+static void own_up_to_sideband(struct session *session, struct sideband *sideband,
+			       uint64_t since_ns, struct buffer_summary *summary)
+{
+	struct setting *setting = session->setting;
+	uint64_t drops = sideband->dropped_ns > since_ns ? sideband->unsaved_drops : 0;
+
+	summary->flags.lost_records += drops;
+	sideband->saved = sideband->history.written;
+	sideband->unsaved_drops = 0;
+	if (!drops || setting->told_of_sideband)
+		return;
+	setting->told_of_sideband = true;
+	warning(&setting->listener,
+		"on CPU %s, switches and other events' samples reach back only %s, which is less "
+		"far "
+		"than the trace; a larger buffer keeps more",
+		summary->cpus,
+		format_duration(excess(perf_clock_now(&setting->clock), sideband->dropped_ns))
+			.text);
+}
+
+static void add_sideband(struct session *session, struct tap *tap, struct scene *scene,
 			 struct snapshot *snapshot)
 {
 	size_t place = (size_t)(tap->buffer - session->buffers);
-	const struct buffer_summary *summary = &snapshot->summary.buffers[place];
+	struct buffer_summary *summary = &snapshot->summary.buffers[place];
 	struct chunk chunk = { .kind = CHUNK_SIDEBAND,
 			       .buffer = (uint32_t)place,
 			       .generation = session->generation,
@@ -140,6 +174,7 @@ static void add_sideband(struct session *session, const struct tap *tap, struct 
 	if (summary->lost.value)
 		since_ns = summary->from_ns;
 	chunk.position = sideband_find(&tap->sideband, since_ns, &running);
+	own_up_to_sideband(session, &tap->sideband, since_ns, summary);
 	scene->all_ran |= tap->sideband.dropped_ns > since_ns || summary->flags.lost_records;
 	if (running.tid >= 0 && session->plan.source)
 		scene_add_start(scene, running);
@@ -159,7 +194,7 @@ static void add_scene(struct session *session, struct snapshot *snapshot)
 	uint64_t since_ns = snapshot->summary.time_ns;
 
 	for (size_t i = 0; i < session->tap_count; i++)
-		if (tap_is_open(&session->taps[i]))
+		if (tap_is_traced(&session->taps[i]))
 			add_sideband(session, &session->taps[i], &scene, snapshot);
 	for (size_t i = 0; i < snapshot->chunk_count; i++)
 		if (snapshot->chunks[i].kind != CHUNK_TRACE)

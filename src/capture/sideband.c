@@ -38,8 +38,10 @@ void sideband_add(struct sideband *sideband, const struct record *record)
 	struct record dropped;
 
 	history_add(&sideband->history, record);
-	while (history_overflow(&sideband->history, &dropped))
+	while (history_overflow(&sideband->history, &dropped)) {
 		sideband->dropped_ns = follow(&sideband->running, &dropped);
+		sideband->unsaved_drops += sideband->history.oldest > sideband->saved;
+	}
 }
 
 uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns, struct stamp *running)

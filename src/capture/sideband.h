@@ -12,6 +12,8 @@ struct sideband {
 	struct stamp
 		running; /* who ran when the oldest record was written; a tid of -1 if unknown */
 	uint64_t dropped_ns; /* the time of the newest record that was dropped, or 0 */
+	uint64_t saved;      /* the position up to which a snapshot has had them */
+	uint64_t unsaved_drops;
 };
 
 void sideband_start(struct sideband *sideband, uint64_t capacity);

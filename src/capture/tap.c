@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "capture/kernel.h"
 
+#define BYSTANDER_RECORDS (256 * KIB)
+
 /* What tap_add_thread is doing. */
 struct opening {
 	struct tap *tap;
@@ -29,6 +31,8 @@ static bool belongs(const struct tap *tap, size_t index)
 {
 	const struct plan *plan = tap->plan;
 
+	if (tap->bystander)
+		return index + 1 == plan->list.count;
 	if (index < plan->trace_count)
 		return index == tap->trace;
 	/* A thread with a buffer for each kind of CPU needs its other events only once. */
@@ -62,6 +66,7 @@ static int open_event(const struct opening *opening, const struct event *event, 
 	union event_attr attr = event->attr;
 	int fd;
 
+	attr.attr.context_switch &= !opening->tap->bystander;
 	attr.attr.disabled = toggled;
 	attr.attr.enable_on_exec = toggled && opening->on_exec;
 	attr.attr.watermark = !attr.attr.write_backward;
@@ -127,7 +132,10 @@ static bool add_event(const struct opening *opening, size_t index)
 bool tap_add_thread(struct tap *tap, int32_t tid, const struct ring_sizes *sizes, bool on_exec,
 		    struct tap_failure *failure)
 {
-	struct opening opening = { tap, tid, sizes, on_exec, tap->handle_count, failure };
+	struct ring_sizes small = { 0, min_u64(sizes->records, BYSTANDER_RECORDS) };
+	struct opening opening = {
+		tap, tid, tap->bystander ? &small : sizes, on_exec, tap->handle_count, failure
+	};
 
 	for (size_t i = 0; i < tap->plan->list.count; i++)
 		if (belongs(tap, i) && !add_event(&opening, i))
@@ -149,6 +157,11 @@ void tap_close(struct tap *tap)
 bool tap_is_open(const struct tap *tap)
 {
 	return tap->records.control != NULL;
+}
+
+bool tap_is_traced(const struct tap *tap)
+{
+	return tap_is_open(tap) && !tap->bystander;
 }
 
 void tap_turn(const struct tap *tap, bool on)

@@ -32,7 +32,9 @@ struct tap {
 	int32_t cpu;    /* -1 for a thread's */
 	int32_t tid;    /* -1 for a CPU's */
 	uint32_t index; /* the same in every generation */
-	size_t trace;   /* which of the plan's trace events it has */
+	/* Not traced, but a process may start here and run on a CPU that is. */
+	bool bystander;
+	size_t trace; /* which of the plan's trace events it has */
 
 	struct handle *handles;
 	size_t handle_count;
@@ -42,6 +44,7 @@ struct tap {
 	int samples_fd;
 	size_t polled; /* the handles before this one have ended */
 
+	uint64_t largest_record;
 	struct sideband sideband;
 	struct buffer *buffer;
 	size_t area;       /* its place among the buffer's taps */
@@ -71,6 +74,9 @@ bool tap_add_thread(struct tap *tap, int32_t tid, const struct ring_sizes *sizes
 void tap_close(struct tap *tap);
 
 bool tap_is_open(const struct tap *tap);
+
+/* Open, and no bystander. */
+bool tap_is_traced(const struct tap *tap);
 
 void tap_turn(const struct tap *tap, bool on);
 

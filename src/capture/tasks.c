@@ -1,5 +1,7 @@
 #include "capture/tasks.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -345,12 +347,13 @@ void tasks_tidy(struct tasks *tasks, uint64_t now_ns)
 {
 	struct ids pids = tasks_processes(tasks);
 
-	/* No record tells of an unmapping, so a compiler of code at run time would pile them up. */
+	/* No record tells of an unmapping, and that of an exit may have been missed. */
 	for (size_t i = 0; i < pids.count; i++) {
 		const struct process *process = map_get(&tasks->processes, id_key(pids.ids[i]));
 
 		if (process &&
-		    process->mappings.count > 2 * process->scanned_mappings + MANY_MAPPINGS)
+		    (process->mappings.count > 2 * process->scanned_mappings + MANY_MAPPINGS ||
+		     (kill(process->pid, 0) != 0 && errno == ESRCH)))
 			tasks_scan(tasks, process->pid, now_ns, now_ns);
 	}
 	ids_free(&pids);

@@ -94,14 +94,15 @@ static void prod(struct buffer *buffer, bool watched)
 		buffer->due_ns = UNKNOWN;
 		return;
 	}
-	if (buffer->due_ns == UNKNOWN)
-		buffer->due_ns = buffer_now(buffer);
-	if (buffer_now(buffer) < buffer->due_ns)
-		return;
+	if (!buffer->frozen_ns) {
+		buffer->due_ns = buffer->due_ns == UNKNOWN ? buffer_now(buffer) : buffer->due_ns;
+		/* Sinks are emptied all at once, by whoever has frozen them. */
+		if (trace->ledger.copied || buffer_now(buffer) < buffer->due_ns)
+			return;
+	}
 	if (gauged) {
 		trace_gauge_prod(&trace->gauge);
 	} else {
-		buffer_freeze(buffer);
 		buffer_thaw(buffer);
 		trace->polled = true;
 	}

@@ -66,8 +66,7 @@ void trace_gauge_prod(struct trace_gauge *gauge)
 	gauge->published = true;
 	if (gauge->ledger->copied) {
 		gauge->lapped = false;
-		gauge->stopped_ns = buffer_now(buffer);
-		buffer_freeze(buffer);
+		gauge->stopped_ns = buffer_now(buffer) - (clock_monotonic_ns() - buffer->frozen_ns);
 		buffer_thaw(buffer);
 		gauge->resumed_ns = buffer_now(buffer);
 		return;

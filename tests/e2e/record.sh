@@ -87,8 +87,14 @@ test_the_whole_machine_knows_old_new_and_ended_processes() {
 	assert_matches "$stdout" "^ *before .* busy_loop \($PWD/before\)"
 	assert_matches "$stdout" "^ *ended .* busy_loop \($PWD/ended\)"
 	assert_contains "$(script ring 1 --show-switch-events)" PERF_RECORD_SWITCH_CPU_WIDE
-	assert_status 0 "$AUXTOP" record -C 0 -e cpu-clock:u --keep 20M --duration 200ms -o one
-	assert_json "$("$AUXTOP" ls --json one)" '[.[0].buffers[].cpu] == [0]'
+
+	# A program that starts on one CPU, and moves to the one that is traced.
+	(($(nproc) > 1)) || return 0
+	start_recording -C 1 -e cpu-clock:u --keep 20M -o one
+	taskset 1 sh -c './ended 0.6 & sleep 0.1; taskset -p 2 $!; wait'
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json one)" '[.[0].buffers[].cpu] == [1]'
+	assert_matches "$(script one 1 -G -F comm,ip,sym)" '^ *ended .* busy_loop'
 }
 
 test_every_sample_is_saved_once_or_counted_as_lost() {
@@ -221,4 +227,71 @@ test_doctor_on_this_machine() {
 	assert_status 0 "$AUXTOP" doctor --selftest --json
 	assert_json "$stdout" --arg kernel "$(uname -r)" '.kernel == $kernel and
 		(.sources[-1] | .name == "cpu-clock" and .usable and any(.selftest[]; .result == "ok"))'
+}
+
+# as_nobody COMMAND...: from a folder that nobody may write, with copies of auxtop and busy in it.
+as_nobody() {
+	need_root
+	need setpriv
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip 'needs kernel.perf_event_paranoid <= 2'
+	[[ -e auxtop ]] || cp "$AUXTOP" "$PROGRAMS/busy" "$PROGRAMS/forker" .
+	chmod 777 . ..
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+test_a_user_records_their_own_program() {
+	need_perf_events
+	as_nobody true
+	as_nobody ./auxtop record -o ring -- ./busy 0.1
+	assert_json "$("$AUXTOP" ls --json ring)" '.[0].trace_bytes > 1000'
+
+	# A child that has made itself private cannot be traced anew, which must not end the rest.
+	as_nobody ./auxtop record --buffer 128K -o private -- ./forker 1 private >ready 2>record.log &
+	wait_until grep -q ready ready
+	as_nobody ./auxtop set private buffer=64K
+	assert_matches "$(<record.log)" 'thread [0-9]+ is protected'
+	as_nobody ./auxtop stop private
+}
+
+test_processes_forked_during_a_resize_are_traced() {
+	local size
+	need_perf
+	need_perf_events
+	start_recording -e page-faults:u -c 1 --call-graph no -o ring -- "$PROGRAMS/forker" 300 >ready
+	for size in 8M 4M 8M; do
+		"$AUXTOP" set ring buffer=$size
+	done
+	wait_until grep -q ready ready
+	"$AUXTOP" set ring buffer=4M
+	kill -USR1 "$("$AUXTOP" status --json ring | jq -r '.target | split(" ")[1]')"
+	wait_until grep -q 'all ended' ready
+	stdout=$("$AUXTOP" snap ring)
+	stop_recording
+	zstd -qd "$stdout" -o last.data
+	assert_equal "$(perf script -i last.data -F pid | sort -u | wc -l)" 301
+}
+
+test_dropped_records_are_never_shown_as_no_loss() {
+	need_perf_events
+	mkfifo go
+	start_recording --mode full --buffer 16K -o ring -- \
+		sh -c 'read -r _ <go; "$0" 0.5; touch ended' "$PROGRAMS/busy"
+	kill -STOP "$recorder"
+	echo >go
+	wait_until test -e ended
+	kill -CONT "$recorder"
+	wait "$recorder"
+	assert_json "$("$AUXTOP" ls --json ring)" 'any(.[].buffers[]; .certainty != "exact")'
+}
+
+test_many_programs_do_not_use_up_the_descriptors() {
+	local i
+	need_perf_events
+	mkdir many
+	for i in {1..250}; do cp "$PROGRAMS/busy" "many/$i"; done
+	ulimit -n 200
+	start_recording -o ring -- sh -c 'for i in many/*; do $i 0; done; touch ran; exec sleep 600'
+	wait_until test -e ran
+	"$AUXTOP" snap ring
+	stop_recording
 }

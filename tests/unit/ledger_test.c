@@ -232,7 +232,7 @@ static void check_snapshot(struct model *model)
 	uint64_t fresh = model->truth.size - model->saved,
 		 most = min_u64(request.most, model->ledger.wrap);
 	bool hides_laps = model->variant.repeats && model->variant.untimed;
-	uint64_t start;
+	uint64_t start, lead_in;
 
 	assert_in_range(told->bytes, 0, most);
 	/* Padding between unannounced records is saved with them, so only the bounds can be held.
@@ -246,12 +246,11 @@ static void check_snapshot(struct model *model)
 		assert_tally(told->lost,
 			     excess(start, model->saved) +
 				     (model->variant.copied ? 16U * !!told->lost.certainty : 0));
-		if (told->lost.certainty == CERTAINTY_EXACT)
-			assert_int_equal(told->repeated_bytes, excess(model->saved, start));
+		lead_in = told->lost.certainty == CERTAINTY_EXACT ? excess(model->saved, start) : 0;
 		if (!request.whole)
-			assert_in_range(told->repeated_bytes, 0, model->ledger.sync_period + 32);
-		if (told->bytes && (model->variant.source != &intel_pt_source ||
-				    (told->repeated_bytes && !request.whole)))
+			assert_in_range(lead_in, 0, model->ledger.sync_period + 32);
+		if (told->bytes &&
+		    (model->variant.source != &intel_pt_source || (lead_in && !request.whole)))
 			assert_true(model->starts.data[start]);
 		/* All that could be saved is, but for a broken first record and the padding. */
 		if (!hides_laps && told->lost.certainty != CERTAINTY_UNKNOWN)

@@ -99,7 +99,8 @@ test_losses_agree_with_the_truth() {
 		assert_books /out/pt-exact exact
 		auxtop snap --whole /out/pt-exact
 		assert_json "$(auxtop ls --json /out/pt-exact)" --argjson truth "$(written)" \
-			'.[2] | .trace_bytes == $truth and all(.buffers[]; .repeated_bytes == .bytes)'
+			'.[2].trace_bytes == $truth and
+			([.[].buffers[] | .bytes - .repeated_bytes] | add) == $truth'
 		stop_recording
 	END
 	local ring

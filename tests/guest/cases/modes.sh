@@ -14,6 +14,18 @@ test_full_mode_joins_with_no_gap() {
 			stop_recording
 		done
 
+		# Two sinks and none named: nothing says which CPUs share one.
+		fakeaux mode=etr shared=1 rate=1048576
+		mkdir sinks
+		cp /sys/bus/event_source/devices/cs_etm/sinks/tmc_etr0 sinks/tmc_etr0
+		cp sinks/tmc_etr0 sinks/tmc_etr1
+		mount --bind sinks /sys/bus/event_source/devices/cs_etm/sinks
+		start_recording -e cs_etm//u -a --mode full --buffer 2M -o /out/sinks
+		wait_until test -e /out/sinks/00000001.data.zst
+		stop_recording
+		umount /sys/bus/event_source/devices/cs_etm/sinks
+		"$AUXTOP" export /out/sinks --format raw --cpu 1 -o - | cellcheck -s - >/dev/null
+
 		# The buffer fills while auxtop is stopped; tracing must come back, and the loss be told.
 		has_file() { [ -e "$1/00000001.data.zst" ]; }
 		for mode in pt spe; do

@@ -97,6 +97,15 @@ test_cpus_and_threads_come_and_go() {
 		assert_json "$(auxtop ls --json /out/plug)" '[.[].trigger] == ["hotplug", "hotplug", "command"] and
 			all(.[].buffers[1]; .bytes >= 10000 and .lost_bytes == 0)'
 
+		# The largest buffer for one CPU is too large for two.
+		echo 2 >/proc/sys/kernel/perf_event_paranoid
+		online 0
+		as_user sh -c 'ulimit -l 4096; exec auxtop record -e intel_pt//u -o mine -- busy' 2>user.log &
+		wait_until grep -q 'auxtop: recording' user.log
+		online 1
+		wait_until grep -q 'buffers are 2M' user.log
+		as_user auxtop stop mine
+
 		# More threads than the soft limit on descriptors has room for; then the target ends.
 		threads 1 2000 >ready &
 		target=$!
