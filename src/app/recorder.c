@@ -112,7 +112,9 @@ static bool own_signals(struct recorder *recorder, sigset_t *before, struct erro
 static bool start_parts(struct recorder *recorder, struct error *err)
 {
 	const struct settings *settings = recorder->settings;
-	struct ring_limits limits = { settings->keep_bytes, settings->keep_count, settings->level };
+	struct ring_limits limits = { .bytes = settings->keep_bytes,
+				      .count = settings->keep_count,
+				      .level = settings->level };
 	struct controller_setup setup = { .settings = settings, .log = recorder->log };
 	sigset_t mask;
 
