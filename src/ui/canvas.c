@@ -39,6 +39,14 @@ static const struct {
 	[STYLE_ALARM] = { { 231, 124, A_BOLD },
 			  { COLOR_WHITE, COLOR_RED, A_BOLD },
 			  A_REVERSE | A_BOLD },
+	[STYLE_BLOCK] = { { 16, 222, 0 }, { COLOR_BLACK, COLOR_YELLOW, 0 }, A_NORMAL },
+	[STYLE_BLOCK + 1] = { { 16, 216, 0 }, { COLOR_BLACK, COLOR_WHITE, 0 }, A_NORMAL },
+	[STYLE_BLOCK + 2] = { { 16, 186, 0 }, { COLOR_BLACK, COLOR_YELLOW, 0 }, A_NORMAL },
+	[STYLE_BLOCK + 3] = { { 16, 180, 0 }, { COLOR_BLACK, COLOR_WHITE, 0 }, A_NORMAL },
+	[STYLE_BLOCK + 4] = { { 16, 215, 0 }, { COLOR_BLACK, COLOR_YELLOW, 0 }, A_NORMAL },
+	[STYLE_MATCH] = { { 231, 127, 0 },
+			  { COLOR_WHITE, COLOR_MAGENTA, 0 },
+			  A_BOLD | A_UNDERLINE },
 };
 
 static const struct {
@@ -48,7 +56,7 @@ static const struct {
 	{ L'█', "#" }, { L'░', "." }, { L'▁', "_" }, { L'▂', "," },  { L'▃', "-" },  { L'▄', ":" },
 	{ L'▅', "=" }, { L'▆', "+" }, { L'▇', "*" }, { L'▒', "=" },  { L'▓', "%" },  { L'·', "." },
 	{ L'─', "-" }, { L'│', "|" }, { L'▸', ">" }, { L'≥', ">=" }, { L'→', "->" }, { L'…', "~" },
-	{ L'↓', "v" }, { L'↑', "^" }, { L'µ', "u" },
+	{ L'↓', "v" }, { L'↑', "^" }, { L'µ', "u" }, { L'▼', "V" },
 };
 
 /* Text as it will be drawn. */

@@ -23,7 +23,14 @@ enum style {
 	STYLE_HEADING,
 	STYLE_SELECTED,
 	STYLE_ALARM,
+	STYLE_BLOCK, /* the first of BLOCK_STYLES, which tell neighbours apart */
+	STYLE_LAST_BLOCK = STYLE_BLOCK + 4,
+	STYLE_MATCH,
 	STYLE_COUNT,
+};
+
+enum {
+	BLOCK_STYLES = STYLE_LAST_BLOCK - STYLE_BLOCK + 1
 };
 
 /* Cells of one row that answer a click. */

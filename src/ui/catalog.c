@@ -87,6 +87,7 @@ static void take_summary(struct catalog_item *item, const struct summary *summar
 	item->wall_ns = summary->wall_ns;
 	item->trace_bytes = summary_trace_bytes(summary);
 	item->span_ns = span_of(summary);
+	item->call_ns = summary->call_ns;
 	item->pause_ns = summary->pause_ns;
 	item->gap_ns = summary->gap_ns;
 	item->lost = summary_lost(summary);
@@ -101,6 +102,7 @@ static struct catalog_item item_of(const struct listed *listed)
 		.kept_by = listed->kept_by,
 		.note = must_strdup(or_else(listed->note, "")),
 		.damage = must_strdup(or_else(listed->damage, "")),
+		.call_ns = UNKNOWN,
 		.lost = { 0, CERTAINTY_UNKNOWN },
 	};
 
@@ -267,12 +269,27 @@ const struct catalog_contents *catalog_contents(const struct catalog *catalog)
 	return &catalog->shown;
 }
 
+static int compare_id(const void *id, const void *item)
+{
+	return compare_u64(((const struct catalog_item *)item)->id, *(const uint64_t *)id);
+}
+
+const struct catalog_item *catalog_find(const struct catalog *catalog, uint64_t id)
+{
+	const struct catalog_contents *shown = &catalog->shown;
+
+	return shown->count
+		       ? bsearch(&id, shown->items, shown->count, sizeof(*shown->items), compare_id)
+		       : NULL;
+}
+
 void catalog_update(struct catalog *catalog, struct screen *screen)
 {
 	screen_wake_on(screen, catalog->news_bell);
 	bell_clear(catalog->news_bell);
 	pthread_mutex_lock(&catalog->lock);
 	if (catalog->found.read) {
+		catalog->found.version = catalog->shown.version + 1;
 		contents_free(&catalog->shown);
 		catalog->shown = catalog->found;
 		catalog->found = (struct catalog_contents){ 0 };

@@ -18,6 +18,7 @@ struct catalog_item {
 	uint64_t wall_ns;
 	uint64_t trace_bytes;
 	uint64_t span_ns; /* from the oldest to the newest saved trace; these may be UNKNOWN */
+	uint64_t call_ns;
 	uint64_t pause_ns;
 	uint64_t gap_ns;
 	struct tally lost;
@@ -27,6 +28,7 @@ struct catalog_contents {
 	bool read;                  /* false until the folder has been read once */
 	struct catalog_item *items; /* newest first */
 	size_t count;
+	uint64_t version;  /* rises whenever they are replaced */
 	char trouble[512]; /* why the folder cannot be read, or empty */
 };
 
@@ -47,6 +49,9 @@ const char *catalog_path(const struct catalog *catalog);
 
 /* They hold until the next catalog_update. */
 const struct catalog_contents *catalog_contents(const struct catalog *catalog);
+
+/* NULL if the ring has no such snapshot. */
+const struct catalog_item *catalog_find(const struct catalog *catalog, uint64_t id);
 
 /* For a subject's update: takes what the thread has found, and shows the outcome of changes. */
 void catalog_update(struct catalog *catalog, struct screen *screen);

@@ -12,6 +12,7 @@ enum {
 	PANE_WIDTH = 64,
 	RECORDING_SCOPES = SCOPE_RECORDING | SCOPE_LIVE | SCOPE_BUFFER | SCOPE_TRIGGERS |
 			   SCOPE_FUNCTION_PICKER | SCOPE_LOG,
+	BROWSER_SCOPES = 2 * SCOPE_BROWSER - SCOPE_OVERVIEW,
 };
 
 /* A title has no term, and a blank row no text either. */
@@ -118,22 +119,34 @@ static void release(void *state)
 	free(view);
 }
 
-struct view help_view_new(unsigned subject_scopes)
+static void add_keys(struct help_view *view, unsigned scopes)
 {
-	static const struct view_ops ops = { "Help", SCOPE_HELP, false, draw, act, release };
-	struct help_view *view = must_alloc(1, sizeof(*view));
-	unsigned left_out = subject_scopes & SCOPE_RECORDING ? 0 : RECORDING_SCOPES;
 	unsigned section = 0;
 
-	view->list.no_selection = true;
 	for (const struct binding *binding = bindings; binding->action; binding++) {
-		if (!binding->help || (binding->scope & left_out))
+		if (!binding->help || !(binding->scope & scopes))
 			continue;
 		if (binding->scope != section)
 			add_row(view, (struct help_row){ .text = scope_title(binding->scope) });
 		section = binding->scope;
 		add_row(view, (struct help_row){ binding_keys(binding), binding->help });
 	}
+}
+
+struct view help_view_new(unsigned scopes)
+{
+	static const struct view_ops ops = { "Help", SCOPE_HELP, false, draw, act, release };
+	struct help_view *view = must_alloc(1, sizeof(*view));
+
+	view->list.no_selection = true;
+	if (scopes & SCOPE_BROWSER) {
+		add_keys(view, scopes & BROWSER_SCOPES);
+		add_keys(view, ~scopes & BROWSER_SCOPES);
+		add_keys(view, scopes & (SCOPE_RECORDING | SCOPE_ANY));
+		return (struct view){ &ops, view };
+	}
+	add_keys(view,
+		 ~(unsigned)(BROWSER_SCOPES | (scopes & SCOPE_RECORDING ? 0 : RECORDING_SCOPES)));
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		add_row(view, words[i]);
 	return (struct view){ &ops, view };

@@ -4,7 +4,7 @@
 
 #include "ui/screen.h"
 
-/* SUBJECT_SCOPES says whether there is a recording, whose keys and views it then lists too. */
-struct view help_view_new(unsigned subject_scopes);
+/* SCOPES are those that hold: they say whether there is a recording, and an open snapshot. */
+struct view help_view_new(unsigned scopes);
 
 #endif

@@ -53,6 +53,19 @@ const struct binding bindings[] = {
 	  "Set a trigger on the function", { "Enter", "choose", 1 } },
 	{ SCOPE_FUNCTION_PICKER, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 3 } },
 
+	{ SCOPE_SNAPSHOTS, { '\n' }, ACTION_OPEN,
+	  "Open the snapshot, or the marked range", { "Enter", "open", 1 } },
+	{ SCOPE_SNAPSHOTS, { 'a' }, ACTION_LOOK_BACK,
+	  "Open it with those that adjoin before it", { "a", "adjoining", 12 } },
+	{ SCOPE_SNAPSHOTS, { 'v' }, ACTION_MARK,
+	  "Start or drop a range to open as one", { "v", "range", 12 } },
+	{ SCOPE_SNAPSHOTS, { 'c' }, ACTION_COMPARE,
+	  "Mark a good one; then compare a bad one", { "c", "compare", 2 } },
+	{ SCOPE_SNAPSHOTS, { '/' }, ACTION_SEARCH,
+	  "Show only snapshots that hold a text", { "/", "search", 3 } },
+	{ SCOPE_SNAPSHOTS, { 'o' }, ACTION_SORT, "Sort by the next column", { "o", "sort", 11 } },
+	{ SCOPE_SNAPSHOTS, { 'r' }, ACTION_REVERSE, "Reverse the order", { 0 } },
+	{ SCOPE_SNAPSHOTS, { 'e' }, ACTION_EXPORT, "Export to a file", { "e", "export", 4 } },
 	{ SCOPE_SNAPSHOTS, { 'p' }, ACTION_PIN, "Pin or unpin the snapshot", { "p", "pin", 2 } },
 	{ SCOPE_SNAPSHOTS, { 'n' }, ACTION_NOTE, "Edit its note", { "n", "note", 3 } },
 	{ SCOPE_SNAPSHOTS, { 'd' }, ACTION_DELETE,
@@ -62,6 +75,59 @@ const struct binding bindings[] = {
 	  "Show only lines that hold a text", { "/", "search", 2 } },
 	{ SCOPE_LOG, { 'i' }, ACTION_HIDE,
 	  "Hide or show the command's output", { "i", "output", 3 } },
+
+	{ SCOPE_OVERVIEW, { '\n' }, ACTION_OPEN,
+	  "Go to the trigger in the timeline", { "Enter", "timeline", 2 } },
+
+	{ SCOPE_TABLE, { '\n' }, ACTION_OPEN,
+	  "Go deeper: to callers and callees, or code", { "Enter", "open", 1 } },
+	{ SCOPE_TABLE, { 'o' }, ACTION_SORT, "Sort by the next column", { "o", "sort", 4 } },
+	{ SCOPE_TABLE, { 'r' }, ACTION_REVERSE, "Reverse the order", { 0 } },
+
+	{ SCOPE_FLAME, { '\n' }, ACTION_OPEN,
+	  "Zoom to the frame; then open its code", { "Enter", "zoom", 1 } },
+
+	{ SCOPE_TIMELINE, { '\n' }, ACTION_OPEN,
+	  "Zoom to the call; then open its code", { "Enter", "fit", 2 } },
+	{ SCOPE_TIMELINE, { 'i' }, ACTION_ZOOM_IN, "Zoom in", { "io", "zoom", 1 } },
+	{ SCOPE_TIMELINE, { 'o' }, ACTION_ZOOM_OUT, "Zoom out", { 0 } },
+	{ SCOPE_TIMELINE, { ',' }, ACTION_PAN_LEFT, "Pan to earlier", { ",.", "pan", 3 } },
+	{ SCOPE_TIMELINE, { '.' }, ACTION_PAN_RIGHT, "Pan to later", { 0 } },
+	{ SCOPE_TIMELINE, { '0' }, ACTION_SHOW_ALL, "Show all of the time", { "0", "all", 4 } },
+	{ SCOPE_TIMELINE, { '!' }, ACTION_SHOW_TRIGGER, "Go to the trigger", { "!", "trigger", 6 } },
+
+	{ SCOPE_CODE, { '\n' }, ACTION_OPEN, "Follow a jump or a call", { "Enter", "follow", 3 } },
+	{ SCOPE_CODE, { 'v' }, ACTION_LAYOUT,
+	  "Switch between instructions and source", { "v", "source", 2 } },
+	{ SCOPE_CODE, { 'H' }, ACTION_HOTTEST,
+	  "Go to the next hottest line", { "H", "hottest", 2 } },
+
+	{ SCOPE_MEMORY, { 'v' }, ACTION_LAYOUT,
+	  "Switch between instructions and addresses", { "v", "code/data", 2 } },
+
+	{ SCOPE_PACKETS, { ':' }, ACTION_GO_TO, "Go to an offset", { ":", "offset", 2 } },
+	{ SCOPE_PACKETS, { 'y' }, ACTION_NEXT_SYNC,
+	  "Go to the next sync point", { "yY", "sync", 2 } },
+	{ SCOPE_PACKETS, { 'Y' }, ACTION_PREVIOUS_SYNC, "Go to the previous sync point", { 0 } },
+	{ SCOPE_PACKETS, { 'e' }, ACTION_NEXT_ERROR, "Go to the next error", { "eE", "error", 2 } },
+	{ SCOPE_PACKETS, { 'E' }, ACTION_PREVIOUS_ERROR, "Go to the previous error", { 0 } },
+	{ SCOPE_PACKETS, { KEY_LEFT, 'h' }, ACTION_LEFT,
+	  "Show the previous buffer", { "hl", "buffer", 3 } },
+	{ SCOPE_PACKETS, { KEY_RIGHT, 'l' }, ACTION_RIGHT, "Show the next buffer", { 0 } },
+
+	{ SCOPE_FUNCTION, { 'a' }, ACTION_CODE, "Open its code", { "a", "code", 3 } },
+	{ SCOPE_FUNCTION, { 'L' }, ACTION_LONGEST,
+	  "Go to its longest call in the timeline", { "L", "longest", 2 } },
+
+	{ SCOPE_BROWSER, { '/' }, ACTION_SEARCH, "Search for a text", { "/", "search", 3 } },
+	{ SCOPE_BROWSER, { 'n' }, ACTION_NEXT_MATCH, "Go to the next match", { "nN", "match", 13 } },
+	{ SCOPE_BROWSER, { 'N' }, ACTION_PREVIOUS_MATCH, "Go to the previous match", { 0 } },
+	{ SCOPE_BROWSER, { 'T' }, ACTION_THREADS,
+	  "List the threads, and keep to one", { "T", "threads", 5 } },
+	{ SCOPE_BROWSER, { 'u' }, ACTION_UNIT,
+	  "Weigh by time, or by count", { "u", "unit", 11 } },
+	{ SCOPE_BROWSER, { 'x' }, ACTION_STOP, "Stop decoding, or start again", { 0 } },
+	{ SCOPE_BROWSER, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 2 } },
 
 	{ SCOPE_HELP, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 0 } },
 
@@ -135,8 +201,10 @@ struct figure binding_keys(const struct binding *binding)
 const char *scope_title(enum scope scope)
 {
 	static const char *const titles[] = {
-		"Recording", "Live", "Buffer", "Triggers",  "Choosing a function",
-		"Snapshots", "Log",  "Help",   "Everywhere"
+		"Recording",        "Live", "Buffer",    "Triggers", "Choosing a function",
+		"Snapshots",        "Log",  "Overview",  "Tables",   "Flame graph",
+		"Timeline",         "Code", "Memory",    "Packets",  "A selected function",
+		"An open snapshot", "Help", "Everywhere"
 	};
 
 	return titles[__builtin_ctz(scope)];

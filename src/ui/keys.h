@@ -56,9 +56,34 @@ enum action {
 	ACTION_PIN,
 	ACTION_NOTE,
 	ACTION_DELETE,
+	ACTION_MARK,
+	ACTION_LOOK_BACK,
+	ACTION_COMPARE,
+	ACTION_EXPORT,
+
+	ACTION_NEXT_MATCH, /* the value is 1 if the search is new, and the selection may stay */
+	ACTION_PREVIOUS_MATCH,
+	ACTION_STOP,
+	ACTION_CODE,
+	ACTION_LONGEST,
+	ACTION_THREADS,
+	ACTION_UNIT,
+	ACTION_ZOOM_IN,
+	ACTION_ZOOM_OUT,
+	ACTION_PAN_LEFT,
+	ACTION_PAN_RIGHT,
+	ACTION_SHOW_ALL,
+	ACTION_SHOW_TRIGGER,
+	ACTION_HOTTEST,
+	ACTION_GO_TO,
+	ACTION_NEXT_SYNC,
+	ACTION_PREVIOUS_SYNC,
+	ACTION_NEXT_ERROR,
+	ACTION_PREVIOUS_ERROR,
 
 	/* From the mouse alone; the value says which tab, item or column. */
 	ACTION_PICK_TAB,
+	ACTION_PICK_PAGE,
 	ACTION_PICK_ITEM,
 	ACTION_PICK_COLUMN,
 };
@@ -78,8 +103,17 @@ enum scope {
 	SCOPE_FUNCTION_PICKER = 1 << 4,
 	SCOPE_SNAPSHOTS = 1 << 5,
 	SCOPE_LOG = 1 << 6,
-	SCOPE_HELP = 1 << 7,
-	SCOPE_ANY = 1 << 8,
+	SCOPE_OVERVIEW = 1 << 7,
+	SCOPE_TABLE = 1 << 8,
+	SCOPE_FLAME = 1 << 9,
+	SCOPE_TIMELINE = 1 << 10,
+	SCOPE_CODE = 1 << 11,
+	SCOPE_MEMORY = 1 << 12,
+	SCOPE_PACKETS = 1 << 13,
+	SCOPE_FUNCTION = 1 << 14, /* every view in which a function is selected */
+	SCOPE_BROWSER = 1 << 15,  /* every view of an open snapshot */
+	SCOPE_HELP = 1 << 16,
+	SCOPE_ANY = 1 << 17,
 };
 
 /* A binding's place in the bottom bar. */

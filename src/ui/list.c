@@ -75,6 +75,25 @@ bool list_move(struct list *list, struct intent intent)
 	return true;
 }
 
+bool list_opens(const struct list *list, struct intent intent)
+{
+	return list->count && (intent.action == ACTION_OPEN || (intent.action == ACTION_PICK_ITEM &&
+								intent.value == list->selected));
+}
+
+struct pen list_row(const struct list *list, struct box *box, size_t item)
+{
+	struct pen row = box_next_row(box), mark;
+
+	pen_hotspot(&row, ACTION_PICK_ITEM, item);
+	if (item != list->selected)
+		return row;
+	pen_highlight(&row, STYLE_SELECTED);
+	mark = row;
+	pen_text(&mark, STYLE_PLAIN, "▸");
+	return row;
+}
+
 void list_draw_place(const struct list *list, struct pen *pen)
 {
 	char place[80];

@@ -23,6 +23,12 @@ size_t list_end(const struct list *list);
 /* Follows a key that moves, or a click on an item. Returns false for any other intent. */
 bool list_move(struct list *list, struct intent intent);
 
+/* Whether the intent opens the selected item: Enter, or a click on it. */
+bool list_opens(const struct list *list, struct intent intent);
+
+/* Cuts a row for ITEM off BOX, makes it answer a click, and marks it if it is selected. */
+struct pen list_row(const struct list *list, struct box *box, size_t item);
+
 /* Adds "9-16 of 512" to the right end of PEN, unless every item is in sight. */
 void list_draw_place(const struct list *list, struct pen *pen);
 

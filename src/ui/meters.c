@@ -108,6 +108,28 @@ struct figure figure_percent(uint64_t part, uint64_t whole)
 	return figure;
 }
 
+struct figure figure_share(uint64_t part, uint64_t whole)
+{
+	uint64_t tenths = whole ? (scale(min_u64(part, whole), 2000, whole) + 1) / 2 : 0;
+	struct figure figure = { "" };
+
+	if (part && !tenths)
+		return (struct figure){ "<0.1%" };
+	if (part)
+		text_format(figure.text, sizeof(figure.text), "%d.%d%%", (int)tenths / 10,
+			    (int)tenths % 10);
+	return figure;
+}
+
+struct figure figure_number(uint64_t count)
+{
+	struct figure figure = { "unknown" };
+
+	if (count < 10000000)
+		text_format(figure.text, sizeof(figure.text), "%" PRIu64, count);
+	return count < 10000000 || count == UNKNOWN ? figure : figure_count(count);
+}
+
 struct figure figure_duration(uint64_t ns)
 {
 	struct figure figure = format_duration(ns);

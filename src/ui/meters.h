@@ -25,6 +25,8 @@ struct figure figure_tally(struct tally tally, struct figure (*format)(uint64_t)
 
 struct figure figure_count(uint64_t count);                  /* "999", "12k" */
 struct figure figure_percent(uint64_t part, uint64_t whole); /* "41%", "<1%", or "?" */
+struct figure figure_share(uint64_t part, uint64_t whole);   /* "41.3%", or empty for none */
+struct figure figure_number(uint64_t count);                 /* "123456", "12M" */
 struct figure figure_duration(uint64_t ns);                  /* "41 µs" */
 struct figure figure_time_of_day(uint64_t wall_ns);          /* "12:41:07.113", local */
 struct figure figure_date(uint64_t wall_ns);                 /* "2025-03-09", local */

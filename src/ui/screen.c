@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/chore.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -16,6 +17,7 @@
 #define NOTICE_NS (4 * NS_PER_S)
 #define WARNING_NS (15 * NS_PER_S)
 #define WARNING_FRESH_NS (3 * NS_PER_S)
+#define CHORES_PATIENCE_NS (2 * NS_PER_S)
 #define LONGEST_WAIT_NS (60 * NS_PER_S)
 
 enum {
@@ -86,6 +88,7 @@ void screen_free(struct screen *screen)
 			pop(&screen->tabs[i]);
 		free(screen->tabs[i].views);
 	}
+	chores_wait(CHORES_PATIENCE_NS);
 	free(screen->tabs);
 	canvas_free(&screen->canvas);
 	free(screen);
@@ -195,6 +198,8 @@ void screen_wake_on(struct screen *screen, int fd)
 
 static void draw_tabs(const struct screen *screen, struct pen *pen)
 {
+	if (screen->tab_count == 1)
+		return;
 	for (size_t i = 0; i < screen->tab_count; i++) {
 		const struct tab *tab = &screen->tabs[i];
 		bool current = i == screen->current;
@@ -279,12 +284,13 @@ static void draw_too_small(struct box box)
 	box_wrap(&box, STYLE_STRONG, text);
 }
 
-static void draw(struct screen *screen)
+/* Fills curses' picture, and sends nothing. Returns the cursor, which has no canvas if hidden. */
+static struct pen lay_out(struct screen *screen)
 {
 	struct box box = canvas_begin(&screen->canvas);
 	struct view view = top_view(screen);
 	struct box foot;
-	struct pen cursor;
+	struct pen cursor = { 0 };
 
 	if (is_too_small()) {
 		screen->prompt.open = false;
@@ -292,8 +298,7 @@ static void draw(struct screen *screen)
 			     &(struct box){ &screen->canvas, box.rows / 2 + 2, 0,
 					    max_int((box.rows + 1) / 2 - 2, 0), box.width });
 		draw_too_small(box);
-		canvas_end(NULL);
-		return;
+		return cursor;
 	}
 	foot = box_take_bottom(&box, screen->prompt.open ? 2 : 1);
 	if (screen->prompt.open)
@@ -302,7 +307,7 @@ static void draw(struct screen *screen)
 	draw_message(screen, &box);
 	screen->subject->draw_header(screen->state, &box);
 	view.ops->draw(view.state, box);
-	canvas_end(screen->prompt.open ? &cursor : NULL);
+	return cursor;
 }
 
 static bool close_help(struct screen *screen)
@@ -341,7 +346,7 @@ static void act_on_frame(struct screen *screen, struct intent intent)
 		break;
 	case ACTION_HELP:
 		if (!close_help(screen))
-			push(tab, help_view_new(screen->subject->scopes));
+			push(tab, help_view_new(scopes(screen)));
 		break;
 	case ACTION_REDRAW:
 		clearok(curscr, true);
@@ -364,6 +369,10 @@ static void act(struct screen *screen, struct intent intent)
 	if (intent.action && !view.ops->act(view.state, intent) &&
 	    !screen->subject->act(screen->state, intent))
 		act_on_frame(screen, intent);
+	/* What a key does in an open snapshot depends on what the key before has brought in sight.
+	 */
+	if (top_view(screen).ops->scope & SCOPE_BROWSER)
+		(void)lay_out(screen);
 }
 
 static void handle_key(struct screen *screen, int key)
@@ -421,9 +430,16 @@ void screen_refresh(struct screen *screen, uint64_t now_ns)
 	screen->wake_fd_count = 0;
 	screen->subject->update(screen->state, now_ns);
 	expire_message(screen);
+	screen->touched |= chores_have_news();
+	screen_wake_on(screen, chores_bell());
 	if (screen->touched && !screen->hidden) {
+		struct pen cursor;
+
 		screen->touched = false;
-		draw(screen);
+		cursor = lay_out(screen);
+		canvas_end(cursor.canvas ? &cursor : NULL);
+		if (screen->touched)
+			screen_wake_at(screen, now_ns);
 	}
 }
 

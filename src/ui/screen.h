@@ -18,7 +18,7 @@ struct screen;
 
 struct view_ops {
 	const char *name; /* of its tab */
-	enum scope scope;
+	unsigned scope;   /* of enum scope */
 	bool shows_gauges;
 	void (*draw)(void *state, struct box box);
 	/* Returns false to leave the intent to the subject, and then to the screen. */
@@ -76,7 +76,7 @@ void screen_ask(struct screen *screen, const struct question *question);
 /* The monotonic time of the event or the frame at hand. */
 uint64_t screen_now(const struct screen *screen);
 
-/* Asks for a new frame. */
+/* Asks for a new frame; while one is being drawn, for another at once. */
 void screen_touch(struct screen *screen);
 
 /* These end the next wait, and no later one. */

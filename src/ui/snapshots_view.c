@@ -4,147 +4,109 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "store/listing.h"
+#include "ui/browser.h"
 #include "ui/list.h"
 #include "ui/meters.h"
-#include "ui/table.h"
+#include "ui/snapshot_rows.h"
 
 enum {
-	COLUMN_ID,
-	COLUMN_DATE,
-	COLUMN_TIME,
-	COLUMN_TRIGGER,
-	COLUMN_SPAN,
-	COLUMN_TRACE,
-	COLUMN_FILE,
-	COLUMN_LOST,
-	COLUMN_PAUSE,
-	COLUMN_NOTE,
-	COLUMN_COUNT,
-};
-
-enum {
-	DETAIL_ROWS = 4,
-	WIDE = 120,
-};
-
-static const struct column columns[COLUMN_COUNT] = {
-	[COLUMN_ID] = { "ID", 4, 0, 0, true },
-	[COLUMN_DATE] = { "DATE", 10, 0, 5, false },
-	[COLUMN_TIME] = { "TIME", 12, 0, 0, false },
-	[COLUMN_TRIGGER] = { "TRIGGER", 9, 40, 0, false },
-	[COLUMN_SPAN] = { "SPAN", 7, 0, 4, true },
-	[COLUMN_TRACE] = { "TRACE", 7, 0, 0, true },
-	[COLUMN_FILE] = { "FILE", 5, 0, 2, true },
-	[COLUMN_LOST] = { "LOST", 7, 0, 1, true },
-	[COLUMN_PAUSE] = { "PAUSED", 7, 0, 3, true },
-	[COLUMN_NOTE] = { "NOTE", 7, 400, 0, false },
+	DETAIL_ROWS = 4
 };
 
 struct snapshots_view {
 	struct screen *screen;
 	struct catalog *catalog;
+	const char *symfs; /* or NULL */
+	struct snapshot_order order;
+	const struct catalog_item **items; /* in that order */
+	uint64_t version;                  /* of the contents that they point into; 0 if stale */
+	struct table table;
 	struct list list;
-	uint64_t selected_id; /* 0 to stay on the newest */
+	uint64_t range_id; /* where the marked range starts, or 0 */
+	uint64_t good_id;  /* to compare with, or 0 */
+	struct chore *exporting;
+	struct study_request to_export;
+	uint64_t selected_id; /* 0 to stay on the first row */
 	uint64_t seen_id;     /* the one that the last frame showed as selected */
 	uint64_t asked_id;    /* the one that the open question is about */
 };
 
-static struct table make_table(const struct catalog_contents *contents, int width)
-{
-	struct table table = table_of(columns, COLUMN_COUNT);
-	char id[24];
-
-	text_format(id, sizeof(id), " #%" PRIu64, contents->count ? contents->items[0].id : 0);
-	table.columns[COLUMN_ID].least = max_int(table.columns[COLUMN_ID].least, (int)strlen(id));
-	if (width < WIDE)
-		table.columns[COLUMN_DATE].least = 0;
-	if (width < 100)
-		table.columns[COLUMN_SPAN].least = 0;
-	table_fit(&table, width);
-	return table;
-}
-
-static void draw_note(struct pen cell, const struct catalog_item *item)
-{
-	const char *status = item->pinned ? "pinned" : item->kept_by ? "kept" : "";
-
-	if (item->damage[0])
-		status = "damaged";
-	pen_text(&cell, item->damage[0] ? STYLE_BAD : STYLE_ACCENT, status);
-	pen_skip(&cell, status[0] != '\0');
-	pen_text(&cell, STYLE_PLAIN, item->note);
-}
-
-static void draw_item(const struct table *table, struct pen row, const struct catalog_item *item)
-{
-	bool whole = !item->lost.value && item->lost.certainty == CERTAINTY_EXACT;
-	char id[24];
-
-	text_format(id, sizeof(id), "#%" PRIu64, item->id);
-	table_text(table, &row, COLUMN_ID, STYLE_STRONG, id);
-	table_text(table, &row, COLUMN_DATE, STYLE_FAINT, figure_date(item->wall_ns).text);
-	table_text(table, &row, COLUMN_TIME, STYLE_PLAIN, figure_time_of_day(item->wall_ns).text);
-	table_text(table, &row, COLUMN_TRIGGER, STYLE_PLAIN, item->trigger);
-	table_text(table, &row, COLUMN_SPAN, STYLE_PLAIN, figure_duration(item->span_ns).text);
-	table_text(table, &row, COLUMN_TRACE, STYLE_PLAIN, format_size(item->trace_bytes).text);
-	table_text(table, &row, COLUMN_FILE, STYLE_PLAIN, format_size(item->file_bytes).text);
-	table_text(table, &row, COLUMN_LOST, item->lost.value ? STYLE_WARNING : STYLE_FAINT,
-		   whole ? "-" : figure_tally(item->lost, format_size).text);
-	table_text(table, &row, COLUMN_PAUSE, STYLE_PLAIN, figure_duration(item->pause_ns).text);
-	draw_note(table_cell(table, &row, COLUMN_NOTE), item);
-}
-
-/* Says why there is nothing to list. Returns false if there is something. */
-static bool draw_absence(const struct catalog_contents *contents, struct box box)
-{
-	if (contents->trouble[0])
-		box_wrap(&box, STYLE_BAD, contents->trouble);
-	else if (!contents->read)
-		box_wrap(&box, STYLE_FAINT, "Reading the ring…");
-	else if (!contents->count)
-		box_wrap(&box, STYLE_FAINT, "No snapshots yet.");
-	return !contents->count;
-}
-
 void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing)
 {
 	const struct catalog_contents *contents = catalog_contents(catalog);
-	struct table table = make_table(contents, box.width);
+	struct table table = snapshot_table(contents, box.width);
 
 	box_take_top(&box, box.rows > 4);
 	if (writing && !contents->count) {
 		box_wrap(&box, STYLE_FAINT, "Writing the first snapshot…");
 		return;
 	}
-	if (draw_absence(contents, box))
+	if (snapshots_draw_absence(contents, box))
 		return;
 	if (box.rows > 1) {
 		struct pen heading = box_next_row(&box);
 
-		for (size_t i = 0; i < COLUMN_COUNT; i++)
-			table_text(&table, &heading, i, STYLE_FAINT, columns[i].title);
+		for (size_t i = 0; i < table.count; i++)
+			table_text(&table, &heading, i, STYLE_FAINT, table.columns[i].title);
 	}
 	for (size_t i = 0; i < contents->count && box.rows; i++)
-		draw_item(&table, box_next_row(&box), &contents->items[i]);
+		snapshot_draw_row(&table, box_next_row(&box), &contents->items[i], "");
 }
 
-/* The place of ID, or of the next older one if it is gone, or else of the oldest. */
-static size_t place_of(const struct catalog_contents *contents, uint64_t id)
+/* The place of ID; if it is gone, the selection keeps its row. */
+static size_t place_of(const struct snapshots_view *view, uint64_t id)
 {
-	size_t low = 0, high = excess(contents->count, 1);
+	const struct list *list = &view->list;
 
-	while (id && low < high) {
-		size_t middle = (low + high) / 2;
+	if (!id || (list->selected < list->count && view->items[list->selected]->id == id))
+		return id ? list->selected : 0;
+	for (size_t i = 0; i < list->count; i++)
+		if (view->items[i]->id == id)
+			return i;
+	return min_u64(list->selected, excess(list->count, 1));
+}
 
-		if (contents->items[middle].id > id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+static void arrange(struct snapshots_view *view)
+{
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
+
+	if (view->version && view->version == contents->version)
+		return;
+	view->version = contents->version;
+	free(view->items);
+	view->items = snapshots_arrange(contents, &view->order, &view->list.count);
+}
+
+/* The selected snapshot, or the range up to it. */
+static struct id_range marked_ids(const struct snapshots_view *view)
+{
+	uint64_t other = view->range_id ? view->range_id : view->seen_id;
+
+	return (struct id_range){ min_u64(other, view->seen_id), max_u64(other, view->seen_id) };
+}
+
+static const char *role_of(const struct snapshots_view *view, uint64_t id)
+{
+	struct id_range range = marked_ids(view);
+
+	if (view->range_id && id >= range.first && id <= range.last)
+		return "range";
+	return id == view->good_id ? "good" : "";
+}
+
+static void follow_export(struct snapshots_view *view)
+{
+	if (!view->exporting || chore_state(view->exporting) == CHORE_RUNNING)
+		return;
+	if (chore_result(view->exporting))
+		screen_say(view->screen, TONE_SUCCESS, "%s", (char *)chore_result(view->exporting));
+	else
+		screen_say_error(view->screen, &view->exporting->err);
+	chore_drop(&view->exporting);
 }
 
 static void draw_details(const struct snapshots_view *view, struct box box,
@@ -154,6 +116,10 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 
 	list_draw_place(&view->list, &rule);
 	pen_text(&rule, STYLE_FAINT, "── ");
+	if (view->exporting)
+		pen_text(&rule, STYLE_ACCENT, "exporting…  ");
+	if (view->order.filter[0])
+		pen_format(&rule, STYLE_WARNING, "only '%s'  ", view->order.filter);
 	pen_format(&rule, STYLE_PLAIN, "%s/%s ", catalog_path(view->catalog), item->file);
 	pen_repeat(&rule, STYLE_FAINT, "─", pen_room(&rule));
 	if (item->damage[0])
@@ -176,29 +142,32 @@ static void draw(void *state, struct box box)
 {
 	struct snapshots_view *view = state;
 	const struct catalog_contents *contents = catalog_contents(view->catalog);
-	struct table table = make_table(contents, box.width);
+	const struct snapshot_order *order = &view->order;
 	struct list *list = &view->list;
 	struct box details;
 
-	table_heading(&table, box_next_row(&box), COLUMN_COUNT, "");
+	follow_export(view);
+	arrange(view);
+	view->table = snapshot_table(contents, box.width);
+	table_heading(&view->table, box_next_row(&box), order->column,
+		      order->reversed ? "↑"
+		      : order->column ? "↓"
+				      : "");
 	view->seen_id = 0;
-	if (draw_absence(contents, box))
+	if (snapshots_draw_absence(contents, box))
 		return;
-	details = box_take_bottom(&box, DETAIL_ROWS);
-	list->selected = place_of(contents, view->selected_id);
-	list_fit(list, contents->count, box.rows, 1);
-	view->seen_id = contents->items[list->selected].id;
-	for (size_t i = list->first; i < list_end(list); i++) {
-		struct pen row = box_next_row(&box);
-
-		pen_hotspot(&row, ACTION_PICK_ITEM, i);
-		if (i == list->selected)
-			pen_highlight(&row, STYLE_SELECTED);
-		draw_item(&table, row, &contents->items[i]);
-		if (i == list->selected)
-			pen_text(&row, STYLE_PLAIN, "▸");
+	if (!list->count) {
+		box_wrap(&box, STYLE_FAINT, "No snapshot matches. Esc shows all.");
+		return;
 	}
-	draw_details(view, details, &contents->items[list->selected]);
+	details = box_take_bottom(&box, DETAIL_ROWS);
+	list->selected = place_of(view, view->selected_id);
+	list_fit(list, list->count, box.rows, 1);
+	view->seen_id = view->items[list->selected]->id;
+	for (size_t i = list->first; i < list_end(list); i++)
+		snapshot_draw_row(&view->table, list_row(list, &box, i), view->items[i],
+				  role_of(view, view->items[i]->id));
+	draw_details(view, details, view->items[list->selected]);
 }
 
 static bool take_note(void *context, const char *text, struct error *err)
@@ -246,34 +215,195 @@ static void change(struct snapshots_view *view, const struct catalog_item *item,
 	}
 }
 
+static struct study_request request_for(const struct snapshots_view *view, struct id_range ids)
+{
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
+	struct study_request request = { .ids = ids };
+
+	text_copy(request.path, sizeof(request.path), catalog_path(view->catalog));
+	text_copy(request.symfs, sizeof(request.symfs), view->symfs ? view->symfs : "");
+	for (size_t i = 0; i < contents->count; i++)
+		if (contents->items[i].id >= ids.first && contents->items[i].id <= ids.last)
+			request.file_bytes += contents->items[i].file_bytes;
+	return request;
+}
+
+/* GOOD_ID, unless it is 0, is the snapshot to compare with. */
+static void open_marked(struct snapshots_view *view, bool look_back, uint64_t good_id)
+{
+	struct study_request request = request_for(view, marked_ids(view));
+	struct study_request good = request_for(view, (struct id_range){ good_id, good_id });
+
+	request.look_back = look_back;
+	view->selected_id = view->seen_id;
+	view->range_id = 0;
+	screen_push(view->screen,
+		    browser_new(view->screen, &request, good_id ? &good : NULL, view->catalog));
+}
+
+static void compare(struct snapshots_view *view)
+{
+	view->selected_id = view->seen_id;
+	if (view->good_id == view->seen_id) {
+		view->good_id = 0;
+	} else if (catalog_find(view->catalog, view->good_id)) {
+		open_marked(view, false, view->good_id);
+	} else {
+		view->good_id = view->seen_id;
+		screen_say(view->screen, TONE_NOTICE,
+			   "#%" PRIu64 " is the good one; c on another compares it", view->good_id);
+	}
+}
+
+static bool take_export_path(void *context, const char *text, struct error *err)
+{
+	struct snapshots_view *view = context;
+
+	if (!study_check_export(text, err))
+		return false;
+	if (file_exists("%s", text))
+		return fail(err, "%s exists; give another name", text);
+	view->exporting = study_export(&view->to_export, text);
+	view->range_id = 0;
+	return true;
+}
+
+static void ask_where_to_export(struct snapshots_view *view)
+{
+	struct id_range ids = marked_ids(view);
+	char name[80];
+
+	if (view->exporting) {
+		screen_say(view->screen, TONE_NOTICE, "an export is still being written");
+		return;
+	}
+	view->to_export = request_for(view, ids);
+	text_format(name, sizeof(name), "snapshot-%" PRIu64 ".data", ids.last);
+	screen_ask(view->screen, &(struct question){ .label = "Export to:",
+						     .start = name,
+						     .tip = STUDY_EXPORT_ENDINGS,
+						     .answer = take_export_path,
+						     .context = view });
+}
+
+static void set_filter(struct snapshots_view *view, const char *text)
+{
+	text_copy(view->order.filter, sizeof(view->order.filter), text);
+	view->version = 0;
+	view->selected_id = view->seen_id = text[0] ? 0 : view->seen_id;
+}
+
+static bool take_filter(void *context, const char *text, struct error *err)
+{
+	(void)err;
+	set_filter(context, text);
+	return true;
+}
+
+static void sort(struct snapshots_view *view, struct intent intent)
+{
+	struct snapshot_order *order = &view->order;
+	size_t before = order->column;
+
+	if (intent.action == ACTION_PICK_COLUMN)
+		order->column = intent.value;
+	for (size_t i = 0; intent.action == ACTION_SORT && i < view->table.count; i++) {
+		order->column = (order->column + 1) % view->table.count;
+		if (view->table.widths[order->column])
+			break;
+	}
+	order->reversed = order->column == before && !order->reversed;
+	view->version = view->selected_id = view->seen_id = 0;
+}
+
+static bool act_on_list(struct snapshots_view *view, struct intent intent)
+{
+	if (intent.action == ACTION_SORT || intent.action == ACTION_REVERSE ||
+	    intent.action == ACTION_PICK_COLUMN)
+		sort(view, intent);
+	else if (intent.action == ACTION_SEARCH)
+		screen_ask(view->screen,
+			   &(struct question){ .label = "Search:",
+					       .tip = "a trigger, a note, a time or #ID",
+					       .answer = take_filter,
+					       .context = view });
+	else if (intent.action == ACTION_BACK && view->range_id)
+		view->range_id = 0;
+	else if (intent.action == ACTION_BACK && view->order.filter[0])
+		set_filter(view, "");
+	else
+		return false;
+	return true;
+}
+
+static bool act_on_item(struct snapshots_view *view, struct intent intent)
+{
+	if (intent.action == ACTION_PIN || intent.action == ACTION_NOTE ||
+	    intent.action == ACTION_DELETE)
+		change(view, view->items[view->list.selected], intent.action);
+	else if (list_opens(&view->list, intent) || intent.action == ACTION_LOOK_BACK)
+		open_marked(view, intent.action == ACTION_LOOK_BACK, 0);
+	else if (intent.action == ACTION_MARK)
+		view->range_id = view->range_id ? 0 : view->seen_id;
+	else if (intent.action == ACTION_COMPARE)
+		compare(view);
+	else if (intent.action == ACTION_EXPORT)
+		ask_where_to_export(view);
+	else
+		return false;
+	return true;
+}
+
 static bool act(void *state, struct intent intent)
 {
 	struct snapshots_view *view = state;
-	const struct catalog_contents *contents = catalog_contents(view->catalog);
 	struct list *list = &view->list;
+	uint64_t seen_id = view->seen_id;
 
-	if (!contents->count || !view->seen_id)
-		return false;
-	list->count = contents->count;
-	list->selected = place_of(contents, view->seen_id);
-	if (intent.action == ACTION_PIN || intent.action == ACTION_NOTE ||
-	    intent.action == ACTION_DELETE) {
-		change(view, &contents->items[list->selected], intent.action);
+	if (act_on_list(view, intent))
 		return true;
-	}
+	arrange(view);
+	if (!list->count || !list->rows)
+		return false;
+	list->selected = place_of(view, seen_id);
+	view->seen_id = view->items[list->selected]->id;
+	/* What was evicted since the last frame must not pass a deletion on to its neighbour. */
+	if ((!seen_id || seen_id == view->seen_id) && act_on_item(view, intent))
+		return true;
 	if (!list_move(list, intent))
 		return false;
-	view->seen_id = contents->items[list->selected].id;
+	view->seen_id = view->items[list->selected]->id;
 	view->selected_id = list->selected ? view->seen_id : 0;
 	return true;
 }
 
-struct view snapshots_view_new(struct screen *screen, struct catalog *catalog)
+static void release(void *state)
 {
-	static const struct view_ops ops = { "Snapshots", SCOPE_SNAPSHOTS, false, draw, act, free };
+	struct snapshots_view *view = state;
+
+	/* A file that was asked for is finished, as a queued snapshot is. */
+	if (view->exporting)
+		chore_wait(view->exporting);
+	chore_drop(&view->exporting);
+	free(view->items);
+	free(view);
+}
+
+struct view snapshots_view_with_symfs(struct screen *screen, struct catalog *catalog,
+				      const char *symfs)
+{
+	static const struct view_ops ops = {
+		"Snapshots", SCOPE_SNAPSHOTS, false, draw, act, release
+	};
 	struct snapshots_view *view = must_alloc(1, sizeof(*view));
 
 	view->screen = screen;
 	view->catalog = catalog;
+	view->symfs = symfs;
 	return (struct view){ &ops, view };
+}
+
+struct view snapshots_view_new(struct screen *screen, struct catalog *catalog)
+{
+	return snapshots_view_with_symfs(screen, catalog, NULL);
 }

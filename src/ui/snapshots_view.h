@@ -7,6 +7,10 @@
 
 struct view snapshots_view_new(struct screen *screen, struct catalog *catalog);
 
+/* SYMFS, a folder to look for binaries in, must outlive the view. */
+struct view snapshots_view_with_symfs(struct screen *screen, struct catalog *catalog,
+				      const char *symfs);
+
 /* As many of the newest as fit in BOX, for another view to show. WRITING: more are on their way. */
 void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing);
 

@@ -3,7 +3,9 @@
 #include <locale.h>
 #include <stdlib.h>
 
+#include "app/chore.h"
 #include "screen/stand_in.h"
+#include "ui/browsing.h"
 #include "ui/live.h"
 
 static int below(unsigned *seed, int limit)
@@ -11,9 +13,11 @@ static int below(unsigned *seed, int limit)
 	return rand_r(seed) % limit;
 }
 
-static int random_key(unsigned *seed)
+/* Keys that mean something in SCOPES are the most likely. */
+static int random_key(unsigned *seed, unsigned scopes)
 {
 	static const int editing[] = { '\n', '\n', 'y', '8', 'M', KEY_BACKSPACE, KEY_DC };
+	const struct binding *binding;
 	int count = 0;
 
 	while (bindings[count].action)
@@ -22,10 +26,13 @@ static int random_key(unsigned *seed)
 		return below(seed, KEY_MAX);
 	if (!below(seed, 6))
 		return editing[below(seed, COUNT_OF(editing))];
-	return bindings[below(seed, count)].keys[0];
+	do
+		binding = &bindings[below(seed, count)];
+	while (!(binding->scope & (scopes | SCOPE_ANY | SCOPE_RECORDING)) && below(seed, 8));
+	return binding->keys[0];
 }
 
-static struct terminal_event random_event(unsigned *seed)
+static struct terminal_event random_event(unsigned *seed, unsigned scopes)
 {
 	int kind = below(seed, 100);
 
@@ -42,7 +49,7 @@ static struct terminal_event random_event(unsigned *seed)
 	if (kind < 15)
 		return (struct terminal_event){ .kind = TERMINAL_WHEEL,
 						.key = kind % 2 ? KEY_UP : KEY_DOWN };
-	return (struct terminal_event){ .kind = TERMINAL_KEY, .key = random_key(seed) };
+	return (struct terminal_event){ .kind = TERMINAL_KEY, .key = random_key(seed, scopes) };
 }
 
 static void change_recording(struct stand_in *stand_in, size_t most_readings, unsigned *seed)
@@ -56,32 +63,33 @@ static void change_recording(struct stand_in *stand_in, size_t most_readings, un
 			     below(seed, 2) ? HOSTILE_TEXT HOSTILE_TEXT HOSTILE_TEXT : "");
 }
 
-int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
-		int count)
+static SCREEN *begin_play(void)
 {
-	size_t most_readings = stand_in->status.reading_count;
-	struct feed feed = stand_in_feed(stand_in);
-	unsigned visited = 0;
-	struct live *live;
 	SCREEN *curses;
 
 	setlocale(LC_CTYPE, "");
 	curses = newterm("xterm-256color", stdout, stdin);
 	if (!curses)
-		return EXIT_FAILED;
+		abort();
 	typeahead(-1);
-	live = live_new(&feed, settings);
-	for (int i = 1; i <= count; i++) {
-		struct terminal_event event;
+	return curses;
+}
 
-		screen_refresh(live->screen, (uint64_t)i * 70 * NS_PER_MS);
-		if (screen_visible(live->screen))
-			visited |= screen_visible(live->screen)->scope;
-		event = random_event(&seed);
-		screen_handle(live->screen, &event);
-		change_recording(stand_in, most_readings, &seed);
-	}
-	live_free(live);
+/* Returns the scopes of what was to be seen. */
+static unsigned play_step(struct screen *screen, int step, unsigned *seed)
+{
+	struct terminal_event event;
+	unsigned seen;
+
+	screen_refresh(screen, (uint64_t)step * 70 * NS_PER_MS);
+	seen = screen_visible(screen) ? screen_visible(screen)->scope : 0;
+	event = random_event(seed, seen);
+	screen_handle(screen, &event);
+	return seen;
+}
+
+static int end_play(SCREEN *curses, unsigned visited)
+{
 	endwin();
 	delscreen(curses);
 	for (unsigned scope = 1; scope < SCOPE_ANY; scope <<= 1) {
@@ -89,4 +97,38 @@ int play_random(struct stand_in *stand_in, const struct screen_settings *setting
 			fprintf(stderr, "%s ", scope_title(scope));
 	}
 	return EXIT_DONE;
+}
+
+int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
+		int count)
+{
+	size_t most_readings = stand_in->status.reading_count;
+	struct feed feed = stand_in_feed(stand_in);
+	SCREEN *curses = begin_play();
+	struct live *live = live_new(&feed, settings);
+	unsigned visited = 0;
+
+	for (int i = 1; i <= count; i++) {
+		visited |= play_step(live->screen, i, &seed);
+		change_recording(stand_in, most_readings, &seed);
+	}
+	live_free(live);
+	return end_play(curses, visited);
+}
+
+/* Some keys come while the decoders are still at work, and most after. */
+int browse_random(const char *path, const char *baseline, unsigned seed, int count)
+{
+	SCREEN *curses = begin_play();
+	struct browsing *browsing = browsing_new(&(struct browsing_wish){ path, baseline, NULL },
+						 &(struct screen_settings){ 0 });
+	unsigned visited = 0;
+
+	for (int i = 1; i <= count; i++) {
+		visited |= play_step(browsing->screen, i, &seed);
+		if (below(&seed, 3))
+			chores_wait(UNKNOWN);
+	}
+	browsing_free(browsing);
+	return end_play(curses, visited);
 }

@@ -1,6 +1,8 @@
 /*
  * stage SCENE [--ascii] [--no-mouse] [SEED COUNT]: the live screen on a scripted recording, in
  * the terminal or under random input. What it asks of the recording goes to the file "requests".
+ *
+ * stage browse FILE GOOD SEED COUNT: the browser under random input.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +37,9 @@ int main(int argc, char **argv)
 	struct screen_settings settings = { 0 };
 	int at = 2, status;
 
+	if (argc == 6 && strcmp(argv[1], "browse") == 0)
+		return browse_random(argv[2], argv[3], (unsigned)strtoul(argv[4], NULL, 10),
+				     (int)strtol(argv[5], NULL, 10));
 	if (argc < 2 || !scene_set(&stand_in, argv[1]))
 		return EXIT_USAGE;
 	stand_in.requests = fopen("requests", "w");

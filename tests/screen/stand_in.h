@@ -35,4 +35,7 @@ void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damag
 int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
 		int count);
 
+/* The same for the browser, on the file PATH compared with BASELINE. */
+int browse_random(const char *path, const char *baseline, unsigned seed, int count);
+
 #endif

@@ -15,6 +15,7 @@ enum {
 struct saved {
 	struct listed listed;
 	struct buffer_summary buffer;
+	struct stream_range range;
 	char trigger[16];
 	char note[MOST_NOTE_BYTES + 1];
 	bool removed;
@@ -45,6 +46,7 @@ uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, 
 		.buffers = &saved->buffer,
 		.buffer_count = 1,
 	};
+	saved->listed.label.ranges = &saved->range;
 	text_format(saved->listed.file, sizeof(saved->listed.file), "%08d.data.zst", (int)id);
 	saved_count++;
 	changes++;
