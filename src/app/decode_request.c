@@ -102,16 +102,17 @@ static bool settle_times(struct trace_filter *filter, const struct decode_reques
 	return fail_remedy(err, "put the earlier time first; the trigger itself is +0");
 }
 
-static bool check_cpu(const struct snapshot *snapshot, int32_t cpu, struct error *err)
+static bool check_cpu(const struct decoding *decoding, int32_t cpu, struct error *err)
 {
+	const struct summary *summary = &decoding->snapshot->summary;
 	struct cpus traced = { 0 };
 	char *list;
 
-	for (size_t i = 0; i < snapshot->summary.buffer_count; i++) {
-		if (snapshot->summary.buffers[i].cpu < 0)
+	for (size_t i = 0; i < decoding->track_count; i++)
+		if (decoding->tracks[i].cpu < 0)
 			return true;
-		cpus_add(&traced, snapshot->summary.buffers[i].cpu);
-	}
+	for (size_t i = 0; i < summary->buffer_count; i++)
+		cpus_add(&traced, summary->buffers[i].cpu);
 	if (cpu < 0 || cpus_has(&traced, cpu) || !cpus_count(&traced))
 		return true;
 	list = cpus_format(&traced);
@@ -144,8 +145,8 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 	run->options = (struct walk_options){ request->filter, request->event, request->inlined,
 					      &run->progress };
 	return settle_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
-	       check_cpu(snapshot, request->filter.cpu, err) &&
-	       (run->decoding = decoding_open(snapshot, request->symfs, err));
+	       (run->decoding = decoding_open(snapshot, request->symfs, err)) &&
+	       check_cpu(run->decoding, request->filter.cpu, err);
 }
 
 bool decode_run_load(struct decode_run *run, const struct decode_request *request,

@@ -64,6 +64,10 @@ static bool prepare(struct decoding *decoding, struct error *err)
 	struct description unit;
 	size_t at = HEADER_WORDS;
 
+	/* A sink that is shared gives all trace to the buffer of whichever CPU stops last. */
+	for (size_t i = 0; i < decoding->track_count; i++)
+		if (!(decoding->tracks[i].chunks[0]->aux_flags & AUX_FLAG_RAW))
+			decoding->tracks[i].cpu = -1;
 	if (next_description(decoding->snapshot, &at, &unit))
 		return true;
 	error_set(

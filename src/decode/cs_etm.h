@@ -26,6 +26,7 @@ struct etm_unit {
 	struct owner owner;
 	const struct space *space;
 	bool synced;
+	uint64_t unsynced; /* bytes that have been told */
 };
 
 struct etm_state {

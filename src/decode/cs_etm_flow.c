@@ -88,6 +88,18 @@ static void lose_sync(struct etm_unit *unit, unsync_info_t why)
 	unit->synced = false;
 }
 
+static void tell_unsynced(struct etm_unit *unit)
+{
+	ocsd_decode_stats_t *counts;
+
+	if (ocsd_dt_get_decode_stats(unit->state->tree, unit->id, &counts) != OCSD_OK ||
+	    counts->channel_unsynced <= unit->unsynced)
+		return;
+	batch_add_gap(unit->state->batch, GAP_UNSYNCED, 0,
+		      counts->channel_unsynced - unit->unsynced);
+	unit->unsynced = counts->channel_unsynced;
+}
+
 static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *element)
 {
 	switch (element->elem_type) {
@@ -138,6 +150,8 @@ ocsd_datapath_resp_t etm_take_element(const void *context, ocsd_trc_index_t inde
 	if (unit && element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC) {
 		lose_sync(unit, element->unsync_eot_info);
 	} else if (unit && element->elem_type != OCSD_GEN_TRC_ELEM_EO_TRACE) {
+		if (!unit->synced)
+			tell_unsynced(unit);
 		unit->synced = true;
 		take_element(unit, element);
 	}
@@ -152,7 +166,10 @@ void etm_decode(void *context, const struct portion *portion, struct batch *batc
 	etm_process(state, portion);
 	if (state->skipped)
 		batch_add_gap(batch, GAP_BAD, 0, state->skipped);
-	for (size_t i = 0; portion->closing && i < TRACE_IDS; i++)
+	for (size_t i = 0; portion->closing && i < TRACE_IDS; i++) {
 		if (state->units[i] && state->units[i]->owner.by)
 			add_step(state->units[i], (struct step){ .kind = STEP_PAUSE });
+		if (state->units[i])
+			tell_unsynced(state->units[i]);
+	}
 }

@@ -81,6 +81,7 @@ static void lay_tracks(struct decoding *decoding)
 		    chunk->lane != track->chunks[0]->lane) {
 			track = ARRAY_ADD(decoding->tracks, decoding->track_count);
 			track->buffer = &snapshot->summary.buffers[chunk->buffer];
+			track->cpu = track->buffer->cpu;
 			track->chunks = &decoding->chunks[i];
 		}
 		track->chunk_count++;
@@ -122,9 +123,7 @@ void decoding_close(struct decoding *decoding)
 
 bool filter_takes_track(const struct trace_filter *filter, const struct track *track)
 {
-	const struct buffer_summary *buffer = track->buffer;
-
-	return filter->cpu < 0 || buffer->cpu < 0 || buffer->cpu == filter->cpu;
+	return filter->cpu < 0 || track->cpu < 0 || track->cpu == filter->cpu;
 }
 
 uint64_t decoding_info(const struct decoding *decoding, size_t word)

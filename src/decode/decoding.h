@@ -22,6 +22,7 @@ enum content {
 /* All that one buffer wrote. Offsets in it count the bytes that the snapshot has. */
 struct track {
 	const struct buffer_summary *buffer;
+	int32_t cpu; /* -1 if several may have written it */
 	const struct chunk **chunks;
 	size_t chunk_count;
 	uint64_t size;

@@ -11,8 +11,9 @@ struct reader {
 	size_t next;
 	uint64_t order;        /* when its next step is due */
 	struct walker *walker; /* whose steps they are */
-	int32_t cpu;
-	bool dark; /* no trace has followed its last gap */
+	int32_t walker_cpu;
+	int32_t cpu; /* the track's */
+	bool dark;   /* no trace has followed its last gap */
 };
 
 struct merger {
@@ -99,7 +100,7 @@ void walk_switch(struct walk *walk, const struct context_switch *change, bool da
 	if (dark && change->out && !walker->ran)
 		calls_cut(walk, walker);
 	walker->doubtful |= dark;
-	walker->ran &= !change->out;
+	walker->ran &= change->out;
 	walker->out_ns = change->out ? change->time_ns : UNKNOWN;
 }
 
@@ -167,6 +168,11 @@ static void take_gap(struct walk *walk, struct reader *reader, const struct step
 			end_stack(walk, walk->all[i], event.reason);
 	if (event.reason == GAP_START)
 		return;
+	/* Sampled stacks lose their switch records along with the samples. */
+	for (size_t i = 0; walk->decoding->content == CONTENT_SAMPLES && i < walk->walker_count;
+	     i++)
+		if (reader->cpu < 0 || walk->all[i]->cpu == reader->cpu)
+			walk->all[i]->out_ns = UNKNOWN;
 	walk->result->gaps[event.reason].count++;
 	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
 	if (walker && step->address)
@@ -183,8 +189,10 @@ static void take_owner(struct walk *walk, struct reader *reader, const struct st
 					    (int32_t)step->value, step->time_ns);
 
 	/* Without time, nothing puts its turns on several CPUs in order. */
-	walker->doubtful |= step->time_ns == UNKNOWN && walker != reader->walker;
-	walker->cpu = (int32_t)step->value;
+	walker->doubtful |=
+		step->time_ns == UNKNOWN &&
+		(!reader->walker || reader->walker->thread.index != walker->thread.index);
+	reader->walker_cpu = (int32_t)step->value;
 	reader->walker = walker;
 }
 
@@ -208,6 +216,8 @@ static void take_step(struct walk *walk, struct reader *reader, const struct ste
 	struct walker *walker = reader->walker;
 	struct record record;
 
+	if (walker && step->kind != STEP_OWNER)
+		walker->cpu = reader->walker_cpu;
 	if (step->kind == STEP_RANGE && walker) {
 		reader->dark = false;
 		walker->track = reader->track;
@@ -282,7 +292,7 @@ static void start_readers(struct merger *merger)
 	for (size_t i = 0; i < decoding->track_count; i++) {
 		struct reader *reader = &merger->readers[i];
 
-		*reader = (struct reader){ .track = i, .cpu = decoding->tracks[i].buffer->cpu };
+		*reader = (struct reader){ .track = i, .cpu = decoding->tracks[i].cpu };
 		find_next_step(merger, reader);
 		if (reader->job)
 			merger->heap[merger->heap_size++] = reader;

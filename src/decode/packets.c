@@ -21,6 +21,7 @@ enum {
 struct page {
 	const struct packet_sink *sink;
 	uint64_t from, limit, end;
+	bool begun;
 };
 
 static void take_for_page(void *context, const struct packet *packet)
@@ -29,21 +30,22 @@ static void take_for_page(void *context, const struct packet *packet)
 
 	if (page->end == UNKNOWN && packet->role == PACKET_SYNC && packet->offset >= page->limit)
 		page->end = packet->offset;
-	if (page->end == UNKNOWN && packet->offset >= page->from)
+	page->begun |= packet->offset == page->from ||
+		       (packet->offset > page->from && packet->role != PACKET_PLAIN);
+	if (page->begun && page->end == UNKNOWN && packet->offset >= page->from)
 		page->sink->take(page->sink->context, packet);
 }
 
-/* A sink's frames name their source only now and then, so the sync point needs a lead-in. */
+/* Where records start, and whose a sink's frames are, shows only after a lead-in. */
 bool packets_page(const struct decoding *decoding, const struct track *track, uint64_t *offset,
 		  const struct packet_sink *sink, struct error *err)
 {
 	bool chained = decoding->decoder->chained;
 	struct page page = { sink, *offset, chained ? *offset + PAGE_SIZE_OF_TRACE : UNKNOWN,
-			     UNKNOWN };
+			     UNKNOWN, false };
 	struct packet_sink through = { take_for_page, &page, sink->terse };
 	struct cutter cutter =
-		cutter_at(decoding, track, excess(*offset, chained ? PAGE_SIZE_OF_TRACE : 0),
-			  PAGE_SIZE_OF_TRACE);
+		cutter_at(decoding, track, excess(*offset, PAGE_SIZE_OF_TRACE), PAGE_SIZE_OF_TRACE);
 	void *state = decoder_open(decoding);
 	struct portion portion;
 
@@ -51,7 +53,7 @@ bool packets_page(const struct decoding *decoding, const struct track *track, ui
 		if (cutter.offset <= *offset && !chained)
 			continue;
 		decoding->decoder->list(state, &portion, &through);
-		if (page.end == UNKNOWN && cutter.offset > *offset && (!chained || portion.closing))
+		if (page.begun && page.end == UNKNOWN && (!chained || portion.closing))
 			page.end = cutter.offset;
 	}
 	*offset = min_u64(page.end, track->size);
@@ -94,7 +96,7 @@ static void list_job(const void *context, void *state, struct job *job)
 	struct sieve sieve = { survey, job };
 	struct packet_sink sink = { sift, &sieve, survey->terse };
 
-	if (filter_takes(survey->filter, job->portion.cpu, -1, -1, UNKNOWN))
+	if (filter_takes(survey->filter, -1, -1, -1, UNKNOWN))
 		sink = (struct packet_sink){ survey->take, job, survey->terse };
 	if (survey->terse)
 		bytes_add_zeros(&job->output, COUNT_SLOTS * sizeof(struct packet_count));

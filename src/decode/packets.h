@@ -37,9 +37,9 @@ struct packet_sink {
 };
 
 /*
- * Gives SINK about a screenful or more of TRACK, from the first sync point at or after *OFFSET, or
- * for perf records from the start of their chunk. Moves *OFFSET on, for the next page; at the end
- * it is the track's size. Fails if the track cannot be read.
+ * Gives SINK some KiB of TRACK, from the packet at *OFFSET or else from the next sync point or
+ * trouble. Moves *OFFSET on, for the next page; at the end it is the track's size. Fails if the
+ * track cannot be read.
  */
 bool packets_page(const struct decoding *decoding, const struct track *track, uint64_t *offset,
 		  const struct packet_sink *sink, struct error *err);

@@ -116,7 +116,7 @@ static void take_switch(struct spanner *spanner, struct strand *strand,
 			close_to(spanner, strand, 0, min_u64(strand->until_ns, event->time_ns),
 				 false);
 		strand->out_ns = event->time_ns;
-	} else if (strand->out_ns) {
+	} else if (strand->out_ns && event->duration_ns != UNKNOWN) {
 		tell(spanner, strand, (struct open_span){ NULL, tick(strand, strand->out_ns) },
 		     event->time_ns, true);
 		strand->out_ns = 0;

@@ -2,6 +2,7 @@
 #ifndef DECODE_WALK_H
 #define DECODE_WALK_H
 
+#include "base/memory.h"
 #include "decode/decoder.h"
 #include "decode/events.h"
 
@@ -84,7 +85,8 @@ struct walk {
 	struct map inlined;
 };
 
-struct walker *walk_thread(struct walk *walk, int32_t pid, int32_t tid, int32_t cpu, uint64_t time);
+NEVER_NULL struct walker *walk_thread(struct walk *walk, int32_t pid, int32_t tid, int32_t cpu,
+				      uint64_t time);
 
 void walk_locate_slowly(struct walk *walk, const struct walker *walker, struct location *location,
 			uint64_t address, uint64_t time);

@@ -11,7 +11,7 @@ static volatile uint64_t sink;
 
 static inline __attribute__((always_inline)) void spin(uint64_t turns)
 {
-	for (uint64_t i = 0; i < turns * 10000; i++)
+	for (uint64_t i = 0; i < turns * 40000; i++)
 		sink += i;
 }
 

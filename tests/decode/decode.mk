@@ -1,0 +1,32 @@
+# A program to single-step, and the encoder that makes trace of its run.
+DECODE_TESTS := $(BUILD)/tests/decode
+SUBJECT_FLAGS := -O2 -g -pthread -Wall -Wextra
+ARM_CXX := $(shell command -v aarch64-linux-gnu-g++)
+
+ifeq ($(LIBIPT)$(shell uname -m),1x86_64)
+TEST_TARGETS += $(DECODE_TESTS)/encode $(DECODE_TESTS)/stepper $(DECODE_TESTS)/host/subject \
+	$(if $(ARM_CXX),$(DECODE_TESTS)/arm64/subject)
+else
+EXCLUDED_SOURCES += tests/decode/encode_intel.c tests/decode/stepper.c
+endif
+TEST_PACKAGES += g++ libcapstone-dev
+CI_PACKAGES += g++-aarch64-linux-gnu qemu-user
+
+ENCODE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/decode/encode*.c))
+$(DECODE_TESTS)/encode: $(ENCODE_OBJECTS) $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS) -lcmocka -lcapstone
+$(DECODE_TESTS)/stepper: tests/decode/stepper.c
+	$(call step,CC,$<) $(CC) $(PROGRAM_FLAGS) -o $@ $<
+
+$(DECODE_TESTS)/%/subject: tests/decode/subject.cc tests/decode/library.c
+	$(call step,CXX) cxx=$(if $(filter arm64,$*),$(ARM_CXX),g++); \
+	$$cxx $(SUBJECT_FLAGS) -shared -fPIC -x c -o $(@D)/libsubject.so tests/decode/library.c && \
+	$$cxx $(SUBJECT_FLAGS) -o $@ $< -L$(@D) -lsubject '-Wl,-rpath,$$ORIGIN' \
+		$(if $(filter arm64,$*),-static-libstdc++ -static-libgcc)
+
+-include $(wildcard $(ENCODE_OBJECTS:.o=.d))
+
+# The decoders' fuzzer starts from nothing.
+fuzz-run: $(BUILD)/corpus/trace
+$(BUILD)/corpus/trace:
+	@mkdir -p $@

@@ -1,0 +1,78 @@
+/* Turns a single-stepped run into the trace that hardware would have written. */
+#ifndef DECODE_ENCODE_H
+#define DECODE_ENCODE_H
+
+#include "base/snapshot.h"
+
+enum {
+	CPUS = 2,
+	THREADS = 2,
+	FIRST_TID = 1000, /* also the pid */
+	PMU_TYPE = 8,
+};
+
+enum instruction_kind {
+	PLAIN,
+	CONDITIONAL,
+	JUMP,
+	CALL,
+	INDIRECT_JUMP,
+	INDIRECT_CALL,
+	RETURN,
+	SYSCALL,
+	BARRIER, /* Arm's ISB, which is traced as a branch */
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t next; /* that ran after it; 0 for a thread's last */
+	uint8_t size;
+	enum instruction_kind kind;
+};
+
+struct variant {
+	bool per_thread; /* a buffer for each thread, not each CPU */
+	bool context;    /* the trace names its threads */
+	bool cpu_wide;   /* the switch records are those of the whole machine */
+	bool lying;      /* they name the wrong thread */
+	bool raw;        /* CoreSight: ETE into a TRBE for each CPU */
+	bool untimed;
+	bool overflow; /* the hardware drops some trace once */
+	uint64_t rounds;
+};
+
+/* A thread's turn on a CPU. */
+struct turn {
+	const struct variant *variant;
+	struct bytes *out;
+	unsigned buffer;
+	int32_t cpu, tid;
+	uint64_t time;   /* in nanoseconds and in ticks alike */
+	uint64_t number; /* of the instruction, in the whole run */
+};
+
+struct encoder {
+	const char *name;
+	enum trace_format format;
+	uint64_t config;
+	void (*describe)(const struct variant *variant, struct bytes *words);
+	/* These may be NULL. NEXT is 0 if the thread has gone into the kernel by itself. */
+	void (*begin)(struct turn *turn, uint64_t address);
+	void (*end)(struct turn *turn, uint64_t next);
+	void (*overflow)(struct turn *turn, uint64_t resume_at);
+	void (*run)(struct turn *turn, const struct instruction *instruction);
+};
+
+extern const struct encoder pt_encoder, bts_encoder, spe_encoder, etm_encoder;
+
+/* The CoreSight trace of all CPUs, in frames. */
+extern struct bytes etm_sink;
+
+static inline bool is_taken(const struct instruction *instruction)
+{
+	return instruction->kind != PLAIN && instruction->kind != SYSCALL &&
+	       (instruction->kind != CONDITIONAL ||
+		instruction->next != instruction->address + instruction->size);
+}
+
+#endif

@@ -1,0 +1,223 @@
+# Decoding, against the truth: a real program is single-stepped, and its run is encoded as trace.
+# shellcheck source=tests/decode/lib.sh
+. "$ROOT/tests/decode/lib.sh"
+
+report() {
+	"$AUXTOP" report trace.data --json "$@" 2>notes
+}
+
+events() {
+	"$AUXTOP" export trace.data --format csv -o - 2>/dev/null
+}
+
+# Each range must start and end where its thread's next instructions did, and leave none out.
+assert_same_instructions() {
+	events | awk -F '[ ,]' '
+		NR == FNR { ran[$1, count[$1]++] = "0x" $2; next }
+		$6 != "range" { next }
+		$9 != ran[$4, done[$4] + 0] || $10 != ran[$4, done[$4] + $12 - 1] { print; exit 1 }
+		{ done[$4] += $12 }
+		END { for (tid in count) if (done[tid] != count[tid]) exit 1 }' truth - ||
+		fail "other instructions than ran"
+}
+
+# Each call instruction must be followed by a new frame, just above the caller's.
+assert_same_calls() {
+	awk '$5 == "call" { print $1, "0x" $2, "0x" $6 }' truth | sort >expected
+	events | awk -F, '
+		$6 == "leave" { left[$4] = 1 }
+		$6 == "enter" && $14 == "called" && $7 !~ /\.cold$/ { entered[$4] = 1 }
+		$6 != "range" { next }
+		entered[$4] && !left[$4] && $11 == depth[$4] + 1 && last[$4] { print $4, last[$4], $9 }
+		{ last[$4] = $10; depth[$4] = $11; entered[$4] = left[$4] = 0 }' | sort >got
+	assert_between "$(wc -l <expected)" 4000 9000 "calls"
+	cmp got expected
+}
+
+# The subject's source says who calls mark(), and how often its functions are called.
+assert_true_stacks() {
+	assert_equal "$("$AUXTOP" export trace.data --format folded -o - 2>/dev/null |
+		sed -nE 's/.*;((play|worker|away_main);.*mark) [0-9]+$/\1/p' | sort)" \
+		"away_main;away_work;mark
+play;catch_it;mark
+play;descend;descend;descend;descend;mark
+play;jump_home;mark
+play;switch_stacks;mark
+play;tail_last;mark
+play;use_library;library_apply;callback;mark
+worker;descend;descend;mark" stacks
+	assert_json "$(report)" '[.functions[] | select(.name) | {(.name): .calls}] | add |
+		.descend == 6 and .mark == 8 and .tail_middle == 1 and .handle_order == 2000 and
+		.["library_apply@plt"] == 1 and .["trouble::raise<int>"] == 1'
+}
+
+# The first call of slow_step waits 5 ms off the CPU.
+assert_slow_call_is_found() {
+	assert_json "$(report)" '.functions[] | select(.name == "handle_order") | .longest_call |
+		.ns > 5000000 and .ns < 5100000 and .certainty == "exact" and .tid == 1001'
+}
+
+# perf_agrees ITRACE: stock perf finds as much in each of the subject's functions.
+perf_agrees() {
+	perf script -i trace.data --itrace="$1" -F ip,sym,dso >listing 2>complaints
+	sed -nE 's|^ *[0-9a-f]+ ([a-z][a-z_]+) \(.*subject(\.so)?\)$|\1|p' listing | sort | uniq -c |
+		awk '{ print $2, $1 }' >expected
+	report | jq -r '.functions | map(select(.self > 0 and (.object | test("subject(.so)?$")) and
+		(.name // "" | test("^[a-z][a-z_]+$")))) | group_by(.name)[] |
+		"\(.[0].name) \(map(.self) | add)"' | sort >got
+	assert_contains "$(<got)" handle_order
+	diff got expected
+}
+
+# The threads' shares must be the truth's. EVERY is the sampling period.
+assert_true_threads() {
+	assert_equal "$(report | jq -r '.threads[] | "\(.pid) \(.tid) \(.name) \(.self)"' | sort)" \
+		"$(awk -v every="${1:-1}" '(NR - 1) % every == 0 { n[$1]++ }
+			END { for (tid in n) print 1000, tid, "subject", n[tid] }' truth | sort)" threads
+}
+
+test_pt_flow_is_the_run() {
+	step_x86
+	for variant in '' cpu_wide per_thread 'per_thread untimed'; do
+		# shellcheck disable=SC2086 # several words
+		encode pt $variant
+		assert_same_instructions
+		assert_same_calls
+		assert_true_stacks
+		assert_true_threads
+		[[ $variant == *untimed ]] || assert_slow_call_is_found
+	done
+	assert_status 1 "$AUXTOP" report trace.data --unit time
+	assert_contains "$stderr" 'does not say how long'
+	encode pt
+	assert_json "$(report --unit time)" '.unit == "time" and .functions[0].self > 5000000'
+	assert_equal "$(grep -c 'switch records, which are slightly off' notes)" 1
+	need_perf
+	perf_agrees i1i
+	cmp <(perf script -i trace.data --itrace=i1i -F tid,ip | awk '{ print $1, $2 }') \
+		<(cut -d' ' -f1,2 truth)
+}
+
+test_etm_flow_is_the_run() {
+	need_decoder libopencsd
+	step_arm
+	for variant in context '' cpu_wide 'context lying' raw 'raw per_thread untimed'; do
+		# shellcheck disable=SC2086 # several words
+		encode etm $variant
+		assert_same_instructions
+		assert_true_threads
+		[[ $variant == *per_thread* ]] ||
+			assert_equal "$(report --cpu 1 | jq .total)" "$(awk '$3 == 1' truth | wc -l)"
+		[[ $variant == context || $variant == raw* ]] || continue
+		assert_same_calls
+		assert_true_stacks
+		[[ $variant == *untimed ]] || assert_slow_call_is_found
+	done
+	encode etm context overflow
+	assert_same_instructions
+	assert_json "$(report)" '.gaps == {missing: 0, overflow: 1, unsynced: 0, no_code: 0, bad: 0}'
+	assert_equal "$(grep -c 'root PID namespace' notes)" 1
+	need_perf
+	encode etm context
+	perf_agrees i1i
+}
+
+test_bts_branches_are_the_runs() {
+	step_x86
+	encode bts per_thread
+	cmp <(events | awk -F, '$6 == "range" { print $4, $10 }' | sort -s -k1,1) \
+		<(awk '$5 != "plain" && $5 != "syscall" { print $1, "0x" $2 }' truth | sort -s -k1,1)
+	assert_true_stacks
+	assert_json "$(report)" '.unit == "branches"'
+	need_perf
+	perf_agrees b
+}
+
+# encode_arm.c says what each record holds.
+test_spe_records_are_the_runs() {
+	step_x86
+	for variant in context '' cpu_wide 'context lying' 'per_thread untimed' 'context untimed'; do
+		# shellcheck disable=SC2086 # several words
+		encode spe $variant
+		assert_true_threads 7
+	done
+	encode spe untimed
+	assert_json "$(report)" '[.threads[].tid] | unique == [null]'
+	assert_contains "$(<notes)" 'some trace has no thread'
+	encode spe
+	cmp <(events | awk -F, '$6 == "operation" { print $4, $9, $2, $1 }') \
+		<(awk 'NR % 7 == 1 { print $1, "0x" $2, $3, $4 }' truth)
+	events | awk -F, '$6 == "operation" { print $17 }' | sort -n >latencies
+	assert_json "$(report)" --slurpfile all latencies --argjson misses \
+		"$(events | grep -c ',load,.*,1000,')" '.memory |
+		.latency.p50 == $all[($all | length) / 2 - 0.5 | floor] and .latency.max == 1000 and
+		.latency.sum == ($all | add) and $misses > 100 and
+		[.l1_misses, .llc_misses, .tlb_misses, .levels.memory.loads] == [range(4) | $misses] and
+		.mispredictions > 100 and .levels.l1.latency.max == 100 and .certainty == "exact" and
+		([.addresses[].address] | sort) == ["0x10000", "0x10040", "0x10080", "0x100c0", "0x10100"]'
+	assert_json "$(report --lines)" '.lines[0] | (.file | endswith("subject.cc")) and .latency.max > 0'
+	need_perf
+	encode spe context
+	perf_agrees i1i
+	diff <(perf script -D -i trace.data | grep -E '^\.  [0-9a-f]{8}:' | cut -c62- |
+		awk '{ n[$1]++ } END { for (name in n) print name, n[name] }' | sort) \
+		<("$AUXTOP" dump trace.data --count | awk '{ print $1, $2 }' | sort)
+}
+
+test_no_stack_crosses_a_gap() {
+	step_x86
+	encode pt overflow
+	assert_same_instructions
+	assert_json "$(report)" '.gaps == {missing: 0, overflow: 1, unsynced: 0, no_code: 0, bad: 0}'
+	assert_equal "$(events | awk -F, '$6 == "gap" { tid = $4; print before }
+		$6 == "range" && $4 == tid { print $11; tid = 0 } { before = $6 " " $11 " " $14 }')" \
+		"leave 1 cut
+1"
+	# Damage costs the stretch up to the next sync point, and no more.
+	encode pt
+	whole=$(report | jq .total)
+	sync=$(LC_ALL=C grep -obUaP '(\x02\x82){8}' trace.data | LC_ALL=C awk -F: 'NR == 2 { print $1 }')
+	printf '\5%.0s' {1..12} | dd of=trace.data bs=1 seek=$((sync + 1000)) conv=notrunc status=none
+	assert_json "$(report)" --argjson whole "$whole" \
+		'.gaps.bad + .gaps.no_code == 1 and .total < $whole and .total > $whole - 20000'
+	assert_contains "$("$AUXTOP" dump trace.data --count)" BAD
+}
+
+test_filters_and_timeline_of_flow() {
+	step_x86
+	encode pt
+	count() { awk "$1 { n++ } END { print n }" truth; }
+	assert_equal "$(report --cpu 1 | jq .total)" "$(count '$3 == 1')"
+	assert_equal "$(report --tid 1001 | jq .total)" "$(count '$1 == 1001')"
+	assert_equal "$(report --pid 7 | jq .total)" 0
+	# Nothing runs in the middle of the stall, so the two sides add up.
+	assert_equal "$(report --time ,100.003 | jq .total)" "$(count '$4 < 100003000000')"
+	assert_equal "$(report --time 100.003, | jq .total)" "$(count '$4 > 100003000000')"
+	assert_json "$(report --time 100.003,)" \
+		'.functions[] | select(.name == "worker") | .longest_call.certainty == "at_least"'
+	tnts() { "$AUXTOP" dump trace.data --count --json "$@" | jq .TNT; }
+	assert_between "$(tnts --tid 1000)" 1 "$(($(tnts) - 1))"
+	assert_equal "$(($(tnts --tid 1000) + $(tnts --tid 1001)))" "$(tnts)"
+	assert_equal "$(($(tnts --time ,100.003) + $(tnts --time 100.003,)))" "$(tnts)"
+
+	"$AUXTOP" export trace.data --format perfetto -o trace.json
+	assert_json "$(<trace.json)" '[.traceEvents[] | select(.name == "handle_order")] |
+		length == 2000 and (map(select(.dur > 5000)) | length == 1) and all(.tid == 1001)'
+	assert_spans_nest trace.json
+}
+
+test_long_trace_is_decoded_in_portions() {
+	step_x86
+	for format in pt spe 'bts per_thread'; do
+		# shellcheck disable=SC2086 # several words
+		encode $format
+		once=$(report | jq .total)
+		# shellcheck disable=SC2086
+		encode $format rounds=21
+		assert_between "$(report | jq .total)" $((21 * once - 21)) $((21 * once))
+		assert_equal "$(report | jq -c .functions | cksum)" \
+			"$(taskset -c 0 "$AUXTOP" report trace.data --json 2>notes | jq -c .functions | cksum)"
+		[[ $format == spe ]] || assert_json "$(report)" --argjson once "$once" '.total == 21 * $once
+			and (.functions[] | select(.name == "slow_step") | .calls == 42000)'
+	done
+}

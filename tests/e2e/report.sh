@@ -1,0 +1,153 @@
+# auxtop report and the exports that decode, on stacks sampled on this machine.
+# shellcheck source=tests/decode/lib.sh
+. "$ROOT/tests/decode/lib.sh"
+
+# record RING [OPTION...] -- COMMAND...
+record() {
+	need_perf_events
+	"$AUXTOP" record -q -e cpu-clock:u -F 2000 --mode full -o "$@"
+}
+
+# build NAME [FLAG...]: the program that spends 70, 20 and 10 percent.
+build() {
+	gcc -g -o "$1" "$ROOT/tests/programs/shares.c" "${@:2}"
+}
+
+report() {
+	"$AUXTOP" report --json "$@" 2>notes
+}
+
+folded() {
+	"$AUXTOP" export --format folded -o - "$@" 2>notes
+}
+
+shares() {
+	report "$@" | jq -r '.functions[] | select(.name // "" | test("^(seventy|twenty|ten)$")) |
+		"\(.name) \(.self)"'
+}
+
+test_counts_are_perfs_even_without_the_program() {
+	need_perf
+	cp "$PROGRAMS/shares" .
+	record ring -- ./shares 150
+	"$AUXTOP" export ring -o perf.data
+	perf report -i perf.data --stdio -n --no-children -g none --sort sym |
+		awk '$NF ~ /^(seventy|twenty|ten)$/ { print $NF, $2 }' >expected
+	assert_equal "$(cut -d' ' -f1 expected | xargs)" 'seventy twenty ten'
+	assert_equal "$(shares ring)" "$(<expected)"
+	assert_equal "$(shares perf.data)" "$(<expected)"
+	assert_json "$(report ring)" '.unit == "samples" and .threads[0].name == "shares" and
+		.total as $all | ([.functions[].self] | add) == $all and
+		(.functions[] | select(.name == "main") | .total > 0.9 * $all)'
+
+	# The ring has its own copy. A perf.data has only the build ID.
+	mkdir -p "root$PWD"
+	mv shares "root$PWD"
+	assert_equal "$(shares ring)" "$(<expected)"
+	assert_equal "$(shares perf.data)" ''
+	assert_contains "$(<notes)" "$PWD/shares: the file was not found"
+	assert_json "$(report perf.data)" --arg path "$PWD/shares" \
+		'.functions[0] | .name == null and .object == $path'
+	assert_equal "$(shares perf.data --symfs root)" "$(<expected)"
+	build shares -O0
+	assert_equal "$(shares perf.data)" ''
+	assert_contains "$(<notes)" 'the file here is another build'
+}
+
+test_dwarf_finds_callers_without_frame_pointers() {
+	[[ $(uname -m) == x86_64 ]] || skip "only x86-64 leaves frame pointers out"
+	build shares -O2 -fomit-frame-pointer
+	record broken -- ./shares 60
+	report broken >/dev/null
+	assert_contains "$(<notes)" 'record with --call-graph dwarf'
+	record ring --call-graph dwarf -- ./shares 60
+	assert_equal "$(folded ring | sed -nE 's/.*;(main;.*(seventy|twenty|ten)) [0-9]+$/\1/p' | sort)" \
+		'main;outer;inner;ten
+main;outer;inner;twenty
+main;outer;seventy'
+	assert_equal "$(folded ring | grep -E ';(seventy|twenty|ten) ' | grep -vc '^shares;_start;')" 0
+	assert_lacks "$(<notes)" dwarf
+}
+
+test_separate_debug_info_gives_names_lines_and_inlined_frames() {
+	build shares -O1 -fno-omit-frame-pointer
+	objcopy --only-keep-debug shares shares.debug
+	objcopy --strip-all --add-gnu-debuglink=shares.debug shares
+	record ring -- ./shares 40
+	line=$(grep -n 'sink += i' "$ROOT/tests/programs/shares.c" | cut -d: -f1)
+	assert_json "$(report ring --lines)" --argjson line "$line" '.lines[0] |
+		.function == "seventy" and (.file | endswith("shares.c")) and ($line - .line | . == 0 or . == 1)'
+	assert_matches "$(folded ring --inline)" ';seventy;spin \(inlined\) [0-9]+$'
+	build other -O0
+	objcopy --only-keep-debug other shares.debug
+	assert_equal "$(shares ring)" ''
+}
+
+test_compare_tells_slower_faster_new_and_gone() {
+	record calm -- "$PROGRAMS/shares" 60
+	record slow -- "$PROGRAMS/shares" 60 slow
+	changes='[.functions[] | select(.name) | {(.name): .change}] | add'
+	assert_json "$(report calm --compare slow)" ".functions[0].name == \"stall\" and ($changes |
+		.stall == \"new\" and .ten == \"gone\" and .twenty == \"slower\")"
+	assert_json "$(report slow --compare calm)" "$changes | .twenty == \"faster\""
+	assert_matches "$("$AUXTOP" report calm --compare slow --unit time)" '^new +\+[0-9.]+ m?s .* stall '
+	assert_contains "$("$AUXTOP" report calm --compare calm)" 'nothing has changed'
+}
+
+test_time_off_the_cpu_filters_and_the_timeline() {
+	record ring -- sh -c '"$0" 20; sleep 0.3; "$0" 20; :' "$PROGRAMS/shares"
+	json=$(report ring)
+	tid=$(jq '.threads[0].tid' <<<"$json")
+	assert_json "$(report ring --tid "$tid")" --argjson all "$json" \
+		'.total == $all.threads[0].self and (.threads | length) == 1'
+	middle=$(jq -r '(.from_ns + .to_ns) / 2e9' <<<"$json")
+	assert_equal $(($(report ring --time ",$middle" | jq .total) +
+		$(report ring --time "$middle," | jq .total))) "$(jq .total <<<"$json")"
+	assert_json "$(report ring --time -1h,+0)" --argjson all "$json" '.total == $all.total'
+	assert_equal "$("$AUXTOP" export ring --format csv -o - | grep -c ',sample,')" \
+		"$(jq .total <<<"$json")"
+	assert_equal "$("$AUXTOP" dump ring --count --json | jq .SAMPLE)" "$(jq .total <<<"$json")"
+
+	record naps -- perl -e 'for (1 .. 3) { $n++ for 1 .. 1e6; select undef, undef, undef, 0.1 }'
+	assert_json "$(report naps)" '.threads[0] | .off_cpu_ns >= 3e8 and .switches >= 3'
+	"$AUXTOP" export naps --format perfetto -o trace.json
+	assert_spans_nest trace.json
+	assert_json "$(<trace.json)" '.traceEvents | any(.name == "trigger: exit" and .ph == "i") and
+		any(.name == "thread_name" and .args.name == "perl") and
+		(map(select(.cat == "off_cpu" and .dur >= 99000)) | length >= 3)'
+}
+
+test_names_are_demangled_and_hostile_ones_stay_text() {
+	hostile=$'=cmd|"a;b",\e[2J\n\xff'
+	build plain -O1 -fno-omit-frame-pointer
+	objcopy --redefine-sym "seventy=$hostile" --redefine-sym twenty=_ZN4shop4Cart3addEi \
+		--redefine-sym ten=_ZN4core3fmt5write17h0123456789abcdefE \
+		--redefine-sym outer=_RNvCs1234_7mycrate3foo plain $'@\e]0;x'
+	record ring -- $'./@\e]0;x' 40
+	assert_json "$(report ring)" '[.functions[].name] | .[:3] ==
+		["=cmd|\"a;b\",\u001b[2J\n\ufffd", "shop::Cart::add", "core::fmt::write"] and
+		any(. == "mycrate::foo")'
+	"$AUXTOP" report ring --lines >report.txt 2>&1
+	for format in folded perfetto csv; do
+		"$AUXTOP" export ring --format $format -o $format.txt
+	done
+	assert_equal "$(cat ./*.txt | tr -d ' -~\n' | wc -c)" 0 "bytes that are no plain text"
+	assert_matches "$(<folded.txt)" '^@\\x1b]0:x;.*;=cmd\|"a:b",\\x1b\[2J\\x0a\\xff [0-9]+$'
+	assert_contains "$(<csv.txt)" ",\"'@\\x1b]0;x\",sample,\"'=cmd|\"\"a;b\"\",\\x1b[2J\\x0a\\xff\","
+	assert_json "$(<perfetto.txt)" 'any(.traceEvents[]; .name | startswith("=cmd|\"a;b\""))'
+}
+
+test_jit_code_is_named_by_its_map() {
+	record ring -- "$PROGRAMS/jit" >map
+	rm "$(<map)"
+	assert_json "$(report ring)" --arg map "$(<map)" \
+		'.functions[0] | .name == "LazyCompile:*spin app.js:1" and .object == $map'
+}
+
+test_kernel_functions_are_named() {
+	need_perf_events 1
+	[[ $(grep -m1 ' _stext$' /proc/kallsyms) == *ffff* ]] ||
+		skip "the kernel hides its addresses"
+	"$AUXTOP" record -q -o ring -e cpu-clock -- dd if=/dev/urandom of=/dev/null bs=1M count=60 status=none
+	assert_matches "$(folded ring --event cpu-clock)" '^dd;.*;vfs_read;.*random'
+}

@@ -1,0 +1,195 @@
+#include "support/traces.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "decode/packets.h"
+#include "decode/profile.h"
+#include "decode/spans.h"
+
+#define SAMPLE_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+static struct extent extent_of_bytes(const void *bytes, size_t size)
+{
+	return extent_adopt(must_copy(size ? bytes : "", size ? size : 1, 1), size);
+}
+
+void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct stamp stamp,
+		      const uint32_t *words, size_t count, const char *text)
+{
+	size_t start = record_begin(out, type, misc);
+
+	for (size_t i = 0; i < count; i++)
+		bytes_add_u32(out, words[i]);
+	if (text)
+		bytes_add_padded(out, text, 8);
+	record_end(out, start, STAMP_FIELDS, &stamp);
+}
+
+static void set_scene(struct bytes *out)
+{
+	struct stamp stamp = { TRACED_PID, TRACED_PID, 0, 0, 0 };
+	const uint32_t mapping[] = { TRACED_PID, TRACED_PID, 0, 0, 0x1000, 0, 0, 0 };
+
+	trace_add_record(out, PERF_RECORD_COMM, 0, stamp, mapping, 2, "traced");
+	trace_add_record(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, stamp, mapping, 8, "//anon");
+	trace_add_record(out, PERF_RECORD_ITRACE_START, 0, stamp, mapping, 2, NULL);
+}
+
+static void add_symbols(struct snapshot *snapshot, enum object_kind kind, const char *path,
+			const char *text)
+{
+	*ARRAY_ADD(snapshot->objects, snapshot->object_count) =
+		(struct snapshot_object){ kind, must_strdup(path),
+					  .contents = extent_of_bytes(text, strlen(text)) };
+}
+
+static void describe(struct snapshot *snapshot, enum trace_kind kind)
+{
+	static const enum trace_format formats[] = { TRACE_ARM_SPE, TRACE_INTEL_BTS, TRACE_UNKNOWN,
+						     TRACE_ARM_SPE, TRACE_INTEL_PT,  TRACE_CS_ETM };
+	static const uint64_t etm[] = { 1,     1,    0,          0x4040404040404040, 0,     8,
+					0x840, 0x10, 0x28000ea1, 0x4100f440,         0x488, 0,
+					0xcc,  1 };
+	struct perf_event_attr *attr =
+		&ARRAY_ADD(snapshot->events, snapshot->event_count)->attr.attr;
+
+	attr->sample_type = STAMP_FIELDS | PERF_SAMPLE_IP | SAMPLE_FIELDS;
+	attr->sample_regs_user = 0x1c0; /* the frame, stack and instruction pointers */
+	attr->sample_id_all = 1;
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->sample_period = 10;
+	snapshot->machine.arch = must_strdup("x86_64");
+	snapshot->machine.hostname = must_strdup("elsewhere");
+	snapshot->conversion = (struct time_conversion){ .mult = 1, .has_zero = true };
+	snapshot->trace_format = formats[kind];
+	if (kind == KIND_SAMPLES)
+		return;
+	snapshot->trace_info_count = kind == KIND_ETM ? COUNT_OF(etm) : 1;
+	snapshot->trace_info = must_copy(etm, COUNT_OF(etm), sizeof(*etm));
+}
+
+struct snapshot *trace_snapshot(enum trace_kind kind, const void *bytes, size_t size)
+{
+	struct snapshot *snapshot = snapshot_new();
+	struct bytes other = { 0 };
+
+	if (kind == KIND_SCENE)
+		other = trace_example(KIND_SPE);
+	else
+		set_scene(&other);
+	describe(snapshot, kind);
+	*ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count) =
+		(struct buffer_summary){ .tid = -1 };
+	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
+		(struct chunk){ kind == KIND_SAMPLES ? CHUNK_SAMPLES : CHUNK_TRACE,
+				.aux_flags = AUX_FLAG_RAW, .tid = -1, .time_ns = UNKNOWN };
+	*(kind == KIND_SCENE ? &snapshot->state : &snapshot->chunks->bytes) =
+		extent_of_bytes(bytes, size);
+	*(kind == KIND_SCENE ? &snapshot->chunks->bytes : &snapshot->state) =
+		extent_adopt(other.data, other.size);
+	add_symbols(snapshot, OBJECT_JIT_MAP, "/tmp/perf-7.map",
+		    "a00 100 a\nb00 100 b\nc00 100 c\nd00 100 d\ne00 100 e\nf00 100 f\n900 100 "
+		    "a.cold\n");
+	add_symbols(snapshot, OBJECT_KERNEL, "[kernel.kallsyms]",
+		    "ffffffff81000000 T entry\nffffffff81000100 t handler\n");
+	return snapshot;
+}
+
+/* In "c", called by "b" and "a": as a chain for an odd TIME, else by frame pointers on a stack. */
+static void add_sample(struct bytes *out, uint64_t time)
+{
+	const uint64_t head[] = { 0, 0xc10, (uint64_t)TRACED_PID << 32 | TRACED_PID, time, 0 };
+	const uint64_t chain[] = { 4, PERF_CONTEXT_USER, 0xc10, 0xb10, 0xa10, 0, 0 };
+	const uint64_t stack[] = {
+		0, PERF_SAMPLE_REGS_ABI_64, 0x8000, 0x8000, 0xc10, 32, 0x8010, 0xb10, 0, 0xa10, 32
+	};
+	size_t start = record_begin(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+
+	bytes_add(out, head, sizeof(head));
+	bytes_add(out, time % 2 ? chain : stack, time % 2 ? sizeof(chain) : sizeof(stack));
+	record_end(out, start, 0, NULL);
+}
+
+#define ADD_TEXT(out, text) bytes_add(out, text, sizeof(text) - 1)
+
+struct bytes trace_example(enum trace_kind kind)
+{
+	const uint64_t branch[] = { 0xa10, 0xb00, 0, 0xb20, 0xa15, 0 };
+	struct bytes out = { 0 };
+
+	for (uint64_t i = 1; i <= 3; i++) {
+		if (kind == KIND_SPE)
+			ADD_TEXT(
+				&out,
+				"\xb0\x10\x0a\0\0\0\0\0\x80\x64\x07\0\0\0\x49\0\x52\x1e\0\x98\x20\0"
+				"\x21\x98\1\0\xb2\0\x20\0\0\0\0\0\0\x43\x08\0\0\x71\x09\0\0\0\0\0\0"
+				"\0");
+		else if (kind == KIND_BTS)
+			bytes_add(&out, branch, sizeof(branch));
+		else if (kind == KIND_SAMPLES)
+			add_sample(&out, i);
+		else if (kind == KIND_SCENE)
+			set_scene(&out);
+		else if (kind == KIND_PT)
+			ADD_TEXT(
+				&out,
+				"\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\x19\1\0\0\0\0\0\0"
+				"\x99\1\2\x23\2\x12\1\2\3\4\2\x13\1\0\x31\0\x0a\x06\2\xf3");
+		else
+			ADD_TEXT(
+				&out,
+				"\0\0\0\0\0\0\0\0\0\0\0\x80\1\1\0\2\5\4\x85\0\5\0\0\0\0\0\0\xb0\7\0"
+				"\0\0\xf7\xc0\0\5");
+	}
+	return out;
+}
+
+static bool read_text(void *sum, const void *text, size_t size, struct error *err)
+{
+	(void)err;
+	*(uint64_t *)sum += memchr(text, 0, size) != NULL;
+	return true;
+}
+
+static void read_packet(void *sum, const struct packet *packet)
+{
+	for (size_t i = 0; i < packet->size; i++)
+		*(uint64_t *)sum += packet->bytes[i];
+}
+
+static bool check_span(void *context, const struct call_span *span, struct error *err)
+{
+	(void)context;
+	(void)err;
+	return span->thread != NULL;
+}
+
+uint64_t trace_decode_all(struct snapshot *snapshot)
+{
+	struct walk_options options = { .filter = EVERYTHING };
+	struct error err;
+	struct decoding *decoding = decoding_open(snapshot, NULL, &err);
+	struct profile *profile = decoding ? profile_build(decoding, &options, true, &err) : NULL;
+	uint64_t count = profile ? profile->total.count : 0, zeros = 0, sum = 0;
+	struct packet_sink sink = { read_packet, &sum, false };
+	struct walk_result result = { 0 };
+
+	if (decoding &&
+	    (!profile || !packets_print(decoding, &options.filter, NULL, read_text, &zeros, &err) ||
+	     zeros ||
+	     !spans_walk(decoding, &options, &(struct span_handlers){ .span = check_span }, &result,
+			 &err)))
+		abort();
+	for (uint64_t offset = 1, before = 0; decoding && offset < decoding->tracks->size;
+	     before = offset)
+		if (!packets_page(decoding, decoding->tracks, &offset, &sink, &err) ||
+		    offset <= before)
+			abort();
+	walk_result_free(&result);
+	profile_free(profile);
+	decoding_close(decoding);
+	snapshot_free(snapshot);
+	return count;
+}

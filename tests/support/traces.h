@@ -1,0 +1,38 @@
+/* Small recordings for the decoders' tests and their fuzzer. */
+#ifndef SUPPORT_TRACES_H
+#define SUPPORT_TRACES_H
+
+#include "decode/decoding.h"
+
+enum trace_kind {
+	KIND_SPE,
+	KIND_BTS,
+	KIND_SAMPLES, /* with call chains, registers and stacks */
+	KIND_SCENE,   /* the bytes are the records of threads and mappings */
+	KIND_PT,
+	KIND_ETM,
+	TRACE_KINDS,
+};
+
+/* Process TRACED_PID has JIT functions of 0x100 bytes: "a" at 0xa00, and so on to "f" at 0xf00. */
+enum {
+	TRACED_PID = 7
+};
+
+/* The kernel has "entry" here, and "handler" 0x100 on. */
+#define KERNEL_START UINT64_C(0xffffffff81000000)
+
+/* A recording whose one chunk, on CPU 0, has these bytes. */
+struct snapshot *trace_snapshot(enum trace_kind kind, const void *bytes, size_t size);
+
+/* A few valid records or packets. The caller frees them. */
+struct bytes trace_example(enum trace_kind kind);
+
+/* Adds a record with the stamp that these recordings have, and COUNT words of 32 bits. */
+void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct stamp stamp,
+		      const uint32_t *words, size_t count, const char *text);
+
+/* Lists, pages, sums up and lays out the snapshot, and frees it. Returns the events' count. */
+uint64_t trace_decode_all(struct snapshot *snapshot);
+
+#endif
