@@ -141,7 +141,7 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 		     const struct snapshot *snapshot, struct error *err)
 {
 	run->shown_ns = clock_monotonic_ns();
-	run->progress.tick = isatty(STDERR_FILENO) ? show_progress : NULL;
+	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
 	run->options = (struct walk_options){ request->filter, request->event, request->inlined,
 					      &run->progress };
 	return settle_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
@@ -161,7 +161,7 @@ void decode_run_tell(struct decode_run *run, const struct walk_result *result)
 	if (run->shown)
 		fprintf(stderr, "%32s\r", "");
 	run->shown = false;
-	for (size_t i = 0; result && i < result->note_count; i++)
+	for (size_t i = 0; result && !run->quiet && i < result->note_count; i++)
 		print_warning("%s", result->notes[i]);
 }
 

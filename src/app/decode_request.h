@@ -59,6 +59,7 @@ struct decode_run {
 	struct progress progress;
 	uint64_t shown_ns; /* when progress was last shown, or the work began */
 	bool shown;
+	bool quiet; /* set it beforehand to keep progress and notes off stderr */
 	struct snapshot *loaded;
 	struct decoding *decoding;
 	struct walk_options options;

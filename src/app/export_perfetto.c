@@ -133,10 +133,11 @@ static bool write_event(void *context, const struct traced_event *event, struct 
 
 static void write_trigger(struct timeline *timeline, const struct summary *summary)
 {
-	if (timeline->untimed)
+	if (timeline->untimed && !timeline->job->run.quiet)
 		print_warning("the trace has no time, so a nanosecond stands for one of its %s",
 			      timeline->job->run.decoding->unit);
-	else if (summary->trigger && summary->time_ns && summary->time_ns != UNKNOWN)
+	if (!timeline->untimed && summary->trigger && summary->time_ns &&
+	    summary->time_ns != UNKNOWN)
 		write_mark(timeline, NULL, summary->time_ns,
 			   must_format("trigger: %s%s%s", summary->trigger,
 				       summary->detail ? " " : "",

@@ -295,15 +295,18 @@ void calls_pause(struct walk *walk, struct walker *walker)
 static const struct location *move(struct walk *walk, struct walker *walker,
 				   const struct step *step, uint64_t *since)
 {
-	const struct space *space = walker->space;
 	const struct location *at = walk_locate(walk, walker, step->address, step->time_ns);
 	uint64_t now = walker->time_ns == UNKNOWN ? step->time_ns
 						  : max_u64(step->time_ns, walker->time_ns);
 	bool same_place = walker->left.paused && comes_back(walker->left.from, at->address);
 
-	if ((walker->doubtful && !same_place) ||
-	    (space != walker->space && !is_kernel_address(at->address)))
+	if (walker->doubtful && !same_place)
 		calls_cut(walk, walker);
+	if (walker->stack_space != walker->space && !is_kernel_address(at->address)) {
+		if (walker->stack_space)
+			calls_cut(walk, walker);
+		walker->stack_space = walker->space;
+	}
 	walker->doubtful = false;
 	if (!walk_takes(walk, walker, now))
 		hide(walk, walker);

@@ -39,7 +39,8 @@ struct walker {
 	struct call_stack parked[MOST_PARKED_STACKS]; /* that it has switched away from */
 	size_t next_parked;
 	struct departure left;
-	uint64_t stack_ns; /* when the stack began afresh */
+	const struct space *stack_space; /* an exec ends the stack */
+	uint64_t stack_ns;               /* when the stack began afresh */
 	bool afresh;
 	bool shown;      /* the filter takes it in, and its frames have been told */
 	bool inner_call; /* its last call stayed within a function, as a retpoline's does */

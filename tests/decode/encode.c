@@ -6,6 +6,7 @@
  * traced goes to standard output, a line for each instruction: "TID ADDRESS CPU TIME KIND NEXT".
  */
 #include <capstone/capstone.h>
+#include <elf.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,9 +28,11 @@ enum {
 	OVERFLOW_AT = 20000,
 	OVERFLOW_LENGTH = 300,
 	EVENT_ID = 100,
+	SAMPLE_SIZE = 4096,
 };
 
 #define START_NS (100 * NS_PER_S)
+#define KERNEL_HALF UINT64_C(0xffff800000000000)
 #define FIELDS (STAMP_FIELDS | PERF_SAMPLE_IP)
 
 static struct mapped {
@@ -75,7 +78,7 @@ static void read_maps(void)
 
 static bool is_arm(void)
 {
-	return mappings[0].file.data[18] == 183;
+	return mappings[0].file.data[18] == EM_AARCH64;
 }
 
 static void classify_x86(struct instruction *instruction, const uint8_t *code)
@@ -168,6 +171,43 @@ static void read_steps(void)
 		errx(1, "the run should have two threads");
 	/* The first thread stops before its last instruction; the other ends in the kernel. */
 	runs[0].count--;
+}
+
+static void move_into_kernel(void)
+{
+	Elf64_Ehdr header = { { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+				EV_CURRENT },
+			      ET_CORE,
+			      EM_X86_64,
+			      EV_CURRENT,
+			      .e_phoff = sizeof(header),
+			      .e_ehsize = sizeof(header),
+			      .e_phentsize = sizeof(Elf64_Phdr),
+			      .e_phnum = (uint16_t)mapping_count };
+	uint64_t offset = sizeof(header) + mapping_count * sizeof(Elf64_Phdr);
+	struct bytes core = { 0 };
+
+	bytes_add(&core, &header, sizeof(header));
+	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++) {
+		uint64_t size = at->end - at->start;
+
+		bytes_add(&core,
+			  &(Elf64_Phdr){ PT_LOAD, PF_R | PF_X, offset + at->offset,
+					 at->start | KERNEL_HALF, 0, size, size, 1 },
+			  sizeof(Elf64_Phdr));
+		offset += at->file.size;
+	}
+	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
+		bytes_add(&core, at->file.data, at->file.size);
+	put_file("kcore", core.data, core.size);
+	bytes_free(&core);
+	for (struct run *run = runs; run < runs + THREADS; run++) {
+		for (struct instruction *at = run->instructions;
+		     at < run->instructions + run->count; at++) {
+			at->address |= KERNEL_HALF;
+			at->next |= at->next ? KERNEL_HALF : 0;
+		}
+	}
 }
 
 #define HALVES(value) (uint32_t)(value), (uint32_t)((value) >> 32)
@@ -304,10 +344,27 @@ static void add_chunk(struct snapshot *snapshot, enum chunk_kind kind, int32_t l
 			       .bytes = extent_adopt(bytes.data, bytes.size) };
 
 	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = chunk;
-	if (kind != CHUNK_TRACE)
+	if (kind == CHUNK_SIDEBAND)
 		return;
 	*ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count) =
 		(struct buffer_summary){ chunk.lane, 0, chunk.cpu, chunk.tid, .bytes = bytes.size };
+}
+
+/* Cuts the trace anywhere, so that each sample must find its own sync point. */
+static struct bytes as_samples(const struct bytes *trace, uint64_t cpu, uint64_t time)
+{
+	const uint64_t head[] = { EVENT_ID, 0,   (uint64_t)FIRST_TID << 32 | FIRST_TID,
+				  time,     cpu, SAMPLE_SIZE };
+	struct bytes out = { 0 };
+
+	for (size_t at = 0; at + SAMPLE_SIZE <= trace->size; at += SAMPLE_SIZE) {
+		size_t start = record_begin(&out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+
+		bytes_add(&out, head, sizeof(head));
+		bytes_add(&out, trace->data + at, SAMPLE_SIZE);
+		record_end(&out, start, 0, NULL);
+	}
+	return out;
 }
 
 static void describe(struct snapshot *snapshot)
@@ -316,11 +373,16 @@ static void describe(struct snapshot *snapshot)
 	struct bytes words = { 0 };
 
 	event->name = must_strdup(encoder->name);
-	event->attr.attr = (struct perf_event_attr){
-		PMU_TYPE,           PERF_ATTR_SIZE_VER5,   encoder->config,
-		.sample_period = 1, .sample_type = FIELDS, .exclude_kernel = 1,
-		.sample_id_all = 1, .context_switch = 1
-	};
+	event->attr.attr =
+		(struct perf_event_attr){ PMU_TYPE,
+					  PERF_ATTR_SIZE_VER5,
+					  encoder->config,
+					  .sample_period = 1,
+					  .sample_type =
+						  FIELDS | (variant.samples ? PERF_SAMPLE_AUX : 0),
+					  .exclude_kernel = 1,
+					  .sample_id_all = 1,
+					  .context_switch = 1 };
 	*ARRAY_ADD(event->ids, event->id_count) = (struct event_id){ EVENT_ID, 0, 0, -1 };
 	*ARRAY_ADD(snapshot->machine.pmus, snapshot->machine.pmu_count) =
 		(struct pmu_name){ PMU_TYPE, must_strdup(encoder->name) };
@@ -345,7 +407,9 @@ static void take_word(const char *word)
 		      { "lying", &variant.lying },
 		      { "raw", &variant.raw },
 		      { "untimed", &variant.untimed },
-		      { "overflow", &variant.overflow } };
+		      { "overflow", &variant.overflow },
+		      { "samples", &variant.samples },
+		      { "kernel", &variant.kernel } };
 
 	for (size_t i = 0; i < COUNT_OF(flags); i++) {
 		if (strcmp(word, flags[i].name) == 0) {
@@ -373,10 +437,16 @@ int main(int argc, char **argv)
 		take_word(argv[i]);
 	read_maps();
 	read_steps();
+	if (variant.kernel)
+		move_into_kernel();
 	snapshot->summary.time_ns = play();
 	describe(snapshot);
 	for (int32_t lane = 0; lane < CPUS; lane++) {
-		if (encoder != &etm_encoder || variant.raw)
+		if (variant.samples)
+			add_chunk(snapshot, CHUNK_SAMPLES, lane,
+				  as_samples(&traces[lane], (uint64_t)lane,
+					     snapshot->summary.time_ns));
+		else if (encoder != &etm_encoder || variant.raw)
 			add_chunk(snapshot, CHUNK_TRACE, lane, traces[lane]);
 		else if (!lane)
 			add_chunk(snapshot, CHUNK_TRACE, lane, etm_sink);

@@ -37,6 +37,8 @@ struct variant {
 	bool lying;      /* they name the wrong thread */
 	bool raw;        /* CoreSight: ETE into a TRBE for each CPU */
 	bool untimed;
+	bool samples;  /* PT: the trace comes in AUX samples */
+	bool kernel;   /* it runs in the kernel's half, and its code goes to the file "kcore" */
 	bool overflow; /* the hardware drops some trace once */
 	uint64_t rounds;
 };

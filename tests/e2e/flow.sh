@@ -98,6 +98,28 @@ test_pt_flow_is_the_run() {
 		<(cut -d' ' -f1,2 truth)
 }
 
+test_pt_flow_in_samples_and_in_the_kernel() {
+	step_x86
+	encode pt samples
+	assert_json "$(report)" '.total > 20000 and .gaps.unsynced > 0 and .gaps.bad + .gaps.no_code == 0'
+	assert_equal "$(events | awk -F '[ ,]' 'NR == FNR { ran[$1, $3, "0x" $2]; next }
+		$6 == "range" && !(($4, $2, $9) in ran && ($4, $2, $10) in ran)' truth -)" ''
+
+	encode pt kernel
+	assert_json "$(report)" '.total == 0 and .gaps.no_code > 0'
+	assert_contains "$(<notes)" '[kernel.kallsyms]: its code was not recorded'
+	# As perf record --kcore leaves it.
+	mkdir -p folder/kcore_dir
+	mv kcore folder/kcore_dir
+	mv trace.data folder/data
+	mv folder trace.data
+	printf '%016x T slow_step\n' $(($(awk '$2 == "slow" { print $1 }' maps) | -1 << 47)) \
+		>trace.data/kcore_dir/kallsyms
+	: >trace.data/kcore_dir/modules
+	assert_same_instructions
+	assert_json "$(report)" 'any(.functions[]; .name == "slow_step" and .object == "[kernel.kallsyms]")'
+}
+
 test_etm_flow_is_the_run() {
 	need_decoder libopencsd
 	step_arm
