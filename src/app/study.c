@@ -217,11 +217,11 @@ bool study_check_export(const char *path, struct error *err)
 
 static bool write_export(const struct export_kind *kind, struct export_job *job, struct error *err)
 {
-	bool done = !kind->decodes || decode_run_open(&job->run, job->request, job->snapshot, err);
+	bool done;
 
-	/* The terminal is the screen's. */
-	job->run.progress.tick = NULL;
-	done = done && kind->write(job, err);
+	job->run.quiet = true;
+	done = (!kind->decodes || decode_run_open(&job->run, job->request, job->snapshot, err)) &&
+	       kind->write(job, err);
 	decode_run_end(&job->run);
 	return done;
 }

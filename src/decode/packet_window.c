@@ -130,8 +130,7 @@ static void keep(struct scan *scan, const struct packet *packet)
 				    .time_ns = packet->time_ns,
 				    .size = packet->size,
 				    .detail = window->details.size,
-				    .role = packet->role,
-				    .cpu = packet->cpu };
+				    .role = packet->role };
 	if (packet->size)
 		memcpy(row->bytes, packet->bytes, min_u64(packet->size, sizeof(row->bytes)));
 	if (packet->detail_size)

@@ -31,7 +31,6 @@ struct packet_row {
 	size_t size;
 	size_t detail; /* its place in the window's details */
 	enum packet_role role;
-	int32_t cpu;
 	uint8_t bytes[KEPT_PACKET_BYTES];
 };
 

@@ -12,7 +12,8 @@
 #define TAB_HINT "Tab: next view"
 
 enum {
-	PROGRESS_WIDTH = 40
+	PROGRESS_WIDTH = 40,
+	ROOM_FOR_TRAIL = 80, /* for all tabs and the page on top */
 };
 
 void browser_excuse(struct browser *browser, struct box box, const char *why, const char *remedy)
@@ -100,17 +101,13 @@ const struct sums *browser_sums_of(struct browser *browser, struct study *study,
 static void explain_emptiness(struct browser *browser, const struct walk_result *result,
 			      struct box box)
 {
-	char remedy[2048] = "";
-
+	browser_excuse(browser, box_take_top(&box, 4), "No function can be told from this trace.",
+		       result->gaps[GAP_NO_CODE].count
+			       ? "Flow needs the binaries that ran. Packets needs none."
+			       : "Packets shows what there is.");
+	box_take_left(&box, 2);
 	for (size_t i = 0; i < result->note_count; i++)
-		text_append(remedy, sizeof(remedy), "%s ", result->notes[i]);
-	text_append(remedy, sizeof(remedy), "%s",
-		    result->gaps[GAP_NO_CODE].count
-			    ? "Flow needs the binaries that ran: --symfs DIR says where they are. "
-			      "Packets needs none."
-			    : "Packets shows what there is.");
-	browser_excuse(browser, box, "The trace has nothing that can be put down to a function.",
-		       remedy);
+		box_wrap(&box, STYLE_FAINT, result->notes[i]);
 }
 
 const struct sums *browser_sums(struct browser *browser, const struct box *box)
@@ -240,6 +237,7 @@ static void draw_title(const struct browser *browser, struct pen pen)
 {
 	const struct loaded *loaded = chore_result(browser->study.loading);
 	const struct summary *summary = loaded ? &loaded->snapshot->summary : NULL;
+	const char *cause = !summary ? NULL : summary->detail ? summary->detail : summary->trigger;
 	struct phrases phrases = { 0 };
 
 	if (loaded && loaded->ids.first != loaded->ids.last)
@@ -248,9 +246,8 @@ static void draw_title(const struct browser *browser, struct pen pen)
 	else
 		phrases_add(&phrases, 0, "", STYLE_STRONG, "%s", browser->study.title)->shortest =
 			16;
-	if (summary && (summary->detail || summary->trigger))
-		phrases_add(&phrases, 2, "", STYLE_PLAIN, "%s",
-			    summary->detail ? summary->detail : summary->trigger);
+	if (cause && strcmp(cause, browser->study.title) != 0)
+		phrases_add(&phrases, 2, "", STYLE_PLAIN, "%s", cause);
 	if (summary && summary->event)
 		phrases_add(&phrases, 3, "", STYLE_FAINT, "%s%s", summary->event,
 			    summary->sampled ? " (sampled)" : "");
@@ -262,10 +259,14 @@ static void draw_title(const struct browser *browser, struct pen pen)
 
 static void draw_tabs(const struct browser *browser, struct pen pen)
 {
+	bool cramped = browser->tabs[browser->tab].depth > 1 && pen_room(&pen) < ROOM_FOR_TRAIL;
+
 	for (size_t i = 0; i < BROWSER_TABS && browser->tabs[i].depth; i++) {
 		bool current = i == browser->tab;
 		struct pen spot = pen;
 
+		if (cramped && !current)
+			continue;
 		pen_format(&pen, current ? STYLE_HEADING : STYLE_PLAIN, current ? "[%s]" : "%s",
 			   browser->tabs[i].pages[0].ops->name);
 		spot.end = pen.x;
@@ -273,7 +274,7 @@ static void draw_tabs(const struct browser *browser, struct pen pen)
 		pen_skip(&pen, 1);
 	}
 	if (browser->tabs[browser->tab].depth > 1)
-		pen_format(&pen, STYLE_ACCENT, " → %s", top_page(browser).ops->name);
+		pen_format(&pen, STYLE_ACCENT, "→ %s", top_page(browser).ops->name);
 	else if (pen_room(&pen) > (int)strlen(TAB_HINT))
 		pen_right(&pen, STYLE_FAINT, TAB_HINT);
 }

@@ -62,13 +62,12 @@ static bool act(void *state, struct intent intent)
 	return false;
 }
 
-/* The list is the only tab. */
+/* The screen has one tab, and an open snapshot names the key beside its own. */
 static bool adapt_hint(void *state, enum action action, struct hint *hint)
 {
-	const struct view_ops *visible = screen_visible(((struct browsing *)state)->screen);
-
+	(void)state;
 	(void)hint;
-	return action != ACTION_NEXT_TAB || (visible && visible->scope & SCOPE_BROWSER);
+	return action != ACTION_NEXT_TAB;
 }
 
 static void suspend(void *state, bool stopping)

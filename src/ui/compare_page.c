@@ -8,9 +8,11 @@
 
 /* Changes have a sign, and keys have none. */
 #define NO_CHANGE (UINT64_C(1) << 63)
+#define SHARE_STEPS UINT64_C(1000000000)
 
 enum {
-	COLUMN_SELF = 1,
+	COLUMN_SHARE = 1,
+	COLUMN_SELF,
 	COLUMN_GOOD,
 	COLUMN_BAD,
 	COLUMN_TOTAL,
@@ -24,20 +26,22 @@ enum {
 
 static const struct column columns[COLUMN_COUNT] = {
 	{ "", 1, 0, 0, false },
+	[COLUMN_SHARE] = { "SHARE", 7, 0, 0, true },
 	[COLUMN_SELF] = { "SELF", 8, 0, 0, true },
-	[COLUMN_GOOD] = { "GOOD", 7, 0, 0, true },
-	[COLUMN_BAD] = { "BAD", 7, 0, 0, true },
-	[COLUMN_TOTAL] = { "TOTAL", 8, 0, 1, true },
-	[COLUMN_CALLS] = { "CALLS", 8, 0, 4, true },
-	[COLUMN_LONGEST] = { "LONGEST", 8, 0, 2, true },
+	[COLUMN_GOOD] = { "GOOD", 7, 0, 1, true },
+	[COLUMN_BAD] = { "BAD", 7, 0, 1, true },
+	[COLUMN_TOTAL] = { "TOTAL", 8, 0, 2, true },
+	[COLUMN_CALLS] = { "CALLS", 8, 0, 5, true },
+	[COLUMN_LONGEST] = { "LONGEST", 8, 0, 3, true },
 	[COLUMN_VERDICT] = { "IT IS", 6, 0, 0, false },
 	[COLUMN_FUNCTION] = { "FUNCTION", 16, 400, 0, false },
-	[COLUMN_OBJECT] = { "OBJECT", 10, 20, 3, false },
+	[COLUMN_OBJECT] = { "OBJECT", 10, 20, 4, false },
 };
 
 struct compare_page {
 	struct browser *browser;
 	struct comparison comparison;
+	uint64_t totals[2];
 	struct sheet sheet;
 	unsigned version;
 	bool by_time;
@@ -55,6 +59,21 @@ static struct cell change_cell(uint64_t before, uint64_t after, bool by_time)
 	return cell;
 }
 
+/* Unlike the amounts, this means something when one snapshot is much the longer. */
+static struct cell share_change_cell(const struct compare_page *page, const struct difference *row)
+{
+	uint64_t before = scale(row->sides[0].self, SHARE_STEPS, max_u64(page->totals[0], 1));
+	uint64_t after = scale(row->sides[1].self, SHARE_STEPS, max_u64(page->totals[1], 1));
+	struct cell cell = change_cell(before, after, false);
+	uint64_t change = max_u64(before, after) - min_u64(before, after);
+
+	cell.figure.text[change < SHARE_STEPS / 2000 ? 0 : 1] = '\0';
+	if (cell.figure.text[0])
+		text_append(cell.figure.text, sizeof(cell.figure.text), "%s",
+			    figure_share(change, SHARE_STEPS).text);
+	return cell;
+}
+
 static uint64_t known(uint64_t value)
 {
 	return value == UNKNOWN ? 0 : value;
@@ -67,6 +86,8 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	uint64_t self = at->sides[column == COLUMN_BAD].self;
 
 	switch (column) {
+	case COLUMN_SHARE:
+		return share_change_cell(page, at);
 	case COLUMN_SELF:
 		return change_cell(at->sides[0].self, at->sides[1].self, page->by_time);
 	case COLUMN_TOTAL:
@@ -97,6 +118,8 @@ static void fill(struct compare_page *page, const struct profile *good, const st
 		table.columns[COLUMN_CALLS].least = 0;
 	if (!flow || !good->timed || !bad->timed)
 		table.columns[COLUMN_LONGEST].least = 0;
+	page->totals[0] = weight_in(good->total, page->by_time);
+	page->totals[1] = weight_in(bad->total, page->by_time);
 	free(page->comparison.rows);
 	page->comparison = profiles_compare(good, bad, page->by_time);
 	sheet_fill(&page->sheet, &table, page->comparison.count);
@@ -189,6 +212,6 @@ struct view compare_page_new(struct browser *browser)
 	struct compare_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = COLUMN_SELF };
+	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
 	return (struct view){ &ops, page };
 }

@@ -131,9 +131,8 @@ static void draw(void *state, struct box box)
 	pen_format(&footer, STYLE_FAINT, "%s %s", figure_number(page->profile->total.count).text,
 		   decoding->unit);
 	if (page->profile->total.ns)
-		pen_format(&footer, STYLE_FAINT, ", %s on the CPU",
-			   figure_duration(page->profile->total.ns).text);
-	pen_format(&footer, STYLE_FAINT, "; weighed by %s", unit_label(browser));
+		pen_format(&footer, STYLE_FAINT, " in %s, summed over threads; shares are of %s",
+			   figure_duration(page->profile->total.ns).text, unit_label(browser));
 }
 
 static bool act(void *state, struct intent intent)

@@ -127,7 +127,7 @@ const struct binding bindings[] = {
 	{ SCOPE_BROWSER, { 'u' }, ACTION_UNIT,
 	  "Weigh by time, or by count", { "u", "unit", 11 } },
 	{ SCOPE_BROWSER, { 'x' }, ACTION_STOP, "Stop decoding, or start again", { 0 } },
-	{ SCOPE_BROWSER, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 2 } },
+	{ SCOPE_BROWSER, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 1 } },
 
 	{ SCOPE_HELP, { ESCAPE_KEY }, ACTION_BACK, NULL, { "Esc", "back", 0 } },
 

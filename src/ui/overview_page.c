@@ -315,6 +315,7 @@ static void draw(void *state, struct box box)
 	struct browser *browser = page->browser;
 	const struct loaded *loaded = browser_loaded(browser, &box);
 	const struct sums *sums = browser_sums_of(browser, &browser->study, NULL);
+	struct pen footer;
 
 	if (!loaded)
 		return;
@@ -328,7 +329,11 @@ static void draw(void *state, struct box box)
 	if (sums)
 		add_hottest(page, sums->profile);
 	add_warnings(page, loaded, sums);
+	if (!page->entries[page->count - 1].text[0])
+		free(page->entries[--page->count].text);
+	footer = footer_pen(&box, NULL);
 	list_fit(&page->list, page->count, entries_in_sight(page, box), 1);
+	list_draw_place(&page->list, &footer);
 	for (size_t i = page->list.first; i < page->count && box.rows; i++)
 		draw_entry(page, &box, &page->entries[i]);
 }

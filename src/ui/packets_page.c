@@ -10,7 +10,6 @@
 enum {
 	COLUMN_OFFSET = 1,
 	COLUMN_BYTES,
-	COLUMN_CPU,
 	COLUMN_PACKET,
 	COLUMN_COUNT,
 };
@@ -24,7 +23,6 @@ static const struct column columns[COLUMN_COUNT] = {
 	{ "", 1, 0, 0, false },
 	[COLUMN_OFFSET] = { "OFFSET", 8, 0, 0, true },
 	[COLUMN_BYTES] = { "BYTES", 3 * 8, 0, 0, false },
-	[COLUMN_CPU] = { "CPU", 3, 0, 0, true },
 	[COLUMN_PACKET] = { "PACKET", 16, 400, 0, false },
 };
 
@@ -134,9 +132,6 @@ static void draw_packet(const struct table *table, struct pen pen,
 		text_append(text, sizeof(text), "%s%02x", i ? " " : "", row->bytes[i]);
 	text_append(text, sizeof(text), "%s", shown < row->size ? "…" : "");
 	table_text(table, &pen, COLUMN_BYTES, STYLE_ACCENT, text);
-	if (row->cpu >= 0)
-		table_text(table, &pen, COLUMN_CPU, STYLE_FAINT,
-			   figure_number((uint64_t)row->cpu).text);
 	pen_text(&cell, styles[row->role], row->name);
 	pen_format(&cell, STYLE_PLAIN, " %s", packet_row_detail(window, row));
 }
@@ -176,8 +171,6 @@ static void draw(void *state, struct box box)
 		return;
 	if (box.width >= WIDE)
 		table.columns[COLUMN_BYTES].least = 3 * KEPT_PACKET_BYTES;
-	if (page->decoding->tracks[window->request.track].buffer->cpu >= 0)
-		table.columns[COLUMN_CPU].least = 0;
 	table_fit(&table, box.width);
 	table_heading(&table, box_next_row(&box), COLUMN_COUNT, "");
 	footer = footer_pen(&box, NULL);

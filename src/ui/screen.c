@@ -362,6 +362,13 @@ static void act_on_frame(struct screen *screen, struct intent intent)
 	}
 }
 
+/* What a key does in an open snapshot depends on what the one before has brought in sight. */
+static void settle(struct screen *screen)
+{
+	if (top_view(screen).ops->scope & SCOPE_BROWSER)
+		(void)lay_out(screen);
+}
+
 static void act(struct screen *screen, struct intent intent)
 {
 	struct view view = top_view(screen);
@@ -369,10 +376,7 @@ static void act(struct screen *screen, struct intent intent)
 	if (intent.action && !view.ops->act(view.state, intent) &&
 	    !screen->subject->act(screen->state, intent))
 		act_on_frame(screen, intent);
-	/* What a key does in an open snapshot depends on what the key before has brought in sight.
-	 */
-	if (top_view(screen).ops->scope & SCOPE_BROWSER)
-		(void)lay_out(screen);
+	settle(screen);
 }
 
 static void handle_key(struct screen *screen, int key)
@@ -389,6 +393,7 @@ static void handle_key(struct screen *screen, int key)
 		screen->message.text[0] = '\0';
 	if (!prompt_key(&screen->prompt, key, &err))
 		screen_say_error(screen, &err);
+	settle(screen);
 }
 
 void screen_handle(struct screen *screen, const struct terminal_event *event)

@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 enum {
-	LEAST_TICK_CELLS = 14
+	TICK_ROOM = 5,
+	TRIGGER_CELLS = 8,
 };
 
 struct time_axis time_axis_over(struct period period, uint64_t trigger_ns, bool untimed)
@@ -44,71 +45,97 @@ struct period time_axis_period(const struct time_axis *axis, int cell)
 				axis->period.from_ns + max_u64(to, from + 1) };
 }
 
-static struct figure figure_to_step(const struct time_axis *axis, uint64_t time_ns, uint64_t step)
+/* With the digits that tell multiples of STEP apart. */
+static struct figure figure_to_step(const struct time_axis *axis, const char *sign, uint64_t ns,
+				    uint64_t step)
 {
 	static const char *const units[] = { " ns", " µs", " ms", " s" };
-	uint64_t distance = max_u64(time_ns, axis->zero_ns) - min_u64(time_ns, axis->zero_ns);
-	struct figure figure = { "0" };
 	uint64_t unit = 1, last_digit;
+	struct figure figure;
 	size_t name = 0;
 	int decimals = 0;
 
-	for (; !axis->untimed && name + 1 < COUNT_OF(units) && distance / unit >= 1000; name++)
+	for (; !axis->untimed && name + 1 < COUNT_OF(units) && ns / unit >= 1000; name++)
 		unit *= 1000;
 	for (last_digit = unit; last_digit > step && last_digit > 1; last_digit /= 10)
 		decimals++;
-	if (!distance)
-		return figure;
-	text_format(figure.text, sizeof(figure.text), "%c%" PRIu64,
-		    time_ns < axis->zero_ns ? '-' : '+', distance / unit);
+	ns += min_u64(last_digit / 2, UNKNOWN - ns);
+	text_format(figure.text, sizeof(figure.text), "%s%" PRIu64, sign, ns / unit);
 	if (decimals)
 		text_append(figure.text, sizeof(figure.text), ".%0*" PRIu64, decimals,
-			    distance % unit / last_digit);
+			    ns % unit / last_digit);
 	text_append(figure.text, sizeof(figure.text), "%s", axis->untimed ? "" : units[name]);
 	return figure;
 }
 
-struct figure time_axis_figure(const struct time_axis *axis, uint64_t time_ns)
+static struct figure figure_moment(const struct time_axis *axis, uint64_t time_ns, uint64_t step)
 {
-	return figure_to_step(axis, time_ns, period_length(time_axis_period(axis, 0)));
+	if (time_ns == axis->zero_ns)
+		return (struct figure){ "0" };
+	return time_ns < axis->zero_ns ? figure_to_step(axis, "-", axis->zero_ns - time_ns, step)
+				       : figure_to_step(axis, "+", time_ns - axis->zero_ns, step);
 }
 
-/* 1, 2 or 5, times a power of ten. */
-static uint64_t round_step(uint64_t least)
+struct figure time_axis_figure(const struct time_axis *axis, uint64_t time_ns)
 {
-	uint64_t power = 1;
+	return figure_moment(axis, time_ns, period_length(time_axis_period(axis, 0)));
+}
 
-	while (least / 10 >= power)
-		power *= 10;
-	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+struct figure time_axis_length(const struct time_axis *axis, struct period period)
+{
+	return figure_to_step(axis, "", period_length(period), period_length(period) / 100);
+}
+
+/* 1, 2 or 5, times a power of ten: the least that leaves room for the labels. */
+static uint64_t tick_step(const struct time_axis *axis, const struct canvas *canvas)
+{
+	uint64_t step = 1;
+
+	for (int i = 0; step <= length_of(axis) / 3; i++) {
+		int first =
+			canvas_width(canvas, figure_moment(axis, axis->period.from_ns, step).text);
+		int last = canvas_width(canvas, figure_moment(axis, axis->period.to_ns, step).text);
+
+		if (time_axis_cell(axis, axis->period.from_ns + step) >=
+		    max_int(first, last) + TICK_ROOM)
+			break;
+		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
+	}
+	return step;
+}
+
+/* Returns a pen on the cells that the mark takes, if any. */
+static struct pen draw_trigger(const struct time_axis *axis, struct pen pen)
+{
+	int cell = time_axis_cell(axis, axis->trigger_ns);
+	bool leads = cell + TRIGGER_CELLS <= axis->width;
+	struct pen taken;
+
+	if (axis->trigger_ns < axis->period.from_ns || axis->trigger_ns > axis->period.to_ns)
+		return (struct pen){ 0 };
+	pen_skip(&pen, leads ? cell : cell + 1 - TRIGGER_CELLS);
+	taken = pen;
+	pen_text(&pen, STYLE_BAD, leads ? "▼trigger" : "trigger▼");
+	taken.end = pen.x;
+	return taken;
 }
 
 void time_axis_draw(const struct time_axis *axis, struct pen pen)
 {
-	uint64_t step = round_step(
-		scale(length_of(axis), LEAST_TICK_CELLS, (uint64_t)max_int(axis->width, 32)));
-	uint64_t from = axis->period.from_ns, trigger = axis->trigger_ns;
+	uint64_t step = tick_step(axis, pen.canvas), from = axis->period.from_ns;
 	uint64_t offset = from < axis->zero_ns ? (axis->zero_ns - from) % step
 					       : (step - (from - axis->zero_ns) % step) % step;
-	struct pen mark = pen;
+	struct pen taken = draw_trigger(axis, pen);
 
-	for (; offset < length_of(axis); offset += step) {
-		struct figure figure = figure_to_step(axis, from + offset, step);
+	for (; offset < length_of(axis); offset += min_u64(step, length_of(axis) - offset)) {
+		struct figure figure = figure_moment(axis, from + offset, step);
+		int width = 1 + canvas_width(pen.canvas, figure.text);
 		struct pen tick = pen;
 
 		pen_skip(&tick, time_axis_cell(axis, from + offset));
-		if (from + offset == trigger)
-			continue;
-		pen_text(&tick, STYLE_FAINT, "│");
-		if (pen_room(&tick) >= canvas_width(pen.canvas, figure.text))
-			pen_text(&tick, STYLE_FAINT, figure.text);
-		if (offset > UNKNOWN - step)
-			break;
+		if (pen_room(&tick) >= width && (tick.x + width < taken.x || tick.x >= taken.end))
+			pen_format(&tick, STYLE_FAINT, "│%s", figure.text);
 	}
-	if (trigger < from || trigger > axis->period.to_ns || trigger == UNKNOWN)
-		return;
-	pen_skip(&mark, time_axis_cell(axis, trigger));
-	pen_text(&mark, STYLE_BAD, pen_room(&mark) > 8 ? "▼trigger" : "▼");
 }
 
 struct occupant lane_occupant(const struct lane *lane, struct period period)

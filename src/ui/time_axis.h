@@ -29,6 +29,9 @@ struct period time_axis_period(const struct time_axis *axis, int cell);
 /* "-12.35 ms", to about a cell. */
 struct figure time_axis_figure(const struct time_axis *axis, uint64_t time_ns);
 
+/* "2.45 ms", to three digits. */
+struct figure time_axis_length(const struct time_axis *axis, struct period period);
+
 void time_axis_draw(const struct time_axis *axis, struct pen pen);
 
 struct occupant {

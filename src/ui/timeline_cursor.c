@@ -136,29 +136,35 @@ void cursor_step(struct timeline_cursor *cursor, const struct lane *lane, bool l
 		land_on(cursor, lane->slices[min_u64(here - 1, far)].period);
 }
 
+/* A thread's outermost calls and its time off the CPU can be reached from anywhere. */
+static bool is_way_in(const struct timeline_row *row)
+{
+	return !row[-1].lane || row[-1].level == OFF_CPU_LEVEL;
+}
+
 bool cursor_climb(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down)
 {
-	const struct timeline_row *from = &rows->items[rows->current], *to;
-	const struct slice *slice = cursor_slice(cursor, from->lane);
-	size_t at = rows->current;
+	const struct slice *from = cursor_slice(cursor, rows->items[rows->current].lane);
+	struct period period = from ? within(from->period, cursor->sight) : cursor->sight;
+	size_t step = down ? 1 : SIZE_MAX;
 
-	do
-		at += down ? 1 : SIZE_MAX;
-	while (at < rows->count && !rows->items[at].lane);
-	if (at >= rows->count)
-		return false;
-	to = &rows->items[rows->current = at];
-	if (slice && down && to->thread == from->thread)
-		slice = lane_occupant(to->lane, within(slice->period, cursor->sight)).slice;
-	else
-		slice = NULL;
-	cursor->tid = to->thread->thread.tid;
-	cursor->level = to->level;
-	if (!slice)
-		slice = cursor_slice(cursor, to->lane);
-	if (slice && distance_to(slice->period, cursor->time_ns))
-		land_on(cursor, slice->period);
-	return true;
+	for (size_t at = rows->current + step; at < rows->count; at += step) {
+		const struct timeline_row *row = &rows->items[at];
+		const struct slice *slice =
+			row->lane ? lane_occupant(row->lane, period).slice : NULL;
+
+		if (!row->lane || (!slice && !is_way_in(row)))
+			continue;
+		rows->current = at;
+		cursor->tid = row->thread->thread.tid;
+		cursor->level = row->level;
+		if (!slice)
+			slice = cursor_slice(cursor, row->lane);
+		if (slice && distance_to(slice->period, cursor->time_ns))
+			land_on(cursor, slice->period);
+		return true;
+	}
+	return false;
 }
 
 /* DETAIL starts with the function's name. */
@@ -187,7 +193,7 @@ static bool match_call(const struct timeline_thread *thread, const char *detail,
 		likeness = scale(overlap, 1000,
 				 period_length(slice->period) + period_length(wanted) - overlap) +
 			   1;
-		likeness += is_named_in(slice->function, detail) ? 1000 : 0;
+		likeness += is_named_in(slice->function, detail) ? likeness / 2 : 0;
 		if (likeness > best)
 			*place = (struct call_place){ thread->thread.tid, level_of(thread, k),
 						      slice->period };

@@ -167,6 +167,25 @@ static void draw_lane(const struct timeline_page *page, struct pen row, size_t i
 		pen_text(&mark, STYLE_SELECTED, "▸");
 }
 
+/* The trigger has timed it exactly, which samples cannot. */
+static void draw_slow_call(const struct timeline_page *page, struct pen pen)
+{
+	const struct summary *summary = page->summary;
+	struct period call = { excess(summary->time_ns, summary->call_ns), summary->time_ns };
+	int from = time_axis_cell(&page->axis, call.from_ns);
+	struct block block = {
+		.label = summary->detail ? summary->detail : "the slow call",
+		.style = STYLE_ALARM,
+		.open_left = call.from_ns<page->cursor.sight.from_ns, .open_right = call.to_ns> page
+				     ->cursor.sight.to_ns
+	};
+
+	if (!period_overlap(call, page->cursor.sight))
+		return;
+	pen_skip(&pen, from);
+	block_draw(pen_take(&pen, time_axis_cell(&page->axis, call.to_ns) + 1 - from), &block);
+}
+
 static void draw_heading(struct pen pen, const struct timeline_thread *thread)
 {
 	pen_text(&pen, STYLE_FAINT, "── ");
@@ -174,22 +193,22 @@ static void draw_heading(struct pen pen, const struct timeline_thread *thread)
 	pen_repeat(&pen, STYLE_FAINT, "─", pen_room(&pen));
 }
 
-static struct figure figure_length(const struct timeline_page *page, struct period period)
-{
-	return figure_weight(period_length(period), !page->whole->untimed);
-}
-
 static void draw_selection(const struct timeline_page *page, struct pen pen)
 {
+	bool points = browser_decoding(page->browser, NULL)->content == CONTENT_OPERATIONS;
 	const struct slice *slice = page->selected;
 
 	if (!slice)
 		return;
 	if (slice->count > 1)
-		pen_format(&pen, STYLE_STRONG, "%u calls in ", slice->count);
-	else if (!slice->whole)
+		pen_format(&pen, STYLE_STRONG, "%u in ", slice->count);
+	else if (!slice->whole && !points)
 		pen_text(&pen, STYLE_STRONG, page->whole->sampled ? "about " : "≥");
-	pen_text(&pen, STYLE_STRONG, figure_length(page, slice->period).text);
+	/* An operation is a moment. */
+	pen_text(&pen, STYLE_STRONG,
+		 points && slice->function && slice->count == 1
+			 ? "sampled"
+			 : time_axis_length(&page->axis, slice->period).text);
 	pen_format(&pen, STYLE_FAINT, " at %s  %s",
 		   time_axis_figure(&page->axis, slice->period.from_ns).text,
 		   slice->count > 1 ? "such as " : "");
@@ -211,8 +230,8 @@ static void draw_scale(const struct timeline_page *page, struct pen pen)
 	if (page->whole->too_deep)
 		pen_format(&pen, STYLE_WARNING, "cut at depth %d  ", MOST_LEVELS);
 	pen_format(&pen, STYLE_FAINT, "%s of %s in sight",
-		   figure_length(page, page->cursor.sight).text,
-		   figure_length(page, page->cursor.bounds).text);
+		   time_axis_length(&page->axis, page->cursor.sight).text,
+		   time_axis_length(&page->axis, page->cursor.bounds).text);
 	if (page->rows.current < page->rows.count)
 		pen_format(&pen, STYLE_FAINT, "  %s",
 			   thread_label(&page->rows.items[page->rows.current].thread->thread).text);
@@ -283,6 +302,8 @@ static void draw(void *state, struct box box)
 	page->axis.period = page->cursor.sight;
 	page->axis.width = box.width;
 	time_axis_draw(&page->axis, box_next_row(&box));
+	if (page->summary->call_ns != UNKNOWN && page->axis.trigger_ns != UNKNOWN)
+		draw_slow_call(page, box_next_row(&box));
 	scale_row = footer_pen(&box, NULL);
 	selection_row = footer_pen(&box, NULL);
 	lay_rows(page, box.rows);

@@ -1,27 +1,13 @@
 # The views, in tmux, on the scripted recordings of tests/screen.
 # UPDATE_SCREENS=1 rewrites the expected screens: read the difference before committing it.
-
-STAGE=$BUILD/tests/screen/stage
+# shellcheck source=tests/screen/lib.sh
+. "$ROOT/tests/screen/lib.sh"
 
 # stage SIZE SCENE [OPTION...]
 stage() {
 	need tmux
 	screen_start "$1" "$STAGE" "${@:2}"
 	screen_wait 'q quit'
-}
-
-screen_equals() {
-	screen_text >actual && cmp -s actual "$1"
-}
-
-# expect_screen NAME
-expect_screen() {
-	local expected=$ROOT/tests/screen/expected/$1.txt
-	if [[ ${UPDATE_SCREENS:-} ]]; then
-		sleep 0.5
-		screen_text >"$expected"
-	fi
-	(wait_until screen_equals "$expected") || fail "$(diff -u "$expected" actual)"
 }
 
 dismiss_warning() {
@@ -295,12 +281,6 @@ test_colours_follow_the_terminal() {
 	assert_equal "$(colours_with TERM=xterm-256color NO_COLOR=1)" ""
 	dismiss_warning
 	expect_screen live-80x24-utf8
-}
-
-# assert_harmless FILE: what was sent to a terminal has none of the stand-in's hostile bytes.
-assert_harmless() {
-	assert_equal "$(LC_ALL=C grep -caP '\e\]|\a|\xe2\x80\xae|\xff' "$1")" 0 "hostile lines"
-	grep -qaF '\x1b]0;' "$1" || fail "the hostile text was never drawn"
 }
 
 test_hostile_text_stays_text() {

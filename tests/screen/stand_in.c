@@ -103,7 +103,11 @@ struct feed stand_in_feed(struct stand_in *stand_in)
 {
 	static const struct feed_ops ops = { submit, watch, get_status, next_line };
 
-	return (struct feed){ &ops, stand_in, DEFAULT_RING, stand_in->log_fd, -1 };
+	return (struct feed){ .ops = &ops,
+			      .state = stand_in,
+			      .ring = DEFAULT_RING,
+			      .log_fd = stand_in->log_fd,
+			      .stopping_fd = -1 };
 }
 
 void stand_in_free(struct stand_in *stand_in)
