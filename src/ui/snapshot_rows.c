@@ -24,6 +24,8 @@ enum {
 
 enum {
 	WIDE = 120,
+	MEASURED_ITEMS = 100,
+	OTHER_CELLS = 52, /* that a long trigger leaves to the other columns */
 };
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -39,17 +41,22 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_NOTE] = { "NOTE", 7, 400, 0, false },
 };
 
-struct table snapshot_table(const struct catalog_contents *contents, int width)
+struct table snapshot_table(const struct catalog_contents *contents, int width, bool for_choosing)
 {
 	struct table table = table_of(columns, COLUMN_COUNT);
+	struct column *trigger = &table.columns[COLUMN_TRIGGER];
 	char id[24];
 
 	text_format(id, sizeof(id), " #%" PRIu64, contents->count ? contents->items[0].id : 0);
 	table.columns[COLUMN_ID].least = max_int(table.columns[COLUMN_ID].least, (int)strlen(id));
 	if (width < WIDE)
 		table.columns[COLUMN_DATE].least = 0;
-	if (width < 100)
+	if (width < 100 && !for_choosing)
 		table.columns[COLUMN_SPAN].least = 0;
+	for (size_t i = 0; for_choosing && i < contents->count && i < MEASURED_ITEMS; i++)
+		trigger->least =
+			max_int(trigger->least, min_int((int)strlen(contents->items[i].trigger),
+							width - OTHER_CELLS));
 	table_fit(&table, width);
 	return table;
 }

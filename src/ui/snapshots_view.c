@@ -38,7 +38,7 @@ struct snapshots_view {
 void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing)
 {
 	const struct catalog_contents *contents = catalog_contents(catalog);
-	struct table table = snapshot_table(contents, box.width);
+	struct table table = snapshot_table(contents, box.width, false);
 
 	box_take_top(&box, box.rows > 4);
 	if (writing && !contents->count) {
@@ -128,8 +128,8 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 		pen_format(&facts, STYLE_FAINT, "%s  %s", figure_date(item->wall_ns).text,
 			   item->origin);
 	facts = box_next_row(&box);
-	pen_format(&facts, STYLE_FAINT, "%s  spans %s", item->trigger,
-		   figure_duration(item->span_ns).text);
+	pen_format(&facts, STYLE_FAINT, "%s  spans %s  paused %s", item->trigger,
+		   figure_duration(item->span_ns).text, figure_duration(item->pause_ns).text);
 	if (item->gap_ns && item->gap_ns != UNKNOWN)
 		pen_format(&facts, STYLE_WARNING, "  after a gap of %s",
 			   figure_duration(item->gap_ns).text);
@@ -148,7 +148,7 @@ static void draw(void *state, struct box box)
 
 	follow_export(view);
 	arrange(view);
-	view->table = snapshot_table(contents, box.width);
+	view->table = snapshot_table(contents, box.width, true);
 	table_heading(&view->table, box_next_row(&box), order->column,
 		      order->reversed ? "↑"
 		      : order->column ? "↓"

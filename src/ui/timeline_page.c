@@ -16,6 +16,7 @@ struct timeline_page {
 	struct browser *browser;
 	const struct function *sought; /* whose longest call it opens on, or NULL */
 	bool opened;
+	bool at_trigger; /* the user has not moved from it */
 	struct timeline_cursor cursor;
 	struct timeline_cursor *history; /* what Esc goes back to */
 	size_t history_count;
@@ -56,6 +57,9 @@ static const struct timeline *best_timeline(struct timeline_page *page)
 		chore_drop(&page->detail);
 		page->detail = page->coming;
 		page->coming = NULL;
+		/* The slow call may have been joined with its neighbours until now. */
+		if (page->at_trigger)
+			cursor_to_trigger(&page->cursor, chore_result(page->detail), page->summary);
 	}
 	timeline = chore_result(page->detail);
 	if (!timeline || !covers(timeline->asked, sight))
@@ -254,6 +258,7 @@ static void open_page(struct timeline_page *page)
 	struct period period = page->whole->period;
 
 	page->opened = true;
+	page->at_trigger = !page->sought;
 	page->axis = time_axis_over(period, summary->time_ns, page->whole->untimed);
 	page->cursor.bounds = page->axis.period;
 	cursor_to_trigger(&page->cursor, page->whole, summary);
@@ -408,6 +413,7 @@ static bool act(void *state, struct intent intent)
 	struct timeline_cursor *cursor = &page->cursor;
 	uint64_t length = period_length(cursor->sight);
 
+	page->at_trigger = intent.action == ACTION_SHOW_TRIGGER;
 	if (intent.action == ACTION_ZOOM_IN || intent.action == ACTION_ZOOM_OUT) {
 		if (page->selected)
 			cursor->time_ns =
