@@ -6,6 +6,7 @@
 # make cross       auxtop and the workloads for the arm64 guest, in $(BUILD)/arm64
 # make matrix      the guest cases that ask for other kernels and architectures
 # make bench       the benchmarks (BENCHES=... picks some)
+# make fuzz, soak  the long checks that CI leaves out
 # make lint        format, clang-tidy, shellcheck, man pages, includes (FILES=... picks some)
 # make format      reformat the C files (FILES=... picks some)
 #
@@ -25,14 +26,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 # Preprocessor flags and libraries, for auxtop and the unit tests.
 DEFINES := -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -DAUXTOP_VERSION='"$(VERSION)"'
-LIBS := -lncursesw -ltinfo -lzstd -ldw -lelf -ljansson -lxxhash -lm
+LIBS := -lncursesw -ltinfo -lzstd -ldw -lelf -ljansson -lxxhash -liberty -lm
 # Sources to leave out of this build.
 EXCLUDED_SOURCES :=
 # Further files to build before the tests run.
 TEST_TARGETS :=
 # Debian packages. LIB_PACKAGES also fill the sysroot of a cross build.
 LIB_PACKAGES := libc6-dev libncurses-dev libzstd-dev libelf-dev libdw-dev libjansson-dev \
-	libxxhash-dev
+	libxxhash-dev libiberty-dev
 BUILD_PACKAGES := gcc
 TEST_PACKAGES := libcmocka-dev jq linux-perf procps tmux zstd
 LINT_PACKAGES := clang-format clang-tidy mandoc shellcheck

@@ -99,3 +99,14 @@ uint64_t cpu_unwind_registers(void)
 	return 0;
 #endif
 }
+
+struct call_convention cpu_call_convention(void)
+{
+#if defined(__x86_64__)
+	return (struct call_convention){ 1U << 7, true };
+#elif defined(__aarch64__)
+	return (struct call_convention){ UINT64_C(3) << 30, false };
+#else
+	return (struct call_convention){ 0, false };
+#endif
+}

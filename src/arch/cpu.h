@@ -22,4 +22,13 @@ bool cpu_isolates_page_tables(void);
 /* The registers that an unwinder needs, as sample_regs_user. 0 if they are not known here. */
 uint64_t cpu_unwind_registers(void);
 
+/* Where a function's return address is, at its entry and at its exits. */
+struct call_convention {
+	/* As sample_regs_user: the link register if there is one, then the stack pointer. */
+	uint64_t registers;
+	bool pushes_return; /* it is at the top of the stack, not in a register */
+};
+
+struct call_convention cpu_call_convention(void);
+
 #endif

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define FORMAT_PATH(out, format)                                                                   \
 	do {                                                                                       \
@@ -63,6 +64,22 @@ bool file_exists(const char *path, ...)
 
 	FORMAT_PATH(name, path);
 	return access(name, F_OK) == 0;
+}
+
+bool file_find_program(const char *name, char *path, size_t size)
+{
+	const char *folders = getenv("PATH");
+
+	text_copy(path, size, name);
+	if (strchr(name, '/'))
+		return true;
+	for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+		length = strcspn(folders, ":");
+		text_format(path, size, "%.*s/%s", (int)length, folders, name);
+		if (access(path, X_OK) == 0)
+			return true;
+	}
+	return false;
 }
 
 static int compare_names(const void *a, const void *b)

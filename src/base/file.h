@@ -18,6 +18,9 @@ bool file_read_number(uint64_t *value, int base, const char *path, ...) PRINTF_L
 
 bool file_exists(const char *path, ...) PRINTF_LIKE(1, 2);
 
+/* Where the shell would find the program NAME. False if nowhere. */
+bool file_find_program(const char *name, char *path, size_t size);
+
 /* The names in a folder but for hidden ones, with numbers in numeric order. */
 struct names {
 	char **names;

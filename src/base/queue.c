@@ -25,6 +25,15 @@ void queue_pop(struct queue *queue)
 	queue->count--;
 }
 
+bool queue_take(struct queue *queue, void *item)
+{
+	if (!queue->count)
+		return false;
+	memcpy(item, queue_at(queue, 0), queue->item_size);
+	queue_pop(queue);
+	return true;
+}
+
 void queue_free(struct queue *queue)
 {
 	free(queue->items);

@@ -2,6 +2,7 @@
 #ifndef BASE_QUEUE_H
 #define BASE_QUEUE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -36,6 +37,9 @@ void queue_push(struct queue *queue, const void *item);
 
 /* Drops the oldest item, which must exist. */
 void queue_pop(struct queue *queue);
+
+/* Moves the oldest item to ITEM. False if there is none. */
+bool queue_take(struct queue *queue, void *item);
 
 /* Leaves the queue empty and usable. */
 void queue_free(struct queue *queue);

@@ -12,6 +12,10 @@
 #define DRAIN_EVERY_NS (100 * NS_PER_MS)
 #define CHECK_CPUS_EVERY_NS (500 * NS_PER_MS)
 #define TIDY_EVERY_NS (10 * NS_PER_S)
+/* The longest time between two looks at the fill, by what a look costs. */
+#define TRACE_FILL_NS (4 * NS_PER_MS)
+#define SAMPLES_FILL_NS (20 * NS_PER_MS)
+#define PUBLISH_FILL_NS (50 * NS_PER_MS)
 /* Full mode starts a new file at this size, or when trace has waited this long. */
 #define FILE_BYTES (16 * MIB)
 #define FILE_AGE_NS (2 * NS_PER_S)
@@ -94,6 +98,8 @@ struct capture *capture_open(const struct wish *wish, struct listener listener, 
 	setting->listener = listener;
 	rights_find(&setting->rights);
 	setting->tasks.objects = objects_new(err);
+	setting->start_paused = wish->start_paused;
+	setting->tasks.watcher = wish->watcher;
 	setting->tasks.keeps_data = wish->call_graph == CALL_GRAPH_DWARF;
 	if (!setting->tasks.objects || !open_first_session(capture, wish, err)) {
 		capture_free(capture);
@@ -104,8 +110,9 @@ struct capture *capture_open(const struct wish *wish, struct listener listener, 
 	FOR_EACH_BUFFER (buffer, capture->session)
 		buffer->on = true;
 	if (!capture->session->on_exec)
-		turn(capture->session, true);
-	capture->tidied_ns = clock_monotonic_ns();
+		turn(capture->session, !wish->start_paused);
+	capture->paused = wish->start_paused;
+	capture->tidied_ns = capture->paused_ns = clock_monotonic_ns();
 	return capture;
 }
 
@@ -371,6 +378,32 @@ struct reading *capture_read(struct capture *capture, size_t *count)
 					  : tasks_name(&capture->setting.tasks, reading->tid));
 	}
 	return readings;
+}
+
+uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *look_again_ns)
+{
+	uint64_t most = snapshot_size(&capture->session->plan), fullest = 0;
+
+	*look_again_ns = capture->session->plan.source ? TRACE_FILL_NS : SAMPLES_FILL_NS;
+	FOR_EACH_BUFFER (buffer, capture->session) {
+		struct reading reading = { .size = buffer->size };
+		uint64_t room, spare_ns;
+
+		if (buffer->kind)
+			buffer->kind->read(buffer, most, &reading);
+		room = min_u64(reading.size, most);
+		if (reading.unsaved != UNKNOWN)
+			fullest = max_u64(fullest, min_u64(100, scale(reading.unsaved, 100, room)));
+		/* Several looks in the time that it takes to fill the rest. */
+		spare_ns = scale(room * (100 - percent) / 100, NS_PER_S / 4,
+				 max_u64(reading.bytes_per_s.value, 1));
+		if (reading.method == GAUGE_PUBLISH)
+			buffer->due_ns =
+				min_u64(buffer->due_ns,
+					buffer_now(buffer) + min_u64(spare_ns, PUBLISH_FILL_NS));
+		*look_again_ns = min_u64(*look_again_ns, max_u64(spare_ns, TRACE_FILL_NS / 8));
+	}
+	return fullest;
 }
 
 uint64_t capture_locked_bytes(const struct capture *capture)

@@ -62,6 +62,12 @@ void capture_pause(struct capture *capture, bool paused);
 /* A reading of each buffer; the caller frees them. */
 struct reading *capture_read(struct capture *capture, size_t *count);
 
+/*
+ * The fill of the fullest buffer, as a percentage of what a snapshot can hold. *LOOK_AGAIN_NS gets
+ * how soon to ask again so as to act between PERCENT and an overwrite. Needs WATCHED waits.
+ */
+uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *look_again_ns);
+
 uint64_t capture_locked_bytes(const struct capture *capture);
 uint64_t capture_locked_limit(const struct capture *capture);
 

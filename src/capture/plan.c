@@ -52,7 +52,7 @@ static bool plan_target(const struct planning *planning)
 
 	if (names_tasks && names_cpus)
 		warning(planning->listener, "-p and -t override -a and -C");
-	plan->cpu_wide = !names_tasks && (names_cpus || !target->child);
+	plan->cpu_wide = target_is_cpu_wide(target);
 	if (plan->cpu_wide && target->per_thread)
 		warning(planning->listener, "--per-thread is ignored when whole CPUs are traced");
 	plan->per_thread = !plan->cpu_wide && target->per_thread;

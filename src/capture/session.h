@@ -18,6 +18,7 @@ struct setting {
 	struct kernel_image kernel;
 	struct map thread_indexes; /* of threads' buffers, by thread and event */
 	struct map outsiders; /* the children that -p's processes had before they were traced */
+	bool start_paused;
 	bool told_of_sideband;
 	uint32_t generations;
 };

@@ -401,8 +401,8 @@ struct session *session_open(struct setting *setting, struct plan *plan,
 	session->plan = *plan;
 	*plan = (struct plan){ 0 };
 	session->generation = setting->generations;
-	session->on_exec = !session->generation && target->child && !session->plan.cpu_wide &&
-			   !target->pid_count && !target->tid_count;
+	session->on_exec = !session->generation && !setting->start_paused && target->child &&
+			   !session->plan.cpu_wide && !target->pid_count && !target->tid_count;
 	if ((!session->generation && !check_target(target, err)) ||
 	    !open_largest(session, target, err) || !make_buffers(session, target, err)) {
 		session_close(session);

@@ -2,15 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "capture/program.h"
 
 struct match {
 	struct code_range range;
@@ -23,71 +22,26 @@ struct search {
 	size_t count;
 };
 
-static void add_match(struct search *search, struct match match)
-{
-	/* The dynamic table repeats the full one. */
-	for (size_t i = 0; search->matches && i < search->count; i++)
-		if (search->matches[i].range.start == match.range.start)
-			return;
-	*ARRAY_ADD(search->matches, search->count) = match;
-}
-
-static bool file_offset(Elf *elf, uint64_t address, uint64_t *offset)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
-			*offset = address - segment.p_vaddr + segment.p_offset;
-			return true;
-		}
-	}
-	return false;
-}
-
-static void search_table(Elf *elf, Elf_Scn *section, size_t strings, struct search *search)
-{
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Sym symbol;
-
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
-		struct match match = { { 0, symbol.st_size },
-				       GELF_ST_BIND(symbol.st_info) != STB_LOCAL };
-
-		if (!name || symbol.st_shndx == SHN_UNDEF ||
-		    GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
-			continue;
-		if (strcmp(name, search->near.word) != 0)
-			near_name_offer(&search->near, name);
-		else if (file_offset(elf, symbol.st_value, &match.range.start))
-			add_match(search, match);
-	}
-}
-
 static bool search_file(const char *path, struct search *search, struct error *err)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	bool is_elf;
-	Elf *elf;
+	struct program program;
+	bool opened;
 
 	if (fd < 0)
 		return fail_errno(err, errno, "cannot open %s", path);
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	is_elf = elf && elf_kind(elf) == ELF_K_ELF;
-	while (is_elf && (section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			search_table(elf, section, header.sh_link, search);
-	elf_end(elf);
-	close(fd);
-	if (is_elf)
-		return true;
-	error_set_usage(err, "%s is not an ELF file", path);
-	return fail_remedy(err, "name the executable or library itself, not a script");
+	opened = program_open(&program, fd, path, err);
+	for (size_t i = 0; i < program.function_count; i++) {
+		const struct program_function *function = &program.functions[i];
+		struct match match = { { 0, function->size }, function->global };
+
+		if (strcmp(function->name, search->near.word) != 0)
+			near_name_offer(&search->near, function->name);
+		else if (program_offset(&program, function->address, &match.range.start))
+			*ARRAY_ADD(search->matches, search->count) = match;
+	}
+	program_close(&program);
+	return opened;
 }
 
 /* A kernel function ends where the next symbol starts. */
@@ -110,7 +64,8 @@ static bool search_kernel(struct search *search, struct error *err)
 			continue;
 		rest[3 + strcspn(rest + 3, "\t\n")] = '\0';
 		if (strcmp(rest + 3, search->near.word) == 0)
-			add_match(search, (struct match){ { address, 0 }, rest[1] == 'T' });
+			*ARRAY_ADD(search->matches, search->count) =
+				(struct match){ { address, 0 }, rest[1] == 'T' };
 		else
 			near_name_offer(&search->near, rest + 3);
 	}

@@ -124,6 +124,8 @@ static struct thread *find_thread(struct tasks *tasks, int32_t pid, int32_t tid,
 		process = must_alloc(1, sizeof(*process));
 		process->pid = pid;
 		map_put(&tasks->processes, id_key(pid), process);
+		if (tasks->watcher.process)
+			tasks->watcher.process(tasks->watcher.context, pid);
 	}
 	thread = must_alloc(1, sizeof(*thread));
 	*thread = (struct thread){ .tid = tid, .process = process };
@@ -160,6 +162,8 @@ static bool is_wanted(const struct tasks *tasks, const struct mapping_record *ma
 static struct fact mapping_fact(struct tasks *tasks, const struct mapping_record *mapping,
 				uint64_t time_ns)
 {
+	if (tasks->watcher.mapping && (mapping->prot & PROT_EXEC))
+		tasks->watcher.mapping(tasks->watcher.context, mapping);
 	return (struct fact){ PERF_RECORD_MMAP2, mapping->pid, mapping->pid, .time_ns = time_ns,
 			      .mapping = { objects_note(tasks->objects, mapping), mapping->start,
 					   mapping->size, mapping->offset, mapping->prot,

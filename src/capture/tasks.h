@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "capture/objects.h"
 #include "capture/proc.h"
+#include "capture/wish.h"
 
 enum {
 	MOST_ENDED_FACTS = 60000
@@ -49,6 +50,7 @@ struct fact {
 /* Start with { .objects = ... }. */
 struct tasks {
 	struct objects *objects;
+	struct task_watcher watcher;
 	bool keeps_data; /* read-only mappings of files too, not just code */
 	struct fact **facts;
 	size_t fact_count;

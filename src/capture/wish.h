@@ -35,6 +35,19 @@ struct target {
 	int32_t child; /* CMD, held before its exec; 0 if there is none */
 };
 
+static inline bool target_is_cpu_wide(const struct target *target)
+{
+	return !target->pid_count && !target->tid_count &&
+	       (target->all_cpus || target->has_cpus || !target->child);
+}
+
+/* Hears of the target's processes, and of the code that they map. Its hooks may be NULL. */
+struct task_watcher {
+	void (*process)(void *context, int32_t pid);
+	void (*mapping)(void *context, const struct mapping_record *mapping);
+	void *context;
+};
+
 /* A size or rate of 0 asks for the default. */
 struct wish {
 	struct event_wish *events;
@@ -54,6 +67,8 @@ struct wish {
 	bool user_only;
 	bool kernel_only;
 	bool no_switches;
+	bool start_paused;
+	struct task_watcher watcher;
 	bool no_hardware; /* with no event named, sample stacks even if there is trace hardware */
 	/* Changed while running, which overrides the events' own terms. */
 	bool retuned_mode;

@@ -1,0 +1,43 @@
+/* A trigger that has gone off, and the policies that decide whether that gives a snapshot. */
+#ifndef CAPTURE_FIRING_H
+#define CAPTURE_FIRING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/queue.h"
+#include "capture/trigger.h"
+
+struct firing {
+	enum trigger_kind kind;
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	uint64_t call_ns; /* or UNKNOWN */
+	int32_t tid;      /* or -1 */
+	char detail[160];
+};
+
+/* Whether its snapshot must stand alone as evidence, repeats included. */
+bool firing_wants_whole(const struct firing *firing);
+
+struct gate {
+	struct trigger_policy policy;
+	/* Asks for the snapshot; false if too many are waiting already. */
+	bool (*fire)(void *context, const struct firing *firing);
+	void *context;
+	uint64_t opened_ns;
+	uint64_t last_ns;
+	uint64_t count;
+	struct queue delayed;
+};
+
+/* Set the first three fields first. */
+void gate_open(struct gate *gate, uint64_t now_ns);
+void gate_free(struct gate *gate);
+
+/* False if the firing is suppressed. */
+bool gate_offer(struct gate *gate, const struct firing *firing);
+
+/* Fires the delayed ones that are due by NOW_NS. Returns when the next is, or UNKNOWN. */
+uint64_t gate_release(struct gate *gate, uint64_t now_ns);
+
+#endif
