@@ -1,7 +1,7 @@
 /* Finds the command, and runs it. */
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "app/decode_commands.h"
@@ -11,10 +11,14 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "ui/attach.h"
+#include "ui/browse_commands.h"
 #include "ui/commands.h"
 
-static const struct command *const tables[] = { screen_commands, recording_commands, ring_commands,
-						decode_commands, doctor_commands };
+static const struct command *const tables[] = { screen_commands, attach_commands,
+						browse_commands, recording_commands,
+						ring_commands,   decode_commands,
+						doctor_commands };
 
 /* Command number INDEX, counted through all tables, or NULL. */
 static const struct command *command_at(size_t index)
@@ -52,18 +56,6 @@ static int show_help(void)
 	return EXIT_DONE;
 }
 
-static bool is_program(const char *word)
-{
-	const char *path = getenv("PATH");
-
-	for (size_t length; path && *path; path += length + (path[length] == ':')) {
-		length = strcspn(path, ":");
-		if (file_exists("%.*s/%s", (int)length, path, word))
-			return true;
-	}
-	return strchr(word, '/') != NULL;
-}
-
 /* CMD needs no "--", so a word that is neither a command nor a program is most likely a slip. */
 static int refuse_word(const char *word)
 {
@@ -85,6 +77,7 @@ static int run(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : "--";
 	const struct command *command = word[0] ? find_command(word) : NULL;
+	char path[PATH_MAX];
 
 	if (command)
 		return command->run(command, argc - 1, argv + 1);
@@ -94,7 +87,7 @@ static int run(int argc, char **argv)
 		printf("auxtop %s\n", AUXTOP_VERSION);
 		return EXIT_DONE;
 	}
-	if (word[0] != '-' && !is_program(word))
+	if (word[0] != '-' && !file_find_program(word, path, sizeof(path)))
 		return refuse_word(word);
 	command = find_command("");
 	return command->run(command, argc, argv);

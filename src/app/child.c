@@ -108,13 +108,15 @@ void child_read_output(struct child *child, struct log *log)
 
 bool child_reap(struct child *child, int *status)
 {
-	int raw;
-
-	if (!child->pid || waitpid(child->pid, &raw, WNOHANG) != child->pid)
+	if (!child->pid || waitpid(child->pid, status, WNOHANG) != child->pid)
 		return false;
 	child->pid = 0;
-	*status = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
 	return true;
+}
+
+int child_shell_status(int status)
+{
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 bool child_end(struct child *child)

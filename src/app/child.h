@@ -30,8 +30,11 @@ bool child_release(struct child *child, struct error *err);
 /* Moves the output that is waiting to LOG, and closes OUTPUT at its end. */
 void child_read_output(struct child *child, struct log *log);
 
-/* If it has ended: reaps it and gives its status as a shell would. */
+/* If it has ended: reaps it, and gives its status as waitpid does. */
 bool child_reap(struct child *child, int *status);
+
+/* That status as a shell would give it. */
+int child_shell_status(int status);
 
 /* Sends SIGTERM and waits a moment. False if it is still running. */
 bool child_end(struct child *child);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -18,8 +19,16 @@ static const struct {
 	const char *name;
 	enum request_kind kind;
 } commands[] = {
-	{ "snap", REQUEST_SNAPSHOT }, { "status", REQUEST_STATUS }, { "set", REQUEST_TUNE },
-	{ "pause", REQUEST_PAUSE },   { "resume", REQUEST_RESUME }, { "stop", REQUEST_STOP },
+	{ "snap", REQUEST_SNAPSHOT },
+	{ "status", REQUEST_STATUS },
+	{ "set", REQUEST_TUNE },
+	{ "pause", REQUEST_PAUSE },
+	{ "resume", REQUEST_RESUME },
+	{ "stop", REQUEST_STOP },
+	{ "watch", REQUEST_WATCH },
+	{ "trigger", REQUEST_ADD_TRIGGER },
+	{ "untrigger", REQUEST_REMOVE_TRIGGER },
+	{ "functions", REQUEST_FUNCTIONS },
 };
 
 struct sockaddr_un control_address(int folder_fd)
@@ -48,8 +57,17 @@ static bool read_request(const json_t *json, struct request *request, struct err
 		error_set_usage(err, "that is not a request");
 		return fail_remedy(err, "send one line such as {\"command\":\"status\"}");
 	}
-	*request = (struct request){ commands[i].kind, "command",
-				     .whole = json_is_true(json_object_get(json, "whole")) };
+	*request = (struct request){
+		commands[i].kind,
+		"command",
+		.whole = json_is_true(json_object_get(json, "whole")),
+		.no_wait = json_is_false(json_object_get(json, "wait")),
+		.interval_ns = (uint64_t)json_integer_value(json_object_get(json, "interval_ns")),
+		.after = (uint64_t)json_integer_value(json_object_get(json, "after")),
+	};
+	if (json_is_true(json_object_get(json, "by_key")))
+		text_copy(request->trigger, sizeof(request->trigger), "key");
+	text_copy(request->text, sizeof(request->text), text_of(json_object_get(json, "text")));
 	for (i = 0; i < json_array_size(settings); i++)
 		if (!tuning_parse(text_of(json_array_get(settings, i)), &request->tuning, err))
 			return false;
@@ -63,6 +81,39 @@ bool control_read_request(const char *line, struct request *request, struct erro
 
 	json_decref(json);
 	return good;
+}
+
+static json_t *write_settings(const struct tuning *tuning)
+{
+	const struct {
+		const char *name;
+		uint64_t value;
+	} numbers[] = { { "buffer", tuning->buffer_size },
+			{ "snapshot", tuning->snapshot_size },
+			{ "sample", tuning->sample_size },
+			{ "rate", tuning->frequency } };
+	json_t *settings = json_array();
+
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		if (numbers[i].value)
+			json_array_append_new(settings, json_sprintf("%s=%" PRIu64, numbers[i].name,
+								     numbers[i].value));
+	if (tuning->has_mode)
+		json_array_append_new(settings, json_sprintf("mode=%s", mode_name(tuning->mode)));
+	return settings;
+}
+
+json_t *control_write_request(const struct request *request)
+{
+	size_t i = 0;
+
+	while (commands[i].kind != request->kind)
+		i++;
+	return json_pack("{sssbsbsbsosososo}", "command", commands[i].name, "whole", request->whole,
+			 "wait", !request->no_wait, "by_key", !strcmp(request->trigger, "key"),
+			 "settings", write_settings(&request->tuning), "text",
+			 json_text(request->text), "interval_ns", json_count(request->interval_ns),
+			 "after", json_count(request->after));
 }
 
 /* Takes over JSON. */
@@ -84,13 +135,16 @@ char *control_write_answer(json_t *result, const struct error *err)
 				 json_text(err->remedy)));
 }
 
-static int connect_to(const char *ring, struct error *err)
+static int connect_to(const char *ring, int patience_s, struct error *err)
 {
 	int folder = open(ring, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = control_address(folder);
+	struct timeval patience = { .tv_sec = patience_s };
 	int errnum = 0;
 
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
 		errnum = errno;
 		file_close(&fd);
@@ -100,6 +154,7 @@ static int connect_to(const char *ring, struct error *err)
 		error_set(err, "no recording is running on the ring %s", ring);
 		error_set_remedy(err,
 				 "name the ring that its -o gave, or start one: auxtop record");
+		err->errnum = ENOENT;
 	} else if (errnum) {
 		error_set_errno(err, errnum, "cannot reach the recording on the ring %s", ring);
 	}
@@ -124,14 +179,18 @@ static json_t *exchange(int fd, const char *line)
 	return json;
 }
 
-json_t *control_ask(const char *ring, json_t *request, struct error *err)
+json_t *control_ask_briefly(const char *ring, json_t *request, int patience_s, struct error *err)
 {
 	char *line = to_line(request);
-	int fd = connect_to(ring, err);
+	int fd = connect_to(ring, patience_s, err);
 	json_t *answer = fd < 0 ? NULL : exchange(fd, line);
 	json_t *result = json_incref(json_object_get(answer, "result"));
 
-	if (fd >= 0 && !answer) {
+	if (fd >= 0 && !answer && patience_s && errno == EAGAIN) {
+		error_set(err, "the recording on the ring %s does not answer", ring);
+		error_set_remedy(err, "see whether its process is stopped");
+		err->errnum = EAGAIN;
+	} else if (fd >= 0 && !answer) {
 		error_set(err, "the recording on the ring %s hung up without an answer", ring);
 		error_set_remedy(err,
 				 "see its messages: it may have ended, or belong to another user");
@@ -143,4 +202,9 @@ json_t *control_ask(const char *ring, json_t *request, struct error *err)
 	file_close(&fd);
 	free(line);
 	return result;
+}
+
+json_t *control_ask(const char *ring, json_t *request, struct error *err)
+{
+	return control_ask_briefly(ring, request, 0, err);
 }

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "app/board.h"
 #include "app/target_text.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -13,14 +14,14 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-/* A rate takes two readings, so a status that finds nobody watching waits for the second. */
-#define SECOND_READING_NS (300 * NS_PER_MS)
-#define WATCH_AFTER_STATUS_NS NS_PER_S
+/* While a trigger waits for a library, its first calls go by until capture has heard of it. */
+#define MAPPINGS_EVERY_NS (2 * NS_PER_MS)
 /* The queue may hold this much beyond one copy of the buffers. */
 #define QUEUE_SPARE (32 * MIB)
 
 enum {
-	MOST_REQUESTS = 256
+	MOST_REQUESTS = 256,
+	MOST_FIRINGS = 4, /* that wait for this thread */
 };
 
 struct controller {
@@ -30,6 +31,7 @@ struct controller {
 	sem_t opened;
 	struct error open_error;
 	uint64_t started_ns;
+	struct board board;
 
 	/* The capture thread's own. */
 	struct capture *capture;
@@ -42,15 +44,11 @@ struct controller {
 	bool has_snapshot;
 	int exit_status;
 	uint64_t unsaved_gap_ns;
-	uint64_t read_ns;
-	bool warm; /* the latest reading had a recent one before it */
-	uint64_t watched_until_ns;
-	struct queue status_tickets;
+	uint64_t resume_ns; /* since the start; 0 if no resume is planned */
 
 	pthread_mutex_t lock; /* for what follows */
 	struct queue requests;
-	struct status status;
-	uint64_t watch_ns;
+	unsigned firings;
 	bool closed; /* takes no more requests */
 	bool abandoned;
 };
@@ -64,51 +62,20 @@ static void answer(const struct controller *controller, uint64_t ticket, json_t 
 static void refuse(struct controller *controller, const struct request *request,
 		   const struct error *err)
 {
-	pthread_mutex_lock(&controller->lock);
-	controller->status.refused += request->kind == REQUEST_SNAPSHOT;
-	pthread_mutex_unlock(&controller->lock);
+	board_lock(&controller->board)->refused += request->kind == REQUEST_SNAPSHOT;
+	board_unlock(&controller->board);
 	log_add_error(controller->setup.log, LOG_ERROR, err);
 	answer(controller, request->ticket, NULL, err);
 }
 
-static void hear(void *context, bool is_warning, const char *text)
-{
-	log_add(context, is_warning ? LOG_WARNING : LOG_NOTICE, "%s", text);
-}
-
-static enum recording_state state_of(const struct controller *controller)
-{
-	if (controller->target_ended)
-		return RECORDING_TARGET_ENDED;
-	return controller->paused ? RECORDING_PAUSED : RECORDING_TRACING;
-}
-
-/* Reads the gauge, and publishes it with all else that this thread knows. */
 static void publish(struct controller *controller)
 {
-	const struct plan *plan = capture_plan(controller->capture);
-	const struct perf_event_attr *attr = &plan->list.events[0].attr.attr;
-	struct status *status = &controller->status;
-	size_t count;
-	struct reading *readings = capture_read(controller->capture, &count);
+	enum recording_state state = controller->paused ? RECORDING_PAUSED : RECORDING_TRACING;
 
-	controller->read_ns = clock_monotonic_ns();
-	pthread_mutex_lock(&controller->lock);
-	status_free(status);
-	status->readings = readings;
-	status->reading_count = count;
-	status->state = state_of(controller);
-	text_copy(status->source, sizeof(status->source), plan->source_name);
-	text_copy(status->event, sizeof(status->event), plan->list.events[0].name);
-	text_copy(status->target, sizeof(status->target), controller->target);
-	status->sampled = !plan->source;
-	status->period =
-		!attr->freq && (!plan->source || attr->sample_period > 1) ? attr->sample_period : 0;
-	status->tuning = tuning_of_plan(plan);
-	status->limits = tuning_limits_of_plan(plan);
-	status->locked_bytes = capture_locked_bytes(controller->capture);
-	status->locked_limit = capture_locked_limit(controller->capture);
-	pthread_mutex_unlock(&controller->lock);
+	board_post(&controller->board, controller->capture);
+	board_lock(&controller->board)->state =
+		controller->target_ended ? RECORDING_TARGET_ENDED : state;
+	board_unlock(&controller->board);
 }
 
 static bool queue_has_room(const struct controller *controller)
@@ -125,9 +92,10 @@ static bool refuse_full_queue(const char *what, struct error *err)
 }
 
 /* With ONLY_IF_ANY, a snapshot that has neither trace nor loss to tell of gives no file. */
-static void take(struct controller *controller, struct taking taking, const char *trigger,
-		 uint64_t ticket, bool only_if_any)
+static void take(struct controller *controller, struct taking taking, const struct request *request,
+		 bool only_if_any)
 {
+	uint64_t late_ns = request->fired ? clock_monotonic_ns() - request->firing.time_ns : 0;
 	struct snapshot *snapshot = capture_snapshot(controller->capture, taking);
 	struct summary *summary = &snapshot->summary;
 
@@ -142,21 +110,29 @@ static void take(struct controller *controller, struct taking taking, const char
 		log_add(controller->setup.log, LOG_WARNING,
 			"the trace is kept as raw bytes and cannot be decoded: %s",
 			summary->undecodable);
-	summary->trigger = must_strdup(trigger);
+	if (request->fired) {
+		summary->wall_ns -= late_ns;
+		summary->time_ns -= late_ns;
+		summary->detail = must_strdup(request->firing.detail);
+		summary->call_ns = request->firing.call_ns;
+		summary->trigger_tid = request->firing.tid;
+	}
+	summary->trigger = must_strdup(request->trigger);
 	summary->recording = must_strdup(controller->recording);
 	summary->target = must_strdup(controller->target);
 	controller->has_snapshot = true;
-	writer_submit(controller->setup.writer, controller->capture, snapshot, ticket);
+	writer_submit(controller->setup.writer, controller->capture, snapshot, request->ticket);
 }
 
+/* A trigger's request was let in when there was room, and its moment will not come again. */
 static void take_on_request(struct controller *controller, const struct request *request)
 {
 	struct taking taking = { .repeats = request->whole || controller->setup.settings->whole,
 				 .uncut = request->whole };
 	struct error err;
 
-	if (queue_has_room(controller)) {
-		take(controller, taking, request->trigger, request->ticket, false);
+	if (request->fired || queue_has_room(controller)) {
+		take(controller, taking, request, false);
 	} else {
 		refuse_full_queue("no snapshot was taken", &err);
 		refuse(controller, request, &err);
@@ -171,13 +147,13 @@ static void end_with(struct controller *controller, int exit_status)
 }
 
 /* Saves what is unsaved, then opens new events. */
-static bool reopen(struct controller *controller, const struct wish *wish, const char *trigger,
-		   struct error *err)
+static bool reopen(struct controller *controller, const struct wish *wish,
+		   const struct request *why, struct error *err)
 {
 	enum retuning outcome;
 
 	capture_pause(controller->capture, true);
-	take(controller, (struct taking){ .uncut = true }, trigger, 0, true);
+	take(controller, (struct taking){ .uncut = true }, why, true);
 	outcome = capture_retune(controller->capture, wish, true, err);
 	if (outcome == RETUNE_BROKEN) {
 		error_prefix(err, "the recording ends, since its events cannot be opened again");
@@ -206,7 +182,7 @@ static bool tune(struct controller *controller, const struct tuning *tuning, str
 	}
 	if (!queue_has_room(controller))
 		return refuse_full_queue("nothing changed", err);
-	return reopen(controller, &wish, "resize", err);
+	return reopen(controller, &wish, &(struct request){ .trigger = "resize" }, err);
 }
 
 static void tune_on_request(struct controller *controller, const struct request *request)
@@ -217,9 +193,8 @@ static void tune_on_request(struct controller *controller, const struct request 
 
 	if (capture_is_open(controller->capture))
 		publish(controller);
-	pthread_mutex_lock(&controller->lock);
-	controller->status.pending_changes--;
-	pthread_mutex_unlock(&controller->lock);
+	board_lock(&controller->board)->pending_changes--;
+	board_unlock(&controller->board);
 	if (!done) {
 		refuse(controller, request, &err);
 		return;
@@ -241,15 +216,18 @@ static void carry_out(struct controller *controller, const struct request *reque
 	case REQUEST_PAUSE:
 	case REQUEST_RESUME:
 		controller->paused = request->kind == REQUEST_PAUSE;
+		controller->resume_ns = 0;
 		capture_pause(controller->capture, controller->paused);
 		publish(controller);
 		answer(controller, request->ticket, json_object(), NULL);
 		break;
 	case REQUEST_STATUS:
-		queue_push(&controller->status_tickets, &request->ticket);
+		queue_push(&controller->board.tickets, &request->ticket);
 		break;
 	case REQUEST_STOP:
 		end_with(controller, EXIT_DONE);
+		break;
+	default: /* the recorder's and the triggers' */
 		break;
 	}
 }
@@ -259,11 +237,8 @@ static bool next_request(struct controller *controller, struct request *request)
 	bool found;
 
 	pthread_mutex_lock(&controller->lock);
-	found = controller->requests.count > 0;
-	if (found) {
-		*request = *(struct request *)queue_oldest(&controller->requests);
-		queue_pop(&controller->requests);
-	}
+	found = queue_take(&controller->requests, request);
+	controller->firings -= found && request->fired;
 	pthread_mutex_unlock(&controller->lock);
 	return found;
 }
@@ -273,34 +248,9 @@ static void answer_statuses(struct controller *controller)
 	struct status status;
 
 	controller_status(controller, &status);
-	for (uint64_t *ticket; (ticket = queue_oldest(&controller->status_tickets));) {
-		answer(controller, *ticket, status_to_json(&status), NULL);
-		queue_pop(&controller->status_tickets);
-	}
+	for (uint64_t ticket; queue_take(&controller->board.tickets, &ticket);)
+		answer(controller, ticket, status_to_json(&status), NULL);
 	status_free(&status);
-}
-
-/* Reads the gauge if that is due. Returns how long until it next is, or UNKNOWN. */
-static uint64_t watch(struct controller *controller, uint64_t interval_ns)
-{
-	uint64_t now_ns = clock_monotonic_ns();
-	bool was_watched = interval_ns || now_ns < controller->watched_until_ns;
-	bool asked = controller->status_tickets.count > 0;
-
-	if (!was_watched && !asked)
-		return UNKNOWN;
-	if (!interval_ns)
-		interval_ns = SECOND_READING_NS;
-	if (!was_watched || now_ns - controller->read_ns >= interval_ns ||
-	    (asked && controller->warm)) {
-		publish(controller);
-		controller->warm = was_watched;
-	}
-	if (asked)
-		controller->watched_until_ns = now_ns + WATCH_AFTER_STATUS_NS;
-	if (asked && controller->warm)
-		answer_statuses(controller);
-	return excess(controller->read_ns + interval_ns, clock_monotonic_ns());
 }
 
 static void act_on_news(struct controller *controller, struct capture_news news)
@@ -321,46 +271,71 @@ static void act_on_news(struct controller *controller, struct capture_news news)
 		}
 	}
 	if (news.snapshot_due && queue_has_room(controller))
-		take(controller, (struct taking){ .gathered = true }, "full", 0, true);
+		take(controller, (struct taking){ .gathered = true },
+		     &(struct request){ .trigger = "full" }, true);
 	controller->wants_reopen |= news.cpu_returned;
 	if (controller->wants_reopen && !controller->target_ended && queue_has_room(controller)) {
 		controller->wants_reopen = false;
 		wish.may_shrink = true;
-		if (!reopen(controller, &wish, "hotplug", &err))
+		if (!reopen(controller, &wish, &(struct request){ .trigger = "hotplug" }, &err))
 			log_add_error(controller->setup.log, LOG_ERROR, &err);
 	}
 }
 
-static void record_until_end(struct controller *controller)
+/* Does what is due by the clock, and returns how long until something next is. */
+static uint64_t follow_clock(struct controller *controller)
 {
 	const struct settings *settings = controller->setup.settings;
+	uint64_t elapsed_ns = clock_monotonic_ns() - controller->started_ns, wait_ns = UNKNOWN;
 
+	if (controller->resume_ns && elapsed_ns >= controller->resume_ns)
+		carry_out(controller, &(struct request){ .kind = REQUEST_RESUME });
+	if (controller->resume_ns)
+		wait_ns = controller->resume_ns - elapsed_ns;
+	if (settings->duration_ns && elapsed_ns >= settings->duration_ns)
+		end_with(controller, EXIT_DONE);
+	return settings->duration_ns ? min_u64(wait_ns, excess(settings->duration_ns, elapsed_ns))
+				     : wait_ns;
+}
+
+/* Returns how long until the triggers next need capture. */
+static uint64_t serve_triggers(struct controller *controller, struct trigger_needs needs)
+{
+	uint64_t wait_ns = needs.mappings ? MAPPINGS_EVERY_NS : UNKNOWN, fill_ns, percent;
+
+	if (!needs.fill_percent || capture_plan(controller->capture)->mode == MODE_FULL)
+		return wait_ns;
+	percent = capture_fullest(controller->capture, needs.fill_percent, &fill_ns);
+	if (percent >= needs.fill_percent)
+		triggers_filled(controller->setup.triggers, percent);
+	return min_u64(wait_ns, fill_ns);
+}
+
+static void record_until_end(struct controller *controller)
+{
 	while (!controller->ending) {
-		uint64_t left_ns = UNKNOWN, reading_ns, watch_ns;
+		struct trigger_needs needs = triggers_needs(controller->setup.triggers);
+		uint64_t wait_ns, reading_ns;
 		struct request request;
 		int child_status;
 
 		bell_clear(controller->bell);
 		/* Read first, so that a request that came before CMD ended is carried out. */
-		pthread_mutex_lock(&controller->lock);
-		child_status = controller->status.exit_status;
-		watch_ns = controller->watch_ns;
-		pthread_mutex_unlock(&controller->lock);
+		child_status = board_lock(&controller->board)->exit_status;
+		board_unlock(&controller->board);
 		while (!controller->ending && next_request(controller, &request))
 			carry_out(controller, &request);
-		if (child_status >= 0 && !settings->live)
+		if (child_status >= 0 && !controller->setup.settings->live)
 			end_with(controller, child_status);
-		if (settings->duration_ns)
-			left_ns = excess(controller->started_ns + settings->duration_ns,
-					 clock_monotonic_ns());
-		if (!left_ns)
-			end_with(controller, EXIT_DONE);
 		if (controller->ending)
 			break;
-		reading_ns = watch(controller, watch_ns);
-		act_on_news(controller,
-			    capture_wait(controller->capture, controller->bell,
-					 min_u64(reading_ns, left_ns), reading_ns != UNKNOWN));
+		wait_ns = min_u64(follow_clock(controller), serve_triggers(controller, needs));
+		reading_ns = board_tend(&controller->board, controller->capture);
+		if (controller->board.tickets.count && controller->board.warm)
+			answer_statuses(controller);
+		act_on_news(controller, capture_wait(controller->capture, controller->bell,
+						     min_u64(reading_ns, wait_ns),
+						     reading_ns != UNKNOWN || needs.fill_percent));
 	}
 }
 
@@ -383,9 +358,11 @@ static void wind_down(struct controller *controller)
 	struct request request;
 	bool can_save;
 
+	triggers_finish(controller->setup.triggers, controller->target_ended);
+	board_lock(&controller->board)->state = RECORDING_STOPPING;
+	board_unlock(&controller->board);
 	pthread_mutex_lock(&controller->lock);
 	controller->closed = true;
-	controller->status.state = RECORDING_STOPPING;
 	can_save = !controller->abandoned && capture_is_open(controller->capture);
 	pthread_mutex_unlock(&controller->lock);
 	bell_ring(controller->setup.stopping_bell);
@@ -402,8 +379,8 @@ static void wind_down(struct controller *controller)
 
 		capture_pause(controller->capture, true);
 		if (wanted || capture_plan(controller->capture)->mode == MODE_FULL)
-			take(controller, (struct taking){ .repeats = settings->whole }, "exit", 0,
-			     !wanted);
+			take(controller, (struct taking){ .repeats = settings->whole },
+			     &(struct request){ .trigger = "exit" }, !wanted);
 	}
 	capture_stop(controller->capture);
 }
@@ -416,8 +393,11 @@ static bool open_capture(struct controller *controller)
 	char text[256];
 
 	wish.target.child = controller->setup.child;
+	wish.watcher = triggers_watcher(controller->setup.triggers);
+	controller->paused = wish.start_paused;
+	controller->resume_ns = controller->setup.settings->start_delay_ns;
 	controller->capture =
-		capture_open(&wish, (struct listener){ hear, log }, &controller->open_error);
+		capture_open(&wish, (struct listener){ log_hear, log }, &controller->open_error);
 	if (!controller->capture)
 		return false;
 	plan = capture_plan(controller->capture);
@@ -460,10 +440,7 @@ struct controller *controller_start(const struct controller_setup *setup, struct
 	controller->setup = *setup;
 	controller->bell = bell_new();
 	controller->requests = QUEUE_OF(struct request);
-	controller->status_tickets = QUEUE_OF(uint64_t);
-	controller->status = (struct status){ .pid = getpid(),
-					      .exit_status = -1,
-					      .ring_quota = setup->settings->keep_bytes };
+	board_init(&controller->board, setup->settings->keep_bytes);
 	pthread_mutex_init(&controller->lock, NULL);
 	sem_init(&controller->opened, 0, 0);
 	if (thread_start(&controller->thread, "capture", run, controller, err)) {
@@ -488,7 +465,8 @@ void controller_submit(struct controller *controller, const struct request *requ
 	crowded = controller->requests.count >= MOST_REQUESTS && request->kind != REQUEST_STOP;
 	if (!closed && !crowded) {
 		queue_push(&controller->requests, request);
-		controller->status.pending_changes += request->kind == REQUEST_TUNE;
+		board_lock(&controller->board)->pending_changes += request->kind == REQUEST_TUNE;
+		board_unlock(&controller->board);
 	}
 	pthread_mutex_unlock(&controller->lock);
 	bell_ring(controller->bell);
@@ -501,31 +479,48 @@ void controller_submit(struct controller *controller, const struct request *requ
 	}
 }
 
+bool controller_fire(struct controller *controller, const struct firing *firing)
+{
+	struct request request = { REQUEST_SNAPSHOT, .whole = firing_wants_whole(firing),
+				   .fired = true, .firing = *firing };
+	bool is_last = firing->kind == TRIGGER_CRASH || firing->kind == TRIGGER_EXIT;
+	uint64_t locked_bytes = board_lock(&controller->board)->locked_bytes;
+	bool taken;
+
+	board_unlock(&controller->board);
+	text_copy(request.trigger, sizeof(request.trigger), trigger_word(firing->kind));
+	taken = is_last || writer_has_room(controller->setup.writer, locked_bytes + QUEUE_SPARE);
+	pthread_mutex_lock(&controller->lock);
+	taken &= !controller->closed && (is_last || controller->firings < MOST_FIRINGS);
+	if (taken)
+		queue_push(&controller->requests, &request);
+	controller->firings += taken;
+	pthread_mutex_unlock(&controller->lock);
+	if (taken)
+		bell_ring(controller->bell);
+	return taken;
+}
+
 void controller_child_ended(struct controller *controller, int status)
 {
-	pthread_mutex_lock(&controller->lock);
-	controller->status.exit_status = status;
-	pthread_mutex_unlock(&controller->lock);
+	board_lock(&controller->board)->exit_status = status;
+	board_unlock(&controller->board);
 	bell_ring(controller->bell);
 }
 
-void controller_watch(struct controller *controller, uint64_t interval_ns)
+void controller_watch(struct controller *controller, uint64_t interval_ns, bool visiting)
 {
-	pthread_mutex_lock(&controller->lock);
-	controller->watch_ns = interval_ns;
-	pthread_mutex_unlock(&controller->lock);
+	(visiting ? board_visit : board_watch)(&controller->board, interval_ns);
 	bell_ring(controller->bell);
 }
 
 void controller_status(struct controller *controller, struct status *status)
 {
-	pthread_mutex_lock(&controller->lock);
-	*status = controller->status;
-	status->readings =
-		must_copy(status->readings, status->reading_count, sizeof(*status->readings));
-	pthread_mutex_unlock(&controller->lock);
+	board_copy(&controller->board, status);
 	status->elapsed_ns = clock_monotonic_ns() - controller->started_ns;
+	text_copy(status->target, sizeof(status->target), controller->target);
 	writer_status(controller->setup.writer, status);
+	status->trigger_count = triggers_status(controller->setup.triggers, status->triggers);
 }
 
 int controller_finish(struct controller *controller, bool abandon)
@@ -543,9 +538,8 @@ void controller_free(struct controller *controller)
 	if (!controller)
 		return;
 	capture_free(controller->capture);
-	status_free(&controller->status);
+	board_free(&controller->board);
 	queue_free(&controller->requests);
-	queue_free(&controller->status_tickets);
 	file_close(&controller->bell);
 	free(controller);
 }

@@ -8,12 +8,14 @@
 #include "app/request.h"
 #include "app/settings.h"
 #include "app/writer.h"
+#include "capture/triggers.h"
 
 struct controller_setup {
 	const struct settings *settings;
 	int32_t child; /* CMD, still held; or 0 */
 	struct log *log;
 	struct writer *writer;
+	struct triggers *triggers;
 	struct answerer answerer;
 	int stopping_bell; /* rung once it begins to stop */
 };
@@ -23,10 +25,13 @@ struct controller;
 /* Returns once the trace is on, or armed for CMD's exec; NULL on failure. */
 struct controller *controller_start(const struct controller_setup *setup, struct error *err);
 
-/* Any thread may make the next four calls, and none of them waits. */
+/* Any thread may make the next five calls, and none of them waits. */
 void controller_submit(struct controller *controller, const struct request *request);
 void controller_child_ended(struct controller *controller, int status);
-void controller_watch(struct controller *controller, uint64_t interval_ns);
+/* False if too many snapshots are waiting. */
+bool controller_fire(struct controller *controller, const struct firing *firing);
+/* A VISITING watcher must repeat itself, or it lapses. */
+void controller_watch(struct controller *controller, uint64_t interval_ns, bool visiting);
 void controller_status(struct controller *controller, struct status *status);
 
 /*

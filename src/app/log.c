@@ -55,21 +55,31 @@ void log_free(struct log *log)
 	free(log);
 }
 
-void log_add(struct log *log, enum log_kind kind, const char *format, ...)
+void log_add_at(struct log *log, enum log_kind kind, uint64_t wall_ns, const char *text)
 {
 	struct queue *queue = kind == LOG_OUTPUT ? &log->output : &log->own;
+
+	pthread_mutex_lock(&log->lock);
+	queue_push(queue, &(struct entry){ ++log->count, wall_ns, kind, must_strdup(text) });
+	trim(queue, LOG_LINES);
+	bell_ring(log->bell);
+	pthread_mutex_unlock(&log->lock);
+}
+
+void log_add(struct log *log, enum log_kind kind, const char *format, ...)
+{
 	struct log_line line;
 	va_list args;
 
 	va_start(args, format);
 	(void)vsnprintf(line.text, sizeof(line.text), format, args);
 	va_end(args);
-	pthread_mutex_lock(&log->lock);
-	queue_push(queue,
-		   &(struct entry){ ++log->count, clock_wall_ns(), kind, must_strdup(line.text) });
-	trim(queue, LOG_LINES);
-	bell_ring(log->bell);
-	pthread_mutex_unlock(&log->lock);
+	log_add_at(log, kind, clock_wall_ns(), line.text);
+}
+
+void log_hear(void *log, bool is_warning, const char *text)
+{
+	log_add(log, is_warning ? LOG_WARNING : LOG_NOTICE, "%s", text);
 }
 
 void log_add_error(struct log *log, enum log_kind kind, const struct error *err)
@@ -92,7 +102,7 @@ static const struct entry *first_after(const struct queue *queue, uint64_t after
 	return low < queue->count ? queue_at(queue, low) : NULL;
 }
 
-bool log_next(struct log *log, uint64_t after, struct log_line *line)
+static bool find_line(struct log *log, uint64_t after, struct log_line *line, bool clears)
 {
 	const struct entry *entry, *output;
 
@@ -104,11 +114,21 @@ bool log_next(struct log *log, uint64_t after, struct log_line *line)
 	if (entry) {
 		*line = (struct log_line){ entry->number, entry->wall_ns, entry->kind, "" };
 		text_copy(line->text, sizeof(line->text), entry->text);
-	} else {
+	} else if (clears) {
 		bell_clear(log->bell);
 	}
 	pthread_mutex_unlock(&log->lock);
 	return entry != NULL;
+}
+
+bool log_next(struct log *log, uint64_t after, struct log_line *line)
+{
+	return find_line(log, after, line, true);
+}
+
+bool log_peek(struct log *log, uint64_t after, struct log_line *line)
+{
+	return find_line(log, after, line, false);
 }
 
 int log_fd(const struct log *log)

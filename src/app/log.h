@@ -35,11 +35,20 @@ void log_free(struct log *log);
 
 void log_add(struct log *log, enum log_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* A line that was written at another time, in another process. */
+void log_add_at(struct log *log, enum log_kind kind, uint64_t wall_ns, const char *text);
+
+/* Hears capture's notices and warnings; LOG is the context. */
+void log_hear(void *log, bool is_warning, const char *text);
+
 /* Adds the cause, then the remedy, as one line. */
 void log_add_error(struct log *log, enum log_kind kind, const struct error *err);
 
 /* The oldest line whose number is above AFTER. False if there is none. */
 bool log_next(struct log *log, uint64_t after, struct log_line *line);
+
+/* The same, for a second reader: it leaves log_fd as it is. */
+bool log_peek(struct log *log, uint64_t after, struct log_line *line);
 
 /* Readable once a line has been added; log_next empties it when it finds no line. */
 int log_fd(const struct log *log);

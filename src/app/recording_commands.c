@@ -1,36 +1,47 @@
 #include "app/recording_commands.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "app/control.h"
+#include "app/prometheus.h"
 #include "app/recorder.h"
+#include "app/service.h"
 #include "app/status_text.h"
 #include "base/text.h"
 
 enum {
-	OPTION_FLAG = OPTION_NO_LETTER
+	OPTION_FLAG = OPTION_NO_LETTER,
+	OPTION_PROMETHEUS,
 };
 
 static int record(const struct settings *settings)
 {
-	struct error err;
-	struct recorder *recorder = recorder_start(settings, &err);
+	struct recorder *recorder = NULL;
+	struct service service;
 	struct pollfd fds[2];
+	struct error err;
 	uint64_t shown;
 
-	if (!recorder)
+	if (service_begin(&service, settings->detach, &err))
+		recorder = recorder_start(settings, &err);
+	if (!recorder) {
+		service_end(&service);
 		return error_report(&err);
+	}
 	shown = log_print(recorder_log(recorder), 0, settings->verbosity);
 	/* Scripts wait for this line, so -q does not silence it. */
 	(void)fputs("auxtop: recording\n", stderr);
+	service_ready(&service);
 	fds[0] = (struct pollfd){ .fd = recorder_stopping_fd(recorder), .events = POLLIN };
 	fds[1] = (struct pollfd){ .fd = log_fd(recorder_log(recorder)), .events = POLLIN };
 	while (!fds[0].revents) {
 		poll(fds, COUNT_OF(fds), -1);
 		shown = log_print(recorder_log(recorder), shown, settings->verbosity);
 	}
+	service_end(&service);
 	return recorder_finish(recorder, shown);
 }
 
@@ -45,20 +56,22 @@ static int run_record(const struct command *command, int argc, char **argv)
 	return status;
 }
 
-/* The command line of a command that talks to a recording. Each has at most one option, a flag. */
+/* The command line of a command that talks to a recording. */
 struct call {
 	const char *ring;
 	bool flag;
+	bool prometheus;
 	struct operands operands;
 	struct error err;
 };
 
 static bool take_flag(void *context, int key, const char *value, struct error *err)
 {
-	(void)key;
+	struct call *call = context;
+
 	(void)value;
 	(void)err;
-	((struct call *)context)->flag = true;
+	*(key == OPTION_PROMETHEUS ? &call->prometheus : &call->flag) = true;
 	return true;
 }
 
@@ -108,12 +121,40 @@ static int run_status(const struct command *command, int argc, char **argv)
 	struct call call;
 	json_t *result = ask(command, argc, argv, &call);
 
-	if (!result || (call.flag && !json_print(result, &call.err)))
+	if (!result)
 		return error_report(&call.err);
-	if (!call.flag) {
+	if (call.flag)
+		return json_print(result, &call.err) ? EXIT_DONE : error_report(&call.err);
+	if (call.prometheus)
+		prometheus_print(result, call.ring);
+	else
 		status_text_print(result);
-		json_decref(result);
-	}
+	json_decref(result);
+	return EXIT_DONE;
+}
+
+static int run_trigger(const struct command *command, int argc, char **argv)
+{
+	struct request request = { 0 };
+	struct trigger_spec spec;
+	const char *text;
+	struct call call;
+	json_t *result;
+
+	if (!parse_call(command, argc, argv, &call))
+		return error_report(&call.err);
+	text = call.operands.words[call.operands.count - 1];
+	if (!call.flag && !trigger_parse(text, &spec, &call.err))
+		return error_report(&call.err);
+	request.kind = call.flag ? REQUEST_REMOVE_TRIGGER : REQUEST_ADD_TRIGGER;
+	text_copy(request.text, sizeof(request.text), text);
+	result = control_ask(call.operands.count > 1 ? call.ring : DEFAULT_RING,
+			     control_write_request(&request), &call.err);
+	if (!result)
+		return error_report(&call.err);
+	if (!call.flag)
+		printf("%" PRIu64 "\n", json_count_at(result, "id"));
+	json_decref(result);
 	return EXIT_DONE;
 }
 
@@ -164,6 +205,14 @@ static const struct command_option snap_options[] = {
 
 static const struct command_option status_options[] = {
 	{ "json", OPTION_FLAG, VALUE_NONE, NULL, "print JSON" },
+	{ "prometheus", OPTION_PROMETHEUS, VALUE_NONE, NULL,
+	  "print metrics, for node_exporter's text collector" },
+	{ 0 },
+};
+
+static const struct command_option trigger_options[] = {
+	{ "remove", OPTION_FLAG, VALUE_NONE, NULL,
+	  "remove the trigger of that spelling or number" },
 	{ 0 },
 };
 
@@ -177,6 +226,8 @@ const struct command recording_commands[] = {
 	{ "set", "[DIR] NAME=VALUE...",
 	  "Change a running recording's buffer, snapshot, sample, rate or mode.", NULL, run_set, 1,
 	  SIZE_MAX, false },
+	{ "trigger", "[DIR] SPEC", "Add a trigger to a running recording, or remove one.",
+	  trigger_options, run_trigger, 1, 2, false },
 	{ "pause", "[DIR]", "Turn a running recording's trace off.", NULL, run_plain, 0, 1, false },
 	{ "resume", "[DIR]", "Turn it on again.", NULL, run_plain, 0, 1, false },
 	{ "stop", "[DIR]", "End a running recording.", NULL, run_plain, 0, 1, false },

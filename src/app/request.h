@@ -7,6 +7,7 @@
 
 #include "app/tuning.h"
 #include "base/json.h"
+#include "capture/firing.h"
 
 enum request_kind {
 	REQUEST_SNAPSHOT,
@@ -15,6 +16,10 @@ enum request_kind {
 	REQUEST_RESUME,
 	REQUEST_STOP,
 	REQUEST_STATUS,
+	REQUEST_WATCH, /* for a screen elsewhere: all of the status, and the log */
+	REQUEST_ADD_TRIGGER,
+	REQUEST_REMOVE_TRIGGER,
+	REQUEST_FUNCTIONS,
 };
 
 struct request {
@@ -23,6 +28,12 @@ struct request {
 	bool whole;           /* likewise */
 	struct tuning tuning; /* REQUEST_TUNE */
 	uint64_t ticket;      /* who waits for the answer; 0 if nobody does */
+	bool no_wait;         /* answer at once: the outcome is in the log */
+	bool fired;           /* REQUEST_SNAPSHOT: by a trigger */
+	struct firing firing;
+	uint64_t interval_ns; /* REQUEST_WATCH: between readings of the gauge, or 0 for none */
+	uint64_t after;       /* likewise: the last log line that it has */
+	char text[LONGEST_TRIGGER]; /* a trigger, or a part of a function's name */
 };
 
 /* Where answers go. Any thread may call it; it takes over RESULT, which is NULL with an ERR. */

@@ -81,9 +81,8 @@ struct server *server_open(const struct ring *ring, struct error *err)
 	return NULL;
 }
 
-static void answer(void *context, uint64_t ticket, json_t *result, const struct error *err)
+void server_answer(struct server *server, uint64_t ticket, json_t *result, const struct error *err)
 {
-	struct server *server = context;
 	char *line = control_write_answer(result, err);
 
 	pthread_mutex_lock(&server->lock);
@@ -96,11 +95,6 @@ static void answer(void *context, uint64_t ticket, json_t *result, const struct 
 	}
 	pthread_mutex_unlock(&server->lock);
 	free(line);
-}
-
-struct answerer server_answerer(struct server *server)
-{
-	return (struct answerer){ answer, server };
 }
 
 static void hang_up(struct server *server, struct client *client)
@@ -178,9 +172,10 @@ static bool read_request(struct server *server, struct client *client, struct re
 	good = control_read_request(client->request, request, &err);
 	free(client->request);
 	client->request = NULL;
-	if (!good)
-		answer(server, client->ticket, NULL, &err);
-	request->ticket = client->ticket;
+	if (!good || request->no_wait)
+		server_answer(server, client->ticket, good ? json_object() : NULL, &err);
+	else
+		request->ticket = client->ticket;
 	client->asked_stop = good && request->kind == REQUEST_STOP;
 	return good;
 }
@@ -226,7 +221,7 @@ void server_close(struct server *server, const struct error *err)
 		return;
 	FOR_EACH_CLIENT (client, server) {
 		if (client->asked_stop)
-			answer(server, client->ticket, err ? NULL : json_object(), err);
+			server_answer(server, client->ticket, err ? NULL : json_object(), err);
 		if (client->answer)
 			send_answer(client);
 		hang_up(server, client);

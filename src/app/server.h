@@ -18,7 +18,8 @@ struct server;
 /* Listens in the ring, for its owner and root alone. NULL on failure. */
 struct server *server_open(const struct ring *ring, struct error *err);
 
-struct answerer server_answerer(struct server *server);
+/* Any thread may call it. It takes over RESULT, which is NULL with an ERR. */
+void server_answer(struct server *server, uint64_t ticket, json_t *result, const struct error *err);
 
 /* One thread serves: it fills SERVER_FDS entries, polls them, and hands them back. */
 void server_fill_fds(struct server *server, struct pollfd *fds);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/recording_options.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -11,83 +12,7 @@
 #include "store/ring.h"
 
 enum {
-	OPTION_PER_THREAD = OPTION_NO_LETTER,
-	OPTION_AUX_SAMPLE,
-	OPTION_FILTER,
-	OPTION_CALL_GRAPH,
-	OPTION_ALL_USER,
-	OPTION_ALL_KERNEL,
-	OPTION_NO_SWITCHES,
-	OPTION_BUFFER,
-	OPTION_MODE,
-	OPTION_WHOLE,
-	OPTION_KEEP,
-	OPTION_KEEP_COUNT,
-	OPTION_MAX_FILES,
-	OPTION_LEVEL,
-	OPTION_DURATION,
-	OPTION_ASCII,
-	OPTION_NO_COLOR,
-	OPTION_NO_MOUSE,
-	OPTION_REFRESH,
-	OPTION_ANYWAY,
-	LARGEST_STACK = 65528,
-};
-
-const struct command_option recording_options[] = {
-	{ "event", 'e', VALUE_NEEDED, "EVENT",
-	  "what to record, as in perf: intel_pt//u, cpu-clock" },
-	{ "filter", OPTION_FILTER, VALUE_NEEDED, "FILTER",
-	  "an address filter for the event before" },
-	{ "all-cpus", 'a', VALUE_NONE, NULL, "trace the whole machine (the default)" },
-	{ "cpu", 'C', VALUE_NEEDED, "CPUS", "trace these CPUs: 0,2-5" },
-	{ "pid", 'p', VALUE_NEEDED, "PIDS", "trace these processes, and what they start" },
-	{ "tid", 't', VALUE_NEEDED, "TIDS", "trace these threads" },
-	{ "per-thread", OPTION_PER_THREAD, VALUE_NONE, NULL,
-	  "a buffer for each thread, not each CPU" },
-	{ "no-inherit", 'i', VALUE_NONE, NULL, "do not follow new threads and processes" },
-	{ "all-user", OPTION_ALL_USER, VALUE_NONE, NULL, "record user space only" },
-	{ "all-kernel", OPTION_ALL_KERNEL, VALUE_NONE, NULL, "record the kernel only" },
-	{ "no-switch-events", OPTION_NO_SWITCHES, VALUE_NONE, NULL, "leave context switches out" },
-	{ "mode", OPTION_MODE, VALUE_NEEDED, "MODE", "snapshot (the default), sample or full" },
-	{ "buffer", OPTION_BUFFER, VALUE_NEEDED, "SIZE", "of each buffer (4M)" },
-	{ "mmap-pages", 'm', VALUE_NEEDED, "DATA[,AUX]",
-	  "the rings' sizes, in pages or with a unit" },
-	{ "snapshot", 'S', VALUE_OPTIONAL, "[e]SIZE",
-	  "save the newest SIZE; with e, also at exit" },
-	{ "whole", OPTION_WHOLE, VALUE_NONE, NULL, "save what earlier snapshots hold too" },
-	{ "aux-sample", OPTION_AUX_SAMPLE, VALUE_OPTIONAL, "SIZE", "attach trace to samples (4K)" },
-	{ "freq", 'F', VALUE_NEEDED, "HZ", "samples a second (4000), or max" },
-	{ "count", 'c', VALUE_NEEDED, "PERIOD", "events between samples" },
-	{ NULL, 'g', VALUE_NONE, NULL, "record call chains (sampled stacks always do)" },
-	{ "call-graph", OPTION_CALL_GRAPH, VALUE_NEEDED, "HOW", "fp, dwarf[,SIZE] or no" },
-	{ "output", 'o', VALUE_NEEDED, "DIR", "the ring (./" DEFAULT_RING ")" },
-	{ "keep", OPTION_KEEP, VALUE_NEEDED, "SIZE", "the ring's quota (1G)" },
-	{ "keep-count", OPTION_KEEP_COUNT, VALUE_NEEDED, "N", "the most snapshots in the ring" },
-	{ "switch-max-files", OPTION_MAX_FILES, VALUE_NEEDED, "N", "the same, as perf spells it" },
-	{ "level", OPTION_LEVEL, VALUE_NEEDED, "N", "zstd's level, 1 to 19 (3)" },
-	{ "duration", OPTION_DURATION, VALUE_NEEDED, "TIME", "stop after this long" },
-	{ "ascii", OPTION_ASCII, VALUE_NONE, NULL, "draw with ASCII only" },
-	{ "no-color", OPTION_NO_COLOR, VALUE_NONE, NULL, "draw with no colours" },
-	{ "no-mouse", OPTION_NO_MOUSE, VALUE_NONE, NULL, "leave the mouse to the terminal" },
-	{ "refresh", OPTION_REFRESH, VALUE_NEEDED, "TIME", "between frames of the screen" },
-	{ "quiet", 'q', VALUE_NONE, NULL, "print only errors" },
-	{ "verbose", 'v', VALUE_NONE, NULL, "print details too" },
-	/* perf's, for what auxtop does anyway. */
-	{ "compression-level", 'z', VALUE_OPTIONAL, "N", NULL },
-	{ "timestamp", 'T', VALUE_NONE, NULL, NULL },
-	{ "period", 'P', VALUE_NONE, NULL, NULL },
-	{ "no-buildid-cache", 'N', VALUE_NONE, NULL, NULL },
-	{ "no-buildid", 'B', VALUE_NONE, NULL, NULL },
-	{ "buildid-all", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "no-bpf-event", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "sample-cpu", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "switch-events", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "switch-output", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "overwrite", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "tail-synthesize", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ "kcore", OPTION_ANYWAY, VALUE_NONE, NULL, NULL },
-	{ 0 },
+	LARGEST_STACK = 65528
 };
 
 struct parser {
@@ -234,7 +159,39 @@ static bool take_level(struct settings *settings, const char *value, struct erro
 	return true;
 }
 
-static bool *flag_of(struct settings *settings, int key)
+static bool take_trigger(struct settings *settings, const char *value, struct error *err)
+{
+	struct trigger_spec spec;
+
+	if (!trigger_parse(value, &spec, err))
+		return false;
+	*ARRAY_ADD(settings->triggers, settings->trigger_count) = value;
+	settings->has_function_triggers |= spec.kind == TRIGGER_CALL || spec.kind == TRIGGER_SLOW;
+	return true;
+}
+
+static bool take_start_delay(struct settings *settings, const char *value, struct error *err)
+{
+	uint64_t ms = 0;
+
+	if (strcmp(value, "-1") != 0 && !parse_count(value, 0, INT32_MAX, &ms, err))
+		return false;
+	settings->wish.start_paused = ms || value[0] == '-';
+	settings->start_delay_ns = ms * NS_PER_MS;
+	return true;
+}
+
+bool settings_take_screen_option(void *context, int key, const char *value, struct error *err)
+{
+	struct screen_settings *screen = context;
+
+	screen->ascii |= key == OPTION_ASCII;
+	screen->no_color |= key == OPTION_NO_COLOR;
+	screen->no_mouse |= key == OPTION_NO_MOUSE;
+	return key != OPTION_REFRESH || take_time(value, 10 * NS_PER_MS, &screen->refresh_ns, err);
+}
+
+static void set_flag(struct settings *settings, int key)
 {
 	struct wish *wish = &settings->wish;
 	const struct {
@@ -248,15 +205,14 @@ static bool *flag_of(struct settings *settings, int key)
 		{ OPTION_ALL_KERNEL, &wish->kernel_only },
 		{ OPTION_NO_SWITCHES, &wish->no_switches },
 		{ OPTION_WHOLE, &settings->whole },
-		{ OPTION_ASCII, &settings->screen.ascii },
-		{ OPTION_NO_COLOR, &settings->screen.no_color },
-		{ OPTION_NO_MOUSE, &settings->screen.no_mouse },
+		{ OPTION_KEEP_WORST, &settings->keep_worst },
+		{ OPTION_RETURN_PROBES, &settings->policy.return_probes },
+		{ OPTION_DETACH, &settings->detach },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(flags); i++)
 		if (flags[i].key == key)
-			return flags[i].flag;
-	return NULL;
+			*flags[i].flag = true;
 }
 
 /* The options that say what is recorded. */
@@ -309,10 +265,8 @@ static bool take_option(void *context, int key, const char *value, struct error 
 {
 	struct parser *parser = context;
 	struct settings *settings = parser->settings;
-	bool *flag = flag_of(settings, key);
 
-	if (flag)
-		*flag = true;
+	set_flag(settings, key);
 	switch (key) {
 	case 'o':
 		settings->ring = value;
@@ -327,14 +281,29 @@ static bool take_option(void *context, int key, const char *value, struct error 
 		return !value || take_level(settings, value, err);
 	case OPTION_DURATION:
 		return take_time(value, NS_PER_MS, &settings->duration_ns, err);
-	case OPTION_REFRESH:
-		return take_time(value, 10 * NS_PER_MS, &settings->screen.refresh_ns, err);
+	case OPTION_TRIGGER:
+		return take_trigger(settings, value, err);
+	case OPTION_WARM_UP:
+		return parse_duration(value, &settings->policy.warm_up_ns, err);
+	case OPTION_COOL_DOWN:
+		return parse_duration(value, &settings->policy.cool_down_ns, err);
+	case OPTION_TRIGGER_DELAY:
+		return parse_duration(value, &settings->policy.delay_ns, err);
+	case OPTION_MAX_FIRINGS:
+		return parse_count(value, 1, INT64_MAX, &settings->policy.most, err);
+	case OPTION_ON_SNAPSHOT:
+	case OPTION_CONTROL:
+		*(key == OPTION_CONTROL ? &settings->control : &settings->on_snapshot) = value;
+		return true;
+	case 'D':
+		return take_start_delay(settings, value, err);
 	case 'q':
 	case 'v':
 		settings->verbosity = key == 'v' ? 1 : -1;
 		return true;
 	default:
-		return take_wish_option(parser, key, value, err);
+		return settings_take_screen_option(&settings->screen, key, value, err) &&
+		       take_wish_option(parser, key, value, err);
 	}
 }
 
@@ -356,6 +325,10 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 	if (!command_parse(command, argc, argv, take_option, &parser, &operands, err))
 		return false;
 	settings->command = operands.count ? operands.words : NULL;
+	if (settings->detach && !command->name[0]) {
+		error_set_usage(err, "the live screen cannot go into the background");
+		return fail_remedy(err, "use 'auxtop record --detach', then 'auxtop attach'");
+	}
 	if (settings->wish.frequency && settings->wish.period)
 		return refuse_pair("-F", "-c", err);
 	if (settings->wish.user_only && settings->wish.kernel_only)
@@ -367,6 +340,7 @@ void settings_free(struct settings *settings)
 {
 	for (size_t i = 0; i < settings->wish.event_count; i++)
 		free(settings->wish.events[i].filter);
+	free(settings->triggers);
 	free(settings->wish.events);
 	free(settings->wish.target.pids);
 	free(settings->wish.target.tids);

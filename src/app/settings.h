@@ -7,6 +7,7 @@
 
 #include "app/command.h"
 #include "base/error.h"
+#include "capture/trigger.h"
 #include "capture/wish.h"
 
 struct screen_settings {
@@ -22,7 +23,16 @@ struct settings {
 	const char *ring;
 	uint64_t keep_bytes;
 	uint64_t keep_count; /* 0: no limit */
+	bool keep_worst;
 	int level;
+	const char **triggers;
+	size_t trigger_count;
+	bool has_function_triggers;
+	struct trigger_policy policy;
+	const char *on_snapshot;
+	const char *control;
+	uint64_t start_delay_ns; /* -D; with wish.start_paused, 0 is until it is resumed */
+	bool detach;
 	bool whole;
 	bool snapshot_on_exit;
 	uint64_t duration_ns; /* 0: no limit */
@@ -34,6 +44,10 @@ struct settings {
 };
 
 extern const struct command_option recording_options[];
+
+/* For a screen with no recording of its own. The context is a struct screen_settings. */
+extern const struct command_option screen_options[];
+bool settings_take_screen_option(void *context, int key, const char *value, struct error *err);
 
 /* Fails with a usage error. SETTINGS points into ARGV; call settings_free either way. */
 bool settings_parse(const struct command *command, int argc, char **argv, struct settings *settings,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 const char *recording_state_name(enum recording_state state)
 {
 	static const char *const names[] = { "tracing", "paused", "target_ended", "stopping",
@@ -60,10 +62,32 @@ static json_t *reading_to_json(const struct reading *reading)
 	return json;
 }
 
+static json_t *trigger_to_json(const struct trigger_status *trigger)
+{
+	json_t *json = json_object(), *durations = json_array();
+
+	json_object_set_new(json, "id", json_count(trigger->id));
+	json_object_set_new(json, "spec", json_text(trigger->spec));
+	json_object_set_new(json, "method", json_text(trigger->method));
+	json_object_set_new(json, "hits", json_count(trigger->hits));
+	json_object_set_new(json, "fired", json_count(trigger->fired));
+	json_object_set_new(json, "suppressed", json_count(trigger->suppressed));
+	json_object_set_new(json, "lost_records", json_count(trigger->lost));
+	json_object_set_new(json, "longest_ns", json_unless_zero(trigger->longest_ns));
+	for (unsigned i = 0; i < DURATION_BUCKETS; i++)
+		if (trigger->durations[i])
+			json_array_append_new(durations,
+					      json_pack("{soso}", "from_ns",
+							json_count(duration_floor(i)), "calls",
+							json_count(trigger->durations[i])));
+	json_object_set_new(json, "durations", durations);
+	return json;
+}
+
 json_t *status_to_json(const struct status *status)
 {
 	const struct tuning *tuning = &status->tuning;
-	json_t *json = json_object(), *buffers = json_array();
+	json_t *json = json_object(), *buffers = json_array(), *triggers = json_array();
 
 	json_object_set_new(json, "pid", json_id(status->pid));
 	json_object_set_new(json, "state", json_text(recording_state_name(status->state)));
@@ -87,11 +111,22 @@ json_t *status_to_json(const struct status *status)
 	json_object_set_new(json, "saved", json_count(status->saved));
 	json_object_set_new(json, "queued", json_count(status->queued));
 	json_object_set_new(json, "refused", json_count(status->refused));
+	json_object_set_new(json, "outranked", json_count(status->outranked));
+	for (size_t i = 0; i < status->trigger_count; i++)
+		json_array_append_new(triggers, trigger_to_json(&status->triggers[i]));
+	json_object_set_new(json, "triggers", triggers);
 	json_object_set_new(json, "trouble", json_unless_empty(status->trouble));
 	for (size_t i = 0; i < status->reading_count; i++)
 		json_array_append_new(buffers, reading_to_json(&status->readings[i]));
 	json_object_set_new(json, "buffers", buffers);
 	return json;
+}
+
+void status_copy(struct status *copy, const struct status *status)
+{
+	*copy = *status;
+	copy->readings =
+		must_copy(status->readings, status->reading_count, sizeof(*status->readings));
 }
 
 void status_free(struct status *status)

@@ -9,6 +9,7 @@
 #include "app/tuning.h"
 #include "base/json.h"
 #include "capture/reading.h"
+#include "capture/trigger.h"
 
 enum recording_state {
 	RECORDING_TRACING,
@@ -38,10 +39,14 @@ struct status {
 	uint64_t ring_files;
 	uint64_t ring_bytes;
 	uint64_t ring_quota;
-	uint64_t saved;    /* snapshots that this recording has put on disk */
-	uint64_t queued;   /* in memory, waiting for the disk */
-	uint64_t refused;  /* requests that gave no file */
-	char trouble[256]; /* why saving fails at present, or empty */
+	uint64_t saved;     /* snapshots that this recording has put on disk */
+	uint64_t queued;    /* in memory, waiting for the disk */
+	uint64_t refused;   /* requests that gave no file */
+	uint64_t outranked; /* snapshots that --keep-worst did not keep */
+	char trouble[256];  /* why saving fails at present, or empty */
+
+	struct trigger_status triggers[MOST_TRIGGERS];
+	uint32_t trigger_count;
 
 	struct reading *readings;
 	size_t reading_count;
@@ -53,6 +58,7 @@ const char *recording_state_name(enum recording_state state);
 /* What `auxtop status --json` prints. */
 json_t *status_to_json(const struct status *status);
 
+void status_copy(struct status *copy, const struct status *status);
 void status_free(struct status *status);
 
 #endif

@@ -57,6 +57,24 @@ static void print_buffer(const json_t *buffer)
 	       bounded(buffer, "lost_certainty", size(buffer, "lost_bytes")).text);
 }
 
+static void print_triggers(const json_t *triggers)
+{
+	if (json_array_size(triggers))
+		printf("\n%2s %-12s %9s %7s %10s %8s  %s\n", "#", "BY", "HITS", "FIRED",
+		       "SUPPRESSED", "LONGEST", "TRIGGER");
+	for (size_t i = 0; i < json_array_size(triggers); i++) {
+		const json_t *trigger = json_array_get(triggers, i);
+		uint64_t longest_ns = json_count_at(trigger, "longest_ns");
+
+		printf("%2" PRIu64 " %-12s %9" PRIu64 " %7" PRIu64 " %10" PRIu64 " %8s  %s\n",
+		       json_count_at(trigger, "id"), json_plain(trigger, "method").text,
+		       json_count_at(trigger, "hits"), json_count_at(trigger, "fired"),
+		       json_count_at(trigger, "suppressed"),
+		       longest_ns == UNKNOWN ? "-" : format_duration(longest_ns).text,
+		       json_plain(trigger, "spec").text);
+	}
+}
+
 void status_text_print(const json_t *status)
 {
 	const json_t *buffers = json_object_get(status, "buffers");
@@ -85,4 +103,5 @@ void status_text_print(const json_t *status)
 	       "HOLDS", "RATE", "LOST");
 	for (size_t i = 0; i < json_array_size(buffers); i++)
 		print_buffer(json_array_get(buffers, i));
+	print_triggers(json_object_get(status, "triggers"));
 }

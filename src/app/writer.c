@@ -22,14 +22,11 @@ struct job {
 };
 
 struct writer {
-	struct ring *ring;
-	const char *ring_path;
-	struct log *log;
-	struct answerer answerer;
+	struct writer_setup setup;
 	pthread_t thread;
 	int bell;
-	struct map
-		dropped; /* tallies by buffer index: trace that the next snapshot must own up to */
+	/* Tallies by buffer index: trace that the next snapshot must own up to. */
+	struct map dropped;
 	bool gave_up;
 
 	pthread_mutex_t lock; /* for what follows */
@@ -37,6 +34,7 @@ struct writer {
 	uint64_t queued_bytes;
 	uint64_t saved;
 	uint64_t refused;
+	uint64_t outranked;
 	struct ring_usage usage;
 	char trouble[sizeof(((struct status *)0)->trouble)];
 	bool finishing;
@@ -45,7 +43,7 @@ struct writer {
 static void answer(const struct writer *writer, uint64_t ticket, json_t *result,
 		   const struct error *err)
 {
-	writer->answerer.answer(writer->answerer.context, ticket, result, err);
+	writer->setup.answerer.answer(writer->setup.answerer.context, ticket, result, err);
 }
 
 /* The buffers count a snapshot as saved once it is taken, so one that is dropped is lost later. */
@@ -85,11 +83,15 @@ static void announce(const struct writer *writer, const struct job *job,
 		text_format(loss, sizeof(loss), ", %s%s lost",
 			    lost.certainty == CERTAINTY_EXACT ? "" : "at least ",
 			    format_size(lost.value).text);
-	log_add(writer->log, LOG_SNAPSHOT, "saved %s/%s (%s): %s in %s%s", writer->ring_path,
-		saved->file, summary->trigger, format_size(summary_trace_bytes(summary)).text,
-		format_size(saved->file_bytes).text, loss);
+	log_add(writer->setup.log, LOG_SNAPSHOT, "saved %s/%s (%s): %s in %s%s",
+		writer->setup.ring_path, saved->file,
+		summary->detail ? summary->detail : summary->trigger,
+		format_size(summary_trace_bytes(summary)).text, format_size(saved->file_bytes).text,
+		loss);
+	if (writer->setup.hook)
+		hook_submit(writer->setup.hook, summary, saved);
 	if (saved->warning[0])
-		log_add(writer->log, LOG_WARNING, "%s", saved->warning);
+		log_add(writer->setup.log, LOG_WARNING, "%s", saved->warning);
 	answer(writer, job->ticket,
 	       json_pack("{soss}", "id", json_count(saved->id), "file", saved->file), NULL);
 }
@@ -111,25 +113,27 @@ static void report_trouble(struct writer *writer, struct error *err)
 	}
 	pthread_mutex_unlock(&writer->lock);
 	if (is_new)
-		log_add_error(writer->log, LOG_ERROR, err);
+		log_add_error(writer->setup.log, LOG_ERROR, err);
 }
 
-static void retire(struct writer *writer, bool saved)
+/* COUNT is the writer's count of what became of it. */
+static void retire(struct writer *writer, uint64_t *count)
 {
-	struct ring_usage usage = ring_usage(writer->ring);
+	bool saved = count != &writer->refused;
+	struct ring_usage usage = ring_usage(writer->setup.ring);
 	bool recovered;
 
 	pthread_mutex_lock(&writer->lock);
 	writer->queued_bytes -= ((struct job *)queue_oldest(&writer->jobs))->bytes;
 	queue_pop(&writer->jobs);
-	++*(saved ? &writer->saved : &writer->refused);
+	++*count;
 	writer->usage = usage;
 	recovered = saved && writer->trouble[0];
 	writer->trouble[0] = '\0';
 	writer->gave_up |= !saved && writer->finishing;
 	pthread_mutex_unlock(&writer->lock);
 	if (recovered)
-		log_add(writer->log, LOG_NOTICE, "saving works again");
+		log_add(writer->setup.log, LOG_NOTICE, "saving works again");
 }
 
 /* Returns false if the job is to be tried again later. */
@@ -144,18 +148,20 @@ static bool work(struct writer *writer, const struct job *job, bool last_try)
 		capture_complete(job->capture, job->snapshot);
 		own_up_to_dropped(writer, summary);
 	}
-	done = ring_save(writer->ring, job->snapshot, &saved, &err);
+	done = ring_save(writer->setup.ring, job->snapshot, &saved, &err);
 	if (!done && err.errnum && !last_try) {
 		report_trouble(writer, &err);
 		return false;
 	}
-	retire(writer, done);
-	if (done) {
+	retire(writer, !done ? &writer->refused : saved.id ? &writer->saved : &writer->outranked);
+	if (done && !saved.id) {
+		log_add(writer->setup.log, LOG_DETAIL, "not among the worst: %s", summary->detail);
+	} else if (done) {
 		announce(writer, job, &saved);
 	} else {
 		error_prefix(&err, "a snapshot with %s of trace is lost",
 			     format_size(summary_trace_bytes(summary)).text);
-		log_add_error(writer->log, LOG_ERROR, &err);
+		log_add_error(writer->setup.log, LOG_ERROR, &err);
 		answer(writer, job->ticket, NULL, &err);
 		remember_dropped(writer, summary);
 	}
@@ -168,7 +174,7 @@ static void *run(void *context)
 	struct writer *writer = context;
 
 	for (;;) {
-		struct ring_usage usage = ring_usage(writer->ring);
+		struct ring_usage usage = ring_usage(writer->setup.ring);
 		struct job job = { 0 }, *oldest;
 		bool finishing;
 
@@ -189,18 +195,12 @@ static void *run(void *context)
 	}
 }
 
-struct writer *writer_start(struct ring *ring, const char *ring_path, struct log *log,
-			    struct answerer answerer, struct error *err)
+struct writer *writer_start(const struct writer_setup *setup, struct error *err)
 {
 	struct writer *writer = must_alloc(1, sizeof(*writer));
 
-	*writer = (struct writer){ ring,
-				   ring_path,
-				   log,
-				   answerer,
-				   .bell = bell_new(),
-				   .jobs = QUEUE_OF(struct job),
-				   .usage = ring_usage(ring) };
+	*writer = (struct writer){ *setup, .bell = bell_new(), .jobs = QUEUE_OF(struct job),
+				   .usage = ring_usage(setup->ring) };
 	pthread_mutex_init(&writer->lock, NULL);
 	if (thread_start(&writer->thread, "writer", run, writer, err))
 		return writer;
@@ -238,6 +238,7 @@ void writer_status(struct writer *writer, struct status *status)
 	status->ring_files = writer->usage.files;
 	status->ring_bytes = writer->usage.bytes;
 	status->saved = writer->saved;
+	status->outranked = writer->outranked;
 	status->queued = writer->jobs.count;
 	status->refused += writer->refused;
 	text_copy(status->trouble, sizeof(status->trouble), writer->trouble);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "app/hook.h"
 #include "app/log.h"
 #include "app/request.h"
 #include "app/status.h"
@@ -15,11 +16,18 @@ enum {
 	MOST_QUEUED = 64
 };
 
+struct writer_setup {
+	struct ring *ring;
+	const char *ring_path;
+	struct log *log;
+	struct answerer answerer;
+	struct hook *hook; /* or NULL */
+};
+
 struct writer;
 
-/* It is the only user of RING until it finishes. NULL if no thread can be started. */
-struct writer *writer_start(struct ring *ring, const char *ring_path, struct log *log,
-			    struct answerer answerer, struct error *err);
+/* It is the only user of the ring until it finishes. NULL if no thread can be started. */
+struct writer *writer_start(const struct writer_setup *setup, struct error *err);
 
 /* Whether the queue holds fewer than MOST_QUEUED snapshots, and fewer than MOST_BYTES. */
 bool writer_has_room(struct writer *writer, uint64_t most_bytes);
@@ -31,7 +39,7 @@ bool writer_has_room(struct writer *writer, uint64_t most_bytes);
 void writer_submit(struct writer *writer, struct capture *capture, struct snapshot *snapshot,
 		   uint64_t ticket);
 
-/* Fills in the ring's figures, saved, queued and trouble, and adds to refused. */
+/* Fills in the ring's figures, saved, queued, outranked and trouble, and adds to refused. */
 void writer_status(struct writer *writer, struct status *status);
 
 /* Writes what is queued and ends the thread. False if any of that had to be given up. */

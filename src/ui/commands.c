@@ -29,8 +29,12 @@ static bool next_line(void *recorder, uint64_t after, struct log_line *line)
 static int watch_recorder(struct recorder *recorder, const struct settings *settings)
 {
 	static const struct feed_ops ops = { submit, watch, get_status, next_line };
-	struct feed feed = { &ops, recorder, settings->ring, log_fd(recorder_log(recorder)),
-			     recorder_stopping_fd(recorder) };
+	struct feed feed = { &ops,
+			     recorder,
+			     settings->ring,
+			     log_fd(recorder_log(recorder)),
+			     recorder_stopping_fd(recorder),
+			     false };
 	struct error err;
 	struct terminal *terminal = terminal_open(&settings->screen, feed.stopping_fd, &err);
 	struct live *live;

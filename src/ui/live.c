@@ -13,6 +13,7 @@
 #include "ui/log_view.h"
 #include "ui/meters.h"
 #include "ui/snapshots_view.h"
+#include "ui/trigger_view.h"
 
 #define DEFAULT_REFRESH_NS (500 * NS_PER_MS)
 #define EAGER_REFRESH_NS (100 * NS_PER_MS)
@@ -39,10 +40,16 @@ static void expect_news(struct live *live)
 	live->eager_until_ns = live->now_ns + EAGER_NS;
 }
 
-static void submit(struct live *live, const struct request *request)
+void live_submit(struct live *live, const struct request *request)
 {
 	live->feed.ops->submit(live->feed.state, request);
 	expect_news(live);
+}
+
+void live_look_again(struct live *live, uint64_t delay_ns)
+{
+	live->status_due_ns = min_u64(live->status_due_ns, live->now_ns + delay_ns);
+	screen_wake_at(live->screen, live->status_due_ns);
 }
 
 static void send_tuning(struct live *live)
@@ -50,7 +57,7 @@ static void send_tuning(struct live *live)
 	struct request request = { .kind = REQUEST_TUNE };
 
 	if (tuner_take(&live->tuner, &live->status, &request.tuning))
-		submit(live, &request);
+		live_submit(live, &request);
 	screen_touch(live->screen);
 }
 
@@ -137,6 +144,7 @@ static void draw_header(void *state, struct box *box)
 	struct tuning goal = tuner_goal(&live->tuner, &live->status);
 
 	header_draw(&live->status, &goal, box);
+	trigger_summary_draw(&live->status, box);
 }
 
 static void take_snapshot(struct live *live, bool whole)
@@ -144,8 +152,8 @@ static void take_snapshot(struct live *live, bool whole)
 	/* A new snapshot size counts for this one. A reopening must not empty the buffers first. */
 	if (tuner_keeps_buffers(&live->tuner))
 		send_tuning(live);
-	submit(live,
-	       &(struct request){ .kind = REQUEST_SNAPSHOT, .trigger = "key", .whole = whole });
+	live_submit(live, &(struct request){
+				  .kind = REQUEST_SNAPSHOT, .trigger = "key", .whole = whole });
 	screen_say(live->screen, TONE_NOTICE, "taking a %ssnapshot…", whole ? "whole-buffer " : "");
 }
 
@@ -161,7 +169,7 @@ static void set_paused(struct live *live, bool paused)
 {
 	live->pause_asked = paused;
 	live->pause_asked_ns = live->now_ns;
-	submit(live, &(struct request){ .kind = paused ? REQUEST_PAUSE : REQUEST_RESUME });
+	live_submit(live, &(struct request){ .kind = paused ? REQUEST_PAUSE : REQUEST_RESUME });
 }
 
 static bool take_setting(void *context, const char *text, struct error *err)
@@ -227,6 +235,9 @@ static bool act(void *state, struct intent intent)
 		if (!tuner_next_mode(&live->tuner, &live->status, live->now_ns, &err))
 			screen_say_error(live->screen, &err);
 		return true;
+	case ACTION_TRIGGERS:
+		screen_push(live->screen, trigger_view_new(live));
+		return true;
 	case ACTION_PAUSE:
 		set_paused(live, !is_paused(live));
 		return true;
@@ -260,6 +271,8 @@ static void suspend(void *state, bool stopping)
 	}
 	set_watching(live, false);
 	read_status(live);
+	if (live->feed.elsewhere)
+		return;
 	live->paused_to_suspend = !is_paused(live) && live->status.state <= RECORDING_PAUSED;
 	if (live->paused_to_suspend)
 		set_paused(live, true);

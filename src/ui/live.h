@@ -36,6 +36,12 @@ struct live *live_new(const struct feed *feed, const struct screen_settings *set
  */
 uint64_t live_take_leave(struct live *live, bool tell);
 
+/* For the views. */
+void live_submit(struct live *live, const struct request *request);
+
+/* Asks for another frame after DELAY_NS. */
+void live_look_again(struct live *live, uint64_t delay_ns);
+
 void live_free(struct live *live);
 
 #endif
