@@ -1,0 +1,227 @@
+# Triggers, on this machine's own kernel.
+
+WORKLOADS=$BUILD/tests/triggers
+
+need_uprobes() {
+	need_root
+	need_perf_events
+	[[ -d /sys/bus/event_source/devices/uprobe ]] || skip 'this kernel has no uprobes'
+}
+
+status_is() {
+	"$AUXTOP" status --json ring | jq -e "$@" >/dev/null
+}
+
+# start_loader OPTION...: records the loader, which then takes commands from tell.
+start_loader() {
+	mkfifo commands
+	exec 3<>commands
+	: >answers
+	start_recording -e cpu-clock:u -o ring "$@" -- \
+		sh -c 'exec "$0" "$1" <commands >answers 3>&-' "$WORKLOADS/loader" "$WORKLOADS/liborders.so"
+	tell hello
+}
+
+has_answers() {
+	(($(wc -l <answers) >= $1))
+}
+
+tell() {
+	local count
+	count=$(wc -l <answers)
+	echo "$1" >&3
+	wait_until has_answers $((count + 1))
+}
+
+test_five_slow_calls_in_twenty_thousand() {
+	local id=0 tid ns list from to
+	need_uprobes
+	need_perf
+	"$AUXTOP" record --trigger slow:150ms:on_order -o ring -- \
+		"$WORKLOADS/orders" 20000 200 210 220 230 240 >slow
+	list=$("$AUXTOP" ls --json ring)
+	assert_json "$list" 'length == 5 and all(.trigger == "slow" and .whole) and
+		([.[].trigger_tid] | unique | length) == 4'
+	while read -r tid ns; do
+		# The probes are outside the program's two readings of the clock.
+		assert_json "$list" --argjson i $id --argjson tid "$tid" --argjson ns "$ns" '.[$i] |
+			.trigger_tid == $tid and .call_ns >= $ns and .call_ns < 1.2 * $ns and
+			(.detail | test("^on_order took 2[0-9]+ ms$"))'
+		read -r from to < <(jq -r ".[$id] | [.time_ns - .call_ns, .time_ns] | map(. / 1e9) | @tsv" <<<"$list")
+		zstd -qdf "ring/0000000$((++id)).data.zst" -o perf.data
+		assert_between "$(perf script -i perf.data -G --tid "$tid" -F time,ip,sym |
+			awk -v from="$from" -v to="$to" '/stall_on_order/ && $1 + 0 >= from && $1 + 0 <= to' |
+			wc -l)" 10 2000 'samples inside the call'
+	done <slow
+	assert_equal $id 5
+}
+
+test_exceptions_longjmp_recursion_and_coroutines() {
+	local name options=()
+	need_uprobes
+	for name in shop::throws jumps recurses tail_calls switches_cases yields; do
+		options+=(--trigger "slow:120ms:$name")
+	done
+	assert_status 0 "$AUXTOP" record -e cpu-clock:u "${options[@]}" -o ring -- "$WORKLOADS/shapes"
+	assert_equal "$stdout" 'all is well'
+	assert_equal "$("$AUXTOP" ls --json ring | jq -r '.[].detail | split(" ")[0]' | xargs)" \
+		'shop::throws jumps recurses recurses tail_calls switches_cases yields'
+
+	assert_refused 1 'exits of leaves_by_pointer cannot be found: it jumps through a pointer' \
+		'--return-probes' "$AUXTOP" record --trigger slow:1ms:leaves_by_pointer -- "$WORKLOADS/shapes"
+	assert_equal "$stdout" ''
+	"$AUXTOP" record -e cpu-clock:u --trigger slow:120ms:leaves_by_pointer --return-probes -o asked -- \
+		"$WORKLOADS/shapes"
+	assert_json "$("$AUXTOP" ls --json asked)" 'length == 1 and .[0].call_ns >= 150e6'
+}
+
+test_names_and_misses() {
+	need_uprobes
+	assert_refused 1 "no function 'on_ordre'" "did you mean 'on_order'" \
+		"$AUXTOP" record --trigger call:on_ordre -- "$WORKLOADS/orders" 4
+	assert_refused 1 "no function 'throws'" "did you mean 'shop::throws'" \
+		"$AUXTOP" record --trigger call:throws -- "$WORKLOADS/shapes"
+	assert_refused 1 "liborders has no function 'main'" stripped \
+		"$AUXTOP" record --trigger call:main@liborders -- "$WORKLOADS/orders" 4
+	assert_refused 2 'no one program' @OBJECT "$AUXTOP" record -a --trigger call:main
+	assert_refused 2 'not a trigger' slow:TIME "$AUXTOP" record --trigger slow:2:main
+	assert_refused 2 'not a kind of trigger' every: "$AUXTOP" record --trigger often
+	assert_refused 2 'no process whose end' PID "$AUXTOP" record -a --trigger crash
+	"$AUXTOP" record -e cpu-clock:u --max-firings 2 --trigger call:main --trigger 'call:shop::throws(int)' \
+		--trigger call:_ZN4shop6throwsEi@shapes -o ring -- "$WORKLOADS/shapes"
+	assert_json "$("$AUXTOP" ls --json ring)" 'length == 2 and .[0].detail == "main was called"'
+}
+
+test_a_library_loaded_later_and_triggers_changed_while_running() {
+	need_uprobes
+	start_loader --trigger call:on_order@liborders.so
+	assert_contains "$(<record.log)" 'liborders.so is not loaded yet'
+	tell load
+	wait_until status_is '.triggers[0].method == "uprobe"'
+	# Another process's calls are not the target's.
+	"$WORKLOADS/orders" 40
+	tell order
+	wait_until status_is '.saved == 1'
+	assert_equal "$("$AUXTOP" trigger ring call:snapshot_here)" 2
+	assert_status 1 "$AUXTOP" trigger ring call:snapshot_there
+	assert_contains "$stderr" "did you mean 'snapshot_here'"
+	"$AUXTOP" trigger --remove ring 1
+	tell order
+	tell mark
+	wait_until status_is '.saved == 2'
+	assert_matches "$("$AUXTOP" status ring)" '^ 2 uprobe +1 +1 +0 +- +call:snapshot_here'
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json ring)" '[.[].detail] == ["on_order was called", "snapshot_here was called"]'
+}
+
+test_a_program_in_a_container() {
+	need_uprobes
+	need unshare
+	mkdir hidden
+	mkfifo commands
+	exec 3<>commands
+	: >answers
+	unshare -m sh -c 'mount -t tmpfs none hidden && cp "$0" hidden && exec hidden/loader x' \
+		"$WORKLOADS/loader" <commands >answers &
+	tell hello
+	start_recording -e cpu-clock:u -p $! --trigger call:snapshot_here --trigger crash -o ring
+	tell mark
+	wait_until status_is '.saved == 1'
+	kill -ABRT "$("$AUXTOP" status --json ring | jq -r '.target | split(" ")[1]')"
+	wait "$recorder"
+	assert_json "$("$AUXTOP" ls --json ring)" '[.[].trigger] == ["call", "crash"]'
+}
+
+test_a_user_gets_breakpoints() {
+	need_root
+	need setpriv
+	need_perf_events
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip 'needs kernel.perf_event_paranoid <= 2'
+	cp "$AUXTOP" "$WORKLOADS"/{orders,liborders.so} .
+	chmod 777 . ..
+	setpriv --reuid 65534 --regid 65534 --clear-groups ./auxtop record --trigger call:main \
+		--trigger slow:150ms:on_order -o ring -- ./orders 400 200 1 1 200
+	assert_json "$("$AUXTOP" ls --json ring)" '[.[].trigger] == ["call", "slow", "slow"]'
+}
+
+test_a_storm_is_counted_and_kill_leaves_nothing() {
+	local before
+	need_uprobes
+	code() { dd if="/proc/$1/mem" bs=1 skip=$((16#$2 + 16#$3)) count=1 status=none | od -An -tx1; }
+	start_loader --buffer 64K --keep-count 5
+	read -r pid < <("$AUXTOP" status --json ring | jq -r '.target | split(" ")[1]')
+	set -- "$pid" "$(grep -m1 /loader "/proc/$pid/maps" | cut -d- -f1)" \
+		"$(nm "$WORKLOADS/loader" | awk '$3 == "snapshot_here" { print $1 }')"
+	before=$(code "$@")
+	"$AUXTOP" trigger ring call:snapshot_here
+	[[ $(code "$@") != "$before" ]] || fail 'no probe is there'
+	tell storm
+	tell mark
+	wait_until status_is '.triggers[0] | .hits + .lost_records == 100001 and .hits == .fired + .suppressed'
+	status_is '.queued <= 68 and .refused == 0 and .triggers[0].suppressed > 0'
+	kill -KILL "$recorder"
+	wait "$recorder" || true
+	assert_equal "$(code "$@")" "$before"
+	tell mark
+}
+
+test_policies() {
+	need_uprobes
+	start_loader --trigger call:snapshot_here@loader --warm-up 1h
+	wait_until status_is '.triggers[0].method == "uprobe"'
+	tell mark
+	wait_until status_is '.triggers[0] | .suppressed == 1 and .fired == 0'
+	stop_recording
+	rm -r ring commands
+
+	start_loader --trigger call:snapshot_here@loader --cool-down 1h --trigger-delay 300ms
+	wait_until status_is '.triggers[0].method == "uprobe"'
+	tell mark
+	tell mark
+	wait_until status_is '.saved == 1 and (.triggers[0] | .suppressed == 1 and .fired == 1)'
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json ring)" '.[0] | ([.buffers[].to_ns | values] | max) - .time_ns >= 300e6'
+
+	"$AUXTOP" record -e cpu-clock:u --trigger slow:90ms:on_order --keep-worst --keep-count 2 -o worst -- \
+		"$WORKLOADS/orders" 4 400 100 300 100 200
+	assert_json "$("$AUXTOP" ls --json worst)" '[.[].call_ns] | length == 2 and .[0] >= 400e6 and .[1] >= 300e6'
+}
+
+test_every_fill_crash_and_exit() {
+	need_perf_events
+	"$AUXTOP" record --trigger every:50ms --max-firings 3 -o every -- sleep 1
+	assert_json "$("$AUXTOP" ls --json every)" '[.[].trigger] == ["every", "every", "every"]'
+	start_recording --trigger fill:25% --buffer 128K --per-thread -o ring -- "$PROGRAMS/busy"
+	wait_until status_is '.saved >= 5'
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json ring)" 'all(.trigger == "fill" and .trace_bytes >= 32768) and
+		all(.[].buffers[]; .lost_bytes == 0)'
+	assert_status 139 "$AUXTOP" record --trigger exit --trigger crash -o crash -- sh -c 'kill -SEGV $$'
+	assert_json "$("$AUXTOP" ls --json crash)" 'length == 1 and (.[0].detail | test("died of SIGSEGV"))'
+	assert_status 7 "$AUXTOP" record --trigger exit --trigger crash -o exit -- sh -c 'exit 7'
+	assert_json "$("$AUXTOP" ls --json exit)" 'length == 1 and (.[0].detail | test("exited with 7"))'
+}
+
+test_setting_a_trigger_on_the_screen() {
+	need_uprobes
+	need tmux
+	screen_start 100x30 "$AUXTOP" -e cpu-clock:u -o ring -- "$WORKLOADS/orders" 100000000
+	screen_wait sampling
+	screen_keys t
+	screen_wait 'No triggers'
+	screen_keys a
+	screen_wait FUNCTION
+	screen_keys / on_ord Enter
+	screen_wait '^on_order +liborders.so'
+	screen_keys End Enter
+	screen_wait 'Trigger: slow:1ms:on_order@liborders.so'
+	screen_keys Enter
+	screen_wait '^trigger slow:1ms:on_order@liborders.so +fired'
+	screen_keys Escape
+	screen_wait 'FROM +CALLS +OR MORE +longest'
+	screen_wait '^ +[0-9]+ [nµ]s +[0-9.]+k? +[0-9.]+k? +█'
+	screen_keys d
+	screen_wait 'No triggers'
+	screen_keys q
+	screen_wait_exit 0
+}

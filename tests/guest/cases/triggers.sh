@@ -1,0 +1,42 @@
+# Triggers with trace hardware, and those that need tracefs.
+
+test_fill_saves_twenty_buffers_once_each() {
+	guest <<-'END'
+		for mode in pt spe trbe; do
+			fakeaux mode=$mode rate=2097152
+			start_recording -e "$(event_for $mode)" -C 1 --buffer 512K --trigger fill:50% -Se -o /out/$mode
+			wait-written $((20 * 524288)) 1
+			assert_books /out/$mode exact
+			stop_recording
+		done
+	END
+	local mode
+	for mode in pt spe trbe; do
+		assert_json "$("$AUXTOP" ls --json "out/$mode")" \
+			'(map(select(.trigger == "fill")) | length >= 20) and all(.[].buffers[]; .lost_bytes == 0)'
+		"$AUXTOP" export "out/$mode" --format raw -o - 2>/dev/null | cellcheck -s - >/dev/null
+	done
+}
+
+guests test_probes_and_tracepoints amd64/6.1 arm64/6.12
+test_probes_and_tracepoints() {
+	guest <<-'END'
+		fakeaux mode=pt rate=262144
+		auxtop record -e intel_pt//u --trigger slow:1us:busy_loop --max-firings 1 -o /out/slow -- busy 0.2
+		assert_json "$(auxtop ls --json /out/slow)" 'length == 1 and
+			(.[0] | .trigger == "slow" and .source == "intel_pt" and .call_ns > 1000 and .trace_bytes > 0)'
+
+		# Only the target's, and only those that pass the filter.
+		mkfifo go
+		start_recording -e intel_pt//u --trigger 'tracepoint:signal:signal_generate:sig == 28' -o /out/point -- \
+			sh -c 'read -r _ <go; kill -URG $$; kill -WINCH $$'
+		kill -WINCH $$
+		echo >go
+		wait "$recorder"
+		assert_json "$(auxtop ls --json /out/point)" '[.[].trigger] == ["tracepoint"]'
+		assert_refused 1 "refuses the filter 'colour == 1'" format \
+			auxtop record --trigger 'tracepoint:signal:signal_generate:colour == 1' -- true
+		assert_refused 2 'no tracepoint' "did you mean 'sched:sched_switch'" \
+			auxtop record --trigger tracepoint:sched:sched_swich -- true
+	END
+}

@@ -1,0 +1,29 @@
+# Workloads for the triggers. They are built at -O2, since real exits are what must be found.
+TRIGGER_BUILD := $(BUILD)/tests/triggers
+TRIGGER_FLAGS := -O2 -g -D_GNU_SOURCE -pthread
+TEST_PACKAGES += g++ perl util-linux
+CI_PACKAGES += systemd
+TEST_TARGETS += $(addprefix $(TRIGGER_BUILD)/,liborders.so orders loader hitter shapes) $(BUILD)/promtool
+
+$(TRIGGER_BUILD)/liborders.so: tests/triggers/liborders.c tests/triggers/orders.h
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -fPIC -shared -o $@ $<
+
+$(TRIGGER_BUILD)/orders: tests/triggers/orders.c $(TRIGGER_BUILD)/liborders.so
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -fPIE -pie -o $@ $< -L$(@D) -lorders '-Wl,-rpath,$$ORIGIN'
+
+$(TRIGGER_BUILD)/loader $(TRIGGER_BUILD)/hitter: $(TRIGGER_BUILD)/%: tests/triggers/%.c
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -o $@ $<
+
+$(TRIGGER_BUILD)/shapes: tests/triggers/shapes.cc
+	@mkdir -p $(@D)
+	$(call step,CXX,$<) $(CXX) $(TRIGGER_FLAGS) -o $@ $<
+
+# Unpacked, not installed: Debian's package of it would also start a Prometheus server.
+$(BUILD)/promtool:
+	@scripts/fetch-promtool $@
+
+.PHONY: soak
+soak: programs
+	@BUILD=$(abspath $(BUILD)) tests/triggers/soak $(SOAK_MINUTES)

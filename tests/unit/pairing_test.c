@@ -1,0 +1,78 @@
+/* Pairing entries with exits when records are missing. */
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "capture/calls.h"
+#include "capture/trigger.h"
+#include "support/unit.h"
+
+static uint64_t feed(struct calls *calls, struct hit hit)
+{
+	uint64_t duration_ns = 0;
+
+	return calls_follow(calls, &hit, &duration_ns) ? duration_ns : UNKNOWN;
+}
+
+/* Calls of 3 ns, one every 10. Runs of records vanish, with only the mark that the rings leave. */
+static void lost_records_give_no_false_duration(void **state)
+{
+	struct calls calls = { 0 };
+	uint64_t blind_until = 0, timed = 0;
+	unsigned seed = 1;
+
+	(void)state;
+	for (uint64_t step = 2; step < 200000; step++) {
+		struct hit hit = { step / 2 * 10 + step % 2 * 3, 1,
+				   step % 2 ? ROLE_EXIT : ROLE_ENTRY, .stack = 64 };
+		uint64_t duration_ns;
+
+		/* The other CPU's ring has room, so some records in the blind spell do arrive. */
+		if (hit.time_ns <= blind_until && rand_r(&seed) % 2)
+			continue;
+		duration_ns = feed(&calls, hit);
+		assert_true(duration_ns == UNKNOWN || duration_ns == 3);
+		timed += duration_ns == 3;
+		if (rand_r(&seed) % 50)
+			continue;
+		blind_until = max_u64(blind_until, hit.time_ns + (uint64_t)rand_r(&seed) % 100);
+		feed(&calls, (struct hit){ hit.time_ns, .role = ROLE_BLIND,
+					   .blind_until_ns = blind_until });
+	}
+	assert_in_range(timed, 70000, 100000);
+	calls_free(&calls);
+}
+
+static void calls_that_never_end_stay_bounded(void **state)
+{
+	struct calls calls = { 0 };
+	uint64_t time_ns = 1;
+
+	(void)state;
+	for (; time_ns <= 5 * (uint64_t)MOST_OPEN_CALLS; time_ns++)
+		feed(&calls, (struct hit){ time_ns, 1, ROLE_ENTRY, .stack = 16 * time_ns });
+	assert_in_range(calls.open.count, 1, MOST_OPEN_CALLS);
+	assert_int_equal(feed(&calls, (struct hit){ time_ns + 6, 1, ROLE_EXIT,
+						    .stack = 16 * (time_ns - 1) }),
+			 7);
+	calls_free(&calls);
+}
+
+static void durations_fall_between_round_figures(void **state)
+{
+	(void)state;
+	assert_int_equal(duration_floor(duration_bucket(99)), 0);
+	assert_int_equal(duration_floor(duration_bucket(2400 * NS_PER_US)), 2 * NS_PER_MS);
+	assert_int_equal(duration_floor(duration_bucket(5 * NS_PER_S)), 5 * NS_PER_S);
+	assert_int_equal(duration_bucket(UINT64_MAX), DURATION_BUCKETS - 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(lost_records_give_no_false_duration),
+		cmocka_unit_test(calls_that_never_end_stay_bounded),
+		cmocka_unit_test(durations_fall_between_round_figures),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
