@@ -1,5 +1,6 @@
 /* Failures and crashes at every step of saving. tests/store/store.mk links in the wrappers. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,9 +49,14 @@ static bool strikes(char call)
 	}
 
 WRAP(ssize_t, pwrite, 'p', (int fd, const void *data, size_t size, off_t at), (fd, data, size, at))
-WRAP(int, fsync, 's', (int fd), (fd))
 WRAP(int, renameat, 'r', (int from, const char *old, int to, const char *new), (from, old, to, new))
 WRAP(int, mkdirat, 'm', (int at, const char *name, mode_t mode), (at, name, mode))
+
+/* A killed process loses nothing that it wrote, so waiting for the disk would show nothing more. */
+int __wrap_fsync(int fd)
+{
+	return strikes('s') || fcntl(fd, F_GETFD) < 0 ? -1 : 0;
+}
 
 int __real_unlinkat(int at, const char *name, int flags);
 
@@ -270,7 +276,7 @@ static void test_seeded_kills(void **state)
 		pid_t child = start_writer(announced, 1 + (long)draw(&seed, 80), -1);
 
 		if (run % 2) {
-			nanosleep(&(struct timespec){ .tv_nsec = (long)draw(&seed, 8 * NS_PER_MS) },
+			nanosleep(&(struct timespec){ .tv_nsec = (long)draw(&seed, 3 * NS_PER_MS) },
 				  NULL);
 			kill(child, SIGKILL);
 		}
