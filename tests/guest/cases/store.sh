@@ -143,13 +143,14 @@ test_import_drops_the_repeats_of_perf() {
 
 test_full_disk_is_survived() {
 	guest <<-'END'
-		fakeaux mode=pt rate=200000
+		# So little trace that no delay can make the quota evict or refuse a snapshot.
+		fakeaux mode=pt rate=10000
 		mkdir small
-		mount -t tmpfs -o size=2m none small
-		start_recording -e intel_pt//u -a -o small/ring --keep 1M
-		wait-written 20000
+		mount -t tmpfs -o size=12m none small
+		start_recording -e intel_pt//u -a -o small/ring --keep 10M
+		wait-written 5000
 		auxtop snap small/ring
-		dd if=/dev/zero of=small/filler 2>/dev/null || true
+		dd if=/dev/zero of=small/filler bs=64k 2>/dev/null || true
 		assert_status 1 auxtop snap small/ring
 		assert_contains "$stderr" "No space left"
 		assert_json "$(auxtop status small/ring --json)" 'all(.buffers[]; .state == "tracing")'
@@ -161,7 +162,7 @@ test_full_disk_is_survived() {
 		stop_recording
 		assert_contains "$(cat record.log)" "saving works again"
 
-		dd if=/dev/zero of=small/filler 2>/dev/null || true
+		dd if=/dev/zero of=small/filler bs=64k 2>/dev/null || true
 		cp -r small/ring /out/
 		auxtop rm small/ring 1
 	END
