@@ -44,9 +44,6 @@ static void open_temporary(struct output *output)
 {
 	int fd;
 
-	output->target = realpath(output->path, NULL);
-	if (!output->target)
-		output->target = must_strdup(output->path);
 	output->temporary =
 		must_format("%.*s.auxtop-XXXXXX", (int)(basename(output->target) - output->target),
 			    output->target);
@@ -70,23 +67,32 @@ static bool is_replaceable(const char *path)
 
 	if (stat(path, &status) != 0)
 		return true;
-	return S_ISREG(status.st_mode) &&
+	return S_ISREG(status.st_mode) && status.st_nlink &&
 	       (fstat(STDOUT_FILENO, &standard) != 0 || !same_file(&status, &standard));
 }
 
 bool output_check_target(const char *path, const struct operands *inputs, struct error *err)
 {
-	bool precious = folder_name_id(basename(path), SNAPSHOT_SUFFIX) != 0;
 	struct stat target, input;
 
 	if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
 		return true;
-	for (size_t i = 0; i < inputs->count; i++)
-		precious |= stat(inputs->words[i], &input) == 0 && same_file(&target, &input);
-	if (!precious)
-		return true;
-	error_set_usage(err, "writing to %s would destroy a recording", path);
-	return fail_remedy(err, "give -o another name");
+	for (size_t i = 0; i < inputs->count; i++) {
+		if (stat(inputs->words[i], &input) == 0 && same_file(&target, &input)) {
+			error_set_usage(err, "writing to %s would destroy a recording", path);
+			return fail_remedy(err, "give -o another name");
+		}
+	}
+	return true;
+}
+
+static bool find_target(struct output *output, struct error *err)
+{
+	output->target = path_follow_trusted(output->path, err);
+	if (!output->target || !folder_name_id(basename(output->target), SNAPSHOT_SUFFIX))
+		return output->target;
+	error_set_usage(err, "%s is the name of a snapshot in a ring", output->target);
+	return fail_remedy(err, "choose another name; 'auxtop import' adds to a ring");
 }
 
 bool output_open(struct output *output, const char *path, bool binary, struct error *err)
@@ -94,6 +100,8 @@ bool output_open(struct output *output, const char *path, bool binary, struct er
 	*output = (struct output){ .path = path };
 	if (strcmp(path, "-") == 0)
 		output->stream = stdout;
+	else if (!find_target(output, err))
+		return output_close(output, false, err);
 	else if (is_replaceable(path))
 		open_temporary(output);
 	else

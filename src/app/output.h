@@ -12,14 +12,17 @@
 struct output {
 	const char *path; /* "-" for standard output */
 	FILE *stream;
-	char *target;    /* PATH with its links resolved, if it is a file */
+	char *target;    /* PATH with its links resolved */
 	char *temporary; /* beside it */
 };
 
-/* Fails if writing to PATH would replace one of the INPUTS, or any snapshot file. */
+/* Fails if writing to PATH would replace one of the INPUTS. */
 bool output_check_target(const char *path, const struct operands *inputs, struct error *err);
 
-/* A new file has mode 0600. With BINARY, a terminal is refused. */
+/*
+ * A new file has mode 0600. Refuses a snapshot's name, another user's link, and with BINARY a
+ * terminal.
+ */
 bool output_open(struct output *output, const char *path, bool binary, struct error *err);
 
 bool output_write(struct output *output, const void *bytes, size_t size, struct error *err);

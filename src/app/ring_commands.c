@@ -45,6 +45,17 @@ static void print_fault(void *context, const char *path, const char *fault)
 	print_warning("%s: %s", path, fault);
 }
 
+static void print_verdict(const struct verification *found)
+{
+	printf("%" PRIu64 " %s and %" PRIu64 " %s checked, %" PRIu64 " damaged", found->snapshots,
+	       plural(found->snapshots, "snapshot", "snapshots"), found->binaries,
+	       plural(found->binaries, "binary", "binaries"), found->faults);
+	if (found->absent)
+		printf("; %" PRIu64 " %s absent", found->absent,
+		       plural(found->absent, "binary", "binaries"));
+	printf("\n");
+}
+
 static int verify_run(const struct command *command, int argc, char **argv)
 {
 	struct verification found = { .report = print_fault };
@@ -55,15 +66,13 @@ static int verify_run(const struct command *command, int argc, char **argv)
 	for (size_t i = 0; done && i < max_u64(paths.count, 1); i++)
 		done = verify_path(paths.count ? paths.words[i] : DEFAULT_RING, &found, &err);
 	if (done)
-		printf("%" PRIu64 " %s and %" PRIu64 " %s checked, %" PRIu64 " damaged\n",
-		       found.snapshots, plural(found.snapshots, "snapshot", "snapshots"),
-		       found.binaries, plural(found.binaries, "binary", "binaries"), found.faults);
+		print_verdict(&found);
 	if (done && found.faults) {
 		(void)fflush(stdout);
 		error_set(&err, "%" PRIu64 " %s cannot be trusted", found.faults,
 			  plural(found.faults, "file", "files"));
-		done = fail_remedy(&err, "'auxtop export' saves what is intact, and 'auxtop rm' "
-					 "removes a snapshot");
+		done = fail_remedy(&err, "'auxtop export' saves what is intact of a snapshot, and "
+					 "'auxtop rm' removes it; of a binary, remove the folder");
 	}
 	return finish(done, &err);
 }

@@ -26,6 +26,10 @@ enum {
 	WRITER_LINE = 1,
 };
 
+enum {
+	MOST_LINKS = 40
+};
+
 struct entry_name folder_name(uint64_t id, const char *suffix)
 {
 	struct entry_name name;
@@ -107,31 +111,63 @@ static void count_entry(void *context, const char *name, uint64_t inode)
 	++*(size_t *)context;
 }
 
-/* A group-writable folder is what mkdir gives on many systems. An empty one can be made safe. */
-static bool tighten(const struct folder *folder, mode_t mode)
+bool folder_is_empty(const struct folder *folder)
 {
 	size_t entries = 0;
 
-	return !(mode & S_IWOTH) && folder_walk(folder->fd, count_entry, &entries) && !entries &&
-	       fchmod(folder->fd, 0700) == 0;
+	return folder_walk(folder->fd, count_entry, &entries) && !entries;
 }
 
-/* Another user's link could lead root to write in any folder of root's. */
-static bool is_foreign_link(const char *path)
+/* A group-writable folder is what mkdir gives on many systems. An empty one can be made safe. */
+static bool tighten(const struct folder *folder, mode_t mode)
+{
+	return !(mode & S_IWOTH) && folder_is_empty(folder) && fchmod(folder->fd, 0700) == 0;
+}
+
+/* Replaces NAME, a link, with where it leads. */
+static bool follow_link(char name[PATH_MAX])
+{
+	char target[PATH_MAX] = "";
+	size_t kept;
+
+	if (readlink(name, target, sizeof(target) - 1) < 0)
+		return false;
+	kept = target[0] == '/' ? 0 : (size_t)(basename(name) - name);
+	errno = ENAMETOOLONG;
+	if (kept + strlen(target) >= PATH_MAX)
+		return false;
+	text_copy(name + kept, PATH_MAX - kept, target);
+	return true;
+}
+
+char *path_follow_trusted(const char *path, struct error *err)
 {
 	char name[PATH_MAX];
 	struct stat status;
 
 	text_copy(name, sizeof(name), path);
-	for (size_t end = strlen(name); end > 1 && name[end - 1] == '/'; end--)
-		name[end - 1] = '\0';
-	return lstat(name, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid != 0 &&
-	       !is_trusted(status.st_uid);
+	for (int links = 0; links < MOST_LINKS; links++) {
+		for (size_t end = strlen(name); end > 1 && name[end - 1] == '/'; end--)
+			name[end - 1] = '\0';
+		if (lstat(name, &status) != 0 || !S_ISLNK(status.st_mode))
+			return must_strdup(links ? name : path);
+		if (status.st_uid != 0 && !is_trusted(status.st_uid)) {
+			error_set(err, "%s is a symbolic link that another user made", name);
+			error_set_remedy(err, "name what it leads to, if that is what you mean");
+			return NULL;
+		}
+		if (!follow_link(name))
+			break;
+		errno = ELOOP;
+	}
+	error_set_errno(err, errno, "cannot follow the link %s", path);
+	return NULL;
 }
 
 static bool check_control(struct folder *folder, struct error *err)
 {
 	struct stat status;
+	char *target;
 
 	if (fstat(folder->fd, &status) != 0)
 		return fail_errno(err, errno, "cannot examine the ring %s", folder->path);
@@ -139,10 +175,10 @@ static bool check_control(struct folder *folder, struct error *err)
 		error_set(err, "%s belongs to another user (uid %u)", folder->path, status.st_uid);
 		return fail_remedy(err, "run as that user, or choose a folder of your own");
 	}
-	if (is_foreign_link(folder->path)) {
-		error_set(err, "%s is a symbolic link that another user made", folder->path);
-		return fail_remedy(err, "name the folder itself");
-	}
+	target = path_follow_trusted(folder->path, err);
+	if (!target)
+		return false;
+	free(target);
 	if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !tighten(folder, status.st_mode)) {
 		error_set(err, "other users can write to %s", folder->path);
 		return fail_remedy(err, "name a new folder inside it, or use 'chmod go-w' on it");
@@ -219,6 +255,18 @@ static bool is_unlinked(int fd)
 	struct stat status;
 
 	return fstat(fd, &status) == 0 && !status.st_nlink;
+}
+
+bool folder_is_removed(const struct folder *folder)
+{
+	return is_unlinked(folder->fd);
+}
+
+bool folder_has(const struct folder *folder, const char *path)
+{
+	struct stat status;
+
+	return fstatat(folder->fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
 }
 
 bool folder_lock(struct folder *folder, struct error *err)

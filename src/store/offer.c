@@ -101,6 +101,8 @@ static char *key_of(struct offer *offer, const struct snapshot_object *object)
 
 static void supply(struct offer *offer, const struct snapshot_object *object, struct binary *binary)
 {
+	/* The user may have removed a damaged copy. */
+	binary->stored = binary->stored && shelf_has(offer->shelf->folder, binary->key);
 	if (binary->stored)
 		return;
 	if (!is_running_kernel(object))
@@ -133,18 +135,55 @@ void offer_make(struct offer *offer, const struct snapshot *snapshot, struct she
 	}
 }
 
-static void deliver(struct offer *offer, const struct snapshot_object *object,
-		    struct binary *binary)
+static void miss_once(struct offer *offer, struct binary *binary, const char *what, const char *why)
 {
-	const struct snapshot_object *source = object;
-	struct error err;
+	if (!binary->missed)
+		miss(offer, what, why);
+	binary->missed = true;
+}
 
-	if (binary->chosen && is_running_kernel(object))
-		source = read_kernel(offer);
-	if (!binary->chosen)
-		miss(offer, object->path, NO_ROOM);
-	else if (source->contents.size && !shelf_store(offer->shelf, binary, source, &err))
-		miss(offer, object->path, err.cause);
+/* Lists what is to be copied. A binary that is stored but not chosen is about to be displaced. */
+static struct delivery *plan_deliveries(struct offer *offer, size_t *count)
+{
+	struct delivery *deliveries = NULL;
+
+	for (size_t i = 0; i < offer->snapshot->object_count; i++) {
+		const struct snapshot_object *object = &offer->snapshot->objects[i];
+		struct binary *binary =
+			offer->keys[i] ? shelf_enter(offer->shelf, offer->keys[i]) : NULL;
+
+		if (binary && !binary->chosen && (binary->offered || binary->stored))
+			miss_once(offer, binary, object->path, NO_ROOM);
+		if (!binary || !binary->chosen || !binary->offered)
+			continue;
+		if (is_running_kernel(object))
+			object = read_kernel(offer);
+		if (!object->contents.size)
+			continue;
+		binary->offered = false;
+		*ARRAY_ADD(deliveries, *count) =
+			(struct delivery){ .binary = binary, .object = object };
+	}
+	return deliveries;
+}
+
+static void deliver(struct offer *offer)
+{
+	size_t count = 0;
+	struct delivery *deliveries = plan_deliveries(offer, &count);
+
+	shelf_store(offer->shelf, deliveries, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct delivery *delivery = &deliveries[i];
+		const char *path = delivery->object->path;
+
+		if (delivery->done)
+			delivery->binary->missed = false;
+		else
+			miss_once(offer, delivery->binary, path ? path : "the kernel",
+				  delivery->err.cause);
+	}
+	free(deliveries);
 }
 
 static void withdraw(const struct offer *offer)
@@ -157,13 +196,7 @@ static void withdraw(const struct offer *offer)
 
 void offer_deliver(struct offer *offer, char *warning, size_t size)
 {
-	for (size_t i = 0; i < offer->snapshot->object_count; i++) {
-		struct binary *binary =
-			offer->keys[i] ? shelf_enter(offer->shelf, offer->keys[i]) : NULL;
-
-		if (binary && binary->offered && !binary->stored)
-			deliver(offer, &offer->snapshot->objects[i], binary);
-	}
+	deliver(offer);
 	withdraw(offer);
 	warning[0] = '\0';
 	if (offer->misses == 1)

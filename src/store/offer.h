@@ -26,7 +26,7 @@ struct offer {
 void offer_make(struct offer *offer, const struct snapshot *snapshot, struct shelf *shelf,
 		uint64_t share);
 
-/* Stores the binaries that were chosen. WARNING tells of those that are not kept, or is empty. */
+/* Stores the binaries that were chosen. WARNING, or "", tells once of each that is not kept. */
 void offer_deliver(struct offer *offer, char *warning, size_t size);
 
 void offer_free(struct offer *offer);

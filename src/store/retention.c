@@ -124,23 +124,23 @@ void retention_choose(struct shelf *shelf, const struct account *account, uint64
 	free(claims);
 }
 
-/* A snapshot that could not be read may need any binary. */
+/* A snapshot that could not be read, or is of a newer format, may need any binary. */
 static bool needs_are_known(const struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++)
-		if (listing->items[i]->unread)
+		if (!listing->items[i]->labelled)
 			return false;
 	return true;
 }
 
 /* Also forgets what is neither stored nor needed, so that the table stays small. */
-static void drop_unneeded(struct shelf *shelf)
+static void drop_unneeded(struct shelf *shelf, bool stored_too)
 {
 	struct shelf unneeded = { .folder = shelf->folder };
 	struct binary *binary;
 
 	for (size_t at = 0; (binary = map_next(&shelf->binaries, &at));)
-		if (!binary->holders)
+		if (!binary->holders && (!binary->stored || stored_too))
 			map_put(&unneeded.binaries, binary_tag(binary->key), binary);
 	for (size_t at = 0; (binary = map_next(&unneeded.binaries, &at));) {
 		if (binary->stored)
@@ -153,8 +153,7 @@ static void drop_unneeded(struct shelf *shelf)
 void retention_sweep(const struct listing *listing, struct shelf *shelf)
 {
 	retention_weigh(listing, shelf);
-	if (needs_are_known(listing))
-		drop_unneeded(shelf);
+	drop_unneeded(shelf, needs_are_known(listing));
 }
 
 bool retention_remove(const struct folder *folder, uint64_t id, struct error *err)
@@ -274,7 +273,6 @@ bool retention_enforce(const struct listing *listing, struct shelf *shelf,
 		}
 	}
 	free(line);
-	if (sweeping)
-		drop_unneeded(shelf);
+	drop_unneeded(shelf, sweeping);
 	return good;
 }

@@ -323,6 +323,11 @@ bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_s
 	struct offer offer;
 	bool done;
 
+	if (folder_is_removed(ring->folder)) {
+		error_set(err, "the ring %s has been removed", ring->folder->path);
+		return fail_remedy(err, "end this recording and start another; to empty a ring "
+					"that is in use, use 'auxtop rm'");
+	}
 	if (!refresh(ring, err))
 		return false;
 	if (ring->last_id == MOST_ID)

@@ -46,7 +46,7 @@ struct ring *ring_open(const char *path, const struct ring_limits *limits, struc
  * Returns once the snapshot is on disk, with the contents of those objects whose USES is not 0,
  * and the oldest snapshots have made way for it. A failure destroys nothing. ERR->errnum is then
  * non-zero if a later try may succeed (a full disk, an I/O error, pins that leave no room), and 0
- * if none can (the snapshot is larger than the quota).
+ * if none can (the snapshot is larger than the quota, or the folder is gone).
  *
  * With KEEP_WORST, a snapshot that could stay only at the cost of a longer call's is not saved, and
  * nothing is evicted. That is no failure: SAVED is all zeros.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "store/disk.h"
 
 #define BY_ID ".build-id"
@@ -25,6 +27,8 @@
 enum {
 	MOST_KEY_BYTES = 128,
 	CHECKSUMS_BYTES = 256,
+	/* Most of a copy's time is spent waiting for its syncs. */
+	MOST_STOCKERS = 6,
 	/* Its folder, that folder's parent, and its checksums. */
 	BINARY_OVERHEAD = 3 * BLOCK_SIZE,
 };
@@ -163,6 +167,11 @@ struct binary *shelf_enter(struct shelf *shelf, const char *key)
 		map_put(&shelf->binaries, binary_tag(key), binary);
 	}
 	return binary;
+}
+
+bool shelf_has(const struct folder *folder, const char *key)
+{
+	return is_key(key) && folder_has(folder, path_of(key).text);
 }
 
 static void free_binary(void *binary)
@@ -321,34 +330,71 @@ static bool stage(const struct folder *folder, int at, const char *key,
 	return done && finish_file(at, err);
 }
 
-bool shelf_store(const struct shelf *shelf, struct binary *binary,
-		 const struct snapshot_object *object, struct error *err)
+static bool store(const struct folder *folder, const char *part, struct binary *binary,
+		  const struct snapshot_object *object, struct error *err)
 {
-	const struct folder *folder = shelf->folder;
 	struct key_path path = path_of(binary->key);
 	int staging, parent = -1;
 	const char *name;
 	bool done;
 
-	folder_discard(folder->fd, PART_BINARY);
-	staging = folder_enter(folder, PART_BINARY, true);
+	folder_discard(folder->fd, part);
+	staging = folder_enter(folder, part, true);
 	done = staging >= 0 ? stage(folder, staging, binary->key, object, err)
 			    : finish_file(-1, err);
 	if (done) {
 		parent = enter_parent(folder, &path, true, &name);
-		binary->stored =
-			parent >= 0 && renameat(folder->fd, PART_BINARY, parent, name) == 0;
+		binary->stored = parent >= 0 && renameat(folder->fd, part, parent, name) == 0;
 		done = finish_file(binary->stored ? parent : -1, err);
 	}
 	file_close(&staging);
 	file_close(&parent);
 	if (binary->stored)
 		binary->bytes = binary_bytes(object);
-	if (!binary->stored) {
-		folder_discard(folder->fd, PART_BINARY);
-		remove_empty_parents(folder, binary->key);
-	}
+	else
+		folder_discard(folder->fd, part);
 	return done;
+}
+
+struct stocking {
+	const struct folder *folder;
+	struct delivery *deliveries;
+	size_t count;
+	atomic_size_t next;
+};
+
+static void *stock(void *context)
+{
+	struct stocking *stocking = context;
+
+	for (size_t at; (at = atomic_fetch_add(&stocking->next, 1)) < stocking->count;) {
+		struct delivery *delivery = &stocking->deliveries[at];
+		char *part = must_format(PART_BINARY "-%zu", at);
+
+		delivery->done = store(stocking->folder, part, delivery->binary, delivery->object,
+				       &delivery->err);
+		free(part);
+	}
+	return NULL;
+}
+
+void shelf_store(const struct shelf *shelf, struct delivery *deliveries, size_t count)
+{
+	struct stocking stocking = { shelf->folder, deliveries, count, 0 };
+	pthread_t others[MOST_STOCKERS - 1];
+	struct error ignored;
+	size_t started = 0;
+
+	while (started + 1 < min_u64(count, MOST_STOCKERS) &&
+	       thread_start(&others[started], "copier", stock, &stocking, &ignored))
+		started++;
+	stock(&stocking);
+	while (started)
+		pthread_join(others[--started], NULL);
+	/* Not sooner, since another copy may be on its way into the same folder. */
+	for (size_t i = 0; i < count; i++)
+		if (!deliveries[i].binary->stored)
+			remove_empty_parents(shelf->folder, deliveries[i].binary->key);
 }
 
 static bool open_file(const struct folder *folder, const char *key, int at, const char *name,

@@ -20,6 +20,7 @@ struct binary {
 	uint64_t bytes; /* as the quota counts them; UNKNOWN if it cannot be had */
 	bool stored;
 	bool offered; /* the snapshot being saved can supply it */
+	bool missed;  /* the user has been told that it is not kept */
 	/* What the ring's snapshots say of it; see retention.h. */
 	uint64_t holders;
 	uint64_t uses;
@@ -60,9 +61,21 @@ void shelf_free(struct shelf *shelf);
 /* The binary of KEY, which is entered as not stored if it is new. */
 struct binary *shelf_enter(struct shelf *shelf, const char *key);
 
-/* Copies OBJECT's contents. Fails if they prove not to be what the key says. */
-bool shelf_store(const struct shelf *shelf, struct binary *binary,
-		 const struct snapshot_object *object, struct error *err);
+/* False if nothing is kept under KEY, which need not be trusted. */
+bool shelf_has(const struct folder *folder, const char *key);
+
+struct delivery {
+	struct binary *binary;
+	const struct snapshot_object *object;
+	bool done;
+	struct error err;
+};
+
+/*
+ * Copies the contents of each object, several at a time; no binary may be named twice. One fails
+ * if they prove not to be what its key says.
+ */
+void shelf_store(const struct shelf *shelf, struct delivery *deliveries, size_t count);
 void shelf_drop(const struct shelf *shelf, struct binary *binary);
 
 /* Gives OBJECT the contents kept under KEY, if there are any. KEY need not be trusted. */

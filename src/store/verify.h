@@ -14,6 +14,9 @@ struct verification {
 	uint64_t snapshots; /* files checked, sound or not */
 	uint64_t binaries;
 	uint64_t faults;
+	/* Binaries that are named but not there. No fault: a ring does not say what it had room
+	 * for. */
+	uint64_t absent;
 };
 
 /* Fails only if PATH cannot be opened, or is nothing that auxtop reads. */

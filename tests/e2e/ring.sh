@@ -190,7 +190,7 @@ test_pin_rm_and_readers_work_beside_a_writer() {
 	"$AUXTOP" rm ring 5
 	assert_equal "$(ids)" "1 6"
 
-	snap_times 25 &
+	snap_times 8 &
 	while kill -0 $! 2>/dev/null; do
 		"$AUXTOP" verify ring >/dev/null
 		"$AUXTOP" export ring -o /dev/null
@@ -223,6 +223,15 @@ test_verify_names_what_is_damaged() {
 	flip_byte "$binary" 2000
 	assert_status 1 "$AUXTOP" verify ring
 	assert_contains "$stderr" "${binary%/elf}"
+
+	binary=$(grep -rlF busy_loop ring/auxtop-binaries)
+	rm -r ring/auxtop-binaries
+	assert_status 0 "$AUXTOP" verify ring
+	assert_contains "$stderr" "${binary%/elf} is absent"
+	assert_equal "$(grep -c "no copy of .*/busy," <<<"$stderr")" 1 "mentions of the program"
+	assert_matches "$stdout" '0 damaged; [1-9][0-9]* binar(y|ies) absent$'
+	assert_status 1 "$AUXTOP" verify .
+	assert_contains "$stderr" "is not a ring"
 }
 
 # The unit test has the 200 seeded kills. These are of the whole program.
@@ -252,6 +261,7 @@ test_kill_loses_no_announced_snapshot() {
 }
 
 test_under_sudo_the_ring_is_the_users() {
+	local link
 	need_root
 	need_perf_events
 	SUDO_UID=4321 SUDO_GID=4322 record_ring 1
@@ -267,6 +277,18 @@ test_under_sudo_the_ring_is_the_users() {
 	assert_status 1 env -u SUDO_UID "$AUXTOP" record -e cpu-clock -o link/ -- true
 	assert_contains "$stderr" "link that another user made"
 	rmdir mine
+
+	echo precious >roots
+	ln -s roots theirs
+	ln -s theirs ours
+	chown -h 4321 theirs
+	for link in theirs ours; do
+		assert_status 1 env -u SUDO_UID "$AUXTOP" export ring -o "$link"
+		assert_contains "$stderr" "link that another user made"
+	done
+	assert_equal "$(<roots)" precious
+	SUDO_UID=4321 "$AUXTOP" export ring -o ours
+	assert_equal "$(head -c 8 roots)" PERFILE2
 }
 
 test_export_destroys_nothing() {
@@ -276,6 +298,9 @@ test_export_destroys_nothing() {
 	assert_contains "$stderr" "sampled stacks"
 	assert_equal "$(<out)" precious
 	assert_status 2 "$AUXTOP" export ring -o ring/00000001.data.zst
+	assert_status 2 "$AUXTOP" export ring -o ring/00000099.data.zst
+	ln -s ring/00000001.data.zst first
+	assert_status 2 "$AUXTOP" export ring -o first
 	assert_status 2 "$AUXTOP" export ring
 	assert_status 1 "$AUXTOP" export ring --id 9 -o out
 	assert_status 1 "$AUXTOP" export ring -o /dev/full

@@ -1,5 +1,4 @@
-/* The ring: its limits, its pins, its binaries, and who may write to it. */
-#include <fcntl.h>
+/* The ring: its limits, its pins, and who may write to it. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,7 +7,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "store/listing.h"
-#include "store/shelf.h"
 #include "support/ring_bench.h"
 #include "support/specimen.h"
 #include "support/unit.h"
@@ -331,6 +329,19 @@ static void test_folder_that_others_control_is_refused(void **state)
 	assert_int_equal(bench_count(RING "/"), 1);
 }
 
+static void test_removed_ring_is_named_as_the_cause(void **state)
+{
+	struct ring *ring = bench_open(NO_QUOTA, 0);
+	struct error err;
+
+	(void)state;
+	remove_tree(RING);
+	err = refused(ring, lone(1, 10));
+	assert_has(err.cause, "has been removed");
+	assert_int_equal(err.errnum, 0);
+	ring_close(ring);
+}
+
 static void test_listing_follows_the_ring(void **state)
 {
 	struct ring *ring = bench_open(NO_QUOTA, 3);
@@ -368,111 +379,6 @@ static void test_listing_follows_the_ring(void **state)
 	ring_close(ring);
 }
 
-static struct snapshot *using(uint64_t number, uint32_t program, size_t size, uint64_t uses)
-{
-	struct snapshot *snapshot = lone(number, 10);
-
-	specimen_add_object(snapshot, program, size, uses);
-	return snapshot;
-}
-
-static bool keeps_binary_of(uint64_t id)
-{
-	struct snapshot *snapshot = bench_load(id, id);
-	const struct snapshot_object *object = &snapshot->objects[0];
-	struct extent truth = stream_bytes((uint32_t)object->inode, 0, object->contents.size);
-	bool kept = object->contents.size;
-
-	assert_extents_equal(&object->contents, &truth);
-	extent_release(&truth);
-	snapshot_free(snapshot);
-	return kept;
-}
-
-static void test_binary_goes_with_its_last_snapshot(void **state)
-{
-	struct ring *ring = bench_open(NO_QUOTA, 2);
-
-	(void)state;
-	bench_save(ring, using(1, 1, 5000, 1));
-	bench_save(ring, using(2, 1, 5000, 1));
-	assert_int_equal(bench_count("/elf"), 1);
-	bench_save(ring, using(3, 2, 5000, 1));
-	assert_true(keeps_binary_of(2));
-	bench_save(ring, using(4, 3, 5000, 1));
-	assert_int_equal(bench_count("/elf"), 2);
-	bench_remove(3);
-	ring_usage(ring);
-	assert_int_equal(bench_count("/elf"), 1);
-	bench_save(ring, using(5, 4, 5000, 0));
-	assert_false(keeps_binary_of(5));
-	ring_close(ring);
-	bench_remove(4);
-	assert_int_equal(bench_count("binaries"), 0);
-}
-
-static void test_most_used_binaries_get_the_share(void **state)
-{
-	struct ring *ring = bench_open(4 * MIB, 0);
-
-	(void)state;
-	bench_save(ring, using(1, 1, 600 * KIB, 10));
-	assert_has(bench_save(ring, using(2, 2, 600 * KIB, 5)).warning, "share of the quota");
-	assert_string_equal(bench_save(ring, using(3, 2, 600 * KIB, 1)).warning, "");
-	assert_true(keeps_binary_of(1) && !keeps_binary_of(2));
-	bench_save(ring, using(4, 2, 600 * KIB, 5));
-	assert_true(!keeps_binary_of(1) && keeps_binary_of(2));
-	bench_pin(2, true);
-	bench_save(ring, using(5, 3, 600 * KIB, 1000));
-	assert_true(keeps_binary_of(2) && !keeps_binary_of(5));
-	ring_close(ring);
-}
-
-static struct snapshot *using_ourselves(uint64_t number, uint8_t change)
-{
-	struct snapshot *snapshot = using(number, 1, 0, 1);
-	struct snapshot_object *object = snapshot->objects;
-	int fd = open("/proc/self/exe", O_RDONLY);
-
-	object->build_id = build_id_of_file(fd);
-	object->build_id.bytes[0] ^= change;
-	extent_release(&object->contents);
-	object->contents = extent_adopt_file(fd, (uint64_t)lseek(fd, 0, SEEK_END));
-	return snapshot;
-}
-
-static void test_copy_must_have_its_build_id(void **state)
-{
-	struct ring *ring = bench_open(NO_QUOTA, 0);
-	struct snapshot *snapshot = using_ourselves(1, 1);
-
-	(void)state;
-	if (!snapshot->objects[0].build_id.size)
-		skip_because("the linker gave this program no build ID");
-	assert_has(bench_save(ring, snapshot).warning, "changed since it was mapped");
-	assert_int_equal(bench_count("binaries"), 0);
-	assert_string_equal(bench_save(ring, using_ourselves(2, 0)).warning, "");
-	assert_int_equal(bench_count("/elf"), 1);
-	ring_close(ring);
-}
-
-static void test_trailing_zeros_make_no_other_binary(void **state)
-{
-	struct build_id bare = { 8, { 1, 2, 3, 4, 5, 6, 7, 8 } }, padded = bare, other = bare;
-	char *keys[3];
-
-	(void)state;
-	padded.size = other.size = BUILD_ID_BYTES;
-	other.bytes[BUILD_ID_BYTES - 1] = 1;
-	keys[0] = binary_key_of_id(&bare);
-	keys[1] = binary_key_of_id(&padded);
-	keys[2] = binary_key_of_id(&other);
-	assert_int_equal(binary_tag(keys[0]), binary_tag(keys[1]));
-	assert_int_not_equal(binary_tag(keys[0]), binary_tag(keys[2]));
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		free(keys[i]);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -488,11 +394,8 @@ int main(void)
 		ring_test(test_other_files_are_never_touched),
 		ring_test(test_links_in_the_ring_are_not_followed),
 		ring_test(test_folder_that_others_control_is_refused),
+		ring_test(test_removed_ring_is_named_as_the_cause),
 		ring_test(test_listing_follows_the_ring),
-		ring_test(test_binary_goes_with_its_last_snapshot),
-		ring_test(test_most_used_binaries_get_the_share),
-		ring_test(test_copy_must_have_its_build_id),
-		cmocka_unit_test(test_trailing_zeros_make_no_other_binary),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
