@@ -223,6 +223,22 @@ static uint64_t assert_newest_bytes(const struct model *model, const struct snap
 	return end;
 }
 
+/* A decoder must be told of a hole, and be given a place to start where there is none. */
+static void assert_decodable(const struct model *model, const struct snapshot *snapshot,
+			     uint64_t start, bool is_cut)
+{
+	bool exact = snapshot->summary.buffers->lost.certainty == CERTAINTY_EXACT;
+	uint64_t fresh = model->truth.size - model->saved;
+
+	if (!snapshot->chunk_count || model->variant.repeats)
+		return;
+	if (start > model->saved || (kind(model) == HEAD_OFFSET && fresh >= model->ledger.wrap))
+		assert_true(snapshot->chunks[0].restart);
+	if (model->ledger.sync_period && model->ledger.overwritten && exact && !is_cut &&
+	    fresh >= 32 && fresh + 2 * (uint64_t)SYNC_PERIOD < SIZE)
+		assert_true(model->starts.data[start]);
+}
+
 static void check_snapshot(struct model *model)
 {
 	struct cut_request request = { below(model, 3) ? UINT64_MAX : 64 + below(model, SIZE),
@@ -243,6 +259,7 @@ static void check_snapshot(struct model *model)
 	} else if (!model->variant.drops_records || kind(model) != HEAD_WRAPPING ||
 		   !request.whole) {
 		start = assert_newest_bytes(model, snapshot);
+		assert_decodable(model, snapshot, start, request.whole || request.most < SIZE + 64);
 		assert_tally(told->lost,
 			     excess(start, model->saved) +
 				     (model->variant.copied ? 16U * !!told->lost.certainty : 0));
@@ -357,6 +374,42 @@ static void is_as_certain_as_the_driver_allows(void **state)
 	}
 }
 
+/* The ring for records overflowed, so only aux_head tells of the newest bytes. */
+static void full_mode_keeps_what_no_record_announced(void **state)
+{
+	struct snapshot *snapshot;
+	struct model model;
+
+	(void)state;
+	start(&model, &(struct variant){ &intel_pt_source, .normal = true }, 1);
+	write_and_stop(&model, 1000);
+	while (model.truth.size < 3000)
+		put_pt_byte(&model);
+	head_lose_records(&model.ledger, 0);
+	snapshot = take(&model, &(struct cut_request){ .most = UINT64_MAX });
+	assert_int_equal(assert_newest_bytes(&model, snapshot), 0);
+	assert_int_equal(snapshot->summary.buffers->lost.certainty, CERTAINTY_UNKNOWN);
+	snapshot_free(snapshot);
+	finish(&model);
+}
+
+/* perf's default period is 16K, and a guard of a few K would seldom hold a timestamp. */
+static void the_guard_spans_several_sync_periods(void **state)
+{
+	static uint8_t area[256 * KIB];
+	struct ledger ledger = { &intel_pt_source, .overwritten = true, .wrap = sizeof(area),
+				 .reach = sizeof(area), .sync_period = 16 * KIB };
+
+	(void)state;
+	ledger_add_area(&ledger, area, 0, -1);
+	ledger_start(&ledger, 0);
+	head_start(&ledger);
+	area[sizeof(area) - 2 * ledger.sync_period] = 1;
+	head_settle(&ledger, 0, 100, 0, 1);
+	assert_int_equal(ledger.written, sizeof(area) + 100);
+	ledger_free(&ledger);
+}
+
 #define PROPERTY(title, ...)                                                                       \
 	{                                                                                          \
 		.name = (title), .test_func = holds_for_all_seeds,                                 \
@@ -381,6 +434,8 @@ int main(void)
 		PROPERTY("trbe", .source = &cs_etm_source),
 		PROPERTY("trbe, losing records", .source = &cs_etm_source, .drops_records = true),
 		PROPERTY("etr", .source = &cs_etm_source, .copied = true),
+		cmocka_unit_test(full_mode_keeps_what_no_record_announced),
+		cmocka_unit_test(the_guard_spans_several_sync_periods),
 		cmocka_unit_test(is_as_certain_as_the_driver_allows),
 	};
 

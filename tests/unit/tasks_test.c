@@ -140,10 +140,23 @@ static void weeks_of_processes_stay_bounded(void **state)
 	assert_string_equal(known_of(world, 100, 0), "");
 }
 
+/* No process can have this number, so it stands for one whose EXIT record was missed. */
+static void tidying_ends_what_vanished_unseen(void **state)
+{
+	struct world *world = *state;
+
+	life_event(world, PERF_RECORD_FORK, INT32_MAX, 10);
+	assert_string_equal(known_of(world, INT32_MAX, world->time + 2), "shell /nowhere/shell ");
+	tasks_tidy(&world->tasks, world->time + 1);
+	assert_string_equal(known_of(world, INT32_MAX, world->time + 2), "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(a_child_keeps_what_it_inherited, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(tidying_ends_what_vanished_unseen, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(weeks_of_processes_stay_bounded, set_up, tear_down),
 	};
 

@@ -5,11 +5,11 @@ test_full_mode_joins_with_no_gap() {
 	need_perf
 	guest <<-'END'
 		for mode in pt spe etr trbe bts; do
-			fakeaux mode=$mode rate=4194304
-			start_recording -e "$(event_for $mode)" -C 1 --mode full --buffer 2M -o /out/$mode
-			wait_for_more 1500000 1
+			fakeaux mode=$mode rate=1048576
+			start_recording -e "$(event_for $mode)" -C 1 --mode full --buffer 1M -o /out/$mode
+			wait_for_more 600000 1
 			auxtop snap /out/$mode
-			wait_for_more 1500000 1
+			wait_for_more 600000 1
 			assert_books /out/$mode exact
 			stop_recording
 		done
@@ -29,12 +29,12 @@ test_full_mode_joins_with_no_gap() {
 		# The buffer fills while auxtop is stopped; tracing must come back, and the loss be told.
 		has_file() { [ -e "$1/00000001.data.zst" ]; }
 		for mode in pt spe; do
-			fakeaux mode=$mode rate=4194304
-			start_recording -e "$(event_for $mode)" -C 1 --mode full --buffer 1M -o /out/late-$mode
+			fakeaux mode=$mode rate=1048576
+			start_recording -e "$(event_for $mode)" -C 1 --mode full --buffer 512K -o /out/late-$mode
 			kill -STOP "$recorder"
 			wait_until grep -q full /proc/fakeaux
 			kill -CONT "$recorder"
-			wait_for_more 1500000 1
+			wait_for_more 600000 1
 			wait_until has_file /out/late-$mode
 			assert_books /out/late-$mode unknown
 			assert_json "$(auxtop ls --json /out/late-$mode)" \
