@@ -138,6 +138,20 @@ static void add_unit(struct etm_state *state, const struct description *descript
 					       (void *)etm_take_packet, state->units[unit.id]);
 }
 
+/* They exist only under a leak sanitizer. */
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
+
+/* OpenCSD 1.3 never frees the 32 bytes that it wraps this callback in. */
+static void ask_for_elements(struct etm_state *state)
+{
+	if (__lsan_disable)
+		__lsan_disable();
+	ocsd_dt_set_gen_elem_outfn(state->tree, etm_take_element, state);
+	if (__lsan_enable)
+		__lsan_enable();
+}
+
 /* IDs differ only within a sink, so the buffer's own CPU has the first claim on its ID. */
 static void build_tree(struct etm_state *state)
 {
@@ -155,7 +169,7 @@ static void build_tree(struct etm_state *state)
 			if ((unit.cpu == state->portion->cpu) == own)
 				add_unit(state, &unit);
 	if (state->tree && !state->sink) {
-		ocsd_dt_set_gen_elem_outfn(state->tree, etm_take_element, state);
+		ask_for_elements(state);
 		ocsd_dt_add_callback_trcid_mem_acc(state->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
 						   etm_read_code, state);
 	}

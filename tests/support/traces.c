@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "decode/packets.h"
+#include "decode/pipeline.h"
 #include "decode/profile.h"
 #include "decode/spans.h"
 
@@ -166,6 +167,40 @@ static bool check_span(void *context, const struct call_span *span, struct error
 	return span->thread != NULL;
 }
 
+void trace_decode_in_place(const struct snapshot *snapshot)
+{
+	const struct chunk *chunk = snapshot->chunks;
+	struct portion portion = { chunk,
+				   0,
+				   (uint8_t *)extent_memory(&chunk->bytes),
+				   chunk->bytes.size,
+				   0,
+				   GAP_START,
+				   0,
+				   true,
+				   0,
+				   -1,
+				   UNKNOWN };
+	struct error err;
+	struct decoding *decoding = decoding_open(snapshot, NULL, &err);
+	struct batch batch = { 0 };
+	uint64_t sum = 0;
+
+	for (int flow = 0; decoding && portion.size && flow < 2; flow++) {
+		void *state = decoder_open(decoding);
+
+		batch_begin(&batch, &portion);
+		if (flow)
+			decoding->decoder->decode(state, &portion, &batch);
+		else
+			decoding->decoder->list(state, &portion,
+						&(struct packet_sink){ read_packet, &sum, false });
+		decoder_close(decoding, state);
+	}
+	batch_free(&batch);
+	decoding_close(decoding);
+}
+
 uint64_t trace_decode_all(struct snapshot *snapshot)
 {
 	struct walk_options options = { .filter = EVERYTHING };
@@ -176,6 +211,7 @@ uint64_t trace_decode_all(struct snapshot *snapshot)
 	struct packet_sink sink = { read_packet, &sum, false };
 	struct walk_result result = { 0 };
 
+	trace_decode_in_place(snapshot);
 	if (decoding &&
 	    (!profile || !packets_print(decoding, &options.filter, NULL, read_text, &zeros, &err) ||
 	     zeros ||

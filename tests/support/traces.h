@@ -32,7 +32,11 @@ struct bytes trace_example(enum trace_kind kind);
 void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct stamp stamp,
 		      const uint32_t *words, size_t count, const char *text);
 
-/* Lists, pages, sums up and lays out the snapshot, and frees it. Returns the events' count. */
+/* Runs only the decoder, and on the chunk itself, so that a sanitizer sees any read past its end.
+ */
+void trace_decode_in_place(const struct snapshot *snapshot);
+
+/* Also lists, pages, sums up and lays out the snapshot, and frees it. Returns the events' count. */
 uint64_t trace_decode_all(struct snapshot *snapshot);
 
 #endif
