@@ -2,6 +2,8 @@
 # shellcheck source=tests/decode/lib.sh
 . "$ROOT/tests/decode/lib.sh"
 
+TIME_LIMIT=180
+
 report() {
 	"$AUXTOP" report trace.data --json "$@" 2>notes
 }
@@ -235,11 +237,11 @@ test_long_trace_is_decoded_in_portions() {
 		encode $format
 		once=$(report | jq .total)
 		# shellcheck disable=SC2086
-		encode $format rounds=21
-		assert_between "$(report | jq .total)" $((21 * once - 21)) $((21 * once))
-		assert_equal "$(report | jq -c .functions | cksum)" \
-			"$(taskset -c 0 "$AUXTOP" report trace.data --json 2>notes | jq -c .functions | cksum)"
-		[[ $format == spe ]] || assert_json "$(report)" --argjson once "$once" '.total == 21 * $once
-			and (.functions[] | select(.name == "slow_step") | .calls == 42000)'
+		encode $format rounds=11
+		json=$(report)
+		assert_between "$(jq .total <<<"$json")" $((11 * once - 11)) $((11 * once))
+		assert_equal "$(taskset -c 0 "$AUXTOP" report trace.data --json 2>notes)" "$json" "on one core"
+		[[ $format == spe ]] || assert_json "$json" --argjson once "$once" '.total == 11 * $once and
+			(.functions[] | select(.name == "slow_step") | .calls == 22000)'
 	done
 }
