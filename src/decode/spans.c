@@ -112,13 +112,15 @@ static void take_switch(struct spanner *spanner, struct strand *strand,
 	if (strand->untimed)
 		return;
 	if (event->kind == TRACED_SWITCH_OUT) {
-		if (strand->sampled)
+		/* A thread that is preempted goes on in the same calls. */
+		if (strand->sampled && !event->preempted)
 			close_to(spanner, strand, 0, min_u64(strand->until_ns, event->time_ns),
 				 false);
 		strand->out_ns = event->time_ns;
 	} else if (strand->out_ns && event->duration_ns != UNKNOWN) {
 		tell(spanner, strand, (struct open_span){ NULL, tick(strand, strand->out_ns) },
 		     event->time_ns, true);
+		strand->until_ns += strand->sampled && strand->open.count ? event->duration_ns : 0;
 		strand->out_ns = 0;
 	}
 }

@@ -104,6 +104,14 @@ void write_spe(struct bytes *out, const struct run *run)
 	}
 }
 
+static void put_switch(struct bytes *out, const struct run *run, uint64_t time_ns, uint16_t misc)
+{
+	struct stamp stamp = run_stamp(run, time_ns);
+
+	record_end(out, record_begin(out, PERF_RECORD_SWITCH, misc), STAMP_FIELDS, &stamp);
+}
+
+/* The thread is preempted once, between two samples in the middle of its stall. */
 void write_samples(struct bytes *out, const struct run *run)
 {
 	for (uint64_t time_ns = run->start_ns; time_ns < order_start(run, run->orders);
@@ -121,5 +129,11 @@ void write_samples(struct bytes *out, const struct run *run)
 		bytes_add_u64(out, PERF_CONTEXT_USER);
 		bytes_add(out, stack, depth * sizeof(*stack));
 		record_end(out, start, 0, NULL);
+		if (run->stalled == UNKNOWN ||
+		    time_ns - order_start(run, run->stalled) - STALL_NS / 2 >= SAMPLE_NS)
+			continue;
+		put_switch(out, run, time_ns + 1,
+			   PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+		put_switch(out, run, time_ns + SAMPLE_NS - 1, 0);
 	}
 }

@@ -65,6 +65,7 @@ static void describe(struct snapshot *snapshot, const struct script *source, con
 		.sample_type = STAMP_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN,
 		.sample_id_all = 1,
 		.exclude_kernel = 1,
+		.context_switch = summary->sampled,
 	};
 	snapshot->machine = (struct machine){ must_strdup("x86_64"), must_strdup("exchange-3"),
 					      must_strdup("6.1.0"), .cpus_available = CPUS,
