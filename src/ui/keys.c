@@ -88,12 +88,12 @@ const struct binding bindings[] = {
 	  "Zoom to the frame; then open its code", { "Enter", "zoom", 1 } },
 
 	{ SCOPE_TIMELINE, { '\n' }, ACTION_OPEN,
-	  "Zoom to the call; then open its code", { "Enter", "fit", 2 } },
+	  "Zoom to the call; then open its code", { "Enter", "fit", 3 } },
 	{ SCOPE_TIMELINE, { 'i' }, ACTION_ZOOM_IN, "Zoom in", { "io", "zoom", 1 } },
 	{ SCOPE_TIMELINE, { 'o' }, ACTION_ZOOM_OUT, "Zoom out", { 0 } },
-	{ SCOPE_TIMELINE, { ',' }, ACTION_PAN_LEFT, "Pan to earlier", { ",.", "pan", 3 } },
+	{ SCOPE_TIMELINE, { ',' }, ACTION_PAN_LEFT, "Pan to earlier", { ",.", "pan", 4 } },
 	{ SCOPE_TIMELINE, { '.' }, ACTION_PAN_RIGHT, "Pan to later", { 0 } },
-	{ SCOPE_TIMELINE, { '0' }, ACTION_SHOW_ALL, "Show all of the time", { "0", "all", 4 } },
+	{ SCOPE_TIMELINE, { '0' }, ACTION_SHOW_ALL, "Show all of the time", { "0", "all", 5 } },
 	{ SCOPE_TIMELINE, { '!' }, ACTION_SHOW_TRIGGER, "Go to the trigger", { "!", "trigger", 6 } },
 
 	{ SCOPE_CODE, { '\n' }, ACTION_OPEN, "Follow a jump or a call", { "Enter", "follow", 3 } },

@@ -1,0 +1,294 @@
+# The browser, in tmux: on a real recording, on the scripted ones of tests/browser, and on the
+# public captures. UPDATE_SCREENS=1 rewrites the expected screens.
+# shellcheck source=tests/screen/lib.sh
+. "$ROOT/tests/screen/lib.sh"
+# shellcheck source=tests/decode/lib.sh
+. "$ROOT/tests/decode/lib.sh"
+
+export TZ=UTC
+CALM=ring/00000001.data.zst BAD=ring/00000002.data.zst
+
+# script SOURCE [ORDERS [NAME]]: a calm and a bad snapshot, in "ring".
+script() {
+	need tmux
+	[[ $1 != pt ]] || need_decoder libipt
+	rm -rf ring
+	"$BUILD/tests/browser/scripted" "$1" ring "${@:2}"
+}
+
+# browse SIZE ARG...
+browse() {
+	screen_start "$1" "$AUXTOP" browse "${@:2}"
+	screen_wait 'q quit'
+}
+
+# step KEY... REGEX: presses the keys, and waits for what they lead to.
+step() {
+	screen_keys "${@:1:$#-1}"
+	screen_wait "${*: -1}"
+}
+
+# see NAME KEY...: presses the keys, and compares the whole screen.
+see() {
+	(($# == 1)) || screen_keys "${@:2}"
+	expect_screen "browse-$1"
+}
+
+# walk_pages SIZE CHARSET [OPTION...]
+walk_pages() {
+	local name=$1-$2
+	need_decoder libcapstone
+	script pt
+	browse "$1" "$BAD" --compare "$CALM" "${@:3}"
+	see "compare-$name"
+	see "overview-$name" Tab
+	see "functions-$name" Tab
+	see "callers-$name" Down Enter
+	see "threads-$name" T
+	see "flame-$name" Escape Tab Down Down Down
+	see "timeline-$name" Tab
+	see "code-$name" Down Down a
+	see "packets-$name" Tab Tab
+	script spe
+	browse "$1" "$BAD" "${@:3}"
+	see "memory-$name" BTab BTab
+}
+
+test_pages_at_80x24_in_utf8() {
+	walk_pages 80x24 utf8
+}
+
+test_pages_at_the_least_size_in_ascii() {
+	walk_pages 60x15 ascii --ascii
+}
+
+test_pages_at_160x40() {
+	walk_pages 160x40 utf8
+}
+
+test_a_stall_is_found_in_a_real_recording() {
+	local program
+	need tmux
+	need_perf_events
+	"$PROGRAMS/gateway" &
+	program=$!
+	wait_until test -e serving
+	screen_start 100x30 "$AUXTOP" -e cpu-clock:u -o ring -p "$program"
+	screen_wait ' sampling$'
+	wait_until screen_shows ' [0-9.]+K/s'
+	step s '^  #1 '
+	kill -USR1 "$program"
+	wait_until test -e stalled
+	step s '^  #2 '
+	step Tab Enter '^hottest'
+	step BTab BTab BTab '^sampled '
+	step / rebuild Enter L '^about [0-9.]+ .s at -.*  rebuild_index  gateway'
+	screen_wait '▸rebuild_index '
+	step BTab '^▸all'
+	step / rebuild Enter "^'rebuild' is in [0-9]+ frame"
+	step Up '^[0-9.]+% [0-9]+ samples, self [0-9]+  find_price  gateway'
+	step Down a 'gateway.c:3[45]  rebuild_index'
+	step v '35: +sink = sink \* 31 \+ slot;'
+	step Escape Escape s '^  #3 '
+	screen_wait '^▸ #2 '
+	step Down c Up c ' \+[0-9.]+% +\+[0-9]+ .* new +rebuild_index'
+	screen_keys q
+	screen_wait_exit 0
+}
+
+test_flow_opens_on_the_slow_call_and_reaches_its_instructions() {
+	need_decoder libcapstone
+	script pt
+	browse 80x24 "$BAD"
+	step Enter '^2.45 ms at -2.45 ms  on_order  gateway'
+	step Right '^50.0 µs at .*  on_order'
+	step Enter '^62.5 µs of 8.40 ms in sight'
+	step Down '^30.0 µs at .*  parse_order'
+	step Right '^20.0 µs at .*  find_price'
+	step L '^2.42 ms at .*  find_price'
+	step Escape '^62.5 µs of'
+	step o o '^250 µs of'
+	step i '^125 µs of'
+	step 0 '^8.40 ms of 8.40 ms'
+	step '!' End '^2.40 ms at .*  rebuild_index'
+	step Enter Enter '^ +25.0% +24 400183  mov +rsi, qword ptr \[rsi \+ 8\]'
+	step Escape Up a ' 400165  call +0x400180 <rebuild_index>'
+	step / call Enter Enter '^▸.* 400180  add '
+}
+
+test_a_single_stepped_run_leads_to_its_slow_call_and_load() {
+	need tmux
+	need_decoder libcapstone
+	step_x86
+	encode pt
+	browse 100x30 trace.data
+	step Tab ' handle_order '
+	step / handle_order Enter L '^5.0[0-9] ms at .*  handle_order  subject'
+	step Down '^5.0[0-9] ms at .*  slow_step  subject'
+	step a ' 2000 +[0-9a-f]+  ret'
+	screen_wait '[0-9]+:  sink = sink \+ 2;'
+	encode spe
+	browse 100x30 trace.data
+	step BTab BTab ' 1000 +1000 +[0-9]+ +memory '
+	step / slow_step Enter Enter '^self [0-9]+ samples  subject.cc:[0-9]+  slow_step'
+	screen_wait '^▸ +[0-9.]+% +[0-9]+ +1[0-9][0-9] +[1-9][0-9] '
+}
+
+test_spe_leads_to_the_slow_load() {
+	need_decoder libcapstone
+	script spe
+	browse 80x24 "$BAD"
+	step BTab BTab '^▸ +97.8% +69 +500 +600 +69  load +400183 +rebuild_index'
+	see slow-load Enter
+	see data Escape v
+	step o r '^▸.* 7f3a'
+}
+
+test_sampled_stacks_are_marked_and_lack_memory() {
+	script sampled
+	browse 80x24 "$BAD"
+	see sampled-timeline Enter
+	screen_wait '^about 2.4[0-9] ms at .*  rebuild_index'
+	step BTab BTab 'This source does not record loads and stores'
+	screen_wait 'auxtop -e arm_spe//'
+}
+
+test_functions_keep_to_a_thread_sort_and_change_unit() {
+	script pt
+	browse 80x24 "$BAD"
+	step Tab '^▸ +47.4% +5.4 ms .* parse_order'
+	step o o '^▸.* 183 .* on_order'
+	step o '^▸.* serve '
+	step r '^▸.* parse_order'
+	step T '^▸.* all threads'
+	step End Enter 'only replay 4122'
+	screen_wait '^ +60.0% +1.8 ms .* parse_order'
+	screen_lacks rebuild_index
+	step / rebuild Enter "^nothing here holds 'rebuild'"
+	step u 'shares are of instructions'
+	step T Enter 'rebuild_index'
+}
+
+test_packets_are_searched_and_jumped_through() {
+	script pt 20000
+	browse 80x24 "$BAD"
+	step BTab '^▸ 00000000 .* PSB$'
+	step y '^▸ 00000549 .* PSB$'
+	step y '^▸ 00000a92 .* PSB$'
+	step Y '^▸ 00000549 '
+	step : 9a0z Enter '^! give an offset in hex, below a5371'
+	step C-u 52945 Enter '^▸ 0005293[0-9a-f] |^▸ 0005294[0-5] '
+	step e '^no error after here'
+	step / 0x40016a Enter '^▸ 000a5230 .* TIP 0x40016a'
+	step l '^CPU 1  buffer 2 of 2'
+	step e '^▸ 00021084  02 f3 +OVF'
+	step End ' end$'
+	step E '^▸ 00021084 '
+}
+
+# The 1.8 million calls are more than a timeline keeps singly.
+test_a_long_trace_can_be_stopped_and_zoomed_to_one_call() {
+	script pt 400000
+	screen_start 80x24 sh -c "until [ -e go ]; do sleep 0.05; done; exec '$AUXTOP' browse $BAD"
+	screen_keys x
+	touch go
+	screen_wait 'stopped, x decodes$'
+	step BTab '^▸ 00000000 .* PSB$'
+	step Tab Tab '^  Decoding was stopped'
+	step x '^▸.* 60.0% +18 s .* parse_order'
+	step Tab Tab '^2.45 ms at .*  on_order'
+	step 0 Left Left i i i i i i i i i i i i i i i i '^305 µs of 20.0 s'
+	screen_wait '^50.0 µs at .*  on_order'
+	screen_wait '\[parse…|\[pars…|\[par…'
+}
+
+test_the_list_sorts_filters_exports_and_opens_several_as_one() {
+	local ending
+	script sampled
+	browse 80x24 ring
+	screen_wait '^▸ #2 '
+	step r '^▸ #1 '
+	step / TOOK Enter "only 'TOOK'"
+	screen_lacks '#1 '
+	step Escape '^  #1 '
+	step a '^#1-2 '
+	step Tab '^584 samples'
+	step Escape v Up '^  #2 .* range$'
+	step Enter Tab '^584 samples'
+	step Escape e C-u x.txt Enter '^! end the name in'
+	screen_keys Escape
+	for ending in data json folded csv; do
+		step e C-u "calm.$ending" Enter "^exported to calm.$ending"
+	done
+	"$AUXTOP" export "$CALM" --format folded -o - | cmp - calm.folded
+	"$AUXTOP" export "$CALM" -o - | cmp - calm.data
+	assert_json "$(<calm.json)" '.traceEvents | any(.name == "parse_order")'
+	step e C-u calm.csv Enter '^! calm.csv exists'
+}
+
+test_eviction_and_damage_while_open_are_told() {
+	script sampled 150000
+	browse 80x24 ring
+	screen_wait '^▸ #2 '
+	step Enter '^hottest'
+	"$AUXTOP" rm ring 2
+	screen_wait 'gone from the ring'
+	step Tab T End Enter 'only replay'
+	screen_wait '^▸.* parse_order'
+	step Escape Enter '^#1 '
+	screen_wait '^hottest'
+	truncate -s 1000 "$CALM"
+	step Tab T End Enter '^  .*00000001.data.zst'
+	screen_keys q
+	screen_wait_exit 0
+}
+
+test_browse_refuses_what_it_cannot_open() {
+	echo text >notes
+	assert_status 1 "$AUXTOP" browse
+	assert_contains "$("$AUXTOP" browse missing 2>&1 || true)" missing
+	assert_contains "$("$AUXTOP" browse notes 2>&1 || true)" notes
+	assert_status 2 "$AUXTOP" browse -
+	assert_contains "$("$AUXTOP" browse "$ROOT/tests/fixtures/ring-v1" 2>&1 </dev/null || true)" \
+		'auxtop report'
+}
+
+# Page by page through the smaller captures; through the last stretch of the larger.
+test_every_capture_is_paged_to_its_end() {
+	local file buffers buffer last
+	need tmux
+	need_captures
+	need_decoder libipt
+	need_decoder libopencsd
+	for file in "$AUXTOP_CAPTURES"/*.data; do
+		"$AUXTOP" dump "$file" 2>/dev/null |
+			awk '/^# .* bytes$/ && at { print at } !/^#/ { at = $1 } END { print at }' >ends
+		buffers=$(wc -l <ends) buffer=0
+		browse 80x200 "$file"
+		screen_keys BTab
+		while read -r last; do
+			screen_wait "buffer $((++buffer)) of $buffers,"
+			step : "$(printf %x $((16#$last > 65536 ? 16#$last - 65536 : 0)))" Enter 'q quit'
+			wait_until page_down_shows_the_end
+			screen_wait "^▸ $last "
+			screen_keys l
+		done <ends
+	done
+}
+
+page_down_shows_the_end() {
+	screen_tmux send-keys -N 20 NPage
+	screen_shows ' end$'
+}
+
+test_random_keys_do_no_harm_in_any_page() {
+	local run seen=
+	for run in 'pt 1' 'spe 2' 'sampled 3'; do
+		script "${run% *}" 120 $'\e]0;owned\a\xe2\x80\xae\xff%n'
+		"$STAGE" browse "$BAD" "$CALM" "${run#* }" 2500 </dev/null >sent 2>visited ||
+			fail "$run: $(<visited)"
+		assert_harmless sent
+		seen=$(<visited)
+		assert_contains "$seen" 'Overview Tables Flame graph Timeline Code Memory Packets'
+	done
+}
