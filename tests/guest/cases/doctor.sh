@@ -1,6 +1,5 @@
 # doctor, and what auxtop says when the kernel refuses.
 
-guests test_selftest_passes_on_every_model amd64/6.1 arm64/6.12
 test_selftest_passes_on_every_model() {
 	guest <<-'END'
 		for model in pt:intel_pt bts:intel_bts spe:arm_spe trbe:cs_etm 'etr shared=1:cs_etm' \

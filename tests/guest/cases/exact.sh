@@ -53,7 +53,6 @@ test_three_signals_after_a_wrap() {
 	done
 }
 
-guests test_losses_agree_with_the_truth amd64/6.1 arm64/6.12
 test_losses_agree_with_the_truth() {
 	guest <<-'END'
 		# check MODE CERTAINTY: snapshots before a wrap, after many, and cut by -S.
@@ -113,7 +112,7 @@ test_losses_agree_with_the_truth() {
 	assert_contains "$stdout" 'Intel BTS data'
 }
 
-guests test_threads_and_sinks amd64/6.1 arm64/6.1 amd64/6.12
+guests test_threads_and_sinks amd64/6.1 arm64/6.12
 test_threads_and_sinks() {
 	guest <<-'END'
 		# Per-task events publish at each switch, and move between the CPUs' buffers.

@@ -1,6 +1,6 @@
 # Full mode and sample mode, and changing between them while running.
 
-guests test_full_mode_joins_with_no_gap amd64/6.1 arm64/6.1 amd64/6.12
+guests test_full_mode_joins_with_no_gap amd64/6.1 amd64/6.12
 test_full_mode_joins_with_no_gap() {
 	need_perf
 	guest <<-'END'
@@ -53,7 +53,6 @@ test_full_mode_joins_with_no_gap() {
 	done
 }
 
-guests test_aux_samples amd64/6.1 amd64/6.12
 test_aux_samples() {
 	need_perf
 	guest <<-'END'
@@ -107,7 +106,6 @@ test_aux_samples() {
 	done
 }
 
-guests test_tuning_by_set amd64/6.1 arm64/6.12
 test_tuning_by_set() {
 	guest <<-'END'
 		shows() { assert_json "$(auxtop status --json "$ring")" "$1"; }

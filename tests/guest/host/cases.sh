@@ -4,7 +4,7 @@
 RIG=$ROOT/tests/guest
 PATH=$BUILD/tests/guest/tools:$PATH
 # Seconds for one boot.
-GUEST_TIMEOUT=${GUEST_TIMEOUT:-150}
+GUEST_TIMEOUT=${GUEST_TIMEOUT:-300}
 # Seconds for one case. The first also waits for the kernel to download.
 GUEST_TIME_LIMIT=900
 declare -A GUESTS_OF
@@ -48,7 +48,12 @@ guest() {
 			esac
 		done
 	fi
-	[[ ! -e $build/auxtop ]] || options+=(-b "$build/auxtop")
+	# Each ring keeps a copy of auxtop, and its debug info is slow to compress under emulation.
+	if [[ -e $build/auxtop ]]; then
+		mkdir -p stripped
+		strip --strip-debug -o stripped/auxtop "$build/auxtop" 2>/dev/null || cp "$build/auxtop" stripped
+		options+=(-b "$PWD/stripped/auxtop")
+	fi
 	# The workloads keep their path, so that perf on the host finds their symbols.
 	[[ ! -d $build/tests/programs ]] || options+=(-d "$build/tests/programs")
 	for each in /lib/terminfo /usr/lib/locale/C.utf8; do
