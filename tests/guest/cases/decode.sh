@@ -12,3 +12,24 @@ test_stacks_unwind_there_and_here() {
 	assert_equal "$(grep -c ';seventy ' here)" 1
 	cmp here out/there
 }
+
+# The model's trace is no program's, but its packets are valid, so perf and auxtop must list as many.
+test_recorded_trace_has_the_packets_that_perf_lists() {
+	need_perf
+	guest <<-'END'
+		for mode in pt spe; do
+			fakeaux mode=$mode
+			start_recording -e "$(event_for $mode)" -a --buffer 64K -o /out/$mode
+			wait-written 100000
+			stop_recording
+		done
+	END
+	for pair in pt:TSC spe:PC; do
+		ring=out/${pair%:*} name=${pair#*:}
+		"$AUXTOP" export "$ring" -o perf.data
+		count=$("$AUXTOP" dump "$ring" --count --json | jq ".$name")
+		assert_between "$count" 1 1000000 "$pair"
+		assert_equal "$count" "$(perf script -D -i perf.data 2>/dev/null | grep -c " $name 0x")"
+		assert_json "$("$AUXTOP" report "$ring" --json)" '.gaps.bad == 0'
+	done
+}
