@@ -7,8 +7,7 @@ ifndef OPENCSD
 OPENCSD := $(call has_header,opencsd/c_api/opencsd_c_api.h)
 endif
 
-LIBS += -liberty
-LIB_PACKAGES += libiberty-dev libopencsd-dev
+LIB_PACKAGES += libopencsd-dev
 # Debian has libipt for x86 only, so it is no part of the cross build.
 BUILD_PACKAGES += $(if $(filter x86_64,$(shell uname -m)),libipt-dev)
 

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <xxhash.h>
 
+#include "base/demangle.h"
 #include "base/memory.h"
 #include "decode/image_search.h"
 
@@ -228,7 +229,7 @@ static struct function *name_symbol(struct image *image, const struct symbol *sy
 	bool versioned = image->kind == OBJECT_FILE && symbol->name[0] != '@';
 	char *bare =
 		must_format("%.*s", (int)strcspn(symbol->name, versioned ? "@" : ""), symbol->name);
-	char *plain = symbol_demangle(bare);
+	char *plain = demangle(bare, false);
 	bool cold = strstr(symbol->name, ".cold");
 	const char *suffix = symbol->stub ? "@plt" : cold && !strstr(plain, ".cold") ? ".cold" : "";
 	struct function *function = add_function(image, must_format("%s%s", plain, suffix),
@@ -260,7 +261,7 @@ const struct function *image_inlined_function(struct image *image, const char *n
 	struct function *function = map_get(&image->symbols.inlined, hash_of(name, 0));
 
 	if (!function) {
-		char *plain = symbol_demangle(name);
+		char *plain = demangle(name, false);
 
 		function = add_function(image, must_format("%s (inlined)", plain), 0, 0);
 		map_put(&image->symbols.inlined, hash_of(name, 0), function);

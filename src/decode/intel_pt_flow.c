@@ -150,6 +150,21 @@ static uint64_t offset_of(const struct flow *flow)
 	return offset;
 }
 
+/* libipt reads ahead, so the last blocks before an overflow have got the time after it. */
+static void take_overflow(struct batch *batch)
+{
+	struct step *steps = batch->steps;
+	size_t first = batch->count;
+
+	while (first && steps[first - 1].kind == STEP_RANGE &&
+	       steps[first - 1].time_ns == steps[batch->count - 1].time_ns)
+		first--;
+	for (size_t i = first; first && steps[first - 1].kind == STEP_RANGE && i < batch->count;
+	     i++)
+		steps[i].time_ns = steps[first - 1].time_ns;
+	batch_add_gap(batch, GAP_OVERFLOW, 0, UNKNOWN);
+}
+
 /* False once the flow has reached the address at which the next stretch takes over. */
 static bool take_event(struct flow *flow, const struct pt_event *event)
 {
@@ -160,7 +175,9 @@ static bool take_event(struct flow *flow, const struct pt_event *event)
 	case ptev_tsx:
 		return !event->status_update || offset_of(flow) <= flow->size;
 	case ptev_overflow:
-		batch_add_gap(flow->batch, GAP_OVERFLOW, 0, UNKNOWN);
+		take_overflow(flow->batch);
+		if (offset_of(flow) > flow->size)
+			return false;
 		follow_owner(flow);
 		break;
 	case ptev_enabled:
@@ -291,6 +308,7 @@ void intel_pt_decode_flow(void *state, const struct portion *portion, struct bat
 			     batch,
 			     .tsc = UNKNOWN,
 			     .time_ns = UNKNOWN,
+
 			     .validity = NOBODY.validity };
 	uint64_t from, to, end;
 

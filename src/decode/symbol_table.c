@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -259,14 +256,4 @@ void symbol_table_free(struct symbol_table *table)
 	free(table->text);
 	map_free(&table->inlined, NULL);
 	*table = (struct symbol_table){ 0 };
-}
-
-/* Rust's older names are valid C++ names too, so Rust goes first. */
-char *symbol_demangle(const char *name)
-{
-	char *plain = name[0] == '_' ? rust_demangle(name, DMGL_NO_OPTS) : NULL;
-
-	if (!plain && name[0] == '_')
-		plain = cplus_demangle_v3(name, DMGL_NO_OPTS);
-	return plain ? plain : must_strdup(name);
 }

@@ -39,7 +39,4 @@ struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t addr
 
 void symbol_table_free(struct symbol_table *table);
 
-/* A C++ or Rust name as its source spells it, else a copy. The caller frees it. */
-char *symbol_demangle(const char *name);
-
 #endif

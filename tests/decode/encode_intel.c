@@ -10,6 +10,7 @@ enum {
 	MTC_PERIOD = 3,
 	MTC_TICKS = TSC_PER_CTC << MTC_PERIOD,
 	RETURN_STACK = 64,
+	OVERFLOW_NS = 500000,
 	CONFIG_MTC = 1 << 9,
 	CONFIG_TSC = 1 << 10,
 	CONFIG_NORETCOMP = 1 << 11,
@@ -134,6 +135,8 @@ static void overflow_pt(struct turn *turn, uint64_t resume_at)
 {
 	put(turn, (struct pt_packet){ .type = ppt_ovf });
 	tracers[turn->buffer].last_address = tracers[turn->buffer].depth = 0;
+	turn->time += OVERFLOW_NS;
+	put_time(turn);
 	put_address(turn, ppt_fup, resume_at);
 }
 

@@ -197,6 +197,8 @@ test_no_stack_crosses_a_gap() {
 		$6 == "range" && $4 == tid { print $11; tid = 0 } { before = $6 " " $11 " " $14 }')" \
 		"leave 1 cut
 1"
+	# The 500 us that the overflow hides belong to no function.
+	assert_between "$(events | awk -F, '$6 == "range" { last = $13 } $6 == "gap" { print last }')" 0 1000
 	# Damage costs the stretch up to the next sync point, and no more.
 	encode pt
 	whole=$(report | jq .total)
