@@ -440,9 +440,14 @@ static void begin_study(struct study *study, const struct study_request *request
 	study->loading = study_load(request);
 }
 
-static void add_tab(struct browser *browser, enum browser_tab tab, struct view page)
+void browser_show(struct browser *browser, enum browser_tab tab)
 {
 	browser->tab = tab;
+}
+
+static void add_tab(struct browser *browser, enum browser_tab tab, struct view page)
+{
+	browser_show(browser, tab);
 	browser_push(browser, page);
 }
 

@@ -57,6 +57,8 @@ struct browser {
 struct view browser_new(struct screen *screen, const struct study_request *request,
 			const struct study_request *baseline, const struct catalog *catalog);
 
+void browser_show(struct browser *browser, enum browser_tab tab);
+
 /*
  * The rest is for pages. These return what they are named for; or NULL, having drawn in BOX why
  * it is not there, in which case the page is not ready. With no BOX they only return NULL.

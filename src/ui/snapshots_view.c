@@ -233,12 +233,19 @@ static void open_marked(struct snapshots_view *view, bool look_back, uint64_t go
 {
 	struct study_request request = request_for(view, marked_ids(view));
 	struct study_request good = request_for(view, (struct id_range){ good_id, good_id });
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
+	struct view browser;
 
 	request.look_back = look_back;
 	view->selected_id = view->seen_id;
 	view->range_id = 0;
-	screen_push(view->screen,
-		    browser_new(view->screen, &request, good_id ? &good : NULL, view->catalog));
+	browser = browser_new(view->screen, &request, good_id ? &good : NULL, view->catalog);
+	for (size_t i = 0; !good_id && !look_back && i < contents->count; i++)
+		if (contents->items[i].call_ns != UNKNOWN &&
+		    contents->items[i].id == request.ids.first &&
+		    request.ids.first == request.ids.last)
+			browser_show(browser.state, TAB_TIMELINE);
+	screen_push(view->screen, browser);
 }
 
 static void compare(struct snapshots_view *view)

@@ -230,7 +230,8 @@ test_eviction_and_damage_while_open_are_told() {
 	script sampled 150000
 	browse 80x24 ring
 	screen_wait '^▸ #2 '
-	step Enter '^hottest'
+	step Enter '\[Timeline\]'
+	step BTab BTab BTab '^hottest'
 	"$AUXTOP" rm ring 2
 	screen_wait 'gone from the ring'
 	step Tab T End Enter 'only replay'

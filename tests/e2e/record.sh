@@ -249,7 +249,7 @@ test_a_user_records_their_own_program() {
 	as_nobody ./auxtop record --buffer 128K -o private -- ./forker 1 private >ready 2>record.log &
 	wait_until grep -q ready ready
 	as_nobody ./auxtop set private buffer=64K
-	assert_matches "$(<record.log)" 'thread [0-9]+ is protected'
+	wait_until grep -q 'thread [0-9]* is protected' record.log
 	as_nobody ./auxtop stop private
 }
 

@@ -202,6 +202,17 @@ test_every_fill_crash_and_exit() {
 	assert_json "$("$AUXTOP" ls --json exit)" 'length == 1 and (.[0].detail | test("exited with 7"))'
 }
 
+test_the_browser_opens_on_the_slow_call() {
+	need_uprobes
+	need tmux
+	"$AUXTOP" record -e cpu-clock:u --trigger slow:150ms:on_order -o ring -- "$WORKLOADS/orders" 4 200
+	screen_start 100x30 "$AUXTOP" browse ring
+	screen_wait 'slow on_order took'
+	screen_keys Enter
+	screen_wait '\[Timeline\]'
+	screen_wait '^ +\[on_order took 2[0-9]+ ms +\]'
+}
+
 test_setting_a_trigger_on_the_screen() {
 	need_uprobes
 	need tmux

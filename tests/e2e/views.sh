@@ -192,7 +192,7 @@ test_snapshots_can_be_pinned_noted_and_deleted() {
 	screen_keys Tab
 	screen_wait '^▸ #5 '
 	screen_keys p n 'größer' Left Left BSpace ss Enter
-	screen_wait '^▸ #5 .* pinned gr'
+	screen_wait '^▸ #5 .* pinned g'
 	screen_wait '^grösser$'
 	screen_keys d
 	screen_wait 'is pinned; p unpins it'

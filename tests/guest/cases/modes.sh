@@ -115,7 +115,7 @@ test_tuning_by_set() {
 		wait_for_more 20000 1
 		assert_status 0 auxtop set $ring 'buffer=7 MB'
 		assert_contains "$stdout" 'buffer 8M'
-		assert_contains "$(cat record.log)" 'rounded up to 8M'
+		wait_until grep -q 'rounded up to 8M' record.log
 		assert_matches "$(cat /proc/fakeaux-now)" 'running .* size 8388608'
 		auxtop set $ring snapshot=1M sample=8K
 		shows '.buffer_size == 8388608 and .snapshot_size == 1048576 and .sample_size == 8192 and
