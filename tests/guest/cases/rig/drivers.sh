@@ -19,11 +19,11 @@ check_pt() {
 	assert_status 0 auxprobe -c 0x400 -x "$WRAP" intel_pt 1
 	assert_contains "$stdout" "offset $(($(written 16) % 65536)) size 65536 flags 0x2"
 	assert_cells cpu1.aux "new=65536 dup=0 pad=0"
-	assert_matches "$(hexdump -ve '16/1 "%02x" "\n"' cpu1.aux | grep 0223$)" '^19'
+	assert_matches "$(hexdump -ve '16/1 "%02x" "\n"' cpu1.aux | grep 9901020318000223$)" '^19'
 
 	auxprobe -x "$WRAP" intel_pt 1 >/dev/null
 	assert_cells cpu1.aux "new=65536 dup=0 pad=0"
-	assert_equal "$(hexdump -ve '16/1 "%02x" "\n"' cpu1.aux | grep 0223$ | uniq)" \
+	assert_equal "$(hexdump -ve '16/1 "%02x" "\n"' cpu1.aux | grep 9901020318000223$ | uniq)" \
 		00000000000000009901020318000223 "the cell after a PSB, without tsc"
 
 	assert_status 1 auxprobe -c $((7 << 24)) intel_pt 1
