@@ -76,6 +76,15 @@ build_module_and_tools() {
 	touch "$built/ok"
 }
 
+# Sets $plugin. It reads the guest's registers through the frame pointer.
+build_plugin() {
+	local version sources=("$here"/plugin/* "$here/module/pt_request.h")
+	version=$("${qemu[0]}" --version | awk -F '[ .]' 'NR == 1 { print $4 * 100 + $5 }')
+	plugin=$cache/plugin-$version-$(cat "${sources[@]}" | cksum | cut -d' ' -f1).so
+	[[ -e $plugin ]] || "$triple-gcc" -std=c11 -O2 -flto -fno-omit-frame-pointer -shared -fPIC \
+		-fno-semantic-interposition "-DQEMU_VERSION=$version" -o "$plugin" "$here"/plugin/*.c
+}
+
 # Unpacks a package, and those that it needs, into $sysroot.
 add_package() {
 	local needed package new=() link
@@ -96,7 +105,7 @@ add_package() {
 	touch "$sysroot/.has-$1"
 }
 
-# Sets $kernel, $release, $built and $sysroot.
+# Sets $kernel, $release, $built and $sysroot, and with -x $plugin.
 fill_cache() {
 	local package
 	exec 9>"$cache/lock"
@@ -106,6 +115,7 @@ fill_cache() {
 	release=$(<"$kernel/release")
 	built=$kernel/built-$(cat "$here"/module/* "$here"/tools/* | cksum | cut -d' ' -f1)
 	[[ -e $built/ok ]] || build_module_and_tools
+	[[ ! $executed ]] || build_plugin
 	for package in busybox-static "${packages[@]}"; do
 		[[ -e $sysroot/.has-$package ]] || add_package "$package"
 	done

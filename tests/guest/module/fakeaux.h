@@ -39,6 +39,7 @@ struct buffer {
 	bool overwrite;
 	struct stream *stream; /* own_stream, or a sink's */
 	struct stream own_stream;
+	u64 *page_table;          /* for the plugin: the physical address of each page */
 	struct cpumask announced; /* CPUs whose trace ID has been reported */
 };
 
@@ -48,6 +49,7 @@ struct tracer {
 	struct perf_event *event;
 	struct buffer *buffer; /* set while a transaction is open */
 	u64 room;              /* cells until the next interrupt */
+	u64 first_seq;         /* the stream's, when the plugin was started */
 	struct hrtimer timer;
 	u64 last_ns, credit;
 	bool producing;
@@ -76,12 +78,13 @@ struct model {
 	void (*describe)(struct unit *unit);
 	/* Opens a transaction: sets the stream's position and the tracer's room. */
 	int (*begin)(struct tracer *tracer);
-	/* Fills in the cell with this number. */
+	/* Fills in the cell with this number. NULL if the plugin writes the trace. */
 	void (*make_cell)(const struct tracer *tracer, u64 seq, u64 tag, u64 *words);
 	/* Closes a transaction: sets the handle's head, and returns the AUX record's size. */
 	unsigned long (*end)(struct tracer *tracer);
 
 	/* The rest are optional. */
+	int (*probe)(void);
 	int (*check_event)(struct perf_event *event);
 	unsigned int (*filter_count)(void);
 	int (*check_filters)(struct list_head *filters);
@@ -90,9 +93,13 @@ struct model {
 	void (*release)(struct buffer *buffer);
 	/* Runs after each burst. Returns true if a fault stops the trace. */
 	bool (*faults)(struct tracer *tracer);
+	/* Makes all trace visible, for an AUX sample. */
+	void (*flush)(struct tracer *tracer);
+	int (*show_executed)(struct seq_file *file, void *unused);
 };
 
 extern const struct model pt_model, bts_model, spe_model, etr_model, etf_model, trbe_model;
+extern const struct model executed_pt_model;
 extern const struct model *model;
 
 /* pmu.c */
@@ -108,6 +115,16 @@ void tracer_stop(struct perf_event *event, int flags);
 void tracer_catch_up(struct tracer *tracer);
 /* For a begin(): writes at the head, with interrupts where a writable mapping needs them. */
 int begin_at_head(struct tracer *tracer);
+
+/* executed.c: talks to the QEMU plugin. */
+/* Fails with -ENODEV if there is no plugin. */
+int executed_probe(void);
+int executed_setup(struct buffer *buffer, struct perf_event *event);
+void executed_release(struct buffer *buffer);
+/* An event's FIRST start on any CPU begins with a PSB. */
+void executed_start(struct tracer *tracer, bool first);
+void executed_stop(struct tracer *tracer);
+int executed_show(struct seq_file *file, void *unused);
 
 /* truth.c */
 int truth_init(void);

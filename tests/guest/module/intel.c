@@ -4,18 +4,11 @@
 #include <linux/timex.h>
 
 #include "fakeaux.h"
+#include "pt_request.h"
 
-#define PT_PASSTHROUGH BIT_ULL(0)
-#define PT_CYC BIT_ULL(1)
-#define PT_FUP_ON_PTW BIT_ULL(5)
-#define PT_MTC BIT_ULL(9)
-#define PT_TSC BIT_ULL(10)
-#define PT_NORETCOMP BIT_ULL(11)
-#define PT_PTW BIT_ULL(12)
-#define PT_BRANCH BIT_ULL(13)
-#define PT_MTC_PERIOD GENMASK_ULL(17, 14)
-#define PT_CYC_THRESH GENMASK_ULL(22, 19)
-#define PT_PSB_PERIOD GENMASK_ULL(27, 24)
+#define PT_MTC_PERIOD (15ULL << PT_MTC_PERIOD_SHIFT)
+#define PT_CYC_THRESH (15ULL << PT_CYC_THRESH_SHIFT)
+#define PT_PSB_PERIOD (15ULL << PT_PSB_PERIOD_SHIFT)
 /* pwr_evt, event and notnt are in format/ but not in caps/, as on most CPUs. */
 #define PT_SUPPORTED                                                                               \
 	(PT_PASSTHROUGH | PT_CYC | PT_FUP_ON_PTW | PT_MTC | PT_TSC | PT_NORETCOMP | PT_PTW |       \
@@ -77,8 +70,8 @@ static void pt_describe(struct unit *unit)
 	add_file(unit, "caps/psb_periods", "%x", PSB_PERIODS);
 	add_file(unit, "caps/ip_filtering", "%d", ranges > 0);
 	add_file(unit, "caps/num_address_ranges", "%x", ranges);
-	add_file(unit, "max_nonturbo_ratio", "24");
-	add_file(unit, "tsc_art_ratio", "200:2");
+	add_file(unit, "max_nonturbo_ratio", "%d", PT_BUS_RATIO);
+	add_file(unit, "tsc_art_ratio", "%d:2", 2 * PT_CRYSTAL_RATIO);
 }
 
 static int pt_check_event(struct perf_event *event)
@@ -161,6 +154,48 @@ const struct model pt_model = {
 	.filter_count = pt_filter_count,
 	.check_filters = pt_check_filters,
 };
+
+#ifdef CONFIG_X86_64
+static int executed_begin(struct tracer *tracer)
+{
+	bool first = !(tracer->event->attach_state & PERF_ATTACH_ITRACE);
+	int error = intel_begin(tracer);
+
+	if (!error)
+		executed_start(tracer, first);
+	return error;
+}
+
+static unsigned long executed_end(struct tracer *tracer)
+{
+	executed_stop(tracer);
+	return intel_end(tracer);
+}
+
+static void executed_flush(struct tracer *tracer)
+{
+	executed_stop(tracer);
+	executed_start(tracer, false);
+}
+
+const struct model executed_pt_model = {
+	.mode = "pt",
+	.pmu_name = "intel_pt",
+	.cell_size = 1,
+	.samples_aux = true,
+	.describe = pt_describe,
+	.begin = executed_begin,
+	.end = executed_end,
+	.check_event = pt_check_event,
+	.filter_count = pt_filter_count,
+	.check_filters = pt_check_filters,
+	.probe = executed_probe,
+	.setup = executed_setup,
+	.release = executed_release,
+	.flush = executed_flush,
+	.show_executed = executed_show,
+};
+#endif
 
 static void bts_describe(struct unit *unit)
 {

@@ -6,8 +6,11 @@
 
 static char *mode = "pt", *name, *cpumasks;
 static unsigned long copy_aux;
+static bool executed;
 module_param(mode, charp, 0444);
 MODULE_PARM_DESC(mode, "pt, bts, spe, etr, etf or trbe");
+module_param(executed, bool, 0444);
+MODULE_PARM_DESC(executed, "pt: trace what user space executes; needs run-guest -x");
 module_param(name, charp, 0444);
 MODULE_PARM_DESC(name, "PMU name (default: the real driver's)");
 module_param(cpumasks, charp, 0444);
@@ -85,6 +88,8 @@ static long sample_aux(struct perf_event *event, struct perf_output_handle *out,
 	if (!tracer->buffer || !tracer->buffer->overwrite)
 		return 0;
 	tracer_catch_up(tracer);
+	if (model->flush)
+		model->flush(tracer);
 	stream = tracer->buffer->stream;
 	return copy(&tracer->handle, out, stream->position + stream->size - size, stream->position);
 }
@@ -197,10 +202,12 @@ static int __init load(void)
 	for (i = 0; i < ARRAY_SIZE(models); i++)
 		if (!strcmp(mode, models[i]->mode))
 			model = models[i];
+	if (executed)
+		model = IS_ENABLED(CONFIG_X86_64) && model == &pt_model ? &executed_pt_model : NULL;
 	if (!model)
 		return -EINVAL;
 	tracers_init();
-	error = truth_init();
+	error = (model->probe ? model->probe() : 0) ?: truth_init();
 	if (error)
 		return error;
 	do {

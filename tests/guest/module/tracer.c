@@ -107,14 +107,10 @@ static void interrupt(struct tracer *tracer, u64 now)
 	}
 }
 
-void tracer_catch_up(struct tracer *tracer)
+static void write_due_cells(struct tracer *tracer, u64 now)
 {
-	u64 now = ktime_get_mono_fast_ns(), cells;
+	u64 cells;
 
-	/* An AUX sample may arrive in the middle of a burst. */
-	if (tracer->producing || !tracer->buffer || now < tracer->last_ns)
-		return;
-	tracer->producing = true;
 	for (cells = cells_due(tracer, now); cells && tracer->buffer;) {
 		u64 run = min(cells, tracer->room);
 
@@ -124,6 +120,30 @@ void tracer_catch_up(struct tracer *tracer)
 		if (!tracer->room)
 			interrupt(tracer, now);
 	}
+}
+
+/* The plugin cannot raise an interrupt, so the timer looks whether one is due. */
+static void poll_plugin(struct tracer *tracer, u64 now)
+{
+	struct stream *stream = tracer->buffer->stream;
+
+	stream->last_ns = tracer->last_ns = now;
+	if (READ_ONCE(stream->seq) - tracer->first_seq >= tracer->room)
+		interrupt(tracer, now);
+}
+
+void tracer_catch_up(struct tracer *tracer)
+{
+	u64 now = ktime_get_mono_fast_ns();
+
+	/* An AUX sample may arrive in the middle of a burst. */
+	if (tracer->producing || !tracer->buffer || now < tracer->last_ns)
+		return;
+	tracer->producing = true;
+	if (model->make_cell)
+		write_due_cells(tracer, now);
+	else
+		poll_plugin(tracer, now);
 	if (tracer->buffer && model->faults && model->faults(tracer)) {
 		note_change("fault", tracer->buffer->stream, now);
 		end_transaction(tracer);
@@ -160,7 +180,10 @@ void tracer_start(struct perf_event *event, int flags)
 	perf_event_addr_filters_sync(event);
 	tracer->last_ns = ktime_get_mono_fast_ns();
 	note_change("start", tracer->buffer->stream, tracer->last_ns);
-	hrtimer_start(&tracer->timer, tick_period(), HRTIMER_MODE_REL_PINNED_HARD);
+	tracer->buffer->stream->last_cpu = smp_processor_id();
+	/* A timer that has nothing to do would keep an idle CPU awake, and so writing trace. */
+	if (model->make_cell || tracer->room != NO_INTERRUPT)
+		hrtimer_start(&tracer->timer, tick_period(), HRTIMER_MODE_REL_PINNED_HARD);
 }
 
 void tracer_stop(struct perf_event *event, int flags)

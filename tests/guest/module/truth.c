@@ -164,6 +164,8 @@ int truth_init(void)
 	for (i = 0; i < LOG_COUNT; i++)
 		proc_create_single_data(logs[i].name, 0444, NULL, show_log, &logs[i]);
 	proc_create_single("fakeaux-now", 0444, NULL, show_streams);
+	if (model->show_executed)
+		proc_create_single("fakeaux-executed", 0444, NULL, model->show_executed);
 	return 0;
 }
 
@@ -172,6 +174,8 @@ void truth_exit(void)
 	int i;
 
 	remove_proc_entry("fakeaux-now", NULL);
+	if (model->show_executed)
+		remove_proc_entry("fakeaux-executed", NULL);
 	for (i = 0; i < LOG_COUNT; i++)
 		remove_proc_entry(logs[i].name, NULL);
 	free_logs();
