@@ -91,8 +91,10 @@ static void put_pt_byte(struct model *model)
 			bytes_add_u16(&model->pending, 0x8202);
 		if (sync && !model->variant.untimed)
 			bytes_add_u64(&model->pending, ++model->time << 8 | 0x19);
-		if (sync)
+		if (sync) {
+			bytes_add_u16(&model->pending, 0x2302); /* PSBEND */
 			model->next_sync += SYNC_PERIOD;
+		}
 		*bytes_extend(&model->pending, 1) =
 			model->variant.repeats ? 0xfe : (uint8_t)(4 + 2 * below(model, 60));
 	}
@@ -415,6 +417,22 @@ static void the_guard_spans_several_sync_periods(void **state)
 	ledger_free(&ledger);
 }
 
+/* Real PT pads with runs of zeros, which look like memory that was never written. */
+static void padding_does_not_hide_a_lap(void **state)
+{
+	(void)state;
+	for (uint64_t zeros = 1; zeros <= 64; zeros++) {
+		struct model model;
+
+		start(&model, &(struct variant){ .source = &intel_pt_source }, 1);
+		write_and_stop(&model, 2 * (uint64_t)SIZE - zeros);
+		memset(model.area + SIZE - zeros, 0, zeros);
+		head_settle(&model.ledger, 0, published_head(&model), 0, ++model.time);
+		assert_int_not_equal(ledger_lost(&model.ledger, 0).certainty, CERTAINTY_EXACT);
+		finish(&model);
+	}
+}
+
 #define PROPERTY(title, ...)                                                                       \
 	{                                                                                          \
 		.name = (title), .test_func = holds_for_all_seeds,                                 \
@@ -441,6 +459,7 @@ int main(void)
 		PROPERTY("etr", .source = &cs_etm_source, .copied = true),
 		cmocka_unit_test(full_mode_keeps_what_no_record_announced),
 		cmocka_unit_test(the_guard_spans_several_sync_periods),
+		cmocka_unit_test(padding_does_not_hide_a_lap),
 		cmocka_unit_test(is_as_certain_as_the_driver_allows),
 	};
 

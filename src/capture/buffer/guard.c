@@ -6,7 +6,8 @@
 
 enum {
 	LEAST_GUARD = 4096,
-	LEAST_ZEROS = 16, /* trace has no longer run of them */
+	/* Intel PT pads with runs of zeros: 21 in a row have been seen. Allow a cache line. */
+	MAX_ZEROS = 64,
 };
 
 void guard_set(struct guard *guard, const struct ledger *ledger, uint64_t place)
@@ -42,7 +43,7 @@ enum guard_verdict guard_check(const struct guard *guard, const struct ledger *l
 	if (!matches(ledger, guard->place + ledger->wrap - size, bytes, size))
 		return GUARD_CHANGED;
 	/* On the first lap, the guard reaches back into what was never written. */
-	if (size >= guard->place + LEAST_ZEROS)
+	if (size > guard->place + MAX_ZEROS)
 		return GUARD_INTACT;
 	if (ledger->timed && ledger->source->first_timestamp(bytes, size, &at, &ticks))
 		return GUARD_INTACT;
