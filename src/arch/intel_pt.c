@@ -16,6 +16,9 @@ enum {
 	SEARCH_WINDOW = 4096,
 	TSC_HEADER = 0x19,
 	TSC_PAYLOAD = 7,
+	EXTENDED_HEADER = 0x02,
+	PSBEND_OPCODE = 0x23,
+	OVF_OPCODE = 0xf3,
 };
 
 static const uint8_t psb[PSB_SIZE] = { 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82,
@@ -216,7 +219,7 @@ static bool last_sync(const uint8_t *trace, size_t size, size_t limit, size_t *a
 	return found;
 }
 
-/* Steps over one of the packets that may stand between a PSB and its TSC. False at any other. */
+/* Steps over one of the packets that may follow a PSB, other than TSC. False at any other. */
 static bool skip_status_packet(struct cursor *cursor, uint8_t header)
 {
 	static const uint8_t address_sizes[] = { 0, 2, 4, 6, 6, 0, 8, 0 };
@@ -230,7 +233,7 @@ static bool skip_status_packet(struct cursor *cursor, uint8_t header)
 			more = cursor_u8(cursor) & 1;
 		return true;
 	}
-	if (header != 0x02)
+	if (header != EXTENDED_HEADER)
 		return header == 0; /* PAD */
 	switch (cursor_u8(cursor)) {
 	case 0x03: /* CBR */
@@ -240,25 +243,47 @@ static bool skip_status_packet(struct cursor *cursor, uint8_t header)
 	case 0x73: /* TMA */
 	case 0xc8: /* VMCS */
 		return cursor_take(cursor, 5);
+	case 0xc3: /* MNT */
+		return cursor_take(cursor, 9);
 	default:
 		return false;
 	}
 }
 
+/* An overflow can take the place of the PSBEND. */
+static bool at_end_of_status(struct cursor cursor)
+{
+	uint8_t header = cursor_u8(&cursor), opcode = cursor_u8(&cursor);
+
+	return header == EXTENDED_HEADER && (opcode == PSBEND_OPCODE || opcode == OVF_OPCODE);
+}
+
+/*
+ * Reads the packets after a PSB. The CPU writes them to memory in pieces, so in a live buffer the
+ * TSC packet may end in older bytes. It counts only if the packets go on to their proper end.
+ */
+static bool read_status(struct cursor cursor, uint64_t *ticks)
+{
+	bool found = false;
+
+	while (!cursor.failed && !at_end_of_status(cursor)) {
+		uint8_t header = cursor_u8(&cursor);
+
+		if (header == TSC_HEADER && !found) {
+			*ticks = cursor_number(&cursor, TSC_PAYLOAD);
+			found = true;
+		} else if (!skip_status_packet(&cursor, header)) {
+			return false;
+		}
+	}
+	return found && !cursor.failed;
+}
+
 static bool first_timestamp(const uint8_t *trace, size_t size, size_t *at, uint64_t *ticks)
 {
-	for (*at = 0; next_psb(trace, size, at); *at += PSB_SIZE) {
-		struct cursor cursor = cursor_over(trace + *at + PSB_SIZE, size - *at - PSB_SIZE);
-		uint8_t header;
-
-		do
-			header = cursor_u8(&cursor);
-		while (!cursor.failed && header != TSC_HEADER &&
-		       skip_status_packet(&cursor, header));
-		*ticks = cursor_number(&cursor, TSC_PAYLOAD);
-		if (header == TSC_HEADER && !cursor.failed)
+	for (*at = 0; next_psb(trace, size, at); *at += PSB_SIZE)
+		if (read_status(cursor_over(trace + *at + PSB_SIZE, size - *at - PSB_SIZE), ticks))
 			return true;
-	}
 	return false;
 }
 

@@ -77,7 +77,7 @@ struct source {
 	bool (*timed)(const struct event *event);
 	/* The last sync point that starts at or before LIMIT. */
 	bool (*last_sync)(const uint8_t *trace, size_t size, size_t limit, size_t *at);
-	/* The first sync point with a timestamp. */
+	/* The first sync point that is completely written and has a timestamp. */
 	bool (*first_timestamp)(const uint8_t *trace, size_t size, size_t *at, uint64_t *ticks);
 	/* An early place that is certain to start a record, in trace that may begin inside one. */
 	bool (*find_record)(const uint8_t *trace, size_t size, size_t *at);

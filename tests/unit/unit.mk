@@ -4,3 +4,6 @@ $(BUILD)/tests/unit/store_fault_test: private LIBS += $(WRAPPED_CALLS:%=-Wl,--wr
 
 # This test keeps time by its model of a writer.
 $(BUILD)/tests/unit/copier_test: private LIBS += -Wl,--wrap=clock_monotonic_ns,--wrap=clock_ticks
+
+# This test keeps time by the timestamps of the trace that it replays.
+$(BUILD)/tests/unit/gauge_test: private LIBS += -Wl,--wrap=clock_ticks

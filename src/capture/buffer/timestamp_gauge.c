@@ -2,13 +2,33 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "capture/buffer/head.h"
 
+/* A TSC packet holds only the low 56 bits of the counter. */
+#define TIMESTAMP_MASK ((UINT64_C(1) << 56) - 1)
+/* The counter of the traced CPU may be this far ahead of ours: some milliseconds. */
+#define MAX_SKEW_TICKS (UINT64_C(1) << 24)
+
 enum {
-	STATUS_SIZE = 128, /* a sync point's timestamp is within this many bytes of it */
+	STATUS_SIZE = 256, /* a sync point ends within this many bytes, with its timestamp */
 	LANDMARKS = 4,
 	ATTEMPTS = 4,
 };
+
+uint64_t sync_point_age(struct sync_point point)
+{
+	return excess(clock_ticks() & TIMESTAMP_MASK, point.ticks);
+}
+
+/*
+ * Such a timestamp is half written, or dates from before a suspend that reset the counter. If it
+ * were accepted, every true one after it would look old.
+ */
+static bool is_in_future(struct sync_point point)
+{
+	return point.ticks > (clock_ticks() & TIMESTAMP_MASK) + MAX_SKEW_TICKS;
+}
 
 /* The first sync point from OFFSET on, before END. Its place is only an offset. */
 static bool point_from(const struct ledger *ledger, uint64_t offset, uint64_t end,
@@ -16,14 +36,17 @@ static bool point_from(const struct ledger *ledger, uint64_t offset, uint64_t en
 {
 	/* Further than this without one, the buffer has not been written there. */
 	uint64_t size = min_u64(4 * ledger->sync_period + STATUS_SIZE, ledger->wrap - offset);
+	uint64_t limit = offset + min_u64(size, excess(end, offset) + STATUS_SIZE);
 	size_t at;
 
-	size = min_u64(size, excess(end, offset) + STATUS_SIZE);
-	if (!ledger->source->first_timestamp(ledger->areas[0].bytes + offset, size, &at,
-					     &point->ticks))
-		return false;
-	point->place = offset + at;
-	return point->place < end;
+	for (; ledger->source->first_timestamp(ledger->areas[0].bytes + offset, limit - offset, &at,
+					       &point->ticks);
+	     offset = point->place + 1) {
+		point->place = offset + at;
+		if (!is_in_future(*point))
+			return point->place < end;
+	}
+	return false;
 }
 
 bool sync_point_remains_before(const struct ledger *ledger, struct sync_point point, uint64_t end)
@@ -105,10 +128,13 @@ static void advance(struct timestamp_gauge *gauge, const struct ledger *ledger,
 
 bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct ledger *ledger)
 {
-	struct sync_point before = gauge->newest, first, newest, oldest;
+	struct sync_point before, first, newest, oldest;
 	uint64_t held, attempt = 0;
 	bool overtaken;
 
+	if (is_in_future(gauge->newest))
+		gauge->newest.ticks = 0;
+	before = gauge->newest;
 	gauge->missed_laps = false;
 	do {
 		if (!find_newest(ledger, &first, &newest))

@@ -15,6 +15,9 @@ struct sync_point {
 	uint64_t ticks;
 };
 
+/* The ticks that have passed since POINT was written. */
+uint64_t sync_point_age(struct sync_point point);
+
 /* Whether the writer has not yet overwritten POINT. */
 bool sync_point_remains(const struct ledger *ledger, struct sync_point point);
 

@@ -9,7 +9,6 @@
 #define PUBLISH_EVERY_NS (250 * NS_PER_MS)
 #define FLUSH_EVERY_NS NS_PER_S
 #define FIRST_HURRY_NS (2 * NS_PER_MS)
-#define TIMESTAMP_MASK ((UINT64_C(1) << 56) - 1)
 
 static enum gauge_method choose_method(const struct ledger *ledger)
 {
@@ -110,7 +109,7 @@ static void look_at_timestamps(struct trace_gauge *gauge, uint64_t now_ns)
 	const struct sync_point *newest = &gauge->timestamps.newest;
 
 	if (timestamp_gauge_read(&gauge->timestamps, gauge->ledger)) {
-		uint64_t age = excess(clock_ticks() & TIMESTAMP_MASK, newest->ticks);
+		uint64_t age = sync_point_age(*newest);
 
 		/* After a long time unwatched, what is new need not be recent. */
 		gauge->grew_ns =
