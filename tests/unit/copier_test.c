@@ -33,6 +33,9 @@ struct variant {
 	bool loops;    /* the same bytes between timestamps */
 	bool inherits; /* so the head is published by a disable, and at each switch */
 	bool drops;    /* the records of a stall are lost */
+	/* As in real PT: sync points drift against the buffer, and bytes reach memory in pieces. */
+	unsigned drift;
+	unsigned piece;
 };
 
 static struct {
@@ -46,10 +49,12 @@ static struct {
 	bool running;
 	bool dropping;
 	uint64_t written;
+	uint64_t buffered; /* so many of those bytes are not in memory yet */
 	uint64_t place;
 	uint64_t announced; /* a place */
 	uint64_t clock_readings;
 	uint64_t ns_per_kib;
+	uint64_t idle_ns; /* before the first byte */
 	uint64_t
 		slack; /* the driver pads although it has this much more room than a record needs */
 
@@ -80,7 +85,7 @@ static struct {
 
 static uint64_t time_at(uint64_t position)
 {
-	return START_NS + position * model.ns_per_kib / KIB;
+	return START_NS + model.idle_ns + position * model.ns_per_kib / KIB;
 }
 
 /* A reading takes a nanosecond, so that a stop has a length. */
@@ -96,12 +101,14 @@ uint64_t __wrap_clock_ticks(void)
 
 static uint8_t pt_byte(uint64_t position)
 {
-	uint64_t at = position % SYNC_PERIOD;
+	uint64_t at = position % (SYNC_PERIOD + model.variant.drift);
 
 	if (at < 16)
 		return at % 2 ? 0x82 : 0x02;
 	if (at < 24)
 		return (uint8_t)((time_at(position - at) << 8 | 0x19) >> 8 * (at - 16));
+	if (at < 26)
+		return at % 2 ? 0x23 : 0x02;
 	return model.variant.loops ? 0xfe : (uint8_t)(4 + 2 * (position * 2654435761U % 61));
 }
 
@@ -129,10 +136,18 @@ static void send_record(uint32_t type, const uint64_t *words, size_t count)
 	bytes_free(&record);
 }
 
+static void flush(void)
+{
+	for (; model.buffered; model.buffered--)
+		model.writable[(model.place - model.buffered) & (model.size - 1)] =
+			byte_at(model.written - model.buffered);
+}
+
 static void publish(void)
 {
 	uint64_t size = model.place - model.announced, head = model.place;
 
+	flush();
 	if (model.variant.source->head == HEAD_OFFSET) {
 		head %= model.size;
 		size = model.size;
@@ -166,8 +181,11 @@ static void interrupt_if_due(void)
 static void run_writer(uint64_t size)
 {
 	for (uint64_t end = model.written + size; model.running && model.written < end;) {
-		for (unsigned i = 0; i < model.variant.record_size; i++)
-			model.writable[model.place++ & (model.size - 1)] = byte_at(model.written++);
+		model.place += model.variant.record_size;
+		model.written += model.variant.record_size;
+		model.buffered += model.variant.record_size;
+		if (!model.variant.piece || model.place % model.variant.piece == 0)
+			flush();
 		interrupt_if_due();
 	}
 }
@@ -547,6 +565,36 @@ static void a_burst_is_stopped_in_time(void **state)
 	}
 }
 
+static void start_fast_and_write_little(uint64_t idle_ns)
+{
+	struct reading reading;
+
+	start(&plain[0], 2 * MIB, 1000);
+	model.idle_ns = idle_ns;
+	for (int look = 0; look < 2; look++) {
+		write_and_drain(model.size / 32);
+		buffer_read(&rig.buffer, UINT64_MAX, &reading);
+	}
+}
+
+/* The copy of a full buffer would take too long for this writer, but there is little to copy. */
+static void only_what_is_held_counts_towards_a_stop(void **state)
+{
+	(void)state;
+	start_fast_and_write_little(0);
+	assert_true(snap((struct cut_request){ UINT64_MAX, .whole = true }).ran_on);
+	finish();
+}
+
+/* A CPU that has just woken up has not been writing at its present rate all along. */
+static void an_idle_stretch_does_not_count_as_trace(void **state)
+{
+	(void)state;
+	start_fast_and_write_little(10 * NS_PER_S);
+	assert_true(snap(unsaved).ran_on);
+	finish();
+}
+
 #define STALLS(title, ...)                                                                         \
 	{                                                                                          \
 		.name = (title), .test_func = is_never_torn,                                       \
@@ -559,6 +607,10 @@ int main(void)
 		STALLS("pt", &intel_pt_source, .record_size = 1),
 		STALLS("pt in a loop", &intel_pt_source, .record_size = 1, .loops = true),
 		STALLS("pt of a task", &intel_pt_source, .record_size = 1, .inherits = true),
+		STALLS("pt in pieces of 16", &intel_pt_source, .record_size = 1, .drift = 7,
+		       .piece = 16),
+		STALLS("pt of a task in pieces of 64", &intel_pt_source, .record_size = 1,
+		       .inherits = true, .drift = 7, .piece = 64),
 		STALLS("spe", &arm_spe_source, .record_size = 24),
 		STALLS("spe of a task", &arm_spe_source, .record_size = 24, .inherits = true),
 		STALLS("spe, losing records", &arm_spe_source, .record_size = 16, .drops = true),
@@ -570,6 +622,8 @@ int main(void)
 		cmocka_unit_test(what_is_copied_in_time_is_kept),
 		cmocka_unit_test(a_fast_writer_is_stopped_first),
 		cmocka_unit_test(a_burst_is_stopped_in_time),
+		cmocka_unit_test(only_what_is_held_counts_towards_a_stop),
+		cmocka_unit_test(an_idle_stretch_does_not_count_as_trace),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,9 +46,13 @@ static uint64_t forecast(struct buffer *buffer, const struct cut_request *reques
 
 	buffer->kind->read(buffer, request->most, &reading);
 	rate = reading.state == BUFFER_IDLE ? 0 : reading.bytes_per_s.value;
-	size = ledger->written - ledger->saved +
-	       scale(rate, excess(buffer_now(buffer), ledger->time_ns), NS_PER_S);
-	size = request->whole ? ledger->reach : max_u64(size, reading.unsaved);
+	size = ledger->written - ledger->saved;
+	/* Timestamps show where the writer is. The other gauges can miss a lap, so estimate it. */
+	if (reading.method != GAUGE_TIMESTAMPS)
+		size += scale(rate, excess(buffer_now(buffer), ledger->time_ns), NS_PER_S);
+	size = min_u64(max_u64(size, reading.unsaved), ledger->reach);
+	if (request->whole)
+		size += ledger->saved;
 	size = min_u64(size, min_u64(request->most, ledger->reach));
 	trace->grace_ns = scale(ledger->reach - size + size / PLANNED_LOSS, NS_PER_S, rate + 1);
 	if (reading.bytes_per_s.certainty != CERTAINTY_EXACT ||
