@@ -1,5 +1,6 @@
 # make             build $(BUILD)/auxtop; installs nothing
 # make run         install missing packages, build, open the live screen (ARGS=...)
+# make demo        the live screen on emulated Intel PT, in a QEMU guest
 # make test        install missing packages, build, run the tests (TESTS=... picks some)
 # make install     install under $(DESTDIR)$(PREFIX); dist/dist.mk lists the folders
 # make uninstall   remove that again
@@ -122,7 +123,7 @@ BULKY_TESTS := 'test_a_long_trace_*' 'test_every_capture_*' 'test_eviction_and_d
 	'test_pt_flow_*' 'test_bts_*' 'test_filters_and_*' 'test_no_stack_*' 'test_spe_records_*' \
 	'test_five_slow_calls_*'
 
-.PHONY: run test sanitize races picture build-packages test-packages ci-packages
+.PHONY: run demo test sanitize races picture build-packages test-packages ci-packages
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES) $(LIB_PACKAGES)
 test-packages:
@@ -134,6 +135,10 @@ ci-packages:
 run: build-packages
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	@scripts/run-live $(BUILD)/auxtop $(ARGS)
+
+demo: test-packages
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@BUILD=$(abspath $(BUILD)) scripts/demo $(BUILD)/demo
 
 test: test-packages
 	@$(MAKE) $(SUBMAKE_FLAGS) programs

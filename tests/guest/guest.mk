@@ -11,6 +11,19 @@ TEST_TARGETS += $(BUILD)/tests/guest/tools/cellcheck
 $(BUILD)/tests/guest/tools/cellcheck: tests/guest/tools/cellcheck.c tests/guest/module/cell.h
 	$(call step,CC,$<) $(CC) $(PROGRAM_FLAGS) -o $@ $<
 
+# What the cases on executed trace run, built as a distribution would build them.
+GUEST_WORKLOADS := $(BUILD)/tests/guest/workloads
+ifeq ($(shell uname -m),x86_64)
+TEST_TARGETS += $(addprefix $(GUEST_WORKLOADS)/,bursts obstacles pricer pricer-cet)
+endif
+$(GUEST_WORKLOADS)/%: tests/guest/workloads/%.cc
+	$(call step,CXX,$<) $(CXX) -O2 -pthread -Wall -Wextra -o $@ $<
+$(GUEST_WORKLOADS)/%: tests/guest/workloads/%.c
+	$(call step,CC,$<) $(CC) -O2 -Wall -Wextra -fcf-protection=none -o $@ $<
+# The kernel emulates a probed push, but runs a probed endbr64 out of line.
+$(GUEST_WORKLOADS)/%-cet: tests/guest/workloads/%.c
+	$(call step,CC,$<) $(CC) -O2 -Wall -Wextra -fcf-protection=full -o $@ $<
+
 OTHER_GUESTS := amd64/6.12 arm64/6.1 arm64/6.12
 
 .PHONY: cross matrix

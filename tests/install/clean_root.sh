@@ -42,7 +42,7 @@ test_the_readmes_commands_work_in_a_clean_debian() {
 	write_enter
 
 	mapfile -t commands < <(sed -n 's/^    \(make [a-z]*\) .*/\1/p' "$ROOT/README.md")
-	assert_equal "${commands[*]:0:2}" "make run make test" "the README's first commands"
+	assert_equal "${commands[*]:0:3}" "make run make demo make test" "the README's first commands"
 	screen_start 100x30 ./enter "${commands[0]}"
 	wait_until screen_is_live_or_ended
 	screen_keys s
@@ -51,7 +51,7 @@ test_the_readmes_commands_work_in_a_clean_debian() {
 	screen_keys q
 	screen_wait_exit 0
 	./enter 'build/auxtop report auxtop-snapshots --limit 3'
-	./enter "${commands[1]}"
+	./enter "${commands[2]}"
 }
 
 screen_is_live_or_ended() {

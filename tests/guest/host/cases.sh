@@ -69,3 +69,12 @@ guest() {
 	"$RIG/run-guest" -o out -t "$GUEST_TIMEOUT" -f "$ROOT/tests/assert.sh:/rig/assert.sh" \
 		-f "$ROOT/tests/tmux.sh:/rig/tmux.sh" "${options[@]}" guest-script "${@:2}"
 }
+
+# executed_guest [RUN_GUEST_OPTION...] <<'END'
+# Like guest, but Intel PT traces what really runs, and PATH also has tests/guest/workloads.
+executed_guest() {
+	[[ $(uname -m) == x86_64 ]] || skip "executed trace needs an x86-64 machine"
+	need_decoder libipt
+	{ printf 'fakeaux mode=pt executed=1; ' && cat; } |
+		guest -x -d "$BUILD/tests/guest/workloads" "$@"
+}

@@ -75,6 +75,8 @@ make_initramfs() {
 		add_file "$each"
 	done
 
+	[[ ! $interactive ]] || infocmp -x | tic -x -o "$root/etc/terminfo" -
+
 	chmod -R a+rX "$root"
 	(cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$work/initrd"
 }

@@ -85,3 +85,17 @@ assert_books() {
 		if $worst == "exact" then all(.certainty == "exact") and $sum == $truth
 		else any(.certainty == $worst) and $sum <= $truth end'
 }
+
+# executed: with "fakeaux executed=1", how many instructions have been traced, on all CPUs.
+executed() {
+	awk '{ sum += $4 } END { printf "%.0f\n", sum }' /proc/fakeaux-executed
+}
+
+# count_executed NAME COMMAND...: runs it, and writes how many were traced meanwhile to /out/NAME.truth.
+count_executed() {
+	local name="$1" before
+	shift
+	before=$(executed)
+	"$@"
+	echo $(($(executed) - before)) >"/out/$name.truth"
+}
