@@ -57,6 +57,22 @@ static void calls_that_never_end_stay_bounded(void **state)
 	calls_free(&calls);
 }
 
+/* A breakpoint on arm64's retaa sees the link register before it is authenticated. */
+static void a_signed_return_address_is_the_same_address(void **state)
+{
+	struct hit entry = { 10, 1, ROLE_ENTRY, .stack = 64, .return_address = 0x7f80001234 };
+	struct hit leave = { 17, 1, ROLE_EXIT, .stack = 64, .return_address = 0x5ad2ff80001234 };
+	struct calls calls = { 0 };
+
+	(void)state;
+	feed(&calls, entry);
+	assert_int_equal(feed(&calls, leave), 7);
+	feed(&calls, entry);
+	leave.return_address += 4;
+	assert_int_equal(feed(&calls, leave), UNKNOWN);
+	calls_free(&calls);
+}
+
 static void durations_fall_between_round_figures(void **state)
 {
 	(void)state;
@@ -71,6 +87,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lost_records_give_no_false_duration),
 		cmocka_unit_test(calls_that_never_end_stay_bounded),
+		cmocka_unit_test(a_signed_return_address_is_the_same_address),
 		cmocka_unit_test(durations_fall_between_round_figures),
 	};
 

@@ -5,6 +5,9 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
+/* At arm64's retaa the link register is still signed, in the bits from 36 up at the most. */
+#define UNSIGNED_BITS ((UINT64_C(1) << 36) - 1)
+
 static uint64_t key_of(const struct hit *hit)
 {
 	return hit->stack ^
@@ -55,7 +58,7 @@ bool calls_follow(struct calls *calls, const struct hit *hit, uint64_t *duration
 	/* The exit of a tail call's target is also reached by its other callers. */
 	paired = entry->trigger == hit->trigger && entry->pid == hit->pid &&
 		 (!entry->return_address || !hit->return_address ||
-		  entry->return_address == hit->return_address);
+		  !((entry->return_address ^ hit->return_address) & UNSIGNED_BITS));
 	*duration_ns = hit->time_ns - entry->time_ns;
 	free(entry);
 	return paired;

@@ -15,6 +15,7 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 #include <elf.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -31,6 +32,7 @@ struct effect {
 	enum {
 		GOES_ON,
 		RETURNS,
+		RETURNS_AUTHENTICATED,
 		HALTS,
 		BRANCHES,
 		JUMPS,
@@ -104,6 +106,49 @@ static struct effect x86_effect(struct exit_search *search, const cs_insn *instr
 				0 };
 }
 
+static struct effect arm64_indirect_jump(const struct exit_search *search, bool through_x17)
+{
+	return (struct effect){ search->table_age <= TABLE_LOOK_BACK ? JUMPS_BY_TABLE
+				: through_x17                        ? JUMPS_BY_SLOT
+								     : JUMPS_ANYWHERE,
+				search->slot };
+}
+
+/* The target of the branch at ADDRESS, whose offset in words has WIDTH bits from bit 5 on. */
+static uint64_t arm64_target(uint64_t address, uint32_t word, unsigned width)
+{
+	return address + (uint64_t)((int64_t)((uint64_t)word << (59 - width)) >> (64 - width)) * 4;
+}
+
+/*
+ * The branches and traps that are newer than Capstone 4, by their encodings. Later versions know
+ * some of them, under IDs that 4 lacks. False for any other instruction.
+ */
+static bool arm64_newer_effect(const struct exit_search *search, uint64_t address, uint32_t word,
+			       struct effect *effect)
+{
+	/* retaa and retab, and their forms that also sign with the PC */
+	if ((word & 0xfffffbe0) == 0xd65f0be0 || (word & 0xffc0001f) == 0x5500001f)
+		*effect = (struct effect){ RETURNS_AUTHENTICATED, 0 };
+	else if ((word & 0xfefff800) == 0xd61f0800) /* braa, brab, braaz, brabz */
+		*effect = arm64_indirect_jump(search, (word >> 5 & 31) == 17);
+	else if ((word & 0xfefff800) == 0xd63f0800) /* blraa and the like */
+		*effect = (struct effect){ GOES_ON, 0 };
+	else if ((word & 0xff000010) == 0x54000010) /* bc.cond */
+		*effect = (struct effect){ BRANCHES, arm64_target(address, word, 19) };
+	else if (word <= 0xffff) /* udf */
+		*effect = (struct effect){ HALTS, 0 };
+	else
+		return false;
+	return true;
+}
+
+/* Whether WORD is in the group of branch and system instructions, and is none of the latter. */
+static bool arm64_may_branch(uint32_t word)
+{
+	return (word & 0x1c000000) == 0x14000000 && word >> 24 != 0xd5;
+}
+
 static struct effect arm64_effect(struct exit_search *search, const cs_insn *instruction)
 {
 	const cs_arm64 *detail = &instruction->detail->arm64;
@@ -135,14 +180,35 @@ static struct effect arm64_effect(struct exit_search *search, const cs_insn *ins
 			last->type == ARM64_OP_MEM ? search->page + (uint64_t)last->mem.disp : 0;
 		break;
 	case ARM64_INS_BR:
-		return (struct effect){ search->table_age <= TABLE_LOOK_BACK ? JUMPS_BY_TABLE
-					: last->reg == ARM64_REG_X17         ? JUMPS_BY_SLOT
-									     : JUMPS_ANYWHERE,
-					search->slot };
+		return arm64_indirect_jump(search, last->reg == ARM64_REG_X17);
 	default:
 		break;
 	}
 	return (struct effect){ GOES_ON, 0 };
+}
+
+/* Finds the effect of the instruction at ADDRESS. Returns its length, or 0 if it is not known. */
+static size_t read_instruction(struct exit_search *search, const uint8_t *code, size_t left,
+			       uint64_t address, cs_insn *instruction, struct effect *effect)
+{
+	bool is_arm64 = search->program->machine == EM_AARCH64;
+	uint32_t word = 0;
+
+	if (is_arm64) {
+		if (left < sizeof(word))
+			return 0;
+		memcpy(&word, code, sizeof(word));
+		if (arm64_newer_effect(search, address, word, effect))
+			return sizeof(word);
+	}
+	if (cs_disasm_iter(search->disassembler, &code, &left, &address, instruction)) {
+		*effect = (is_arm64 ? arm64_effect : x86_effect)(search, instruction);
+		return instruction->size;
+	}
+	/* Capstone 4 lacks LSE atomics, SVE and more, but all arm64 instructions have one length.
+	 */
+	*effect = (struct effect){ GOES_ON, 0 };
+	return is_arm64 && !arm64_may_branch(word) ? sizeof(word) : 0;
 }
 
 /* Has the code at TARGET disassembled too, unless it is already. */
@@ -186,6 +252,10 @@ static bool refuse_entry(struct exit_search *search, const char *why)
 
 static bool follow(struct exit_search *search, struct effect effect, uint64_t address)
 {
+	if (effect.kind == RETURNS_AUTHENTICATED) {
+		search->exits->authenticated = address;
+		effect.kind = RETURNS;
+	}
 	if (effect.kind == JUMPS_BY_SLOT) {
 		effect.target = program_slot_target(search->program, effect.target);
 		if (!effect.target)
@@ -207,25 +277,26 @@ static bool sweep(struct exit_search *search, size_t index, cs_insn *instruction
 	struct stretch stretch = search->stretches[index];
 	size_t wanted = stretch.nameless ? NAMELESS_REACH : stretch.end - stretch.start;
 	uint8_t *code = must_alloc(wanted, 1);
-	size_t left = program_read(search->program, stretch.start, code, wanted);
+	size_t size = program_read(search->program, stretch.start, code, wanted);
 	bool good = true, goes_on = true;
 	uint64_t address = stretch.start;
-	const uint8_t *at = code;
 
 	search->table_age = TABLE_LOOK_BACK + 1;
 	while (good && (stretch.nameless ? goes_on : address < stretch.end)) {
+		size_t done = address - stretch.start, length;
 		struct effect effect;
 
-		if (!cs_disasm_iter(search->disassembler, &at, &left, &address, instruction)) {
+		search->table_age++;
+		length = read_instruction(search, code + done, size - done, address, instruction,
+					  &effect);
+		if (!length) {
 			good = fail(search->err, "the instruction at 0x%" PRIx64 " is not known",
 				    address);
 			break;
 		}
-		search->stretches[index].end = max_u64(stretch.end, address);
-		search->table_age++;
-		effect = (search->program->machine == EM_X86_64 ? x86_effect : arm64_effect)(
-			search, instruction);
-		good = follow(search, effect, instruction->address);
+		search->stretches[index].end = max_u64(stretch.end, address + length);
+		good = follow(search, effect, address);
+		address += length;
 		goes_on = effect.kind == GOES_ON || effect.kind == BRANCHES;
 		/* Only a function's size says where the cases of its switch end. */
 		if (good && stretch.nameless && effect.kind == JUMPS_BY_TABLE)

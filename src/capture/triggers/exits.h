@@ -15,6 +15,7 @@ enum {
 struct exits {
 	uint64_t addresses[MOST_EXITS];
 	size_t count;
+	uint64_t authenticated; /* an exit that is arm64's retaa or retab, or 0 */
 	bool entry_unclear; /* its first instruction does not only begin calls, so nothing can time
 			       it */
 };

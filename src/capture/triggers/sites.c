@@ -120,8 +120,10 @@ static bool time_function(struct sites *sites, const struct mapped_program *mapp
 {
 	const struct site_context *context = sites->context;
 	struct exits exits;
+	bool found = exits_find(mapped->program, function, &exits, err);
 
-	if (exits_find(mapped->program, function, &exits, err)) {
+	/* The kernel can neither step nor simulate these (arm_probe_decode_insn()). */
+	if (found && !(exits.authenticated && context->uprobes)) {
 		for (size_t i = 0; i < exits.count; i++)
 			if (!add_probe(sites, mapped, exits.addresses[i], ROLE_EXIT, err))
 				return false;
@@ -132,6 +134,14 @@ static bool time_function(struct sites *sites, const struct mapped_program *mapp
 		sites->method = "return probe";
 		if (!add_probe(sites, mapped, function->address, ROLE_RETURN, err))
 			return false;
+	} else if (found) {
+		error_set(err,
+			  "%s returns through retaa or retab, on which the kernel cannot put a "
+			  "uprobe",
+			  sites->spec->name);
+		return fail_remedy(
+			err, "give --return-probes, which can crash a program that switches stacks "
+			     "or throws through it; or build it with -march=armv8.2-a or older");
 	} else {
 		error_prefix(err, "the exits of %s cannot be found", sites->spec->name);
 		return fail_remedy(err,
