@@ -3,10 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
+
+#define MIDR_PATH "/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1"
 
 /* The value of the first "KEY : VALUE" line of /proc/cpuinfo. */
 static bool cpuinfo(const char *key, char *out, size_t size)
@@ -37,7 +40,7 @@ bool cpu_identity(char *out, size_t size)
 	static const char *const keys[] = { "vendor_id", "cpu family", "model", "stepping" };
 	char value[64];
 
-	if (file_read_line(out, size, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"))
+	if (file_read_line(out, size, MIDR_PATH, 0))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		if (!cpuinfo(keys[i], value, sizeof(value)))
@@ -45,6 +48,20 @@ bool cpu_identity(char *out, size_t size)
 		text_append(out, size, "%s%s", i ? "," : "", value);
 	}
 	return true;
+}
+
+enum arm_core cpu_arm_core_of(const char *identity)
+{
+	uint64_t midr = identity && text_starts(identity, "0x") ? strtoull(identity, NULL, 16) : 0;
+
+	return (enum arm_core)((midr >> 24 & 0xff) << 12 | (midr >> 4 & 0xfff));
+}
+
+enum arm_core cpu_arm_core(int cpu)
+{
+	char midr[32];
+
+	return cpu_arm_core_of(file_read_line(midr, sizeof(midr), MIDR_PATH, cpu) ? midr : NULL);
 }
 
 bool cpu_has_flag(const char *flag)
@@ -98,6 +115,20 @@ uint64_t cpu_unwind_registers(void)
 #else
 	return 0;
 #endif
+}
+
+uint64_t cpu_vector_length_register(void)
+{
+#ifdef __aarch64__
+	return getauxval(AT_HWCAP) & HWCAP_SVE ? UINT64_C(1) << 46 : 0; /* PERF_REG_ARM64_VG */
+#else
+	return 0;
+#endif
+}
+
+uint64_t cpu_link_register(void)
+{
+	return cpu_is_arm64() ? UINT64_C(1) << 30 : 0;
 }
 
 struct call_convention cpu_call_convention(void)

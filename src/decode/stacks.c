@@ -138,6 +138,25 @@ static size_t read_chain(struct walk *walk, struct walker *walker, const struct 
 	return count;
 }
 
+/* Returns the new count. Imprecise call frame information may name a caller that the chain has. */
+static size_t add_leaf_caller(struct walk *walk, struct walker *walker, const struct sample *sample,
+			      struct code_point *points, size_t count)
+{
+	const struct code_point *caller;
+	size_t next = 0;
+
+	while (next < count && is_kernel_address(points[next].address))
+		next++;
+	if (next == count || count == MOST_SAMPLED_FRAMES)
+		return count;
+	caller = unwind_leaf_caller(walk, walker, sample, &points[next++]);
+	if (!caller || (next < count && points[next].address == caller->address))
+		return count;
+	memmove(points + next + 1, points + next, (count - next) * sizeof(*points));
+	points[next] = *caller;
+	return count + 1;
+}
+
 static size_t read_stack(struct walk *walk, struct walker *walker, const struct sample *sample,
 			 struct code_point *points)
 {
@@ -148,6 +167,8 @@ static size_t read_stack(struct walk *walk, struct walker *walker, const struct 
 	if (sample->registers && sample->stack_size)
 		count += unwind_sample(walk, walker, sample, points + count,
 				       MOST_SAMPLED_FRAMES - count);
+	else if (sample->registers)
+		count = add_leaf_caller(walk, walker, sample, points, count);
 	if (!count)
 		points[count++] = *walk_locate(walk, walker, sample->ip, sample->stamp.time);
 	while (in_user < min_u64(count, 2) &&

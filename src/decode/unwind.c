@@ -11,13 +11,16 @@
 enum {
 	MOST_REGISTERS = 33,
 	MOST_OPERANDS = 16,
+	/* DWARF and perf number arm64's registers alike. */
+	ARM64_LR = 30,
+	ARM64_VG = 46, /* the length of an SVE vector, in 64-bit words */
 };
 
 struct abi {
 	const char *arch;
 	size_t count;
 	unsigned sp, fp, pc;
-	uint64_t code_mask;           /* without pointer authentication's bits */
+	bool is_arm64;
 	uint8_t perf[MOST_REGISTERS]; /* perf's number for each of DWARF's */
 };
 
@@ -27,12 +30,11 @@ static const struct abi abis[] = {
 	  7,
 	  6,
 	  16,
-	  UINT64_MAX,
+	  false,
 	  { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 } },
-	{ "aarch64", 33, 31, 29, 32, (UINT64_C(1) << 48) - 1, { 0,  1,  2,  3,  4,  5,  6,  7,  8,
-								9,  10, 11, 12, 13, 14, 15, 16, 17,
-								18, 19, 20, 21, 22, 23, 24, 25, 26,
-								27, 28, 29, 30, 31, 32 } },
+	{ "aarch64", 33, 31, 29, 32, true, { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+					     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+					     22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 } },
 };
 
 struct unwinder {
@@ -40,6 +42,7 @@ struct unwinder {
 	const struct sample *sample;
 	uint64_t stack_start;
 	uint64_t registers[MOST_REGISTERS];
+	uint64_t vector_length; /* 0 if it was not sampled */
 	uint64_t cfa;
 	bool interrupted; /* the address is one that had not run yet, not one to return to */
 };
@@ -74,6 +77,10 @@ static bool read_operand(const struct unwinder *unwinder, const Dwarf_Op *op, ui
 		offset = op->number2;
 	} else if (op->atom != DW_OP_regx) {
 		return false;
+	}
+	if (number == ARM64_VG && unwinder->vector_length) {
+		*value = unwinder->vector_length + offset;
+		return true;
 	}
 	if (number >= unwinder->abi->count)
 		return false;
@@ -159,7 +166,7 @@ static bool follow_rule(struct unwinder *unwinder, Dwarf_Frame *rule)
 	for (int i = 0; i < (int)abi->count; i++)
 		if (!restore(unwinder, rule, i, &callers[i]) && i == link)
 			return false;
-	callers[abi->pc] = callers[link] & abi->code_mask;
+	callers[abi->pc] = callers[link];
 	memcpy(unwinder->registers, callers, sizeof(callers));
 	return true;
 }
@@ -171,10 +178,8 @@ static bool follow_frame_pointer(struct unwinder *unwinder)
 
 	unwinder->interrupted = false;
 	registers[unwinder->abi->sp] = frame + 16;
-	if (!read_stack(unwinder, frame + 8, &registers[unwinder->abi->pc]))
-		return false;
-	registers[unwinder->abi->pc] &= unwinder->abi->code_mask;
-	return read_stack(unwinder, frame, &registers[unwinder->abi->fp]);
+	return read_stack(unwinder, frame + 8, &registers[unwinder->abi->pc]) &&
+	       read_stack(unwinder, frame, &registers[unwinder->abi->fp]);
 }
 
 static Dwarf_Frame *find_rule(struct image *image, uint64_t address)
@@ -193,52 +198,96 @@ static Dwarf_Frame *find_rule(struct image *image, uint64_t address)
 	return rule;
 }
 
-static bool read_registers(struct unwinder *unwinder, const char *arch, uint64_t recorded)
+/* NULL if the sample has no registers, or those of an ABI that is not known. */
+static const struct abi *abi_of(const struct walk *walk, const struct sample *sample)
 {
-	const struct abi *abi = abis;
+	const char *arch = walk->decoding->snapshot->machine.arch;
 
-	while (abi < abis + COUNT_OF(abis) && (!arch || strcmp(abi->arch, arch) != 0))
-		abi++;
-	if (abi == abis + COUNT_OF(abis) ||
-	    unwinder->sample->registers_abi != PERF_SAMPLE_REGS_ABI_64)
-		return false;
-	for (size_t i = 0; i < abi->count; i++) {
-		uint64_t bit = UINT64_C(1) << abi->perf[i];
-		size_t before = (size_t)__builtin_popcountll(recorded & (bit - 1));
+	if (!arch || !sample->registers || sample->registers_abi != PERF_SAMPLE_REGS_ABI_64)
+		return NULL;
+	for (const struct abi *abi = abis; abi < abis + COUNT_OF(abis); abi++)
+		if (strcmp(abi->arch, arch) == 0)
+			return abi;
+	return NULL;
+}
 
-		if (recorded & bit)
-			memcpy(&unwinder->registers[i], unwinder->sample->registers + 8 * before,
-			       8);
+/* NUMBER is perf's. Returns 0 if the register was not sampled. */
+static uint64_t sampled_register(const struct walk *walk, const struct sample *sample,
+				 unsigned number)
+{
+	uint64_t recorded = walk->event->attr.attr.sample_regs_user, bit = UINT64_C(1) << number;
+	size_t before = (size_t)__builtin_popcountll(recorded & (bit - 1));
+	uint64_t value = 0;
+
+	if (recorded & bit)
+		memcpy(&value, sample->registers + before * sizeof(value), sizeof(value));
+	return value;
+}
+
+/*
+ * Where a caller is; NULL if ADDRESS is in no mapped code. On arm64 a return address may be signed
+ * in all bits above the kernel's CONFIG_ARM64_VA_BITS, which no recording states. Too wide a mask
+ * leaves signature bits that point at nothing, so the widest that leads into code is the right one.
+ */
+static const struct code_point *locate_caller(struct walk *walk, struct walker *walker,
+					      const struct abi *abi, uint64_t address,
+					      uint64_t time)
+{
+	static const unsigned widths[] = { 52, 48, 47, 42, 39, 36 };
+
+	for (size_t i = 0; i < (abi->is_arm64 ? COUNT_OF(widths) : 1); i++) {
+		uint64_t mask = abi->is_arm64 ? (UINT64_C(1) << widths[i]) - 1 : UINT64_MAX;
+		const struct code_point *at = walk_locate(walk, walker, address & mask, time);
+
+		if (at->function->image->path)
+			return at;
 	}
-	unwinder->abi = abi;
-	unwinder->stack_start = unwinder->registers[abi->sp];
-	return true;
+	return NULL;
 }
 
 size_t unwind_sample(struct walk *walk, struct walker *walker, const struct sample *sample,
 		     struct code_point *points, size_t most)
 {
-	struct unwinder unwinder = { .sample = sample, .interrupted = true };
+	const struct abi *abi = abi_of(walk, sample);
+	struct unwinder unwinder = { .abi = abi, .sample = sample, .interrupted = true };
 	size_t count = 0;
 
-	if (!read_registers(&unwinder, walk->decoding->snapshot->machine.arch,
-			    walk->event->attr.attr.sample_regs_user))
+	if (!abi)
 		return 0;
+	for (size_t i = 0; i < abi->count; i++)
+		unwinder.registers[i] = sampled_register(walk, sample, abi->perf[i]);
+	unwinder.vector_length = abi->is_arm64 ? sampled_register(walk, sample, ARM64_VG) : 0;
+	unwinder.stack_start = unwinder.registers[abi->sp];
 	while (count < most) {
-		uint64_t pc = unwinder.registers[unwinder.abi->pc];
-		uint64_t sp = unwinder.registers[unwinder.abi->sp];
-		const struct code_point *at =
-			walk_locate(walk, walker, pc - !unwinder.interrupted, sample->stamp.time);
+		uint64_t pc = unwinder.registers[abi->pc] - !unwinder.interrupted;
+		uint64_t sp = unwinder.registers[abi->sp], time = sample->stamp.time;
+		const struct code_point *at = count ? locate_caller(walk, walker, abi, pc, time)
+						    : walk_locate(walk, walker, pc, time);
 		Dwarf_Frame *rule;
 
-		if (is_kernel_address(at->address) || (count && !at->function->image->path))
+		if (!at || is_kernel_address(at->address))
 			break;
 		points[count++] = *at;
 		rule = find_rule(at->function->image, at->image_address);
 		if (!(rule ? follow_rule(&unwinder, rule) : follow_frame_pointer(&unwinder)) ||
-		    unwinder.registers[unwinder.abi->sp] <
-			    sp + (count > 1 && !unwinder.interrupted))
+		    unwinder.registers[abi->sp] < sp + (count > 1 && !unwinder.interrupted))
 			break;
 	}
 	return count;
+}
+
+const struct code_point *unwind_leaf_caller(struct walk *walk, struct walker *walker,
+					    const struct sample *sample,
+					    const struct code_point *leaf)
+{
+	const struct abi *abi = abi_of(walk, sample);
+	uint64_t link = abi && abi->is_arm64 ? sampled_register(walk, sample, ARM64_LR) : 0;
+	Dwarf_Frame *rule = link ? find_rule(leaf->function->image, leaf->image_address) : NULL;
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	/* libdw gives no operations and a null pointer for a register that has kept its value. */
+	if (!rule || dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) != 0 || count || ops)
+		return NULL;
+	return locate_caller(walk, walker, abi, link - 1, sample->stamp.time);
 }

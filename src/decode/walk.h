@@ -185,6 +185,14 @@ void stacks_take_operation(struct walk *walk, struct walker *walker, const struc
 size_t unwind_sample(struct walk *walk, struct walker *walker, const struct sample *sample,
 		     struct code_point *points, size_t most);
 
+/*
+ * unwind.c: the caller of LEAF, the innermost frame in user space, if arm64's link register still
+ * holds its address; else NULL. A chain of frame pointers lacks that frame.
+ */
+const struct code_point *unwind_leaf_caller(struct walk *walk, struct walker *walker,
+					    const struct sample *sample,
+					    const struct code_point *leaf);
+
 /* notes.c */
 void notes_write(struct walk *walk);
 

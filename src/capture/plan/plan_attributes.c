@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "arch/cpu.h"
+#include "base/file.h"
 #include "capture/plan/plan_steps.h"
 #include "capture/plan/refusal.h"
 
@@ -52,8 +53,24 @@ static void choose_rate(const struct planning *planning, struct event *event)
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static bool choose_call_graph(const struct planning *planning, struct perf_event_attr *attr)
+/* Only a PMU with PERF_PMU_CAP_EXTENDED_REGS can sample it, and sysfs does not say which has. */
+static void add_vector_length(struct event *event)
 {
+	struct event trial = *event;
+	int fd;
+
+	if (!cpu_vector_length_register())
+		return;
+	trial.attr.attr.sample_regs_user |= cpu_vector_length_register();
+	fd = plan_open_trial(&trial);
+	if (fd >= 0)
+		event->attr = trial.attr;
+	file_close(&fd);
+}
+
+static bool choose_call_graph(const struct planning *planning, struct event *event)
+{
+	struct perf_event_attr *attr = &event->attr.attr;
 	enum call_graph kind = planning->wish->call_graph;
 
 	if (kind == CALL_GRAPH_NONE || (kind == CALL_GRAPH_DEFAULT && planning->plan->source))
@@ -61,8 +78,11 @@ static bool choose_call_graph(const struct planning *planning, struct perf_event
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	/* Newer kernels refuse a user the kernel's frames even where no sample can have any. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	if (kind != CALL_GRAPH_DWARF)
+	if (kind != CALL_GRAPH_DWARF) {
+		attr->sample_regs_user = cpu_link_register();
+		attr->sample_type |= attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0;
 		return true;
+	}
 	if (!cpu_unwind_registers()) {
 		error_set(planning->err, "--call-graph dwarf works on x86-64 and arm64 only");
 		return fail_remedy(planning->err, "use --call-graph fp");
@@ -72,6 +92,7 @@ static bool choose_call_graph(const struct planning *planning, struct perf_event
 	attr->sample_stack_user =
 		planning->wish->stack_size ? planning->wish->stack_size : DEFAULT_STACK;
 	attr->exclude_callchain_user = 1;
+	add_vector_length(event);
 	return true;
 }
 
@@ -83,7 +104,7 @@ static bool configure_sampler(const struct planning *planning, struct event *eve
 	choose_rate(planning, event);
 	attr->write_backward = !plan->source && plan->mode == MODE_SNAPSHOT;
 	attr->context_switch = !plan->source && plan->switches && event == plan->list.events;
-	return choose_call_graph(planning, attr);
+	return choose_call_graph(planning, event);
 }
 
 static bool configure_trace(const struct planning *planning, struct event *event)
@@ -103,13 +124,13 @@ static bool configure_trace(const struct planning *planning, struct event *event
 	if (!attr->sample_period && alone && plan->source->head == HEAD_UNKNOWN)
 		attr->sample_period = wish->period;
 	asked = attr->sample_period;
-	attr->sample_period = max_u64(asked, 1);
 	if (event->sink[0] && !plan->source->find_sink) {
 		error_set_usage(planning->err, "%s has no sinks", event->pmu.name);
 		return fail_remedy(planning->err, "leave '@%s' out", event->sink);
 	}
 	if (plan->source->configure && !plan->source->configure(event, &situation, planning->err))
 		return false;
+	attr->sample_period = max_u64(attr->sample_period, 1);
 	if (asked && asked != attr->sample_period)
 		notice(planning->listener, "%s: the period %" PRIu64 " is rounded to %" PRIu64,
 		       event->pmu.name, asked, (uint64_t)attr->sample_period);

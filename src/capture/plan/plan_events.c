@@ -24,8 +24,7 @@ const struct source *plan_default_source(void)
 	return best;
 }
 
-/* Opens the event for a moment, on this thread if it can be, else on a CPU. */
-static int open_trial(const struct event *event)
+int plan_open_trial(const struct event *event)
 {
 	union event_attr attr = event->attr;
 	struct cpus cpus;
@@ -44,7 +43,7 @@ static int open_trial(const struct event *event)
 static bool has_aux_area(const struct event *event)
 {
 	struct event_pages pages = { 0 };
-	int fd = event->attr.attr.type < PERF_TYPE_MAX ? -1 : open_trial(event);
+	int fd = event->attr.attr.type < PERF_TYPE_MAX ? -1 : plan_open_trial(event);
 	bool has = fd >= 0 && pages_map_data(&pages, fd, kernel_page_size(), false) &&
 		   (pages_map_aux(&pages, fd, 2 * kernel_page_size(), false) || errno == ENOMEM);
 
@@ -139,7 +138,7 @@ static bool add_default_sampler(const struct planning *planning)
 
 	text_format(text, sizeof(text), "cycles%s", modifier);
 	if (event_list_parse(&trial, text, planning->err))
-		fd = open_trial(&trial.events[0]);
+		fd = plan_open_trial(&trial.events[0]);
 	if (fd < 0)
 		text_format(text, sizeof(text), "cpu-clock%s", modifier);
 	file_close(&fd);

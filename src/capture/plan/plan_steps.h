@@ -12,6 +12,9 @@ struct planning {
 	struct error *err;
 };
 
+/* Opens EVENT disabled, on this thread if it can be, else on a CPU. Returns a descriptor, or -1. */
+int plan_open_trial(const struct event *event);
+
 /* Reads the events, and finds the source and the mode. */
 bool plan_events(const struct planning *planning);
 
