@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "arch/cpu.h"
 #include "arch/source.h"
@@ -14,13 +15,31 @@ enum {
 	LONGEST_PACKET = 10,
 	LARGEST_RECORD = 2048,
 	PERIOD_STEP = 256,
+	DEFAULT_PERIOD = 65536,
 };
+
+#define LONGEST_PERIOD UINT64_C(0xffffff00) /* PMSIRR_EL1.INTERVAL */
+#define ROOT_PID_NAMESPACE 0xeffffffcU      /* the kernel's PROC_PID_INIT_INO */
+
+/*
+ * At the shortest period, which is perf's default, a busy core fills 4 MiB in some 20 ms; at this
+ * one it takes over a second. A filter on latency or events drops most records by itself.
+ */
+static void choose_period(struct event *event, uint64_t least)
+{
+	bool filtered = event_term(event, "min_latency") || event_term(event, "event_filter");
+
+	event->attr.attr.sample_period = filtered ? least : DEFAULT_PERIOD;
+	/* A fixed period can fall into step with a loop, and sample one of its instructions. */
+	event_default_term(event, "jitter", 1);
+}
 
 static bool configure(struct event *event, const struct situation *situation, struct error *err)
 {
 	struct perf_event_attr *attr = &event->attr.attr;
 	uint64_t least = pmu_cap(&event->pmu, "min_interval", 10, 4096);
 
+	(void)situation;
 	if (attr->freq) {
 		error_set_usage(err, "%s samples every so many operations, not at a frequency",
 				event->pmu.name);
@@ -34,14 +53,28 @@ static bool configure(struct event *event, const struct situation *situation, st
 		error_set_usage(err, "with the term 'discard' there is no trace to record");
 		return fail_remedy(err, "leave 'discard' out");
 	}
+	if (!attr->sample_period)
+		choose_period(event, least);
 	/* The driver would change the period silently; the file should have the true one. */
 	attr->sample_period = max_u64(attr->sample_period / PERIOD_STEP * PERIOD_STEP, least);
-	if (situation->per_cpu)
-		event_default_term(event, "ts_enable", 1);
+	attr->sample_period = min_u64(attr->sample_period, LONGEST_PERIOD);
+	/*
+	 * Since auxtop's records have times, perf decodes by time
+	 * (arm_spe__is_timeless_decoding()). It would take trace without timestamps to be older
+	 * than every mapping.
+	 */
+	event_default_term(event, "ts_enable", 1);
 	attr->sample_type |= PERF_SAMPLE_DATA_SRC;
 	if (event_term(event, "pa_enable"))
 		attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
 	return true;
+}
+
+static bool in_root_pid_namespace(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino == ROOT_PID_NAMESPACE;
 }
 
 /* The first version of the layout: older perf gives no samples, and no error, for the second. */
@@ -50,7 +83,8 @@ static bool describe(const struct event *event, const struct trace_facts *facts,
 {
 	(void)err;
 	bytes_add_u64(words, event->pmu.type);
-	bytes_add_u64(words, facts->situation.per_cpu);
+	bytes_add_u64(words, (facts->situation.per_cpu ? SPE_INFO_PER_CPU : 0) |
+				     (in_root_pid_namespace() ? 0 : SPE_INFO_FOREIGN_CONTEXTS));
 	return true;
 }
 

@@ -5,6 +5,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The first version of AUXTRACE_INFO has the PMU's type, then these flags, which perf ignores. */
+enum {
+	SPE_INFO_WORDS = 2,
+	SPE_INFO_PER_CPU = 1,
+	/*
+	 * Recorded in a container. Context packets have the thread IDs of the root PID namespace,
+	 * which are not those in the records.
+	 */
+	SPE_INFO_FOREIGN_CONTEXTS = 2,
+};
+
 /* The length of the packet at AT, which may reach past SIZE. */
 static inline size_t spe_packet_size(const uint8_t *trace, size_t size, size_t at)
 {

@@ -184,14 +184,25 @@ static uint64_t time_of(const struct decoding *decoding, const struct spe_record
 	return record->ticks == UNKNOWN ? UNKNOWN : decoding_time(decoding, record->ticks);
 }
 
+/* The thread that the record's context packet names, or UNKNOWN. */
+static uint64_t context_of(const struct decoding *decoding, const struct spe_record *record)
+{
+	bool foreign = decoding->snapshot->trace_info_count == SPE_INFO_WORDS &&
+		       (decoding_info(decoding, 1) & SPE_INFO_FOREIGN_CONTEXTS);
+
+	return foreign ? UNKNOWN : record->context;
+}
+
 static void decode(void *state, const struct portion *portion, struct batch *batch)
 {
 	const struct decoding *decoding = state;
+	enum arm_core core = cpu_arm_core_of(decoding->snapshot->machine.cpuid);
 	struct owner owner = NOBODY;
 	struct spe_record record;
 
 	for (size_t at = 0; at < portion->size; at = record.end) {
-		bool whole = read_record(portion, at, &record), named = record.context != UNKNOWN;
+		bool whole = read_record(portion, at, &record);
+		bool named = context_of(decoding, &record) != UNKNOWN;
 		uint64_t time = time_of(decoding, &record);
 
 		if (!whole || record.pc == UNKNOWN) {
@@ -206,6 +217,9 @@ static void decode(void *state, const struct portion *portion, struct batch *bat
 				      : owner_by_records(decoding, portion, portion->cpu, time);
 			batch_set_owner(batch, &owner);
 		}
+		if (record.operation.kind == OPERATION_LOAD ||
+		    record.operation.kind == OPERATION_STORE)
+			record.operation.level = operation_level(&record.operation, core);
 		memcpy(batch_add_payload(batch, STEP_OPERATION, time, record.pc,
 					 sizeof(record.operation)),
 		       &record.operation, sizeof(record.operation));
@@ -302,7 +316,7 @@ static void look_ahead(struct lister *lister, const struct decoding *decoding, s
 
 	read_record(lister->portion, at, &record);
 	lister->packet.time_ns = time_of(decoding, &record);
-	lister->packet.context = (int32_t)record.context;
+	lister->packet.context = (int32_t)context_of(decoding, &record);
 }
 
 static void list(void *state, const struct portion *portion, const struct packet_sink *sink)

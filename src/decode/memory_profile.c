@@ -92,7 +92,7 @@ void memory_profile_add(struct memory_profile **place, const struct traced_event
 	}
 	operation_sums_add(&profile->all, operation);
 	if (operation->kind == OPERATION_LOAD || operation->kind == OPERATION_STORE)
-		operation_sums_add(&profile->levels[operation_level(operation)], operation);
+		operation_sums_add(&profile->levels[operation->level], operation);
 	if (operation->data_address == UNKNOWN)
 		return;
 	data = data_of(profile, operation->data_address, event->thread->pid);

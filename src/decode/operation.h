@@ -2,6 +2,7 @@
 #ifndef DECODE_OPERATION_H
 #define DECODE_OPERATION_H
 
+#include "arch/cpu.h"
 #include "base/numbers.h"
 
 enum operation_kind {
@@ -9,6 +10,18 @@ enum operation_kind {
 	OPERATION_LOAD,
 	OPERATION_STORE,
 	OPERATION_BRANCH,
+};
+
+/* How far a load or store had to go. */
+enum memory_level {
+	LEVEL_UNKNOWN,
+	LEVEL_L1,
+	LEVEL_BETWEEN, /* a cache between the first and the last */
+	LEVEL_PEER,    /* the cache of another core or cluster */
+	LEVEL_LLC,
+	LEVEL_MEMORY,
+	LEVEL_REMOTE,
+	MEMORY_LEVELS,
 };
 
 /* Bits of EVENTS. */
@@ -25,6 +38,7 @@ enum {
 /* What the record lacks is UNKNOWN. */
 struct operation {
 	enum operation_kind kind;
+	enum memory_level level; /* of a load or store */
 	uint64_t events;
 	uint64_t target;
 	uint64_t data_address;
@@ -35,21 +49,11 @@ struct operation {
 };
 
 #define NO_OPERATION                                                                               \
-	((struct operation){ OPERATION_OTHER, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,      \
-			     UNKNOWN })
+	((struct operation){ OPERATION_OTHER, LEVEL_UNKNOWN, 0, UNKNOWN, UNKNOWN, UNKNOWN,         \
+			     UNKNOWN, UNKNOWN, UNKNOWN })
 
-/* How far a load or store had to go. */
-enum memory_level {
-	LEVEL_UNKNOWN,
-	LEVEL_L1,
-	LEVEL_BETWEEN, /* a cache between the first and the last */
-	LEVEL_LLC,
-	LEVEL_MEMORY,
-	LEVEL_REMOTE,
-	MEMORY_LEVELS,
-};
-
-enum memory_level operation_level(const struct operation *operation);
+/* CORE is the design of the CPU that sampled it, which says what the data source means. */
+enum memory_level operation_level(const struct operation *operation, enum arm_core core);
 const char *memory_level_name(enum memory_level level);
 const char *operation_kind_name(enum operation_kind kind);
 
