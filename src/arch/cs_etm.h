@@ -12,6 +12,20 @@
 enum {
 	ETM_FRAME_SIZE = 16,
 	ETM_LAST_TRACE_ID = 0x6f,
+	ETM_TRCCONFIGR_TIMESTAMP = 1 << 11,
+	/* In ETMv3's ETMCR, and in the event's config until newer kernels moved it. */
+	ETM_CONFIG_TIMESTAMP = 1 << 28,
 };
+
+/* The fields of a PERF_RECORD_AUX_OUTPUT_HW_ID. Older kernels leave the sink 0. */
+static inline uint8_t etm_trace_id(uint64_t hw_id)
+{
+	return (uint8_t)hw_id;
+}
+
+static inline uint32_t etm_sink_id(uint64_t hw_id)
+{
+	return (uint32_t)(hw_id >> 8);
+}
 
 #endif

@@ -103,10 +103,15 @@ static bool create_decoder(struct etm_state *state, const struct description *un
 	return !ocsd_dt_create_decoder(state->tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, &id);
 }
 
+/* The value of the CPU's HW_ID record, or 0. */
+static uint64_t hw_id_of(const struct etm_state *state, int32_t cpu)
+{
+	return (uintptr_t)map_get(&state->decoding->world.trace_ids, (uint32_t)cpu);
+}
+
 static void add_unit(struct etm_state *state, const struct description *description)
 {
-	uintptr_t announced =
-		(uintptr_t)map_get(&state->decoding->world.trace_ids, (uint32_t)description->cpu);
+	uint8_t announced = etm_trace_id(hw_id_of(state, description->cpu));
 	size_t source = description->magic == ETM_MAGIC_ETE ? ETE_PARAMETERS : ETM4_PARAMETERS;
 	uint8_t id = (uint8_t)(announced ? announced : description->parameters[TRACEIDR]);
 	struct etm_unit unit = { state, description->cpu, .time_ns = UNKNOWN, .context = -1,
@@ -143,7 +148,22 @@ static void ask_for_elements(struct etm_state *state)
 		__lsan_enable();
 }
 
-/* IDs differ only within a sink, so the buffer's own CPU has the first claim on its ID. */
+/* IDs are unique only within a sink, so where two CPUs have one ID, the closer one gets it. */
+enum closeness {
+	SAME_CPU,
+	SAME_SINK,
+	ELSEWHERE,
+};
+
+static enum closeness closeness_to_buffer(const struct etm_state *state, int32_t cpu)
+{
+	uint32_t sink = etm_sink_id(hw_id_of(state, state->portion->chunk->cpu));
+
+	if (cpu == state->portion->cpu)
+		return SAME_CPU;
+	return sink && sink == etm_sink_id(hw_id_of(state, cpu)) ? SAME_SINK : ELSEWHERE;
+}
+
 static void build_tree(struct etm_state *state)
 {
 	const struct snapshot *snapshot = state->decoding->snapshot;
@@ -155,9 +175,10 @@ static void build_tree(struct etm_state *state)
 	state->tree = ocsd_create_dcd_tree(
 		state->raw ? OCSD_TRC_SRC_SINGLE : OCSD_TRC_SRC_FRAME_FORMATTED,
 		OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
-	for (int own = 1; state->tree && own >= 0; own--)
+	for (enum closeness closeness = SAME_CPU; state->tree && closeness <= ELSEWHERE;
+	     closeness++)
 		for (size_t at = HEADER_WORDS; next_description(snapshot, &at, &unit);)
-			if ((unit.cpu == state->portion->cpu) == own)
+			if (closeness_to_buffer(state, unit.cpu) == closeness)
 				add_unit(state, &unit);
 	if (state->tree && !state->sink) {
 		ask_for_elements(state);

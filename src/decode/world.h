@@ -39,7 +39,7 @@ struct world {
 	struct event_finder events;
 	struct space kernel;
 	struct map spaces, threads;
-	struct map trace_ids; /* by CPU, as HW_ID records gave them */
+	struct map trace_ids; /* by CPU: the value of its HW_ID record */
 	struct schedule schedule;
 	bool cpu_wide; /* it has the switches of all tasks, traced or not */
 	uint64_t lost_records;

@@ -170,7 +170,7 @@ static void take_hint(struct world *world, const struct record *record)
 static void take_trace_id(struct world *world, const struct record *record)
 {
 	struct cursor body = record_body(record);
-	uintptr_t id = cursor_u8(&body);
+	uintptr_t id = cursor_u64(&body);
 
 	if (id)
 		map_put(&world->trace_ids, (uint32_t)event_finder_stamp(&world->events, record).cpu,

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "store/bounds.h"
+#include "store/perf_info.h"
 
 #define EXCHANGE(a, b)                                                                             \
 	do {                                                                                       \
@@ -27,6 +28,7 @@ struct version {
 struct merger {
 	struct snapshot *first; /* until a second comes */
 	struct snapshot *merged;
+	struct snapshot older; /* has only the trace information that MERGED has had before */
 	struct bytes state;
 	struct map records; /* these three are sets */
 	struct map ids;
@@ -363,6 +365,13 @@ static void merge_objects(struct merger *merger, struct snapshot *snapshot)
 	}
 }
 
+static void exchange_trace_info(struct snapshot *a, struct snapshot *b)
+{
+	EXCHANGE(a->trace_format, b->trace_format);
+	EXCHANGE(a->trace_info, b->trace_info);
+	EXCHANGE(a->trace_info_count, b->trace_info_count);
+}
+
 /* The merged snapshot takes the newest one's description, and leaves it the old to release. */
 static void take_description(struct snapshot *merged, struct snapshot *snapshot, bool first)
 {
@@ -377,10 +386,15 @@ static void take_description(struct snapshot *merged, struct snapshot *snapshot,
 							 : add_known(newer->gap_ns, older->gap_ns);
 	}
 	EXCHANGE(merged->machine, snapshot->machine);
+	/*
+	 * On arm64, CYCLES is the scheduler clock's epoch, which moves on. The conversion takes
+	 * ticks from before it to be a whole turn of the counter later.
+	 */
+	if (merged->conversion.is_short)
+		snapshot->conversion.cycles =
+			min_u64(snapshot->conversion.cycles, merged->conversion.cycles);
 	EXCHANGE(merged->conversion, snapshot->conversion);
-	EXCHANGE(merged->trace_format, snapshot->trace_format);
-	EXCHANGE(merged->trace_info, snapshot->trace_info);
-	EXCHANGE(merged->trace_info_count, snapshot->trace_info_count);
+	exchange_trace_info(merged, snapshot);
 	if (snapshot->tracing_data.size)
 		EXCHANGE(merged->tracing_data, snapshot->tracing_data);
 }
@@ -397,6 +411,8 @@ static bool fold_in(struct merger *merger, struct snapshot *snapshot, struct err
 		merge_chunks(merger, snapshot);
 		merge_objects(merger, snapshot);
 		take_description(merger->merged, snapshot, first);
+		perf_info_keep_units(snapshot, &merger->older);
+		exchange_trace_info(snapshot, &merger->older);
 	}
 	snapshot_free(snapshot);
 	return good;
@@ -484,6 +500,7 @@ static void complete(struct merger *merger)
 	struct event_finder events = event_finder_of(merged);
 
 	drop_repeats(merged);
+	perf_info_keep_units(merged, &merger->older);
 	if (merged->event_count)
 		records_sort(&merger->state, &events);
 	event_finder_free(&events);
@@ -508,6 +525,7 @@ struct snapshot *merger_finish(struct merger *merger)
 	map_free(&merger->buffers, free);
 	map_free(&merger->objects, free);
 	map_free(&merger->files, free);
+	free(merger->older.trace_info);
 	free(merger);
 	return result;
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "store/perf_format.h"
+#include "store/perf_info.h"
 
 enum {
 	/* perf refuses attributes longer than its own, and no decoder needs the later fields. */
@@ -22,11 +23,13 @@ size_t perf_attr_size(const struct snapshot *snapshot)
 	return size;
 }
 
-void perf_attr_write(const struct snapshot_event *event, size_t size, struct bytes *out)
+void perf_attr_write(const struct snapshot *snapshot, const struct snapshot_event *event,
+		     size_t size, struct bytes *out)
 {
 	union event_attr attr = event->attr;
 
 	attr.attr.size = (uint32_t)size;
+	attr.attr.config = perf_info_config(snapshot, event);
 	bytes_add(out, &attr, size);
 }
 
@@ -75,7 +78,7 @@ static void add_events(struct bytes *out, const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		const struct snapshot_event *event = &snapshot->events[i];
 
-		perf_attr_write(event, attr_size, out);
+		perf_attr_write(snapshot, event, attr_size, out);
 		bytes_add_u32(out, (uint32_t)event->id_count);
 		add_string(out, event->name);
 		for (size_t j = 0; j < event->id_count; j++)

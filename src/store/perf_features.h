@@ -9,7 +9,8 @@
 
 /* The size that all of the snapshot's attributes are written with. */
 size_t perf_attr_size(const struct snapshot *snapshot);
-void perf_attr_write(const struct snapshot_event *event, size_t size, struct bytes *out);
+void perf_attr_write(const struct snapshot *snapshot, const struct snapshot_event *event,
+		     size_t size, struct bytes *out);
 
 /* The BUILD_ID section. PATHS are as in struct perf_aliases. */
 void perf_build_ids_write(const struct snapshot *snapshot, char *const *paths, struct bytes *out);

@@ -86,7 +86,7 @@ static struct place add_attrs(struct builder *builder)
 	start = here(builder);
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		ids = (struct place){ ids.offset + ids.size, 8 * snapshot->events[i].id_count };
-		perf_attr_write(&snapshot->events[i], attr_size, &builder->glue);
+		perf_attr_write(snapshot, &snapshot->events[i], attr_size, &builder->glue);
 		add_place(&builder->glue, ids);
 	}
 	return (struct place){ start, here(builder) - start };

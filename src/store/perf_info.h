@@ -15,6 +15,13 @@
  */
 bool perf_info_write(const struct snapshot *snapshot, struct bytes *out, struct error *err);
 
+/* The event's config, with the bit that perf tests for CoreSight timestamps if the trace has any.
+ */
+uint64_t perf_info_config(const struct snapshot *snapshot, const struct snapshot_event *event);
+
+/* Adds to NEWER's words the CoreSight trace units that only OLDER has, such as an offline CPU's. */
+void perf_info_keep_units(struct snapshot *newer, const struct snapshot *older);
+
 /* The type of the PMU that wrote the trace, or UNKNOWN. */
 uint64_t perf_info_pmu_type(const struct snapshot *snapshot);
 
