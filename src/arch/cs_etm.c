@@ -7,10 +7,33 @@
 #include "arch/cpu.h"
 #include "arch/source.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 enum {
 	ETE_ARCHITECTURE = 0x5a13, /* the low half of TRCDEVARCH */
+	/* A wakeup comes at each quarter, and trbe_normal_offset() may skip two pages for each. */
+	TRBE_ERRATA_LEAST_PAGES = 16,
+};
+
+/* The ID registers of ETMv4 and ETE, in AUXTRACE_INFO's order. */
+enum {
+	IDR0,
+	IDR1,
+	IDR2,
+	IDR8,
+	AUTHSTATUS,
+	DEVARCH,
+	MOST_REGISTERS,
+};
+
+/* A CPU's trace unit. The event's cache has one for each CPU number. */
+struct trace_unit {
+	uint64_t magic; /* 0 until it has been read */
+	uint64_t registers[MOST_REGISTERS];
+	size_t register_count;
+	uint64_t clock_source;
+	const char *unreadable; /* the first register that sysfs lacks, or NULL */
 };
 
 static bool read_register(const struct event *event, int cpu, const char *name, uint64_t *value)
@@ -21,6 +44,54 @@ static bool read_register(const struct event *event, int cpu, const char *name, 
 static uint64_t bits(uint64_t value, unsigned low, unsigned high)
 {
 	return value >> low & ((UINT64_C(2) << (high - low)) - 1);
+}
+
+static struct trace_unit read_unit(const struct event *event, int cpu)
+{
+	static const char *const etm3[] = { "mgmt/etmccer", "mgmt/etmidr" };
+	static const char *const etm4[] = { "trcidr/trcidr0", "trcidr/trcidr1", "trcidr/trcidr2",
+					    "trcidr/trcidr8", "mgmt/trcauthstatus" };
+	bool old = file_exists("%s/cpu%d/mgmt/etmidr", event->pmu.path, cpu);
+	size_t count = old ? COUNT_OF(etm3) : COUNT_OF(etm4);
+	struct trace_unit unit = { .magic = old ? ETM_MAGIC_V3 : ETM_MAGIC_V4,
+				   .register_count = count,
+				   .clock_source = UINT64_MAX };
+	const char *const *names = old ? etm3 : etm4;
+
+	for (size_t i = 0; i < count && !unit.unreadable; i++)
+		if (!read_register(event, cpu, names[i], &unit.registers[i]))
+			unit.unreadable = names[i];
+	if (read_register(event, cpu, "mgmt/trcdevarch", &unit.registers[DEVARCH]) &&
+	    bits(unit.registers[DEVARCH], 0, 15) == ETE_ARCHITECTURE) {
+		unit.magic = ETM_MAGIC_ETE;
+		unit.register_count = MOST_REGISTERS;
+	}
+	read_register(event, cpu, "ts_source", &unit.clock_source);
+	return unit;
+}
+
+static bool is_online(int cpu)
+{
+	struct cpus online;
+
+	return cpus_read("/sys/devices/system/cpu/online", &online) && cpus_has(&online, cpu);
+}
+
+/*
+ * NULL if CPU has been offline whenever this was called. Each register is read by interrupting the
+ * CPU (etmv4_cross_read()), so it is read once. On an offline CPU the read succeeds, with a value
+ * that means nothing.
+ */
+static const struct trace_unit *unit_of(const struct event *event, int cpu)
+{
+	struct trace_unit *unit = (struct trace_unit *)event->cache + cpu;
+
+	if (!unit->magic && is_online(cpu)) {
+		*unit = read_unit(event, cpu);
+		if (!is_online(cpu))
+			unit->magic = 0;
+	}
+	return unit->magic ? unit : NULL;
 }
 
 /* Leaves out the CPUs that have no trace unit. False if sysfs names none at all. */
@@ -39,11 +110,13 @@ static bool confine_to_units(const struct event *event, struct cpus *cpus)
 /* The first of the terms that are set which CPU's trace unit cannot do, or NULL. */
 static const char *lacking_term(const struct event *event, int cpu)
 {
+	const struct trace_unit *unit = unit_of(event, cpu);
 	uint64_t idr0, idr2;
 
-	if (!read_register(event, cpu, "trcidr/trcidr0", &idr0) ||
-	    !read_register(event, cpu, "trcidr/trcidr2", &idr2))
+	if (!unit || unit->unreadable || unit->magic == ETM_MAGIC_V3)
 		return NULL;
+	idr0 = unit->registers[IDR0];
+	idr2 = unit->registers[IDR2];
 	if (event_term(event, "contextid1") && bits(idr2, 5, 9) != 4)
 		return "contextid1";
 	if (event_term(event, "contextid2") && (!bits(idr2, 29, 30) || bits(idr2, 10, 14) < 4))
@@ -93,7 +166,12 @@ static bool choose_sink(struct event *event, struct error *err)
 
 static bool configure(struct event *event, const struct situation *situation, struct error *err)
 {
+	size_t unit_count = 0;
+
 	confine_to_units(event, &event->cpus);
+	FOR_EACH_CPU (cpu, &event->cpus)
+		unit_count = (size_t)cpu + 1;
+	event->cache = must_alloc(unit_count, sizeof(struct trace_unit));
 	if (event_term(event, "preset") && !event_term(event, "configid")) {
 		error_set_usage(err,
 				"the term 'preset' belongs to a configuration, and none is named");
@@ -121,6 +199,23 @@ static size_t default_sinks(const struct event *event, char *name, size_t size)
 	return count;
 }
 
+/*
+ * For errata 2119858, 2139208, 2224489 and 2253138, the TRBE driver needs the head on a page
+ * boundary and short of the last page. It pads up to that only in a writable buffer. In one that
+ * is overwritten, trbe_apply_work_around_before_enable() warns and fails from the first stop on.
+ */
+static bool has_trbe_errata(const struct cpus *cpus)
+{
+	FOR_EACH_CPU (cpu, cpus) {
+		enum arm_core core = cpu_arm_core(cpu);
+
+		if (core == ARM_NEOVERSE_N2 || core == ARM_COBALT_100 || core == ARM_CORTEX_A710 ||
+		    core == ARM_CORTEX_X2)
+			return true;
+	}
+	return false;
+}
+
 static void find_sink(const struct event *event, struct sink *sink)
 {
 	struct cpus cpus = event->cpus;
@@ -131,6 +226,8 @@ static void find_sink(const struct event *event, struct sink *sink)
 		count = default_sinks(event, sink->name, sizeof(sink->name));
 	sink->copies = !text_starts(sink->name, "trbe");
 	sink->shared = sink->copies && count == 1 && confine_to_units(event, &cpus);
+	sink->no_overwrite = !sink->copies && has_trbe_errata(&event->cpus);
+	sink->least_pages = sink->no_overwrite ? TRBE_ERRATA_LEAST_PAGES : 0;
 	if (!sink->shared)
 		sink->name[0] = '\0';
 }
@@ -142,9 +239,12 @@ static uint64_t configuration_register(const struct event *event)
 		const char *term;
 		uint64_t bits;
 	} terms[] = {
-		{ "branch_broadcast", 1U << 3 }, { "cycacc", 1U << 4 },
-		{ "contextid1", 1U << 6 },       { "contextid2", 1U << 7 | 1U << 15 },
-		{ "timestamp", 1U << 11 },       { "retstack", 1U << 12 },
+		{ "branch_broadcast", 1U << 3 },
+		{ "cycacc", 1U << 4 },
+		{ "contextid1", 1U << 6 },
+		{ "contextid2", 1U << 7 | 1U << 15 },
+		{ "timestamp", ETM_TRCCONFIGR_TIMESTAMP },
+		{ "retstack", 1U << 12 },
 	};
 	uint64_t value = 0;
 
@@ -154,44 +254,21 @@ static uint64_t configuration_register(const struct event *event)
 	return value;
 }
 
-static bool add_registers(const struct event *event, int cpu, const char *const *names,
-			  size_t count, struct bytes *words, struct error *err)
+static void describe_unit(const struct event *event, int cpu, uint8_t trace_id, struct bytes *words)
 {
-	for (size_t i = 0; i < count; i++) {
-		uint64_t value;
+	const struct trace_unit *unit = unit_of(event, cpu);
+	bool old = unit->magic == ETM_MAGIC_V3;
+	uint64_t etmcr = event->attr.attr.config |
+			 (event_term(event, "timestamp") ? ETM_CONFIG_TIMESTAMP : 0);
 
-		if (!read_register(event, cpu, names[i], &value))
-			return fail(err, "%s/cpu%d/%s cannot be read, and a decoder needs it",
-				    event->pmu.path, cpu, names[i]);
-		bytes_add_u64(words, value);
-	}
-	return true;
-}
-
-static bool describe_unit(const struct event *event, int cpu, uint8_t trace_id, struct bytes *words,
-			  struct error *err)
-{
-	static const char *const etm3[] = { "mgmt/etmccer", "mgmt/etmidr" };
-	static const char *const etm4[] = { "trcidr/trcidr0",     "trcidr/trcidr1",
-					    "trcidr/trcidr2",     "trcidr/trcidr8",
-					    "mgmt/trcauthstatus", "mgmt/trcdevarch" };
-	uint64_t architecture = 0, clock_source = UINT64_MAX;
-	bool old = file_exists("%s/cpu%d/mgmt/etmidr", event->pmu.path, cpu);
-	bool ete = read_register(event, cpu, "mgmt/trcdevarch", &architecture) &&
-		   bits(architecture, 0, 15) == ETE_ARCHITECTURE;
-	size_t count = old ? COUNT_OF(etm3) : COUNT_OF(etm4) - !ete;
-
-	bytes_add_u64(words, old ? ETM_MAGIC_V3 : ete ? ETM_MAGIC_ETE : ETM_MAGIC_V4);
+	bytes_add_u64(words, unit->magic);
 	bytes_add_u64(words, (uint64_t)cpu);
-	bytes_add_u64(words, 2 + count + !old);
-	bytes_add_u64(words, old ? event->attr.attr.config : configuration_register(event));
+	bytes_add_u64(words, 2 + unit->register_count + !old);
+	bytes_add_u64(words, old ? etmcr : configuration_register(event));
 	bytes_add_u64(words, trace_id);
-	if (!add_registers(event, cpu, old ? etm3 : etm4, count, words, err))
-		return false;
-	read_register(event, cpu, "ts_source", &clock_source);
+	bytes_add(words, unit->registers, unit->register_count * sizeof(*unit->registers));
 	if (!old)
-		bytes_add_u64(words, clock_source);
-	return true;
+		bytes_add_u64(words, unit->clock_source);
 }
 
 /*
@@ -202,8 +279,8 @@ static uint8_t trace_id(const struct trace_facts *facts, int cpu, bool *taken)
 {
 	unsigned id = 0x10 + 2 * (unsigned)cpu;
 
-	if (facts->trace_ids[cpu] && !facts->raw)
-		return facts->trace_ids[cpu];
+	if (etm_trace_id(facts->hw_ids[cpu]) && !facts->raw)
+		return etm_trace_id(facts->hw_ids[cpu]);
 	if (id > ETM_LAST_TRACE_ID || taken[id])
 		for (id = ETM_LAST_TRACE_ID; id > 1 && taken[id];)
 			id--;
@@ -215,15 +292,24 @@ static bool describe(const struct event *event, const struct trace_facts *facts,
 		     struct bytes *words, struct error *err)
 {
 	bool taken[UINT8_MAX + 1] = { false };
+	struct cpus cpus = { 0 };
 
+	FOR_EACH_CPU (cpu, facts->cpus) {
+		const struct trace_unit *unit = unit_of(event, cpu);
+
+		if (!unit)
+			continue;
+		if (unit->unreadable)
+			return fail(err, "%s/cpu%d/%s cannot be read, and a decoder needs it",
+				    event->pmu.path, cpu, unit->unreadable);
+		cpus_add(&cpus, cpu);
+		taken[etm_trace_id(facts->hw_ids[cpu])] = !facts->raw;
+	}
 	bytes_add_u64(words, 1); /* the newest version that perf 6.1 reads */
-	bytes_add_u64(words, (uint64_t)event->pmu.type << 32 | cpus_count(facts->cpus));
+	bytes_add_u64(words, (uint64_t)event->pmu.type << 32 | cpus_count(&cpus));
 	bytes_add_u64(words, facts->situation.mode == MODE_SNAPSHOT);
-	FOR_EACH_CPU (cpu, facts->cpus)
-		taken[facts->trace_ids[cpu]] = !facts->raw;
-	FOR_EACH_CPU (cpu, facts->cpus)
-		if (!describe_unit(event, cpu, trace_id(facts, cpu, taken), words, err))
-			return false;
+	FOR_EACH_CPU (cpu, &cpus)
+		describe_unit(event, cpu, trace_id(facts, cpu, taken), words);
 	return true;
 }
 

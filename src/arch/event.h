@@ -24,6 +24,7 @@ struct event {
 	unsigned group;   /* events with the same number other than 0 are scheduled together */
 	struct cpus cpus; /* where it can be opened */
 	char *filter;     /* as the kernel takes it, or NULL */
+	void *cache;      /* what the source has read from sysfs: one block from malloc, or NULL */
 };
 
 /* A term's value; 0 if the PMU has no such term. */

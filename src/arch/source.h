@@ -33,16 +33,18 @@ struct trace_facts {
 	struct time_conversion conversion;
 	bool cpu_wide;
 	bool switches;
-	bool raw;                 /* the driver flagged its trace as unformatted */
-	const struct cpus *cpus;  /* those that may have written */
-	const uint8_t *trace_ids; /* by CPU, as the kernel announced them; 0 where it has not */
+	bool raw;                /* the driver flagged its trace as unformatted */
+	const struct cpus *cpus; /* those that may have written */
+	const uint64_t *hw_ids; /* by CPU, from the kernel's HW_ID records; 0 where there is none */
 };
 
 /* Where trace goes before it reaches the AUX area. */
 struct sink {
-	char name[64]; /* empty if it is not known */
-	bool copies;   /* the trace is copied out at each stop, and never in between */
-	bool shared;   /* all CPUs write to it */
+	char name[64];        /* empty if it is not known */
+	bool copies;          /* the trace is copied out at each stop, and never in between */
+	bool shared;          /* all CPUs write to it */
+	bool no_overwrite;    /* its driver fails on a buffer that is mapped for overwriting */
+	unsigned least_pages; /* of a buffer, if it needs more than the source does */
 };
 
 struct source {
@@ -59,7 +61,7 @@ struct source {
 	unsigned record_size;      /* trace is cut at multiples of this */
 	unsigned most_padding;     /* the driver may skip this much before each half */
 
-	/* Applies the defaults, and holds the terms against the caps. */
+	/* Applies the defaults, and holds the terms against the caps. The period may be unset. */
 	bool (*configure)(struct event *event, const struct situation *situation,
 			  struct error *err);
 	/* Adds AUXTRACE_INFO's words. Fails if the machine does not say what a decoder needs. */

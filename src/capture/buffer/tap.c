@@ -21,11 +21,6 @@ struct opening {
 	struct tap_failure *failure;
 };
 
-static bool keeps_half(const struct plan *plan)
-{
-	return plan->mode == MODE_SNAPSHOT && plan->source->head == HEAD_UNKNOWN;
-}
-
 static bool belongs(const struct tap *tap, size_t index)
 {
 	const struct plan *plan = tap->plan;
@@ -71,7 +66,7 @@ static int open_event(const struct opening *opening, const struct event *event, 
 	attr.attr.watermark = !attr.attr.write_backward;
 	attr.attr.wakeup_watermark =
 		attr.attr.watermark ? (uint32_t)(opening->sizes->records / 4) : 0;
-	if (event->source && (plan->mode == MODE_FULL || keeps_half(plan)))
+	if (event->source && (plan->mode == MODE_FULL || plan_keeps_half(plan)))
 		attr.attr.aux_watermark = (uint32_t)(opening->sizes->buffer / 4);
 	for (;;) {
 		fd = hotplug_open(&attr, opening->tid, opening->tap->cpu, group);
@@ -100,7 +95,7 @@ static bool attach_areas(const struct opening *opening, const struct event *even
 		return false;
 	if (!event->source)
 		return true;
-	if (keeps_half(plan))
+	if (plan_keeps_half(plan))
 		return pages_map_aux(pages, fd, 2 * sizes->buffer, false);
 	return pages_map_aux(pages, fd, sizes->buffer, plan->mode != MODE_FULL);
 }

@@ -26,7 +26,7 @@ static void start(struct buffer *buffer)
 	uint64_t area_size = buffer->taps[0]->records.aux_size;
 
 	ledger->source = source;
-	ledger->overwritten = plan->mode == MODE_SNAPSHOT && source->head != HEAD_UNKNOWN;
+	ledger->overwritten = plan->mode == MODE_SNAPSHOT && !plan_keeps_half(plan);
 	ledger->timed = source->timed && source->timed(event);
 	ledger->copied = plan->sink.copies;
 	ledger->wrap = ledger->overwritten ? source_wrap(source, area_size) : area_size;

@@ -262,8 +262,10 @@ bool event_list_parse(struct event_list *list, const char *text, struct error *e
 
 void event_list_free(struct event_list *list)
 {
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = 0; i < list->count; i++) {
 		free(list->events[i].filter);
+		free(list->events[i].cache);
+	}
 	free(list->events);
 	*list = (struct event_list){ 0 };
 }

@@ -131,6 +131,12 @@ bool plan_make(struct plan *plan, const struct wish *wish, const struct rights *
 	       plan_attributes(&planning) && plan_sizes(&planning);
 }
 
+bool plan_keeps_half(const struct plan *plan)
+{
+	return plan->mode == MODE_SNAPSHOT && plan->source &&
+	       (plan->source->head == HEAD_UNKNOWN || plan->sink.no_overwrite);
+}
+
 void plan_free(struct plan *plan)
 {
 	event_list_free(&plan->list);

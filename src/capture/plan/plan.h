@@ -56,6 +56,12 @@ bool plan_make(struct plan *plan, const struct wish *wish, const struct rights *
 
 void plan_free(struct plan *plan);
 
+/*
+ * Whether snapshot mode is done without the driver's overwrite mode. The AUX area is then writable
+ * and twice the size of the buffer, and auxtop frees its older half.
+ */
+bool plan_keeps_half(const struct plan *plan);
+
 /* The event that is recorded when none is named: the best trace hardware; NULL if there is none. */
 const struct source *plan_default_source(void);
 

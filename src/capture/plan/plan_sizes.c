@@ -99,6 +99,8 @@ static void find_limits(struct plan *plan)
 	plan->least_buffer = plan->source ? plan->source->least_pages * kernel_page_size()
 					  : max_u64(power_of_two_above(4 * plan->largest_sample),
 						    kernel_page_size());
+	plan->least_buffer =
+		max_u64(plan->least_buffer, plan->sink.least_pages * kernel_page_size());
 	plan->most_buffer = min_u64(LARGEST_BUFFER, power_of_two_above(share + 1) / 2);
 	if (plan->source && plan->source->most_overwritten && plan->mode == MODE_SNAPSHOT)
 		plan->most_buffer = min_u64(plan->most_buffer, plan->source->most_overwritten);

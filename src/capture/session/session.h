@@ -47,7 +47,7 @@ struct session {
 
 	struct map *covered; /* while opening: the threads that have events */
 	struct collected collected;
-	uint8_t trace_ids[MOST_CPUS]; /* CoreSight's */
+	uint64_t hw_ids[MOST_CPUS]; /* CoreSight's trace ID and sink, from HW_ID records */
 	bool raw;
 	uint64_t blind_since_ns;   /* records were lost from about here on; 0 if none were */
 	uint64_t drained_ns;       /* before this, none were */

@@ -8,6 +8,7 @@
 enum {
 	LOST_RECORD_SIZE = 56,
 	FIRST_ARRIVALS = 4096,
+	MOST_PASSES = 8, /* over the data areas of a shared sink */
 };
 
 struct arrival {
@@ -54,10 +55,10 @@ static void follow_trace_id(struct session *session, const struct record *record
 
 	cursor_take(&cursor, sizeof(struct perf_event_header));
 	if (record_stamp(record, STAMP_FIELDS, &stamp) && stamp.cpu >= 0 && stamp.cpu < MOST_CPUS)
-		session->trace_ids[stamp.cpu] = cursor_u8(&cursor);
+		session->hw_ids[stamp.cpu] = cursor_u64(&cursor);
 }
 
-/* A ledger needs its records before the rest, and needs them only in their own area's order. */
+/* A ledger gets its records as soon as they are collected, ahead of the rest. */
 static bool has_ledger(const struct tap *tap)
 {
 	return tap->buffer && buffer_has_ledger(tap->buffer);
@@ -109,8 +110,6 @@ static void add_suspicion(struct bytes *out)
 static void note_arrival(struct session *session, struct arrival arrival)
 {
 	struct collected *collected = &session->collected;
-	struct aux_record aux;
-	struct record record;
 
 	/* The room is kept, so that there is seldom an allocation while the trace is stopped. */
 	if (collected->count == collected->room) {
@@ -119,12 +118,6 @@ static void note_arrival(struct session *session, struct arrival arrival)
 			must_realloc(collected->arrivals, collected->room, sizeof(arrival));
 	}
 	collected->arrivals[collected->count++] = arrival;
-	if (!has_ledger(arrival.tap))
-		return;
-	record = record_of(collected, &arrival);
-	if (record.type == PERF_RECORD_AUX && record_read_aux(&record, &aux))
-		session->raw |= (aux.flags & AUX_FLAG_RAW) != 0;
-	buffer_follow(arrival.tap->buffer, arrival.tap, &record, arrival.time_ns);
 }
 
 static void collect_tap(struct session *session, struct tap *tap)
@@ -150,10 +143,38 @@ static void collect_tap(struct session *session, struct tap *tap)
 	note_arrival(session, (struct arrival){ time_ns, at, tap });
 }
 
+static void follow_ledger(struct session *session, const struct arrival *arrival)
+{
+	struct record record = record_of(&session->collected, arrival);
+	struct aux_record aux;
+
+	if (record.type == PERF_RECORD_AUX && record_read_aux(&record, &aux))
+		session->raw |= (aux.flags & AUX_FLAG_RAW) != 0;
+	buffer_follow(arrival->tap->buffer, arrival->tap, &record, arrival->time_ns);
+}
+
+/*
+ * A shared ETR or ETF is copied to whichever CPU stops last (tmc_update_etr_buffer()), so only the
+ * times of the AUX records give the order of its trace. A record may also arrive in an area that
+ * was just read, before a later one in an area that was not; a pass that finds nothing rules
+ * that out.
+ */
 void session_collect(struct session *session, const struct buffer *buffer)
 {
-	for (size_t i = 0; i < buffer->tap_count; i++)
-		collect_tap(session, buffer->taps[i]);
+	struct collected *collected = &session->collected;
+	size_t first = collected->count, before, passes = 0;
+	bool shared = buffer->tap_count > 1;
+
+	do {
+		before = collected->count;
+		for (size_t i = 0; i < buffer->tap_count; i++)
+			collect_tap(session, buffer->taps[i]);
+	} while (shared && collected->count > before && ++passes < MOST_PASSES);
+	if (shared && collected->count > first)
+		qsort(collected->arrivals + first, collected->count - first,
+		      sizeof(*collected->arrivals), by_time);
+	for (size_t i = first; buffer_has_ledger(buffer) && i < collected->count; i++)
+		follow_ledger(session, &collected->arrivals[i]);
 }
 
 void session_drain(struct session *session)
@@ -161,8 +182,10 @@ void session_drain(struct session *session)
 	uint64_t now_ns = perf_clock_now(&session->common->clock);
 	struct collected *collected = &session->collected;
 
+	FOR_EACH_BUFFER (buffer, session)
+		session_collect(session, buffer);
 	for (struct tap *tap = session->taps; tap < session->taps + session->tap_count; tap++)
-		if (tap_is_open(tap))
+		if (tap_is_open(tap) && !tap->buffer)
 			collect_tap(session, tap);
 	if (collected->count)
 		qsort(collected->arrivals, collected->count, sizeof(*collected->arrivals), by_time);

@@ -55,8 +55,23 @@ static struct ids target_processes(const struct session *session, const struct t
 	return pids;
 }
 
+/*
+ * An ETR or ETF serves all of auxtop's events at once, and gives what it holds to the last one to
+ * stop (tmc_update_etr_buffer()). With a buffer for each thread, that mixes or loses their trace.
+ */
+static bool takes_one_thread(const struct plan *plan)
+{
+	return plan->per_thread && plan->sink.copies;
+}
+
 static void add_uncovered(const struct session *session, int32_t tid, struct ids *tids)
 {
+	const struct map *traced = &session->common->thread_indexes;
+
+	/* Threads that have started since must not make a change of size fail. */
+	if (takes_one_thread(&session->plan) && session->generation && traced->count &&
+	    !map_get(traced, (uint32_t)tid))
+		return;
 	if (!map_put(session->covered, (uint32_t)tid, session->covered))
 		ids_add(tids, tid);
 }
@@ -343,6 +358,13 @@ static bool make_buffers(struct session *session, const struct target *target, s
 		return fail_remedy(err, session->plan.cpu_wide || target->child
 						? "start a new recording"
 						: "check its number with ps");
+	}
+	if (takes_one_thread(&session->plan) && count > 1) {
+		error_set(err,
+			  "a CoreSight ETR or ETF cannot keep the trace of %zu threads apart with "
+			  "--per-thread",
+			  count);
+		return fail_remedy(err, "leave --per-thread out, or name one thread with -t");
 	}
 	session->buffer_count = shared ? 1 : count;
 	session->buffers = must_alloc(session->buffer_count, sizeof(*session->buffers));

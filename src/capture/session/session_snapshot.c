@@ -130,7 +130,7 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 				     .switches = plan->switches,
 				     .raw = session->raw,
 				     .cpus = &cpus,
-				     .trace_ids = session->trace_ids };
+				     .hw_ids = session->hw_ids };
 	struct bytes words = { 0 };
 	size_t trace = 0;
 	struct error err;
@@ -231,6 +231,32 @@ static void add_scene(struct session *session, struct snapshot *snapshot)
 		     snapshot);
 }
 
+/*
+ * CoreSight's trace IDs are unique only within a sink, and only HW_ID records name the sink. The
+ * kernel sends each once, so every snapshot repeats them. Unformatted trace has no use for IDs.
+ */
+static void add_hw_ids(const struct session *session, struct snapshot *snapshot)
+{
+	struct stamp stamp = { .pid = -1, .tid = -1, .id = snapshot->events[0].ids[0].id };
+	struct bytes state = { 0 };
+
+	FOR_EACH_CPU (cpu, &session->plan.cpus) {
+		size_t start;
+
+		if (session->raw || !session->hw_ids[cpu])
+			continue;
+		stamp.cpu = cpu;
+		start = record_begin(&state, RECORD_HW_ID, 0);
+		bytes_add_u64(&state, session->hw_ids[cpu]);
+		record_end(&state, start, STAMP_FIELDS, &stamp);
+	}
+	if (!state.size)
+		return;
+	bytes_add(&state, extent_memory(&snapshot->state), snapshot->state.size);
+	extent_release(&snapshot->state);
+	snapshot->state = extent_adopt(state.data, state.size);
+}
+
 void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 {
 	const struct plan *plan = &session->plan;
@@ -246,5 +272,7 @@ void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 	if (plan->source)
 		add_trace_info(session, snapshot);
 	add_scene(session, snapshot);
+	if (snapshot->trace_format == TRACE_CS_ETM)
+		add_hw_ids(session, snapshot);
 	session->taken_ns = summary->time_ns;
 }

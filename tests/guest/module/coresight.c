@@ -19,13 +19,17 @@
 /* Only newer kernels export what sends PERF_RECORD_AUX_OUTPUT_HW_ID. */
 #define HAS_HW_ID (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0))
 
-static bool shared, busy;
+static bool shared, busy, errata, ids_by_sink;
 static char *registers;
 static unsigned int sink_size, trace_ids = 111, first_trace_id = LEGACY_FIRST_TRACE_ID;
 module_param(shared, bool, 0444);
 MODULE_PARM_DESC(shared, "etr: one sink for all CPUs, with an ETF beside it");
 module_param(busy, bool, 0644);
 MODULE_PARM_DESC(busy, "etr, etf: someone holds the sink through sysfs");
+module_param(errata, bool, 0444);
+MODULE_PARM_DESC(errata, "trbe: the driver works around the errata of Neoverse N2");
+module_param(ids_by_sink, bool, 0444);
+MODULE_PARM_DESC(ids_by_sink, "etr, trbe: each CPU's own sink gives it the same trace ID");
 module_param(registers, charp, 0444);
 MODULE_PARM_DESC(registers, "the cpuN files: etm4, ete or none (default: ete for trbe, else etm4)");
 module_param(sink_size, uint, 0444);
@@ -42,12 +46,13 @@ struct sink {
 	struct session *holder; /* under sinks_lock */
 };
 
-/* The memory of one sink, as used by the events that one thread opened. */
+/* The memory of one sink, as used by the events that one thread opened, or by one event. */
 struct session {
 	struct stream stream;
 	struct list_head list;
 	struct sink *sink;
 	pid_t owner;
+	bool exclusive;       /* an ETR gives each per-thread event memory of its own */
 	unsigned int buffers; /* under setup_lock */
 	unsigned int tracers; /* under sinks_lock */
 };
@@ -104,7 +109,8 @@ static bool sinks_are_shared(void)
 
 static unsigned int trace_id_of(int cpu)
 {
-	return (HAS_HW_ID ? first_trace_id : LEGACY_FIRST_TRACE_ID) + 2 * cpu;
+	return (HAS_HW_ID ? first_trace_id : LEGACY_FIRST_TRACE_ID) +
+	       (HAS_HW_ID && ids_by_sink ? 0 : 2 * cpu);
 }
 
 static void describe_cpu(struct unit *unit, int cpu)
@@ -122,7 +128,7 @@ static void describe_cpu(struct unit *unit, int cpu)
 	if (!strcmp(flavour, "none"))
 		return;
 	snprintf(path, sizeof(path), "cpu%d", cpu);
-	add_files(unit, path, strcmp(flavour, "ete") ? etm4_registers : ete_registers);
+	add_registers(unit, path, strcmp(flavour, "ete") ? etm4_registers : ete_registers, cpu);
 	snprintf(path, sizeof(path), "cpu%d/mgmt/trctraceid", cpu);
 	add_file(unit, path, "%#x", trace_id_of(cpu));
 }
@@ -185,14 +191,16 @@ static struct sink *choose_sink(struct perf_event *event)
 	return model == &etf_model || (shared && named) ? &etf : &etr;
 }
 
-static struct session *find_or_make_session(struct sink *sink, pid_t owner, unsigned long aux_size)
+static struct session *find_or_make_session(struct sink *sink, pid_t owner, bool exclusive,
+					    unsigned long aux_size)
 {
 	unsigned long size = round_up(sink_size ?: sink->size, CELL);
 	struct session *session;
 	u8 *memory;
 
 	list_for_each_entry (session, &sessions, list)
-		if (sinks_are_shared() && session->sink == sink && session->owner == owner)
+		if (sinks_are_shared() && session->sink == sink && session->owner == owner &&
+		    !exclusive && !session->exclusive)
 			return session;
 	if (sink->grows)
 		size = max(size, aux_size);
@@ -205,6 +213,7 @@ static struct session *find_or_make_session(struct sink *sink, pid_t owner, unsi
 	}
 	session->sink = sink;
 	session->owner = owner;
+	session->exclusive = exclusive;
 	stream_init(&session->stream, memory, size);
 	list_add(&session->list, &sessions);
 	return session;
@@ -213,28 +222,38 @@ static struct session *find_or_make_session(struct sink *sink, pid_t owner, unsi
 static int join_session(struct buffer *buffer, struct perf_event *event)
 {
 	pid_t owner = event->owner ? task_pid_nr(event->owner) : 0;
-	struct session *session = find_or_make_session(choose_sink(event), owner, buffer->size);
+	struct sink *sink = choose_sink(event);
+	struct session *session =
+		find_or_make_session(sink, owner, sink == &etr && event->cpu < 0, buffer->size);
 
 	if (!session)
 		return -ENOMEM;
 	session->buffers++;
+	buffer->session = session;
 	buffer->stream = &session->stream;
 	return 0;
 }
 
+/* The session whose memory the buffer's trace goes to, which need not be its own. */
 static struct session *session_of(const struct buffer *buffer)
 {
 	return container_of(buffer->stream, struct session, stream);
 }
 
-static void leave_session(struct session *session)
+/* Memory that another event still writes to stays until that event is released too. */
+static void leave_session(struct session *left)
 {
-	if (--session->buffers)
-		return;
-	list_del(&session->list);
-	stream_exit(&session->stream);
-	vfree(session->stream.base);
-	kfree(session);
+	struct session *session, *next;
+
+	left->buffers--;
+	list_for_each_entry_safe (session, next, &sessions, list) {
+		if (session->buffers || READ_ONCE(session->tracers))
+			continue;
+		list_del(&session->list);
+		stream_exit(&session->stream);
+		vfree(session->stream.base);
+		kfree(session);
+	}
 }
 
 static int coresight_setup(struct buffer *buffer, struct perf_event *event)
@@ -258,7 +277,7 @@ static void coresight_release(struct buffer *buffer)
 {
 	mutex_lock(&setup_lock);
 	if (model != &trbe_model)
-		leave_session(session_of(buffer));
+		leave_session(buffer->session);
 	buffer_count--;
 	mutex_unlock(&setup_lock);
 }
@@ -290,14 +309,18 @@ static void coresight_make_cell(const struct tracer *tracer, u64 seq, u64 tag, u
 
 static int sink_begin(struct tracer *tracer)
 {
-	struct session *session = session_of(tracer->buffer);
+	struct session *session = tracer->buffer->session;
 	struct sink *sink = session->sink;
 	bool taken;
 
 	if (has_bad_preset(tracer->event))
 		return -EINVAL;
 	raw_spin_lock(&sinks_lock);
-	taken = READ_ONCE(busy) || (sink->holder && sink->holder != session);
+	taken = READ_ONCE(busy) || (sink->holder && sink->holder->owner != session->owner);
+	/* A sink that runs for the same owner goes on writing where it does. */
+	if (!taken && sink->holder)
+		session = sink->holder;
+	tracer->buffer->stream = &session->stream;
 	if (!taken && !session->tracers++) {
 		session->stream.position = session->stream.written = 0;
 		sink->holder = sinks_are_shared() ? session : NULL;
@@ -342,20 +365,50 @@ static unsigned long sink_end(struct tracer *tracer)
 
 	raw_spin_lock(&sinks_lock);
 	if (!--session->tracers) {
-		size = drain_sink(&tracer->handle, tracer->buffer);
+		/* In another event's memory the trace is lost, and no flag says so. */
+		if (session == tracer->buffer->session)
+			size = drain_sink(&tracer->handle, tracer->buffer);
 		session->sink->holder = NULL;
 	}
 	raw_spin_unlock(&sinks_lock);
 	return size;
 }
 
+/* Pads a writable buffer up to a page boundary with two pages free behind it. Returns all that is.
+ */
+static unsigned long skip_to_usable_pages(struct perf_output_handle *handle, unsigned long size)
+{
+	for (unsigned long space = -handle->head % PAGE_SIZE;;) {
+		if (space && perf_aux_output_skip(handle, space))
+			return 0;
+		space = min(size - handle->head % size, round_down(handle->size, PAGE_SIZE));
+		if (handle->wakeup > handle->head)
+			space = min_t(u64, space,
+				      round_up(handle->wakeup - handle->head, PAGE_SIZE));
+		if (space != PAGE_SIZE)
+			return space;
+	}
+}
+
+/* With the errata, trace starts on a page boundary and ends a page early. Returns its room. */
+static unsigned long room_with_errata(struct perf_output_handle *handle, struct buffer *buffer)
+{
+	unsigned long space = buffer->overwrite ? buffer->size - handle->head % buffer->size
+						: skip_to_usable_pages(handle, buffer->size);
+
+	return handle->head % PAGE_SIZE || space <= PAGE_SIZE ? 0 : space - PAGE_SIZE;
+}
+
 static int trbe_begin(struct tracer *tracer)
 {
 	struct buffer *buffer = tracer->buffer;
+	unsigned long room = errata ? room_with_errata(&tracer->handle, buffer) : 0;
 
-	if (has_bad_preset(tracer->event) || begin_at_head(tracer))
+	if (has_bad_preset(tracer->event) || (errata && !room) || begin_at_head(tracer))
 		return -EINVAL;
-	if (buffer->overwrite)
+	if (errata)
+		tracer->room = room / CELL;
+	else if (buffer->overwrite)
 		tracer->room = (buffer->size - buffer->stream->position) / CELL;
 	perf_aux_output_flag(&tracer->handle, PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
 	announce_trace_id(tracer, FIRST_TRBE_ID + smp_processor_id());

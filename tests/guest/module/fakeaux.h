@@ -40,6 +40,7 @@ struct buffer {
 	struct stream *stream; /* own_stream, or a sink's */
 	struct stream own_stream;
 	u64 *page_table;          /* for the plugin: the physical address of each page */
+	struct session *session;  /* of the CoreSight sink that it was set up for */
 	struct cpumask announced; /* CPUs whose trace ID has been reported */
 };
 
@@ -145,6 +146,8 @@ struct text_file {
 __printf(3, 4) void add_file(struct unit *unit, const char *path, const char *format, ...);
 /* Adds a table that ends with an empty row. */
 void add_files(struct unit *unit, const char *folder, const struct text_file *files);
+/* The same for files that the driver reads on CPU: while that is offline, they hold 0. */
+void add_registers(struct unit *unit, const char *folder, const struct text_file *files, int cpu);
 /* The first error that adding met, or 0. */
 int files_error(void);
 void remove_files(void);

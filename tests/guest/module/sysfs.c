@@ -15,10 +15,16 @@ struct entry {
 		struct kobj_attribute in_folder;
 	};
 	char name[32], text[64];
+	bool is_register;
+	int cpu; /* of a register */
 };
 
 static LIST_HEAD(entries); /* newest first */
 static int first_error;
+
+static unsigned int register_reads;
+module_param(register_reads, uint, 0644);
+MODULE_PARM_DESC(register_reads, "counts the reads that a real driver would interrupt a CPU for");
 
 static ssize_t show_in_device(struct device *device, struct device_attribute *file, char *page)
 {
@@ -27,7 +33,11 @@ static ssize_t show_in_device(struct device *device, struct device_attribute *fi
 
 static ssize_t show_in_folder(struct kobject *folder, struct kobj_attribute *file, char *page)
 {
-	return sysfs_emit(page, "%s\n", container_of(file, struct entry, in_folder)->text);
+	struct entry *entry = container_of(file, struct entry, in_folder);
+
+	register_reads += entry->is_register;
+	return sysfs_emit(page, "%s\n",
+			  entry->is_register && !cpu_online(entry->cpu) ? "0x0" : entry->text);
 }
 
 static struct entry *new_entry(struct kobject *parent, const char *name)
@@ -91,6 +101,20 @@ void add_files(struct unit *unit, const char *folder, const struct text_file *fi
 	for (; files->name; files++) {
 		snprintf(path, sizeof(path), "%s/%s", folder, files->name);
 		add_file(unit, path, "%s", files->text);
+	}
+}
+
+void add_registers(struct unit *unit, const char *folder, const struct text_file *files, int cpu)
+{
+	struct list_head *older = entries.next;
+	struct entry *entry;
+
+	add_files(unit, folder, files);
+	list_for_each_entry (entry, &entries, list) {
+		if (&entry->list == older)
+			break;
+		entry->is_register = true;
+		entry->cpu = cpu;
 	}
 }
 

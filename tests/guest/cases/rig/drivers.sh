@@ -87,6 +87,13 @@ check_trbe() {
 	assert_cells cpu1.aux "new=65536 dup=0 pad=0"
 }
 
+check_trbe_errata() {
+	fakeaux mode=trbe errata=1
+	assert_status 0 auxprobe -x 'until grep -q full /proc/fakeaux; do :; done' cs_etm 1
+	assert_contains "$stdout" "offset 61440 size 61440 flags 0x10a"
+	assert_contains "$stdout" "offset 61440 size 0 flags 0x3"
+}
+
 check_private_sinks() {
 	fakeaux mode=etr
 	assert_equal "$(cd /sys/bus/event_source/devices/cs_etm/sinks && echo ./*)" "./tmc_etr0 ./tmc_etr1"

@@ -1,0 +1,21 @@
+# Where the drivers of SPE and CoreSight, and arm64 itself, need more care than the usual.
+
+guests test_arm_drivers amd64/6.1 arm64/6.12
+test_arm_drivers() {
+	need_perf
+	guest -f "$RIG/cases/arm:/cases" <<-'END'
+		. /cases/checks.sh
+		for check in $(sed -n 's/^\(check_.*\)() {$/\1/p' /cases/checks.sh); do
+			echo "== $check"
+			$check
+		done
+		uname -r >/out/release
+	END
+	zstd -qd out/sinks/00000001.data.zst -o sinks.data
+	if [[ $(<out/release) != 6.1.* ]]; then
+		assert_equal "$(perf script -D --no-itrace -i sinks.data | sed -n 's/.*HW_ID.* hw_id: //p' | xargs)" \
+			'0x100001e7a000110 0x100001e7a000210'
+	fi
+	zstd -qd out/offline/00000001.data.zst -o offline.data
+	assert_equal "$(perf script -D -i offline.data | awk '/TRCIDR0/ { print $2 }' | xargs)" 28800ea1
+}
