@@ -5,8 +5,8 @@ TEST_PACKAGES += bash-completion fish less zsh
 .PHONY: installs clean-root
 installs: test-packages
 	@scripts/install-packages $(DEB_PACKAGES) $(INSTALL_TEST_PACKAGES)
-	@$(MAKE) $(SUBMAKE_FLAGS) workloads
-	@BUILD=$(BUILD) tests/run tests/install/routes.sh $(TESTS)
+	@$(MAKE) $(SUBMAKE_FLAGS) all workloads
+	@BUILD=$(BUILD) tests/run tests/install/routes.sh tests/install/releases.sh $(TESTS)
 
 # TESTS=... narrows the "make test" that runs in the root.
 clean-root:

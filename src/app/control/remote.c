@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "app/control/control.h"
-#include "app/control/status_wire.h"
+#include "app/control/status_json.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/queue.h"

@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 #include "app/control/tuning.h"
-#include "base/json.h"
 #include "capture/buffer/reading.h"
 #include "capture/triggers/trigger.h"
 
@@ -50,9 +49,6 @@ struct status {
 	struct reading *readings;
 	size_t reading_count;
 };
-
-/* What `auxtop status --json` prints. */
-json_t *status_to_json(const struct status *status);
 
 void status_copy(struct status *copy, const struct status *status);
 void status_free(struct status *status);

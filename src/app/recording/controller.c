@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "app/control/status_json.h"
 #include "app/recording/board.h"
 #include "app/recording/inbox.h"
 #include "app/recording/target_text.h"
@@ -232,7 +233,7 @@ static void answer_statuses(struct controller *controller)
 
 	controller_status(controller, &status);
 	for (uint64_t ticket; queue_take(&controller->board.tickets, &ticket);)
-		answer(controller, ticket, status_to_json(&status), NULL);
+		answer(controller, ticket, status_to_json(&status, STATUS_PUBLIC), NULL);
 	status_free(&status);
 }
 

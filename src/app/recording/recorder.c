@@ -8,7 +8,7 @@
 
 #include "app/control/perf_control.h"
 #include "app/control/server.h"
-#include "app/control/status_wire.h"
+#include "app/control/status_json.h"
 #include "app/recording/child.h"
 #include "app/recording/controller.h"
 #include "app/recording/entry_hold.h"
@@ -74,7 +74,8 @@ static void answer_watcher(struct recorder *recorder, const struct request *requ
 		json_array_append_new(lines, log_line_to_wire(&line));
 	recorder_status(recorder, &status);
 	answer(recorder, request->ticket,
-	       json_pack("{soso}", "status", status_to_wire(&status), "log", lines), NULL);
+	       json_pack("{soso}", "status", status_to_json(&status, STATUS_WIRE), "log", lines),
+	       NULL);
 	status_free(&status);
 }
 
