@@ -193,7 +193,8 @@ static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct uni
  * trace or HW_ID records put them on different sinks. So where IDs repeat, only the CPUs that ran
  * are described, and the IDs of raw trace, which mean nothing, are given out anew.
  *
- * A thread's raw trace names no CPU, and perf 6.12 asserts that it has one unit to decode it with.
+ * A thread's raw trace names no CPU, and perf 6.12 fails unless there is one unit to decode it
+ * with.
  */
 static bool write_etm(const struct snapshot *snapshot, struct bytes *words, struct error *err)
 {

@@ -11,10 +11,10 @@ test_arm_drivers() {
 		done
 		uname -r >/out/release
 	END
-	zstd -qd out/sinks/00000001.data.zst -o sinks.data
+	# Only 6.12 announces trace IDs. perf 6.1 refuses a file that repeats one, so it cannot judge.
 	if [[ $(<out/release) != 6.1.* ]]; then
-		assert_equal "$(perf script -D --no-itrace -i sinks.data | sed -n 's/.*HW_ID.* hw_id: //p' | xargs)" \
-			'0x100001e7a000110 0x100001e7a000210'
+		assert_equal "$(zstd -qdc out/sinks/00000001.data.zst | od -An -v -tx8 -w8 |
+			grep 0100001e7a | xargs)" '0100001e7a000110 0100001e7a000210'
 	fi
 	zstd -qd out/offline/00000001.data.zst -o offline.data
 	assert_equal "$(perf script -D -i offline.data | awk '/TRCIDR0/ { print $2 }' | xargs)" 28800ea1
