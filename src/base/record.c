@@ -227,6 +227,27 @@ bool record_read_aux(const struct record *record, struct aux_record *aux)
 	return !cursor.failed;
 }
 
+bool record_read_stop(const struct record *record, struct stop_record *stop)
+{
+	struct cursor body = record_body(record);
+	uint64_t id;
+
+	stop->from_ns = cursor_u64(&body);
+	id = cursor_u64(&body);
+	stop->position = cursor_u64(&body);
+	return record->type == PERF_RECORD_UNTHROTTLE && !id && !body.failed;
+}
+
+void record_add_stop(struct bytes *out, const struct stop_record *stop, const struct stamp *stamp)
+{
+	size_t start = record_begin(out, PERF_RECORD_UNTHROTTLE, 0);
+
+	bytes_add_u64(out, stop->from_ns);
+	bytes_add_u64(out, 0);
+	bytes_add_u64(out, stop->position);
+	record_end(out, start, STAMP_FIELDS, stamp);
+}
+
 uint64_t record_lost_count(const struct record *record)
 {
 	struct cursor cursor = record_body(record);

@@ -138,6 +138,20 @@ struct aux_record {
 
 bool record_read_aux(const struct record *record, struct aux_record *aux);
 
+/*
+ * auxtop's own record of a time when it had the trace off. It is an UNTHROTTLE record, which perf
+ * and older versions of auxtop accept and ignore. Its event ID is 0, which the kernel never gives.
+ * The stamp has the time at which the trace was on again, and the CPU or thread of the buffer.
+ */
+struct stop_record {
+	uint64_t from_ns;
+	uint64_t position; /* in the buffer's stream, or UNKNOWN */
+};
+
+/* False for any other record, including the kernel's own UNTHROTTLE. */
+bool record_read_stop(const struct record *record, struct stop_record *stop);
+void record_add_stop(struct bytes *out, const struct stop_record *stop, const struct stamp *stamp);
+
 /* How many records or samples a LOST or LOST_SAMPLES record stands for; 0 for any other. */
 uint64_t record_lost_count(const struct record *record);
 

@@ -292,6 +292,15 @@ void calls_pause(struct walk *walk, struct walker *walker)
 	left->paused = true;
 }
 
+bool calls_resumes_elsewhere(const struct walker *walker, uint64_t address)
+{
+	const struct departure *left = &walker->left;
+
+	if (!left->paused)
+		return !walker->stack.depth;
+	return left->interrupted ? address != left->from : !comes_back(left->from, address);
+}
+
 /* Brings the stack to ADDRESS. Returns where that is, and in *SINCE when its time began. */
 static const struct code_point *move(struct walk *walk, struct walker *walker,
 				     const struct step *step, uint64_t *since)

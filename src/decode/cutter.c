@@ -146,7 +146,9 @@ static void start_portion(const struct cutter *cutter, struct portion *portion)
 				     .missing = cutter->missing,
 				     .cpu = chunk->cpu,
 				     .tid = chunk->tid,
-				     .time_ns = chunk->time_ns };
+				     .time_ns = chunk->time_ns,
+				     .position = chunk->position +
+						 (cutter->offset - cutter->home_offset) };
 }
 
 static bool cut_trace(struct cutter *cutter, struct portion *portion, struct error *err)

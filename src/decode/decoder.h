@@ -22,6 +22,7 @@ struct portion {
 	bool closing;            /* nothing goes on from it */
 	int32_t cpu, tid;        /* of its buffer or its sample, or -1 */
 	uint64_t time_ns;        /* when its chunk ended or its sample was taken, or UNKNOWN */
+	uint64_t position;       /* of its first byte, in its chunk's stream */
 };
 
 enum step_kind {

@@ -90,7 +90,7 @@ struct progress {
 enum gap_reason {
 	GAP_NONE,
 	GAP_START,    /* the trace begins, or begins anew, with nothing known to be lost */
-	GAP_MISSING,  /* it was overwritten or not saved, or the events were closed */
+	GAP_MISSING,  /* it was overwritten or not saved, or auxtop had the trace off */
 	GAP_OVERFLOW, /* the hardware or the kernel dropped some */
 	GAP_UNSYNCED, /* there is no sync point before it */
 	GAP_NO_CODE,  /* it ran code that is not to be had */

@@ -43,7 +43,7 @@ static struct walker *find_walker(struct walk *walk, int32_t pid, int32_t tid, i
 							 : life ? life->name
 								: NULL };
 		walker->space_validity = NEVER;
-		walker->time_ns = walker->out_ns = UNKNOWN;
+		walker->time_ns = walker->out_ns = walker->traced_ns = UNKNOWN;
 		walker->afresh = true;
 		map_put(&walk->walkers, key, walker);
 		*ARRAY_ADD(walk->all, walk->walker_count) = walker;
@@ -137,12 +137,14 @@ static void note_missing_code(struct walk *walk, struct traced_event *event, str
 static void end_stack(struct walk *walk, struct walker *walker, enum gap_reason reason)
 {
 	walker->doubtful = true;
+	if (reason != GAP_START)
+		walker->traced_ns = UNKNOWN;
 	if (reason != GAP_START || !walker->left.paused)
 		calls_cut(walk, walker);
 }
 
-/* Without timed switch records, any thread that was here may have run again within the gap. */
-static void take_gap(struct walk *walk, struct track_reader *reader, const struct step *step)
+static void report_gap(struct walk *walk, const struct track_reader *reader,
+		       const struct step *step)
 {
 	const struct trace_filter *filter = &walk->options.filter;
 	struct traced_event event = { TRACED_GAP,
@@ -156,22 +158,7 @@ static void take_gap(struct walk *walk, struct track_reader *reader, const struc
 				      .value = step->value,
 				      .reason = step->detail };
 	struct walker *walker = reader->walker;
-	bool blind = step->time_ns == UNKNOWN || !walk->decoding->world.schedule.has_switches ||
-		     reader->cpu < 0;
 
-	reader->dark = true;
-	if (walker && walker->track == reader->track)
-		end_stack(walk, walker, event.reason);
-	for (size_t i = 0; blind && !step->address && i < walk->walker_count; i++)
-		if (walk->all[i]->track == reader->track)
-			end_stack(walk, walk->all[i], event.reason);
-	if (event.reason == GAP_START)
-		return;
-	/* Sampled stacks lose their switch records along with the samples. */
-	for (size_t i = 0; walk->decoding->content == CONTENT_SAMPLES && i < walk->walker_count;
-	     i++)
-		if (reader->cpu < 0 || walk->all[i]->cpu == reader->cpu)
-			walk->all[i]->out_ns = UNKNOWN;
 	walk->result->gaps[event.reason].count++;
 	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
 	if (walker && step->address)
@@ -180,6 +167,76 @@ static void take_gap(struct walk *walk, struct track_reader *reader, const struc
 	if (walker ? walk_takes(walk, walker, step->time_ns)
 		   : filter_takes(filter, reader->cpu, filter->pid, filter->tid, step->time_ns))
 		walk_emit(walk, &event);
+}
+
+/* Without timed switch records, any thread that was here may have run again within the gap. */
+static void take_gap(struct walk *walk, struct track_reader *reader, const struct step *step)
+{
+	enum gap_reason reason = step->detail;
+	struct walker *walker = reader->walker;
+	bool blind = step->time_ns == UNKNOWN || !walk->decoding->world.schedule.has_switches ||
+		     reader->cpu < 0;
+
+	reader->dark = true;
+	if (walker && walker->track == reader->track)
+		end_stack(walk, walker, reason);
+	for (size_t i = 0; blind && !step->address && i < walk->walker_count; i++)
+		if (walk->all[i]->track == reader->track)
+			end_stack(walk, walk->all[i], reason);
+	if (reason == GAP_START)
+		return;
+	/* Sampled stacks lose their switch records along with the samples. */
+	for (size_t i = 0; walk->decoding->content == CONTENT_SAMPLES && i < walk->walker_count;
+	     i++)
+		if (reader->cpu < 0 || walk->all[i]->cpu == reader->cpu)
+			walk->all[i]->out_ns = UNKNOWN;
+	report_gap(walk, reader, step);
+}
+
+/*
+ * The time of a step for comparing with stops, or 0. Where each stop ends a chunk, as with
+ * CoreSight, the end of the chunk is exact, while the trace's own timestamps are sparse or absent.
+ */
+static uint64_t time_among_stops(const struct walk *walk, const struct track_reader *reader,
+				 const struct step *step)
+{
+	uint64_t time = walk->decoding->decoder->source->restarts ? reader->job->portion.time_ns
+								  : step->time_ns;
+
+	return time == UNKNOWN ? 0 : time;
+}
+
+/* Whether the reader's thread ran while auxtop had the trace off, since it last had flow. */
+static bool ran_during_stop(const struct walk *walk, const struct track_reader *reader,
+			    const struct step *step)
+{
+	const struct source *source = walk->decoding->decoder->source;
+	const struct stops *stops = &walk->decoding->world.stops;
+	const struct portion *portion = &reader->job->portion;
+	const struct walker *walker = reader->walker;
+
+	if (source->restarts)
+		return stops_end_between(stops, walker->thread.tid, walker->traced_ns,
+					 time_among_stops(walk, reader, step));
+	if (step->time_ns != UNKNOWN)
+		return stops_overlap(stops, walker->thread.tid, walker->traced_ns, step->time_ns);
+	/* For PT without time only the portion is known. The BTS decoder places stops itself. */
+	return source->sync_period &&
+	       stops_next_position(stops, portion->chunk, portion->position) <
+		       portion->position + portion->size;
+}
+
+/* Without the stop, flow that resumes elsewhere would be taken for a signal handler. */
+static void mark_stop(struct walk *walk, const struct track_reader *reader, const struct step *step)
+{
+	struct walker *walker = reader->walker;
+
+	if (walker->traced_ns == UNKNOWN || !calls_resumes_elsewhere(walker, step->address) ||
+	    !ran_during_stop(walk, reader, step))
+		return;
+	end_stack(walk, walker, GAP_MISSING);
+	report_gap(walk, reader,
+		   &(struct step){ step->time_ns, 0, UNKNOWN, 0, STEP_GAP, GAP_MISSING });
 }
 
 static void take_owner(struct walk *walk, struct track_reader *reader, const struct step *step)
@@ -219,7 +276,9 @@ static void take_step(struct walk *walk, struct track_reader *reader, const stru
 	if (step->kind == STEP_RANGE && walker) {
 		reader->dark = false;
 		walker->track = reader->track;
+		mark_stop(walk, reader, step);
 		calls_run(walk, walker, step);
+		walker->traced_ns = time_among_stops(walk, reader, step);
 	} else if (step->kind == STEP_OWNER) {
 		take_owner(walk, reader, step);
 	} else if (step->kind == STEP_GAP) {
@@ -235,8 +294,13 @@ static void take_step(struct walk *walk, struct track_reader *reader, const stru
 	} else if (step->kind == STEP_VALUE) {
 		take_value(walk, walker, step);
 	} else if (step->kind == STEP_INTERRUPT) {
+		mark_stop(walk, reader, step);
 		calls_interrupt(walk, walker, step);
 	} else {
+		/* A decoder that reads ahead can date the last range after the pause. */
+		if (walker->traced_ns != UNKNOWN && step->time_ns != UNKNOWN &&
+		    !walk->decoding->decoder->source->restarts)
+			walker->traced_ns = min_u64(walker->traced_ns, step->time_ns);
 		calls_pause(walk, walker);
 	}
 }

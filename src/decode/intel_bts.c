@@ -104,13 +104,20 @@ static void add_branch(struct tracer *tracer, uint64_t start, uint64_t from)
 	add_range(tracer, from, from);
 }
 
+/* The offset in PORTION of the first stop after AT during which the thread ran, or a huge one. */
+static uint64_t next_stop(const struct world *world, const struct portion *portion, size_t at)
+{
+	return stops_next_position(&world->stops, portion->chunk, portion->position + at + 1) -
+	       portion->position;
+}
+
 /* A portion's first record was the last of the one before, which knew where its range began. */
 static void decode(void *state, const struct portion *portion, struct batch *batch)
 {
 	const struct decoding *decoding = state;
 	struct owner owner = owner_by_records(decoding, portion, portion->cpu, UNKNOWN);
 	struct tracer tracer = { &decoding->world, NULL, NULL, batch };
-	uint64_t start = 0;
+	uint64_t start = 0, stop = next_stop(tracer.world, portion, 0);
 
 	tracer.space = world_space(tracer.world, owner.pid, UNKNOWN, &owner.validity);
 	batch_set_owner(batch, &owner);
@@ -119,6 +126,12 @@ static void decode(void *state, const struct portion *portion, struct batch *bat
 
 		if (is_padding(&record))
 			continue;
+		/* The records do not show a stop: the code around it would pass for one range. */
+		if (at >= stop) {
+			batch_add_gap(batch, GAP_MISSING, 0, UNKNOWN);
+			stop = next_stop(tracer.world, portion, at);
+			start = 0;
+		}
 		if (at || portion->opening != GAP_NONE)
 			add_branch(&tracer, start, record.from);
 		start = record.to;

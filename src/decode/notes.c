@@ -44,8 +44,9 @@ static void note_gaps(struct walk *walk)
 		const char *cause = causes[i];
 
 		if (i == GAP_MISSING && !bytes)
-			cause = "trace was not saved, or was off for a resize or between "
-				"recordings";
+			cause = "trace was not saved, or was off for a snapshot, the gauge, a "
+				"pause, "
+				"a resize or between recordings";
 		if (count)
 			NOTE(walk, "%" PRIu64 " %s%s%s: %s", count, count == 1 ? "gap" : "gaps",
 			     bytes ? " of at least " : "", bytes ? format_size(bytes).text : "",

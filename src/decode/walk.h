@@ -41,6 +41,7 @@ struct walker {
 	struct departure left;
 	const struct space *stack_space; /* an exec ends the stack */
 	uint64_t stack_ns;               /* when the stack began afresh */
+	uint64_t traced_ns; /* when it last had flow; UNKNOWN if it has had none since a gap */
 	bool afresh;
 	bool shown;      /* the filter takes it in, and its frames have been told */
 	bool inner_call; /* its last call stayed within a function, as a retpoline's does */
@@ -172,6 +173,8 @@ static inline struct call_frame *call_stack_push(struct call_stack *stack)
 void calls_run(struct walk *walk, struct walker *walker, const struct step *range);
 void calls_interrupt(struct walk *walk, struct walker *walker, const struct step *step);
 void calls_pause(struct walk *walk, struct walker *walker);
+/* Whether the thread's flow was broken off, and ADDRESS is not where it left off. */
+bool calls_resumes_elsewhere(const struct walker *walker, uint64_t address);
 /* Ends all frames, and forgets where the thread was. */
 void calls_cut(struct walk *walk, struct walker *walker);
 

@@ -9,6 +9,7 @@
 #include "base/records.h"
 #include "decode/image.h"
 #include "decode/schedule.h"
+#include "decode/stops.h"
 
 struct region {
 	uint64_t start, end;
@@ -41,6 +42,7 @@ struct world {
 	struct map spaces, threads;
 	struct map trace_ids; /* by CPU: the value of its HW_ID record */
 	struct schedule schedule;
+	struct stops stops;
 	bool cpu_wide; /* it has the switches of all tasks, traced or not */
 	uint64_t lost_records;
 };

@@ -177,6 +177,19 @@ static void take_trace_id(struct world *world, const struct record *record)
 			(void *)id);
 }
 
+static void take_stop(struct world *world, const struct chunk *chunk, const struct record *record)
+{
+	struct stop_record stop;
+	struct stamp stamp;
+
+	if (!record_read_stop(record, &stop))
+		return;
+	stamp = event_finder_stamp(&world->events, record);
+	stops_add(&world->stops,
+		  &(struct trace_stop){ stop.from_ns, stamp.time, stamp.cpu, stamp.tid, chunk->lane,
+					chunk->generation, stop.position });
+}
+
 /* Threads and mappings make sense only in order, so their records go to SCENE first. */
 static void take_record(struct world *world, struct bytes *scene, const struct record *record)
 {
@@ -198,14 +211,17 @@ static void take_record(struct world *world, struct bytes *scene, const struct r
 	world->lost_records += record_lost_count(record);
 }
 
-static bool take_extent(struct world *world, struct bytes *scene, const struct extent *extent,
-			struct error *err)
+static bool take_chunk(struct world *world, struct bytes *scene, const struct chunk *chunk,
+		       struct error *err)
 {
-	struct record_reader reader = { .from = extent };
+	struct record_reader reader = { .from = &chunk->bytes };
 	struct record record;
 
 	while (record_reader_next(&reader, &record, err))
-		take_record(world, scene, &record);
+		if (record.type == PERF_RECORD_UNTHROTTLE)
+			take_stop(world, chunk, &record);
+		else
+			take_record(world, scene, &record);
 	return record_reader_end(&reader);
 }
 
@@ -250,14 +266,15 @@ bool world_read(struct world *world, const struct snapshot *snapshot, const char
 	/* Code that no record maps, such as BPF programs, is in kallsyms all the same. */
 	*ARRAY_ADD(world->kernel.regions, world->kernel.region_count) =
 		(struct region){ UINT64_C(1) << 63, UNKNOWN, .image = world->images.kernel };
-	good = take_extent(world, &scene, &snapshot->state, err);
+	good = take_chunk(world, &scene, &(struct chunk){ .bytes = snapshot->state }, err);
 	for (size_t i = 0; good && i < snapshot->chunk_count; i++)
 		if (snapshot->chunks[i].kind == CHUNK_SIDEBAND ||
 		    (samples && snapshot->chunks[i].kind == CHUNK_SAMPLES))
-			good = take_extent(world, &scene, &snapshot->chunks[i].bytes, err);
+			good = take_chunk(world, &scene, &snapshot->chunks[i], err);
 	set_scene(world, &scene);
 	bytes_free(&scene);
 	schedule_finish(&world->schedule);
+	stops_finish(&world->stops, &world->schedule);
 	add_runners(world);
 	return good;
 }
@@ -287,6 +304,7 @@ void world_free(struct world *world)
 	map_free(&world->trace_ids, NULL);
 	free(world->kernel.regions);
 	schedule_free(&world->schedule);
+	stops_free(&world->stops);
 	event_finder_free(&world->events);
 	images_free(&world->images);
 }

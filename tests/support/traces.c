@@ -213,7 +213,8 @@ void trace_decode_in_place(const struct snapshot *snapshot)
 				   true,
 				   0,
 				   -1,
-				   UNKNOWN };
+				   UNKNOWN,
+				   0 };
 	struct error err;
 	struct decoding *decoding = decoding_open(snapshot, NULL, &err);
 	struct batch batch = { 0 };

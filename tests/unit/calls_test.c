@@ -59,32 +59,47 @@ static bool tell(void *story, const struct traced_event *event, struct error *er
 	if (event->kind == TRACED_ENTER)
 		text_append(story, STORY_SIZE, "%s%s(", event->function->name,
 			    entries[event->frames[event->depth - 1].entry]);
+	if (event->kind == TRACED_GAP && event->reason == GAP_MISSING)
+		text_append(story, STORY_SIZE, " missing ");
 	if (event->kind == TRACED_LEAVE)
 		text_append(story, STORY_SIZE, event->cut ? "|" : ")");
 	return true;
 }
 
+/* Adds RECORDS to SNAPSHOT, and tells its story. DECODER, unless NULL, replaces the real one. */
+static struct decoding *walk_story(struct snapshot *snapshot, const struct decoder *decoder,
+				   struct bytes records, char story[STORY_SIZE])
+{
+	struct walk_options options = { .filter = EVERYTHING };
+	struct decoding *decoding;
+	struct walk_result result;
+	struct error err;
+
+	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
+		(struct chunk){ CHUNK_SIDEBAND, .bytes = extent_adopt(records.data, records.size) };
+	decoding = decoding_open(snapshot, NULL, &err);
+	if (decoder)
+		decoding->decoder = decoder;
+	assert_true(events_walk(decoding, &options, tell, story, &result, &err));
+	walk_result_free(&result);
+	return decoding;
+}
+
 static void check(const char *expected, const char *totals, const struct step *steps, size_t count,
-		  struct bytes switches)
+		  struct bytes records)
 {
 	struct decoder decoder = intel_bts_decoder;
 	struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
 	struct walk_options options = { .filter = EVERYTHING };
 	char story[STORY_SIZE] = "", sums[STORY_SIZE] = "";
 	struct decoding *decoding;
-	struct walk_result result;
 	struct profile *profile;
 	struct error err;
 
-	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
-		(struct chunk){ CHUNK_SIDEBAND,
-				.bytes = extent_adopt(switches.data, switches.size) };
-	decoding = decoding_open(snapshot, NULL, &err);
 	script = steps;
 	script_length = count;
 	decoder.decode = play;
-	decoding->decoder = &decoder;
-	assert_true(events_walk(decoding, &options, tell, story, &result, &err));
+	decoding = walk_story(snapshot, &decoder, records, story);
 	assert_string_equal(story, expected);
 	profile = profile_build(decoding, &options, false, &err);
 	for (size_t i = 0; i < profile->function_count; i++)
@@ -94,7 +109,6 @@ static void check(const char *expected, const char *totals, const struct step *s
 	if (totals)
 		assert_string_equal(sums, totals);
 	profile_free(profile);
-	walk_result_free(&result);
 	decoding_close(decoding);
 	snapshot_free(snapshot);
 }
@@ -164,17 +178,158 @@ static void only_a_lossless_restart_keeps_the_stack(void **state)
 	      GAP(GAP_OVERFLOW), RETURN(0xb12, 0xb20), RUN(0xa15, 0xa20));
 }
 
+static void add_switch(struct bytes *records, bool out, uint64_t time, int32_t cpu)
+{
+	trace_add_record(records, PERF_RECORD_SWITCH, out ? PERF_RECORD_MISC_SWITCH_OUT : 0,
+			 (struct stamp){ TRACED_PID, TRACED_PID, time, 0, cpu }, NULL, 0, NULL);
+}
+
 static void a_turn_on_a_cpu_without_trace_ends_the_stack(void **state)
 {
 	struct bytes switches = { 0 };
 
 	(void)state;
-	trace_add_record(&switches, PERF_RECORD_SWITCH, 0,
-			 (struct stamp){ TRACED_PID, TRACED_PID, 32, 0, 1 }, NULL, 0, NULL);
-	trace_add_record(&switches, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT,
-			 (struct stamp){ TRACED_PID, TRACED_PID, 35, 0, 1 }, NULL, 0, NULL);
+	add_switch(&switches, false, 32, 1);
+	add_switch(&switches, true, 35, 1);
 	check("a(b(||b?(|", NULL,
 	      STEPS(CALL(0xa00, 0xa10), RUN(0xb00, 0xb10), PAUSE, RUN(0xb12, 0xb20)), switches);
+}
+
+/* With a CPU of -1, the stop is of the thread's own buffer. */
+static struct bytes stop_at(uint64_t from_ns, uint64_t to_ns, int32_t cpu, uint64_t position)
+{
+	struct bytes records = { 0 };
+
+	record_add_stop(&records, &(struct stop_record){ from_ns, position },
+			&(struct stamp){ -1, cpu < 0 ? TRACED_PID : -1, to_ns, 0, cpu });
+	return records;
+}
+
+/* "b" is interrupted at time 30, and flow resumes at time 50. */
+#define RESUMING_AT(address)                                                                       \
+	STEPS(CALL(0xa00, 0xa10), RUN(0xb00, 0xb10), INTERRUPT(0xb14), PAUSE,                      \
+	      RUN(address, (address) + 8))
+
+static void flow_that_resumes_elsewhere_after_a_stop_has_a_gap(void **state)
+{
+	(void)state;
+	for (int32_t cpu = -1; cpu <= 0; cpu++) {
+		check("a(b(|| missing c?(|", NULL, RESUMING_AT(0xc10), stop_at(28, 52, cpu, 0));
+		check("a(b(|| missing b?(|", NULL, RESUMING_AT(0xb16), stop_at(28, 45, cpu, 0));
+		check("a(b(||", NULL, RESUMING_AT(0xb14), stop_at(28, 45, cpu, 0));
+	}
+	/* A system call returns to the instruction after it. */
+	check("a(|", NULL, STEPS(RUN(0xa00, 0xa10), PAUSE, RUN(0xa12, 0xa20)),
+	      stop_at(15, 25, 0, 0));
+}
+
+static void a_stop_at_another_time_leaves_a_signal_handler_nested(void **state)
+{
+	(void)state;
+	check("a(b(c(|||", NULL, RESUMING_AT(0xc00), stop_at(5, 15, 0, 0));
+	check("a(b(c(|||", NULL, RESUMING_AT(0xc00), stop_at(55, 60, 0, 0));
+}
+
+static void only_a_thread_that_ran_during_the_stop_has_a_gap(void **state)
+{
+	static const struct {
+		int32_t cpu;
+		uint64_t in_ns;
+		const char *story;
+	} cases[] = {
+		{ 0, 48, "a(b(c(|||" },           { -1, 48, "a(b(c(|||" },
+		{ 1, 44, "a(b(c(|||" },           { 0, 44, "a(b(|| missing c(|" },
+		{ -1, 44, "a(b(|| missing c(|" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct bytes records = stop_at(42, 46, cases[i].cpu, 0);
+
+		add_switch(&records, true, 41, 0);
+		add_switch(&records, false, cases[i].in_ns, 0);
+		check(cases[i].story, NULL, RESUMING_AT(0xc00), records);
+	}
+}
+
+static void check_snapshot(const char *expected, struct snapshot *snapshot,
+			   const struct decoder *decoder, struct bytes records)
+{
+	char story[STORY_SIZE] = "";
+
+	decoding_close(walk_story(snapshot, decoder, records, story));
+	assert_string_equal(story, expected);
+	snapshot_free(snapshot);
+}
+
+static void bts_has_a_gap_at_the_position_of_a_stop(void **state)
+{
+	/* The range from 0xb00 to 0xc20 never ran. */
+	static const uint64_t trace[] = { 0xa00, 0xa08, 0, 0xa10, 0xb00, 0,
+					  0xc20, 0xc30, 0, 0xc40, 0xc50, 0 };
+
+	(void)state;
+	for (uint64_t position = 48; position <= sizeof(trace); position += 48) {
+		struct snapshot *snapshot = trace_snapshot(KIND_BTS, trace, sizeof(trace));
+
+		snapshot->chunks[0].time_ns = 100;
+		check_snapshot(position == 48 ? "a(| missing c?(|" : "a()b()c?(|", snapshot, NULL,
+			       stop_at(10, 20, 0, position));
+	}
+}
+
+/* Trace without time: the thread is interrupted in one chunk and resumes in the next. */
+static void play_without_time(void *state, const struct portion *portion, struct batch *batch)
+{
+	size_t first = portion->offset ? 4 : 0,
+	       end = portion->offset + portion->size < 32 ? 4 : script_length;
+
+	(void)state;
+	batch_set_owner(batch,
+			&(struct owner){ 0, TRACED_PID, TRACED_PID, OWNER_BY_BUFFER, ALWAYS });
+	for (size_t i = first; i < end; i++) {
+		batch_add(batch, script[i]);
+		batch->steps[batch->count - 1].time_ns = UNKNOWN;
+	}
+}
+
+static void check_without_time(const char *expected, const struct source *source,
+			       const struct step *steps, size_t count, struct bytes records)
+{
+	static const uint8_t trace[16];
+	struct snapshot *snapshot = trace_snapshot(KIND_BTS, trace, sizeof(trace));
+	struct decoder decoder = { source, CONTENT_FLOW, .decode = play_without_time };
+	struct chunk *next = ARRAY_ADD(snapshot->chunks, snapshot->chunk_count);
+
+	snapshot->chunks[0].time_ns = 40;
+	*next = snapshot->chunks[0];
+	next->bytes = extent_slice(&next->bytes, 0, sizeof(trace));
+	next->position = sizeof(trace);
+	next->restart = source->restarts;
+	next->time_ns = 90;
+	script = steps;
+	script_length = count;
+	check_snapshot(expected, snapshot, &decoder, records);
+}
+
+static void coresight_has_a_gap_after_the_chunk_that_a_stop_ended(void **state)
+{
+	const struct source *etm = &cs_etm_source;
+
+	(void)state;
+	check_without_time("a(b(|| missing c(|", etm, RESUMING_AT(0xc00), stop_at(35, 45, 0, 16));
+	check_without_time("a(b(||", etm, RESUMING_AT(0xb14), stop_at(35, 45, 0, 16));
+	check_without_time("a(b(||c(|", etm, RESUMING_AT(0xc00), stop_at(85, 95, 0, 32));
+}
+
+static void pt_without_time_has_a_gap_near_the_position_of_a_stop(void **state)
+{
+	const struct source *pt = &intel_pt_source;
+
+	(void)state;
+	check_without_time("a(b(|| missing c(|", pt, RESUMING_AT(0xc00), stop_at(35, 45, 0, 16));
+	check_without_time("a(b(||", pt, RESUMING_AT(0xb14), stop_at(35, 45, 0, 16));
+	check_without_time("a(b(c(|||", pt, RESUMING_AT(0xc00), stop_at(85, 95, 0, 32));
 }
 
 int main(void)
@@ -189,6 +344,12 @@ int main(void)
 		cmocka_unit_test(an_address_filter_shows_each_visit_as_a_call),
 		cmocka_unit_test(only_a_lossless_restart_keeps_the_stack),
 		cmocka_unit_test(a_turn_on_a_cpu_without_trace_ends_the_stack),
+		cmocka_unit_test(flow_that_resumes_elsewhere_after_a_stop_has_a_gap),
+		cmocka_unit_test(a_stop_at_another_time_leaves_a_signal_handler_nested),
+		cmocka_unit_test(only_a_thread_that_ran_during_the_stop_has_a_gap),
+		cmocka_unit_test(bts_has_a_gap_at_the_position_of_a_stop),
+		cmocka_unit_test(coresight_has_a_gap_after_the_chunk_that_a_stop_ended),
+		cmocka_unit_test(pt_without_time_has_a_gap_near_the_position_of_a_stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "capture/buffer/stop_log.h"
 #include "capture/system/hotplug.h"
 #include "capture/system/kernel.h"
 
@@ -158,27 +159,39 @@ bool tap_is_traced(const struct tap *tap)
 	return tap_is_open(tap) && !tap->bystander;
 }
 
-void tap_turn(const struct tap *tap, bool on)
+void tap_turn(struct tap *tap, bool on)
 {
+	uint64_t position = stop_log_position(tap);
+
+	if (!on)
+		stop_log_begin(tap);
 	/* It can fail only for an event that is gone, and then there is nothing to turn. */
 	for (size_t i = 0; i < tap->handle_count; i++)
 		if (tap->handles[i].toggled)
 			kernel_control(tap->handles[i].fd,
 				       on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	if (on)
+		stop_log_end(tap, position);
 }
 
-void tap_publish(const struct tap *tap)
+void tap_publish(struct tap *tap)
 {
-	uint64_t period = tap->plan->list.events[tap->trace].attr.attr.sample_period;
+	const struct perf_event_attr *attr = &tap->plan->list.events[tap->trace].attr.attr;
+	uint64_t period = attr->sample_period;
 	/* Setting the period restarts the driver with interrupts off, but skips inherited events.
 	 */
 	bool done = !tap->plan->inherit;
 
+	/* Only kernel code runs during such a restart. */
+	if (!attr->exclude_kernel)
+		stop_log_begin(tap);
 	for (size_t i = 0; done && i < tap->handle_count; i++)
 		if (tap->handles[i].event == tap->trace)
 			done = kernel_control(tap->handles[i].fd, PERF_EVENT_IOC_PERIOD,
 					      (uintptr_t)&period);
-	if (!done) {
+	if (done) {
+		stop_log_end(tap, stop_log_position(tap));
+	} else {
 		tap_turn(tap, false);
 		tap_turn(tap, true);
 	}

@@ -50,6 +50,7 @@ struct tap {
 	size_t area;       /* its place among the buffer's taps */
 	uint64_t presence; /* see hotplug_presence */
 	bool offline;
+	uint64_t stopped_ns; /* since when auxtop has had the trace off; 0 if it has not */
 };
 
 enum tap_step {
@@ -78,10 +79,11 @@ bool tap_is_open(const struct tap *tap);
 /* Open, and no bystander. */
 bool tap_is_traced(const struct tap *tap);
 
-void tap_turn(const struct tap *tap, bool on);
+/* Turning it on again leaves a record of the stop in the sideband. */
+void tap_turn(struct tap *tap, bool on);
 
 /* Makes the driver publish its head, by the shortest stop that will do it. */
-void tap_publish(const struct tap *tap);
+void tap_publish(struct tap *tap);
 
 /* The descriptor to poll, or -1 once all threads have ended. */
 int tap_poll_fd(struct tap *tap);

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/buffer/trace_buffer.h"
 #include "capture/plan/refusal.h"
 #include "capture/session/session.h"
 #include "capture/system/hotplug.h"
@@ -346,6 +347,17 @@ void capture_complete(struct capture *capture, struct snapshot *snapshot)
 	objects_complete(capture->common.tasks.objects, snapshot);
 }
 
+/* A head that is only an offset says where a pause began only once its laps are counted. */
+static void count_laps_before_resuming(struct session *session)
+{
+	FOR_EACH_BUFFER (buffer, session) {
+		if (!buffer_has_ledger(buffer) || session->plan.source->head != HEAD_OFFSET)
+			continue;
+		session_collect(session, buffer);
+		trace_buffer_settle(buffer);
+	}
+}
+
 void capture_pause(struct capture *capture, bool paused)
 {
 	if (paused == capture->paused)
@@ -353,6 +365,8 @@ void capture_pause(struct capture *capture, bool paused)
 	capture->paused = paused;
 	if (paused)
 		capture->paused_ns = clock_monotonic_ns();
+	else
+		count_laps_before_resuming(capture->session);
 	turn(capture->session, !paused);
 	if (!paused)
 		capture->gap_ns += clock_monotonic_ns() - capture->paused_ns;

@@ -1,0 +1,217 @@
+#include "decode/stops.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+	ANY_THREAD = -1
+};
+
+/* A thread ran during a stop. */
+struct untraced_run {
+	int32_t tid;
+	uint64_t from_ns; /* the earliest start of this and the thread's later runs */
+	uint64_t to_ns;
+};
+
+/* The state of one CPU's or one thread's buffer while the switches are replayed. */
+struct replayed_buffer {
+	bool switched_out;
+	const struct trace_stop *stop; /* the latest that has begun */
+	bool listed;                   /* it is among those during which a thread ran */
+};
+
+struct replay {
+	struct stops *stops;
+	const struct schedule *schedule;
+	struct map buffers;
+};
+
+void stops_add(struct stops *stops, const struct trace_stop *stop)
+{
+	*ARRAY_ADD(stops->all, stops->count) = *stop;
+}
+
+static struct replayed_buffer *buffer_of(struct replay *replay, int32_t cpu, int32_t tid)
+{
+	uint64_t key = cpu >= 0 ? (uint32_t)cpu : UINT64_C(1) << 32 | (uint32_t)tid;
+	struct replayed_buffer *buffer = map_get(&replay->buffers, key);
+
+	if (!buffer) {
+		buffer = must_alloc(1, sizeof(*buffer));
+		map_put(&replay->buffers, key, buffer);
+	}
+	return buffer;
+}
+
+static void add_run(struct stops *stops, const struct trace_stop *stop, int32_t tid)
+{
+	*ARRAY_ADD(stops->runs, stops->run_count) =
+		(struct untraced_run){ tid, stop->from_ns, stop->to_ns };
+}
+
+static void note_runner(struct replay *replay, struct replayed_buffer *buffer, int32_t tid)
+{
+	if (!buffer->listed) {
+		stops_add(replay->stops, buffer->stop);
+		add_run(replay->stops, buffer->stop, ANY_THREAD);
+		buffer->listed = true;
+	}
+	if (tid != ANY_THREAD)
+		add_run(replay->stops, buffer->stop, tid);
+}
+
+static void begin_stop(struct replay *replay, const struct trace_stop *stop)
+{
+	struct replayed_buffer *buffer = buffer_of(replay, stop->cpu, stop->tid);
+	struct validity ignored = ALWAYS;
+	const struct runner *runner;
+
+	buffer->stop = stop;
+	buffer->listed = false;
+	if (buffer->switched_out)
+		return;
+	runner = schedule_runner(replay->schedule, stop->cpu, stop->from_ns, &ignored);
+	if (runner)
+		note_runner(replay, buffer, runner->tid);
+	else if (stop->cpu < 0 || !replay->stops->by_thread)
+		note_runner(replay, buffer, stop->tid);
+}
+
+static void follow_switch(struct replay *replay, struct replayed_buffer *buffer,
+			  const struct context_switch *change)
+{
+	buffer->switched_out = switch_is_out(change);
+	if (!buffer->switched_out && buffer->stop && change->time_ns <= buffer->stop->to_ns)
+		note_runner(replay, buffer, change->runner.tid);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return compare_u64(((const struct trace_stop *)a)->from_ns,
+			   ((const struct trace_stop *)b)->from_ns);
+}
+
+static int by_position(const void *a, const void *b)
+{
+	const struct trace_stop *first = a, *second = b;
+
+	if (first->lane != second->lane)
+		return compare_u64(first->lane, second->lane);
+	if (first->generation != second->generation)
+		return compare_u64(first->generation, second->generation);
+	return compare_u64(first->position, second->position);
+}
+
+static int by_thread_and_end(const void *a, const void *b)
+{
+	const struct untraced_run *first = a, *second = b;
+
+	if (first->tid != second->tid)
+		return first->tid < second->tid ? -1 : 1;
+	return compare_u64(first->to_ns, second->to_ns);
+}
+
+/* Replays the switches beside the COUNT stops in RECORDED, which are in order of their start. */
+static void find_runners(struct replay *replay, const struct trace_stop *recorded, size_t count)
+{
+	struct switch_reader reader = schedule_read(replay->schedule);
+	const struct context_switch *change = &reader.change;
+	size_t next = 0;
+
+	while (next < count || !reader.ended) {
+		if (next < count && (reader.ended || recorded[next].from_ns <= change->time_ns)) {
+			begin_stop(replay, &recorded[next++]);
+			continue;
+		}
+		if (change->runner.cpu >= 0)
+			follow_switch(replay, buffer_of(replay, change->runner.cpu, -1), change);
+		follow_switch(replay, buffer_of(replay, -1, change->runner.tid), change);
+		switch_reader_advance(&reader);
+	}
+}
+
+void stops_finish(struct stops *stops, const struct schedule *schedule)
+{
+	struct replay replay = { stops, schedule, .buffers = { 0 } };
+	struct stops recorded = *stops;
+
+	if (!recorded.count)
+		return;
+	*stops = (struct stops){ .by_thread = schedule->has_switches };
+	qsort(recorded.all, recorded.count, sizeof(*recorded.all), by_start);
+	find_runners(&replay, recorded.all, recorded.count);
+	map_free(&replay.buffers, free);
+	stops_free(&recorded);
+	if (!stops->count)
+		return;
+	qsort(stops->all, stops->count, sizeof(*stops->all), by_position);
+	qsort(stops->runs, stops->run_count, sizeof(*stops->runs), by_thread_and_end);
+	for (struct untraced_run *run = stops->runs + stops->run_count - 1; run > stops->runs;
+	     run--)
+		if (run[-1].tid == run->tid)
+			run[-1].from_ns = min_u64(run[-1].from_ns, run->from_ns);
+}
+
+void stops_free(struct stops *stops)
+{
+	free(stops->all);
+	free(stops->runs);
+}
+
+/* The index of the first of COUNT sorted items that is not less than KEY. */
+static size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+			  int (*compare)(const void *, const void *))
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (compare((const char *)items + middle * size, key) < 0)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+/* The thread's first run that ended at TIME_NS or later, or NULL. */
+static const struct untraced_run *next_run(const struct stops *stops, int32_t tid, uint64_t time_ns)
+{
+	struct untraced_run key = { stops->by_thread ? tid : ANY_THREAD, .to_ns = time_ns };
+	size_t at =
+		lower_bound(&key, stops->runs, stops->run_count, sizeof(key), by_thread_and_end);
+
+	return at < stops->run_count && stops->runs[at].tid == key.tid ? &stops->runs[at] : NULL;
+}
+
+bool stops_overlap(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns)
+{
+	const struct untraced_run *run = next_run(stops, tid, from_ns);
+
+	return run && run->from_ns <= to_ns;
+}
+
+bool stops_end_between(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns)
+{
+	const struct untraced_run *run = next_run(stops, tid, from_ns);
+
+	return run && run->to_ns < to_ns;
+}
+
+uint64_t stops_next_position(const struct stops *stops, const struct chunk *chunk,
+			     uint64_t position)
+{
+	struct trace_stop key = { .lane = chunk->lane,
+				  .generation = chunk->generation,
+				  .position = position };
+	size_t at = lower_bound(&key, stops->all, stops->count, sizeof(key), by_position);
+
+	/* A chunk without time comes from a plain perf.data, whose import counts positions anew. */
+	if (at == stops->count || chunk->time_ns == UNKNOWN || stops->all[at].lane != key.lane ||
+	    stops->all[at].generation != key.generation)
+		return UNKNOWN;
+	return stops->all[at].position;
+}
