@@ -254,6 +254,22 @@ static void resume(struct walk *walk, struct walker *walker, const struct code_p
 		enter(walk, walker, at, left->from, true);
 }
 
+/*
+ * After code that could not be decoded, only a return to a known call site shows which frames are
+ * still there. Otherwise the stack is set aside, if there is a call that may yet return into it.
+ */
+static void rejoin(struct walk *walk, struct walker *walker, const struct code_point *at)
+{
+	if (return_to_caller(walk, walker, at) || resume_parked(walk, walker, at))
+		return;
+	if (top_of(walker)->call_site) {
+		begin_stack(walk, walker, at);
+		return;
+	}
+	start_afresh(walk, walker);
+	enter(walk, walker, at, 0, false);
+}
+
 static void arrive(struct walk *walk, struct walker *walker, const struct code_point *at)
 {
 	const struct departure *left = &walker->left;
@@ -265,7 +281,9 @@ static void arrive(struct walk *walk, struct walker *walker, const struct code_p
 	if (!walker->stack.depth) {
 		start_afresh(walk, walker);
 		enter(walk, walker, at, 0, false);
-	} else if (left->paused)
+	} else if (left->skipped)
+		rejoin(walk, walker, at);
+	else if (left->paused)
 		resume(walk, walker, at);
 	else if (kernel && !was_kernel)
 		push(walk, walker,
@@ -321,7 +339,7 @@ static const struct code_point *move(struct walk *walk, struct walker *walker,
 	if (!walk_takes(walk, walker, now))
 		hide(walk, walker);
 	if (!walker->stack.depth || walker->time_ns == UNKNOWN || !walker->shown ||
-	    (walker->left.paused && !same_place))
+	    walker->left.skipped || (walker->left.paused && !same_place))
 		walker->time_ns = now;
 	if (!walker->shown && walk_takes(walk, walker, now))
 		show(walk, walker);
@@ -338,7 +356,7 @@ void calls_run(struct walk *walk, struct walker *walker, const struct step *rang
 	const struct code_point *at = move(walk, walker, range, &since);
 	struct traced_event event = walk_event(TRACED_RANGE, walker, walker->time_ns);
 
-	walker->left = (struct departure){ range->value, range->detail, false, false };
+	walker->left = (struct departure){ .from = range->value, .branch = range->detail };
 	walk->ranges++;
 	if (!walker->shown)
 		return;
@@ -349,16 +367,35 @@ void calls_run(struct walk *walk, struct walker *walker, const struct step *rang
 	walk_emit(walk, &event);
 }
 
+static bool has_code(struct walk *walk, struct walker *walker, const struct step *step)
+{
+	const struct code_point *at = walk_locate(walk, walker, step->address, step->time_ns);
+	size_t size;
+
+	return image_code(at->function->image, at->image_address, &size);
+}
+
 void calls_interrupt(struct walk *walk, struct walker *walker, const struct step *step)
 {
 	struct step before = *step;
 	uint64_t since;
 
-	if (!walker->stack.depth)
+	if (!walker->stack.depth || (walker->left.skipped && !has_code(walk, walker, step)))
 		return;
 	/* The time up to here belongs to the next range. */
-	if (!walker->left.paused)
+	if (!walker->left.paused && !walker->left.skipped)
 		before.time_ns = walker->time_ns;
 	move(walk, walker, &before, &since);
-	walker->left = (struct departure){ step->address, BRANCH_OTHER, true, false };
+	walker->left = (struct departure){ .from = step->address, .interrupted = true };
+}
+
+void calls_skip(struct walk *walk, struct walker *walker, const struct step *gap)
+{
+	/* With code at its address, the gap follows a return whose target is not in the trace. */
+	if (!has_code(walk, walker, gap))
+		calls_interrupt(walk, walker, gap);
+	else if (walker->left.branch == BRANCH_RETURN && walker->stack.depth)
+		pop_to(walk, walker, walker->stack.depth - 1);
+	walker->left = (struct departure){ .skipped = true };
+	walker->ran = true;
 }

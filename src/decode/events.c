@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "decode/pipeline.h"
+#include "decode/uprobes.h"
 #include "decode/walk.h"
 
 struct track_reader {
@@ -82,6 +83,12 @@ void call_stack_grow(struct call_stack *stack)
 	stack->frames = must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
 }
 
+static void forget_flow(struct walk *walk, struct walker *walker)
+{
+	calls_cut(walk, walker);
+	walker->trap = 0;
+}
+
 /* A thread that has run where there is no trace may be anywhere by now. */
 static void take_switch(struct walk *walk, const struct context_switch *change, bool dark)
 {
@@ -101,20 +108,29 @@ static void take_switch(struct walk *walk, const struct context_switch *change, 
 	    filter_takes(filter, who->cpu, who->pid, who->tid, change->time_ns))
 		walk_emit(walk, &event);
 	if (dark && out && !walker->ran)
-		calls_cut(walk, walker);
+		forget_flow(walk, walker);
 	walker->doubtful |= dark;
 	walker->ran &= out;
 	walker->out_ns = out ? change->time_ns : UNKNOWN;
 }
 
+/* Such a gap is all one thread's, so no other thread can have run unseen within it. */
+static bool skips_code(const struct step *step)
+{
+	return step->kind == STEP_GAP && step->detail == GAP_NO_CODE && step->address;
+}
+
 static bool is_dark(const struct track_merger *merger, int32_t cpu)
 {
 	const struct track_reader *reader = map_get(&merger->by_cpu, (uint32_t)cpu);
+	const struct step *next;
 
 	if (!reader)
 		return merger->by_cpu.count > 0;
-	return !reader->job || reader->dark ||
-	       reader->job->batch.steps[reader->next].kind == STEP_GAP;
+	if (!reader->job || reader->dark)
+		return true;
+	next = &reader->job->batch.steps[reader->next];
+	return next->kind == STEP_GAP && !skips_code(next);
 }
 
 static void take_switches(struct track_merger *merger, uint64_t until)
@@ -140,7 +156,7 @@ static void end_stack(struct walk *walk, struct walker *walker, enum gap_reason 
 	if (reason != GAP_START)
 		walker->traced_ns = UNKNOWN;
 	if (reason != GAP_START || !walker->left.paused)
-		calls_cut(walk, walker);
+		forget_flow(walk, walker);
 }
 
 static void report_gap(struct walk *walk, const struct track_reader *reader,
@@ -239,6 +255,17 @@ static void mark_stop(struct walk *walk, const struct track_reader *reader, cons
 		   &(struct step){ step->time_ns, 0, UNKNOWN, 0, STEP_GAP, GAP_MISSING });
 }
 
+/* Hands a step that has an address in the thread's flow to TAKE, which keeps the call stack. */
+static void take_flow(struct walk *walk, const struct track_reader *reader, const struct step *step,
+		      void (*take)(struct walk *, struct walker *, const struct step *))
+{
+	struct step translated;
+
+	mark_stop(walk, reader, step);
+	translated = uprobes_translate(walk, reader->walker, step);
+	take(walk, reader->walker, &translated);
+}
+
 static void take_owner(struct walk *walk, struct track_reader *reader, const struct step *step)
 {
 	struct walker *walker = walk_thread(walk, (int32_t)step->count, (int32_t)step->address,
@@ -273,11 +300,12 @@ static void take_step(struct walk *walk, struct track_reader *reader, const stru
 
 	if (walker && step->kind != STEP_OWNER)
 		walker->cpu = reader->walker_cpu;
-	if (step->kind == STEP_RANGE && walker) {
+	if ((step->kind == STEP_RANGE || skips_code(step)) && walker) {
 		reader->dark = false;
 		walker->track = reader->track;
-		mark_stop(walk, reader, step);
-		calls_run(walk, walker, step);
+		take_flow(walk, reader, step, step->kind == STEP_RANGE ? calls_run : calls_skip);
+		if (step->kind == STEP_GAP)
+			report_gap(walk, reader, step);
 		walker->traced_ns = time_among_stops(walk, reader, step);
 	} else if (step->kind == STEP_OWNER) {
 		take_owner(walk, reader, step);
@@ -294,8 +322,7 @@ static void take_step(struct walk *walk, struct track_reader *reader, const stru
 	} else if (step->kind == STEP_VALUE) {
 		take_value(walk, walker, step);
 	} else if (step->kind == STEP_INTERRUPT) {
-		mark_stop(walk, reader, step);
-		calls_interrupt(walk, walker, step);
+		take_flow(walk, reader, step, calls_interrupt);
 	} else {
 		/* A decoder that reads ahead can date the last range after the pause. */
 		if (walker->traced_ns != UNKNOWN && step->time_ns != UNKNOWN &&

@@ -20,7 +20,9 @@ static struct image *add_image(struct images *images, enum object_kind kind, con
 
 	image->kind = kind;
 	image->path = path ? must_strdup(path) : NULL;
+	image->is_uprobes = path && strcmp(path, "[uprobes]") == 0;
 	image->images = images;
+	images->has_uprobes |= image->is_uprobes;
 	*ARRAY_ADD(images->all, images->count) = image;
 	return image;
 }

@@ -20,6 +20,13 @@ struct function {
 	bool cold;   /* a part that the compiler has split off another function */
 };
 
+/* The layout of the [uprobes] page, which uprobes.h explains. */
+enum {
+	UPROBES_PAGE_SIZE = 4096,
+	UPROBES_X86_SLOT_SIZE = 128,
+	UPROBES_ARM64_SLOT_SIZE = 4,
+};
+
 struct elf_file {
 	int fd;
 	Elf *elf; /* NULL if there is no file */
@@ -32,6 +39,7 @@ struct image {
 	char *path;
 	struct build_id build_id;             /* as recorded */
 	const struct snapshot_object *object; /* or NULL */
+	bool is_uprobes;                      /* the kernel's page for probed instructions */
 	struct images *images;
 	struct image *same_name; /* the next one with this path's hash */
 
@@ -63,6 +71,7 @@ struct images {
 	size_t count;
 	struct image *kernel;
 	struct image *unmapped;
+	bool has_uprobes;
 	uint64_t kernel_anchor; /* where the recording saw ANCHOR_NAME, or 0 */
 	char anchor_name[32];
 	struct function **functions; /* by id */

@@ -18,6 +18,8 @@ enum {
 	WORD_RATIO_NUMERATOR = 12,
 	WORD_RATIO_DENOMINATOR = 13,
 	WORD_NOMINAL_RATIO = 15,
+	WORD_FILTER_LENGTH = 16,
+	WORD_FILTER = 17,
 };
 
 enum {
@@ -38,19 +40,24 @@ static bool prepare(struct decoding *decoding, struct error *err)
 	return true;
 }
 
-/* "GenuineIntel,6,85,4" */
+/*
+ * CPUID is like "GenuineIntel,6,85,4". libipt lists BDM70 and SKD022 for every Core and Xeon since
+ * Skylake, and their workarounds do not affect trace that lacks the errata. So they are also
+ * applied if the CPU is newer than libipt, or was not recorded.
+ */
 static void apply_errata(struct pt_config *config, const char *cpuid)
 {
 	const char *vendor = "GenuineIntel,";
 	char *rest;
 
-	if (!cpuid || !text_starts(cpuid, vendor))
-		return;
-	config->cpu.vendor = pcv_intel;
-	config->cpu.family = (uint16_t)strtoul(cpuid + strlen(vendor), &rest, 10);
-	config->cpu.model = (uint8_t)strtoul(rest + (*rest == ','), &rest, 10);
-	config->cpu.stepping = (uint8_t)strtoul(rest + (*rest == ','), NULL, 10);
-	(void)pt_cpu_errata(&config->errata, &config->cpu);
+	if (cpuid && text_starts(cpuid, vendor)) {
+		config->cpu.vendor = pcv_intel;
+		config->cpu.family = (uint16_t)strtoul(cpuid + strlen(vendor), &rest, 10);
+		config->cpu.model = (uint8_t)strtoul(rest + (*rest == ','), &rest, 10);
+		config->cpu.stepping = (uint8_t)strtoul(rest + (*rest == ','), NULL, 10);
+	}
+	if (pt_cpu_errata(&config->errata, &config->cpu) < 0)
+		config->errata.bdm70 = config->errata.skd022 = 1;
 }
 
 static uint8_t mtc_period(const struct decoding *decoding)
@@ -82,6 +89,16 @@ static int size_unknown(struct pt_packet_unknown *unknown, const struct pt_confi
 	return size > config->end - at ? -pte_eos : size;
 }
 
+static void read_filters(struct pt_state *state)
+{
+	const struct snapshot *snapshot = state->decoding->snapshot;
+	uint64_t length = decoding_info(state->decoding, WORD_FILTER_LENGTH);
+
+	if (length && length <= excess(snapshot->trace_info_count, WORD_FILTER) * sizeof(uint64_t))
+		pt_filters_parse(&state->filters, (const char *)&snapshot->trace_info[WORD_FILTER],
+				 length);
+}
+
 static void *open_state(const struct decoding *decoding)
 {
 	struct pt_state *state = must_alloc(1, sizeof(*state));
@@ -97,12 +114,14 @@ static void *open_state(const struct decoding *decoding)
 	config->flags.variant.block.end_on_call = 1;
 	config->flags.variant.block.end_on_jump = 1;
 	apply_errata(config, decoding->snapshot->machine.cpuid);
+	read_filters(state);
 	return state;
 }
 
 static void close_state(void *state)
 {
 	pt_state_drop_images(state);
+	pt_filters_free(&((struct pt_state *)state)->filters);
 	free(state);
 }
 
@@ -146,20 +165,10 @@ static const char *name_of(const struct pt_packet *packet)
 								     : "UNKNOWN";
 }
 
-/* A packet has only the bytes of an address that differ from the last one's. */
 static char *describe_address(char *at, const struct pt_packet_ip *ip, uint64_t *last)
 {
-	unsigned bits = ip->ipc == pt_ipc_update_16 ? 16 : ip->ipc == pt_ipc_update_32 ? 32 : 48;
-
-	if (ip->ipc == pt_ipc_suppressed)
-		return put_text(at, "no address");
-	if (ip->ipc == pt_ipc_full)
-		*last = ip->ip;
-	else if (ip->ipc == pt_ipc_sext_48)
-		*last = (uint64_t)((int64_t)(ip->ip << 16) >> 16);
-	else
-		*last = *last >> bits << bits | ip->ip;
-	return put_hex(at, "", *last);
+	return ip->ipc == pt_ipc_suppressed ? put_text(at, "no address")
+					    : put_hex(at, "", pt_expand_address(ip, last));
 }
 
 static char *describe_mode(char *at, const struct pt_packet_mode *mode)

@@ -1,108 +1,49 @@
 /*
  * Intel PT's instruction flow. Each stretch from one PSB to the next gets a decoder of its own, so
  * trouble in one never costs the next, and the result does not depend on where portions are cut.
+ * After code that is missing, a new decoder restarts within the stretch, at the next address.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "decode/intel_pt.h"
 
 enum {
 	MOST_IMAGES = 256,
 	/* Wrong code can jump in a circle for ever without using any trace. */
 	MOST_IDLE_BLOCKS = 1 << 16,
-	STRETCH_ENDS = 1 << 30, /* a status beside libipt's */
+	/* How many packets of the index libipt may have read beyond the one that it follows. */
+	MAX_READ_AHEAD = 4,
+	/* Two statuses beside libipt's. */
+	STRETCH_ENDS = 1 << 30,
+	FILTER_LEFT,
 };
 
-/* Address space that libipt may keep mapped, with its caches. Little of it is ever touched. */
-#define SECTION_CACHE_BYTES (8 * GIB)
-
-struct space_image {
-	struct pt_image *image;
-	struct validity validity;
-	struct pt_image_section_cache *sections;
-};
-
+/* The decoding of one stretch. Offsets count from its PSB. */
 struct flow {
 	struct pt_state *state;
 	const struct portion *portion;
 	struct batch *batch;
+	struct pt_config config; /* of the stretch and the next one's header */
+	size_t size;             /* of the stretch alone */
 	struct pt_block_decoder *decoder;
-	size_t size; /* of the stretch, without the next one's header */
 	uint64_t tsc, time_ns;
+	const struct space *space;
+	const struct space_image *image;
 	struct validity validity; /* of the owner and the image */
 	uint64_t address;         /* where the last block began or ended */
-	bool overflowed;
+	bool branched;            /* it ended with a call or an unconditional jump */
+	bool enabled, overflowed;
+	bool at_end; /* libipt has read all packets */
+
+	/* For restarts. The first two are made when they are first needed. */
+	struct pt_index index;
+	uint8_t *copy;   /* of the bytes, with room before them, for made-up headers to overwrite */
+	size_t restart;  /* the packet of the index at which the decoder has restarted */
+	uint64_t origin; /* the offset of the decoder's first byte, which may be negative */
+	bool in_restart_header;
 };
-
-static void free_image(void *image)
-{
-	pt_image_free(((struct space_image *)image)->image);
-	free(image);
-}
-
-void pt_state_drop_images(struct pt_state *state)
-{
-	map_free(&state->images, free_image);
-	pt_iscache_free(state->sections);
-	state->sections = NULL;
-}
-
-static void add_section(struct space_image *into, const struct image *image, struct segment segment)
-{
-	char path[32];
-	int section;
-
-	text_format(path, sizeof(path), "/proc/self/fd/%d", image->file.fd);
-	section = pt_iscache_add_file(into->sections, path, segment.offset, segment.size,
-				      segment.address);
-	if (section > 0)
-		(void)pt_image_add_cached(into->image, into->sections, section, NULL);
-}
-
-static void add_region(void *into, const struct region *region)
-{
-	if (image_open(region->image))
-		add_section(
-			into, region->image,
-			(struct segment){ region->start,
-					  region->image->kind == OBJECT_FILE ? region->offset : 0,
-					  region->end - region->start });
-}
-
-static void fill_image(struct space_image *into, const struct world *world,
-		       const struct space *space, uint64_t time)
-{
-	struct image *kernel = world->images.kernel;
-
-	pt_image_free(into->image);
-	into->image = pt_image_alloc(NULL);
-	into->validity = ALWAYS;
-	for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
-		add_section(into, kernel, kernel->segments.all[i]);
-	if (space)
-		world_visit_regions(space, time, &into->validity, add_region, into);
-}
-
-static const struct space_image *image_of(struct pt_state *state, const struct space *space,
-					  uint64_t time)
-{
-	struct space_image *found = map_get(&state->images, (uintptr_t)space);
-
-	if (!state->sections) {
-		state->sections = pt_iscache_alloc(NULL);
-		(void)pt_iscache_set_limit(state->sections, SECTION_CACHE_BYTES);
-	}
-	if (!found) {
-		found = must_alloc(1, sizeof(*found));
-		found->sections = state->sections;
-		map_put(&state->images, (uintptr_t)space, found);
-	}
-	if (!found->image || !valid_at(&found->validity, time))
-		fill_image(found, &state->decoding->world, space, time);
-	return found;
-}
 
 static void set_time(struct flow *flow, uint64_t tsc)
 {
@@ -111,36 +52,14 @@ static void set_time(struct flow *flow, uint64_t tsc)
 	flow->tsc = tsc;
 }
 
+/* libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all ones. */
 static void read_time(struct flow *flow)
 {
+	uint32_t lost_mtc, lost_cyc;
 	uint64_t tsc;
 
-	if (pt_blk_time(flow->decoder, &tsc, NULL, NULL) >= 0)
+	if (pt_blk_time(flow->decoder, &tsc, &lost_mtc, &lost_cyc) >= 0 && tsc && tsc != UINT64_MAX)
 		set_time(flow, tsc);
-}
-
-/* Only the kernel changes the thread or its mappings, so this is not asked in between. */
-static void follow_owner(struct flow *flow)
-{
-	const struct decoding *decoding = flow->state->decoding;
-	const struct space_image *image;
-	const struct space *space;
-	struct owner owner;
-
-	if (valid_at(&flow->validity, flow->time_ns))
-		return;
-	owner = owner_by_records(decoding, flow->portion, flow->portion->cpu, flow->time_ns);
-	space = world_space(&decoding->world, owner.pid, flow->time_ns, &owner.validity);
-	image = image_of(flow->state, space, flow->time_ns);
-	flow->validity = owner.validity;
-	validity_narrow(&flow->validity, image->validity);
-	(void)pt_blk_set_image(flow->decoder, image->image);
-	batch_set_owner(flow->batch, &owner);
-}
-
-static void add_step(struct flow *flow, enum step_kind kind, uint64_t address, uint64_t value)
-{
-	batch_add(flow->batch, (struct step){ flow->time_ns, address, value, 0, (uint8_t)kind, 0 });
 }
 
 static uint64_t offset_of(const struct flow *flow)
@@ -148,7 +67,71 @@ static uint64_t offset_of(const struct flow *flow)
 	uint64_t offset = 0;
 
 	(void)pt_blk_get_offset(flow->decoder, &offset);
-	return offset;
+	return flow->origin + offset;
+}
+
+/* How many packets of the index libipt has read. */
+static size_t packets_read(struct flow *flow)
+{
+	if (!flow->index.packets)
+		flow->index = pt_index_build(&flow->config);
+	return pt_index_count_before(&flow->index, offset_of(flow));
+}
+
+/* The packet that has just taken the flow to ADDRESS, or NULL if a direct branch did. */
+static const struct pt_flow_packet *find_arrival(struct flow *flow, uint64_t address)
+{
+	size_t read = packets_read(flow);
+	size_t first = max_u64(flow->restart, excess(read, MAX_READ_AHEAD));
+
+	while (read-- > first)
+		if (flow->index.packets[read].address == address)
+			return &flow->index.packets[read];
+	return NULL;
+}
+
+/* libipt calls this for an address that is in none of the image's files. */
+static int read_uprobes_page(uint8_t *buffer, size_t size, const struct pt_asid *asid,
+			     uint64_t address, void *context)
+{
+	struct flow *flow = context;
+	struct validity ignored = ALWAYS;
+	const struct region *region = world_region(&flow->state->decoding->world, flow->space,
+						   address, flow->time_ns, &ignored);
+	const struct pt_flow_packet *arrival;
+
+	(void)asid;
+	if (!region || !region->image->is_uprobes)
+		return -pte_nomap;
+	arrival = find_arrival(flow, address);
+	if (arrival && arrival + 1 < flow->index.packets + flow->index.count)
+		return pt_read_uprobes_page(buffer, size, address, arrival + 1);
+	return pt_read_uprobes_page(buffer, size, address, NULL);
+}
+
+/* Only the kernel changes the thread or its mappings, so this is not asked in between. */
+static void follow_owner(struct flow *flow)
+{
+	const struct decoding *decoding = flow->state->decoding;
+	struct owner owner;
+
+	if (valid_at(&flow->validity, flow->time_ns))
+		return;
+	owner = owner_by_records(decoding, flow->portion, flow->portion->cpu, flow->time_ns);
+	flow->space = world_space(&decoding->world, owner.pid, flow->time_ns, &owner.validity);
+	flow->image = pt_state_image(flow->state, flow->space, flow->time_ns);
+	flow->validity = owner.validity;
+	validity_narrow(&flow->validity, flow->image->validity);
+	if (decoding->world.images.has_uprobes)
+		(void)pt_image_set_callback(flow->image->image, read_uprobes_page, flow);
+	if (flow->decoder)
+		(void)pt_blk_set_image(flow->decoder, flow->image->image);
+	batch_set_owner(flow->batch, &owner);
+}
+
+static void add_step(struct flow *flow, enum step_kind kind, uint64_t address, uint64_t value)
+{
+	batch_add(flow->batch, (struct step){ flow->time_ns, address, value, 0, (uint8_t)kind, 0 });
 }
 
 /* libipt reads ahead, so the last blocks before an overflow have got the time after it. */
@@ -174,6 +157,10 @@ static bool take_event(struct flow *flow, const struct pt_event *event)
 	switch (event->type) {
 	case ptev_exec_mode:
 	case ptev_tsx:
+		if (flow->in_restart_header) {
+			flow->in_restart_header = false;
+			break;
+		}
 		return !event->status_update || offset_of(flow) <= flow->size;
 	case ptev_overflow:
 		take_overflow(flow->batch);
@@ -207,16 +194,45 @@ static bool take_event(struct flow *flow, const struct pt_event *event)
 	return true;
 }
 
+/* With tracing disabled, the next stretch's header has nothing more to say about this one. */
+static bool is_finished(const struct flow *flow)
+{
+	return !flow->enabled && offset_of(flow) > flow->size;
+}
+
 static int take_events(struct flow *flow, int status)
 {
-	while (status >= 0 && (status & pts_event_pending)) {
+	while (status >= 0) {
 		struct pt_event event;
 
+		flow->enabled = !(status & pts_ip_suppressed);
+		flow->at_end = status & pts_eos;
+		if (!(status & pts_event_pending))
+			return is_finished(flow) ? STRETCH_ENDS : status;
 		status = pt_blk_event(flow->decoder, &event, sizeof(event));
-		if (status >= 0 && !take_event(flow, &event))
+		if (status < 0)
+			break;
+		if (!take_event(flow, &event))
 			return STRETCH_ENDS;
 	}
-	return status;
+	/* With erratum BDM70, that header has a FUP that only the TIP.PGE after it explains. */
+	return status != -pte_eos && is_finished(flow) ? STRETCH_ENDS : status;
+}
+
+/* SKL014: libipt runs past the branch to ADDRESS, as the TIP.PGD that it has read does not say. */
+static bool has_left_filter(struct flow *flow, uint64_t address)
+{
+	size_t read;
+
+	if (!flow->branched || !flow->image->filter.count ||
+	    !pt_filter_excludes(&flow->image->filter, address))
+		return false;
+	read = packets_read(flow);
+	/* The next stretch's header may follow the TIP.PGD. */
+	read = min_u64(read, pt_index_count_before(&flow->index, flow->size));
+	if (!read || flow->index.packets[read - 1].type != ppt_tip_pgd)
+		return false;
+	return !flow->index.packets[read - 1].address;
 }
 
 static int take_block(struct flow *flow)
@@ -227,6 +243,9 @@ static int take_block(struct flow *flow)
 			     : block.iclass == ptic_return ? BRANCH_RETURN
 							   : BRANCH_OTHER;
 
+	if (has_left_filter(flow, block.ip))
+		return FILTER_LEFT;
+	flow->branched = block.iclass == ptic_call || block.iclass == ptic_jump;
 	flow->address = block.ninsn ? block.end_ip : block.ip;
 	if (!block.ninsn)
 		return status;
@@ -245,6 +264,8 @@ static int take_blocks(struct flow *flow, int status)
 	for (size_t count = 1; (status = take_events(flow, status)) >= 0 && status != STRETCH_ENDS;
 	     count++) {
 		status = take_block(flow);
+		if (status == FILTER_LEFT)
+			break;
 		if (count % MOST_IDLE_BLOCKS)
 			continue;
 		if (checked == offset_of(flow))
@@ -254,43 +275,142 @@ static int take_blocks(struct flow *flow, int status)
 	return status;
 }
 
-static bool has_overflow(struct pt_config config)
+/* Finds the stretch's first packet of type WANTED. One of type LAST ends the search. */
+static bool find_packet(const struct flow *flow, enum pt_packet_type wanted,
+			enum pt_packet_type last, struct pt_packet *packet)
 {
-	struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(&config);
-	struct pt_packet packet = { .type = ppt_invalid };
+	struct pt_config config = flow->config;
+	struct pt_packet_decoder *decoder;
+	int status;
 
-	for (int status = pt_pkt_sync_set(decoder, 0); status >= 0 && packet.type != ppt_ovf;)
-		status = pt_pkt_next(decoder, &packet, sizeof(packet));
+	config.end = config.begin + flow->size;
+	decoder = pt_pkt_alloc_decoder(&config);
+	(void)pt_pkt_sync_set(decoder, 0);
+	do
+		status = pt_pkt_next(decoder, packet, sizeof(*packet));
+	while (status >= 0 && packet->type != wanted && packet->type != last);
 	pt_pkt_free_decoder(decoder);
-	return packet.type == ppt_ovf;
+	return status >= 0 && packet->type == wanted;
+}
+
+/* Decodes CONFIG's bytes, whose first PSB+ has the flow's time, until they end or fail. */
+static int run_decoder(struct flow *flow, struct pt_config config)
+{
+	pt_blk_free_decoder(flow->decoder);
+	flow->decoder = NULL;
+	follow_owner(flow);
+	flow->decoder = pt_blk_alloc_decoder(&config);
+	flow->address = 0;
+	flow->branched = false;
+	flow->enabled = true;
+	flow->at_end = false;
+	(void)pt_blk_set_image(flow->decoder, flow->image->image);
+	return take_blocks(flow, pt_blk_sync_set(flow->decoder, 0));
+}
+
+static int restart_decoder(struct flow *flow)
+{
+	const struct pt_flow_packet *packet = &flow->index.packets[flow->restart];
+	size_t size = (size_t)(flow->config.end - flow->config.begin);
+	struct pt_config config = flow->config;
+	uint8_t header[PT_MAX_RESTART_HEADER];
+	size_t header_size = pt_write_restart_header(packet, header);
+
+	if (!flow->copy) {
+		flow->copy = must_alloc(sizeof(header) + size, 1);
+		memcpy(flow->copy + sizeof(header), flow->config.begin, size);
+	}
+	config.begin = flow->copy + sizeof(header) + packet->end - header_size;
+	config.end = flow->copy + sizeof(header) + size;
+	memcpy(config.begin, header, header_size);
+	flow->origin = packet->end - header_size;
+	flow->in_restart_header = true;
+	if (packet->clock.tsc > (flow->tsc == UNKNOWN ? 0 : flow->tsc))
+		set_time(flow, packet->clock.tsc);
+	return run_decoder(flow, config);
+}
+
+/* Code that is missing makes one gap, however many indirect branches it has. */
+static void add_missing_code(struct flow *flow, uint64_t bytes)
+{
+	struct step *last = &flow->batch->steps[flow->batch->count - 1];
+
+	if (last->kind == STEP_GAP && last->detail == GAP_NO_CODE)
+		last->value += bytes;
+	else
+		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address, bytes, 0,
+						      STEP_GAP, GAP_NO_CODE });
+}
+
+/*
+ * Passes over the packets up to the next one that says where the flow goes on, which becomes the
+ * one to restart at. False if the stretch has none. ARRIVAL, unless NULL, is the last packet to
+ * keep.
+ */
+static bool skip_to_address(struct flow *flow, const struct pt_flow_packet *arrival, bool is_gap)
+{
+	size_t first = arrival ? (size_t)(arrival - flow->index.packets) + 1 : packets_read(flow);
+	uint64_t from = arrival ? arrival->end : offset_of(flow);
+	const struct pt_flow_packet *next;
+	bool overflowed;
+
+	if (flow->copy)
+		first = max_u64(first, flow->restart + 1);
+	next = pt_index_find_restart(&flow->index, first, flow->size, &overflowed);
+	if (is_gap)
+		add_missing_code(flow, excess(next ? next->end : flow->size, from));
+	else
+		add_step(flow, STEP_PAUSE, 0, 0);
+	if (overflowed)
+		batch_add_gap(flow->batch, GAP_OVERFLOW, 0, UNKNOWN);
+	flow->overflowed |= overflowed;
+	if (next)
+		flow->restart = (size_t)(next - flow->index.packets);
+	return next;
+}
+
+/* Whether to restart after a decoder has stopped with STATUS. */
+static bool take_status(struct flow *flow, int status)
+{
+	if (status == FILTER_LEFT)
+		return skip_to_address(flow, NULL, false);
+	if (status == -pte_nomap)
+		return skip_to_address(flow, find_arrival(flow, flow->address), true);
+	/* The call that this compressed return belongs to was made before the restart. */
+	if (status == -pte_retstack_empty && flow->copy)
+		return skip_to_address(flow, NULL, true);
+	/* This is how libipt 2.1 fails at the first branch after the end of the trace. */
+	if (status == -pte_bad_query && flow->at_end)
+		return false;
+	if (status < 0 && status != -pte_eos)
+		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address,
+						      excess(flow->size, offset_of(flow)), 0,
+						      STEP_GAP, GAP_BAD });
+	return false;
 }
 
 /* The stretch runs from FROM to TO, and the next one's header on to END. */
 static void decode_stretch(struct flow flow, size_t from, size_t to, size_t end)
 {
-	struct pt_config config = pt_state_config(flow.state, flow.portion, from, end);
+	struct pt_packet packet;
 	int status;
 
 	if (flow.state->images.count > MOST_IMAGES)
 		pt_state_drop_images(flow.state);
-	flow.decoder = pt_blk_alloc_decoder(&config);
+	flow.config = pt_state_config(flow.state, flow.portion, from, end);
 	flow.size = to - from;
-	status = pt_blk_sync_set(flow.decoder, 0);
-	if (status >= 0) {
-		read_time(&flow);
-		follow_owner(&flow);
-		status = take_blocks(&flow, status);
-	}
+	/* libipt 2.1 has no time yet when it has just read a PSB+, and the owner depends on it. */
+	if (find_packet(&flow, ppt_tsc, ppt_psbend, &packet))
+		set_time(&flow, packet.payload.tsc.tsc);
+	for (status = run_decoder(&flow, flow.config); take_status(&flow, status);)
+		status = restart_decoder(&flow);
 	/* With no branch between two headers, libipt has read on before it gets to an overflow. */
 	if (status == STRETCH_ENDS && !flow.overflowed && !flow.address &&
-	    has_overflow(pt_state_config(flow.state, flow.portion, from, to)))
+	    find_packet(&flow, ppt_ovf, ppt_invalid, &packet))
 		take_overflow(flow.batch);
-	if (status < 0 && status != -pte_eos)
-		batch_add(flow.batch,
-			  (struct step){ flow.time_ns, flow.address,
-					 excess(flow.size, offset_of(&flow)), 0, STEP_GAP,
-					 status == -pte_nomap ? GAP_NO_CODE : GAP_BAD });
 	pt_blk_free_decoder(flow.decoder);
+	free(flow.index.packets);
+	free(flow.copy);
 }
 
 /* Finds the next PSB, and the end of the status packets after it. */

@@ -22,6 +22,7 @@ struct departure {
 	enum branch branch;
 	bool interrupted; /* FROM is yet to run */
 	bool paused;
+	bool skipped; /* it has since run code that could not be decoded */
 };
 
 struct walker {
@@ -39,6 +40,7 @@ struct walker {
 	struct call_stack parked[MOST_PARKED_STACKS]; /* that it has switched away from */
 	size_t next_parked;
 	struct departure left;
+	uint64_t trap;                   /* where it was just interrupted in user space, or 0 */
 	const struct space *stack_space; /* an exec ends the stack */
 	uint64_t stack_ns;               /* when the stack began afresh */
 	uint64_t traced_ns; /* when it last had flow; UNKNOWN if it has had none since a gap */
@@ -175,6 +177,8 @@ void calls_interrupt(struct walk *walk, struct walker *walker, const struct step
 void calls_pause(struct walk *walk, struct walker *walker);
 /* Whether the thread's flow was broken off, and ADDRESS is not where it left off. */
 bool calls_resumes_elsewhere(const struct walker *walker, uint64_t address);
+/* For a no_code gap. The stack is kept, in case the flow returns into it. */
+void calls_skip(struct walk *walk, struct walker *walker, const struct step *gap);
 /* Ends all frames, and forgets where the thread was. */
 void calls_cut(struct walk *walk, struct walker *walker);
 

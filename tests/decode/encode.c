@@ -4,6 +4,8 @@
  *
  * The threads take turns on two CPUs, and the first call of "slow" is kept waiting 5 ms. What was
  * traced goes to standard output, a line for each instruction: "TID ADDRESS CPU TIME KIND NEXT".
+ * The KIND of one that ran in the [uprobes] page is "slot" or "trampoline". Missing code is left
+ * out.
  */
 #include <capstone/capstone.h>
 #include <elf.h>
@@ -16,6 +18,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "decode/encode.h"
 #include "support/specimen.h"
 #include "support/traces.h"
@@ -43,12 +46,9 @@ static struct mapped {
 static size_t mapping_count;
 static uint64_t begin_address, end_address, slow_address;
 
-static struct run {
-	struct instruction *instructions;
-	size_t count, done;
-} runs[THREADS];
+static struct run runs[THREADS];
 
-static struct variant variant = { .rounds = 1, .start_s = 100 };
+static struct variant variant = { .rounds = 1, .start_s = 100, .psb_period = 2048 };
 static const struct encoder *encoder;
 static struct bytes traces[CPUS], sideband[CPUS];
 
@@ -173,6 +173,41 @@ static void read_steps(void)
 	runs[0].count--;
 }
 
+static bool is_missing(const struct mapped *mapping)
+{
+	return variant.missing && strstr(mapping->path, variant.missing);
+}
+
+static bool is_in_missing_code(uint64_t address)
+{
+	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
+		if (address >= at->start && address < at->end)
+			return is_missing(at);
+	return false;
+}
+
+/* Keeps only the instructions that the address filter lets through. */
+static void apply_filter(struct run *run)
+{
+	uint64_t start = 0, size = 0;
+	size_t kept = 0;
+	char path[512];
+
+	if (sscanf(variant.filter, "filter %lx/%lx@%511s", &start, &size, path) != 3)
+		errx(2, "'%s' is not a filter", variant.filter);
+	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
+		if (strcmp(at->path, path) == 0)
+			start += at->start - at->offset;
+	for (size_t i = 0; i < run->count; i++) {
+		struct instruction instruction = run->instructions[i];
+
+		instruction.leaves_filter = instruction.next - start >= size;
+		if (instruction.address - start < size)
+			run->instructions[kept++] = instruction;
+	}
+	run->count = kept;
+}
+
 static void move_into_kernel(void)
 {
 	Elf64_Ehdr header = { { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
@@ -212,6 +247,16 @@ static void move_into_kernel(void)
 
 #define HALVES(value) (uint32_t)(value), (uint32_t)((value) >> 32)
 
+static void add_mapping(struct bytes *out, struct stamp stamp, const struct mapped *at,
+			const char *path)
+{
+	trace_add_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, stamp,
+			 (uint32_t[]){ FIRST_TID, FIRST_TID, HALVES(at->start),
+				       HALVES(at->end - at->start), HALVES(at->offset), 0, 0, 0, 0,
+				       0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE },
+			 16, path);
+}
+
 /* Only its fork says which process the second thread belongs to. */
 static struct extent set_scene(void)
 {
@@ -221,11 +266,11 @@ static struct extent set_scene(void)
 	trace_add_record(&out, PERF_RECORD_COMM, 0, stamp, (uint32_t[]){ FIRST_TID, FIRST_TID }, 2,
 			 "subject");
 	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
-		trace_add_record(&out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, stamp,
-				 (uint32_t[]){ FIRST_TID, FIRST_TID, HALVES(at->start),
-					       HALVES(at->end - at->start), HALVES(at->offset), 0,
-					       0, 0, 0, 0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE },
-				 16, at->path);
+		add_mapping(&out, stamp, at, is_missing(at) ? "//anon" : at->path);
+	if (variant.probes || variant.return_probes)
+		add_mapping(&out, stamp,
+			    &(struct mapped){ UPROBES_PAGE, .end = UPROBES_PAGE + 4096 },
+			    "[uprobes]");
 	stamp.time = START_NS - SWITCH_NS;
 	trace_add_record(
 		&out, PERF_RECORD_FORK, 0, stamp,
@@ -255,21 +300,28 @@ static void add_switch(const struct turn *turn, bool out)
 		trace_add_record(records, PERF_RECORD_SWITCH_CPU_WIDE, 0, idle, ids, 2, NULL);
 }
 
-static void trace_instruction(struct turn *turn, const struct instruction *instruction)
+static const char *kind_name(const struct instruction *instruction)
 {
 	static const char *const kinds[] = { "plain", "conditional", "jump",    "call",   "jump",
 					     "call",  "return",      "syscall", "barrier" };
 
+	if (instruction->address - UPROBES_PAGE < 4096)
+		return instruction->probed ? "slot" : "trampoline";
+	if (instruction->kind == CONDITIONAL && !is_taken(instruction))
+		return "plain";
+	return kinds[instruction->kind];
+}
+
+static void trace_instruction(struct turn *turn, const struct instruction *instruction)
+{
 	turn->time += INSTRUCTION_NS;
 	encoder->run(turn, instruction);
 	turn->number++;
-	if (variant.rounds == 1)
+	if (variant.rounds == 1 && instruction->kind != TRAP &&
+	    !is_in_missing_code(instruction->address))
 		printf("%d %" PRIx64 " %d %" PRIu64 " %s %" PRIx64 "\n", turn->tid,
-		       instruction->address, turn->cpu, turn->time,
-		       instruction->kind == CONDITIONAL && !is_taken(instruction)
-			       ? "plain"
-			       : kinds[instruction->kind],
-		       instruction->next);
+		       instruction->probed ? instruction->probed : instruction->address, turn->cpu,
+		       turn->time, kind_name(instruction), instruction->next);
 }
 
 /* Returns the time that passes before the next turn. */
@@ -285,8 +337,8 @@ static uint64_t take_turn(struct turn *turn, struct run *run)
 	if (encoder->begin)
 		encoder->begin(turn, run->instructions[run->done].address);
 	while (run->done < end && !stalls) {
-		if (last && last->kind == SYSCALL && encoder->begin)
-			encoder->begin(turn, last->next);
+		if (last && disables_trace(last) && encoder->begin)
+			encoder->begin(turn, run->instructions[run->done].address);
 		last = &run->instructions[run->done++];
 		trace_instruction(turn, last);
 		stalls = !stalled && last->address == slow_address;
@@ -298,7 +350,7 @@ static uint64_t take_turn(struct turn *turn, struct run *run)
 		}
 	}
 	if (encoder->end)
-		encoder->end(turn, last->kind == SYSCALL ? 0 : last->next);
+		encoder->end(turn, disables_trace(last) ? 0 : last->next);
 	turn->time += SWITCH_NS;
 	add_switch(turn, true);
 	stalled |= stalls;
@@ -387,6 +439,8 @@ static void describe(struct snapshot *snapshot)
 	*ARRAY_ADD(snapshot->machine.pmus, snapshot->machine.pmu_count) =
 		(struct pmu_name){ PMU_TYPE, must_strdup(encoder->name) };
 	snapshot->machine.arch = must_strdup(is_arm() ? "aarch64" : "x86_64");
+	if (variant.bdm70)
+		snapshot->machine.cpuid = must_strdup("GenuineIntel,6,254,1");
 	snapshot->machine.cpus_available = snapshot->machine.cpus_online = CPUS;
 	snapshot->conversion = (struct time_conversion){ .mult = 1, .has_zero = true };
 	encoder->describe(&variant, &words);
@@ -411,6 +465,10 @@ static void take_word(const char *word)
 		      { "resync", &variant.resync },
 		      { "cut_header", &variant.cut_header },
 		      { "samples", &variant.samples },
+		      { "noretcomp", &variant.noretcomp },
+		      { "bdm70", &variant.bdm70 },
+		      { "idle_psb", &variant.idle_psb },
+		      { "probe_syscall", &variant.probe_syscall },
 		      { "kernel", &variant.kernel } };
 
 	for (size_t i = 0; i < COUNT_OF(flags); i++) {
@@ -419,8 +477,15 @@ static void take_word(const char *word)
 			return;
 		}
 	}
-	if (sscanf(word, "rounds=%lu", &variant.rounds) != 1 &&
-	    sscanf(word, "start_s=%lu", &variant.start_s) != 1)
+	if (text_starts(word, "missing="))
+		variant.missing = strchr(word, '=') + 1;
+	else if (text_starts(word, "filter "))
+		variant.filter = word;
+	else if (sscanf(word, "rounds=%lu", &variant.rounds) != 1 &&
+		 sscanf(word, "psb_period=%lu", &variant.psb_period) != 1 &&
+		 sscanf(word, "probes=%lu", &variant.probes) != 1 &&
+		 sscanf(word, "return_probes=%lu", &variant.return_probes) != 1 &&
+		 sscanf(word, "start_s=%lu", &variant.start_s) != 1)
 		errx(2, "what is '%s'?", word);
 }
 
@@ -440,6 +505,11 @@ int main(int argc, char **argv)
 		take_word(argv[i]);
 	read_maps();
 	read_steps();
+	for (struct run *run = runs; run < runs + THREADS; run++) {
+		add_probes(run, &variant);
+		if (variant.filter)
+			apply_filter(run);
+	}
 	if (variant.kernel)
 		move_into_kernel();
 	snapshot->summary.time_ns = play();

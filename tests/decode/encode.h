@@ -21,6 +21,7 @@ enum instruction_kind {
 	RETURN,
 	SYSCALL,
 	BARRIER, /* Arm's ISB, which is traced as a branch */
+	TRAP,    /* no instruction: the kernel is entered at ADDRESS, and goes on at NEXT */
 };
 
 struct instruction {
@@ -28,6 +29,13 @@ struct instruction {
 	uint64_t next; /* that ran after it; 0 for a thread's last */
 	uint8_t size;
 	enum instruction_kind kind;
+	uint64_t probed;    /* if it runs in a uprobe's slot, the address that it was copied from */
+	bool leaves_filter; /* NEXT is outside the address filter */
+};
+
+struct run {
+	struct instruction *instructions;
+	size_t count, done;
 };
 
 struct variant {
@@ -44,6 +52,17 @@ struct variant {
 	bool cut_header;  /* PT: the overflow comes within a sync point's status packets */
 	uint64_t rounds;  /* how often the run is repeated */
 	uint64_t start_s; /* in perf's clock */
+
+	/* The rest is for PT only. */
+	uint64_t psb_period; /* in bytes */
+	bool noretcomp;      /* no return is compressed */
+	bool bdm70;          /* a CPU that no libipt knows has that erratum */
+	bool idle_psb;       /* a PSB that is due comes before the thread is switched in */
+	/* Of all addresses, one in so many has a uprobe, or is a return with a return probe. */
+	uint64_t probes, return_probes;
+	bool probe_syscall;  /* the return probes' trampoline is that of Linux 6.11 */
+	const char *missing; /* files with this in their path are mapped as a JIT's code is */
+	const char *filter;  /* "filter START/SIZE@FILE", on a CPU with erratum SKL014 */
 };
 
 /* A thread's turn on a CPU. */
@@ -72,6 +91,17 @@ extern const struct encoder pt_encoder, bts_encoder, spe_encoder, etm_encoder;
 
 /* The CoreSight trace of all CPUs, in frames. */
 extern struct bytes etm_sink;
+
+#define UPROBES_PAGE UINT64_C(0x7fffffffe000)
+
+/* encode_probes.c: rewrites RUN as it would have gone with the variant's uprobes. */
+void add_probes(struct run *run, const struct variant *variant);
+
+static inline bool disables_trace(const struct instruction *instruction)
+{
+	return instruction->kind == SYSCALL || instruction->kind == TRAP ||
+	       instruction->leaves_filter;
+}
 
 static inline bool is_taken(const struct instruction *instruction)
 {

@@ -1,16 +1,17 @@
 /* Intel PT through libipt's encoder, and BTS. Both trace user space only. */
 #include <err.h>
 #include <intel-pt.h>
+#include <string.h>
 
 #include "decode/encode.h"
 
 enum {
-	PSB_PERIOD = 2048,
 	TSC_PER_CTC = 16,
 	MTC_PERIOD = 3,
 	MTC_TICKS = TSC_PER_CTC << MTC_PERIOD,
 	RETURN_STACK = 64,
 	OVERFLOW_NS = 500000,
+	IDLE_NS = 3000, /* so long before a turn, the CPU is idle */
 	CONFIG_MTC = 1 << 9,
 	CONFIG_TSC = 1 << 10,
 	CONFIG_NORETCOMP = 1 << 11,
@@ -20,7 +21,7 @@ enum {
 
 static struct tracer {
 	struct pt_packet_tnt branches;
-	uint64_t last_address, mtc;
+	uint64_t last_address, last_time, mtc;
 	size_t next_psb;
 	uint64_t returns[RETURN_STACK];
 	size_t depth;
@@ -104,7 +105,7 @@ static void sync_if_due(struct turn *turn, uint64_t address)
 	if (turn->out->size < tracer->next_psb)
 		return;
 	put(turn, (struct pt_packet){ .type = ppt_psb });
-	tracer->next_psb = turn->out->size + PSB_PERIOD;
+	tracer->next_psb = turn->out->size + turn->variant->psb_period;
 	tracer->last_address = tracer->depth = 0;
 	put_time(turn);
 	if (address) {
@@ -116,7 +117,17 @@ static void sync_if_due(struct turn *turn, uint64_t address)
 
 static void begin_pt(struct turn *turn, uint64_t address)
 {
-	sync_if_due(turn, 0);
+	struct turn idle = *turn;
+
+	if (turn->variant->idle_psb && turn->time > tracers[turn->buffer].last_time + IDLE_NS)
+		idle.time -= IDLE_NS;
+	/*
+	 * BDM70: a PSB+ just before a TIP.PGE has a FUP, although tracing is not yet enabled. In
+	 * real trace, the TIP.PGE has its whole address all the same.
+	 */
+	sync_if_due(&idle, turn->variant->bdm70 ? address : 0);
+	if (turn->variant->bdm70)
+		tracers[turn->buffer].last_address = 0;
 	tracers[turn->buffer].depth = 0;
 	put_time(turn);
 	put_mode(turn);
@@ -159,7 +170,8 @@ static void put_return(struct turn *turn, uint64_t target)
 {
 	struct tracer *tracer = &tracers[turn->buffer];
 
-	if (tracer->depth && tracer->returns[--tracer->depth] == target) {
+	if (tracer->depth && tracer->returns[--tracer->depth] == target &&
+	    !turn->variant->noretcomp) {
 		put_branch(turn, true);
 	} else {
 		tracer->depth = 0;
@@ -181,7 +193,14 @@ static void run_pt(struct turn *turn, const struct instruction *instruction)
 		tracer->depth %= RETURN_STACK;
 		tracer->returns[tracer->depth++] = instruction->address + instruction->size;
 	}
-	if (kind == CONDITIONAL)
+	tracer->last_time = turn->time;
+	/* SKL014: a direct branch out of the filter gives no address. */
+	if (instruction->leaves_filter)
+		put_address(turn, ppt_tip_pgd,
+			    kind == CALL || kind == JUMP ? 0 : instruction->next);
+	else if (kind == TRAP)
+		end_pt(turn, instruction->address);
+	else if (kind == CONDITIONAL)
 		put_branch(turn, is_taken(instruction));
 	else if (kind == INDIRECT_CALL || kind == INDIRECT_JUMP)
 		put_address(turn, ppt_tip, instruction->next);
@@ -211,9 +230,11 @@ static void describe_pt(const struct variant *variant, struct bytes *words)
 				  1,
 				  2,
 				  0,
-				  0 };
+				  variant->filter ? strlen(variant->filter) : 0 };
 
 	bytes_add(words, info, sizeof(info));
+	if (variant->filter)
+		bytes_add_padded(words, variant->filter, 8);
 }
 
 const struct encoder pt_encoder = {

@@ -14,8 +14,9 @@ step_x86() {
 step_arm() {
 	need qemu-aarch64
 	[[ -x $DECODE_TESTS/arm64/subject ]] || skip "needs aarch64-linux-gnu-g++: make ci-packages"
-	qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d nochain,exec -D log \
-		"$DECODE_TESTS/arm64/subject"
+	# QEMU 8.1 renamed the option for this. Each version ignores the other's variable.
+	QEMU_SINGLESTEP=1 QEMU_ONE_INSN_PER_TB=1 qemu-aarch64 -L /usr/aarch64-linux-gnu \
+		-d nochain,exec -D log "$DECODE_TESTS/arm64/subject"
 	awk -F '[ :/]' '$1 == "Trace" { print $2, $6 }' log >steps
 }
 

@@ -12,12 +12,12 @@ events() {
 
 # Each range must start and end where its thread's next instructions did, and leave none out.
 assert_same_instructions() {
-	events | awk -F '[ ,]' '
+	events | awk '
 		NR == FNR { ran[$1, count[$1]++] = "0x" $2; next }
 		$6 != "range" { next }
 		$9 != ran[$4, done[$4] + 0] || $10 != ran[$4, done[$4] + $12 - 1] { print; exit 1 }
 		{ done[$4] += $12 }
-		END { for (tid in count) if (done[tid] != count[tid]) exit 1 }' truth - ||
+		END { for (tid in count) if (done[tid] != count[tid]) exit 1 }' truth FS=, - ||
 		fail "other instructions than ran"
 }
 
@@ -60,8 +60,9 @@ assert_slow_call_is_found() {
 # perf_agrees ITRACE: stock perf finds as much in each of the subject's functions.
 perf_agrees() {
 	perf script -i trace.data --itrace="$1" -F ip,sym,dso >listing 2>complaints
-	sed -nE 's|^ *[0-9a-f]+ ([a-z][a-z_]+) \(.*subject(\.so)?\)$|\1|p' listing | sort | uniq -c |
-		awk '{ print $2, $1 }' >expected
+	# perf 6.12 adds the parameters to C++ names.
+	sed -nE 's|^ *[0-9a-f]+ ([a-z][a-z_]+)(\(.*\))? \(.*subject(\.so)?\)$|\1|p' listing | sort |
+		uniq -c | awk '{ print $2, $1 }' >expected
 	report | jq -r '.functions | map(select(.self > 0 and (.object | test("subject(.so)?$")) and
 		(.name // "" | test("^[a-z][a-z_]+$")))) | group_by(.name)[] |
 		"\(.[0].name) \(map(.self) | add)"' | sort >got
@@ -74,6 +75,22 @@ assert_true_threads() {
 	assert_equal "$(report | jq -r '.threads[] | "\(.pid) \(.tid) \(.name) \(.self)"' | sort)" \
 		"$(awk -v every="${1:-1}" '(NR - 1) % every == 0 { n[$1]++ }
 			END { for (tid in n) print 1000, tid, "subject", n[tid] }' truth | sort)" threads
+}
+
+perf_instructions() {
+	perf script -i trace.data --itrace=i1i -F tid,ip 2>complaints | awk '{ print $1, $2 }'
+}
+
+assert_perf_finds_the_run() {
+	cmp <(perf_instructions) <(cut -d' ' -f1,2 truth)
+}
+
+# After code that it lacks, perf resumes only at an address that is not compressed.
+assert_perf_finds_most_of_the_run() {
+	perf_instructions | sort >found
+	awk '$5 != "slot" { print $1, $2 }' truth | sort >ran
+	assert_equal "$(comm -23 found ran | sed 3q)" '' "instructions that only perf finds"
+	assert_between "$(wc -l <found)" $(($(wc -l <ran) / 2)) "$(wc -l <ran)"
 }
 
 test_pt_flow_is_the_run() {
@@ -94,16 +111,15 @@ test_pt_flow_is_the_run() {
 	assert_equal "$(grep -c 'switch records, which are slightly off' notes)" 1
 	need_perf
 	perf_agrees i1i
-	cmp <(perf script -i trace.data --itrace=i1i -F tid,ip | awk '{ print $1, $2 }') \
-		<(cut -d' ' -f1,2 truth)
+	assert_perf_finds_the_run
 }
 
 test_pt_flow_in_samples_and_in_the_kernel() {
 	step_x86
 	encode pt samples
 	assert_json "$(report)" '.total > 20000 and .gaps.unsynced > 0 and .gaps.bad + .gaps.no_code == 0'
-	assert_equal "$(events | awk -F '[ ,]' 'NR == FNR { ran[$1, $3, "0x" $2]; next }
-		$6 == "range" && !(($4, $2, $9) in ran && ($4, $2, $10) in ran)' truth -)" ''
+	assert_equal "$(events | awk 'NR == FNR { ran[$1, $3, "0x" $2]; next }
+		$6 == "range" && !(($4, $2, $9) in ran && ($4, $2, $10) in ran)' truth FS=, -)" ''
 
 	encode pt kernel
 	assert_json "$(report)" '.total == 0 and .gaps.no_code > 0'
@@ -118,6 +134,95 @@ test_pt_flow_in_samples_and_in_the_kernel() {
 	: >trace.data/kcore_dir/modules
 	assert_same_instructions
 	assert_json "$(report)" 'any(.functions[]; .name == "slow_step" and .object == "[kernel.kallsyms]")'
+}
+
+# Each thread's frames as they begin and end, without the trampoline of return probes.
+frames() {
+	events | awk -F, '($6 == "enter" || $6 == "leave") && $8 != "[uprobes]" { print $4, $6, $7, $11 }' |
+		sort -s -k1,1
+}
+
+assert_no_gaps() {
+	assert_json "$(report | jq .gaps)" 'add == 0'
+}
+
+# The threads change CPUs, and PSBs fall, at every point of a probe's sequence of traps.
+test_pt_flow_through_uprobes_is_that_of_the_program() {
+	step_x86
+	encode pt
+	frames >unprobed
+	for variant in probes=1 'probes=3 psb_period=64' 'probes=2 cpu_wide' 'probes=5 per_thread' \
+		return_probes=1 'return_probes=1 probe_syscall psb_period=64' 'return_probes=1 probes=1'; do
+		# shellcheck disable=SC2086 # several words
+		encode pt $variant
+		assert_no_gaps
+		assert_same_instructions
+		frames | diff unprobed - >difference || fail "$variant: $(head difference)"
+		assert_slow_call_is_found
+	done
+	need_perf
+	encode pt probes=3
+	assert_perf_finds_most_of_the_run
+}
+
+test_pt_flow_resumes_at_the_next_address_after_missing_code() {
+	step_x86
+	for variant in missing=libsubject missing=libc.so 'missing=libgcc psb_period=64' \
+		'missing=ld-linux cpu_wide'; do
+		# shellcheck disable=SC2086 # several words
+		encode pt noretcomp $variant
+		assert_same_instructions
+		assert_json "$(report)" '.gaps.no_code > 0 and ([.gaps[]] | add) == .gaps.no_code'
+		assert_slow_call_is_found
+		# Time goes on after a restart. A range may have the time of the switch that follows it.
+		assert_equal "$(events | awk 'NR == FNR { at[$1, count[$1]++] = $4; next }
+			$6 != "range" { next }
+			{ done[$4] += $12; late = $1 - at[$4, done[$4] - 1] }
+			late < -2500 || late > 2500' truth FS=, - | sed 3q)" ''
+	done
+	# The dynamic linker binds library_apply, and jumps to it. The stack is resumed when it returns.
+	assert_contains "$("$AUXTOP" export trace.data --format folded -o - 2>/dev/null)" \
+		'play;descend;descend;descend;descend;mark'
+	need_perf
+	assert_perf_finds_most_of_the_run
+
+	# A compressed return out of missing code hides the flow up to the next address, from perf too.
+	encode pt missing=libc.so
+	assert_json "$(report)" --argjson ran "$(wc -l <truth)" \
+		'.gaps.bad == 0 and .total <= $ran and .total > 0.9 * $ran'
+	assert_equal "$(events | awk 'NR == FNR { ran[$1, $3, "0x" $2]; next }
+		$6 == "range" && !(($4, $2, $9) in ran && ($4, $2, $10) in ran)' truth FS=, -)" ''
+}
+
+test_pt_flow_of_a_cpu_that_is_newer_than_libipt() {
+	step_x86
+	encode pt bdm70 psb_period=64
+	assert_no_gaps
+	assert_same_instructions
+	assert_true_stacks
+	need_perf
+	assert_perf_finds_the_run
+}
+
+# Within the range, worker calls handle_order directly, which calls slow_step outside it.
+test_pt_flow_stays_within_the_address_filter() {
+	step_x86
+	need nm
+	subject=$(realpath "$DECODE_TESTS/host/subject")
+	start=$((16#$(nm "$subject" | awk '$3 == "handle_order" { print $1 }')))
+	end=$((16#$(nm "$subject" | awk '$3 == "_fini" { print $1 }')))
+	printf -v filter 'filter %#x/%#x@%s' "$start" $((end - start)) "$subject"
+	# With the second, a sync point comes before the process that the filter's addresses are in.
+	for variant in '' 'cpu_wide idle_psb psb_period=64'; do
+		# shellcheck disable=SC2086 # several words
+		encode pt "$filter" $variant
+		assert_no_gaps
+		assert_same_instructions
+		assert_json "$(report)" 'all(.functions[]; .name != "slow_step")'
+	done
+	need_perf
+	encode pt "$filter"
+	assert_perf_finds_the_run
 }
 
 test_etm_flow_is_the_run() {

@@ -1,0 +1,79 @@
+/* Gives libipt the code of each process. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/intel_pt.h"
+
+/* Address space that libipt may keep mapped, with its caches. Little of it is ever touched. */
+#define SECTION_CACHE_BYTES (8 * GIB)
+
+static void free_image(void *image)
+{
+	pt_image_free(((struct space_image *)image)->image);
+	free(image);
+}
+
+void pt_state_drop_images(struct pt_state *state)
+{
+	map_free(&state->images, free_image);
+	pt_iscache_free(state->sections);
+	state->sections = NULL;
+}
+
+static void add_section(struct space_image *into, const struct image *image, struct segment segment)
+{
+	char path[32];
+	int section;
+
+	text_format(path, sizeof(path), "/proc/self/fd/%d", image->file.fd);
+	section = pt_iscache_add_file(into->sections, path, segment.offset, segment.size,
+				      segment.address);
+	if (section > 0)
+		(void)pt_image_add_cached(into->image, into->sections, section, NULL);
+}
+
+static void add_region(void *into, const struct region *region)
+{
+	if (image_open(region->image))
+		add_section(
+			into, region->image,
+			(struct segment){ region->start,
+					  region->image->kind == OBJECT_FILE ? region->offset : 0,
+					  region->end - region->start });
+}
+
+static void fill_image(struct space_image *into, const struct world *world,
+		       const struct space *space, uint64_t time)
+{
+	struct image *kernel = world->images.kernel;
+
+	pt_image_free(into->image);
+	into->image = pt_image_alloc(NULL);
+	into->validity = ALWAYS;
+	for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
+		add_section(into, kernel, kernel->segments.all[i]);
+	if (space)
+		world_visit_regions(space, time, &into->validity, add_region, into);
+}
+
+const struct space_image *pt_state_image(struct pt_state *state, const struct space *space,
+					 uint64_t time)
+{
+	struct space_image *found = map_get(&state->images, (uintptr_t)space);
+
+	if (!state->sections) {
+		state->sections = pt_iscache_alloc(NULL);
+		(void)pt_iscache_set_limit(state->sections, SECTION_CACHE_BYTES);
+	}
+	if (!found) {
+		found = must_alloc(1, sizeof(*found));
+		found->sections = state->sections;
+		map_put(&state->images, (uintptr_t)space, found);
+	}
+	if (!found->image || !valid_at(&found->validity, time)) {
+		fill_image(found, &state->decoding->world, space, time);
+		found->filter = pt_filters_resolve(&state->filters, space, time);
+	}
+	return found;
+}

@@ -1,0 +1,126 @@
+#include "decode/uprobes.h"
+
+#include <string.h>
+
+#include "base/cursor.h"
+
+struct probed_instruction {
+	enum branch branch;
+	uint64_t target; /* of a direct branch, or 0 */
+};
+
+static bool is_x86(const struct walk *walk)
+{
+	const char *arch = walk->decoding->snapshot->machine.arch;
+
+	return !arch || strcmp(arch, "aarch64") != 0;
+}
+
+static bool is_x86_prefix(uint8_t byte)
+{
+	static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67, 0xf2, 0xf3 };
+
+	return memchr(legacy, byte, sizeof(legacy));
+}
+
+/* Capstone is optional, and only these few opcodes matter. */
+static struct probed_instruction classify_x86(struct cursor code, uint64_t address, bool wide)
+{
+	const uint8_t *start = code.at;
+	uint8_t opcode = cursor_u8(&code);
+	int64_t distance;
+
+	while (is_x86_prefix(opcode) || (wide && opcode >> 4 == 4))
+		opcode = cursor_u8(&code);
+	if (opcode == 0xc2 || opcode == 0xc3)
+		return (struct probed_instruction){ BRANCH_RETURN, 0 };
+	if (opcode == 0xff && (cursor_u8(&code) >> 3 & 7) == 2)
+		return (struct probed_instruction){ BRANCH_CALL, 0 };
+	if (opcode == 0xeb || opcode >> 4 == 7)
+		distance = (cursor_u8(&code) ^ 0x80) - 0x80;
+	else if (opcode == 0xe8 || opcode == 0xe9 || (opcode == 0x0f && cursor_u8(&code) >> 4 == 8))
+		distance = (int32_t)cursor_u32(&code);
+	else
+		return (struct probed_instruction){ BRANCH_OTHER, 0 };
+	return (struct probed_instruction){ opcode == 0xe8 ? BRANCH_CALL : BRANCH_OTHER,
+					    address + (uint64_t)(code.at - start + distance) };
+}
+
+/* arm64 never runs a branch in a slot, and the call stack needs no help with those it emulates. */
+static struct probed_instruction classify(struct walk *walk, struct walker *walker, uint64_t time)
+{
+	const struct code_point *at = walk_locate(walk, walker, walker->trap, time);
+	struct image *image = at->function->image;
+	size_t size = 0;
+	const uint8_t *code = image_code(image, at->image_address, &size);
+
+	if (!code || !is_x86(walk))
+		return (struct probed_instruction){ BRANCH_OTHER, 0 };
+	return classify_x86(cursor_over(code, size), walker->trap,
+			    image->file.bytes[EI_CLASS] == ELFCLASS64);
+}
+
+static bool is_in_page(struct walk *walk, struct walker *walker, uint64_t address, uint64_t time)
+{
+	return walk->decoding->world.images.has_uprobes &&
+	       walk_locate(walk, walker, address, time)->function->image->is_uprobes;
+}
+
+/* The thread trapped, and now goes on at another address outside the page. */
+static void take_emulated_branch(struct walk *walk, struct walker *walker, const struct step *step)
+{
+	uint64_t trap = walker->trap;
+	struct probed_instruction probed = { BRANCH_RETURN, step->address };
+
+	if (!is_in_page(walk, walker, trap, step->time_ns))
+		probed = classify(walk, walker, step->time_ns);
+	if (probed.target != step->address)
+		return;
+	calls_interrupt(walk, walker,
+			&(struct step){ step->time_ns, trap, .kind = STEP_INTERRUPT });
+	walker->left = (struct departure){ .from = trap, .branch = probed.branch };
+}
+
+/* The trampoline takes the place of the function that returns to it, as in a tail call. */
+static void take_trampoline(struct walker *walker, const struct step *step)
+{
+	if (walker->left.branch == BRANCH_RETURN)
+		walker->left.branch = BRANCH_OTHER;
+	walker->trap = step->kind == STEP_INTERRUPT ? step->address : 0;
+}
+
+static struct step take_slot(struct walk *walk, struct walker *walker, struct step step,
+			     uint64_t offset)
+{
+	/* Without the trap, the slot is a frame of its own, which returns to the probed function.
+	 */
+	if (!walker->trap || is_in_page(walk, walker, walker->trap, step.time_ns)) {
+		walker->trap = step.address;
+		return step;
+	}
+	step.address = walker->trap + offset;
+	if (step.kind == STEP_RANGE) {
+		step.value = step.address;
+		step.detail = (uint8_t)classify(walk, walker, step.time_ns).branch;
+	}
+	return step;
+}
+
+struct step uprobes_translate(struct walk *walk, struct walker *walker, const struct step *step)
+{
+	if (is_kernel_address(step->address))
+		return *step;
+	if (is_in_page(walk, walker, step->address, step->time_ns)) {
+		uint64_t slot_size = is_x86(walk) ? UPROBES_X86_SLOT_SIZE : UPROBES_ARM64_SLOT_SIZE;
+		uint64_t offset = step->address % UPROBES_PAGE_SIZE;
+
+		if (offset >= slot_size)
+			return take_slot(walk, walker, *step, offset % slot_size);
+		take_trampoline(walker, step);
+		return *step;
+	}
+	if (walker->trap && walker->trap != step->address)
+		take_emulated_branch(walk, walker, step);
+	walker->trap = step->kind == STEP_INTERRUPT ? step->address : 0;
+	return *step;
+}
