@@ -39,9 +39,9 @@ struct flow {
 
 	/* For restarts. The first two are made when they are first needed. */
 	struct pt_index index;
-	uint8_t *copy;   /* of the bytes, with room before them, for made-up headers to overwrite */
-	size_t restart;  /* the packet of the index at which the decoder has restarted */
-	uint64_t origin; /* the offset of the decoder's first byte, which may be negative */
+	struct bytes copy; /* of the trace, with room before it, for made-up headers to overwrite */
+	size_t restart;    /* the packet of the index at which the decoder has restarted */
+	uint64_t origin;   /* the offset of the decoder's first byte, which may be negative */
 	bool in_restart_header;
 };
 
@@ -308,21 +308,20 @@ static int run_decoder(struct flow *flow, struct pt_config config)
 	return take_blocks(flow, pt_blk_sync_set(flow->decoder, 0));
 }
 
-static int restart_decoder(struct flow *flow)
+static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packet)
 {
-	const struct pt_flow_packet *packet = &flow->index.packets[flow->restart];
-	size_t size = (size_t)(flow->config.end - flow->config.begin);
 	struct pt_config config = flow->config;
 	uint8_t header[PT_MAX_RESTART_HEADER];
 	size_t header_size = pt_write_restart_header(packet, header);
 
-	if (!flow->copy) {
-		flow->copy = must_alloc(sizeof(header) + size, 1);
-		memcpy(flow->copy + sizeof(header), flow->config.begin, size);
+	if (!flow->copy.size) {
+		bytes_extend(&flow->copy, sizeof(header));
+		bytes_add(&flow->copy, config.begin, (size_t)(config.end - config.begin));
 	}
-	config.begin = flow->copy + sizeof(header) + packet->end - header_size;
-	config.end = flow->copy + sizeof(header) + size;
+	config.begin = flow->copy.data + sizeof(header) + packet->end - header_size;
+	config.end = flow->copy.data + flow->copy.size;
 	memcpy(config.begin, header, header_size);
+	flow->restart = (size_t)(packet - flow->index.packets);
 	flow->origin = packet->end - header_size;
 	flow->in_restart_header = true;
 	if (packet->clock.tsc > (flow->tsc == UNKNOWN ? 0 : flow->tsc))
@@ -343,18 +342,19 @@ static void add_missing_code(struct flow *flow, uint64_t bytes)
 }
 
 /*
- * Passes over the packets up to the next one that says where the flow goes on, which becomes the
- * one to restart at. False if the stretch has none. ARRIVAL, unless NULL, is the last packet to
- * keep.
+ * Passes over the packets up to the next one that says where the flow goes on, and returns that, or
+ * NULL if the stretch has none. ARRIVAL, unless NULL, is the last packet to keep.
  */
-static bool skip_to_address(struct flow *flow, const struct pt_flow_packet *arrival, bool is_gap)
+static const struct pt_flow_packet *skip_to_address(struct flow *flow,
+						    const struct pt_flow_packet *arrival,
+						    bool is_gap)
 {
 	size_t first = arrival ? (size_t)(arrival - flow->index.packets) + 1 : packets_read(flow);
 	uint64_t from = arrival ? arrival->end : offset_of(flow);
 	const struct pt_flow_packet *next;
 	bool overflowed;
 
-	if (flow->copy)
+	if (flow->copy.size)
 		first = max_u64(first, flow->restart + 1);
 	next = pt_index_find_restart(&flow->index, first, flow->size, &overflowed);
 	if (is_gap)
@@ -364,34 +364,33 @@ static bool skip_to_address(struct flow *flow, const struct pt_flow_packet *arri
 	if (overflowed)
 		batch_add_gap(flow->batch, GAP_OVERFLOW, 0, UNKNOWN);
 	flow->overflowed |= overflowed;
-	if (next)
-		flow->restart = (size_t)(next - flow->index.packets);
 	return next;
 }
 
-/* Whether to restart after a decoder has stopped with STATUS. */
-static bool take_status(struct flow *flow, int status)
+/* Where to restart after a decoder has stopped with STATUS, or NULL. */
+static const struct pt_flow_packet *take_status(struct flow *flow, int status)
 {
 	if (status == FILTER_LEFT)
 		return skip_to_address(flow, NULL, false);
 	if (status == -pte_nomap)
 		return skip_to_address(flow, find_arrival(flow, flow->address), true);
 	/* The call that this compressed return belongs to was made before the restart. */
-	if (status == -pte_retstack_empty && flow->copy)
+	if (status == -pte_retstack_empty && flow->copy.size)
 		return skip_to_address(flow, NULL, true);
 	/* This is how libipt 2.1 fails at the first branch after the end of the trace. */
 	if (status == -pte_bad_query && flow->at_end)
-		return false;
+		return NULL;
 	if (status < 0 && status != -pte_eos)
 		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address,
 						      excess(flow->size, offset_of(flow)), 0,
 						      STEP_GAP, GAP_BAD });
-	return false;
+	return NULL;
 }
 
 /* The stretch runs from FROM to TO, and the next one's header on to END. */
 static void decode_stretch(struct flow flow, size_t from, size_t to, size_t end)
 {
+	const struct pt_flow_packet *restart;
 	struct pt_packet packet;
 	int status;
 
@@ -402,15 +401,15 @@ static void decode_stretch(struct flow flow, size_t from, size_t to, size_t end)
 	/* libipt 2.1 has no time yet when it has just read a PSB+, and the owner depends on it. */
 	if (find_packet(&flow, ppt_tsc, ppt_psbend, &packet))
 		set_time(&flow, packet.payload.tsc.tsc);
-	for (status = run_decoder(&flow, flow.config); take_status(&flow, status);)
-		status = restart_decoder(&flow);
+	for (status = run_decoder(&flow, flow.config); (restart = take_status(&flow, status));)
+		status = restart_decoder(&flow, restart);
 	/* With no branch between two headers, libipt has read on before it gets to an overflow. */
 	if (status == STRETCH_ENDS && !flow.overflowed && !flow.address &&
 	    find_packet(&flow, ppt_ovf, ppt_invalid, &packet))
 		take_overflow(flow.batch);
 	pt_blk_free_decoder(flow.decoder);
 	free(flow.index.packets);
-	free(flow.copy);
+	bytes_free(&flow.copy);
 }
 
 /* Finds the next PSB, and the end of the status packets after it. */

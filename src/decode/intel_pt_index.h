@@ -44,8 +44,8 @@ struct pt_index pt_index_build(const struct pt_config *config);
 size_t pt_index_count_before(const struct pt_index *index, uint64_t offset);
 
 /*
- * The next packet that says where the flow goes on, from packet FIRST up to the offset END, or NULL.
- * *OVERFLOWED says whether an OVF packet comes before it.
+ * The next packet that says where the flow goes on, from packet FIRST up to the offset END, or
+ * NULL. *OVERFLOWED says whether an OVF packet comes before it.
  */
 const struct pt_flow_packet *pt_index_find_restart(const struct pt_index *index, size_t first,
 						   size_t end, bool *overflowed);

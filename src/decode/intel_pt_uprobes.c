@@ -26,7 +26,8 @@ static int read_trampoline(uint8_t *buffer, size_t size, size_t offset)
  * fits the trace. The single-step trap follows at once. If the trap's address is the next packet,
  * a NOP of that length fits. Otherwise it was a branch, and a RET takes either a TIP or a TNT bit.
  */
-static int read_slot(uint8_t *buffer, size_t size, uint64_t address, const struct pt_flow_packet *next)
+static int read_slot(uint8_t *buffer, size_t size, uint64_t address,
+		     const struct pt_flow_packet *next)
 {
 	enum {
 		PREFIX = 0x66,

@@ -184,6 +184,21 @@ static void add_switch(struct bytes *records, bool out, uint64_t time, int32_t c
 			 (struct stamp){ TRACED_PID, TRACED_PID, time, 0, cpu }, NULL, 0, NULL);
 }
 
+#define NO_CODE(at)                                                                                \
+	{                                                                                          \
+		.address = (at), .kind = STEP_GAP, .detail = GAP_NO_CODE                           \
+	}
+
+static void missing_code_keeps_the_stack_if_the_flow_returns_into_it(void **state)
+{
+	(void)state;
+	CHECK("a(b(c())|", NULL, CALL(0xa00, 0xa10), CALL(0xb00, 0xb10), NO_CODE(0xc00), PAUSE,
+	      NO_CODE(0xc40), INTERRUPT(0xc50), PAUSE, RETURN(0xb15, 0xb20), RUN(0xa15, 0xa20));
+	/* Whether "d" was called by "c", or after unseen returns, is not known. */
+	CHECK("a(c(||d()e^(|a?(|", NULL, CALL(0xa00, 0xa10), NO_CODE(0xc00), RETURN(0xd00, 0xd10),
+	      NO_CODE(0xe20), RUN(0xa15, 0xa20));
+}
+
 static void a_turn_on_a_cpu_without_trace_ends_the_stack(void **state)
 {
 	struct bytes switches = { 0 };
@@ -343,6 +358,7 @@ int main(void)
 		cmocka_unit_test(a_cold_part_stays_within_its_function),
 		cmocka_unit_test(an_address_filter_shows_each_visit_as_a_call),
 		cmocka_unit_test(only_a_lossless_restart_keeps_the_stack),
+		cmocka_unit_test(missing_code_keeps_the_stack_if_the_flow_returns_into_it),
 		cmocka_unit_test(a_turn_on_a_cpu_without_trace_ends_the_stack),
 		cmocka_unit_test(flow_that_resumes_elsewhere_after_a_stop_has_a_gap),
 		cmocka_unit_test(a_stop_at_another_time_leaves_a_signal_handler_nested),
