@@ -272,6 +272,10 @@ test_doctor_on_this_machine() {
 	assert_status 0 "$AUXTOP" doctor --selftest --json
 	assert_json "$stdout" --arg kernel "$(uname -r)" '.kernel == $kernel and
 		(.sources[-1] | .name == "cpu-clock" and .usable and any(.selftest[]; .result == "ok"))'
+	# It must find its own functions in an auxtop that a package has stripped.
+	strip -o stripped "$AUXTOP"
+	assert_status 0 ./stripped doctor --selftest
+	assert_matches "$stdout" '^ +ok +decode +two functions'
 }
 
 # as_nobody COMMAND...: from a folder that nobody may write, with copies of the programs in it.

@@ -160,8 +160,9 @@ static bool judge_selftest(const json_t *survey, struct error *err)
 	}
 	if (!failed)
 		return true;
-	error_set(err, "%zu of %zu checks failed: this driver is not as auxtop assumes", failed,
-		  checked);
+	error_set(err,
+		  "%zu of %zu checks failed: this driver or its trace is not as auxtop assumes",
+		  failed, checked);
 	return fail_remedy(err, "attach this output to a bug report");
 }
 

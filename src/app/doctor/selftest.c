@@ -1,14 +1,11 @@
 #include "app/doctor/selftest.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "app/doctor/workload.h"
-#include "capture/session/capture.h"
+#include "app/doctor/decode_check.h"
 
 #define FIRST_RUN_NS (20 * NS_PER_US)
 #define LONGEST_RUN_NS (4 * NS_PER_S)
@@ -16,55 +13,6 @@
 /* On a busy or virtual machine, the kernel may sample only a few hundred times a second. */
 #define SMALL_SAMPLED_BUFFER (16 * KIB)
 #define TINY_SNAPSHOT UINT64_C(1000)
-
-enum verdict {
-	PASSED,
-	FAILED,
-	SKIPPED,
-};
-
-struct trial {
-	struct event_wish event;
-	uint64_t small_buffer;
-	struct workload workload;
-	struct capture *capture;
-	struct snapshot *snapshot; /* the latest */
-	char detail[1000];
-};
-
-static PRINTF_LIKE(3, 4) enum verdict
-	say(struct trial *trial, enum verdict verdict, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	(void)vsnprintf(trial->detail, sizeof(trial->detail), format, args);
-	va_end(args);
-	return verdict;
-}
-
-static enum verdict passed_if(bool good)
-{
-	return good ? PASSED : FAILED;
-}
-
-/* WISH gets the event and, unless it names CPUs, the workload's thread. */
-static bool begin(struct trial *trial, struct wish wish)
-{
-	struct error err;
-
-	wish.events = &trial->event;
-	wish.event_count = 1;
-	wish.no_switches = true;
-	if (!wish.target.all_cpus)
-		wish.target = (struct target){ .tids = &trial->workload.tid,
-					       .tid_count = 1,
-					       .per_thread = true };
-	trial->capture = capture_open(&wish, (struct listener){ 0 }, &err);
-	if (!trial->capture)
-		say(trial, FAILED, "%s; %s", err.cause, err.remedy);
-	return trial->capture != NULL;
-}
 
 /* Returns the account of the buffer that got the most: a thread may have one for each kind of CPU.
  */
@@ -110,42 +58,43 @@ static enum verdict check_default_sizes(struct trial *trial)
 {
 	uint64_t size, limit;
 
-	if (!begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct wish){ 0 }))
 		return FAILED;
 	size = capture_plan(trial->capture)->buffer_size;
 	limit = capture_locked_limit(trial->capture);
-	return say(trial, passed_if(size == DEFAULT_BUFFER || limit != UNKNOWN),
-		   "a buffer of %s, which locks %s", format_size(size).text,
-		   format_size(capture_locked_bytes(trial->capture)).text);
+	return trial_say(trial, passed_if(size == DEFAULT_BUFFER || limit != UNKNOWN),
+			 "a buffer of %s, which locks %s", format_size(size).text,
+			 format_size(capture_locked_bytes(trial->capture)).text);
 }
 
 static enum verdict check_partial_save(struct trial *trial)
 {
 	struct buffer_summary got;
 
-	if (!begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct wish){ 0 }))
 		return FAILED;
 	got = work_for(trial, 1);
-	return say(trial,
-		   passed_if(got.bytes && got.bytes < got.size && !got.wrapped && !got.lost.value &&
-			     got.lost.certainty == CERTAINTY_EXACT),
-		   "before a wrap: saved %" PRIu64 " of %" PRIu64 " bytes, lost %" PRIu64 " (%s)",
-		   got.bytes, got.size, got.lost.value, certainty_name(got.lost.certainty));
+	return trial_say(trial,
+			 passed_if(got.bytes && got.bytes < got.size && !got.wrapped &&
+				   !got.lost.value && got.lost.certainty == CERTAINTY_EXACT),
+			 "before a wrap: saved %" PRIu64 " of %" PRIu64 " bytes, lost %" PRIu64
+			 " (%s)",
+			 got.bytes, got.size, got.lost.value, certainty_name(got.lost.certainty));
 }
 
 static enum verdict check_no_repeats(struct trial *trial)
 {
 	struct buffer_summary wrapped, idle, next;
 
-	if (!begin(trial, (struct wish){ .buffer_size = trial->small_buffer }))
+	if (!trial_begin(trial, (struct wish){ .buffer_size = trial->small_buffer }))
 		return FAILED;
 	wrapped = work_for(trial, trial->small_buffer + trial->small_buffer / 4);
 	if (!wrapped.wrapped)
-		return say(trial, FAILED, "a buffer of %s never wrapped",
-			   format_size(trial->small_buffer).text);
+		return trial_say(trial, FAILED, "a buffer of %s never wrapped",
+				 format_size(trial->small_buffer).text);
 	idle = take(trial);
 	next = work_for(trial, 1);
-	return say(
+	return trial_say(
 		trial, passed_if(!idle.bytes && next.bytes > next.repeated_bytes),
 		"after a wrap: saved %" PRIu64 " bytes, then %" PRIu64 " with the thread asleep, "
 		"then %" PRIu64 " new and %" PRIu64 " of lead-in",
@@ -164,27 +113,28 @@ static enum verdict match_records(struct trial *trial, const struct reading *rea
 	for (size_t i = 0; i < reading->recent_count; i++)
 		sum += reading->recent[i].size;
 	if (source->head == HEAD_OFFSET)
-		return say(trial, passed_if(end == reading->saved_head),
-			   "the last record ends at %" PRIu64 ", and the saved trace at %" PRIu64,
-			   end, reading->saved_head);
-	return say(trial,
-		   passed_if(end == reading->saved_head &&
-			     (sum == saved || reading->recent_count == RECENT_AUX_EVENTS)),
-		   "%u records of %" PRIu64 " bytes end at %" PRIu64 "; %" PRIu64
-		   " saved bytes end at %" PRIu64,
-		   reading->recent_count, sum, end, saved, reading->saved_head);
+		return trial_say(trial, passed_if(end == reading->saved_head),
+				 "the last record ends at %" PRIu64
+				 ", and the saved trace at %" PRIu64,
+				 end, reading->saved_head);
+	return trial_say(trial,
+			 passed_if(end == reading->saved_head &&
+				   (sum == saved || reading->recent_count == RECENT_AUX_EVENTS)),
+			 "%u records of %" PRIu64 " bytes end at %" PRIu64 "; %" PRIu64
+			 " saved bytes end at %" PRIu64,
+			 reading->recent_count, sum, end, saved, reading->saved_head);
 }
 
 static enum verdict check_aux_records(struct trial *trial)
 {
-	enum verdict verdict = say(trial, FAILED, "the driver sent no AUX record");
+	enum verdict verdict = trial_say(trial, FAILED, "the driver sent no AUX record");
 	struct reading *readings;
 	size_t count;
 
-	if (!begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct wish){ 0 }))
 		return FAILED;
 	if (!capture_plan(trial->capture)->source)
-		return say(trial, SKIPPED, "sampled stacks have none");
+		return trial_say(trial, SKIPPED, "sampled stacks have none");
 	work_for(trial, 1);
 	readings = capture_read(trial->capture, &count);
 	for (size_t i = 0; i < count; i++)
@@ -199,14 +149,14 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 {
 	struct buffer_summary got;
 
-	if (!begin(trial, (struct wish){ .buffer_size = trial->small_buffer,
-					 .snapshot_size = TINY_SNAPSHOT }))
+	if (!trial_begin(trial, (struct wish){ .buffer_size = trial->small_buffer,
+					       .snapshot_size = TINY_SNAPSHOT }))
 		return FAILED;
 	got = work_for(trial, 4 * TINY_SNAPSHOT);
-	return say(trial, passed_if(got.bytes && got.bytes <= TINY_SNAPSHOT && got.lost.value),
-		   "asked for %" PRIu64 " bytes: saved %" PRIu64 ", and counted %" PRIu64
-		   " as lost",
-		   TINY_SNAPSHOT, got.bytes, got.lost.value);
+	return trial_say(
+		trial, passed_if(got.bytes && got.bytes <= TINY_SNAPSHOT && got.lost.value),
+		"asked for %" PRIu64 " bytes: saved %" PRIu64 ", and counted %" PRIu64 " as lost",
+		TINY_SNAPSHOT, got.bytes, got.lost.value);
 }
 
 /* Counts the bytes that A and B both hold. False if any of them differ. */
@@ -229,7 +179,7 @@ static enum verdict check_running_copy(struct trial *trial)
 	uint64_t shared = 0;
 	bool agree = true;
 
-	if (!begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct wish){ 0 }))
 		return FAILED;
 	for (uint64_t run_ns = NS_PER_MS; agree && run_ns <= 64 * NS_PER_MS; run_ns *= 2) {
 		struct snapshot *late;
@@ -248,9 +198,10 @@ static enum verdict check_running_copy(struct trial *trial)
 		snapshot_free(late);
 	}
 	if (!shared)
-		return say(trial, SKIPPED, "no trace stayed in the buffer for long enough");
-	return say(trial, passed_if(agree), "%" PRIu64 " bytes copied while the thread ran %s",
-		   shared, agree ? "were the same afterwards" : "changed afterwards: use --freeze");
+		return trial_say(trial, SKIPPED, "no trace stayed in the buffer for long enough");
+	return trial_say(trial, passed_if(agree),
+			 "%" PRIu64 " bytes copied while the thread ran %s", shared,
+			 agree ? "were the same afterwards" : "changed afterwards: use --freeze");
 }
 
 /* Whether work on CPU puts trace into its buffer, or into the sink that it shares. */
@@ -276,18 +227,19 @@ static enum verdict check_per_cpu(struct trial *trial)
 
 	rights_find(&rights);
 	if (rights.whole_cpus)
-		return say(trial, SKIPPED, "this user may not trace whole CPUs");
-	if (!begin(trial, (struct wish){ .target.all_cpus = true, .buffer_size = SMALL_BUFFER }))
+		return trial_say(trial, SKIPPED, "this user may not trace whole CPUs");
+	if (!trial_begin(trial,
+			 (struct wish){ .target.all_cpus = true, .buffer_size = SMALL_BUFFER }))
 		return FAILED;
 	FOR_EACH_CPU (cpu, &capture_plan(trial->capture)->cpus) {
 		if (!workload_move(&trial->workload, cpu))
 			continue;
 		if (!cpu_yields_trace(trial, cpu))
-			return say(trial, FAILED, "work on CPU %d left no trace in its buffer",
-				   cpu);
+			return trial_say(trial, FAILED,
+					 "work on CPU %d left no trace in its buffer", cpu);
 		tried++;
 	}
-	return say(trial, passed_if(tried), "each of %zu CPUs wrote to its buffer", tried);
+	return trial_say(trial, passed_if(tried), "each of %zu CPUs wrote to its buffer", tried);
 }
 
 static const struct {
@@ -301,6 +253,7 @@ static const struct {
 	{ "tiny_snapshot", check_tiny_snapshot },
 	{ "running_copy", check_running_copy },
 	{ "per_cpu", check_per_cpu },
+	{ "decode", check_decoding },
 };
 
 json_t *selftest_run(const char *event, bool sampled)
@@ -313,8 +266,8 @@ json_t *selftest_run(const char *event, bool sampled)
 	bool started = workload_start(&trial.workload, &err);
 
 	for (size_t i = 0; i < COUNT_OF(checks); i++) {
-		enum verdict verdict =
-			started ? checks[i].run(&trial) : say(&trial, FAILED, "%s", err.cause);
+		enum verdict verdict = started ? checks[i].run(&trial)
+					       : trial_say(&trial, FAILED, "%s", err.cause);
 
 		snapshot_free(trial.snapshot);
 		capture_free(trial.capture);

@@ -34,6 +34,10 @@ static void *run(void *context)
 
 		sem_post(&workload->done);
 		wait_for(&workload->go);
+		if (workload->call) {
+			timed_call_run(workload->call);
+			continue;
+		}
 		if (!workload->run_ns)
 			return NULL;
 		/* Branches that follow no pattern, so that no lap of trace looks like the last. */
@@ -58,6 +62,8 @@ bool workload_start(struct workload *workload, struct error *err)
 	sem_init(&workload->done, 0, 0);
 	if (!thread_start(&workload->thread, "selftest", run, workload, err))
 		return false;
+	/* Uprobes ignore threads whose names start with "auxtop". */
+	pthread_setname_np(workload->thread, "selftest");
 	workload_wait(workload);
 	return true;
 }
@@ -66,6 +72,14 @@ void workload_run(struct workload *workload, uint64_t run_ns)
 {
 	workload->run_ns = run_ns;
 	sem_post(&workload->go);
+}
+
+void workload_call(struct workload *workload, struct timed_call *call)
+{
+	workload->call = call;
+	sem_post(&workload->go);
+	workload_wait(workload);
+	workload->call = NULL;
 }
 
 bool workload_move(struct workload *workload, int cpu)

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "app/doctor/timed_call.h"
 #include "base/error.h"
 
 struct workload {
@@ -14,13 +15,17 @@ struct workload {
 	int32_t tid;
 	sem_t go;
 	sem_t done;
-	uint64_t run_ns; /* 0 ends the thread */
+	struct timed_call *call; /* to make instead of a run, or NULL */
+	uint64_t run_ns;         /* 0 ends the thread */
 };
 
 bool workload_start(struct workload *workload, struct error *err);
 
 /* Has it branch for this much CPU time. Call workload_wait before the next. */
 void workload_run(struct workload *workload, uint64_t run_ns);
+
+/* Has it make CALL, and waits for that. */
+void workload_call(struct workload *workload, struct timed_call *call);
 
 /* Returns once it sleeps again. */
 void workload_wait(struct workload *workload);

@@ -1,14 +1,18 @@
 # doctor, and what auxtop says when the kernel refuses.
 
-test_selftest_passes_on_every_model() {
+# These models write numbered cells, which are no program's trace, so decoding must fail.
+test_selftest_of_every_model() {
 	guest <<-'END'
 		for model in pt:intel_pt bts:intel_bts spe:arm_spe trbe:cs_etm 'etr shared=1:cs_etm' \
 			'spe name=novel:novel'; do
 			# shellcheck disable=SC2086
 			fakeaux mode=${model%:*}
-			assert_status 0 auxtop doctor --selftest --json
-			assert_json "$stdout" --arg name "${model#*:}" '.sources[] | select(.name == $name) |
-				.usable and (.selftest | length == 7 and all(.result == "ok"))'
+			decode=failed exit_status=1
+			[ "${model#*:}" != novel ] || decode=skipped exit_status=0
+			assert_status $exit_status auxtop doctor --selftest --json
+			assert_json "$stdout" --arg name "${model#*:}" --arg decode $decode '
+				.sources[] | select(.name == $name) | .usable and (.selftest | length == 8 and
+				all(.result == if .check == "decode" then $decode else "ok" end))'
 		done
 
 		fakeaux mode=pt
@@ -17,6 +21,20 @@ test_selftest_passes_on_every_model() {
 		assert_matches "$stdout" '^  intel_pt +ready'
 		assert_matches "$stdout" '^  arm_spe +absent'
 		assert_contains "$stdout" psb_periods=3f
+	END
+}
+
+test_selftest_passes_on_executed_trace() {
+	guest -x <<-'END'
+		fakeaux mode=pt executed=1
+		# Root gets uprobes, and a user breakpoints.
+		echo 2 >/proc/sys/kernel/perf_event_paranoid
+		for who in env as_user; do
+			assert_status 0 $who auxtop doctor --selftest --json
+			assert_json "$stdout" '.sources[] | select(.name == "intel_pt") | .selftest |
+				all(.result == "ok" or .check == "per_cpu" and .result == "skipped") and
+				(.[-1].detail | test("^selftest_call took .* by its own clock$"))'
+		done
 	END
 }
 

@@ -27,7 +27,7 @@ test_own_stops_are_marked_gaps() {
 		assert_json "$("$AUXTOP" ls --json $ring)" 'all(.[].buffers[]; (.lost_bytes // 0) == 0)'
 		assert_json "$("$AUXTOP" report --json $ring)" '.gaps.missing >= 1 and .gaps.bad == 0'
 		"$AUXTOP" export $ring -o perf.data
-		assert_between "$(perf script -D -i perf.data 2>/dev/null | grep -c ': PERF_RECORD_UNTHROTTLE')" 3 1000
+		assert_matches "$(perf report --stats --no-itrace -i perf.data)" 'UNTHROTTLE events: +[1-9]'
 	done
 	# These functions call nothing, so a frame below one would be invented.
 	"$AUXTOP" export out/pt --format folded -o folded

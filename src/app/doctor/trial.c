@@ -1,0 +1,31 @@
+#include "app/doctor/trial.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum verdict trial_say(struct trial *trial, enum verdict verdict, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	(void)vsnprintf(trial->detail, sizeof(trial->detail), format, args);
+	va_end(args);
+	return verdict;
+}
+
+bool trial_begin(struct trial *trial, struct wish wish)
+{
+	struct error err;
+
+	wish.events = &trial->event;
+	wish.event_count = 1;
+	wish.no_switches = !wish.target.tid_count;
+	if (!wish.target.all_cpus && !wish.target.tid_count)
+		wish.target = (struct target){ .tids = &trial->workload.tid,
+					       .tid_count = 1,
+					       .per_thread = true };
+	trial->capture = capture_open(&wish, (struct listener){ 0 }, &err);
+	if (!trial->capture)
+		trial_say(trial, FAILED, "%s; %s", err.cause, err.remedy);
+	return trial->capture != NULL;
+}
