@@ -227,6 +227,30 @@ bool record_read_aux(const struct record *record, struct aux_record *aux)
 	return !cursor.failed;
 }
 
+bool record_read_text_poke(const struct record *record, struct text_poke_record *poke)
+{
+	struct cursor body = record_body(record);
+
+	poke->address = cursor_u64(&body);
+	poke->old_size = (uint16_t)cursor_number(&body, 2);
+	poke->new_size = (uint16_t)cursor_number(&body, 2);
+	poke->old_bytes = cursor_take(&body, poke->old_size);
+	poke->new_bytes = cursor_take(&body, poke->new_size);
+	return record->type == PERF_RECORD_TEXT_POKE && !body.failed;
+}
+
+bool record_read_ksymbol(const struct record *record, struct ksymbol_record *symbol)
+{
+	struct cursor body = record_body(record);
+
+	symbol->address = cursor_u64(&body);
+	symbol->size = cursor_u32(&body);
+	symbol->is_bpf = cursor_number(&body, 2) == PERF_RECORD_KSYMBOL_TYPE_BPF;
+	symbol->unregisters = cursor_number(&body, 2) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	symbol->name = cursor_string(&body);
+	return record->type == PERF_RECORD_KSYMBOL && !body.failed;
+}
+
 bool record_read_stop(const struct record *record, struct stop_record *stop)
 {
 	struct cursor body = record_body(record);

@@ -48,6 +48,13 @@ struct record {
 /* The record at the start of BYTES. False if less than a whole one is there. */
 bool record_at(const uint8_t *bytes, size_t size, struct record *record);
 
+/* Sets RECORD to each whole record in BYTES, a pointer to a struct bytes. */
+#define FOR_EACH_RECORD(record, bytes)                                                             \
+	for (size_t record##_offset = 0; record##_offset < (bytes)->size &&                        \
+					 record_at((bytes)->data + record##_offset,                \
+						   (bytes)->size - record##_offset, &(record));    \
+	     record##_offset += (record).size)
+
 /* What follows the header. */
 struct cursor record_body(const struct record *record);
 
@@ -137,6 +144,26 @@ struct aux_record {
 };
 
 bool record_read_aux(const struct record *record, struct aux_record *aux);
+
+/* Kernel code was changed, made (no old bytes) or freed (no new bytes). */
+struct text_poke_record {
+	uint64_t address;
+	const uint8_t *old_bytes, *new_bytes;
+	uint16_t old_size, new_size;
+};
+
+/* Kernel code outside the kernel and its modules got a name, or was freed. */
+struct ksymbol_record {
+	uint64_t address;
+	uint32_t size;
+	bool is_bpf;
+	bool unregisters;
+	const char *name;
+};
+
+/* These two also return false for a record of another type. */
+bool record_read_text_poke(const struct record *record, struct text_poke_record *poke);
+bool record_read_ksymbol(const struct record *record, struct ksymbol_record *symbol);
 
 /*
  * auxtop's own record of a time when it had the trace off. It is an UNTHROTTLE record, which perf

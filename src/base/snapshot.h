@@ -193,7 +193,8 @@ struct snapshot {
 	size_t trace_info_count;
 	/*
 	 * Whole records that set the scene, by time, with those of time 0 first: COMM, MMAP, MMAP2,
-	 * FORK, EXIT, ITRACE_START and the like. Snapshots of one recording repeat most of them.
+	 * FORK, EXIT, ITRACE_START, TEXT_POKE and the like. Snapshots of one recording repeat most
+	 * of them.
 	 */
 	struct extent state;
 	struct extent tracing_data; /* perf's TRACING_DATA section, if an event is a tracepoint */

@@ -73,8 +73,11 @@ void walk_locate_slowly(struct walk *walk, const struct walker *walker, struct k
 	region = world_region(world, walker->space, address, time, &known->validity);
 	if (region)
 		point->image_address = region_address(region, address);
-	point->function = image_function(region ? region->image : world->images.unmapped,
-					 point->image_address);
+	if (region && region->function)
+		point->function = region->function;
+	else
+		point->function = image_function(region ? region->image : world->images.unmapped,
+						 point->image_address);
 }
 
 void call_stack_grow(struct call_stack *stack)

@@ -250,6 +250,12 @@ const struct function *image_function(struct image *image, uint64_t address)
 	return function;
 }
 
+const struct function *image_add_function(struct image *image, const char *name, uint64_t address,
+					  uint64_t size)
+{
+	return add_function(image, must_strdup(name), address, size);
+}
+
 const struct function *image_inlined_function(struct image *image, const char *name)
 {
 	struct function *function = map_get(&image->inlined, hash_of(name, 0));

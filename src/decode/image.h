@@ -99,6 +99,10 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
 /* Never NULL. */
 const struct function *image_function(struct image *image, uint64_t address);
 
+/* Makes a function that the image's symbols do not have. image_function will not find it. */
+const struct function *image_add_function(struct image *image, const char *name, uint64_t address,
+					  uint64_t size);
+
 /* The function of this name that exists only inlined into others. */
 const struct function *image_inlined_function(struct image *image, const char *name);
 

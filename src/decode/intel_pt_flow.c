@@ -90,23 +90,33 @@ static const struct pt_flow_packet *find_arrival(struct flow *flow, uint64_t add
 	return NULL;
 }
 
-/* libipt calls this for an address that is in none of the image's files. */
-static int read_uprobes_page(uint8_t *buffer, size_t size, const struct pt_asid *asid,
-			     uint64_t address, void *context)
+static int read_uprobes_page(struct flow *flow, uint8_t *buffer, size_t size, uint64_t address)
 {
-	struct flow *flow = context;
 	struct validity ignored = ALWAYS;
 	const struct region *region = world_region(&flow->state->decoding->world, flow->space,
 						   address, flow->time_ns, &ignored);
 	const struct pt_flow_packet *arrival;
 
-	(void)asid;
 	if (!region || !region->image->is_uprobes)
 		return -pte_nomap;
 	arrival = find_arrival(flow, address);
 	if (arrival && arrival + 1 < flow->index.packets + flow->index.count)
 		return pt_read_uprobes_page(buffer, size, address, arrival + 1);
 	return pt_read_uprobes_page(buffer, size, address, NULL);
+}
+
+/* libipt calls this for an address that is in none of the image's sections. */
+static int read_other_code(uint8_t *buffer, size_t size, const struct pt_asid *asid,
+			   uint64_t address, void *context)
+{
+	struct flow *flow = context;
+
+	(void)asid;
+	if (!is_kernel_address(address))
+		return read_uprobes_page(flow, buffer, size, address);
+	size = world_read_kernel_code(&flow->state->decoding->world, address, flow->time_ns, buffer,
+				      size);
+	return size ? (int)size : -pte_nomap;
 }
 
 /* Only the kernel changes the thread or its mappings, so this is not asked in between. */
@@ -122,8 +132,8 @@ static void follow_owner(struct flow *flow)
 	flow->image = pt_state_image(flow->state, flow->space, flow->time_ns);
 	flow->validity = owner.validity;
 	validity_narrow(&flow->validity, flow->image->validity);
-	if (decoding->world.images.has_uprobes)
-		(void)pt_image_set_callback(flow->image->image, read_uprobes_page, flow);
+	if (decoding->world.images.has_uprobes || decoding->world.patches.changed_count)
+		(void)pt_image_set_callback(flow->image->image, read_other_code, flow);
 	if (flow->decoder)
 		(void)pt_blk_set_image(flow->decoder, flow->image->image);
 	batch_set_owner(flow->batch, &owner);

@@ -43,6 +43,28 @@ static void add_region(void *into, const struct region *region)
 					  region->end - region->start });
 }
 
+/* Leaves out the code that changes. libipt then asks the decoder's callback, which knows the time.
+ */
+static void add_kernel_segment(struct space_image *into, const struct world *world,
+			       struct segment segment)
+{
+	const struct patches *patches = &world->patches;
+	uint64_t start = segment.address, end = start + segment.size;
+
+	for (size_t i = 0; i <= patches->changed_count && start < end; i++) {
+		struct address_range hole = i < patches->changed_count
+						    ? patches->changed[i]
+						    : (struct address_range){ end, end };
+
+		if (hole.start > start)
+			add_section(into, world->images.kernel,
+				    (struct segment){ start,
+						      segment.offset + (start - segment.address),
+						      min_u64(hole.start, end) - start });
+		start = max_u64(start, hole.end);
+	}
+}
+
 static void fill_image(struct space_image *into, const struct world *world,
 		       const struct space *space, uint64_t time)
 {
@@ -52,7 +74,7 @@ static void fill_image(struct space_image *into, const struct world *world,
 	into->image = pt_image_alloc(NULL);
 	into->validity = ALWAYS;
 	for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
-		add_section(into, kernel, kernel->segments.all[i]);
+		add_kernel_segment(into, world, kernel->segments.all[i]);
 	if (space)
 		world_visit_regions(space, time, &into->validity, add_region, into);
 }

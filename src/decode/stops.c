@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 
 enum {
 	ANY_THREAD = -1
@@ -158,23 +159,6 @@ void stops_free(struct stops *stops)
 {
 	free(stops->all);
 	free(stops->runs);
-}
-
-/* The index of the first of COUNT sorted items that is not less than KEY. */
-static size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
-			  int (*compare)(const void *, const void *))
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (compare((const char *)items + middle * size, key) < 0)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
 }
 
 /* The thread's first run that ended at TIME_NS or later, or NULL. */

@@ -1,5 +1,7 @@
 #include "decode/world.h"
 
+#include <string.h>
+
 /* Whether something that began at SINCE is there at TIME. Either way, that bounds the answer. */
 static bool has_begun(uint64_t since, uint64_t time, struct validity *validity)
 {
@@ -93,4 +95,18 @@ const uint8_t *region_code(const struct region *region, uint64_t address, size_t
 	if (code)
 		*size = min_u64(*size, region->end - address);
 	return code;
+}
+
+size_t world_read_kernel_code(const struct world *world, uint64_t address, uint64_t time,
+			      uint8_t *out, size_t size)
+{
+	struct validity ignored = ALWAYS;
+	const struct region *region = world_region(world, NULL, address, time, &ignored);
+	size_t known = 0;
+	const uint8_t *code = region ? region_code(region, address, &known) : NULL;
+
+	known = code ? min_u64(known, size) : 0;
+	if (known)
+		memcpy(out, code, known);
+	return patches_apply(&world->patches, address, time, out, known, size);
 }

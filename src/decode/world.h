@@ -8,6 +8,7 @@
 
 #include "base/records.h"
 #include "decode/image.h"
+#include "decode/patches.h"
 #include "decode/schedule.h"
 #include "decode/stops.h"
 
@@ -16,6 +17,7 @@ struct region {
 	uint64_t offset; /* in the file */
 	uint64_t since_ns;
 	struct image *image;
+	const struct function *function; /* if a KSYMBOL record names all of it, else NULL */
 };
 
 /* A process from one exec to the next. */
@@ -39,6 +41,7 @@ struct world {
 	struct images images;
 	struct event_finder events;
 	struct space kernel;
+	struct patches patches;
 	struct map spaces, threads;
 	struct map trace_ids; /* by CPU: the value of its HW_ID record */
 	struct schedule schedule;
@@ -74,6 +77,10 @@ uint64_t region_address(const struct region *region, uint64_t address);
 
 /* The code at ADDRESS, and in *SIZE how much follows. NULL if it is not to be had. */
 const uint8_t *region_code(const struct region *region, uint64_t address, size_t *size);
+
+/* Copies up to SIZE bytes of the kernel's code as it was at TIME. Returns how many are known. */
+size_t world_read_kernel_code(const struct world *world, uint64_t address, uint64_t time,
+			      uint8_t *out, size_t size);
 
 static inline bool is_kernel_address(uint64_t address)
 {

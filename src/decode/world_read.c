@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "decode/kernel_changes.h"
 #include "decode/world.h"
 
 enum {
@@ -205,7 +206,8 @@ static void take_record(struct world *world, struct bytes *scene, const struct r
 	} else if (record->type == RECORD_HW_ID) {
 		take_trace_id(world, record);
 	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
-		   record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK) {
+		   record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+		   record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_KSYMBOL) {
 		bytes_add(scene, record->bytes, record->size);
 	}
 	world->lost_records += record_lost_count(record);
@@ -230,18 +232,17 @@ static void set_scene(struct world *world, struct bytes *scene)
 	struct record record;
 
 	records_sort(scene, &world->events);
-	for (size_t at = 0;
-	     at < scene->size && record_at(scene->data + at, scene->size - at, &record);
-	     at += record.size) {
+	FOR_EACH_RECORD (record, scene) {
 		uint64_t time = event_finder_stamp(&world->events, &record).time;
 
 		if (record.type == PERF_RECORD_COMM)
 			take_name(world, &record, time);
 		else if (record.type == PERF_RECORD_FORK)
 			take_fork(world, &record, time);
-		else
+		else if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2)
 			take_mapping(world, &record, time);
 	}
+	kernel_changes_read(world, scene);
 }
 
 /* A thread that only its switches name still belongs to a process. */
@@ -303,6 +304,7 @@ void world_free(struct world *world)
 	map_free(&world->threads, free_threads);
 	map_free(&world->trace_ids, NULL);
 	free(world->kernel.regions);
+	patches_free(&world->patches);
 	schedule_free(&world->schedule);
 	stops_free(&world->stops);
 	event_finder_free(&world->events);

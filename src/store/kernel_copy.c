@@ -41,7 +41,7 @@ static const char *next_line(const char *line)
 	return *line ? line + 1 : line;
 }
 
-bool kernel_digest(const char *boot, struct digest *digest)
+bool kernel_digest(const char *boot, const char *recording, struct digest *digest)
 {
 	struct extent modules, identity;
 	struct bytes facts = { 0 };
@@ -53,6 +53,8 @@ bool kernel_digest(const char *boot, struct digest *digest)
 	    strcmp(boot, running) != 0)
 		return false;
 	bytes_add(&facts, boot, strlen(boot));
+	if (recording)
+		bytes_add(&facts, recording, strlen(recording));
 	modules = read_whole("/proc/modules");
 	/* Names and addresses only: the counts of users in between change all the time. */
 	for (const char *line = (const char *)extent_memory(&modules); *line;

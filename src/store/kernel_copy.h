@@ -8,8 +8,11 @@
 #include "base/snapshot.h"
 #include "store/digest.h"
 
-/* What tells this boot, with the modules loaded now, from any other. False if it is not BOOT. */
-bool kernel_digest(const char *boot, struct digest *digest);
+/*
+ * What tells this boot, with the modules loaded now, from any other. False if it is not BOOT.
+ * Unless RECORDING is NULL, the digest also differs from that of any other recording.
+ */
+bool kernel_digest(const char *boot, const char *recording, struct digest *digest);
 
 /*
  * Fills KERNEL's contents and modules. Fails if the kernel hides its addresses from this user.

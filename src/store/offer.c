@@ -71,11 +71,12 @@ static void forget_kernel(struct offer *offer)
 /* Where the kernel's code cannot be kept, its symbols still can, under another key. */
 static char *key_of_running_kernel(struct offer *offer, const struct build_id *id)
 {
+	const struct summary *summary = &offer->snapshot->summary;
 	struct digest digest;
 
-	if (!kernel_digest(offer->snapshot->summary.boot, &digest))
-		return NULL;
-	if (wants_kernel_text(offer)) {
+	/* Nothing records how the code is patched between recordings, so each needs its own copy.
+	 */
+	if (wants_kernel_text(offer) && kernel_digest(summary->boot, summary->recording, &digest)) {
 		char *key = binary_key_of_kernel(id, true, digest.text);
 
 		if (map_get(&offer->shelf->binaries, binary_tag(key)) ||
@@ -83,6 +84,8 @@ static char *key_of_running_kernel(struct offer *offer, const struct build_id *i
 			return key;
 		free(key);
 	}
+	if (!kernel_digest(summary->boot, NULL, &digest))
+		return NULL;
 	return binary_key_of_kernel(id, false, digest.text);
 }
 

@@ -5,7 +5,7 @@ ARM_CXX := $(shell command -v aarch64-linux-gnu-g++)
 
 ifeq ($(LIBIPT)$(shell uname -m),1x86_64)
 TEST_TARGETS += $(DECODE_TESTS)/encode $(DECODE_TESTS)/stepper $(DECODE_TESTS)/host/subject \
-	$(if $(ARM_CXX),$(DECODE_TESTS)/arm64/subject)
+	$(DECODE_TESTS)/patched_kernel $(if $(ARM_CXX),$(DECODE_TESTS)/arm64/subject)
 else
 EXCLUDED_SOURCES += tests/decode/encode_intel.c tests/decode/stepper.c
 endif
@@ -15,6 +15,8 @@ CI_PACKAGES += g++-aarch64-linux-gnu qemu-user
 ENCODE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/decode/encode*.c))
 $(DECODE_TESTS)/encode: $(ENCODE_OBJECTS) $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
 	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS) -lcmocka -lcapstone
+$(DECODE_TESTS)/patched_kernel: %: %.o $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS) -lcmocka
 $(DECODE_TESTS)/stepper: tests/decode/stepper.c
 	$(call step,CC,$<) $(CC) $(PROGRAM_FLAGS) -o $@ $<
 
@@ -24,7 +26,7 @@ $(DECODE_TESTS)/%/subject: tests/decode/subject.cc tests/decode/library.c
 	$$cxx $(SUBJECT_FLAGS) -o $@ $< -L$(@D) -lsubject '-Wl,-rpath,$$ORIGIN' \
 		$(if $(filter arm64,$*),-static-libstdc++ -static-libgcc)
 
--include $(wildcard $(ENCODE_OBJECTS:.o=.d))
+-include $(wildcard $(ENCODE_OBJECTS:.o=.d) $(DECODE_TESTS)/patched_kernel.d)
 
 # The decoders' fuzzer starts from nothing.
 fuzz-run: $(BUILD)/corpus/trace

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "capture/session/capture.h"
+#include "capture/system/code_watch.h"
 #include "capture/system/hotplug.h"
 #include "capture/system/kernel.h"
 #include "support/unit.h"
@@ -19,6 +20,7 @@ static struct {
 	uint32_t attr_size;
 	uint64_t page_size;
 	int refusal;
+	bool lacks_text_poke, lacks_ksymbol;
 	unsigned unready;  /* so many opens on CPU 0 fail, as while it comes online */
 	uint64_t aux_size; /* of the last AUX area that was mapped */
 	uint64_t ids;
@@ -34,6 +36,9 @@ int kernel_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
 		fake.unready--;
 		errno = ENODEV;
 	}
+	if ((fake.lacks_text_poke && attr->attr.text_poke) ||
+	    (fake.lacks_ksymbol && attr->attr.ksymbol))
+		errno = EINVAL;
 	for (uint32_t word = fake.attr_size / 8; !errno && word < attr->attr.size / 8; word++)
 		if (attr->words[word])
 			errno = E2BIG;
@@ -277,6 +282,21 @@ static void bad_events_are_usage_errors(void **state)
 	}
 }
 
+static void an_old_kernel_reports_what_it_can_of_code_changes(void **state)
+{
+	(void)state;
+	for (int age = 0; age < 3; age++) {
+		struct code_watch watch = { 0 };
+
+		fake.lacks_text_poke = age >= 1;
+		fake.lacks_ksymbol = age >= 2;
+		code_watch_start(&watch, (struct code_watch_options){ .pokes = true });
+		assert_int_equal(watch.attr.attr.text_poke, !fake.lacks_text_poke);
+		assert_int_equal(watch.cpus[0].fd >= 0, !fake.lacks_ksymbol);
+		code_watch_free(&watch);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -286,6 +306,7 @@ int main(void)
 		cmocka_unit_test_setup(a_cpu_is_given_time_to_take_events, set_up),
 		cmocka_unit_test_setup(events_are_read_as_perf_spells_them, set_up),
 		cmocka_unit_test_setup(bad_events_are_usage_errors, set_up),
+		cmocka_unit_test_setup(an_old_kernel_reports_what_it_can_of_code_changes, set_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

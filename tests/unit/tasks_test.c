@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "capture/tasks/code_changes.h"
 #include "capture/tasks/scene.h"
 #include "support/unit.h"
 
@@ -151,6 +152,47 @@ static void tidying_ends_what_vanished_unseen(void **state)
 	assert_string_equal(known_of(world, INT32_MAX, world->time + 2), "");
 }
 
+static void add_poke(struct code_changes *changes, uint64_t address, uint16_t size, uint64_t time)
+{
+	struct bytes record = { 0 };
+	size_t start = record_begin(&record, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL);
+
+	bytes_add_u64(&record, address);
+	bytes_add_u16(&record, size);
+	bytes_add_u16(&record, size);
+	bytes_add_zeros(&record, 12);
+	record_end(&record, start, STAMP_FIELDS, &(struct stamp){ .time = time });
+	code_changes_add(changes, &record);
+	bytes_free(&record);
+}
+
+/* However old, a change that nothing has replaced is part of the code. */
+static void old_code_changes_stay_while_they_are_in_effect(void **state)
+{
+	struct code_changes changes = { 0 };
+	struct bytes written = { 0 };
+	struct record record;
+	struct stamp stamp;
+	char times[100] = "";
+
+	(void)state;
+	add_poke(&changes, 0x100, 5, 2);
+	add_poke(&changes, 0x100, 5, 1); /* from another CPU, which is drained later */
+	add_poke(&changes, 0x100, 1, 3);
+	for (uint64_t time = 4; time <= 500000; time++)
+		add_poke(&changes, 0x200, 5, time);
+	assert_in_range(changes.records.size, 1, 9 * MIB);
+	code_changes_write(&changes, 499999, 77, &written);
+	FOR_EACH_RECORD (record, &written) {
+		assert_true(record_stamp(&record, STAMP_FIELDS, &stamp));
+		assert_int_equal(stamp.id, 77);
+		text_append(times, sizeof(times), "%d ", (int)stamp.time);
+	}
+	assert_string_equal(times, "2 3 499998 499999 500000 ");
+	bytes_free(&written);
+	bytes_free(&changes.records);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -158,6 +200,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(tidying_ends_what_vanished_unseen, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(weeks_of_processes_stay_bounded, set_up, tear_down),
+		cmocka_unit_test(old_code_changes_stay_while_they_are_in_effect),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

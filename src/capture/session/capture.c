@@ -92,6 +92,17 @@ static bool open_first_session(struct capture *capture, const struct wish *wish,
 	return true;
 }
 
+static void watch_kernel(struct common *common, const struct plan *plan)
+{
+	kernel_image_read(&common->kernel);
+	if (!common->rights.whole_cpus)
+		code_watch_start(&common->code_watch,
+				 (struct code_watch_options){
+					 .pokes = plan->source != NULL,
+					 .monotonic = common->clock.monotonic,
+					 .scarce = common->rights.locked_limit != UNKNOWN });
+}
+
 struct capture *capture_open(const struct wish *wish, struct listener listener, struct error *err)
 {
 	struct capture *capture = must_alloc(1, sizeof(*capture));
@@ -108,7 +119,7 @@ struct capture *capture_open(const struct wish *wish, struct listener listener, 
 		return NULL;
 	}
 	if (capture->session->plan.traces_kernel)
-		kernel_image_read(&common->kernel);
+		watch_kernel(common, &capture->session->plan);
 	FOR_EACH_BUFFER (buffer, capture->session)
 		buffer->on = true;
 	if (!capture->session->on_exec)
@@ -141,6 +152,8 @@ void capture_free(struct capture *capture)
 	map_free(&capture->common.thread_indexes, free);
 	map_free(&capture->common.outsiders, NULL);
 	free(capture->common.kernel.parts);
+	code_watch_free(&capture->common.code_watch);
+	bytes_free(&capture->common.code_changes.records);
 	free(capture);
 }
 
@@ -162,7 +175,9 @@ static uint64_t snapshot_size(const struct plan *plan)
 /* Returns whether all of the target's threads have ended. */
 static bool wait_for_taps(struct session *session, int wake_fd, uint64_t timeout_ns)
 {
-	struct pollfd *fds = must_alloc(session->tap_count + 1, sizeof(*fds));
+	const struct code_watch *watch = &session->common->code_watch;
+	size_t count = session->tap_count + 1 + watch->count;
+	struct pollfd *fds = must_alloc(count, sizeof(*fds));
 	uint64_t now_ns = perf_clock_now(&session->common->clock);
 	bool ended = !session->plan.cpu_wide;
 	bool idle = !session->plan.source && session->plan.mode == MODE_SNAPSHOT;
@@ -175,7 +190,10 @@ static bool wait_for_taps(struct session *session, int wake_fd, uint64_t timeout
 	for (size_t i = 0; i < session->tap_count; i++)
 		fds[i] = (struct pollfd){ .fd = tap_poll_fd(&session->taps[i]), .events = POLLIN };
 	fds[session->tap_count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
-	ppoll(fds, session->tap_count + 1, &timeout, NULL);
+	for (size_t i = 0; i < watch->count; i++)
+		fds[session->tap_count + 1 + i] =
+			(struct pollfd){ .fd = watch->cpus[i].fd, .events = POLLIN };
+	ppoll(fds, count, &timeout, NULL);
 	for (size_t i = 0; i < session->tap_count; i++) {
 		session->taps[i].polled += (fds[i].revents & POLLHUP) != 0;
 		ended &= tap_poll_fd(&session->taps[i]) < 0;
@@ -213,6 +231,7 @@ static void do_chores(struct capture *capture, struct capture_news *news)
 	if (now_ns - capture->checked_ns >= CHECK_CPUS_EVERY_NS) {
 		capture->checked_ns = now_ns;
 		news->cpu_returned = check_cpus(session);
+		code_watch_check_cpus(&common->code_watch);
 	}
 	if (session->blind_since_ns && now_ns - capture->scanned_ns >= TIDY_EVERY_NS) {
 		capture->scanned_ns = now_ns;
@@ -308,6 +327,7 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
 		news.snapshot_due = gather(capture);
 	FOR_EACH_BUFFER (buffer, session)
 		tend(buffer, &capture->common.listener);
+	session_follow_kernel_code(session);
 	do_chores(capture, &news);
 	return news;
 }
@@ -420,7 +440,7 @@ uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *lo
 
 uint64_t capture_locked_bytes(const struct capture *capture)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes = code_watch_locked(&capture->common.code_watch);
 
 	for (size_t i = 0; i < capture->session->tap_count; i++)
 		bytes += pages_locked(&capture->session->taps[i].records) +

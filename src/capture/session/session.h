@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 #include "capture/buffer/buffer.h"
+#include "capture/system/code_watch.h"
 #include "capture/system/kernel_image.h"
+#include "capture/tasks/code_changes.h"
 #include "capture/tasks/tasks.h"
 
 /* The speed of a copy, until one is measured. */
@@ -19,6 +21,9 @@ struct common {
 	struct perf_clock clock;
 	struct tasks tasks;
 	struct kernel_image kernel;
+	struct code_watch code_watch;
+	struct code_changes code_changes;
+	bool told_of_lost_changes;
 	struct map thread_indexes; /* of threads' buffers, by thread and event */
 	struct map outsiders; /* the children that -p's processes had before they were traced */
 	bool start_paused;
@@ -75,6 +80,9 @@ void session_collect(struct session *session, const struct buffer *buffer);
 
 /* Brings the tasks up to date from /proc; what is new dates from SINCE_NS. */
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns);
+
+/* Moves the new changes to the kernel's code from their data areas into the common state. */
+void session_follow_kernel_code(struct session *session);
 
 /* An empty snapshot with a summary for each buffer. */
 struct snapshot *session_begin_snapshot(const struct session *session);

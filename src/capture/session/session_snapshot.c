@@ -203,6 +203,22 @@ static void add_sideband(struct session *session, struct tap *tap, struct scene 
 		*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = chunk;
 }
 
+void session_follow_kernel_code(struct session *session)
+{
+	struct common *common = session->common;
+	struct bytes records = { 0 };
+
+	if (!code_watch_drain(&common->code_watch, &records) && !common->told_of_lost_changes) {
+		common->told_of_lost_changes = true;
+		warning(&common->listener,
+			"the kernel's code changed faster than auxtop could follow, so some of it "
+			"may "
+			"be decoded or named wrongly; start a new recording to avoid that");
+	}
+	code_changes_add(&common->code_changes, &records);
+	bytes_free(&records);
+}
+
 static void add_scene(struct session *session, struct snapshot *snapshot)
 {
 	const struct common *common = session->common;
@@ -227,8 +243,10 @@ static void add_scene(struct session *session, struct snapshot *snapshot)
 			       excess(snapshot->summary.time_ns, common->tasks.forgotten_ns))
 			       .text);
 	/* The trace and the records that date it are not stamped at quite the same moment. */
-	scene_finish(&scene, &common->tasks, &common->kernel, excess(since_ns, NS_PER_S / 10),
-		     snapshot);
+	since_ns = excess(since_ns, NS_PER_S / 10);
+	session_follow_kernel_code(session);
+	code_changes_write(&common->code_changes, since_ns, scene.id, &scene.code_changes);
+	scene_finish(&scene, &common->tasks, &common->kernel, since_ns, snapshot);
 }
 
 /*

@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/memory.h"
+#include "base/records.h"
 #include "base/text.h"
 
 static void count_activity(struct scene *scene, int32_t pid)
@@ -168,6 +169,19 @@ static int by_time(const void *a, const void *b)
 						 : compare_u64(first->order, second->order);
 }
 
+static void add_code_changes(struct bytes *out, const struct bytes *changes,
+			     const struct snapshot *snapshot)
+{
+	struct event_finder events;
+
+	if (!changes->size)
+		return;
+	events = event_finder_of(snapshot);
+	bytes_add(out, changes->data, changes->size);
+	records_sort(out, &events);
+	event_finder_free(&events);
+}
+
 void scene_finish(struct scene *scene, const struct tasks *tasks, const struct kernel_image *kernel,
 		  uint64_t since_ns, struct snapshot *snapshot)
 {
@@ -197,7 +211,9 @@ void scene_finish(struct scene *scene, const struct tasks *tasks, const struct k
 	/* The kernel runs for every process. It is listed first. */
 	for (size_t i = kernel->count; kernel->count && i < snapshot->object_count; i++)
 		snapshot->objects[0].uses += snapshot->objects[i].uses;
+	add_code_changes(&out, &scene->code_changes, snapshot);
 	snapshot->state = extent_adopt(out.data, out.size);
+	bytes_free(&scene->code_changes);
 	map_free(&listed, free);
 	map_free(&scene->activity, free);
 	free(scene->starts);

@@ -16,6 +16,7 @@ struct scene {
 	bool all_ran;        /* the records cannot tell who did not */
 	struct stamp *starts;
 	size_t start_count;
+	struct bytes code_changes; /* whole records, in any order */
 };
 
 /* Counts, for each process, the records in BYTES that are its. */

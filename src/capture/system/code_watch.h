@@ -1,0 +1,43 @@
+/*
+ * Events that report changes to the kernel's code: TEXT_POKE and KSYMBOL records. The kernel sends
+ * one only to the CPU and the task that made the change, so every CPU needs an event, whatever is
+ * traced.
+ */
+#ifndef CAPTURE_SYSTEM_CODE_WATCH_H
+#define CAPTURE_SYSTEM_CODE_WATCH_H
+
+#include "capture/system/event_pages.h"
+
+/* Start with { 0 }, which watches nothing. */
+struct code_watch {
+	union event_attr attr;
+	uint64_t area_size;
+	struct watched_cpu {
+		int32_t cpu;
+		uint64_t presence; /* see hotplug_presence */
+		int fd;            /* -1 if the CPU is not watched */
+		struct event_pages pages;
+	} * cpus;
+	size_t count;
+};
+
+struct code_watch_options {
+	bool pokes;     /* changes of instructions too, and not only of symbols */
+	bool monotonic; /* the records' clock is CLOCK_MONOTONIC */
+	bool scarce;    /* locked memory is limited */
+};
+
+/* It cannot fail: what an old kernel or the user's rights do not allow is left out. */
+void code_watch_start(struct code_watch *watch, struct code_watch_options options);
+
+/* Opens the events of CPUs that have come online. Drain the watch first. */
+void code_watch_check_cpus(struct code_watch *watch);
+
+/* Adds the new records, stamped with STAMP_FIELDS, to OUT. False if some may have been dropped. */
+bool code_watch_drain(const struct code_watch *watch, struct bytes *out);
+
+uint64_t code_watch_locked(const struct code_watch *watch);
+
+void code_watch_free(struct code_watch *watch);
+
+#endif
