@@ -86,6 +86,7 @@ static void push(struct walk *walk, struct walker *walker, struct call_frame fra
 		start_afresh(walk, walker);
 	frame.since_ns = frame.entry == ENTRY_REVEALED ? walker->stack_ns : walker->time_ns;
 	*call_stack_push(&walker->stack) = frame;
+	walker->entered = true;
 	if (walker->shown)
 		tell_enter(walk, walker, walker->stack.depth);
 }
@@ -247,10 +248,16 @@ static void resume(struct walk *walk, struct walker *walker, const struct code_p
 {
 	const struct departure *left = &walker->left;
 
-	if (comes_back(left->from, at->address) || return_to_caller(walk, walker, at) ||
-	    unwind_to_function(walk, walker, at))
+	if (comes_back(left->from, at->address))
 		return;
-	if (is_start(at) || at->function != top_of(walker)->function)
+	/* A signal handler returns into a trampoline, whose rt_sigreturn never comes back. */
+	if (left->trampoline)
+		pop_to(walk, walker, walker->stack.depth - 1);
+	if (return_to_caller(walk, walker, at) || unwind_to_function(walk, walker, at))
+		return;
+	if (!walker->stack.depth)
+		enter(walk, walker, at, 0, false);
+	else if (is_start(at) || at->function != top_of(walker)->function)
 		enter(walk, walker, at, left->from, true);
 }
 
@@ -344,6 +351,7 @@ static const struct code_point *move(struct walk *walk, struct walker *walker,
 	if (!walker->shown && walk_takes(walk, walker, now))
 		show(walk, walker);
 	*since = walker->time_ns;
+	walker->entered = false;
 	arrive(walk, walker, at);
 	walker->time_ns = now;
 	walker->ran = true;
@@ -352,11 +360,17 @@ static const struct code_point *move(struct walk *walk, struct walker *walker,
 
 void calls_run(struct walk *walk, struct walker *walker, const struct step *range)
 {
+	bool returned = walker->left.branch == BRANCH_RETURN && !walker->left.paused;
 	uint64_t since;
 	const struct code_point *at = move(walk, walker, range, &since);
 	struct traced_event event = walk_event(TRACED_RANGE, walker, walker->time_ns);
 
-	walker->left = (struct departure){ .from = range->value, .branch = range->detail };
+	walker->left = (struct departure){
+		.from = range->value,
+		.branch = range->detail,
+		.trampoline = returned && range->detail == BRANCH_OTHER && walker->entered &&
+			      top_of(walker)->entry != ENTRY_REVEALED,
+	};
 	walk->ranges++;
 	if (!walker->shown)
 		return;

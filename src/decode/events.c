@@ -123,15 +123,26 @@ static bool skips_code(const struct step *step)
 	return step->kind == STEP_GAP && step->detail == GAP_NO_CODE && step->address;
 }
 
-static bool is_dark(const struct track_merger *merger, int32_t cpu)
+/* A track can end before the time that it covers does, since the kernel need not be traced. */
+static bool is_covered_until(const struct track *track, uint64_t time)
+{
+	const struct chunk *last = track->chunks[track->chunk_count - 1];
+
+	return last->time_ns != UNKNOWN && time <= last->time_ns &&
+	       !(last->aux_flags & PERF_AUX_FLAG_TRUNCATED);
+}
+
+static bool is_dark(const struct track_merger *merger, int32_t cpu, uint64_t time)
 {
 	const struct track_reader *reader = map_get(&merger->by_cpu, (uint32_t)cpu);
 	const struct step *next;
 
 	if (!reader)
 		return merger->by_cpu.count > 0;
-	if (!reader->job || reader->dark)
+	if (reader->dark)
 		return true;
+	if (!reader->job)
+		return !is_covered_until(&merger->walk->decoding->tracks[reader->track], time);
 	next = &reader->job->batch.steps[reader->next];
 	return next->kind == STEP_GAP && !skips_code(next);
 }
@@ -142,7 +153,8 @@ static void take_switches(struct track_merger *merger, uint64_t until)
 
 	for (; !merger->switches.ended && change->time_ns <= until;
 	     switch_reader_advance(&merger->switches))
-		take_switch(merger->walk, change, is_dark(merger, change->runner.cpu));
+		take_switch(merger->walk, change,
+			    is_dark(merger, change->runner.cpu, change->time_ns));
 }
 
 static void note_missing_code(struct walk *walk, struct traced_event *event, struct walker *walker,

@@ -22,7 +22,8 @@ struct departure {
 	enum branch branch;
 	bool interrupted; /* FROM is yet to run */
 	bool paused;
-	bool skipped; /* it has since run code that could not be decoded */
+	bool trampoline; /* its top frame began with this range, on a return that no call led to */
+	bool skipped;    /* it has since run code that could not be decoded */
 };
 
 struct walker {
@@ -45,6 +46,7 @@ struct walker {
 	uint64_t stack_ns;               /* when the stack began afresh */
 	uint64_t traced_ns; /* when it last had flow; UNKNOWN if it has had none since a gap */
 	bool afresh;
+	bool entered;    /* its latest step pushed a frame */
 	bool shown;      /* the filter takes it in, and its frames have been told */
 	bool inner_call; /* its last call stayed within a function, as a retpoline's does */
 	bool doubtful;   /* it may have run untraced */

@@ -146,6 +146,18 @@ static void a_signal_handler_nests_and_leaves(void **state)
 	      RUN(0xa15, 0xa20));
 }
 
+static void a_signal_trampoline_does_not_stay_on_the_stack(void **state)
+{
+	(void)state;
+	/* The trace begins inside the handler. */
+	CHECK("c(|d()b?()a^(|", NULL, RETURN(0xc00, 0xc10), RUN(0xd00, 0xd07), PAUSE,
+	      RETURN(0xb14, 0xb20), RUN(0xa15, 0xa20));
+	/* Two signals were pending, so one handler's return starts the other. */
+	CHECK("a(c()d()e()d()|", NULL, RUN(0xa00, 0xa10), PAUSE, RETURN(0xc00, 0xc10),
+	      RUN(0xd00, 0xd07), PAUSE, RETURN(0xe00, 0xe10), RUN(0xd00, 0xd07), PAUSE,
+	      RUN(0xa12, 0xa20));
+}
+
 static void a_retpoline_is_a_jump(void **state)
 {
 	(void)state;
@@ -277,6 +289,44 @@ static void check_snapshot(const char *expected, struct snapshot *snapshot,
 	snapshot_free(snapshot);
 }
 
+/* CPU 0's steps end at time 30, and the thread goes on in a signal handler on CPU 1. */
+static void play_two_cpus(void *state, const struct portion *portion, struct batch *batch)
+{
+	static const struct step steps[] = { CALL(0xa00, 0xa10), RUN(0xb00, 0xb10), PAUSE,
+					     RUN(0xc00, 0xc10) };
+
+	(void)state;
+	batch_set_owner(batch, &(struct owner){ portion->cpu, TRACED_PID, TRACED_PID,
+						OWNER_BY_SWITCHES, ALWAYS });
+	for (size_t i = portion->cpu ? 3 : 0; i < (portion->cpu ? 4U : 3U); i++) {
+		batch_add(batch, steps[i]);
+		batch->steps[batch->count - 1].time_ns = 10 * (i + 1);
+	}
+}
+
+static void the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced(void **state)
+{
+	struct decoder decoder = intel_bts_decoder;
+
+	(void)state;
+	decoder.decode = play_two_cpus;
+	for (uint64_t end_ns = 31; end_ns <= 33; end_ns += 2) {
+		struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
+		struct chunk second = { CHUNK_TRACE, 1, .lane = 1, .cpu = 1, .tid = -1 };
+		struct bytes switches = { 0 };
+
+		snapshot->chunks[0].time_ns = end_ns;
+		second.bytes = extent_slice(&snapshot->chunks[0].bytes, 0, 1);
+		*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = second;
+		*ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count) =
+			(struct buffer_summary){ .index = 1, .cpu = 1, .tid = -1 };
+		add_switch(&switches, true, 32, 0);
+		add_switch(&switches, false, 41, 1);
+		check_snapshot(end_ns == 31 ? "a(b(||c(|" : "a(b(c(|||", snapshot, &decoder,
+			       switches);
+	}
+}
+
 static void bts_has_a_gap_at_the_position_of_a_stop(void **state)
 {
 	/* The range from 0xb00 to 0xc20 never ran. */
@@ -354,6 +404,8 @@ int main(void)
 		cmocka_unit_test(recursion_counts_once_in_the_total),
 		cmocka_unit_test(the_kernel_nests_in_what_it_interrupts),
 		cmocka_unit_test(a_signal_handler_nests_and_leaves),
+		cmocka_unit_test(a_signal_trampoline_does_not_stay_on_the_stack),
+		cmocka_unit_test(the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced),
 		cmocka_unit_test(a_retpoline_is_a_jump),
 		cmocka_unit_test(a_cold_part_stays_within_its_function),
 		cmocka_unit_test(an_address_filter_shows_each_visit_as_a_call),
