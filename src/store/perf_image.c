@@ -175,6 +175,16 @@ static void add_record_chunks(struct builder *builder)
 	free(order);
 }
 
+/* The event's ID in the buffer that CHUNK came from, or else its first. */
+static uint64_t id_for(const struct snapshot_event *event, const struct chunk *chunk)
+{
+	for (size_t i = 0; i < event->id_count; i++)
+		if (event->ids[i].cpu == chunk->cpu &&
+		    (chunk->cpu >= 0 || event->ids[i].tid == chunk->tid))
+			return event->ids[i].id;
+	return event->id_count ? event->ids[0].id : 0;
+}
+
 /* perf decodes only the CoreSight bytes that an AUX record names. */
 static void add_aux_record(struct builder *builder, const struct chunk *last, struct place range,
 			   int32_t cpu)
@@ -185,7 +195,7 @@ static void add_aux_record(struct builder *builder, const struct chunk *last, st
 	size_t start = record_begin(&builder->glue, PERF_RECORD_AUX, 0);
 
 	stamp.time = last->time_ns == UNKNOWN ? 0 : last->time_ns;
-	stamp.id = event->id_count ? event->ids[0].id : 0;
+	stamp.id = id_for(event, last);
 	add_place(&builder->glue, range);
 	bytes_add_u64(&builder->glue, last->aux_flags & ~(uint32_t)PERF_AUX_FLAG_OVERWRITE);
 	record_end(&builder->glue, start, attr->sample_id_all ? attr->sample_type : 0, &stamp);

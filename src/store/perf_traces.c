@@ -216,7 +216,10 @@ static uint64_t record_owner(struct perf_facts *facts, const struct stamp *stamp
 	const struct event_id *id =
 		facts->indexed ? map_get(&perf_facts_events(facts)->ids, stamp->id) : NULL;
 
-	return id ? owner_of(id->cpu, id->tid) : owner_of(stamp->cpu, stamp->tid);
+	/* Older exports of CoreSight have the first CPU's ID in every AUX record. */
+	if (!id || (id->cpu >= 0 && stamp->cpu >= 0))
+		return owner_of(stamp->cpu, stamp->tid);
+	return owner_of(id->cpu, id->tid);
 }
 
 bool perf_traces_note(struct perf_traces *traces, const struct record *record)

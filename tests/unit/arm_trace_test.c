@@ -189,6 +189,28 @@ static void an_export_has_the_timestamp_bit_that_perf_tests(void **state)
 	}
 }
 
+static void an_export_is_cut_only_where_each_buffer_was(void **state)
+{
+	(void)state;
+	for (int per_thread = 0; per_thread < 2; per_thread++) {
+		struct snapshot *snapshot = specimen(1, 2);
+
+		describe_units(snapshot, 2);
+		for (uint32_t lane = 0; lane < 2; lane++) {
+			struct chunk *chunk =
+				specimen_add_trace(snapshot, lane, 0, lane ? 64 : 128);
+			struct event_id *id = &snapshot->events[0].ids[lane];
+
+			chunk->aux_flags = AUX_FLAG_RAW;
+			chunk->cpu = id->cpu = per_thread ? -1 : (int32_t)lane;
+			chunk->tid = id->tid = per_thread ? SPECIMEN_PID + (int32_t)lane : -1;
+		}
+		snapshot = exported(snapshot);
+		assert_int_equal(snapshot->chunk_count, 2);
+		snapshot_free(snapshot);
+	}
+}
+
 static void note_cpu(void *cpu, const struct packet *packet)
 {
 	if (packet->cpu >= 0)
@@ -319,6 +341,7 @@ int main(void)
 		cmocka_unit_test(the_raw_trace_of_a_thread_is_exported_with_one_unit),
 		cmocka_unit_test(a_merge_keeps_the_unit_of_a_cpu_that_went_offline),
 		cmocka_unit_test(an_export_has_the_timestamp_bit_that_perf_tests),
+		cmocka_unit_test(an_export_is_cut_only_where_each_buffer_was),
 		cmocka_unit_test(a_trace_id_names_a_cpu_of_the_same_sink),
 		cmocka_unit_test(the_data_source_gives_the_level_on_known_cores),
 		cmocka_unit_test(context_packets_name_no_thread_of_a_container),
