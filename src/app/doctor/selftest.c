@@ -85,13 +85,15 @@ static enum verdict check_partial_save(struct trial *trial)
 static enum verdict check_no_repeats(struct trial *trial)
 {
 	struct buffer_summary wrapped, idle, next;
+	uint64_t size;
 
 	if (!trial_begin(trial, (struct wish){ .buffer_size = trial->small_buffer }))
 		return FAILED;
-	wrapped = work_for(trial, trial->small_buffer + trial->small_buffer / 4);
+	size = capture_plan(trial->capture)->buffer_size; /* it may have been rounded up */
+	wrapped = work_for(trial, size + size / 4);
 	if (!wrapped.wrapped)
 		return trial_say(trial, FAILED, "a buffer of %s never wrapped",
-				 format_size(trial->small_buffer).text);
+				 format_size(size).text);
 	idle = take(trial);
 	next = work_for(trial, 1);
 	return trial_say(
