@@ -4,11 +4,7 @@ guests test_arm_drivers amd64/6.1 arm64/6.12
 test_arm_drivers() {
 	need_perf
 	guest -f "$RIG/cases/arm:/cases" <<-'END'
-		. /cases/checks.sh
-		for check in $(sed -n 's/^\(check_.*\)() {$/\1/p' /cases/checks.sh); do
-			echo "== $check"
-			$check
-		done
+		run_checks /cases/checks.sh
 		uname -r >/out/release
 	END
 	# Only 6.12 announces trace IDs. perf 6.1 refuses a file that repeats one, so it cannot judge.

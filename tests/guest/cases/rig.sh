@@ -4,11 +4,7 @@
 guests test_rig_models_the_drivers amd64/6.1 amd64/6.12 arm64/6.12
 test_rig_models_the_drivers() {
 	guest -f "$RIG/cases/rig:/cases" <<-'END'
-		. /cases/drivers.sh
-		for check in $(sed -n 's/^\(check_.*\)() {$/\1/p' /cases/drivers.sh); do
-			echo "== $check"
-			$check
-		done
+		run_checks /cases/drivers.sh
 	END
 }
 

@@ -30,6 +30,18 @@ on_cpu() {
 	taskset -p ffffffff $$ >/dev/null
 }
 
+# run_checks FILE: sources it, and runs each of its functions whose name starts with check_.
+run_checks() {
+	local check
+	# shellcheck source=/dev/null
+	. "$1"
+	# shellcheck disable=SC2013 # names have no spaces, and the checks keep their stdin
+	for check in $(sed -n 's/^\(check_.*\)() {$/\1/p' "$1"); do
+		echo "== $check"
+		$check
+	done
+}
+
 # nap SECONDS: sleeps without a fork, which under emulation takes longer than a short sleep.
 mkfifo /rig/idle
 nap() {
