@@ -39,6 +39,12 @@ enum arm_core cpu_arm_core_of(const char *identity);
 /* ARM_CORE_UNKNOWN if CPU is offline, or is no Arm core. */
 enum arm_core cpu_arm_core(int cpu);
 
+/* Whether an arm64 instruction is in the group of branch and system ones, and is no system one. */
+static inline bool arm64_may_branch(uint32_t word)
+{
+	return (word & 0x1c000000) == 0x14000000 && word >> 24 != 0xd5;
+}
+
 /* Whether /proc/cpuinfo lists FLAG. */
 bool cpu_has_flag(const char *flag);
 

@@ -3,6 +3,12 @@
 
 #include "decode/cs_etm.h"
 
+/* The types of exception between these two are traps and debug exceptions, BRK among them. */
+enum {
+	EXCEPTION_CALL = 2,
+	EXCEPTION_ALIGNMENT = 10,
+};
+
 static struct etm_unit *unit_of(const struct etm_state *state, uint8_t id)
 {
 	return state->units[state->raw ? 0 : id % TRACE_IDS];
@@ -24,6 +30,16 @@ static void find_owner(struct etm_unit *unit)
 				  &unit->owner.validity);
 }
 
+/* The kernel emulates all branches (arm_probe_decode_insn()), so a NOP fits any uprobe's slot. */
+static uint32_t read_uprobe_slots(uint32_t size, uint8_t *out)
+{
+	static const uint8_t nop[] = { 0x1f, 0x20, 0x03, 0xd5 };
+
+	for (uint32_t i = 0; i < size; i++)
+		out[i] = nop[i % sizeof(nop)];
+	return size;
+}
+
 uint32_t etm_read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
 		       uint8_t id, uint32_t size, uint8_t *out)
 {
@@ -40,6 +56,8 @@ uint32_t etm_read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space
 	find_owner(unit);
 	region = world_region(&state->decoding->world, unit->space, address, unit->time_ns,
 			      &ignored);
+	if (region && region->image->is_uprobes)
+		return read_uprobe_slots((uint32_t)min_u64(size, region->end - address), out);
 	code = region ? region_code(region, address, &held) : NULL;
 	if (!code)
 		return 0;
@@ -116,6 +134,18 @@ static void tell_unsynced(struct etm_unit *unit)
 	unit->unsynced = counts->channel_unsynced;
 }
 
+static void take_exception(struct etm_unit *unit, const ocsd_generic_trace_elem *exception)
+{
+	bool may_be_breakpoint = exception->exception_number > EXCEPTION_CALL &&
+				 exception->exception_number < EXCEPTION_ALIGNMENT;
+
+	if (exception->excep_ret_addr && !unit->lost)
+		add_step(unit, (struct step){
+				       .address = exception->en_addr,
+				       .kind = STEP_INTERRUPT,
+				       .detail = may_be_breakpoint ? 0 : INTERRUPT_NO_BREAKPOINT });
+}
+
 static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *element)
 {
 	switch (element->elem_type) {
@@ -127,9 +157,7 @@ static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *e
 		unit->lost = false;
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
-		if (element->excep_ret_addr && !unit->lost)
-			add_step(unit, (struct step){ .address = element->en_addr,
-						      .kind = STEP_INTERRUPT });
+		take_exception(unit, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (element->trace_on_reason == TRACE_ON_OVERFLOW && !unit->lost)

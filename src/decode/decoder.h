@@ -43,13 +43,18 @@ enum branch {
 	BRANCH_RETURN,
 };
 
+/* An interrupt's detail, if the trace says that it was no breakpoint. */
+enum {
+	INTERRUPT_NO_BREAKPOINT = 1
+};
+
 struct step {
 	uint64_t time_ns; /* or UNKNOWN */
 	uint64_t address;
 	uint64_t value;
 	uint32_t count;
 	uint8_t kind;
-	uint8_t detail; /* a range's enum branch, or a gap's reason */
+	uint8_t detail; /* a range's enum branch, a gap's reason, or INTERRUPT_NO_BREAKPOINT */
 };
 
 /* It points into the portion. Its time is UNKNOWN if it has none. */

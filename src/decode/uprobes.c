@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "arch/cpu.h"
 #include "base/cursor.h"
 
 struct probed_instruction {
 	enum branch branch;
-	uint64_t target; /* of a direct branch, or 0 */
+	uint64_t target; /* of a branch that the kernel emulates: UNKNOWN if any will do. Else 0 */
 };
 
 static bool is_x86(const struct walk *walk)
@@ -46,18 +47,31 @@ static struct probed_instruction classify_x86(struct cursor code, uint64_t addre
 					    address + (uint64_t)(code.at - start + distance) };
 }
 
-/* arm64 never runs a branch in a slot, and the call stack needs no help with those it emulates. */
+/* The kernel emulates every branch that it lets be probed, and runs none in a slot. */
+static struct probed_instruction classify_arm64(uint32_t word)
+{
+	bool calls = (word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000;
+
+	if ((word & 0xfffffc1f) == 0xd65f0000)
+		return (struct probed_instruction){ BRANCH_RETURN, UNKNOWN };
+	if (calls)
+		return (struct probed_instruction){ BRANCH_CALL, UNKNOWN };
+	return (struct probed_instruction){ BRANCH_OTHER, arm64_may_branch(word) ? UNKNOWN : 0 };
+}
+
 static struct probed_instruction classify(struct walk *walk, struct walker *walker, uint64_t time)
 {
 	const struct code_point *at = walk_locate(walk, walker, walker->trap, time);
 	struct image *image = at->function->image;
 	size_t size = 0;
 	const uint8_t *code = image_code(image, at->image_address, &size);
+	struct cursor cursor = cursor_over(code, size);
 
-	if (!code || !is_x86(walk))
+	if (!code)
 		return (struct probed_instruction){ BRANCH_OTHER, 0 };
-	return classify_x86(cursor_over(code, size), walker->trap,
-			    image->file.bytes[EI_CLASS] == ELFCLASS64);
+	if (!is_x86(walk))
+		return classify_arm64(cursor_u32(&cursor));
+	return classify_x86(cursor, walker->trap, image->file.bytes[EI_CLASS] == ELFCLASS64);
 }
 
 static bool is_in_page(struct walk *walk, struct walker *walker, uint64_t address, uint64_t time)
@@ -66,7 +80,7 @@ static bool is_in_page(struct walk *walk, struct walker *walker, uint64_t addres
 	       walk_locate(walk, walker, address, time)->function->image->is_uprobes;
 }
 
-/* The thread trapped, and now goes on at another address outside the page. */
+/* The thread trapped, and now goes on at another address, which is no slot's. */
 static void take_emulated_branch(struct walk *walk, struct walker *walker, const struct step *step)
 {
 	uint64_t trap = walker->trap;
@@ -74,7 +88,7 @@ static void take_emulated_branch(struct walk *walk, struct walker *walker, const
 
 	if (!is_in_page(walk, walker, trap, step->time_ns))
 		probed = classify(walk, walker, step->time_ns);
-	if (probed.target != step->address)
+	if (probed.target != step->address && probed.target != UNKNOWN)
 		return;
 	calls_interrupt(walk, walker,
 			&(struct step){ step->time_ns, trap, .kind = STEP_INTERRUPT });
@@ -102,6 +116,8 @@ static struct step take_slot(struct walk *walk, struct walker *walker, struct st
 	if (step.kind == STEP_RANGE) {
 		step.value = step.address;
 		step.detail = (uint8_t)classify(walk, walker, step.time_ns).branch;
+		/* On arm64 the single step ends at the start of the next slot. */
+		walker->trap += is_x86(walk) ? 0 : UPROBES_ARM64_SLOT_SIZE;
 	}
 	return step;
 }
@@ -116,11 +132,16 @@ struct step uprobes_translate(struct walk *walk, struct walker *walker, const st
 
 		if (offset >= slot_size)
 			return take_slot(walk, walker, *step, offset % slot_size);
+		/* arm64 emulates a probed return, which may be the one that leads here. */
+		if (walker->trap && !is_in_page(walk, walker, walker->trap, step->time_ns))
+			take_emulated_branch(walk, walker, step);
 		take_trampoline(walker, step);
 		return *step;
 	}
 	if (walker->trap && walker->trap != step->address)
 		take_emulated_branch(walk, walker, step);
-	walker->trap = step->kind == STEP_INTERRUPT ? step->address : 0;
+	walker->trap = step->kind == STEP_INTERRUPT && step->detail != INTERRUPT_NO_BREAKPOINT
+			       ? step->address
+			       : 0;
 	return *step;
 }

@@ -76,7 +76,7 @@ static void read_maps(void)
 		errx(1, "there are no maps");
 }
 
-static bool is_arm(void)
+bool is_arm(void)
 {
 	return mappings[0].file.data[18] == EM_AARCH64;
 }

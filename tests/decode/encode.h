@@ -52,14 +52,14 @@ struct variant {
 	bool cut_header;  /* PT: the overflow comes within a sync point's status packets */
 	uint64_t rounds;  /* how often the run is repeated */
 	uint64_t start_s; /* in perf's clock */
+	/* Of all addresses, one in so many has a uprobe, or is a return with a return probe. */
+	uint64_t probes, return_probes;
 
 	/* The rest is for PT only. */
 	uint64_t psb_period; /* in bytes */
 	bool noretcomp;      /* no return is compressed */
 	bool bdm70;          /* a CPU that no libipt knows has that erratum */
 	bool idle_psb;       /* a PSB that is due comes before the thread is switched in */
-	/* Of all addresses, one in so many has a uprobe, or is a return with a return probe. */
-	uint64_t probes, return_probes;
 	bool probe_syscall;  /* the return probes' trampoline is that of Linux 6.11 */
 	const char *missing; /* files with this in their path are mapped as a JIT's code is */
 	const char *filter;  /* "filter START/SIZE@FILE", on a CPU with erratum SKL014 */
@@ -93,6 +93,9 @@ extern const struct encoder pt_encoder, bts_encoder, spe_encoder, etm_encoder;
 extern struct bytes etm_sink;
 
 #define UPROBES_PAGE UINT64_C(0x7fffffffe000)
+
+/* Whether the run is of an arm64 program. */
+bool is_arm(void);
 
 /* encode_probes.c: rewrites RUN as it would have gone with the variant's uprobes. */
 void add_probes(struct run *run, const struct variant *variant);

@@ -10,6 +10,7 @@ enum {
 	TIMESTAMP_PERIOD = 16, /* branches */
 	FRAME_SIZE = 16,
 	EXCEPTION_CALL = 2,
+	EXCEPTION_DEBUG = 6, /* a breakpoint or a single step */
 	EXCEPTION_IRQ = 14,
 	SPE_PERIOD = 7,
 };
@@ -123,7 +124,9 @@ static void run_etm(struct turn *turn, const struct instruction *instruction)
 
 	if (kind == SYSCALL)
 		put_exception(turn, EXCEPTION_CALL, instruction->address + 4);
-	if (kind == PLAIN || kind == SYSCALL)
+	if (kind == TRAP)
+		put_exception(turn, EXCEPTION_DEBUG, instruction->address);
+	if (kind == PLAIN || kind == SYSCALL || kind == TRAP)
 		return;
 	unit->atoms |= is_taken(instruction) << unit->atom_count;
 	if (++unit->atom_count == 3)

@@ -1,11 +1,12 @@
-/* What uprobes do to a run on x86-64, after arch/x86/kernel/uprobes.c. */
+/* What uprobes do to a run, after arch/x86/kernel/uprobes.c and arch/arm64/kernel/probes. */
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "decode/encode.h"
 
 enum {
-	SLOT_SIZE = 128,
+	X86_SLOT_SIZE = 128,
+	ARM_SLOT_SIZE = 4,
 	SLOTS_USED = 3,
 };
 
@@ -38,14 +39,15 @@ static void add_trampoline(struct run *run, const struct variant *variant, uint6
 				 code[i].size, .kind = code[i].kind });
 }
 
-/* The kernel emulates direct branches. Anything else is single-stepped in a slot. */
+/* The kernel emulates direct branches, and on arm64 all. The rest is single-stepped in a slot. */
 static void add_probed(struct run *run, struct instruction instruction)
 {
-	uint64_t slot = UPROBES_PAGE + SLOT_SIZE * (1 + run->count % SLOTS_USED);
+	uint64_t slot = UPROBES_PAGE +
+			(is_arm() ? ARM_SLOT_SIZE : X86_SLOT_SIZE) * (1 + run->count % SLOTS_USED);
 	uint64_t next = instruction.next;
 
 	if (instruction.kind == JUMP || instruction.kind == CALL ||
-	    instruction.kind == CONDITIONAL) {
+	    instruction.kind == CONDITIONAL || (is_arm() && instruction.kind != PLAIN)) {
 		add_trap(run, instruction.address, next);
 		return;
 	}
@@ -61,7 +63,7 @@ static void add_probed(struct run *run, struct instruction instruction)
 static bool is_chosen(const struct instruction *instruction, uint64_t one_in)
 {
 	return one_in && instruction->next && instruction->size && instruction->kind != SYSCALL &&
-	       instruction->address % 4096 % one_in == 0;
+	       instruction->kind != BARRIER && instruction->address % 4096 % one_in == 0;
 }
 
 void add_probes(struct run *run, const struct variant *variant)

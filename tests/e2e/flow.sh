@@ -249,6 +249,22 @@ test_etm_flow_is_the_run() {
 	perf_agrees i1i
 }
 
+test_etm_flow_through_uprobes_is_that_of_the_program() {
+	need_decoder libopencsd
+	step_arm
+	encode etm context
+	frames >unprobed
+	for variant in 'context probes=1' 'probes=3' 'raw probes=5' 'context return_probes=1' \
+		'raw return_probes=1 probes=1'; do
+		# shellcheck disable=SC2086 # several words
+		encode etm $variant
+		assert_no_gaps
+		assert_same_instructions
+		frames | diff unprobed - >difference || fail "$variant: $(head difference)"
+		assert_slow_call_is_found
+	done
+}
+
 test_bts_branches_are_the_runs() {
 	step_x86
 	encode bts per_thread

@@ -17,6 +17,7 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/cpu.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
@@ -141,12 +142,6 @@ static bool arm64_newer_effect(const struct exit_search *search, uint64_t addres
 	else
 		return false;
 	return true;
-}
-
-/* Whether WORD is in the group of branch and system instructions, and is none of the latter. */
-static bool arm64_may_branch(uint32_t word)
-{
-	return (word & 0x1c000000) == 0x14000000 && word >> 24 != 0xd5;
 }
 
 static struct effect arm64_effect(struct exit_search *search, const cs_insn *instruction)
