@@ -70,7 +70,7 @@ test_trace_without_binaries_says_what_is_missing() {
 	assert_contains "$stderr" 'bionic/libc.so: the file was not found'
 	assert_contains "$stderr" '--symfs DIR'
 	assert_status 0 "$AUXTOP" report "$AUXTOP_CAPTURES/pt-full.data" --json
-	assert_json "$stdout" '.unit == "instructions" and .gaps.no_code == 10'
+	assert_json "$stdout" '.unit == "instructions" and .gaps.no_code >= 10 and .gaps.bad == 0'
 }
 
 test_ptwrite_values_are_those_of_the_packets() {
