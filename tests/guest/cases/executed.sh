@@ -60,6 +60,8 @@ test_real_programs_decode_to_the_instructions_that_ran() {
 			record shell-a -a -- dash -c "$script"
 			record obstacles -- obstacles
 			record obstacles-a -a -- obstacles
+			record filtered --filter "filter * @$(command -v obstacles)" -- obstacles
+			record per-thread --per-thread -- dash -c 'for i in 1 2 3; do :; done'
 
 			mkfifo go
 			obstacles go &
