@@ -13,7 +13,7 @@ static int compare(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
-__attribute__((noipa)) void sort_table(void)
+__attribute__((noinline)) void sort_table(void)
 {
 	for (int i = 0; i < 64; i++)
 		table[i] = rand();

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define KEEP __attribute__((noipa))
+#define KEEP __attribute__((noinline))
 
 static int prices[256];
 static long long waited_ns, rebuilt_ns;
