@@ -386,7 +386,8 @@ static bool has_code(struct walk *walk, struct walker *walker, const struct step
 	const struct code_point *at = walk_locate(walk, walker, step->address, step->time_ns);
 	size_t size;
 
-	return image_code(at->function->image, at->image_address, &size);
+	return at->function->image->is_uprobes ||
+	       image_code(at->function->image, at->image_address, &size);
 }
 
 void calls_interrupt(struct walk *walk, struct walker *walker, const struct step *step)

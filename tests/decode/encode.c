@@ -183,7 +183,7 @@ static bool is_in_missing_code(uint64_t address)
 	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
 		if (address >= at->start && address < at->end)
 			return is_missing(at);
-	return false;
+	return address == KERNEL_START;
 }
 
 /* Keeps only the instructions that the address filter lets through. */
@@ -317,7 +317,7 @@ static void trace_instruction(struct turn *turn, const struct instruction *instr
 	turn->time += INSTRUCTION_NS;
 	encoder->run(turn, instruction);
 	turn->number++;
-	if (variant.rounds == 1 && instruction->kind != TRAP &&
+	if (variant.rounds == 1 && instruction->kind != TRAP && instruction->kind != TRACED_TRAP &&
 	    !is_in_missing_code(instruction->address))
 		printf("%d %" PRIx64 " %d %" PRIu64 " %s %" PRIx64 "\n", turn->tid,
 		       instruction->probed ? instruction->probed : instruction->address, turn->cpu,
@@ -469,6 +469,7 @@ static void take_word(const char *word)
 		      { "bdm70", &variant.bdm70 },
 		      { "idle_psb", &variant.idle_psb },
 		      { "probe_syscall", &variant.probe_syscall },
+		      { "traced_traps", &variant.traced_traps },
 		      { "kernel", &variant.kernel } };
 
 	for (size_t i = 0; i < COUNT_OF(flags); i++) {

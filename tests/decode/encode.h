@@ -20,8 +20,9 @@ enum instruction_kind {
 	INDIRECT_CALL,
 	RETURN,
 	SYSCALL,
-	BARRIER, /* Arm's ISB, which is traced as a branch */
-	TRAP,    /* no instruction: the kernel is entered at ADDRESS, and goes on at NEXT */
+	BARRIER,     /* Arm's ISB, which is traced as a branch */
+	TRAP,        /* no instruction: the kernel is entered at ADDRESS, and goes on at NEXT */
+	TRACED_TRAP, /* the same, with the kernel traced: NEXT is its entry */
 };
 
 struct instruction {
@@ -61,6 +62,7 @@ struct variant {
 	bool bdm70;          /* a CPU that no libipt knows has that erratum */
 	bool idle_psb;       /* a PSB that is due comes before the thread is switched in */
 	bool probe_syscall;  /* the return probes' trampoline is that of Linux 6.11 */
+	bool traced_traps;   /* the probes' handler is traced too, and its code is missing */
 	const char *missing; /* files with this in their path are mapped as a JIT's code is */
 	const char *filter;  /* "filter START/SIZE@FILE", on a CPU with erratum SKL014 */
 };

@@ -194,6 +194,8 @@ static void run_pt(struct turn *turn, const struct instruction *instruction)
 		tracer->returns[tracer->depth++] = instruction->address + instruction->size;
 	}
 	tracer->last_time = turn->time;
+	if (kind == TRACED_TRAP)
+		put_address(turn, ppt_fup, instruction->address);
 	/* SKL014: a direct branch out of the filter gives no address. */
 	if (instruction->leaves_filter)
 		put_address(turn, ppt_tip_pgd,
@@ -202,7 +204,7 @@ static void run_pt(struct turn *turn, const struct instruction *instruction)
 		end_pt(turn, instruction->address);
 	else if (kind == CONDITIONAL)
 		put_branch(turn, is_taken(instruction));
-	else if (kind == INDIRECT_CALL || kind == INDIRECT_JUMP)
+	else if (kind == INDIRECT_CALL || kind == INDIRECT_JUMP || kind == TRACED_TRAP)
 		put_address(turn, ppt_tip, instruction->next);
 	else if (kind == RETURN)
 		put_return(turn, instruction->next);

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "decode/encode.h"
+#include "support/traces.h"
 
 enum {
 	X86_SLOT_SIZE = 128,
@@ -15,9 +16,15 @@ static void add(struct run *run, struct instruction instruction)
 	*ARRAY_ADD(run->instructions, run->count) = instruction;
 }
 
-static void add_trap(struct run *run, uint64_t address, uint64_t resume_at)
+static void add_trap(struct run *run, const struct variant *variant, uint64_t address,
+		     uint64_t resume_at)
 {
-	add(run, (struct instruction){ address, resume_at, .kind = TRAP });
+	if (!variant->traced_traps) {
+		add(run, (struct instruction){ address, resume_at, .kind = TRAP });
+		return;
+	}
+	add(run, (struct instruction){ address, KERNEL_START, .kind = TRACED_TRAP });
+	add(run, (struct instruction){ KERNEL_START, resume_at, 2, .kind = INDIRECT_JUMP });
 }
 
 static void add_trampoline(struct run *run, const struct variant *variant, uint64_t caller)
@@ -30,7 +37,7 @@ static void add_trampoline(struct run *run, const struct variant *variant, uint6
 	uint64_t address = UPROBES_PAGE;
 
 	if (!variant->probe_syscall) {
-		add_trap(run, address, caller);
+		add_trap(run, variant, address, caller);
 		return;
 	}
 	for (size_t i = 0; i < COUNT_OF(code); address += code[i++].size)
@@ -40,7 +47,8 @@ static void add_trampoline(struct run *run, const struct variant *variant, uint6
 }
 
 /* The kernel emulates direct branches, and on arm64 all. The rest is single-stepped in a slot. */
-static void add_probed(struct run *run, struct instruction instruction)
+static void add_probed(struct run *run, const struct variant *variant,
+		       struct instruction instruction)
 {
 	uint64_t slot = UPROBES_PAGE +
 			(is_arm() ? ARM_SLOT_SIZE : X86_SLOT_SIZE) * (1 + run->count % SLOTS_USED);
@@ -48,16 +56,16 @@ static void add_probed(struct run *run, struct instruction instruction)
 
 	if (instruction.kind == JUMP || instruction.kind == CALL ||
 	    instruction.kind == CONDITIONAL || (is_arm() && instruction.kind != PLAIN)) {
-		add_trap(run, instruction.address, next);
+		add_trap(run, variant, instruction.address, next);
 		return;
 	}
-	add_trap(run, instruction.address, slot);
+	add_trap(run, variant, instruction.address, slot);
 	instruction.probed = instruction.address;
 	instruction.address = slot;
 	if (instruction.kind == PLAIN)
 		instruction.next = slot + instruction.size;
 	add(run, instruction);
-	add_trap(run, instruction.next, next);
+	add_trap(run, variant, instruction.next, next);
 }
 
 static bool is_chosen(const struct instruction *instruction, uint64_t one_in)
@@ -78,7 +86,7 @@ void add_probes(struct run *run, const struct variant *variant)
 		if (redirected)
 			instruction.next = UPROBES_PAGE;
 		if (is_chosen(&instruction, variant->probes))
-			add_probed(&probed, instruction);
+			add_probed(&probed, variant, instruction);
 		else
 			add(&probed, instruction);
 		if (redirected)

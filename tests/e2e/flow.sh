@@ -136,9 +136,9 @@ test_pt_flow_in_samples_and_in_the_kernel() {
 	assert_json "$(report)" 'any(.functions[]; .name == "slow_step" and .object == "[kernel.kallsyms]")'
 }
 
-# Each thread's frames as they begin and end, without the trampoline of return probes.
+# Each thread's frames as they begin and end, without the kernel's and those of its pages.
 frames() {
-	events | awk -F, '($6 == "enter" || $6 == "leave") && $8 != "[uprobes]" { print $4, $6, $7, $11 }' |
+	events | awk -F, '($6 == "enter" || $6 == "leave") && $8 !~ /^\[/ { print $4, $6, $7, $11 }' |
 		sort -s -k1,1
 }
 
@@ -160,6 +160,9 @@ test_pt_flow_through_uprobes_is_that_of_the_program() {
 		frames | diff unprobed - >difference || fail "$variant: $(head difference)"
 		assert_slow_call_is_found
 	done
+	encode pt probes=3 return_probes=2 traced_traps noretcomp
+	assert_same_instructions
+	frames | diff unprobed - >difference || fail "with the kernel: $(head difference)"
 	need_perf
 	encode pt probes=3
 	assert_perf_finds_most_of_the_run
