@@ -194,19 +194,21 @@ static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct uni
  * are described, and the IDs of raw trace, which mean nothing, are given out anew.
  *
  * A thread's raw trace names no CPU, and perf 6.12 fails unless there is one unit to decode it
- * with.
+ * with. Without HW_ID records it also fails on a CPU's raw trace if another CPU is described and
+ * has none, because it then makes two decoders for one stream (cs_etm__map_trace_id_v0()).
  */
 static bool write_etm(const struct snapshot *snapshot, struct bytes *words, struct error *err)
 {
 	struct unit_use use = { 0 };
 	uint64_t count = 0;
-	bool prunes;
+	bool prunes, renumbers;
 
 	if (!find_unit_use(snapshot, &use, err))
 		return false;
-	prunes = (use.raw && !cpus_count(&use.ran)) ||
-		 (repeats_a_trace_id(snapshot, &use) &&
-		  (use.raw || use.has_hw_ids || !cpus_count(&use.ran)));
+	prunes = (use.raw && (!use.has_hw_ids || !cpus_count(&use.ran))) ||
+		 (repeats_a_trace_id(snapshot, &use) && (use.has_hw_ids || !cpus_count(&use.ran)));
+	renumbers = use.raw && !use.has_hw_ids &&
+		    (repeats_a_trace_id(snapshot, &use) || !cpus_count(&use.ran));
 	if (!cpus_count(&use.ran))
 		cpus_add(&use.ran, (int)word(snapshot, ETM_HEADER_WORDS + UNIT_CPU));
 	bytes_add_u64(words, word(snapshot, 0) == 2 ? 1 : word(snapshot, 0));
@@ -215,9 +217,8 @@ static bool write_etm(const struct snapshot *snapshot, struct bytes *words, stru
 	FOR_EACH_UNIT (at, snapshot)
 		if (!prunes || cpus_has(&use.ran, (int)word(snapshot, at + UNIT_CPU)))
 			add_unit(words, snapshot, at)[UNIT_TRACE_ID] =
-				prunes && use.raw && !use.has_hw_ids
-					? 1 + count++ % ETM_LAST_TRACE_ID
-					: trace_id_of(snapshot, &use, at);
+				renumbers ? 1 + count++ % ETM_LAST_TRACE_ID
+					  : trace_id_of(snapshot, &use, at);
 	return true;
 }
 

@@ -43,7 +43,9 @@ test_etm_addresses_are_perfs() {
 	need_captures
 	need_perf
 	need_decoder libopencsd
-	perf script -D -i "$AUXTOP_CAPTURES/etm-4cpu.data" 2>/dev/null |
+	# perf 6.12 crashes on the capture itself, which has no index of its trace.
+	"$AUXTOP" export "$AUXTOP_CAPTURES/etm-4cpu.data" --format perf -o indexed.data
+	perf script -D -i indexed.data 2>/dev/null |
 		sed -nE 's/.*I_ADDR_[CLS].* Addr=0x0*([0-9A-F]+).*/0x\L\1/p' | sort >expected
 	"$AUXTOP" dump "$AUXTOP_CAPTURES/etm-4cpu.data" |
 		sed -nE 's/.*I_ADDR_[CLS][^ ]* cpu=[0-9]+ (0x[0-9a-f]+).*/\1/p' | sort >got

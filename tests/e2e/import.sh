@@ -117,7 +117,10 @@ payloads() {
 check_capture() {
 	local original=$AUXTOP_CAPTURES/$1.data buffer
 	"$AUXTOP" import "$original" -o "$1"
-	perf script -D -i "$original" >original.dump
+	# perf 6.12 crashes on CoreSight trace without an index, as simpleperf writes it. Then it only
+	# says where the trace is, and the packets are checked by their counts.
+	perf script -D -i "$original" >original.dump ||
+		perf script -D --no-itrace -i "$original" >original.dump
 	for buffer in "${@:2}"; do
 		"$AUXTOP" export "$1" --format raw --cpu "${buffer%:*}" -o raw
 		assert_equal "$(stat -c %s raw)" "${buffer#*:}" "bytes of $1 on CPU ${buffer%:*}"
@@ -141,7 +144,7 @@ test_public_captures_come_back_as_they_were() {
 	check_capture etm-small 7:384
 	check_capture etm-kernel-truncated 0:16368 6:22832
 	check_capture etm-4cpu 0:628192 2:7248 3:160 4:28304
-	assert_equal "$(grep -c I_ATOM_F3 expected)" 119053 "I_ATOM_F3 packets"
+	assert_equal "$(grep -c I_ATOM_F3 back.dump)" 119053 "I_ATOM_F3 packets"
 	check_capture ete-trbe-raw 0:80
 	assert_equal "$(grep -c I_ATOM_F6 back.dump)" 9 "I_ATOM_F6 packets"
 
