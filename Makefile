@@ -10,6 +10,7 @@
 # make races       the tests that start threads, under ThreadSanitizer
 # make installs    install from the package, the tarball and a clone, and use each
 # make clean-root  the README's two commands in a new Debian root; not in CI
+# make debian13    the unit and decoding tests in a Debian 13 root (TESTS=... picks others)
 # make cross       auxtop and the workloads for the arm64 guest, in $(BUILD)/arm64
 # make matrix      the guest cases that ask for other kernels and architectures
 # make bench       the benchmarks (BENCHES=... picks some)

@@ -10,7 +10,8 @@ else
 EXCLUDED_SOURCES += tests/decode/encode_intel.c tests/decode/stepper.c
 endif
 TEST_PACKAGES += g++ libcapstone-dev
-CI_PACKAGES += g++-aarch64-linux-gnu qemu-user
+ARM_SUBJECT_PACKAGES := g++-aarch64-linux-gnu qemu-user
+CI_PACKAGES += $(ARM_SUBJECT_PACKAGES)
 
 ENCODE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/decode/encode*.c))
 $(DECODE_TESTS)/encode: $(ENCODE_OBJECTS) $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
