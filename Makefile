@@ -117,7 +117,7 @@ SANITIZER_RUNTIME := $(if $(findstring clang,$(CC)),,-static-libasan -static-lib
 
 # gcc warns that it cannot follow fences. Ours pair with the kernel, not with a thread.
 THREAD_SANITIZER := -fsanitize=thread $(if $(findstring clang,$(CC)),,-Wno-tsan)
-THREADED_TESTS := tests/unit/store_compressor_test.c tests/unit/store_shelf_test.c \
+THREADED_TESTS := tests/unit/store_compressor_test.c tests/unit/store_buildid_cache_test.c \
 	$(patsubst %,tests/e2e/%.sh,flow browse live record report terminal triggers unattended)
 # These decode or time much, which is slow under ThreadSanitizer, on threads that others start too.
 BULKY_TESTS := 'test_a_long_trace_*' 'test_every_capture_*' 'test_eviction_and_damage_*' \

@@ -25,25 +25,25 @@ enum {
  * At the shortest period, which is perf's default, a busy core fills 4 MiB in some 20 ms; at this
  * one it takes over a second. A filter on latency or events drops most records by itself.
  */
-static void choose_period(struct event *event, uint64_t least)
+static void choose_period(struct event *event, uint64_t min)
 {
 	bool filtered = event_term(event, "min_latency") || event_term(event, "event_filter");
 
-	event->attr.attr.sample_period = filtered ? least : DEFAULT_PERIOD;
+	event->attr.attr.sample_period = filtered ? min : DEFAULT_PERIOD;
 	/* A fixed period can fall into step with a loop, and sample one of its instructions. */
 	event_default_term(event, "jitter", 1);
 }
 
-static bool configure(struct event *event, const struct situation *situation, struct error *err)
+static bool configure(struct event *event, const struct event_usage *usage, struct error *err)
 {
 	struct perf_event_attr *attr = &event->attr.attr;
-	uint64_t least = pmu_cap(&event->pmu, "min_interval", 10, 4096);
+	uint64_t min = pmu_cap(&event->pmu, "min_interval", 10, 4096);
 
-	(void)situation;
+	(void)usage;
 	if (attr->freq) {
 		error_set_usage(err, "%s samples every so many operations, not at a frequency",
 				event->pmu.name);
-		return fail_remedy(err, "give a period instead: -c %" PRIu64, least);
+		return fail_remedy(err, "give a period instead: -c %" PRIu64, min);
 	}
 	if (attr->exclude_idle) {
 		error_set_usage(err, "%s cannot leave out the idle task", event->pmu.name);
@@ -54,9 +54,9 @@ static bool configure(struct event *event, const struct situation *situation, st
 		return fail_remedy(err, "leave 'discard' out");
 	}
 	if (!attr->sample_period)
-		choose_period(event, least);
+		choose_period(event, min);
 	/* The driver would change the period silently; the file should have the true one. */
-	attr->sample_period = max_u64(attr->sample_period / PERIOD_STEP * PERIOD_STEP, least);
+	attr->sample_period = max_u64(attr->sample_period / PERIOD_STEP * PERIOD_STEP, min);
 	attr->sample_period = min_u64(attr->sample_period, LONGEST_PERIOD);
 	/*
 	 * Since auxtop's records have times, perf decodes by time
@@ -78,12 +78,12 @@ static bool in_root_pid_namespace(void)
 }
 
 /* The first version of the layout: older perf gives no samples, and no error, for the second. */
-static bool describe(const struct event *event, const struct trace_facts *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *facts,
 		     struct bytes *words, struct error *err)
 {
 	(void)err;
 	bytes_add_u64(words, event->pmu.type);
-	bytes_add_u64(words, (facts->situation.per_cpu ? SPE_INFO_PER_CPU : 0) |
+	bytes_add_u64(words, (facts->usage.per_cpu ? SPE_INFO_PER_CPU : 0) |
 				     (in_root_pid_namespace() ? 0 : SPE_INFO_FOREIGN_CONTEXTS));
 	return true;
 }
@@ -178,9 +178,9 @@ const struct source arm_spe_source = {
 	.format = TRACE_ARM_SPE,
 	.head = HEAD_WRAPPING,
 	.by_default = true,
-	.least_pages = 2,
+	.min_pages = 2,
 	.record_size = 1,
-	.most_padding = LARGEST_RECORD,
+	.max_padding = LARGEST_RECORD,
 	.configure = configure,
 	.describe = describe,
 	.explain = explain,

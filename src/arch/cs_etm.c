@@ -13,7 +13,7 @@
 enum {
 	ETE_ARCHITECTURE = 0x5a13, /* the low half of TRCDEVARCH */
 	/* A wakeup comes at each quarter, and trbe_normal_offset() may skip two pages for each. */
-	TRBE_ERRATA_LEAST_PAGES = 16,
+	TRBE_ERRATA_MIN_PAGES = 16,
 };
 
 /* The ID registers of ETMv4 and ETE, in AUXTRACE_INFO's order. */
@@ -24,13 +24,13 @@ enum {
 	IDR8,
 	AUTHSTATUS,
 	DEVARCH,
-	MOST_REGISTERS,
+	MAX_REGISTERS,
 };
 
 /* A CPU's trace unit. The event's cache has one for each CPU number. */
 struct trace_unit {
 	uint64_t magic; /* 0 until it has been read */
-	uint64_t registers[MOST_REGISTERS];
+	uint64_t registers[MAX_REGISTERS];
 	size_t register_count;
 	uint64_t clock_source;
 	const char *unreadable; /* the first register that sysfs lacks, or NULL */
@@ -64,7 +64,7 @@ static struct trace_unit read_unit(const struct event *event, int cpu)
 	if (read_register(event, cpu, "mgmt/trcdevarch", &unit.registers[DEVARCH]) &&
 	    bits(unit.registers[DEVARCH], 0, 15) == ETE_ARCHITECTURE) {
 		unit.magic = ETM_MAGIC_ETE;
-		unit.register_count = MOST_REGISTERS;
+		unit.register_count = MAX_REGISTERS;
 	}
 	read_register(event, cpu, "ts_source", &unit.clock_source);
 	return unit;
@@ -164,7 +164,7 @@ static bool choose_sink(struct event *event, struct error *err)
 	return false;
 }
 
-static bool configure(struct event *event, const struct situation *situation, struct error *err)
+static bool configure(struct event *event, const struct event_usage *usage, struct error *err)
 {
 	size_t unit_count = 0;
 
@@ -177,7 +177,7 @@ static bool configure(struct event *event, const struct situation *situation, st
 				"the term 'preset' belongs to a configuration, and none is named");
 		return fail_remedy(err, "name one, as in cs_etm/autofdo,preset=9/");
 	}
-	if (situation->per_cpu) {
+	if (usage->per_cpu) {
 		event_default_term(event, "timestamp", 1);
 		event_default_term(event, "contextid", 1);
 	}
@@ -227,7 +227,7 @@ static void find_sink(const struct event *event, struct sink *sink)
 	sink->copies = !text_starts(sink->name, "trbe");
 	sink->shared = sink->copies && count == 1 && confine_to_units(event, &cpus);
 	sink->no_overwrite = !sink->copies && has_trbe_errata(&event->cpus);
-	sink->least_pages = sink->no_overwrite ? TRBE_ERRATA_LEAST_PAGES : 0;
+	sink->min_pages = sink->no_overwrite ? TRBE_ERRATA_MIN_PAGES : 0;
 	if (!sink->shared)
 		sink->name[0] = '\0';
 }
@@ -275,7 +275,7 @@ static void describe_unit(const struct event *event, int cpu, uint8_t trace_id, 
  * Formatted trace names its CPU by ID, so an ID that the kernel announced must stand. A kernel
  * that announces none uses a fixed rule. The rest only have to differ, or perf refuses the file.
  */
-static uint8_t trace_id(const struct trace_facts *facts, int cpu, bool *taken)
+static uint8_t trace_id(const struct auxtrace_context *facts, int cpu, bool *taken)
 {
 	unsigned id = 0x10 + 2 * (unsigned)cpu;
 
@@ -288,7 +288,7 @@ static uint8_t trace_id(const struct trace_facts *facts, int cpu, bool *taken)
 	return (uint8_t)id;
 }
 
-static bool describe(const struct event *event, const struct trace_facts *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *facts,
 		     struct bytes *words, struct error *err)
 {
 	bool taken[UINT8_MAX + 1] = { false };
@@ -307,7 +307,7 @@ static bool describe(const struct event *event, const struct trace_facts *facts,
 	}
 	bytes_add_u64(words, 1); /* the newest version that perf 6.1 reads */
 	bytes_add_u64(words, (uint64_t)event->pmu.type << 32 | cpus_count(&cpus));
-	bytes_add_u64(words, facts->situation.mode == MODE_SNAPSHOT);
+	bytes_add_u64(words, facts->usage.mode == MODE_SNAPSHOT);
 	FOR_EACH_CPU (cpu, &cpus)
 		describe_unit(event, cpu, trace_id(facts, cpu, taken), words);
 	return true;
@@ -361,7 +361,7 @@ const struct source cs_etm_source = {
 	.head = HEAD_COUNTER,
 	.by_default = true,
 	.restarts = true,
-	.least_pages = 2,
+	.min_pages = 2,
 	.record_size = ETM_FRAME_SIZE,
 	.configure = configure,
 	.describe = describe,

@@ -16,7 +16,7 @@ struct event {
 	union event_attr attr;
 	union event_attr given; /* the bits of ATTR that the user's terms decided */
 	bool has_privilege;     /* a modifier chose among user, kernel and hypervisor */
-	bool most_precise;      /* the modifier P: precise_ip may be lowered until the PMU agrees */
+	bool max_precise;       /* the modifier P: precise_ip may be lowered until the PMU agrees */
 	char sink[64];          /* from @NAME */
 	char tracepoint[160];   /* "sched/sched_switch", or empty */
 	uint64_t sample_size;   /* from aux-sample-size= */

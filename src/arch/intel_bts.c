@@ -4,7 +4,7 @@
 #include "arch/cpu.h"
 #include "arch/source.h"
 
-static bool describe(const struct event *event, const struct trace_facts *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *facts,
 		     struct bytes *words, struct error *err)
 {
 	(void)err;
@@ -56,8 +56,8 @@ const struct source intel_bts_source = {
 	.format = TRACE_INTEL_BTS,
 	.head = HEAD_OFFSET,
 	.per_thread = true,
-	.least_pages = 1,
-	.most_overwritten = 4 * MIB,
+	.min_pages = 1,
+	.max_overwritten = 4 * MIB,
 	.record_size = 24,
 	.describe = describe,
 	.explain = explain,

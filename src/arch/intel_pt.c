@@ -84,9 +84,9 @@ static bool refuse_value(const char *term, uint64_t value, uint64_t legal, struc
 	return false;
 }
 
-static bool configure(struct event *event, const struct situation *situation, struct error *err)
+static bool configure(struct event *event, const struct event_usage *usage, struct error *err)
 {
-	apply_defaults(event, situation->mode);
+	apply_defaults(event, usage->mode);
 	for (size_t i = 0; i < COUNT_OF(needs); i++) {
 		uint64_t value = event_term(event, needs[i].term);
 
@@ -121,7 +121,7 @@ static void add_clock_ratio(const struct event *event, struct bytes *words)
 	bytes_add_u64(words, denominator);
 }
 
-static bool describe(const struct event *event, const struct trace_facts *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *facts,
 		     struct bytes *words, struct error *err)
 {
 	const struct pmu *pmu = &event->pmu;
@@ -137,8 +137,8 @@ static bool describe(const struct event *event, const struct trace_facts *facts,
 	bytes_add_u64(words, pmu_field(pmu, "tsc").mask);
 	bytes_add_u64(words, pmu_field(pmu, "noretcomp").mask);
 	bytes_add_u64(words, switches);
-	bytes_add_u64(words, facts->situation.mode != MODE_SAMPLE);
-	bytes_add_u64(words, facts->situation.per_cpu);
+	bytes_add_u64(words, facts->usage.mode != MODE_SAMPLE);
+	bytes_add_u64(words, facts->usage.per_cpu);
 	bytes_add_u64(words, pmu_field(pmu, "mtc").mask);
 	bytes_add_u64(words, pmu_field(pmu, "mtc_period").mask);
 	add_clock_ratio(event, words);
@@ -207,7 +207,7 @@ static bool last_sync(const uint8_t *trace, size_t size, size_t limit, size_t *a
 
 	limit = min_u64(limit, size);
 	for (size_t start = limit + 1; start && !found; limit = start - 1) {
-		start = excess(start, SEARCH_WINDOW);
+		start = sub_sat(start, SEARCH_WINDOW);
 		size = min_u64(size, limit + 2 * (size_t)PSB_SIZE);
 		for (size_t next = start;
 		     next < size && next_psb(trace, size, &next) && next <= limit;
@@ -294,7 +294,7 @@ const struct source intel_pt_source = {
 	.head = HEAD_OFFSET,
 	.by_default = true,
 	.can_sample = true,
-	.least_pages = 1,
+	.min_pages = 1,
 	.record_size = 1,
 	.configure = configure,
 	.describe = describe,

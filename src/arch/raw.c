@@ -1,7 +1,7 @@
 /* A PMU that has an AUX area and is otherwise unknown. Its bytes are kept as they are. */
 #include "arch/source.h"
 
-static bool describe(const struct event *event, const struct trace_facts *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *facts,
 		     struct bytes *words, struct error *err)
 {
 	(void)facts;
@@ -14,7 +14,7 @@ const struct source raw_source = {
 	.title = "raw AUX bytes",
 	.format = TRACE_UNKNOWN,
 	.head = HEAD_UNKNOWN,
-	.least_pages = 2,
+	.min_pages = 2,
 	.record_size = 1,
 	.describe = describe,
 };

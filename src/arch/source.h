@@ -22,14 +22,14 @@ enum head_kind {
 };
 
 /* How an event is about to be used. */
-struct situation {
+struct event_usage {
 	enum mode mode;
 	bool per_cpu;
 };
 
 /* What a decoder must be told that only the running recording knows. */
-struct trace_facts {
-	struct situation situation;
+struct auxtrace_context {
+	struct event_usage usage;
 	struct time_conversion conversion;
 	bool cpu_wide;
 	bool switches;
@@ -40,11 +40,11 @@ struct trace_facts {
 
 /* Where trace goes before it reaches the AUX area. */
 struct sink {
-	char name[64];        /* empty if it is not known */
-	bool copies;          /* the trace is copied out at each stop, and never in between */
-	bool shared;          /* all CPUs write to it */
-	bool no_overwrite;    /* its driver fails on a buffer that is mapped for overwriting */
-	unsigned least_pages; /* of a buffer, if it needs more than the source does */
+	char name[64];      /* empty if it is not known */
+	bool copies;        /* the trace is copied out at each stop, and never in between */
+	bool shared;        /* all CPUs write to it */
+	bool no_overwrite;  /* its driver fails on a buffer that is mapped for overwriting */
+	unsigned min_pages; /* of a buffer, if it needs more than the source does */
 };
 
 struct source {
@@ -52,20 +52,19 @@ struct source {
 	const char *title;
 	enum trace_format format;
 	enum head_kind head;
-	bool by_default;           /* taken when no event is named */
-	bool can_sample;           /* can attach its newest trace to another event's samples */
-	bool per_thread;           /* has no time, so only a thread's own buffer says whose it is */
-	bool restarts;             /* a decoder must start afresh after each AUX record */
-	unsigned least_pages;      /* of a buffer */
-	uint64_t most_overwritten; /* the largest buffer in snapshot mode; 0 if any will do */
-	unsigned record_size;      /* trace is cut at multiples of this */
-	unsigned most_padding;     /* the driver may skip this much before each half */
+	bool by_default;          /* taken when no event is named */
+	bool can_sample;          /* can attach its newest trace to another event's samples */
+	bool per_thread;          /* has no time, so only a thread's own buffer says whose it is */
+	bool restarts;            /* a decoder must start afresh after each AUX record */
+	unsigned min_pages;       /* of a buffer */
+	uint64_t max_overwritten; /* the largest buffer in snapshot mode; 0 if any will do */
+	unsigned record_size;     /* trace is cut at multiples of this */
+	unsigned max_padding;     /* the driver may skip this much before each half */
 
 	/* Applies the defaults, and holds the terms against the caps. The period may be unset. */
-	bool (*configure)(struct event *event, const struct situation *situation,
-			  struct error *err);
+	bool (*configure)(struct event *event, const struct event_usage *usage, struct error *err);
 	/* Adds AUXTRACE_INFO's words. Fails if the machine does not say what a decoder needs. */
-	bool (*describe)(const struct event *event, const struct trace_facts *facts,
+	bool (*describe)(const struct event *event, const struct auxtrace_context *facts,
 			 struct bytes *words, struct error *err);
 	void (*find_sink)(const struct event *event, struct sink *sink);
 	/* Gives cause and remedy for a refusal that only this driver has. False for any other. */

@@ -19,8 +19,8 @@ static bool take_cpu(const char **text, int *cpu)
 		return false;
 	number = strtoul(*text, &end, 10);
 	*text = end + strspn(end, " ");
-	*cpu = (int)min_u64(number, MOST_CPUS);
-	return number < MOST_CPUS;
+	*cpu = (int)min_u64(number, MAX_CPUS);
+	return number < MAX_CPUS;
 }
 
 static bool take_range(const char **text, struct cpus *cpus)
@@ -49,7 +49,7 @@ bool cpus_parse(const char *text, struct cpus *cpus, struct error *err)
 		if (!take_range(&at, cpus) || (*at && *at++ != ',')) {
 			error_set_usage(err, "'%s' is not a list of CPUs", text);
 			return fail_remedy(err, "write numbers below %d and ranges, such as 0,2-5",
-					   MOST_CPUS);
+					   MAX_CPUS);
 		}
 	}
 	return true;
@@ -85,13 +85,13 @@ char *cpus_format(const struct cpus *cpus)
 
 void cpus_add(struct cpus *cpus, int cpu)
 {
-	if (cpu >= 0 && cpu < MOST_CPUS)
+	if (cpu >= 0 && cpu < MAX_CPUS)
 		cpus->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
 }
 
 bool cpus_has(const struct cpus *cpus, int cpu)
 {
-	return cpu >= 0 && cpu < MOST_CPUS && (cpus->words[cpu / 64] >> cpu % 64 & 1);
+	return cpu >= 0 && cpu < MAX_CPUS && (cpus->words[cpu / 64] >> cpu % 64 & 1);
 }
 
 void cpus_intersect(struct cpus *cpus, const struct cpus *other)
@@ -111,7 +111,7 @@ size_t cpus_count(const struct cpus *cpus)
 
 int cpus_next(const struct cpus *cpus, int after)
 {
-	for (int cpu = after + 1; cpu < MOST_CPUS; cpu = (cpu | 63) + 1) {
+	for (int cpu = after + 1; cpu < MAX_CPUS; cpu = (cpu | 63) + 1) {
 		uint64_t rest = cpus->words[cpu / 64] >> cpu % 64;
 
 		if (rest)

@@ -9,11 +9,11 @@
 #include "base/error.h"
 
 enum {
-	MOST_CPUS = 8192
+	MAX_CPUS = 8192
 };
 
 struct cpus {
-	uint64_t words[MOST_CPUS / 64];
+	uint64_t words[MAX_CPUS / 64];
 };
 
 /* An empty TEXT is the empty set. Fails with a usage error. */
@@ -25,7 +25,7 @@ bool cpus_read(const char *path, struct cpus *cpus);
 /* The caller frees the text. */
 char *cpus_format(const struct cpus *cpus);
 
-/* Numbers outside 0 to MOST_CPUS - 1 are never members. */
+/* Numbers outside 0 to MAX_CPUS - 1 are never members. */
 void cpus_add(struct cpus *cpus, int cpu);
 bool cpus_has(const struct cpus *cpus, int cpu);
 

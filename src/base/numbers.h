@@ -33,7 +33,7 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 }
 
 /* A - B, or 0 where B is the larger. */
-static inline uint64_t excess(uint64_t a, uint64_t b)
+static inline uint64_t sub_sat(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;
 }

@@ -44,21 +44,21 @@ static size_t count_bits(uint64_t bits)
 }
 
 /* The run of fields that samples and other records share. Only samples have an address in it. */
-static uint64_t take_stamp(struct cursor *cursor, uint64_t type, struct stamp *stamp)
+static uint64_t take_sample_id(struct cursor *cursor, uint64_t type, struct sample_id *sample_id)
 {
 	uint64_t address;
 
-	*stamp = (struct stamp){ .pid = -1, .tid = -1, .cpu = -1 };
+	*sample_id = (struct sample_id){ .pid = -1, .tid = -1, .cpu = -1 };
 	if (type & PERF_SAMPLE_TID) {
-		stamp->pid = take_id(cursor);
-		stamp->tid = take_id(cursor);
+		sample_id->pid = take_id(cursor);
+		sample_id->tid = take_id(cursor);
 	}
-	stamp->time = take_if(cursor, type & PERF_SAMPLE_TIME);
+	sample_id->time = take_if(cursor, type & PERF_SAMPLE_TIME);
 	address = take_if(cursor, type & PERF_SAMPLE_ADDR);
-	stamp->id = take_if(cursor, type & PERF_SAMPLE_ID);
+	sample_id->id = take_if(cursor, type & PERF_SAMPLE_ID);
 	take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
 	if (type & PERF_SAMPLE_CPU)
-		stamp->cpu = (int32_t)(uint32_t)cursor_u64(cursor);
+		sample_id->cpu = (int32_t)(uint32_t)cursor_u64(cursor);
 	return address;
 }
 
@@ -67,26 +67,27 @@ static void take_sample_start(struct cursor *cursor, uint64_t type, struct sampl
 	uint64_t id = take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
 
 	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
-	sample->address = take_stamp(cursor, type, &sample->stamp);
+	sample->address = take_sample_id(cursor, type, &sample->sample_id);
 	if (type & PERF_SAMPLE_IDENTIFIER)
-		sample->stamp.id = id;
+		sample->sample_id.id = id;
 }
 
-bool record_stamp(const struct record *record, uint64_t sample_type, struct stamp *stamp)
+bool record_sample_id(const struct record *record, uint64_t sample_type,
+		      struct sample_id *sample_id)
 {
-	uint64_t type = sample_type & (STAMP_FIELDS | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
+	uint64_t type = sample_type & (SAMPLE_ID_FIELDS | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
 	struct cursor cursor = record_body(record);
 	struct sample sample;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		take_sample_start(&cursor, sample_type, &sample);
-		*stamp = sample.stamp;
+		*sample_id = sample.sample_id;
 		return !cursor.failed;
 	}
-	cursor_take(&cursor, excess(cursor.left, 8 * count_bits(type)));
-	take_stamp(&cursor, type, stamp);
+	cursor_take(&cursor, sub_sat(cursor.left, 8 * count_bits(type)));
+	take_sample_id(&cursor, type, sample_id);
 	if (type & PERF_SAMPLE_IDENTIFIER)
-		stamp->id = cursor_u64(&cursor);
+		sample_id->id = cursor_u64(&cursor);
 	return !cursor.failed;
 }
 
@@ -258,18 +259,19 @@ bool record_read_stop(const struct record *record, struct stop_record *stop)
 
 	stop->from_ns = cursor_u64(&body);
 	id = cursor_u64(&body);
-	stop->position = cursor_u64(&body);
+	stop->stream_offset = cursor_u64(&body);
 	return record->type == PERF_RECORD_UNTHROTTLE && !id && !body.failed;
 }
 
-void record_add_stop(struct bytes *out, const struct stop_record *stop, const struct stamp *stamp)
+void record_add_stop(struct bytes *out, const struct stop_record *stop,
+		     const struct sample_id *sample_id)
 {
 	size_t start = record_begin(out, PERF_RECORD_UNTHROTTLE, 0);
 
 	bytes_add_u64(out, stop->from_ns);
 	bytes_add_u64(out, 0);
-	bytes_add_u64(out, stop->position);
-	record_end(out, start, STAMP_FIELDS, stamp);
+	bytes_add_u64(out, stop->stream_offset);
+	record_end(out, start, SAMPLE_ID_FIELDS, sample_id);
 }
 
 uint64_t record_lost_count(const struct record *record)
@@ -289,24 +291,25 @@ size_t record_begin(struct bytes *out, uint32_t type, uint16_t misc)
 	return out->size - RECORD_HEADER_SIZE;
 }
 
-void record_end(struct bytes *out, size_t start, uint64_t sample_type, const struct stamp *stamp)
+void record_end(struct bytes *out, size_t start, uint64_t sample_type,
+		const struct sample_id *sample_id)
 {
 	uint16_t size;
 
 	if (sample_type & PERF_SAMPLE_TID) {
-		bytes_add_u32(out, (uint32_t)stamp->pid);
-		bytes_add_u32(out, (uint32_t)stamp->tid);
+		bytes_add_u32(out, (uint32_t)sample_id->pid);
+		bytes_add_u32(out, (uint32_t)sample_id->tid);
 	}
 	if (sample_type & PERF_SAMPLE_TIME)
-		bytes_add_u64(out, stamp->time);
+		bytes_add_u64(out, sample_id->time);
 	if (sample_type & PERF_SAMPLE_ID)
-		bytes_add_u64(out, stamp->id);
+		bytes_add_u64(out, sample_id->id);
 	if (sample_type & PERF_SAMPLE_STREAM_ID)
-		bytes_add_u64(out, stamp->id);
+		bytes_add_u64(out, sample_id->id);
 	if (sample_type & PERF_SAMPLE_CPU)
-		bytes_add_u64(out, (uint32_t)stamp->cpu);
+		bytes_add_u64(out, (uint32_t)sample_id->cpu);
 	if (sample_type & PERF_SAMPLE_IDENTIFIER)
-		bytes_add_u64(out, stamp->id);
+		bytes_add_u64(out, sample_id->id);
 	size = (uint16_t)(out->size - start);
 	memcpy(out->data + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
 }

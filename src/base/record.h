@@ -59,7 +59,7 @@ bool record_at(const uint8_t *bytes, size_t size, struct record *record);
 struct cursor record_body(const struct record *record);
 
 /* Who, when and where. What a record does not say is -1, or 0 for TIME and ID. */
-struct stamp {
+struct sample_id {
 	int32_t pid;
 	int32_t tid;
 	uint64_t time;
@@ -68,17 +68,19 @@ struct stamp {
 };
 
 /* What auxtop asks of every event, so that any record's stamp reads the same way. */
-#define STAMP_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+#define SAMPLE_ID_FIELDS                                                                           \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
 /*
  * Reads the stamp of a kernel record. SAMPLE_TYPE is its event's; pass 0 for a record other than
  * a sample if the event lacks sample_id_all. False if the record is too short.
  */
-bool record_stamp(const struct record *record, uint64_t sample_type, struct stamp *stamp);
+bool record_sample_id(const struct record *record, uint64_t sample_type,
+		      struct sample_id *sample_id);
 
 /* A sample's fields. The pointers lead into the record, and may be unaligned. */
 struct sample {
-	struct stamp stamp;
+	struct sample_id sample_id;
 	uint64_t ip;
 	uint64_t address;
 	uint64_t period;
@@ -172,21 +174,23 @@ bool record_read_ksymbol(const struct record *record, struct ksymbol_record *sym
  */
 struct stop_record {
 	uint64_t from_ns;
-	uint64_t position; /* in the buffer's stream, or UNKNOWN */
+	uint64_t stream_offset; /* in the buffer's stream, or UNKNOWN */
 };
 
 /* False for any other record, including the kernel's own UNTHROTTLE. */
 bool record_read_stop(const struct record *record, struct stop_record *stop);
-void record_add_stop(struct bytes *out, const struct stop_record *stop, const struct stamp *stamp);
+void record_add_stop(struct bytes *out, const struct stop_record *stop,
+		     const struct sample_id *sample_id);
 
 /* How many records or samples a LOST or LOST_SAMPLES record stands for; 0 for any other. */
 uint64_t record_lost_count(const struct record *record);
 
 /*
  * To write a record: begin it, add its body to OUT in multiples of 8 bytes, and end it with what
- * record_begin returned. The end adds the fields of STAMP that SAMPLE_TYPE names.
+ * record_begin returned. The end adds the fields of SAMPLE_ID that SAMPLE_TYPE names.
  */
 size_t record_begin(struct bytes *out, uint32_t type, uint16_t misc);
-void record_end(struct bytes *out, size_t start, uint64_t sample_type, const struct stamp *stamp);
+void record_end(struct bytes *out, size_t start, uint64_t sample_type,
+		const struct sample_id *sample_id);
 
 #endif

@@ -10,7 +10,7 @@ enum {
 
 const uint8_t *record_reader_peek(struct record_reader *reader, size_t size, struct error *err)
 {
-	uint64_t left = excess(reader->from->size, reader->at);
+	uint64_t left = sub_sat(reader->from->size, reader->at);
 
 	if (size > left || reader->failed)
 		return NULL;
@@ -80,7 +80,7 @@ void event_finder_free(struct event_finder *finder)
 	map_free(&finder->events, NULL);
 }
 
-static uint64_t stamp_fields(const struct snapshot_event *event, const struct record *record)
+static uint64_t sample_id_fields(const struct snapshot_event *event, const struct record *record)
 {
 	const struct perf_event_attr *attr = &event->attr.attr;
 
@@ -92,29 +92,30 @@ const struct snapshot_event *event_finder_event(const struct event_finder *finde
 						const struct record *record)
 {
 	const struct snapshot_event *first = finder->snapshot->events;
-	uint64_t fields = stamp_fields(first, record);
+	uint64_t fields = sample_id_fields(first, record);
 	const struct snapshot_event *found = NULL;
-	struct stamp stamp;
+	struct sample_id sample_id;
 
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		fields = PERF_SAMPLE_IDENTIFIER;
-	if (finder->snapshot->event_count > 1 && record_stamp(record, fields, &stamp))
-		found = map_get(&finder->events, stamp.id);
+	if (finder->snapshot->event_count > 1 && record_sample_id(record, fields, &sample_id))
+		found = map_get(&finder->events, sample_id.id);
 	return found ? found : first;
 }
 
 uint64_t event_finder_fields(const struct event_finder *finder, const struct record *record)
 {
-	return stamp_fields(event_finder_event(finder, record), record);
+	return sample_id_fields(event_finder_event(finder, record), record);
 }
 
-struct stamp event_finder_stamp(const struct event_finder *finder, const struct record *record)
+struct sample_id event_finder_sample_id(const struct event_finder *finder,
+					const struct record *record)
 {
-	struct stamp stamp;
+	struct sample_id sample_id;
 
-	if (!record_stamp(record, event_finder_fields(finder, record), &stamp))
-		return (struct stamp){ .pid = -1, .tid = -1, .cpu = -1 };
-	return stamp;
+	if (!record_sample_id(record, event_finder_fields(finder, record), &sample_id))
+		return (struct sample_id){ .pid = -1, .tid = -1, .cpu = -1 };
+	return sample_id;
 }
 
 struct timed {
@@ -143,8 +144,9 @@ void records_sort(struct bytes *records, const struct event_finder *finder)
 		return;
 	for (size_t at = 0; record_at(records->data + at, records->size - at, &record);
 	     at += record.size)
-		*ARRAY_ADD(order, count) = (struct timed){ event_finder_stamp(finder, &record).time,
-							   record.bytes, record.size };
+		*ARRAY_ADD(order, count) =
+			(struct timed){ event_finder_sample_id(finder, &record).time, record.bytes,
+					record.size };
 	if (count)
 		qsort(order, count, sizeof(*order), compare_timed);
 	for (size_t i = 0; i < count; i++)

@@ -50,7 +50,8 @@ const struct snapshot_event *event_finder_event(const struct event_finder *finde
 uint64_t event_finder_fields(const struct event_finder *finder, const struct record *record);
 
 /* A record that is too short for a stamp gets one that says nothing. */
-struct stamp event_finder_stamp(const struct event_finder *finder, const struct record *record);
+struct sample_id event_finder_sample_id(const struct event_finder *finder,
+					const struct record *record);
 
 /* Puts whole records in order of time. Those of one time keep their order. */
 void records_sort(struct bytes *records, const struct event_finder *finder);

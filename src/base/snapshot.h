@@ -105,9 +105,9 @@ struct chunk {
 	enum chunk_kind kind;
 	uint32_t buffer; /* its place in summary.buffers */
 	uint32_t generation;
-	uint32_t lane;     /* the buffer's index; for sideband, that of the CPU's or thread's tap */
-	uint64_t position; /* of the first byte, in the stream */
-	uint64_t repeated; /* so many leading bytes are in an earlier snapshot too */
+	uint32_t idx; /* the buffer's index; for sideband, that of the CPU's or thread's tap */
+	uint64_t stream_offset; /* of the first byte, in the stream */
+	uint64_t repeated;      /* so many leading bytes are in an earlier snapshot too */
 	/*
 	 * The first byte may not follow on from the one before it in the stream, even if the
 	 * positions adjoin: a decoder starts afresh, and a merge keeps the boundary.

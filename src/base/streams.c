@@ -8,8 +8,8 @@ static int compare_streams(const struct chunk *a, const struct chunk *b)
 {
 	if (a->kind != b->kind)
 		return compare_u64(a->kind, b->kind);
-	if (a->lane != b->lane)
-		return compare_u64(a->lane, b->lane);
+	if (a->idx != b->idx)
+		return compare_u64(a->idx, b->idx);
 	return compare_u64(a->generation, b->generation);
 }
 
@@ -20,8 +20,8 @@ static int compare_chunks(const void *left, const void *right)
 
 	if (!chunks_share_stream(a, b))
 		return compare_streams(a, b);
-	if (a->position != b->position)
-		return compare_u64(a->position, b->position);
+	if (a->stream_offset != b->stream_offset)
+		return compare_u64(a->stream_offset, b->stream_offset);
 	if (a->bytes.size != b->bytes.size)
 		return compare_u64(b->bytes.size, a->bytes.size);
 	return (a > b) - (a < b);
@@ -45,5 +45,5 @@ bool chunks_share_stream(const struct chunk *a, const struct chunk *b)
 bool chunk_continues(const struct chunk *before, const struct chunk *next)
 {
 	return chunks_share_stream(before, next) && !next->restart &&
-	       next->position == chunk_end(before);
+	       next->stream_offset == chunk_end(before);
 }

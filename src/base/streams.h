@@ -19,7 +19,7 @@ bool chunk_continues(const struct chunk *before, const struct chunk *next);
 
 static inline uint64_t chunk_end(const struct chunk *chunk)
 {
-	return chunk->position + chunk->bytes.size;
+	return chunk->stream_offset + chunk->bytes.size;
 }
 
 #endif

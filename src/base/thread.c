@@ -40,7 +40,7 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
 
 size_t thread_cores(void)
 {
-	cpu_set_t allowed[MOST_CPUS / CPU_SETSIZE];
+	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
 
 	if (sched_getaffinity(0, sizeof(allowed), allowed) != 0)
 		return 1;
@@ -48,24 +48,24 @@ size_t thread_cores(void)
 }
 
 /* On Linux each thread has a nice value of its own. */
-void thread_give_way(void)
+void thread_lower_priority(void)
 {
 	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
 }
 
-int bell_new(void)
+int wakeup_fd_new(void)
 {
 	return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-void bell_ring(int bell)
+void wakeup_fd_signal(int wakeup_fd)
 {
-	eventfd_write(bell, 1);
+	eventfd_write(wakeup_fd, 1);
 }
 
-void bell_clear(int bell)
+void wakeup_fd_clear(int wakeup_fd)
 {
 	eventfd_t rings;
 
-	eventfd_read(bell, &rings);
+	eventfd_read(wakeup_fd, &rings);
 }

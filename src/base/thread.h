@@ -16,11 +16,11 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
 size_t thread_cores(void);
 
 /* Lowers the calling thread's priority for good, so that its work spares the traced program. */
-void thread_give_way(void);
+void thread_lower_priority(void);
 
 /* A descriptor that can be polled: readable from a ring until the next clear. -1 on failure. */
-int bell_new(void);
-void bell_ring(int bell);
-void bell_clear(int bell);
+int wakeup_fd_new(void);
+void wakeup_fd_signal(int wakeup_fd);
+void wakeup_fd_clear(int wakeup_fd);
 
 #endif

@@ -103,8 +103,7 @@ bool parse_duration(const char *text, uint64_t *ns, struct error *err)
 	return fail_remedy(err, "write a number and a unit, such as 250us, 2ms, 1.5s or 10m");
 }
 
-bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
-		 struct error *err)
+bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, struct error *err)
 {
 	char *end;
 
@@ -112,11 +111,11 @@ bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *coun
 	*count = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	if (!isdigit((uint8_t)*text) || *end)
 		error_set_usage(err, "'%s' is not a whole number", text);
-	else if (errno || *count < least || *count > most)
+	else if (errno || *count < min || *count > max)
 		error_set_usage(err, "%s is out of range", text);
 	else
 		return true;
-	return fail_remedy(err, "give a number from %" PRIu64 " to %" PRIu64, least, most);
+	return fail_remedy(err, "give a number from %" PRIu64 " to %" PRIu64, min, max);
 }
 
 /* VALUE in units of FACTOR: one decimal below 10, where that says anything. */

@@ -18,9 +18,8 @@ bool parse_capacity(const char *text, uint64_t *bytes, struct error *err);
 /* "250us", "2 ms", "1.5s", "10m", "2h", "1d". A bare number is seconds. */
 bool parse_duration(const char *text, uint64_t *ns, struct error *err);
 
-/* A whole number from LEAST to MOST, in decimal or with 0x. */
-bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
-		 struct error *err);
+/* A whole number from MIN to MAX, in decimal or with 0x. */
+bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, struct error *err);
 
 /* Returned by value, so that printf("%s", format_size(n).text) needs no buffer. */
 struct figure {

@@ -15,12 +15,12 @@ ifeq ($(LIBIPT),1)
 DEFINES += -DHAVE_LIBIPT
 LIBS += -lipt
 else
-EXCLUDED_SOURCES += $(wildcard src/decode/intel_pt*.c)
+EXCLUDED_SOURCES += $(wildcard src/decode/formats/intel_pt*.c)
 endif
 
 ifeq ($(OPENCSD),1)
 DEFINES += -DHAVE_OPENCSD
 LIBS += -lopencsd_c_api -lopencsd
 else
-EXCLUDED_SOURCES += $(wildcard src/decode/cs_etm*.c)
+EXCLUDED_SOURCES += $(wildcard src/decode/formats/cs_etm*.c)
 endif

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/streams.h"
-#include "decode/decoder.h"
+#include "decode/pipeline/decoder.h"
 
 /* A new kind of hardware is a row here. */
 static const struct {
@@ -90,7 +90,7 @@ static void lay_tracks(struct decoding *decoding)
 		if (chunk->kind == CHUNK_SIDEBAND)
 			continue;
 		if (!track || chunk->kind != track->chunks[0]->kind ||
-		    chunk->lane != track->chunks[0]->lane) {
+		    chunk->idx != track->chunks[0]->idx) {
 			track = ARRAY_ADD(decoding->tracks, decoding->track_count);
 			track->buffer = &snapshot->summary.buffers[chunk->buffer];
 			track->cpu = track->buffer->cpu;
@@ -116,7 +116,7 @@ struct decoding *decoding_open(const struct snapshot *snapshot, const char *symf
 	decoding->unit = decoder->unit;
 	decoding->conversion = snapshot->conversion;
 	lay_tracks(decoding);
-	if (world_read(&decoding->world, snapshot, symfs, decoder->source, err) &&
+	if (machine_state_read(&decoding->machine, snapshot, symfs, decoder->source, err) &&
 	    (!decoder->prepare || decoder->prepare(decoding, err)))
 		return decoding;
 	decoding_close(decoding);
@@ -127,7 +127,7 @@ void decoding_close(struct decoding *decoding)
 {
 	if (!decoding)
 		return;
-	world_free(&decoding->world);
+	machine_state_free(&decoding->machine);
 	free(decoding->tracks);
 	free(decoding->chunks);
 	free(decoding);

@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/snapshot.h"
-#include "decode/world.h"
+#include "decode/machine/machine_state.h"
 
 enum content {
 	CONTENT_SAMPLES,    /* sampled stacks */
@@ -34,7 +34,7 @@ struct decoding {
 	enum content content;
 	const char *unit; /* what events count: "samples", "instructions" or "branches" */
 	struct time_conversion conversion;
-	struct world world;
+	struct machine_state machine;
 	struct track *tracks;
 	size_t track_count;
 	const struct chunk **chunks;

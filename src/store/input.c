@@ -8,16 +8,16 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_extent.h"
 #include "base/memory.h"
+#include "base/spool.h"
 #include "base/text.h"
-#include "store/disk.h"
-#include "store/folder.h"
-#include "store/section.h"
-#include "store/shelf.h"
-#include "store/spool.h"
+#include "store/file/section.h"
+#include "store/ring/buildid_cache.h"
+#include "store/ring/folder.h"
 
 enum {
-	MOST_RECORD_FILES = 8192
+	MAX_RECORD_FILES = 8192
 };
 
 /* The name may come from a file, and merely opening a device can do harm. */
@@ -203,7 +203,7 @@ static struct extent *open_record_files(const char *folder, size_t *count)
 	struct extent *files = NULL, file;
 	char name[32];
 
-	for (*count = 0; *count < MOST_RECORD_FILES; *ARRAY_ADD(files, *count) = file) {
+	for (*count = 0; *count < MAX_RECORD_FILES; *ARRAY_ADD(files, *count) = file) {
 		text_format(name, sizeof(name), "data.%zu", *count);
 		if (!open_in(folder, name, &file))
 			break;

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/extent.h"
 #include "base/snapshot.h"
-#include "store/perf_import.h"
+#include "store/perfdata/perf_import.h"
 
 enum input_kind {
 	INPUT_RING,

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file_extent.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "store/disk.h"
+#include "store/file/unpack.h"
 #include "store/input.h"
 #include "store/merge.h"
-#include "store/shelf.h"
-#include "store/unpack.h"
+#include "store/ring/buildid_cache.h"
 
 /* A snapshot to be merged: a file that has been opened, or a perf.data that has been read. */
 struct candidate {
@@ -76,7 +76,7 @@ static bool wants(const struct loader *loader, const struct summary *summary, ui
 }
 
 /* Takes over CANDIDATE, and keeps it if the options want it. */
-static bool offer(struct loader *loader, struct candidate candidate, const struct summary *summary)
+static bool insert(struct loader *loader, struct candidate candidate, const struct summary *summary)
 {
 	const char *wanted = loader->options->recording;
 	bool good = true;
@@ -117,18 +117,18 @@ static struct folder *open_ring(struct loader *loader, const char *path, struct 
 static bool add_snapshot_file(struct loader *loader, struct candidate candidate, bool *readable)
 {
 	struct damage damage;
-	struct label label;
+	struct summary_section summary_section;
 	bool good;
 
-	*readable = unpack_label(&candidate.file, &label, &damage, loader->err);
+	*readable = unpack_summary_section(&candidate.file, &summary_section, &damage, loader->err);
 	if (!*readable) {
 		error_prefix(loader->err, "%s", candidate.name);
 		free_candidate(&candidate);
 		return false;
 	}
-	candidate.id = candidate.id ? candidate.id : label.summary.id;
-	good = offer(loader, candidate, &label.summary);
-	label_free(&label);
+	candidate.id = candidate.id ? candidate.id : summary_section.summary.id;
+	good = insert(loader, candidate, &summary_section.summary);
+	summary_section_free(&summary_section);
 	return good;
 }
 
@@ -223,7 +223,7 @@ static bool add_perf(struct loader *loader, const struct input *input)
 		warn(loader,
 		     "%s: dropped %" PRIu64 " repeated bytes (%s) that perf saved more than once",
 		     input->name, report.repeated_bytes, format_size(report.repeated_bytes).text);
-	return offer(loader, candidate, &candidate.imported->summary);
+	return insert(loader, candidate, &candidate.imported->summary);
 }
 
 static bool add_path(struct loader *loader, const char *path)
@@ -252,7 +252,7 @@ static void attach_binary(struct loader *loader, const struct folder *ring, cons
 	if (!kept) {
 		kept = must_alloc(1, sizeof(*kept));
 		kept->kind = object->kind;
-		shelf_attach(ring, key, kept);
+		buildid_cache_attach(ring, key, kept);
 		map_put(&loader->binaries, tag, kept);
 	}
 	object->contents = extent_slice(&kept->contents, 0, UNKNOWN);

@@ -10,8 +10,8 @@
 #include "base/streams.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "store/bounds.h"
-#include "store/perf_info.h"
+#include "store/perfdata/bounds.h"
+#include "store/perfdata/perf_info.h"
 
 #define EXCHANGE(a, b)                                                                             \
 	do {                                                                                       \
@@ -54,11 +54,11 @@ static uint64_t hash_text(const char *text, uint64_t seed)
 }
 
 /* Where KEY is in an array that has COUNT items; COUNT, now noted, if it is new. */
-static size_t place_of(struct map *places, uint64_t key, size_t count)
+static size_t place_of(struct map *file_ranges, uint64_t key, size_t count)
 {
-	if (!map_get(places, key))
-		map_put(places, key, must_copy(&count, 1, sizeof(count)));
-	return *(size_t *)map_get(places, key);
+	if (!map_get(file_ranges, key))
+		map_put(file_ranges, key, must_copy(&count, 1, sizeof(count)));
+	return *(size_t *)map_get(file_ranges, key);
 }
 
 static bool same_buffers(const struct merger *merger, const struct summary *summary)
@@ -256,8 +256,7 @@ static bool merge_state(struct merger *merger, const struct snapshot *snapshot, 
 	size_t id_size = snapshot->events[0].attr.attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 8 : 0;
 	struct record record;
 
-	while (merger->state.size <= MOST_STATE_BYTES &&
-	       record_reader_next(&reader, &record, err)) {
+	while (merger->state.size <= MAX_STATE_BYTES && record_reader_next(&reader, &record, err)) {
 		uint64_t seed = is_of_kernel(&record) ? 0 : merger->recording;
 
 		if (map_put(&merger->records,
@@ -265,16 +264,16 @@ static bool merge_state(struct merger *merger, const struct snapshot *snapshot, 
 			    merger))
 			continue;
 		bytes_add(&merger->state, record.bytes, record.size);
-		if (seed && merger->scene_ns && !event_finder_stamp(&events, &record).time)
+		if (seed && merger->scene_ns && !event_finder_sample_id(&events, &record).time)
 			postpone(merger, &record, event_finder_fields(&events, &record));
 	}
 	event_finder_free(&events);
 	if (!record_reader_end(&reader))
 		return false;
-	if (merger->state.size <= MOST_STATE_BYTES)
+	if (merger->state.size <= MAX_STATE_BYTES)
 		return true;
 	error_set(err, "the snapshots' threads and mappings take more than %s",
-		  format_size(MOST_STATE_BYTES).text);
+		  format_size(MAX_STATE_BYTES).text);
 	return fail_remedy(err, "merge fewer at a time, with --id FIRST-LAST");
 }
 
@@ -438,14 +437,14 @@ bool merger_add(struct merger *merger, struct snapshot *snapshot, struct error *
 /* Cuts off what the chunk BEFORE already has. Returns false if nothing is left. */
 static bool trim(struct chunk *chunk, const struct chunk *before)
 {
-	uint64_t overlap = before ? excess(chunk_end(before), chunk->position) : 0;
+	uint64_t overlap = before ? sub_sat(chunk_end(before), chunk->stream_offset) : 0;
 
 	if (overlap >= chunk->bytes.size)
 		return false;
-	chunk->position += overlap;
+	chunk->stream_offset += overlap;
 	chunk->bytes.offset += overlap;
 	chunk->bytes.size -= overlap;
-	chunk->repeated = excess(chunk->repeated, overlap);
+	chunk->repeated = sub_sat(chunk->repeated, overlap);
 	chunk->restart &= !overlap;
 	return true;
 }
@@ -457,7 +456,7 @@ static void count_chunk(struct summary *summary, uint64_t *gaps, const struct ch
 		return;
 	summary->buffers[chunk->buffer].bytes += chunk->bytes.size;
 	summary->buffers[chunk->buffer].repeated_bytes += chunk->repeated;
-	gaps[chunk->buffer] += before ? chunk->position - chunk_end(before) : 0;
+	gaps[chunk->buffer] += before ? chunk->stream_offset - chunk_end(before) : 0;
 }
 
 static void drop_repeats(struct snapshot *merged)

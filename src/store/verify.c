@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/file_extent.h"
 #include "base/memory.h"
-#include "store/disk.h"
+#include "store/file/unpack.h"
 #include "store/input.h"
-#include "store/listing.h"
-#include "store/shelf.h"
-#include "store/unpack.h"
+#include "store/ring/buildid_cache.h"
+#include "store/ring/listing.h"
 
 static void report(struct verification *verification, const char *path, const char *fault)
 {
@@ -28,8 +28,8 @@ struct ring_check {
 static void report_absent(struct verification *verification, const struct ring_check *ring,
 			  const char *key, const struct snapshot_object *object)
 {
-	bool lost = shelf_has_lost(ring->folder, key);
-	char *path = must_format("%s/" SHELF_FOLDER "/%s", ring->folder->path, key);
+	bool lost = buildid_cache_has_lost(ring->folder, key);
+	char *path = must_format("%s/" BUILDID_CACHE_FOLDER "/%s", ring->folder->path, key);
 	char *text =
 		must_format("%s %s, which snapshot %" PRIu64 " needs",
 			    lost ? "it is missing, and was the copy of" : "no copy was kept of",
@@ -51,7 +51,8 @@ static void find_absent(struct verification *verification, struct ring_check *ri
 		const char *key = layout->keys[i];
 
 		if (!key || object->kind == OBJECT_MODULE ||
-		    map_get(&ring->reported, binary_tag(key)) || shelf_has(ring->folder, key))
+		    map_get(&ring->reported, binary_tag(key)) ||
+		    buildid_cache_has(ring->folder, key))
 			continue;
 		if (!folder_has(ring->folder, ring->item->file))
 			return; /* evicted meanwhile, with its binaries */
@@ -97,22 +98,23 @@ static void verify_listed(struct verification *verification, struct ring_check *
 	free(path);
 }
 
-static void verify_shelf(struct verification *verification, const struct folder *folder)
+static void verify_buildid_cache(struct verification *verification, const struct folder *folder)
 {
-	struct shelf shelf = { .folder = folder };
+	struct buildid_cache buildid_cache = { .folder = folder };
 	const struct binary *binary;
 	struct error err;
 
-	shelf_scan(&shelf);
-	for (size_t at = 0; (binary = map_next(&shelf.binaries, &at));) {
-		char *path = must_format("%s/" SHELF_FOLDER "/%s", folder->path, binary->key);
+	buildid_cache_scan(&buildid_cache);
+	for (size_t at = 0; (binary = map_next(&buildid_cache.binaries, &at));) {
+		char *path =
+			must_format("%s/" BUILDID_CACHE_FOLDER "/%s", folder->path, binary->key);
 
 		verification->binaries += binary->stored;
-		if (binary->stored && !shelf_verify(&shelf, binary, &err))
+		if (binary->stored && !buildid_cache_verify(&buildid_cache, binary, &err))
 			report(verification, path, err.cause);
 		free(path);
 	}
-	shelf_free(&shelf);
+	buildid_cache_free(&buildid_cache);
 }
 
 /* Any other snapshot may be evicted at any time, so its removal breaks no promise. */
@@ -164,7 +166,7 @@ static bool verify_ring(struct verification *verification, const char *path, str
 		ring.item = listing->items[i];
 		verify_listed(verification, &ring);
 	}
-	verify_shelf(verification, &folder);
+	verify_buildid_cache(verification, &folder);
 	map_free(&ring.reported, NULL);
 	listing_close(listing);
 	return listed;

@@ -96,6 +96,6 @@ const struct command attach_commands[] = {
 	  .summary = "Open the live screen on a running recording.",
 	  .options = screen_options,
 	  .run = run_attach,
-	  .most_operands = 1 },
+	  .max_operands = 1 },
 	{ 0 },
 };

@@ -24,7 +24,7 @@ static const struct command_option options[] = {
 };
 
 struct browse_request {
-	struct browsing_wish wish;
+	struct browse_options options;
 	struct screen_settings screen;
 };
 
@@ -34,10 +34,10 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	struct stat status;
 
 	if (key == OPTION_BASELINE)
-		request->wish.baseline = value;
+		request->options.baseline = value;
 	if (key != OPTION_SYMFS)
 		return settings_take_screen_option(&request->screen, key, value, err);
-	request->wish.symfs = value;
+	request->options.symfs = value;
 	return (stat(value, &status) == 0 && S_ISDIR(status.st_mode)) ||
 	       fail_usage(err, "--symfs needs a folder, and %s is none", value);
 }
@@ -68,7 +68,7 @@ static bool browse(const struct browse_request *request, struct error *err)
 		return fail_errno(err, errno, "cannot wait for signals");
 	terminal = terminal_open(&request->screen, stopping_fd, err);
 	if (terminal) {
-		browsing = browsing_new(&request->wish, &request->screen);
+		browsing = browsing_new(&request->options, &request->screen);
 		screen_run(browsing->screen, terminal, stopping_fd);
 		terminal_close(terminal);
 		browsing_free(browsing);
@@ -81,14 +81,15 @@ static bool browse(const struct browse_request *request, struct error *err)
 static int run_browse(const struct command *command, int argc, char **argv)
 {
 	struct browse_request request = { 0 };
-	struct browsing_wish *wish = &request.wish;
+	struct browse_options *options = &request.options;
 	struct operands operands;
 	struct error err;
 
 	if (!command_parse(command, argc, argv, take_option, &request, &operands, &err))
 		return error_report(&err);
-	wish->path = operands.count ? operands.words[0] : DEFAULT_RING;
-	if (check_path(wish->path, &err) && (!wish->baseline || check_path(wish->baseline, &err)) &&
+	options->path = operands.count ? operands.words[0] : DEFAULT_RING;
+	if (check_path(options->path, &err) &&
+	    (!options->baseline || check_path(options->baseline, &err)) &&
 	    terminal_check(&request.screen, "use 'auxtop report', which needs no screen", &err) &&
 	    browse(&request, &err))
 		return EXIT_DONE;
@@ -101,6 +102,6 @@ const struct command browse_commands[] = {
 	  .summary = "Look into a ring, a snapshot or a perf.data on the screen.",
 	  .options = options,
 	  .run = run_browse,
-	  .most_operands = 1 },
+	  .max_operands = 1 },
 	{ 0 },
 };

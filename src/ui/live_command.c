@@ -49,7 +49,7 @@ static int watch_recorder(struct recorder *recorder, const struct settings *sett
 	screen_run(live->screen, terminal, feed.stopping_fd);
 	recorder_submit(recorder, &(struct request){ .kind = REQUEST_STOP });
 	terminal_close(terminal);
-	shown = live_take_leave(live, settings->verbosity >= 0);
+	shown = live_print_summary(live, settings->verbosity >= 0);
 	live_free(live);
 	/* It prints, so a frozen terminal must stay guarded until it returns. */
 	status = recorder_finish(recorder, shown);
@@ -80,7 +80,7 @@ const struct command screen_commands[] = {
 	  .summary = "Record, and watch the buffers on the live screen.",
 	  .options = recording_options,
 	  .run = run_live,
-	  .most_operands = SIZE_MAX,
+	  .max_operands = SIZE_MAX,
 	  .runs_program = true },
 	{ 0 },
 };

@@ -28,7 +28,7 @@ struct bytes program_file(const char *parser)
 {
 	struct program {
 		Elf64_Ehdr header;
-		Elf64_Phdr segment;
+		Elf64_Phdr elf_segment;
 		uint8_t padding[SERVE - LOAD_ADDRESS - sizeof(Elf64_Ehdr) - sizeof(Elf64_Phdr)];
 		uint8_t code[COUNT_OF(functions)][32];
 		Elf64_Sym symbols[1 + COUNT_OF(functions)];
@@ -39,7 +39,7 @@ struct bytes program_file(const char *parser)
 			    EM_X86_64, EV_CURRENT, SERVE, sizeof(Elf64_Ehdr),
 			    offsetof(struct program, sections), 0, sizeof(Elf64_Ehdr),
 			    sizeof(Elf64_Phdr), 1, sizeof(Elf64_Shdr), 4, 3 },
-		.segment = { PT_LOAD, PF_R | PF_X, 0, LOAD_ADDRESS, LOAD_ADDRESS, sizeof(file),
+		.elf_segment = { PT_LOAD, PF_R | PF_X, 0, LOAD_ADDRESS, LOAD_ADDRESS, sizeof(file),
 			     sizeof(file), 0x1000 },
 		.sections = {
 			[1] = { 0, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, SERVE,

@@ -90,7 +90,7 @@ void write_spe(struct bytes *out, const struct run *run)
 		PUT(out, 0xb0);
 		bytes_add_u64(out, UINT64_C(1) << 63 | address);
 		PUT(out, 0x64);
-		bytes_add_u32(out, (uint32_t)run_stamp(run, 0).tid);
+		bytes_add_u32(out, (uint32_t)run_sample_id(run, 0).tid);
 		PUT(out, load ? 0x49 : 0x48, 0, 0x52);
 		bytes_add_u16(out, missed ? 0x33e : load ? 0x16 : 0x02);
 		PUT(out, 0x98);
@@ -106,9 +106,9 @@ void write_spe(struct bytes *out, const struct run *run)
 
 static void put_switch(struct bytes *out, const struct run *run, uint64_t time_ns, uint16_t misc)
 {
-	struct stamp stamp = run_stamp(run, time_ns);
+	struct sample_id sample_id = run_sample_id(run, time_ns);
 
-	record_end(out, record_begin(out, PERF_RECORD_SWITCH, misc), STAMP_FIELDS, &stamp);
+	record_end(out, record_begin(out, PERF_RECORD_SWITCH, misc), SAMPLE_ID_FIELDS, &sample_id);
 }
 
 /* The thread is preempted once, between two samples in the middle of its stall. */
@@ -119,7 +119,7 @@ void write_samples(struct bytes *out, const struct run *run)
 		size_t start = record_begin(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER),
 		       depth = 0;
 		const uint64_t *stack = stack_at(run, time_ns);
-		uint64_t thread = (uint64_t)run_stamp(run, 0).tid << 32 | PID;
+		uint64_t thread = (uint64_t)run_sample_id(run, 0).tid << 32 | PID;
 		const uint64_t head[] = { 0, stack[0], thread, time_ns, (uint64_t)run->cpu };
 
 		while (stack[depth])

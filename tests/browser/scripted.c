@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "store/ring.h"
+#include "store/ring/ring.h"
 
 #define PROGRAM_PATH "/opt/exchange/gateway"
 
@@ -32,17 +32,17 @@ static const struct script {
 
 static void add_record(struct bytes *out, uint32_t type, const struct run *run, const char *text)
 {
-	struct stamp stamp = run_stamp(run, 0);
+	struct sample_id sample_id = run_sample_id(run, 0);
 	size_t start = record_begin(out, type, PERF_RECORD_MISC_USER);
 	const uint64_t mapping[] = { LOAD_ADDRESS, 0x1000, 0 };
 
 	bytes_add_u32(out, PID);
-	bytes_add_u32(out, (uint32_t)stamp.tid);
+	bytes_add_u32(out, (uint32_t)sample_id.tid);
 	if (type == PERF_RECORD_MMAP)
 		bytes_add(out, mapping, sizeof(mapping));
 	if (text)
 		bytes_add_padded(out, text, 8);
-	record_end(out, start, STAMP_FIELDS, &stamp);
+	record_end(out, start, SAMPLE_ID_FIELDS, &sample_id);
 }
 
 static void describe(struct snapshot *snapshot, const struct script *source, const char *parser)
@@ -62,7 +62,7 @@ static void describe(struct snapshot *snapshot, const struct script *source, con
 		.type = summary->sampled ? PERF_TYPE_SOFTWARE : 8,
 		.size = PERF_ATTR_SIZE_VER5,
 		.sample_period = summary->sampled ? SAMPLE_NS : 1,
-		.sample_type = STAMP_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN,
+		.sample_type = SAMPLE_ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN,
 		.sample_id_all = 1,
 		.exclude_kernel = 1,
 		.context_switch = summary->sampled,
@@ -85,34 +85,34 @@ static void add_run(struct snapshot *snapshot, const struct script *source, cons
 {
 	static uint64_t positions[CPUS];
 	struct summary *summary = &snapshot->summary;
-	uint64_t end_ns = order_start(run, run->orders), *position = &positions[run->cpu];
-	uint32_t lane = (uint32_t)run->cpu;
+	uint64_t end_ns = order_start(run, run->orders), *stream_offset = &positions[run->cpu];
+	uint32_t idx = (uint32_t)run->cpu;
 	struct bytes trace = { 0 };
 
 	source->write(&trace, run);
-	if (lane == summary->buffer_count)
+	if (idx == summary->buffer_count)
 		*ARRAY_ADD(summary->buffers, summary->buffer_count) =
-			(struct buffer_summary){ .index = lane,
+			(struct buffer_summary){ .index = idx,
 						 .cpu = run->cpu,
 						 .tid = -1,
 						 .size = 4 * MIB,
 						 .from_ns = run->start_ns };
-	summary->buffers[lane].bytes += trace.size;
-	summary->buffers[lane].lost.value += lost;
-	summary->buffers[lane].to_ns = end_ns;
-	*position += lost;
+	summary->buffers[idx].bytes += trace.size;
+	summary->buffers[idx].lost.value += lost;
+	summary->buffers[idx].to_ns = end_ns;
+	*stream_offset += lost;
 	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
 		(struct chunk){ snapshot->summary.sampled ? CHUNK_SAMPLES : CHUNK_TRACE,
-				lane,
+				idx,
 				0,
-				lane,
-				*position,
+				idx,
+				*stream_offset,
 				.cpu = run->cpu,
 				.tid = -1,
 				.reference = end_ns,
 				.time_ns = end_ns,
 				.bytes = extent_adopt(trace.data, trace.size) };
-	*position += trace.size;
+	*stream_offset += trace.size;
 }
 
 static struct snapshot *play(const struct script *source, uint64_t orders, bool stalls,

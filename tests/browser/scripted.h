@@ -38,9 +38,9 @@ static inline uint64_t order_start(const struct run *run, uint64_t order)
 	return run->start_ns + order * ORDER_NS + (order > run->stalled ? STALL_NS : 0);
 }
 
-static inline struct stamp run_stamp(const struct run *run, uint64_t time_ns)
+static inline struct sample_id run_sample_id(const struct run *run, uint64_t time_ns)
 {
-	return (struct stamp){
+	return (struct sample_id){
 		.pid = PID, .tid = PID + run->cpu, .time = time_ns, .cpu = run->cpu
 	};
 }

@@ -36,7 +36,7 @@ enum {
 
 #define START_NS (variant.start_s * NS_PER_S)
 #define KERNEL_HALF UINT64_C(0xffff800000000000)
-#define FIELDS (STAMP_FIELDS | PERF_SAMPLE_IP)
+#define FIELDS (SAMPLE_ID_FIELDS | PERF_SAMPLE_IP)
 
 static struct mapped {
 	uint64_t start, end, offset;
@@ -55,7 +55,7 @@ static struct bytes traces[CPUS], sideband[CPUS];
 static void read_maps(void)
 {
 	FILE *maps = fopen("maps", "r");
-	char line[1024], rights[8], path[512];
+	char line[1024], privileges[8], path[512];
 	struct mapped at;
 
 	while (maps && fgets(line, sizeof(line), maps)) {
@@ -65,9 +65,9 @@ static void read_maps(void)
 
 		if (line[1] == 'x')
 			*named = strtoull(line, NULL, 16);
-		else if (sscanf(line, "%lx-%lx %4s %lx %*s %*s %511s", &at.start, &at.end, rights,
-				&at.offset, path) == 5 &&
-			 rights[2] == 'x' && path[0] == '/')
+		else if (sscanf(line, "%lx-%lx %4s %lx %*s %*s %511s", &at.start, &at.end,
+				privileges, &at.offset, path) == 5 &&
+			 privileges[2] == 'x' && path[0] == '/')
 			*ARRAY_ADD(mappings, mapping_count) =
 				(struct mapped){ at.start, at.end, at.offset, must_strdup(path),
 						 bytes_of_file(path) };
@@ -247,10 +247,10 @@ static void move_into_kernel(void)
 
 #define HALVES(value) (uint32_t)(value), (uint32_t)((value) >> 32)
 
-static void add_mapping(struct bytes *out, struct stamp stamp, const struct mapped *at,
+static void add_mapping(struct bytes *out, struct sample_id sample_id, const struct mapped *at,
 			const char *path)
 {
-	trace_add_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, stamp,
+	trace_add_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, sample_id,
 			 (uint32_t[]){ FIRST_TID, FIRST_TID, HALVES(at->start),
 				       HALVES(at->end - at->start), HALVES(at->offset), 0, 0, 0, 0,
 				       0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE },
@@ -260,42 +260,42 @@ static void add_mapping(struct bytes *out, struct stamp stamp, const struct mapp
 /* Only its fork says which process the second thread belongs to. */
 static struct extent set_scene(void)
 {
-	struct stamp stamp = { FIRST_TID, FIRST_TID, 0, EVENT_ID, 0 };
+	struct sample_id sample_id = { FIRST_TID, FIRST_TID, 0, EVENT_ID, 0 };
 	struct bytes out = { 0 };
 
-	trace_add_record(&out, PERF_RECORD_COMM, 0, stamp, (uint32_t[]){ FIRST_TID, FIRST_TID }, 2,
-			 "subject");
+	trace_add_record(&out, PERF_RECORD_COMM, 0, sample_id, (uint32_t[]){ FIRST_TID, FIRST_TID },
+			 2, "subject");
 	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
-		add_mapping(&out, stamp, at, is_missing(at) ? "//anon" : at->path);
+		add_mapping(&out, sample_id, at, is_missing(at) ? "//anon" : at->path);
 	if (variant.probes || variant.return_probes)
-		add_mapping(&out, stamp,
+		add_mapping(&out, sample_id,
 			    &(struct mapped){ UPROBES_PAGE, .end = UPROBES_PAGE + 4096 },
 			    "[uprobes]");
-	stamp.time = START_NS - SWITCH_NS;
-	trace_add_record(
-		&out, PERF_RECORD_FORK, 0, stamp,
-		(uint32_t[]){ FIRST_TID, FIRST_TID, FIRST_TID + 1, FIRST_TID, HALVES(stamp.time) },
-		6, NULL);
+	sample_id.time = START_NS - SWITCH_NS;
+	trace_add_record(&out, PERF_RECORD_FORK, 0, sample_id,
+			 (uint32_t[]){ FIRST_TID, FIRST_TID, FIRST_TID + 1, FIRST_TID,
+				       HALVES(sample_id.time) },
+			 6, NULL);
 	return extent_adopt(out.data, out.size);
 }
 
 static void add_switch(const struct turn *turn, bool out)
 {
 	int32_t tid = variant.lying ? turn->tid ^ 1 : turn->tid;
-	struct stamp stamp = { FIRST_TID, tid, turn->time, EVENT_ID, turn->cpu };
-	struct stamp idle = { 0, 0, turn->time + (out ? 1 : -1), EVENT_ID, turn->cpu };
+	struct sample_id sample_id = { FIRST_TID, tid, turn->time, EVENT_ID, turn->cpu };
+	struct sample_id idle = { 0, 0, turn->time + (out ? 1 : -1), EVENT_ID, turn->cpu };
 	const uint32_t ids[] = { FIRST_TID, (uint32_t)tid }, none[] = { 0, 0 };
 	struct bytes *records = &sideband[turn->cpu];
 	uint16_t misc = out ? PERF_RECORD_MISC_SWITCH_OUT : 0;
 
 	if (!variant.cpu_wide) {
-		trace_add_record(records, PERF_RECORD_SWITCH, misc, stamp, NULL, 0, NULL);
+		trace_add_record(records, PERF_RECORD_SWITCH, misc, sample_id, NULL, 0, NULL);
 		return;
 	}
 	if (!out)
 		trace_add_record(records, PERF_RECORD_SWITCH_CPU_WIDE, PERF_RECORD_MISC_SWITCH_OUT,
 				 idle, ids, 2, NULL);
-	trace_add_record(records, PERF_RECORD_SWITCH_CPU_WIDE, misc, stamp, none, 2, NULL);
+	trace_add_record(records, PERF_RECORD_SWITCH_CPU_WIDE, misc, sample_id, none, 2, NULL);
 	if (out)
 		trace_add_record(records, PERF_RECORD_SWITCH_CPU_WIDE, 0, idle, ids, 2, NULL);
 }
@@ -379,18 +379,18 @@ static uint64_t play(void)
 	return turn.time;
 }
 
-static void add_chunk(struct snapshot *snapshot, enum chunk_kind kind, int32_t lane,
+static void add_chunk(struct snapshot *snapshot, enum chunk_kind kind, int32_t idx,
 		      struct bytes bytes)
 {
 	bool own = variant.per_thread && kind == CHUNK_TRACE;
 	struct chunk chunk = { kind,
-			       (uint32_t)lane,
+			       (uint32_t)idx,
 			       0,
-			       (uint32_t)lane,
+			       (uint32_t)idx,
 			       .restart = true,
 			       .aux_flags = variant.raw ? AUX_FLAG_RAW : 0,
-			       .cpu = own ? -1 : lane,
-			       .tid = own ? FIRST_TID + lane : -1,
+			       .cpu = own ? -1 : idx,
+			       .tid = own ? FIRST_TID + idx : -1,
 			       .reference = snapshot->summary.time_ns,
 			       .time_ns = snapshot->summary.time_ns,
 			       .bytes = extent_adopt(bytes.data, bytes.size) };
@@ -399,7 +399,7 @@ static void add_chunk(struct snapshot *snapshot, enum chunk_kind kind, int32_t l
 	if (kind == CHUNK_SIDEBAND)
 		return;
 	*ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count) =
-		(struct buffer_summary){ chunk.lane, 0, chunk.cpu, chunk.tid, .bytes = bytes.size };
+		(struct buffer_summary){ chunk.idx, 0, chunk.cpu, chunk.tid, .bytes = bytes.size };
 }
 
 /* Cuts the trace anywhere, so that each sample must find its own sync point. */
@@ -515,16 +515,16 @@ int main(int argc, char **argv)
 		move_into_kernel();
 	snapshot->summary.time_ns = play();
 	describe(snapshot);
-	for (int32_t lane = 0; lane < CPUS; lane++) {
+	for (int32_t idx = 0; idx < CPUS; idx++) {
 		if (variant.samples)
-			add_chunk(snapshot, CHUNK_SAMPLES, lane,
-				  as_samples(&traces[lane], (uint64_t)lane,
-					     snapshot->summary.time_ns));
+			add_chunk(
+				snapshot, CHUNK_SAMPLES, idx,
+				as_samples(&traces[idx], (uint64_t)idx, snapshot->summary.time_ns));
 		else if (encoder != &etm_encoder || variant.raw)
-			add_chunk(snapshot, CHUNK_TRACE, lane, traces[lane]);
-		else if (!lane)
-			add_chunk(snapshot, CHUNK_TRACE, lane, etm_sink);
-		add_chunk(snapshot, CHUNK_SIDEBAND, lane, sideband[lane]);
+			add_chunk(snapshot, CHUNK_TRACE, idx, traces[idx]);
+		else if (!idx)
+			add_chunk(snapshot, CHUNK_TRACE, idx, etm_sink);
+		add_chunk(snapshot, CHUNK_SIDEBAND, idx, sideband[idx]);
 	}
 	file = specimen_as_perf_data(snapshot);
 	put_file(argv[2], file.data, file.size);

@@ -16,7 +16,7 @@
 #include "support/specimen.h"
 #include "support/traces.h"
 
-#define FIELDS (STAMP_FIELDS | PERF_SAMPLE_IP)
+#define FIELDS (SAMPLE_ID_FIELDS | PERF_SAMPLE_IP)
 #define NOP5 "\x0f\x1f\x44\x00\x00"
 #define JUMP_TO_SLOW_PATH "\xe9\xfb\x00\x00\x00"
 #define LEAVE "\xff\xe0"
@@ -40,8 +40,8 @@ static uint64_t now_ns = NS_PER_S;
 static void end_record(size_t start, uint64_t time_ns)
 {
 	bytes_add_zeros(&state, -state.size % 8);
-	record_end(&state, start, STAMP_FIELDS,
-		   &(struct stamp){ TRACED_PID, TRACED_PID, time_ns, EVENT_ID, 0 });
+	record_end(&state, start, SAMPLE_ID_FIELDS,
+		   &(struct sample_id){ TRACED_PID, TRACED_PID, time_ns, EVENT_ID, 0 });
 	now_ns += NS_PER_MS;
 }
 

@@ -68,13 +68,13 @@ test_screen_helpers_drive_a_terminal() {
 
 test_includes_must_run_one_way() {
 	mkdir -p src/store
-	printf '#include "%s"\n' base/error.h store/ring.h >src/store/good.c
+	printf '#include "%s"\n' base/error.h store/ring/ring.h >src/store/good.c
 	printf '#include "%s"\n' app/recording/settings.h decode/pt.h ring.h >src/store/bad.c
 	assert_status 0 "$ROOT/scripts/check-includes" src/store/good.c
 	assert_status 1 "$ROOT/scripts/check-includes" src/store/bad.c
 	assert_equal "$(wc -l <<<"$stdout")" 3 "number of complaints"
 	mkdir -p src/capture/plan
-	printf '#include "%s"\n' capture/system/proc.h capture/buffer/tap.h >src/capture/plan/bad.c
+	printf '#include "%s"\n' capture/system/proc.h capture/buffer/event_mmap.h >src/capture/plan/bad.c
 	assert_status 1 "$ROOT/scripts/check-includes" src/capture/plan/bad.c
-	assert_equal "$stdout" 'src/capture/plan/bad.c:2: capture/plan may not include capture/buffer/tap.h'
+	assert_equal "$stdout" 'src/capture/plan/bad.c:2: capture/plan may not include capture/buffer/event_mmap.h'
 }

@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/records.h"
 #include "fuzz/fuzz.h"
+#include "store/file/pack.h"
 #include "store/merge.h"
-#include "store/pack.h"
 
 static void read_records(const struct snapshot *snapshot, const struct extent *records)
 {
@@ -26,8 +26,8 @@ static void read_records(const struct snapshot *snapshot, const struct extent *r
 static void write_out(const struct snapshot *snapshot)
 {
 	char **keys = must_alloc(snapshot->object_count, sizeof(*keys));
-	struct pack_order order = { snapshot, .id = 1, .keys = keys, .level = 1,
-				    .most_bytes = 16 * MIB };
+	struct pack_params order = { snapshot, .id = 1, .keys = keys, .level = 1,
+				     .max_bytes = 16 * MIB };
 	static int nowhere = -1;
 	struct error err;
 	uint64_t size;

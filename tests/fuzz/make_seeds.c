@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "store/perf_format.h"
-#include "store/perf_import.h"
-#include "store/section.h"
+#include "store/file/section.h"
+#include "store/perfdata/perf_format.h"
+#include "store/perfdata/perf_import.h"
 #include "support/perf_forms.h"
 #include "support/specimen.h"
 
@@ -26,7 +26,7 @@ static struct bytes unseal(const struct bytes *sealed, const struct snapshot *sn
 	struct error err;
 	uint64_t at = 0;
 
-	section_read(&file, &at, SECTION_LABEL, &label, &err);
+	section_read(&file, &at, SECTION_SUMMARY, &label, &err);
 	section_read(&file, &at, SECTION_LAYOUT, &layout, &err);
 	bytes_add(&out, "U", 1);
 	bytes_add_u16(&out, (uint16_t)label.size);

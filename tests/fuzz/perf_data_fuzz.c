@@ -1,7 +1,7 @@
 /* The reader of perf.data. */
 #include "base/memory.h"
 #include "fuzz/fuzz.h"
-#include "store/perf_import.h"
+#include "store/perfdata/perf_import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

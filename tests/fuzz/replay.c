@@ -5,7 +5,7 @@
 #include "support/specimen.h"
 
 enum {
-	MOST_CUTS = 200
+	MAX_CUTS = 200
 };
 
 int main(int argc, char **argv)
@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		struct bytes input = bytes_of_file(argv[i]);
 
-		for (size_t cut = 0; cut < input.size; cut += 1 + input.size / MOST_CUTS)
+		for (size_t cut = 0; cut < input.size; cut += 1 + input.size / MAX_CUTS)
 			LLVMFuzzerTestOneInput(input.data, input.size - cut);
 		bytes_free(&input);
 	}

@@ -7,8 +7,8 @@
 
 #include "base/memory.h"
 #include "fuzz/fuzz.h"
-#include "store/section.h"
-#include "store/unpack.h"
+#include "store/file/section.h"
+#include "store/file/unpack.h"
 
 enum {
 	FRAME_BYTES = 512
@@ -38,19 +38,20 @@ static void add_frames(struct bytes *file, struct cursor *input, struct bytes *i
 static void seal(struct bytes *file, struct cursor input)
 {
 	size_t label_size = cursor_u16(&input), layout_size = cursor_u16(&input);
-	struct bytes label = take_part(&input, label_size), layout = take_part(&input, layout_size);
+	struct bytes summary_section = take_part(&input, label_size),
+		     layout = take_part(&input, layout_size);
 	struct bytes index = { 0 };
 	struct footer footer;
 
-	section_write(file, SECTION_LABEL, &label);
+	section_write(file, SECTION_SUMMARY, &summary_section);
 	section_write(file, SECTION_LAYOUT, &layout);
 	footer.frames = file->size;
 	add_frames(file, &input, &index);
-	footer.label = file->size;
-	for (size_t at = INDEX_ENTRY_SIZE; footer.label % 2 && at < index.size;
+	footer.summary_section = file->size;
+	for (size_t at = INDEX_ENTRY_SIZE; footer.summary_section % 2 && at < index.size;
 	     at += 4 * INDEX_ENTRY_SIZE)
 		index.data[at + 8] ^= 1;
-	section_write(file, SECTION_LABEL, &label);
+	section_write(file, SECTION_SUMMARY, &summary_section);
 	footer.layout = file->size;
 	section_write(file, SECTION_LAYOUT, &layout);
 	footer.index = file->size;

@@ -3,7 +3,7 @@
 #include <locale.h>
 #include <stdlib.h>
 
-#include "app/saved/chore.h"
+#include "app/saved/job.h"
 #include "screen/stand_in.h"
 #include "ui/browser/browsing.h"
 #include "ui/live/live.h"
@@ -39,8 +39,8 @@ static struct terminal_event random_event(unsigned *seed, unsigned scopes)
 	if (kind < 3) {
 		bool tiny = !below(seed, 5);
 
-		resize_term(tiny ? 1 + below(seed, 20) : LEAST_ROWS + below(seed, 50),
-			    tiny ? 1 + below(seed, 70) : LEAST_WIDTH + below(seed, 180));
+		resize_term(tiny ? 1 + below(seed, 20) : MIN_ROWS + below(seed, 50),
+			    tiny ? 1 + below(seed, 70) : MIN_WIDTH + below(seed, 180));
 		return (struct terminal_event){ .kind = TERMINAL_REDRAW };
 	}
 	if (kind < 12)
@@ -52,12 +52,11 @@ static struct terminal_event random_event(unsigned *seed, unsigned scopes)
 	return (struct terminal_event){ .kind = TERMINAL_KEY, .key = random_key(seed, scopes) };
 }
 
-static void change_recording(struct stand_in *stand_in, size_t most_readings, unsigned *seed)
+static void change_recording(struct stand_in *stand_in, size_t max_readings, unsigned *seed)
 {
 	if (!below(seed, 40))
 		stand_in->status.reading_count =
-			below(seed, 2) ? most_readings
-				       : (size_t)below(seed, (int)most_readings + 1);
+			below(seed, 2) ? max_readings : (size_t)below(seed, (int)max_readings + 1);
 	if (!below(seed, 10))
 		stand_in_log(stand_in, (enum log_kind)below(seed, LOG_OUTPUT + 1),
 			     below(seed, 2) ? HOSTILE_TEXT HOSTILE_TEXT HOSTILE_TEXT : "");
@@ -102,7 +101,7 @@ static int end_play(SCREEN *curses, unsigned visited)
 int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
 		int count)
 {
-	size_t most_readings = stand_in->status.reading_count;
+	size_t max_readings = stand_in->status.reading_count;
 	struct feed feed = stand_in_feed(stand_in);
 	SCREEN *curses = begin_play();
 	struct live *live = live_new(&feed, settings);
@@ -110,8 +109,8 @@ int play_random(struct stand_in *stand_in, const struct screen_settings *setting
 
 	for (int i = 1; i <= count; i++) {
 		visited |= play_step(live->screen, i, &seed);
-		change_recording(stand_in, most_readings, &seed);
-		chores_wait(UNKNOWN);
+		change_recording(stand_in, max_readings, &seed);
+		jobs_wait(UNKNOWN);
 	}
 	live_free(live);
 	return end_play(curses, visited);
@@ -121,14 +120,14 @@ int play_random(struct stand_in *stand_in, const struct screen_settings *setting
 int browse_random(const char *path, const char *baseline, unsigned seed, int count)
 {
 	SCREEN *curses = begin_play();
-	struct browsing *browsing = browsing_new(&(struct browsing_wish){ path, baseline, NULL },
+	struct browsing *browsing = browsing_new(&(struct browse_options){ path, baseline, NULL },
 						 &(struct screen_settings){ 0 });
 	unsigned visited = 0;
 
 	for (int i = 1; i <= count; i++) {
 		visited |= play_step(browsing->screen, i, &seed);
 		if (below(&seed, 3))
-			chores_wait(UNKNOWN);
+			jobs_wait(UNKNOWN);
 	}
 	browsing_free(browsing);
 	return end_play(curses, visited);

@@ -25,7 +25,7 @@ static struct reading *add_cpu(struct status *status, uint64_t rate, uint64_t wr
 		.unsaved = min_u64(written - saved, SIZE),
 		.wrapped = written >= SIZE,
 		.laps = { written / SIZE, CERTAINTY_EXACT },
-		.lost = { excess(written - saved, SIZE), CERTAINTY_EXACT },
+		.lost = { sub_sat(written - saved, SIZE), CERTAINTY_EXACT },
 		.bytes_per_s = { rate, CERTAINTY_EXACT },
 		.holds_ns = rate ? scale(min_u64(written, SIZE), NS_PER_S, rate) : 0,
 		.head = written % SIZE,

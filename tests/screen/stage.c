@@ -25,7 +25,7 @@ static int play(struct stand_in *stand_in, struct screen_settings *settings)
 	live = live_new(&feed, settings);
 	screen_run(live->screen, terminal, feed.stopping_fd);
 	terminal_close(terminal);
-	live_take_leave(live, true);
+	live_print_summary(live, true);
 	live_free(live);
 	terminal_free(terminal);
 	return EXIT_DONE;
@@ -33,7 +33,7 @@ static int play(struct stand_in *stand_in, struct screen_settings *settings)
 
 int main(int argc, char **argv)
 {
-	struct stand_in stand_in = { .log_fd = bell_new() };
+	struct stand_in stand_in = { .log_fd = wakeup_fd_new() };
 	struct screen_settings settings = { 0 };
 	int at = 2, status;
 

@@ -18,7 +18,7 @@ void stand_in_log(struct stand_in *stand_in, enum log_kind kind, const char *tex
 	line->wall_ns = START_WALL_NS + line->number * 1234 * NS_PER_MS;
 	line->kind = kind;
 	text_copy(line->text, sizeof(line->text), text);
-	bell_ring(stand_in->log_fd);
+	wakeup_fd_signal(stand_in->log_fd);
 }
 
 static void tune(struct stand_in *stand_in, const struct tuning *change)
@@ -59,7 +59,7 @@ struct trigger_status *stand_in_add_trigger(struct stand_in *stand_in, const cha
 
 	if (!trigger_parse(text, &spec, &err))
 		abort();
-	status->trigger_count += status->trigger_count < MOST_TRIGGERS;
+	status->trigger_count += status->trigger_count < MAX_TRIGGERS;
 	trigger = &status->triggers[status->trigger_count - 1];
 	*trigger = (struct trigger_status){ .id = ++stand_in->last_trigger,
 					    .threshold_ns =
@@ -131,7 +131,7 @@ static bool next_line(void *state, uint64_t after, struct log_line *line)
 	if (after < stand_in->line_count)
 		*line = stand_in->lines[after];
 	else
-		bell_clear(stand_in->log_fd);
+		wakeup_fd_clear(stand_in->log_fd);
 	return after < stand_in->line_count;
 }
 

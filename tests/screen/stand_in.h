@@ -31,7 +31,7 @@ struct trigger_status *stand_in_add_trigger(struct stand_in *stand_in, const cha
 					    const char *method);
 void stand_in_free(struct stand_in *stand_in);
 
-/* The ring behind store/listing.h. Reading it hangs while a file named "slow-disk" exists. */
+/* The ring behind store/ring/listing.h. Reading it hangs while a file named "slow-disk" exists. */
 uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, struct tally lost);
 void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damage);
 

@@ -1,4 +1,4 @@
-/* store/listing.h over an array. */
+/* store/ring/listing.h over an array. */
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,11 +7,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "screen/stand_in.h"
-#include "store/changes.h"
-#include "store/listing.h"
+#include "store/ring/changes.h"
+#include "store/ring/listing.h"
 
 enum {
-	MOST_SAVED = 2048
+	MAX_SAVED = 2048
 };
 
 struct saved {
@@ -19,12 +19,12 @@ struct saved {
 	struct buffer_summary buffer;
 	struct stream_range range;
 	char trigger[16];
-	char note[MOST_NOTE_BYTES + 1];
+	char note[MAX_NOTE_BYTES + 1];
 	bool removed;
 };
 
 /* The screen's thread only adds; all else is the listing's thread's, or done before it starts. */
-static struct saved ring[MOST_SAVED];
+static struct saved ring[MAX_SAVED];
 static _Atomic size_t saved_count;
 static _Atomic uint64_t changes;
 
@@ -33,12 +33,13 @@ uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, 
 	uint64_t id = saved_count + 1;
 	struct saved *saved = &ring[id - 1];
 
-	if (id == MOST_SAVED)
+	if (id == MAX_SAVED)
 		return id;
 	text_copy(saved->trigger, sizeof(saved->trigger), trigger);
 	saved->buffer = (struct buffer_summary){ .bytes = bytes, .lost = lost, .to_ns = bytes * 3 };
-	saved->listed = (struct listed){ .id = id, .file_bytes = bytes * 2 / 7, .labelled = true };
-	saved->listed.label.summary = (struct summary){
+	saved->listed =
+		(struct listed){ .id = id, .file_bytes = bytes * 2 / 7, .has_summary = true };
+	saved->listed.summary_section.summary = (struct summary){
 		.wall_ns = START_WALL_NS + id * 14243 * NS_PER_MS,
 		.trigger = saved->trigger,
 		.detail = (char *)detail,
@@ -49,7 +50,7 @@ uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, 
 		.buffers = &saved->buffer,
 		.buffer_count = 1,
 	};
-	saved->listed.label.ranges = &saved->range;
+	saved->listed.summary_section.ranges = &saved->range;
 	text_format(saved->listed.file, sizeof(saved->listed.file), "%08d.data.zst", (int)id);
 	saved_count++;
 	changes++;
@@ -64,7 +65,7 @@ void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damag
 	saved->listed.note = saved->note;
 	saved->listed.pinned = pinned;
 	saved->listed.damage = (char *)damage;
-	saved->listed.labelled = !damage;
+	saved->listed.has_summary = !damage;
 	changes++;
 }
 
@@ -74,7 +75,7 @@ struct listing *listing_open(const char *path, struct error *err)
 
 	(void)path;
 	(void)err;
-	listing->items = must_alloc(MOST_SAVED, sizeof(struct listed *));
+	listing->items = must_alloc(MAX_SAVED, sizeof(struct listed *));
 	return listing;
 }
 

@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "base/record.h"
-#include "store/perf_format.h"
+#include "store/perfdata/perf_format.h"
 #include "support/specimen.h"
 
 enum {
@@ -19,7 +19,7 @@ enum {
 };
 
 #define SAMPLED_FIELDS                                                                             \
-	(STAMP_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |              \
+	(SAMPLE_ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |          \
 	 PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER)
 
 static void put_at(struct form *form, size_t at, size_t width, uint64_t value)
@@ -209,7 +209,7 @@ void form_traced(struct form *form, uint32_t format, const uint64_t *info, size_
 {
 	size_t start;
 
-	start_pipe(form, 8, STAMP_FIELDS | PERF_SAMPLE_IP);
+	start_pipe(form, 8, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP);
 	start = begin(form, RECORD_AUXTRACE_INFO, 0);
 	put(form, 4, format);
 	put(form, 4, 0);

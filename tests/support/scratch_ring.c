@@ -9,9 +9,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/changes.h"
-#include "store/listing.h"
 #include "store/load.h"
+#include "store/ring/changes.h"
+#include "store/ring/listing.h"
 #include "store/verify.h"
 #include "support/unit.h"
 

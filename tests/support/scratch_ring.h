@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/snapshot.h"
-#include "store/ring.h"
+#include "store/ring/ring.h"
 
 #define RING "ring"
 #define ring_test(test) cmocka_unit_test_setup_teardown(test, scratch_enter, scratch_leave)

@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/pack.h"
-#include "store/perf_image.h"
+#include "store/file/pack.h"
+#include "store/perfdata/perf_image.h"
 #include "support/unit.h"
 
 enum {
@@ -30,12 +30,12 @@ uint64_t draw(uint64_t *seed, uint64_t bound)
 	return mix(*seed += UINT64_C(0x9e3779b97f4a7c15)) % bound;
 }
 
-struct extent stream_bytes(uint32_t lane, uint64_t position, size_t size)
+struct extent stream_bytes(uint32_t idx, uint64_t stream_offset, size_t size)
 {
 	uint8_t *bytes = must_alloc(size, 1);
 
 	for (size_t i = 0; i < size; i++)
-		bytes[i] = (uint8_t)(1 + mix(position + i + ((uint64_t)lane << 48)) % 255);
+		bytes[i] = (uint8_t)(1 + mix(stream_offset + i + ((uint64_t)idx << 48)) % 255);
 	return extent_adopt(bytes, size);
 }
 
@@ -49,7 +49,7 @@ static void add_event(struct snapshot *snapshot, uint32_t buffers)
 		.size = PERF_ATTR_SIZE_VER7,
 		.config = 0x300e601,
 		.sample_period = 1,
-		.sample_type = STAMP_FIELDS | PERF_SAMPLE_IP,
+		.sample_type = SAMPLE_ID_FIELDS | PERF_SAMPLE_IP,
 		.sample_id_all = 1,
 		.exclude_kernel = 1,
 		.precise_ip = 1,
@@ -61,13 +61,13 @@ static void add_event(struct snapshot *snapshot, uint32_t buffers)
 
 static void add_name(struct bytes *state, uint64_t time, const char *name)
 {
-	struct stamp stamp = { SPECIMEN_PID, SPECIMEN_PID, time, FIRST_EVENT_ID, 0 };
+	struct sample_id sample_id = { SPECIMEN_PID, SPECIMEN_PID, time, FIRST_EVENT_ID, 0 };
 	size_t start = record_begin(state, PERF_RECORD_COMM, 0);
 
 	bytes_add_u32(state, SPECIMEN_PID);
 	bytes_add_u32(state, SPECIMEN_PID);
 	bytes_add_padded(state, name, 8);
-	record_end(state, start, STAMP_FIELDS, &stamp);
+	record_end(state, start, SAMPLE_ID_FIELDS, &sample_id);
 }
 
 static void describe(struct summary *summary, uint64_t number, uint32_t buffers)
@@ -111,39 +111,42 @@ struct snapshot *specimen(uint64_t number, uint32_t buffers)
 	return snapshot;
 }
 
-static struct chunk *add_chunk(struct snapshot *snapshot, enum chunk_kind kind, uint32_t lane,
-			       uint64_t position, struct extent bytes)
+static struct chunk *add_chunk(struct snapshot *snapshot, enum chunk_kind kind, uint32_t idx,
+			       uint64_t stream_offset, struct extent bytes)
 {
 	struct chunk *chunk = ARRAY_ADD(snapshot->chunks, snapshot->chunk_count);
 
-	*chunk = (struct chunk){ .kind = kind, .buffer = lane, .lane = lane, .position = position };
-	chunk->cpu = (int32_t)lane;
+	*chunk = (struct chunk){
+		.kind = kind, .buffer = idx, .idx = idx, .stream_offset = stream_offset
+	};
+	chunk->cpu = (int32_t)idx;
 	chunk->tid = -1;
 	chunk->time_ns = snapshot->summary.time_ns;
 	chunk->bytes = bytes;
 	return chunk;
 }
 
-struct chunk *specimen_add_trace(struct snapshot *snapshot, uint32_t lane, uint64_t position,
+struct chunk *specimen_add_trace(struct snapshot *snapshot, uint32_t idx, uint64_t stream_offset,
 				 size_t size)
 {
-	snapshot->summary.buffers[lane].bytes += size;
-	return add_chunk(snapshot, CHUNK_TRACE, lane, position, stream_bytes(lane, position, size));
+	snapshot->summary.buffers[idx].bytes += size;
+	return add_chunk(snapshot, CHUNK_TRACE, idx, stream_offset,
+			 stream_bytes(idx, stream_offset, size));
 }
 
-struct chunk *specimen_add_switches(struct snapshot *snapshot, uint32_t lane, uint64_t first,
+struct chunk *specimen_add_switches(struct snapshot *snapshot, uint32_t idx, uint64_t first,
 				    size_t count)
 {
 	struct bytes records = { 0 };
 
 	for (uint64_t i = first; i < first + count; i++) {
-		struct stamp stamp = { SPECIMEN_PID, (int32_t)(mix(i) >> 40), 1 + i,
-				       FIRST_EVENT_ID + lane, (int32_t)lane };
+		struct sample_id sample_id = { SPECIMEN_PID, (int32_t)(mix(i) >> 40), 1 + i,
+					       FIRST_EVENT_ID + idx, (int32_t)idx };
 
-		record_end(&records, record_begin(&records, PERF_RECORD_SWITCH, 0), STAMP_FIELDS,
-			   &stamp);
+		record_end(&records, record_begin(&records, PERF_RECORD_SWITCH, 0),
+			   SAMPLE_ID_FIELDS, &sample_id);
 	}
-	return add_chunk(snapshot, CHUNK_SIDEBAND, lane, first * SWITCH_SIZE,
+	return add_chunk(snapshot, CHUNK_SIDEBAND, idx, first * SWITCH_SIZE,
 			 extent_adopt(records.data, records.size));
 }
 
@@ -203,8 +206,8 @@ struct bytes bytes_of_file(const char *path)
 struct bytes specimen_as_file(const struct snapshot *snapshot)
 {
 	char **keys = must_alloc(snapshot->object_count, sizeof(*keys));
-	struct pack_order order = { snapshot, .id = 1, .keys = keys, .level = 1,
-				    .most_bytes = UNKNOWN };
+	struct pack_params order = { snapshot, .id = 1, .keys = keys, .level = 1,
+				     .max_bytes = UNKNOWN };
 	int fd = memfd_create("specimen", 0);
 	struct error err;
 	uint64_t size;
@@ -261,7 +264,7 @@ uint64_t assert_trace_is_true(const struct snapshot *snapshot)
 
 		if (chunk->kind != CHUNK_TRACE)
 			continue;
-		truth = stream_bytes(chunk->lane, chunk->position, chunk->bytes.size);
+		truth = stream_bytes(chunk->idx, chunk->stream_offset, chunk->bytes.size);
 		assert_extents_equal(&chunk->bytes, &truth);
 		extent_release(&truth);
 		total += chunk->bytes.size;

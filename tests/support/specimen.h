@@ -18,15 +18,15 @@ enum {
 uint64_t draw(uint64_t *seed, uint64_t bound);
 
 /* A lane's stream is noise that depends on the position alone, and has no zero byte. */
-struct extent stream_bytes(uint32_t lane, uint64_t position, size_t size);
+struct extent stream_bytes(uint32_t idx, uint64_t stream_offset, size_t size);
 
 /* Snapshot NUMBER of an Intel PT recording on BUFFERS CPUs, with threads but no chunk yet. */
 struct snapshot *specimen(uint64_t number, uint32_t buffers);
 
 /* Both return the chunk, for changes. */
-struct chunk *specimen_add_trace(struct snapshot *snapshot, uint32_t lane, uint64_t position,
+struct chunk *specimen_add_trace(struct snapshot *snapshot, uint32_t idx, uint64_t stream_offset,
 				 size_t size);
-struct chunk *specimen_add_switches(struct snapshot *snapshot, uint32_t lane, uint64_t first,
+struct chunk *specimen_add_switches(struct snapshot *snapshot, uint32_t idx, uint64_t first,
 				    size_t count);
 
 /* Snapshot NUMBER of one buffer, with SIZE bytes that follow on from its predecessor's. */

@@ -5,10 +5,10 @@
 
 #include "arch/cs_etm.h"
 #include "base/memory.h"
-#include "decode/packets.h"
-#include "decode/pipeline.h"
-#include "decode/profile.h"
-#include "decode/spans.h"
+#include "decode/analysis/profile.h"
+#include "decode/analysis/spans.h"
+#include "decode/pipeline/packets.h"
+#include "decode/pipeline/pipeline.h"
 
 #define SAMPLE_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
@@ -17,7 +17,7 @@ static struct extent extent_of_bytes(const void *bytes, size_t size)
 	return extent_adopt(must_copy(size ? bytes : "", size ? size : 1, 1), size);
 }
 
-void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct stamp stamp,
+void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct sample_id sample_id,
 		      const uint32_t *words, size_t count, const char *text)
 {
 	size_t start = record_begin(out, type, misc);
@@ -26,17 +26,18 @@ void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct st
 		bytes_add_u32(out, words[i]);
 	if (text)
 		bytes_add_padded(out, text, 8);
-	record_end(out, start, STAMP_FIELDS, &stamp);
+	record_end(out, start, SAMPLE_ID_FIELDS, &sample_id);
 }
 
 static void set_scene(struct bytes *out)
 {
-	struct stamp stamp = { TRACED_PID, TRACED_PID, 0, 0, 0 };
+	struct sample_id sample_id = { TRACED_PID, TRACED_PID, 0, 0, 0 };
 	const uint32_t mapping[] = { TRACED_PID, TRACED_PID, 0, 0, 0x1000, 0, 0, 0 };
 
-	trace_add_record(out, PERF_RECORD_COMM, 0, stamp, mapping, 2, "traced");
-	trace_add_record(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, stamp, mapping, 8, "//anon");
-	trace_add_record(out, PERF_RECORD_ITRACE_START, 0, stamp, mapping, 2, NULL);
+	trace_add_record(out, PERF_RECORD_COMM, 0, sample_id, mapping, 2, "traced");
+	trace_add_record(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, sample_id, mapping, 8,
+			 "//anon");
+	trace_add_record(out, PERF_RECORD_ITRACE_START, 0, sample_id, mapping, 2, NULL);
 }
 
 static void add_symbols(struct snapshot *snapshot, enum object_kind kind, const char *path,
@@ -57,7 +58,7 @@ static void describe(struct snapshot *snapshot, enum trace_kind kind)
 	struct perf_event_attr *attr =
 		&ARRAY_ADD(snapshot->events, snapshot->event_count)->attr.attr;
 
-	attr->sample_type = STAMP_FIELDS | PERF_SAMPLE_IP | SAMPLE_FIELDS;
+	attr->sample_type = SAMPLE_ID_FIELDS | PERF_SAMPLE_IP | SAMPLE_FIELDS;
 	attr->sample_regs_user = 0x1c0; /* the frame, stack and instruction pointers */
 	attr->sample_id_all = 1;
 	attr->type = PERF_TYPE_SOFTWARE;
@@ -203,7 +204,7 @@ static bool check_span(void *context, const struct call_span *span, struct error
 void trace_decode_in_place(const struct snapshot *snapshot)
 {
 	const struct chunk *chunk = snapshot->chunks;
-	struct portion portion = { chunk,
+	struct segment segment = { chunk,
 				   0,
 				   (uint8_t *)extent_memory(&chunk->bytes),
 				   chunk->bytes.size,
@@ -220,15 +221,15 @@ void trace_decode_in_place(const struct snapshot *snapshot)
 	struct batch batch = { 0 };
 	uint64_t sum = 0;
 
-	for (int flow = 0; decoding && portion.size && flow < 2; flow++) {
+	for (int flow = 0; decoding && segment.size && flow < 2; flow++) {
 		void *state = decoder_open(decoding);
 
-		batch_begin(&batch, &portion);
+		batch_begin(&batch, &segment);
 		if (flow)
-			decoding->decoder->decode(state, &portion, &batch);
+			decoding->decoder->decode(state, &segment, &batch);
 		else
 			decoding->decoder->list(
-				state, &portion,
+				state, &segment,
 				&(struct packet_sink){ .take = read_packet, .context = &sum });
 		decoder_close(decoding, state);
 	}

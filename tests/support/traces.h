@@ -32,7 +32,7 @@ void trace_change_etm_unit(struct snapshot *snapshot, uint32_t speculation, bool
 struct bytes trace_example(enum trace_kind kind);
 
 /* Adds a record with the stamp that these recordings have, and COUNT words of 32 bits. */
-void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct stamp stamp,
+void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct sample_id sample_id,
 		      const uint32_t *words, size_t count, const char *text);
 
 /* In "c", called by "b" and "a": as a chain for an odd TIME, else by frame pointers on a stack. */

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/triggers/exits.h"
-#include "decode/events.h"
+#include "decode/events/events.h"
 #include "support/specimen.h"
 #include "support/traces.h"
 #include "support/unit.h"
@@ -167,7 +167,7 @@ static void assert_stack(const struct sampled *sampled, const char *expected)
 	struct error err;
 
 	trace_add_record(&state, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
-			 (struct stamp){ .pid = TRACED_PID, .tid = TRACED_PID }, mapping,
+			 (struct sample_id){ .pid = TRACED_PID, .tid = TRACED_PID }, mapping,
 			 COUNT_OF(mapping), path);
 	extent_release(&snapshot->state);
 	snapshot->state = extent_adopt(state.data, state.size);

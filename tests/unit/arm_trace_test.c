@@ -5,10 +5,10 @@
 #include "arch/cs_etm.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "decode/events.h"
-#include "decode/packets.h"
+#include "decode/events/events.h"
+#include "decode/pipeline/packets.h"
 #include "store/merge.h"
-#include "store/perf_import.h"
+#include "store/perfdata/perf_import.h"
 #include "support/specimen.h"
 #include "support/traces.h"
 #include "support/unit.h"
@@ -105,7 +105,8 @@ static void announce(struct snapshot *snapshot, int32_t cpu, uint32_t sink, uint
 	const uint32_t hw_id[] = { sink << 8 | id, 1 << 24 };
 	struct bytes records = bytes_of_extent(&snapshot->state);
 
-	trace_add_record(&records, RECORD_HW_ID, 0, (struct stamp){ .cpu = cpu }, hw_id, 2, NULL);
+	trace_add_record(&records, RECORD_HW_ID, 0, (struct sample_id){ .cpu = cpu }, hw_id, 2,
+			 NULL);
 	extent_release(&snapshot->state);
 	snapshot->state = extent_adopt(records.data, records.size);
 }
@@ -196,14 +197,13 @@ static void an_export_is_cut_only_where_each_buffer_was(void **state)
 		struct snapshot *snapshot = specimen(1, 2);
 
 		describe_units(snapshot, 2);
-		for (uint32_t lane = 0; lane < 2; lane++) {
-			struct chunk *chunk =
-				specimen_add_trace(snapshot, lane, 0, lane ? 64 : 128);
-			struct event_id *id = &snapshot->events[0].ids[lane];
+		for (uint32_t idx = 0; idx < 2; idx++) {
+			struct chunk *chunk = specimen_add_trace(snapshot, idx, 0, idx ? 64 : 128);
+			struct event_id *id = &snapshot->events[0].ids[idx];
 
 			chunk->aux_flags = AUX_FLAG_RAW;
-			chunk->cpu = id->cpu = per_thread ? -1 : (int32_t)lane;
-			chunk->tid = id->tid = per_thread ? SPECIMEN_PID + (int32_t)lane : -1;
+			chunk->cpu = id->cpu = per_thread ? -1 : (int32_t)idx;
+			chunk->tid = id->tid = per_thread ? SPECIMEN_PID + (int32_t)idx : -1;
 		}
 		snapshot = exported(snapshot);
 		assert_int_equal(snapshot->chunk_count, 2);

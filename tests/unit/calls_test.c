@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "decode/decoder.h"
-#include "decode/profile.h"
+#include "decode/analysis/profile.h"
+#include "decode/pipeline/decoder.h"
 #include "support/traces.h"
 #include "support/unit.h"
 
@@ -38,10 +38,10 @@ static const struct step *script;
 static size_t script_length;
 
 /* Step N is at time 10 * (N + 1). */
-static void play(void *state, const struct portion *portion, struct batch *batch)
+static void play(void *state, const struct segment *segment, struct batch *batch)
 {
 	(void)state;
-	(void)portion;
+	(void)segment;
 	batch_set_owner(batch,
 			&(struct owner){ 0, TRACED_PID, TRACED_PID, OWNER_BY_BUFFER, ALWAYS });
 	for (size_t i = 0; i < script_length; i++) {
@@ -193,7 +193,7 @@ static void only_a_lossless_restart_keeps_the_stack(void **state)
 static void add_switch(struct bytes *records, bool out, uint64_t time, int32_t cpu)
 {
 	trace_add_record(records, PERF_RECORD_SWITCH, out ? PERF_RECORD_MISC_SWITCH_OUT : 0,
-			 (struct stamp){ TRACED_PID, TRACED_PID, time, 0, cpu }, NULL, 0, NULL);
+			 (struct sample_id){ TRACED_PID, TRACED_PID, time, 0, cpu }, NULL, 0, NULL);
 }
 
 #define NO_CODE(at)                                                                                \
@@ -223,12 +223,12 @@ static void a_turn_on_a_cpu_without_trace_ends_the_stack(void **state)
 }
 
 /* With a CPU of -1, the stop is of the thread's own buffer. */
-static struct bytes stop_at(uint64_t from_ns, uint64_t to_ns, int32_t cpu, uint64_t position)
+static struct bytes stop_at(uint64_t from_ns, uint64_t to_ns, int32_t cpu, uint64_t stream_offset)
 {
 	struct bytes records = { 0 };
 
-	record_add_stop(&records, &(struct stop_record){ from_ns, position },
-			&(struct stamp){ -1, cpu < 0 ? TRACED_PID : -1, to_ns, 0, cpu });
+	record_add_stop(&records, &(struct stop_record){ from_ns, stream_offset },
+			&(struct sample_id){ -1, cpu < 0 ? TRACED_PID : -1, to_ns, 0, cpu });
 	return records;
 }
 
@@ -290,15 +290,15 @@ static void check_snapshot(const char *expected, struct snapshot *snapshot,
 }
 
 /* CPU 0's steps end at time 30, and the thread goes on in a signal handler on CPU 1. */
-static void play_two_cpus(void *state, const struct portion *portion, struct batch *batch)
+static void play_two_cpus(void *state, const struct segment *segment, struct batch *batch)
 {
 	static const struct step steps[] = { CALL(0xa00, 0xa10), RUN(0xb00, 0xb10), PAUSE,
 					     RUN(0xc00, 0xc10) };
 
 	(void)state;
-	batch_set_owner(batch, &(struct owner){ portion->cpu, TRACED_PID, TRACED_PID,
+	batch_set_owner(batch, &(struct owner){ segment->cpu, TRACED_PID, TRACED_PID,
 						OWNER_BY_SWITCHES, ALWAYS });
-	for (size_t i = portion->cpu ? 3 : 0; i < (portion->cpu ? 4U : 3U); i++) {
+	for (size_t i = segment->cpu ? 3 : 0; i < (segment->cpu ? 4U : 3U); i++) {
 		batch_add(batch, steps[i]);
 		batch->steps[batch->count - 1].time_ns = 10 * (i + 1);
 	}
@@ -312,7 +312,7 @@ static void the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced(void **sta
 	decoder.decode = play_two_cpus;
 	for (uint64_t end_ns = 31; end_ns <= 33; end_ns += 2) {
 		struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
-		struct chunk second = { CHUNK_TRACE, 1, .lane = 1, .cpu = 1, .tid = -1 };
+		struct chunk second = { CHUNK_TRACE, 1, .idx = 1, .cpu = 1, .tid = -1 };
 		struct bytes switches = { 0 };
 
 		snapshot->chunks[0].time_ns = end_ns;
@@ -327,27 +327,27 @@ static void the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced(void **sta
 	}
 }
 
-static void bts_has_a_gap_at_the_position_of_a_stop(void **state)
+static void bts_has_a_gap_at_the_stream_offset_of_a_stop(void **state)
 {
 	/* The range from 0xb00 to 0xc20 never ran. */
 	static const uint64_t trace[] = { 0xa00, 0xa08, 0, 0xa10, 0xb00, 0,
 					  0xc20, 0xc30, 0, 0xc40, 0xc50, 0 };
 
 	(void)state;
-	for (uint64_t position = 48; position <= sizeof(trace); position += 48) {
+	for (uint64_t stream_offset = 48; stream_offset <= sizeof(trace); stream_offset += 48) {
 		struct snapshot *snapshot = trace_snapshot(KIND_BTS, trace, sizeof(trace));
 
 		snapshot->chunks[0].time_ns = 100;
-		check_snapshot(position == 48 ? "a(| missing c?(|" : "a()b()c?(|", snapshot, NULL,
-			       stop_at(10, 20, 0, position));
+		check_snapshot(stream_offset == 48 ? "a(| missing c?(|" : "a()b()c?(|", snapshot,
+			       NULL, stop_at(10, 20, 0, stream_offset));
 	}
 }
 
 /* Trace without time: the thread is interrupted in one chunk and resumes in the next. */
-static void play_without_time(void *state, const struct portion *portion, struct batch *batch)
+static void play_without_time(void *state, const struct segment *segment, struct batch *batch)
 {
-	size_t first = portion->offset ? 4 : 0,
-	       end = portion->offset + portion->size < 32 ? 4 : script_length;
+	size_t first = segment->offset ? 4 : 0,
+	       end = segment->offset + segment->size < 32 ? 4 : script_length;
 
 	(void)state;
 	batch_set_owner(batch,
@@ -369,7 +369,7 @@ static void check_without_time(const char *expected, const struct source *source
 	snapshot->chunks[0].time_ns = 40;
 	*next = snapshot->chunks[0];
 	next->bytes = extent_slice(&next->bytes, 0, sizeof(trace));
-	next->position = sizeof(trace);
+	next->stream_offset = sizeof(trace);
 	next->restart = source->restarts;
 	next->time_ns = 90;
 	script = steps;
@@ -415,7 +415,7 @@ int main(void)
 		cmocka_unit_test(flow_that_resumes_elsewhere_after_a_stop_has_a_gap),
 		cmocka_unit_test(a_stop_at_another_time_leaves_a_signal_handler_nested),
 		cmocka_unit_test(only_a_thread_that_ran_during_the_stop_has_a_gap),
-		cmocka_unit_test(bts_has_a_gap_at_the_position_of_a_stop),
+		cmocka_unit_test(bts_has_a_gap_at_the_stream_offset_of_a_stop),
 		cmocka_unit_test(coresight_has_a_gap_after_the_chunk_that_a_stop_ended),
 		cmocka_unit_test(pt_without_time_has_a_gap_near_the_position_of_a_stop),
 	};

@@ -22,7 +22,7 @@
 enum {
 	SYNC_PERIOD = 512,
 	RECORDS_SIZE = 64 * 1024,
-	MOST_ENDS = 32,
+	MAX_ENDS = 32,
 	ROUNDS = 4, /* each finds the buffer in another state */
 	SLOW_NS_PER_KIB = 10000000,
 };
@@ -50,7 +50,7 @@ static struct {
 	bool dropping;
 	uint64_t written;
 	uint64_t buffered; /* so many of those bytes are not in memory yet */
-	uint64_t place;
+	uint64_t aux_offset;
 	uint64_t announced; /* a place */
 	uint64_t clock_readings;
 	uint64_t ns_per_kib;
@@ -62,9 +62,9 @@ static struct {
 	uint64_t steps;
 	uint64_t stall_step;
 	uint64_t stall_size;
-	uint64_t trickle;         /* written at every step */
-	uint64_t burst;           /* and at every step after the first stop */
-	uint64_t ends[MOST_ENDS]; /* the true position at each publication */
+	uint64_t trickle;        /* written at every step */
+	uint64_t burst;          /* and at every step after the first stop */
+	uint64_t ends[MAX_ENDS]; /* the true position at each publication */
 	size_t end_count;
 	size_t stop_count;
 	uint64_t stopped_steps;
@@ -72,20 +72,20 @@ static struct {
 
 static struct {
 	struct source source;
-	struct common common;
+	struct capture_shared shared;
 	struct session session;
 	struct event event;
-	struct handle handle;
-	struct tap tap;
+	struct event_fd event_fd;
+	struct event_mmap event_mmap;
 	struct buffer buffer;
 	uint64_t saved; /* a true position */
 } rig;
 
 /* ---- The hardware and its driver ---- */
 
-static uint64_t time_at(uint64_t position)
+static uint64_t time_at(uint64_t stream_offset)
 {
-	return START_NS + model.idle_ns + position * model.ns_per_kib / KIB;
+	return START_NS + model.idle_ns + stream_offset * model.ns_per_kib / KIB;
 }
 
 /* A reading takes a nanosecond, so that a stop has a length. */
@@ -99,28 +99,28 @@ uint64_t __wrap_clock_ticks(void)
 	return time_at(model.written);
 }
 
-static uint8_t pt_byte(uint64_t position)
+static uint8_t pt_byte(uint64_t stream_offset)
 {
-	uint64_t at = position % (SYNC_PERIOD + model.variant.drift);
+	uint64_t at = stream_offset % (SYNC_PERIOD + model.variant.drift);
 
 	if (at < 16)
 		return at % 2 ? 0x82 : 0x02;
 	if (at < 24)
-		return (uint8_t)((time_at(position - at) << 8 | 0x19) >> 8 * (at - 16));
+		return (uint8_t)((time_at(stream_offset - at) << 8 | 0x19) >> 8 * (at - 16));
 	if (at < 26)
 		return at % 2 ? 0x23 : 0x02;
-	return model.variant.loops ? 0xfe : (uint8_t)(4 + 2 * (position * 2654435761U % 61));
+	return model.variant.loops ? 0xfe : (uint8_t)(4 + 2 * (stream_offset * 2654435761U % 61));
 }
 
 /* Beyond PT: a record's number as an address, then padding and an end, as SPE would have it. */
-static uint8_t byte_at(uint64_t position)
+static uint8_t byte_at(uint64_t stream_offset)
 {
-	uint64_t size = model.variant.record_size, at = position % size;
+	uint64_t size = model.variant.record_size, at = stream_offset % size;
 
 	if (model.variant.source == &intel_pt_source)
-		return pt_byte(position);
+		return pt_byte(stream_offset);
 	if (at <= 8)
-		return at ? (uint8_t)(position / size >> 8 * (at - 1)) : 0xb0;
+		return at ? (uint8_t)(stream_offset / size >> 8 * (at - 1)) : 0xb0;
 	return at == size - 1;
 }
 
@@ -130,7 +130,8 @@ static void send_record(uint32_t type, const uint64_t *words, size_t count)
 	size_t start = record_begin(&record, type, 0);
 
 	bytes_add(&record, words, count * sizeof(*words));
-	record_end(&record, start, STAMP_FIELDS, &(struct stamp){ .time = time_at(model.written) });
+	record_end(&record, start, SAMPLE_ID_FIELDS,
+		   &(struct sample_id){ .time = time_at(model.written) });
 	for (size_t i = 0; i < record.size; i++)
 		model.records[model.control.data_head++ % RECORDS_SIZE] = record.data[i];
 	bytes_free(&record);
@@ -139,13 +140,13 @@ static void send_record(uint32_t type, const uint64_t *words, size_t count)
 static void flush(void)
 {
 	for (; model.buffered; model.buffered--)
-		model.writable[(model.place - model.buffered) & (model.size - 1)] =
+		model.writable[(model.aux_offset - model.buffered) & (model.size - 1)] =
 			byte_at(model.written - model.buffered);
 }
 
 static void publish(void)
 {
-	uint64_t size = model.place - model.announced, head = model.place;
+	uint64_t size = model.aux_offset - model.announced, head = model.aux_offset;
 
 	flush();
 	if (model.variant.source->head == HEAD_OFFSET) {
@@ -160,31 +161,31 @@ static void publish(void)
 		send_record(PERF_RECORD_AUX, (uint64_t[]){ head, size, PERF_AUX_FLAG_OVERWRITE },
 			    3);
 	model.control.aux_head = head;
-	model.announced = model.place;
-	model.ends[model.end_count++ % MOST_ENDS] = model.written;
+	model.announced = model.aux_offset;
+	model.ends[model.end_count++ % MAX_ENDS] = model.written;
 }
 
 /* SPE interrupts at each half, and pads up to it; TRBE at each lap. */
 static void interrupt_if_due(void)
 {
 	uint64_t part = model.variant.source == &arm_spe_source ? model.size / 2 : model.size;
-	uint64_t room = (part - model.place % part) % part;
+	uint64_t room = (part - model.aux_offset % part) % part;
 
 	if (model.variant.source == &intel_pt_source ||
 	    room >= model.variant.record_size + model.slack)
 		return;
 	publish();
-	memset(model.writable + model.place % model.size, 0, room);
-	model.announced = model.place += room;
+	memset(model.writable + model.aux_offset % model.size, 0, room);
+	model.announced = model.aux_offset += room;
 }
 
 static void run_writer(uint64_t size)
 {
 	for (uint64_t end = model.written + size; model.running && model.written < end;) {
-		model.place += model.variant.record_size;
+		model.aux_offset += model.variant.record_size;
 		model.written += model.variant.record_size;
 		model.buffered += model.variant.record_size;
-		if (!model.variant.piece || model.place % model.variant.piece == 0)
+		if (!model.variant.piece || model.aux_offset % model.variant.piece == 0)
 			flush();
 		interrupt_if_due();
 	}
@@ -305,36 +306,37 @@ static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_
 		rig.source.sync_period = sync_period;
 		rig.source.timed = timed;
 	}
-	rig.common.clock = (struct perf_clock){ .monotonic = true, .conversion.mult = 1 };
-	rig.session =
-		(struct session){ &rig.common,       .taps = &rig.tap,
-				  .tap_count = 1,    .buffers = &rig.buffer,
-				  .buffer_count = 1, .copy_bytes_per_s = FIRST_COPY_BYTES_PER_S };
+	rig.shared.clock = (struct perf_clock){ .monotonic = true, .conversion.mult = 1 };
+	rig.session = (struct session){
+		&rig.shared,           .event_mmaps = &rig.event_mmap,
+		.event_mmap_count = 1, .buffers = &rig.buffer,
+		.buffer_count = 1,     .copy_bytes_per_s = FIRST_COPY_BYTES_PER_S
+	};
 	*plan = (struct plan){ .source = &rig.source,
 			       .mode = MODE_SNAPSHOT,
 			       .inherit = variant->inherits,
 			       .list = { .events = &rig.event, .count = 1 } };
-	rig.handle.toggled = true;
-	rig.tap = (struct tap){
-		plan, .handles = &rig.handle, .handle_count = 1, .buffer = &rig.buffer,
+	rig.event_fd.toggled = true;
+	rig.event_mmap = (struct event_mmap){
+		plan, .event_fds = &rig.event_fd, .event_fd_count = 1, .buffer = &rig.buffer,
 		.records = { &model.control, model.records, RECORDS_SIZE, model.watched, size }
 	};
 	rig.buffer = (struct buffer){ &trace_buffer_kind,
 				      .plan = plan,
-				      .clock = &rig.common.clock,
+				      .clock = &rig.shared.clock,
 				      .cpus = must_strdup("0"),
 				      .size = size,
 				      .on = true,
 				      .recent = QUEUE_OF(struct aux_event),
 				      .trend = QUEUE_OF(uint64_t) };
-	*ARRAY_ADD(rig.buffer.taps, rig.buffer.tap_count) = &rig.tap;
+	*ARRAY_ADD(rig.buffer.event_mmaps, rig.buffer.event_mmap_count) = &rig.event_mmap;
 	rig.buffer.kind->start(&rig.buffer);
 }
 
 static void finish(void)
 {
 	buffer_free(&rig.buffer);
-	sideband_free(&rig.tap.sideband);
+	sideband_free(&rig.event_mmap.sideband);
 	bytes_free(&rig.session.collected.bytes);
 	free(rig.session.collected.arrivals);
 	kernel_unmap(model.writable, model.size);
@@ -364,9 +366,9 @@ static void assert_account(const struct snapshot *snapshot, uint64_t start)
 	struct tally lost = snapshot->summary.buffers->lost;
 
 	if (lost.certainty == CERTAINTY_EXACT)
-		assert_int_equal(lost.value, excess(start, rig.saved));
+		assert_int_equal(lost.value, sub_sat(start, rig.saved));
 	else
-		assert_in_range(lost.value, 0, excess(start, rig.saved));
+		assert_in_range(lost.value, 0, sub_sat(start, rig.saved));
 	if (start > rig.saved && snapshot->chunk_count)
 		assert_true(snapshot->chunks[0].restart);
 	if (start > rig.saved && model.variant.source == &arm_spe_source)
@@ -375,7 +377,7 @@ static void assert_account(const struct snapshot *snapshot, uint64_t start)
 
 /* Takes a snapshot, which must be whole, end where the head was published, and own up to all that
  * it lacks. */
-static struct outcome snap(struct cut_request request)
+static struct outcome snap(struct copy_request request)
 {
 	struct snapshot *snapshot = session_begin_snapshot(&rig.session);
 	uint64_t asked_at = model.written, start;
@@ -385,7 +387,7 @@ static struct outcome snap(struct cut_request request)
 	session_take_all(&rig.session, &request, snapshot);
 	assert_true(model.running);
 	assert_in_range(snapshot->summary.pause_ns, 1, UNKNOWN - 1);
-	assert_in_range(model.end_count, 1, MOST_ENDS);
+	assert_in_range(model.end_count, 1, MAX_ENDS);
 	while (end < model.end_count && !ends_at(snapshot, model.ends[end]))
 		end++;
 	if (end == model.end_count)
@@ -395,7 +397,7 @@ static struct outcome snap(struct cut_request request)
 	rig.saved = model.ends[end];
 	snapshot_free(snapshot);
 	/* A disable and its enable have two steps between them. */
-	return (struct outcome){ excess(asked_at, start),
+	return (struct outcome){ sub_sat(asked_at, start),
 				 model.stopped_steps <= (model.variant.inherits ? 6 : 0) };
 }
 
@@ -406,7 +408,7 @@ static void write_and_drain(uint64_t size)
 	session_drain(&rig.session);
 }
 
-static const struct cut_request unsaved = { .most = UINT64_MAX };
+static const struct copy_request unsaved = { .max = UINT64_MAX };
 
 static void is_never_torn(void **state)
 {
@@ -425,8 +427,8 @@ static void is_never_torn(void **state)
 			model.stall_step = at;
 			model.stall_size = amounts[amount % COUNT_OF(amounts)];
 			ran_on +=
-				snap((struct cut_request){ dice / 4096 % 5 ? UINT64_MAX : size / 3,
-							   dice / 65536 % 5 == 0 })
+				snap((struct copy_request){ dice / 4096 % 5 ? UINT64_MAX : size / 3,
+							    dice / 65536 % 5 == 0 })
 					.ran_on;
 			last = max_u64(last, model.steps);
 		}
@@ -582,7 +584,7 @@ static void only_what_is_held_counts_towards_a_stop(void **state)
 {
 	(void)state;
 	start_fast_and_write_little(0);
-	assert_true(snap((struct cut_request){ UINT64_MAX, .whole = true }).ran_on);
+	assert_true(snap((struct copy_request){ UINT64_MAX, .whole = true }).ran_on);
 	finish();
 }
 

@@ -7,10 +7,10 @@
 #include "arch/source.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "decode/packets.h"
-#include "decode/profile.h"
-#include "decode/put.h"
-#include "decode/spans.h"
+#include "decode/analysis/profile.h"
+#include "decode/analysis/spans.h"
+#include "decode/pipeline/packets.h"
+#include "decode/pipeline/put.h"
 #include "support/specimen.h"
 #include "support/traces.h"
 #include "support/unit.h"
@@ -136,7 +136,7 @@ static void split(struct snapshot *snapshot, uint64_t at, uint64_t missing)
 
 	*second = *first;
 	second->bytes = extent_slice(&first->bytes, at, UNKNOWN);
-	second->position += at + missing;
+	second->stream_offset += at + missing;
 	first->bytes.size = at;
 }
 
@@ -192,12 +192,13 @@ static void a_walk_shows_progress_and_can_be_cancelled(void **state)
 	snapshot_free(snapshot);
 }
 
-static const char *path_at(const struct world *world, int32_t tid, uint64_t time)
+static const char *path_at(const struct machine_state *machine, int32_t tid, uint64_t time)
 {
 	struct validity validity = ALWAYS;
-	const struct thread_life *thread = world_thread(world, tid, time, &validity);
-	const struct region *region = world_region(
-		world, world_space(world, thread->pid, time, &validity), 0x1800, time, &validity);
+	const struct thread_record *thread = machine_thread(machine, tid, time, &validity);
+	const struct region *region = machine_region(
+		machine, machine_address_space(machine, thread->pid, time, &validity), 0x1800, time,
+		&validity);
 
 	assert_true(valid_at(&validity, time));
 	return region ? region->image->path : "nothing";
@@ -206,13 +207,13 @@ static const char *path_at(const struct world *world, int32_t tid, uint64_t time
 static void add_mapping(struct bytes *out, uint32_t pid, uint64_t time, const char *path)
 {
 	trace_add_record(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
-			 (struct stamp){ .time = time },
+			 (struct sample_id){ .time = time },
 			 (uint32_t[]){ pid, pid, 0x1000, 0, 0x1000, 0, 0, 0 }, 8, path);
 }
 
 static void add_fork(struct bytes *out, uint32_t pid, uint32_t tid, uint32_t parent, uint64_t time)
 {
-	trace_add_record(out, PERF_RECORD_FORK, 0, (struct stamp){ .time = time },
+	trace_add_record(out, PERF_RECORD_FORK, 0, (struct sample_id){ .time = time },
 			 (uint32_t[]){ pid, parent, tid, parent, (uint32_t)time, 0 }, 6, NULL);
 }
 
@@ -229,15 +230,15 @@ static void each_process_has_its_own_code_at_each_moment(void **state)
 	add_fork(&scene, 2, 2, 1, 10);
 	add_mapping(&scene, 1, 20, "/second");
 	trace_add_record(&scene, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC,
-			 (struct stamp){ .time = 30 }, (uint32_t[]){ 2, 2 }, 2, "other");
+			 (struct sample_id){ .time = 30 }, (uint32_t[]){ 2, 2 }, 2, "other");
 	add_fork(&scene, 2, 2, 1, 40);
 	snapshot = trace_snapshot(KIND_SCENE, scene.data, scene.size);
 	decoding = decoding_open(snapshot, NULL, &err);
-	assert_string_equal(path_at(&decoding->world, 3, 19), "/first");
-	assert_string_equal(path_at(&decoding->world, 3, 20), "/second");
-	assert_string_equal(path_at(&decoding->world, 2, 25), "/first");
-	assert_string_equal(path_at(&decoding->world, 2, 35), "nothing");
-	assert_string_equal(path_at(&decoding->world, 2, 45), "/second");
+	assert_string_equal(path_at(&decoding->machine, 3, 19), "/first");
+	assert_string_equal(path_at(&decoding->machine, 3, 20), "/second");
+	assert_string_equal(path_at(&decoding->machine, 2, 25), "/first");
+	assert_string_equal(path_at(&decoding->machine, 2, 35), "nothing");
+	assert_string_equal(path_at(&decoding->machine, 2, 45), "/second");
 	decoding_close(decoding);
 	snapshot_free(snapshot);
 	bytes_free(&scene);
@@ -291,7 +292,7 @@ static bool count_outermost(void *count, const struct call_span *span, struct er
 /* Two samples of one stack, HOLE_NS apart, with a record of type BETWEEN, or 0, in the middle. */
 static unsigned calls_across(uint64_t hole_ns, bool has_switches, uint32_t between)
 {
-	struct stamp stamp = { TRACED_PID, TRACED_PID, 0, 0, 0 };
+	struct sample_id sample_id = { TRACED_PID, TRACED_PID, 0, 0, 0 };
 	const uint32_t lost[] = { 0, 0, 1, 0 };
 	struct bytes trace = { 0 };
 	struct snapshot *snapshot;
@@ -301,9 +302,9 @@ static unsigned calls_across(uint64_t hole_ns, bool has_switches, uint32_t betwe
 	struct error err;
 
 	trace_add_sample(&trace, 1);
-	stamp.time = hole_ns / 2;
+	sample_id.time = hole_ns / 2;
 	if (between)
-		trace_add_record(&trace, between, PERF_RECORD_MISC_SWITCH_OUT, stamp, lost,
+		trace_add_record(&trace, between, PERF_RECORD_MISC_SWITCH_OUT, sample_id, lost,
 				 between == PERF_RECORD_LOST ? COUNT_OF(lost) : 0, NULL);
 	trace_add_sample(&trace, 1 + hole_ns);
 	snapshot = trace_snapshot(KIND_SAMPLES, trace.data, trace.size);
@@ -341,7 +342,7 @@ static void the_kernels_own_pages_are_no_missing_files(void **state)
 
 	(void)state;
 	trace_add_record(&scene, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
-			 (struct stamp){ TRACED_PID, TRACED_PID, 0, 0, 0 }, mapping, 8,
+			 (struct sample_id){ TRACED_PID, TRACED_PID, 0, 0, 0 }, mapping, 8,
 			 "[uprobes]");
 	extent_release(&snapshot->state);
 	snapshot->state = extent_adopt(scene.data, scene.size);

@@ -1,6 +1,6 @@
 /* ETM packets that are each well formed, in orders that no trace unit writes. */
 #include "base/memory.h"
-#include "decode/events.h"
+#include "decode/events/events.h"
 #include "support/specimen.h"
 #include "support/traces.h"
 #include "support/unit.h"

@@ -27,7 +27,7 @@ static const char psb[] = "\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82";
 static struct {
 	uint8_t trace[TRACE_SIZE];
 	uint8_t area[SIZE];
-	struct ledger ledger;
+	struct aux_state aux_state;
 	struct timestamp_gauge gauge;
 	uint64_t written;
 	uint64_t ticks;
@@ -62,9 +62,9 @@ static void start(void)
 	/* The trace follows 40 bytes after the size in its AUXTRACE record. */
 	memcpy(replay.trace, size_field + 40, TRACE_SIZE);
 	assert_memory_equal(replay.trace, psb, strlen(psb));
-	replay.ledger =
-		(struct ledger){ &intel_pt_source, .wrap = SIZE, .sync_period = SYNC_PERIOD };
-	ledger_add_area(&replay.ledger, replay.area, 0, -1);
+	replay.aux_state =
+		(struct aux_state){ &intel_pt_source, .wrap = SIZE, .sync_period = SYNC_PERIOD };
+	aux_state_add_area(&replay.aux_state, replay.area, 0, -1);
 }
 
 /* Moves the timestamp of the sync point at AT, and sets the clock to it. */
@@ -80,25 +80,25 @@ static void shift_timestamp(size_t at, int64_t ticks)
  */
 static unsigned play(size_t size, size_t piece, int64_t shift)
 {
-	uint64_t sync_place = UNKNOWN;
+	uint64_t sync_aux_offset = UNKNOWN;
 	unsigned missed = 0;
 
 	for (size_t at = 0; at < size; at++) {
 		if (at + HEADER_SIZE < size && memcmp(replay.trace + at, psb, strlen(psb)) == 0) {
 			shift_timestamp(at, shift);
-			sync_place = replay.written;
+			sync_aux_offset = replay.written;
 		}
 		replay.area[replay.written++ % SIZE] = replay.trace[at];
-		if (replay.written % piece || sync_place == UNKNOWN)
+		if (replay.written % piece || sync_aux_offset == UNKNOWN)
 			continue;
-		timestamp_gauge_read(&replay.gauge, &replay.ledger);
-		assert_in_range(replay.gauge.newest.place, 0, replay.written);
-		if (replay.written >= sync_place + HEADER_SIZE) {
+		timestamp_gauge_read(&replay.gauge, &replay.aux_state);
+		assert_in_range(replay.gauge.newest.aux_offset, 0, replay.written);
+		if (replay.written >= sync_aux_offset + HEADER_SIZE) {
 			/* The gauge does not see a header that the buffer's end cuts in two. */
-			missed += sync_place % SIZE + HEADER_SIZE <= SIZE &&
-				  (replay.gauge.newest.place != sync_place ||
+			missed += sync_aux_offset % SIZE + HEADER_SIZE <= SIZE &&
+				  (replay.gauge.newest.aux_offset != sync_aux_offset ||
 				   replay.gauge.newest.ticks != replay.ticks);
-			sync_place = UNKNOWN;
+			sync_aux_offset = UNKNOWN;
 		}
 	}
 	return missed;
@@ -112,7 +112,7 @@ static void follows_trace_that_arrives_in_pieces(void **state)
 	/* Each pass ends a little earlier, so that the next has another alignment. */
 	for (size_t pass = 0; pass < PASSES; pass++)
 		assert_int_equal(play(TRACE_SIZE - pass, *piece, PASS_TICKS), 0);
-	ledger_free(&replay.ledger);
+	aux_state_free(&replay.aux_state);
 }
 
 /* The end of an older header can complete a newer one whose timestamp is half written. */
@@ -123,9 +123,9 @@ static void ignores_a_whole_header_from_the_future(void **state)
 	play(SYNC_PERIOD, 16, 0);
 	memcpy(replay.area + SYNC_PERIOD, replay.trace, HEADER_SIZE);
 	replay.area[SYNC_PERIOD + TSC_AT + 6] = 0x3f;
-	assert_false(timestamp_gauge_read(&replay.gauge, &replay.ledger));
+	assert_false(timestamp_gauge_read(&replay.gauge, &replay.aux_state));
 	assert_int_equal(replay.gauge.newest.ticks, replay.ticks);
-	ledger_free(&replay.ledger);
+	aux_state_free(&replay.aux_state);
 }
 
 /* The TSC starts again from zero after a suspend to RAM. */
@@ -136,7 +136,7 @@ static void recovers_when_the_counter_goes_back(void **state)
 	play(TRACE_SIZE, 64, 0);
 	play(TRACE_SIZE, 64, -(INT64_C(1) << 39));
 	assert_int_equal(play(TRACE_SIZE, 64, PASS_TICKS), 0);
-	ledger_free(&replay.ledger);
+	aux_state_free(&replay.aux_state);
 }
 
 #define PIECES(size)                                                                               \

@@ -129,23 +129,23 @@ static int set_up(void **state)
 	return 0;
 }
 
-static void hear(void *context, bool is_warning, const char *text)
+static void notify(void *context, bool is_warning, const char *text)
 {
 	(void)context;
 	(void)is_warning;
 	text_append(fake.heard, sizeof(fake.heard), "%s\n", text);
 }
 
-static bool opens(const char *event, struct wish wish, struct error *err)
+static bool opens(const char *event, struct record_options options, struct error *err)
 {
 	int32_t self = gettid();
 	struct capture *capture;
 
-	wish.events = &(struct event_wish){ .text = event };
-	wish.event_count = 1;
-	if (!wish.target.has_cpus)
-		wish.target = (struct target){ .tids = &self, .tid_count = 1 };
-	capture = capture_open(&wish, (struct listener){ .hear = hear }, err);
+	options.events = &(struct event_option){ .text = event };
+	options.event_count = 1;
+	if (!options.target.has_cpus)
+		options.target = (struct target){ .tids = &self, .tid_count = 1 };
+	capture = capture_open(&options, (struct listener){ .notify = notify }, err);
 	capture_free(capture);
 	return capture != NULL;
 }
@@ -156,12 +156,13 @@ static void an_old_kernel_is_named_as_such(void **state)
 
 	(void)state;
 	fake.attr_size = 112;
-	assert_true(opens("intel_pt//u", (struct wish){ 0 }, &err));
-	assert_false(opens("{intel_pt//u,cycles:u}", (struct wish){ .mode = MODE_SAMPLE }, &err));
+	assert_true(opens("intel_pt//u", (struct record_options){ 0 }, &err));
+	assert_false(opens("{intel_pt//u,cycles:u}", (struct record_options){ .mode = MODE_SAMPLE },
+			   &err));
 	assert_string_equal(err.cause, "this kernel is too old for AUX sampling (needs 5.5)");
 	assert_non_null(strstr(err.remedy, "snapshot or full mode"));
 	fake.attr_size = 128;
-	assert_false(opens("arm_spe/inv_event_filter=8/u", (struct wish){ 0 }, &err));
+	assert_false(opens("arm_spe/inv_event_filter=8/u", (struct record_options){ 0 }, &err));
 	assert_string_equal(err.cause, "this kernel is too old for terms in config3 (needs 6.3)");
 }
 
@@ -172,19 +173,22 @@ static void large_pages_round_the_sizes(void **state)
 	for (uint64_t page = 16 * KIB; page <= 64 * KIB; page *= 4) {
 		set_up(state);
 		fake.page_size = page;
-		assert_true(opens("arm_spe//u", (struct wish){ 0 }, &err));
+		assert_true(opens("arm_spe//u", (struct record_options){ 0 }, &err));
 		assert_int_equal(fake.aux_size, 4 * MIB);
-		assert_true(opens("arm_spe//u",
-				  (struct wish){ .buffer_size = 8 * KIB, .data_size = 4 * KIB },
-				  &err));
+		assert_true(opens(
+			"arm_spe//u",
+			(struct record_options){ .buffer_size = 8 * KIB, .data_size = 4 * KIB },
+			&err));
 		assert_int_equal(fake.aux_size, 2 * page);
 		assert_non_null(
 			strstr(fake.heard, page == 16 * KIB
 						   ? "buffer of 8192 bytes is rounded up to 32K"
 						   : "buffer of 8192 bytes is rounded up to 128K"));
-		assert_true(opens("intel_pt//u", (struct wish){ .snapshot_size = 1000 }, &err));
+		assert_true(opens("intel_pt//u", (struct record_options){ .snapshot_size = 1000 },
+				  &err));
 		assert_int_equal(fake.aux_size, page);
-		assert_true(opens("cpu-clock:u", (struct wish){ .buffer_size = 8 * KIB }, &err));
+		assert_true(opens("cpu-clock:u", (struct record_options){ .buffer_size = 8 * KIB },
+				  &err));
 	}
 }
 
@@ -194,25 +198,25 @@ static void a_filtered_call_points_to_the_container(void **state)
 
 	(void)state;
 	fake.refusal = EPERM;
-	assert_false(opens("intel_pt//u", (struct wish){ 0 }, &err));
+	assert_false(opens("intel_pt//u", (struct record_options){ 0 }, &err));
 	assert_non_null(strstr(err.cause, "container"));
 	assert_non_null(strstr(err.remedy, "--cap-add PERFMON"));
 }
 
 static void a_cpu_is_given_time_to_take_events(void **state)
 {
-	struct wish wish = { .target.has_cpus = true };
+	struct record_options options = { .target.has_cpus = true };
 	struct error err;
 
 	(void)state;
-	if (!hotplug_presence(0, 0))
+	if (!hotplug_online_id(0, 0))
 		skip();
-	cpus_add(&wish.target.cpus, 0);
+	cpus_add(&options.target.cpus, 0);
 	fake.unready = 3;
-	assert_true(opens("intel_pt//u", wish, &err));
+	assert_true(opens("intel_pt//u", options, &err));
 	assert_int_equal(fake.unready, 0);
 	fake.unready = UINT_MAX;
-	assert_false(opens("intel_pt//u", wish, &err));
+	assert_false(opens("intel_pt//u", options, &err));
 	assert_non_null(strstr(err.cause, "intel_pt"));
 }
 

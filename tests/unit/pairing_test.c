@@ -48,9 +48,9 @@ static void calls_that_never_end_stay_bounded(void **state)
 	uint64_t time_ns = 1;
 
 	(void)state;
-	for (; time_ns <= 5 * (uint64_t)MOST_OPEN_CALLS; time_ns++)
+	for (; time_ns <= 5 * (uint64_t)MAX_OPEN_CALLS; time_ns++)
 		feed(&calls, (struct hit){ time_ns, 1, ROLE_ENTRY, .stack = 16 * time_ns });
-	assert_in_range(calls.open.count, 1, MOST_OPEN_CALLS);
+	assert_in_range(calls.open.count, 1, MAX_OPEN_CALLS);
 	assert_int_equal(feed(&calls, (struct hit){ time_ns + 6, 1, ROLE_EXIT,
 						    .stack = 16 * (time_ns - 1) }),
 			 7);

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "decode/series.h"
+#include "decode/machine/series.h"
 #include "support/specimen.h"
 #include "support/unit.h"
 
 enum {
-	MOST_ENTRIES = 3000
+	MAX_ENTRIES = 3000
 };
 
 static int compare_entries(const void *left, const void *right)
@@ -38,12 +38,12 @@ static void check_lookup(const struct series *series, const struct series_entry 
 
 static void entries_in_any_order_come_back_by_time(void **state)
 {
-	static struct series_entry plain[MOST_ENTRIES];
+	static struct series_entry plain[MAX_ENTRIES];
 	uint64_t seed = 1;
 
 	(void)state;
 	for (unsigned round = 0; round < 60; round++) {
-		size_t count = round < 3 ? round : draw(&seed, MOST_ENTRIES),
+		size_t count = round < 3 ? round : draw(&seed, MAX_ENTRIES),
 		       run = 1 + draw(&seed, 1U << round % 12);
 		struct series_sorter sorter = { 0 };
 		struct series_reader reader;

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/compressor.h"
-#include "store/section.h"
+#include "store/file/compressor.h"
+#include "store/file/section.h"
 #include "support/specimen.h"
 #include "support/unit.h"
 
@@ -18,7 +18,7 @@ enum {
 struct collector {
 	struct bytes stored;
 	size_t frames;
-	size_t most_frames; /* the next one is refused */
+	size_t max_frames; /* the next one is refused */
 };
 
 static bool collect(void *context, const struct data_frame *frame, const uint8_t *stored,
@@ -26,7 +26,7 @@ static bool collect(void *context, const struct data_frame *frame, const uint8_t
 {
 	struct collector *collector = context;
 
-	if (collector->frames++ == collector->most_frames) {
+	if (collector->frames++ == collector->max_frames) {
 		error_set(err, "no room");
 		return false;
 	}
@@ -58,7 +58,7 @@ static void test_frames_come_back_in_order(void **state)
 {
 	(void)state;
 	for (size_t threads = 1; threads <= 40; threads *= 3) {
-		struct collector collector = { .most_frames = FRAMES };
+		struct collector collector = { .max_frames = FRAMES };
 		struct compressor *compressor = compressor_new(1, threads, collect, &collector);
 		struct bytes plain = { 0 }, *stored = &collector.stored;
 		struct error err;
@@ -79,8 +79,8 @@ static void test_frames_come_back_in_order(void **state)
 static void test_failure_ends_it_with_frames_in_flight(void **state)
 {
 	(void)state;
-	for (size_t most = 0; most < FRAMES; most += 7) {
-		struct collector collector = { .most_frames = most };
+	for (size_t max = 0; max < FRAMES; max += 7) {
+		struct collector collector = { .max_frames = max };
 		struct compressor *compressor = compressor_new(1, 4, collect, &collector);
 		struct bytes plain = { 0 };
 		struct error err;
@@ -88,7 +88,7 @@ static void test_failure_ends_it_with_frames_in_flight(void **state)
 		assert_false(feed(compressor, &plain, &err));
 		compressor_free(compressor);
 		assert_string_equal(err.cause, "no room");
-		assert_int_equal(collector.frames, most + 1);
+		assert_int_equal(collector.frames, max + 1);
 		bytes_free(&plain);
 		bytes_free(&collector.stored);
 	}
@@ -96,7 +96,7 @@ static void test_failure_ends_it_with_frames_in_flight(void **state)
 
 static void test_threads_give_way(void **state)
 {
-	struct collector collector = { .most_frames = FRAMES };
+	struct collector collector = { .max_frames = FRAMES };
 	struct compressor *compressor = compressor_new(1, 3, collect, &collector);
 	int ours = getpriority(PRIO_PROCESS, 0), lowered = 0;
 	struct bytes plain = { 0 };
@@ -123,7 +123,7 @@ static void test_threads_fit_the_memory(void **state)
 	uint8_t *plain = must_alloc(FRAME_BYTES, 1), stored[4096];
 
 	(void)state;
-	for (int level = 1; level <= MOST_LEVEL; level++) {
+	for (int level = 1; level <= MAX_LEVEL; level++) {
 		ZSTD_CCtx *zstd = ZSTD_createCCtx();
 		uint64_t each;
 

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "store/changes.h"
-#include "store/listing.h"
+#include "store/ring/changes.h"
+#include "store/ring/listing.h"
 #include "support/scratch_ring.h"
 #include "support/specimen.h"
 #include "support/unit.h"

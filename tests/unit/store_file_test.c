@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "base/records.h"
-#include "store/section.h"
-#include "store/unpack.h"
+#include "store/file/section.h"
+#include "store/file/unpack.h"
 #include "support/specimen.h"
 #include "support/unit.h"
 
@@ -62,11 +62,11 @@ static void vary_buffer(struct buffer_summary *buffer, uint64_t *seed)
 
 static void add_any_chunk(struct snapshot *snapshot, uint64_t *seed)
 {
-	uint32_t lane = (uint32_t)draw(seed, snapshot->summary.buffer_count);
+	uint32_t idx = (uint32_t)draw(seed, snapshot->summary.buffer_count);
 	size_t size = draw(seed, 40) ? draw(seed, 3000) : draw(seed, 5 * MIB);
 	struct chunk *chunk =
-		draw(seed, 3) ? specimen_add_trace(snapshot, lane, draw(seed, 1ULL << 50), size)
-			      : specimen_add_switches(snapshot, lane, draw(seed, 99), size / 40);
+		draw(seed, 3) ? specimen_add_trace(snapshot, idx, draw(seed, 1ULL << 50), size)
+			      : specimen_add_switches(snapshot, idx, draw(seed, 99), size / 40);
 
 	chunk->generation = (uint32_t)draw(seed, 3);
 	chunk->repeated = draw(seed, chunk->bytes.size + 1);
@@ -131,7 +131,7 @@ static void compare_summaries(const struct summary *a, const struct summary *b)
 
 static void compare_chunks(const struct chunk *a, const struct chunk *b)
 {
-	SAME(kind), SAME(buffer), SAME(generation), SAME(lane), SAME(position), SAME(repeated);
+	SAME(kind), SAME(buffer), SAME(generation), SAME(idx), SAME(stream_offset), SAME(repeated);
 	SAME(restart), SAME(aux_flags), SAME(cpu), SAME(tid), SAME(reference), SAME(time_ns);
 	assert_extents_equal(&a->bytes, &b->bytes);
 	assert_null(extent_memory(&b->bytes));
@@ -227,7 +227,7 @@ static void test_any_wrong_byte_is_found(void **state)
 	(void)state;
 	memcpy(&footer, file.data + file.size - 8 - sizeof(footer), sizeof(footer));
 	for (size_t at = 0; at < file.size; at++) {
-		bool in_frame = at >= footer.frames && at < footer.label;
+		bool in_frame = at >= footer.frames && at < footer.summary_section;
 
 		for (unsigned bit = 0; bit < 8; bit++) {
 			file.data[at] ^= (uint8_t)(1 << bit);
@@ -236,7 +236,8 @@ static void test_any_wrong_byte_is_found(void **state)
 		}
 		bad.size = 0;
 		bytes_add(&bad, file.data, at);
-		assert_int_equal(salvage(&bad, UNPACK_TRUST), at >= footer.label ? 200 : 0);
+		assert_int_equal(salvage(&bad, UNPACK_TRUST),
+				 at >= footer.summary_section ? 200 : 0);
 		bytes_add(&bad, file.data + at, file.size - at);
 		remove_byte(&bad, at);
 		salvage(&bad, UNPACK_TRUST);
@@ -265,7 +266,7 @@ static void test_damage_costs_one_frame(void **state)
 	assert_int_equal(snapshot->summary.buffers[0].lost.value, damage.lost_bytes);
 	assert_int_equal(snapshot->chunk_count, 2);
 	assert_true(snapshot->chunks[1].restart);
-	assert_int_equal(snapshot->chunks[1].position % 48, 0);
+	assert_int_equal(snapshot->chunks[1].stream_offset % 48, 0);
 	snapshot_free(snapshot);
 
 	snapshot = unpack(&file, UNPACK_TRUST, &damage, &err);
@@ -324,28 +325,28 @@ static void test_newer_version_is_refused_by_name(void **state)
 	bytes_free(&file);
 }
 
-static void test_coder_skips_later_fields_and_checks_counts(void **state)
+static void test_codec_skips_later_fields_and_checks_counts(void **state)
 {
 	uint64_t first = 5, added = 6, next = 7, *list = NULL;
 	struct bytes bytes = { 0 };
-	struct coder coder = { .out = &bytes };
-	size_t group = code_group_begin(&coder), count = 0;
+	struct codec codec = { .out = &bytes };
+	size_t group = code_group_begin(&codec), count = 0;
 
 	(void)state;
-	code_u64(&coder, &first);
-	code_u64(&coder, &added);
-	code_group_end(&coder, group);
-	code_u64(&coder, &next);
-	code_u64(&coder, &(uint64_t){ UINT64_C(1) << 40 });
-	coder = (struct coder){ .in = cursor_over(bytes.data, bytes.size) };
-	group = code_group_begin(&coder);
-	code_u64(&coder, &added);
+	code_u64(&codec, &first);
+	code_u64(&codec, &added);
+	code_group_end(&codec, group);
+	code_u64(&codec, &next);
+	code_u64(&codec, &(uint64_t){ UINT64_C(1) << 40 });
+	codec = (struct codec){ .in = cursor_over(bytes.data, bytes.size) };
+	group = code_group_begin(&codec);
+	code_u64(&codec, &added);
 	assert_int_equal(added, 5);
-	code_group_end(&coder, group);
-	code_u64(&coder, &added);
+	code_group_end(&codec, group);
+	code_u64(&codec, &added);
 	assert_int_equal(added, 7);
-	CODE_LIST(&coder, list, count, SIZE_MAX);
-	assert_true(coder.in.failed && !list && !count);
+	CODE_LIST(&codec, list, count, SIZE_MAX);
+	assert_true(codec.in.failed && !list && !count);
 	bytes_free(&bytes);
 }
 
@@ -358,7 +359,7 @@ int main(void)
 		cmocka_unit_test(test_damage_costs_one_frame),
 		cmocka_unit_test(test_records_after_damage_are_whole),
 		cmocka_unit_test(test_newer_version_is_refused_by_name),
-		cmocka_unit_test(test_coder_skips_later_fields_and_checks_counts),
+		cmocka_unit_test(test_codec_skips_later_fields_and_checks_counts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

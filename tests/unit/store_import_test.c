@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/records.h"
-#include "store/perf_format.h"
-#include "store/perf_import.h"
+#include "store/perfdata/perf_format.h"
+#include "store/perfdata/perf_import.h"
 #include "support/perf_forms.h"
 #include "support/specimen.h"
 #include "support/unit.h"
@@ -44,9 +44,9 @@ static void check_samples(const struct snapshot *snapshot)
 
 	for (; record_reader_next(&reader, &record, &err); count++) {
 		assert_true(record_read_sample(&record, &snapshot->events[0].attr.attr, &sample));
-		assert_int_equal(sample.stamp.time, NS_PER_S + count * NS_PER_MS);
-		assert_int_equal(sample.stamp.pid, SPECIMEN_PID);
-		assert_int_equal(sample.stamp.cpu, 3);
+		assert_int_equal(sample.sample_id.time, NS_PER_S + count * NS_PER_MS);
+		assert_int_equal(sample.sample_id.pid, SPECIMEN_PID);
+		assert_int_equal(sample.sample_id.cpu, 3);
 		assert_memory_equal(sample.raw, "twelve bytes", 12);
 		assert_memory_equal(sample.stack, "a stack, 16 long", 16);
 	}
@@ -125,7 +125,7 @@ struct perf_run {
 	uint32_t format;
 	uint64_t buffer;
 	uint64_t lap; /* BTS leaves the odd end of its buffer unused */
-	uint64_t most;
+	uint64_t max;
 	uint64_t written;
 	uint64_t repeated;
 	size_t restarts;
@@ -136,7 +136,7 @@ struct perf_run {
 static void perf_snapshot(struct form *form, struct perf_run *run, uint64_t advance)
 {
 	bool wrapped = (run->written += advance) >= run->lap;
-	uint64_t size = min_u64(wrapped ? run->lap : advance, run->most);
+	uint64_t size = min_u64(wrapped ? run->lap : advance, run->max);
 	uint64_t head = run->written % run->lap + (wrapped ? run->buffer : 0);
 	uint64_t fresh = min_u64(size, advance);
 	struct extent trace = stream_bytes(0, run->written - size, size);
@@ -180,7 +180,7 @@ static void test_perf_snapshots_lose_their_repeats(void **state)
 
 		run.buffer = buffer;
 		run.lap = buffer - buffer % step;
-		run.most = round % 2 ? run.lap : 24 * (20 + draw(&seed, 140));
+		run.max = round % 2 ? run.lap : 24 * (20 + draw(&seed, 140));
 		form_traced(&form, run.format, plain_info, COUNT_OF(plain_info));
 		for (int i = 0; i < 8; i++) {
 			uint64_t advance = step * (1 + draw(&seed, run.lap / step * 5 / 4));
@@ -188,7 +188,7 @@ static void test_perf_snapshots_lose_their_repeats(void **state)
 			/* Offsets cannot tell whole laps, nor snapshots that just touch. */
 			if (advance >= run.lap && (advance + 8) % run.lap < 40)
 				continue;
-			if (advance % run.lap == run.most)
+			if (advance % run.lap == run.max)
 				continue;
 			perf_snapshot(&form, &run, advance);
 		}
@@ -290,7 +290,7 @@ static void test_coresight_keeps_its_transactions_and_trace_ids(void **state)
 	assert_int_equal(snapshot->chunk_count, 2);
 	assert_int_equal(assert_trace_is_true(snapshot), 160);
 	assert_int_equal(snapshot->chunks[0].aux_flags, AUX_FLAG_RAW | PERF_AUX_FLAG_TRUNCATED);
-	assert_int_equal(snapshot->chunks[1].position, 64);
+	assert_int_equal(snapshot->chunks[1].stream_offset, 64);
 	assert_int_equal(snapshot->summary.buffers[0].flags.truncated, 1);
 	assert_int_equal(snapshot->summary.buffers[0].lost.certainty, CERTAINTY_UNKNOWN);
 	snapshot_free(snapshot);
@@ -311,12 +311,13 @@ static void test_many_records_go_to_disk_in_order(void **state)
 	     chunk < snapshot->chunks + snapshot->chunk_count; chunk++) {
 		struct snapshot *truth = specimen(1, 2);
 
-		assert_int_equal(chunk->position, ends[chunk->lane]);
-		assert_extents_equal(&chunk->bytes, &specimen_add_switches(truth, chunk->lane,
-									   chunk->position / 40,
-									   chunk->bytes.size / 40)
-							     ->bytes);
-		ends[chunk->lane] += chunk->bytes.size;
+		assert_int_equal(chunk->stream_offset, ends[chunk->idx]);
+		assert_extents_equal(&chunk->bytes,
+				     &specimen_add_switches(truth, chunk->idx,
+							    chunk->stream_offset / 40,
+							    chunk->bytes.size / 40)
+					      ->bytes);
+		ends[chunk->idx] += chunk->bytes.size;
 		on_disk += !extent_memory(&chunk->bytes);
 		snapshot_free(truth);
 	}

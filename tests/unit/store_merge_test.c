@@ -31,12 +31,12 @@ static void test_each_byte_is_there_once(void **state)
 
 		for (uint64_t i = 1, count = 2 + draw(&seed, 8); i <= count; i++) {
 			struct snapshot *snapshot = specimen(i, LANES);
-			uint32_t lane = (uint32_t)draw(&seed, LANES);
+			uint32_t idx = (uint32_t)draw(&seed, LANES);
 			uint64_t from = draw(&seed, STREAM_BYTES), size = draw(&seed, STREAM_BYTES);
 
-			specimen_add_trace(snapshot, lane, from, size)->restart = true;
-			for (uint64_t at = from; at < from + size; saved[lane][at++] = true)
-				distinct += !saved[lane][at];
+			specimen_add_trace(snapshot, idx, from, size)->restart = true;
+			for (uint64_t at = from; at < from + size; saved[idx][at++] = true)
+				distinct += !saved[idx][at];
 			assert_true(merger_add(merger, snapshot, &err));
 		}
 		merged = merger_finish(merger);
@@ -45,7 +45,7 @@ static void test_each_byte_is_there_once(void **state)
 		for (size_t i = 1; i < merged->chunk_count; i++)
 			if (chunks_share_stream(&merged->chunks[i - 1], &merged->chunks[i]))
 				assert_true(chunk_end(&merged->chunks[i - 1]) <=
-					    merged->chunks[i].position);
+					    merged->chunks[i].stream_offset);
 		snapshot_free(merged);
 	}
 }
@@ -68,13 +68,13 @@ static const char *scene_times(const struct snapshot *snapshot)
 	struct record_reader reader = { .from = &snapshot->state };
 	static char text[64];
 	struct record record;
-	struct stamp stamp;
+	struct sample_id sample_id;
 	struct error err;
 
 	text[0] = '\0';
 	while (record_reader_next(&reader, &record, &err) &&
-	       record_stamp(&record, STAMP_FIELDS, &stamp))
-		text_append(text, sizeof(text), "%u", (unsigned)(stamp.time / NS_PER_S));
+	       record_sample_id(&record, SAMPLE_ID_FIELDS, &sample_id))
+		text_append(text, sizeof(text), "%u", (unsigned)(sample_id.time / NS_PER_S));
 	assert_true(record_reader_end(&reader));
 	return text;
 }

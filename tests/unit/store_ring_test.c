@@ -7,8 +7,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/changes.h"
-#include "store/listing.h"
+#include "store/ring/changes.h"
+#include "store/ring/listing.h"
 #include "support/scratch_ring.h"
 #include "support/specimen.h"
 #include "support/unit.h"
@@ -376,7 +376,7 @@ static void test_listing_follows_the_ring(void **state)
 	assert_int_equal(ring_usage(ring).files, 2);
 	assert_true(listing_refresh(listing, &err));
 	assert_int_equal(listing->count, 2);
-	assert_int_equal(listing->items[0]->label.ranges[0].end, 20);
+	assert_int_equal(listing->items[0]->summary_section.ranges[0].end, 20);
 	assert_null(listing->items[0]->damage);
 	assert_has(listing->items[1]->damage, "cut short");
 	assert_int_equal(scratch_count(NOTE_SUFFIX), 0);

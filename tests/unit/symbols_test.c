@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "decode/disassembly.h"
 #include "support/specimen.h"
 #include "support/unit.h"
+#include "symbols/disassembly.h"
 
 #define KERNEL UINT64_C(0xffffffff81000000)
 
@@ -96,8 +96,8 @@ static void arm64_branches_have_their_targets(void **state)
 		{ 0xd65f03c0, "ret", UNKNOWN },
 		{ 0xffffffff, ".inst   0xffffffff", UNKNOWN },
 	};
-	struct segment segment = { 0x1000, 0, 4 };
-	struct image image = { .opened = true, .segments = { &segment, 1 } };
+	struct elf_segment elf_segment = { 0x1000, 0, 4 };
+	struct image image = { .opened = true, .segments = { &elf_segment, 1 } };
 	struct error err;
 	struct disassembler *disassembler = disassembler_open("aarch64", &err);
 	struct instruction instruction;

@@ -4,61 +4,61 @@
 
 #include "base/text.h"
 #include "capture/tasks/code_changes.h"
-#include "capture/tasks/scene.h"
+#include "capture/tasks/synthesize.h"
 #include "support/unit.h"
 
-struct world {
+struct machine_state {
 	struct tasks tasks;
 	struct bytes record;
 	uint64_t time;
 };
 
-static void begin(struct world *world, uint32_t type, uint16_t misc, uint32_t first,
+static void begin(struct machine_state *machine, uint32_t type, uint16_t misc, uint32_t first,
 		  uint32_t second)
 {
-	world->record.size = 0;
-	record_begin(&world->record, type, misc);
-	bytes_add_u32(&world->record, first);
-	bytes_add_u32(&world->record, second);
+	machine->record.size = 0;
+	record_begin(&machine->record, type, misc);
+	bytes_add_u32(&machine->record, first);
+	bytes_add_u32(&machine->record, second);
 }
 
-static void send(struct world *world)
+static void send(struct machine_state *machine)
 {
 	struct record record;
 
-	record_end(&world->record, 0, 0, NULL);
-	assert_true(record_at(world->record.data, world->record.size, &record));
-	tasks_follow(&world->tasks, &record, ++world->time);
+	record_end(&machine->record, 0, 0, NULL);
+	assert_true(record_at(machine->record.data, machine->record.size, &record));
+	tasks_follow(&machine->tasks, &record, ++machine->time);
 }
 
-static void life_event(struct world *world, uint32_t type, uint32_t pid, uint32_t parent)
+static void life_event(struct machine_state *machine, uint32_t type, uint32_t pid, uint32_t parent)
 {
-	begin(world, type, 0, pid, parent);
-	bytes_add_u32(&world->record, pid);
-	bytes_add_u32(&world->record, parent);
-	bytes_add_u64(&world->record, 0);
-	send(world);
+	begin(machine, type, 0, pid, parent);
+	bytes_add_u32(&machine->record, pid);
+	bytes_add_u32(&machine->record, parent);
+	bytes_add_u64(&machine->record, 0);
+	send(machine);
 }
 
-static void exec(struct world *world, uint32_t pid, const char *name)
+static void exec(struct machine_state *machine, uint32_t pid, const char *name)
 {
 	char path[64];
 
-	begin(world, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pid, pid);
-	bytes_add_padded(&world->record, name, 8);
-	send(world);
-	begin(world, PERF_RECORD_MMAP2, 0, pid, pid);
-	bytes_add_u64(&world->record, 0x400000);
-	bytes_add_u64(&world->record, 0x1000);
-	bytes_add_zeros(&world->record, 32);
-	bytes_add_u64(&world->record, PROT_READ | PROT_EXEC);
+	begin(machine, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pid, pid);
+	bytes_add_padded(&machine->record, name, 8);
+	send(machine);
+	begin(machine, PERF_RECORD_MMAP2, 0, pid, pid);
+	bytes_add_u64(&machine->record, 0x400000);
+	bytes_add_u64(&machine->record, 0x1000);
+	bytes_add_zeros(&machine->record, 32);
+	bytes_add_u64(&machine->record, PROT_READ | PROT_EXEC);
 	text_format(path, sizeof(path), "/nowhere/%s", name);
-	bytes_add_padded(&world->record, path, 8);
-	send(world);
+	bytes_add_padded(&machine->record, path, 8);
+	send(machine);
 }
 
 /* The names and paths that a snapshot of everything since SINCE_NS gives PID. */
-static const char *known_of(struct world *world, int32_t pid, uint64_t since_ns)
+static const char *known_of(struct machine_state *machine, int32_t pid, uint64_t since_ns)
 {
 	static char text[256];
 	struct snapshot *snapshot = snapshot_new();
@@ -67,8 +67,8 @@ static const char *known_of(struct world *world, int32_t pid, uint64_t since_ns)
 	struct record record;
 
 	text[0] = '\0';
-	scene_finish(&(struct scene){ 0 }, &world->tasks, &(struct kernel_image){ 0 }, since_ns,
-		     snapshot);
+	synthesize_finish(&(struct synthesizer){ 0 }, &machine->tasks, &(struct kernel_image){ 0 },
+			  since_ns, snapshot);
 	for (size_t at = 0;
 	     record_at(extent_memory(&snapshot->state) + at, snapshot->state.size - at, &record);
 	     at += record.size) {
@@ -85,71 +85,72 @@ static const char *known_of(struct world *world, int32_t pid, uint64_t since_ns)
 
 static int set_up(void **state)
 {
-	struct world *world = calloc(1, sizeof(*world));
+	struct machine_state *machine = calloc(1, sizeof(*machine));
 	struct error err;
 
-	*state = world;
-	if (!world)
+	*state = machine;
+	if (!machine)
 		return -1;
-	world->tasks.objects = objects_new(&err);
-	exec(world, 10, "shell");
+	machine->tasks.objects = objects_new(&err);
+	exec(machine, 10, "shell");
 	return 0;
 }
 
 static int tear_down(void **state)
 {
-	struct world *world = *state;
+	struct machine_state *machine = *state;
 
-	tasks_free(&world->tasks);
-	objects_free(world->tasks.objects);
-	bytes_free(&world->record);
-	free(world);
+	tasks_free(&machine->tasks);
+	objects_free(machine->tasks.objects);
+	bytes_free(&machine->record);
+	free(machine);
 	return 0;
 }
 
 static void a_child_keeps_what_it_inherited(void **state)
 {
-	struct world *world = *state;
+	struct machine_state *machine = *state;
 
-	life_event(world, PERF_RECORD_FORK, 11, 10);
-	life_event(world, PERF_RECORD_EXIT, 10, 1);
-	assert_string_equal(known_of(world, 10, world->time), "shell /nowhere/shell ");
-	assert_string_equal(known_of(world, 10, world->time + 1), "");
-	assert_string_equal(known_of(world, 11, world->time + 1), "shell /nowhere/shell ");
-	exec(world, 11, "tool");
-	assert_string_equal(known_of(world, 11, world->time), "tool /nowhere/tool ");
+	life_event(machine, PERF_RECORD_FORK, 11, 10);
+	life_event(machine, PERF_RECORD_EXIT, 10, 1);
+	assert_string_equal(known_of(machine, 10, machine->time), "shell /nowhere/shell ");
+	assert_string_equal(known_of(machine, 10, machine->time + 1), "");
+	assert_string_equal(known_of(machine, 11, machine->time + 1), "shell /nowhere/shell ");
+	exec(machine, 11, "tool");
+	assert_string_equal(known_of(machine, 11, machine->time), "tool /nowhere/tool ");
 }
 
 static void weeks_of_processes_stay_bounded(void **state)
 {
-	struct world *world = *state;
+	struct machine_state *machine = *state;
 	uint32_t pid = 100;
 	char name[16];
 
-	life_event(world, PERF_RECORD_FORK, 11, 10);
-	for (; pid < 100 + 2 * MOST_ENDED_FACTS; pid++) {
+	life_event(machine, PERF_RECORD_FORK, 11, 10);
+	for (; pid < 100 + 2 * MAX_ENDED_TASK_EVENTS; pid++) {
 		text_format(name, sizeof(name), "job%u", pid % 50);
-		life_event(world, PERF_RECORD_FORK, pid, 10);
-		exec(world, pid, name);
-		life_event(world, PERF_RECORD_EXIT, pid, 10);
-		assert_in_range(world->tasks.fact_count, 0, MOST_ENDED_FACTS + 10);
+		life_event(machine, PERF_RECORD_FORK, pid, 10);
+		exec(machine, pid, name);
+		life_event(machine, PERF_RECORD_EXIT, pid, 10);
+		assert_in_range(machine->tasks.task_event_count, 0, MAX_ENDED_TASK_EVENTS + 10);
 	}
-	assert_int_equal(world->tasks.threads.count, 2);
-	assert_int_equal(world->tasks.processes.count, 2);
-	assert_string_equal(known_of(world, 11, 0), "shell /nowhere/shell ");
-	assert_string_equal(known_of(world, (int32_t)pid - 1, 0), "shell job49 /nowhere/job49 ");
-	assert_string_equal(known_of(world, 100, 0), "");
+	assert_int_equal(machine->tasks.threads.count, 2);
+	assert_int_equal(machine->tasks.processes.count, 2);
+	assert_string_equal(known_of(machine, 11, 0), "shell /nowhere/shell ");
+	assert_string_equal(known_of(machine, (int32_t)pid - 1, 0), "shell job49 /nowhere/job49 ");
+	assert_string_equal(known_of(machine, 100, 0), "");
 }
 
 /* No process can have this number, so it stands for one whose EXIT record was missed. */
 static void tidying_ends_what_vanished_unseen(void **state)
 {
-	struct world *world = *state;
+	struct machine_state *machine = *state;
 
-	life_event(world, PERF_RECORD_FORK, INT32_MAX, 10);
-	assert_string_equal(known_of(world, INT32_MAX, world->time + 2), "shell /nowhere/shell ");
-	tasks_tidy(&world->tasks, world->time + 1);
-	assert_string_equal(known_of(world, INT32_MAX, world->time + 2), "");
+	life_event(machine, PERF_RECORD_FORK, INT32_MAX, 10);
+	assert_string_equal(known_of(machine, INT32_MAX, machine->time + 2),
+			    "shell /nowhere/shell ");
+	tasks_tidy(&machine->tasks, machine->time + 1);
+	assert_string_equal(known_of(machine, INT32_MAX, machine->time + 2), "");
 }
 
 static void add_poke(struct code_changes *changes, uint64_t address, uint16_t size, uint64_t time)
@@ -161,7 +162,7 @@ static void add_poke(struct code_changes *changes, uint64_t address, uint16_t si
 	bytes_add_u16(&record, size);
 	bytes_add_u16(&record, size);
 	bytes_add_zeros(&record, 12);
-	record_end(&record, start, STAMP_FIELDS, &(struct stamp){ .time = time });
+	record_end(&record, start, SAMPLE_ID_FIELDS, &(struct sample_id){ .time = time });
 	code_changes_add(changes, &record);
 	bytes_free(&record);
 }
@@ -172,7 +173,7 @@ static void old_code_changes_stay_while_they_are_in_effect(void **state)
 	struct code_changes changes = { 0 };
 	struct bytes written = { 0 };
 	struct record record;
-	struct stamp stamp;
+	struct sample_id sample_id;
 	char times[100] = "";
 
 	(void)state;
@@ -184,9 +185,9 @@ static void old_code_changes_stay_while_they_are_in_effect(void **state)
 	assert_in_range(changes.records.size, 1, 9 * MIB);
 	code_changes_write(&changes, 499999, 77, &written);
 	FOR_EACH_RECORD (record, &written) {
-		assert_true(record_stamp(&record, STAMP_FIELDS, &stamp));
-		assert_int_equal(stamp.id, 77);
-		text_append(times, sizeof(times), "%d ", (int)stamp.time);
+		assert_true(record_sample_id(&record, SAMPLE_ID_FIELDS, &sample_id));
+		assert_int_equal(sample_id.id, 77);
+		text_append(times, sizeof(times), "%d ", (int)sample_id.time);
 	}
 	assert_string_equal(times, "2 3 499998 499999 500000 ");
 	bytes_free(&written);

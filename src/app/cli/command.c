@@ -196,11 +196,11 @@ static struct option *getopt_tables(const struct command *command, char *letters
 static bool check_operands(const struct command *command, const struct operands *operands,
 			   struct error *err)
 {
-	if (operands->count < command->least_operands)
+	if (operands->count < command->min_operands)
 		error_set_usage(err, "'%s' needs %s", command->name, command->operands);
-	else if (operands->count > command->most_operands)
+	else if (operands->count > command->max_operands)
 		error_set_usage(err, "'%s' is one argument too many",
-				operands->words[command->most_operands]);
+				operands->words[command->max_operands]);
 	else
 		return true;
 	return point_to_help(command, err);

@@ -37,8 +37,8 @@ struct command {
 	const struct command_option *options;
 	/* ARGV[0] is the command's name. Returns the exit status. */
 	int (*run)(const struct command *command, int argc, char **argv);
-	size_t least_operands;
-	size_t most_operands;
+	size_t min_operands;
+	size_t max_operands;
 	bool runs_program; /* the first operand ends the options */
 };
 

@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "store/folder.h"
-#include "store/trust.h"
+#include "store/ring/folder.h"
+#include "store/ring/trust.h"
 
 static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP };
 static const char *unfinished;

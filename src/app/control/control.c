@@ -154,16 +154,16 @@ char *control_write_answer(json_t *result, const struct error *err)
 				 json_text(err->remedy)));
 }
 
-static int connect_to(const char *ring, int patience_s, struct error *err)
+static int connect_to(const char *ring, int timeout_s, struct error *err)
 {
 	int folder = open(ring, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = control_address(folder);
-	struct timeval patience = { .tv_sec = patience_s };
+	struct timeval timeout = { .tv_sec = timeout_s };
 	int errnum = 0;
 
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) != 0 ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) != 0 ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) != 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) != 0 ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
 		errnum = errno;
 		file_close(&fd);
@@ -198,14 +198,14 @@ static json_t *exchange(int fd, const char *line)
 	return json;
 }
 
-json_t *control_ask_briefly(const char *ring, json_t *request, int patience_s, struct error *err)
+json_t *control_ask_briefly(const char *ring, json_t *request, int timeout_s, struct error *err)
 {
 	char *line = to_line(request);
-	int fd = connect_to(ring, patience_s, err);
+	int fd = connect_to(ring, timeout_s, err);
 	json_t *answer = fd < 0 ? NULL : exchange(fd, line);
 	json_t *result = json_incref(json_object_get(answer, "result"));
 
-	if (fd >= 0 && !answer && patience_s && errno == EAGAIN) {
+	if (fd >= 0 && !answer && timeout_s && errno == EAGAIN) {
 		error_set(err, "the recording on the ring %s does not answer", ring);
 		error_set_remedy(err, "see whether its process is stopped");
 		err->errnum = EAGAIN;

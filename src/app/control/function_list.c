@@ -54,11 +54,11 @@ static void drop_repeats(struct function_list *list)
 	list->count = kept;
 }
 
-static void *ask(struct chore *chore, const void *arguments)
+static void *ask(struct job *job, const void *arguments)
 {
 	const struct function_query *query = arguments;
 	json_t *result =
-		control_ask(query->ring, control_write_request(&query->request), &chore->err);
+		control_ask(query->ring, control_write_request(&query->request), &job->err);
 	const json_t *functions = json_object_get(result, "functions");
 	struct function_list list = { 0 };
 
@@ -72,7 +72,7 @@ static void *ask(struct chore *chore, const void *arguments)
 			must_strdup(json_plain(function, "object").text)
 		};
 	}
-	list.left_out = excess(json_count_at(result, "count"), list.count);
+	list.left_out = sub_sat(json_count_at(result, "count"), list.count);
 	json_decref(result);
 	sort_each_object(&list);
 	drop_repeats(&list);
@@ -89,12 +89,12 @@ static void free_list(void *result)
 	free(list);
 }
 
-struct chore *function_list_start(const char *ring, const char *part)
+struct job *function_list_start(const char *ring, const char *part)
 {
-	static const struct chore_ops ops = { "Reading symbols", false, ask, free_list };
+	static const struct job_ops ops = { "Reading symbols", false, ask, free_list };
 	struct function_query query = { .request.kind = REQUEST_FUNCTIONS };
 
 	text_copy(query.ring, sizeof(query.ring), ring);
 	text_copy(query.request.text, sizeof(query.request.text), part);
-	return chore_start(&ops, NULL, &query, sizeof(query));
+	return job_start(&ops, NULL, &query, sizeof(query));
 }

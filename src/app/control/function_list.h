@@ -2,7 +2,7 @@
 #ifndef APP_CONTROL_FUNCTION_LIST_H
 #define APP_CONTROL_FUNCTION_LIST_H
 
-#include "app/saved/chore.h"
+#include "app/saved/job.h"
 
 struct listed_function {
 	char *name;
@@ -16,6 +16,6 @@ struct function_list {
 };
 
 /* A chore whose result is the list of those with PART in their names, for the recording on RING. */
-struct chore *function_list_start(const char *ring, const char *part);
+struct job *function_list_start(const char *ring, const char *part);
 
 #endif

@@ -24,7 +24,7 @@ struct log {
 	struct queue own;
 	struct queue output;
 	uint64_t count;
-	int bell;
+	int wakeup_fd;
 };
 
 struct log *log_new(void)
@@ -33,13 +33,13 @@ struct log *log_new(void)
 
 	pthread_mutex_init(&log->lock, NULL);
 	log->own = log->output = QUEUE_OF(struct kept_line);
-	log->bell = bell_new();
+	log->wakeup_fd = wakeup_fd_new();
 	return log;
 }
 
-static void trim(struct queue *queue, size_t most)
+static void trim(struct queue *queue, size_t max)
 {
-	for (; queue->count > most; queue_pop(queue))
+	for (; queue->count > max; queue_pop(queue))
 		free(((struct kept_line *)queue_oldest(queue))->text);
 }
 
@@ -51,7 +51,7 @@ void log_free(struct log *log)
 	trim(&log->output, 0);
 	queue_free(&log->own);
 	queue_free(&log->output);
-	file_close(&log->bell);
+	file_close(&log->wakeup_fd);
 	free(log);
 }
 
@@ -62,7 +62,7 @@ void log_add_at(struct log *log, enum log_kind kind, uint64_t wall_ns, const cha
 	pthread_mutex_lock(&log->lock);
 	queue_push(queue, &(struct kept_line){ ++log->count, wall_ns, kind, must_strdup(text) });
 	trim(queue, LOG_LINES);
-	bell_ring(log->bell);
+	wakeup_fd_signal(log->wakeup_fd);
 	pthread_mutex_unlock(&log->lock);
 }
 
@@ -77,7 +77,7 @@ void log_add(struct log *log, enum log_kind kind, const char *format, ...)
 	log_add_at(log, kind, clock_wall_ns(), line.text);
 }
 
-void log_hear(void *log, bool is_warning, const char *text)
+void log_notify(void *log, bool is_warning, const char *text)
 {
 	log_add(log, is_warning ? LOG_WARNING : LOG_NOTICE, "%s", text);
 }
@@ -115,7 +115,7 @@ static bool find_line(struct log *log, uint64_t after, struct log_line *line, bo
 		*line = (struct log_line){ entry->number, entry->wall_ns, entry->kind, "" };
 		text_copy(line->text, sizeof(line->text), entry->text);
 	} else if (clears) {
-		bell_clear(log->bell);
+		wakeup_fd_clear(log->wakeup_fd);
 	}
 	pthread_mutex_unlock(&log->lock);
 	return entry != NULL;
@@ -133,17 +133,17 @@ bool log_peek(struct log *log, uint64_t after, struct log_line *line)
 
 int log_fd(const struct log *log)
 {
-	return log->bell;
+	return log->wakeup_fd;
 }
 
 uint64_t log_print(struct log *log, uint64_t after, int verbosity)
 {
-	enum log_kind least = verbosity > 0 ? LOG_DETAIL : verbosity < 0 ? LOG_ERROR : LOG_NOTICE;
+	enum log_kind min = verbosity > 0 ? LOG_DETAIL : verbosity < 0 ? LOG_ERROR : LOG_NOTICE;
 	struct log_line line;
 	char plain[4 * sizeof(line.text)];
 
 	for (; log_next(log, after, &line); after = line.number)
-		if (line.kind >= least && line.kind != LOG_OUTPUT)
+		if (line.kind >= min && line.kind != LOG_OUTPUT)
 			(void)fprintf(stderr, "auxtop: %s%s\n",
 				      line.kind == LOG_WARNING ? "warning: " : "",
 				      text_plain(plain, sizeof(plain), line.text));

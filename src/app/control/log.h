@@ -39,7 +39,7 @@ void log_add(struct log *log, enum log_kind kind, const char *format, ...) PRINT
 void log_add_at(struct log *log, enum log_kind kind, uint64_t wall_ns, const char *text);
 
 /* Hears capture's notices and warnings; LOG is the context. */
-void log_hear(void *log, bool is_warning, const char *text);
+void log_notify(void *log, bool is_warning, const char *text);
 
 /* Adds the cause, then the remedy, as one line. */
 void log_add_error(struct log *log, enum log_kind kind, const struct error *err);

@@ -15,17 +15,17 @@
 #define EAGER_NS (50 * NS_PER_MS)
 
 enum {
-	PATIENCE_S = 2,
+	TIMEOUT_S = 2,
 	EAGER_LOOKS = 8, /* after a request, whose outcome is awaited */
-	MOST_REQUESTS = 64,
+	MAX_REQUESTS = 64,
 };
 
 struct remote {
 	const char *ring;
 	struct log *log;
 	pthread_t thread;
-	int bell;
-	int stopping_bell;
+	int wakeup_fd;
+	int stopping_fd;
 	uint64_t last_line; /* by the recording's numbers */
 	bool silent;
 
@@ -44,7 +44,7 @@ static bool look(struct remote *remote, uint64_t watch_ns, uint32_t changes_sent
 				   .interval_ns = watch_ns,
 				   .after = remote->last_line };
 	json_t *result =
-		control_ask_briefly(remote->ring, control_write_request(&request), PATIENCE_S, err);
+		control_ask_briefly(remote->ring, control_write_request(&request), TIMEOUT_S, err);
 	const json_t *lines = json_object_get(result, "log");
 	struct log_line line;
 
@@ -79,8 +79,8 @@ static bool send_next(struct remote *remote, uint32_t *changes_sent)
 		return false;
 	request.no_wait = true;
 	*changes_sent += request.kind == REQUEST_TUNE;
-	result = control_ask_briefly(remote->ring, control_write_request(&request), PATIENCE_S,
-				     &err);
+	result =
+		control_ask_briefly(remote->ring, control_write_request(&request), TIMEOUT_S, &err);
 	if (!result)
 		log_add_error(remote->log, LOG_ERROR, &err);
 	json_decref(result);
@@ -97,7 +97,7 @@ static void *follow(void *context)
 		uint64_t watch_ns, wait_ns;
 		bool closing;
 
-		bell_clear(remote->bell);
+		wakeup_fd_clear(remote->wakeup_fd);
 		while (send_next(remote, &changes_sent))
 			eager = EAGER_LOOKS;
 		pthread_mutex_lock(&remote->lock);
@@ -116,11 +116,11 @@ static void *follow(void *context)
 			log_add_error(remote->log, LOG_WARNING, &err);
 		}
 		wait_ns = eager ? EAGER_NS : watch_ns ? min_u64(watch_ns, NS_PER_S) : UNWATCHED_NS;
-		poll(&(struct pollfd){ .fd = remote->bell, .events = POLLIN }, 1,
+		poll(&(struct pollfd){ .fd = remote->wakeup_fd, .events = POLLIN }, 1,
 		     (int)(wait_ns / NS_PER_MS));
 	}
 	remote->ended = true;
-	bell_ring(remote->stopping_bell);
+	wakeup_fd_signal(remote->stopping_fd);
 	return NULL;
 }
 
@@ -129,8 +129,8 @@ static void release(struct remote *remote)
 	status_free(&remote->status);
 	queue_free(&remote->requests);
 	log_free(remote->log);
-	file_close(&remote->bell);
-	file_close(&remote->stopping_bell);
+	file_close(&remote->wakeup_fd);
+	file_close(&remote->stopping_fd);
 	free(remote);
 }
 
@@ -140,8 +140,8 @@ struct remote *remote_open(const char *ring, struct error *err)
 
 	remote->ring = ring;
 	remote->log = log_new();
-	remote->bell = bell_new();
-	remote->stopping_bell = bell_new();
+	remote->wakeup_fd = wakeup_fd_new();
+	remote->stopping_fd = wakeup_fd_new();
 	remote->requests = QUEUE_OF(struct request);
 	pthread_mutex_init(&remote->lock, NULL);
 	if (look(remote, 0, 0, err) && thread_start(&remote->thread, "remote", follow, remote, err))
@@ -157,7 +157,7 @@ bool remote_close(struct remote *remote)
 	pthread_mutex_lock(&remote->lock);
 	remote->closing = true;
 	pthread_mutex_unlock(&remote->lock);
-	bell_ring(remote->bell);
+	wakeup_fd_signal(remote->wakeup_fd);
 	pthread_join(remote->thread, NULL);
 	running = !remote->ended;
 	release(remote);
@@ -169,12 +169,12 @@ void remote_submit(struct remote *remote, const struct request *request)
 	bool queued;
 
 	pthread_mutex_lock(&remote->lock);
-	queued = remote->requests.count < MOST_REQUESTS;
+	queued = remote->requests.count < MAX_REQUESTS;
 	if (queued)
 		queue_push(&remote->requests, request);
 	remote->unconfirmed_changes += queued && request->kind == REQUEST_TUNE;
 	pthread_mutex_unlock(&remote->lock);
-	bell_ring(remote->bell);
+	wakeup_fd_signal(remote->wakeup_fd);
 	if (!queued)
 		log_add(remote->log, LOG_ERROR,
 			"a request was dropped: the recording does not answer");
@@ -185,7 +185,7 @@ void remote_watch(struct remote *remote, uint64_t interval_ns)
 	pthread_mutex_lock(&remote->lock);
 	remote->watch_ns = interval_ns;
 	pthread_mutex_unlock(&remote->lock);
-	bell_ring(remote->bell);
+	wakeup_fd_signal(remote->wakeup_fd);
 }
 
 void remote_status(struct remote *remote, struct status *status)
@@ -203,5 +203,5 @@ struct log *remote_log(struct remote *remote)
 
 int remote_stopping_fd(const struct remote *remote)
 {
-	return remote->stopping_bell;
+	return remote->stopping_fd;
 }

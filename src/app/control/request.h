@@ -37,7 +37,7 @@ struct request {
 };
 
 /* Where answers go. Any thread may call it; it takes over RESULT, which is NULL with an ERR. */
-struct answerer {
+struct reply_sink {
 	void (*answer)(void *context, uint64_t ticket, json_t *result, const struct error *err);
 	void *context;
 };

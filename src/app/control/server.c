@@ -30,16 +30,16 @@ struct client {
 struct server {
 	int folder;
 	int listener;
-	int bell;
+	int wakeup_fd;
 	uid_t owner;
 	pthread_mutex_t lock; /* for the clients' tickets and answers */
-	struct client clients[MOST_CLIENTS];
+	struct client clients[MAX_CLIENTS];
 	uint64_t tickets;
 };
 
 #define FOR_EACH_CLIENT(client, server)                                                            \
 	for (struct client * (client) = (server)->clients;                                         \
-	     (client) < (server)->clients + MOST_CLIENTS; (client)++)
+	     (client) < (server)->clients + MAX_CLIENTS; (client)++)
 
 static bool listen_in(struct server *server, const struct ring *ring)
 {
@@ -71,7 +71,7 @@ struct server *server_open(const struct ring *ring, struct error *err)
 	FOR_EACH_CLIENT (client, server)
 		client->fd = -1;
 	server->folder = ring_folder_fd(ring);
-	server->bell = bell_new();
+	server->wakeup_fd = wakeup_fd_new();
 	server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (server->listener >= 0 && listen_in(server, ring))
 		return server;
@@ -90,7 +90,7 @@ void server_answer(struct server *server, uint64_t ticket, json_t *result, const
 		if (ticket && client->ticket == ticket && !client->answer) {
 			client->answer = line;
 			line = NULL;
-			bell_ring(server->bell);
+			wakeup_fd_signal(server->wakeup_fd);
 		}
 	}
 	pthread_mutex_unlock(&server->lock);
@@ -123,15 +123,15 @@ static struct client *make_room(struct server *server)
 		if (client->request && (!oldest || client->ticket < oldest->ticket))
 			oldest = client;
 	}
-	return silent > MOST_CLIENTS / 2 ? oldest : NULL;
+	return silent > MAX_CLIENTS / 2 ? oldest : NULL;
 }
 
 void server_fill_fds(struct server *server, struct pollfd *fds)
 {
-	bell_clear(server->bell);
+	wakeup_fd_clear(server->wakeup_fd);
 	*fds++ = (struct pollfd){ .fd = make_room(server) ? server->listener : -1,
 				  .events = POLLIN };
-	*fds++ = (struct pollfd){ .fd = server->bell, .events = POLLIN };
+	*fds++ = (struct pollfd){ .fd = server->wakeup_fd, .events = POLLIN };
 	pthread_mutex_lock(&server->lock);
 	FOR_EACH_CLIENT (client, server)
 		*fds++ = (struct pollfd){ .fd = client->fd,
@@ -232,6 +232,6 @@ void server_close(struct server *server, const struct error *err)
 		hang_up(server, client);
 	}
 	file_close(&server->listener);
-	file_close(&server->bell);
+	file_close(&server->wakeup_fd);
 	free(server);
 }

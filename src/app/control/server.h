@@ -6,11 +6,11 @@
 #include <stddef.h>
 
 #include "app/control/request.h"
-#include "store/ring.h"
+#include "store/ring/ring.h"
 
 enum {
-	MOST_CLIENTS = 128,
-	SERVER_FDS = MOST_CLIENTS + 2,
+	MAX_CLIENTS = 128,
+	SERVER_FDS = MAX_CLIENTS + 2,
 };
 
 struct server;

@@ -43,7 +43,7 @@ struct status {
 	uint64_t outranked; /* snapshots that --keep-worst did not keep */
 	char trouble[256];  /* why saving fails at present, or empty */
 
-	struct trigger_status triggers[MOST_TRIGGERS];
+	struct trigger_status triggers[MAX_TRIGGERS];
 	uint32_t trigger_count;
 
 	struct reading *readings;

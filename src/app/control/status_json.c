@@ -287,7 +287,7 @@ void status_from_wire(const json_t *json, struct status *status)
 		for (size_t k = 0; k < reading->recent_count; k++)
 			read_fields(aux_fields, json_array_get(recent, k), &reading->recent[k]);
 	}
-	status->trigger_count = (uint32_t)min_u64(json_array_size(triggers), MOST_TRIGGERS);
+	status->trigger_count = (uint32_t)min_u64(json_array_size(triggers), MAX_TRIGGERS);
 	for (size_t i = 0; i < status->trigger_count; i++)
 		read_fields(trigger_fields, json_array_get(triggers, i), &status->triggers[i]);
 }

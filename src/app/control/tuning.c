@@ -29,41 +29,41 @@ bool tuning_parse(const char *word, struct tuning *tuning, struct error *err)
 				"mode=snapshot, sample or full");
 }
 
-bool tuning_apply(const struct tuning *tuning, const struct plan *plan, struct wish *wish,
-		  struct error *err)
+bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
+		  struct record_options *options, struct error *err)
 {
 	struct tuning_limits limits = tuning_limits_of_plan(plan);
 
-	if (tuning->sample_size && !limits.sample.most) {
+	if (tuning->sample_size && !limits.sample.max) {
 		error_set(err, "%s has no sample size", plan->source_name);
 		return fail_remedy(err, plan->source
 						? "only Intel PT attaches trace to samples"
 						: "change how often stacks are sampled: rate=HZ");
 	}
-	if (tuning->frequency && !limits.frequency.most) {
+	if (tuning->frequency && !limits.frequency.max) {
 		error_set(err, "%s has no sampling rate", plan->source_name);
 		return fail_remedy(err, "only sampled stacks have one");
 	}
 	if (tuning->buffer_size)
-		wish->buffer_size = tuning->buffer_size;
+		options->buffer_size = tuning->buffer_size;
 	if (tuning->snapshot_size)
-		wish->snapshot_size = tuning->snapshot_size;
+		options->snapshot_size = tuning->snapshot_size;
 	/* A snapshot size that covers the whole buffer goes on doing so as the buffer changes. */
 	if (tuning->snapshot_size
-		    ? wish->snapshot_size == wish->buffer_size
-		    : wish->snapshot_size >= min_u64(wish->buffer_size, plan->buffer_size))
-		wish->snapshot_size = 0;
+		    ? options->snapshot_size == options->buffer_size
+		    : options->snapshot_size >= min_u64(options->buffer_size, plan->buffer_size))
+		options->snapshot_size = 0;
 	if (tuning->sample_size) {
-		wish->sample_size = tuning->sample_size;
-		wish->retuned_sample = true;
+		options->sample_size = tuning->sample_size;
+		options->retuned_sample = true;
 	}
 	if (tuning->frequency) {
-		wish->frequency = tuning->frequency;
-		wish->retuned_frequency = true;
+		options->frequency = tuning->frequency;
+		options->retuned_frequency = true;
 	}
 	if (tuning->has_mode) {
-		wish->mode = tuning->mode;
-		wish->retuned_mode = true;
+		options->mode = tuning->mode;
+		options->retuned_mode = true;
 	}
 	return true;
 }
@@ -84,17 +84,17 @@ struct tuning tuning_of_plan(const struct plan *plan)
 
 struct tuning_limits tuning_limits_of_plan(const struct plan *plan)
 {
-	struct tuning_limits limits = { .buffer = { plan->least_buffer, plan->most_buffer },
-					.snapshot = { LEAST_SNAPSHOT, plan->buffer_size },
+	struct tuning_limits limits = { .buffer = { plan->min_buffer, plan->max_buffer },
+					.snapshot = { MIN_SNAPSHOT, plan->buffer_size },
 					.modes = { [MODE_SNAPSHOT] = true, [MODE_FULL] = true } };
 
 	if (plan->source && plan->source->can_sample) {
-		limits.sample = (struct size_range){ LEAST_SAMPLE,
+		limits.sample = (struct size_range){ MIN_SAMPLE,
 						     min_u64(LARGEST_SAMPLE, plan->buffer_size) };
 		limits.modes[MODE_SAMPLE] = true;
 	}
 	if (!plan->source && plan->list.events[0].attr.attr.freq)
-		limits.frequency = (struct size_range){ 1, plan->most_frequency };
+		limits.frequency = (struct size_range){ 1, plan->max_frequency };
 	return limits;
 }
 

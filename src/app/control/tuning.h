@@ -8,7 +8,7 @@
 #include "base/snapshot.h"
 
 struct plan;
-struct wish;
+struct record_options;
 
 /* In a request, a size of 0 means "as it is". */
 struct tuning {
@@ -20,11 +20,11 @@ struct tuning {
 	enum mode mode;
 };
 
-/* The range of each size. One whose MOST is 0 does not apply to this source. */
+/* The range of each size. One whose MAX is 0 does not apply to this source. */
 struct tuning_limits {
 	struct size_range {
-		uint64_t least;
-		uint64_t most;
+		uint64_t min;
+		uint64_t max;
 	} buffer, snapshot, sample, frequency;
 	bool modes[3]; /* by enum mode */
 };
@@ -32,9 +32,9 @@ struct tuning_limits {
 /* Adds "buffer=8M", "snapshot=1M", "sample=4K", "rate=499" or "mode=full"; a usage error if not. */
 bool tuning_parse(const char *word, struct tuning *tuning, struct error *err);
 
-/* Changes WISH, from which PLAN was made. Fails for a size that the source does not have. */
-bool tuning_apply(const struct tuning *tuning, const struct plan *plan, struct wish *wish,
-		  struct error *err);
+/* Changes OPTIONS, from which PLAN was made. Fails for a size that the source does not have. */
+bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
+		  struct record_options *options, struct error *err);
 
 struct tuning tuning_of_plan(const struct plan *plan);
 struct tuning_limits tuning_limits_of_plan(const struct plan *plan);

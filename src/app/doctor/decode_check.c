@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/triggers/triggers.h"
-#include "decode/spans.h"
+#include "decode/analysis/spans.h"
 
 /* Far less than the call takes on any CPU. */
 #define SLOW_THRESHOLD "10us"
@@ -24,7 +24,7 @@ enum {
 };
 
 /* What the decoded snapshot says of one of the timed functions. */
-struct sighting {
+struct rate_sample {
 	uint64_t calls;
 	struct call_span call; /* the last of them */
 	uint64_t samples;
@@ -40,7 +40,7 @@ struct check {
 	struct timed_call call;
 
 	enum content content;
-	struct sighting seen[TIMED_FUNCTIONS];
+	struct rate_sample seen[TIMED_FUNCTIONS];
 	char gaps[200]; /* for the detail: "; 2 bad gaps" and so on */
 };
 
@@ -51,7 +51,7 @@ static bool note_firing(void *context, const struct firing *firing)
 }
 
 /* NULL for any other function. */
-static struct sighting *sighting_of(struct check *check, const struct function *function)
+static struct rate_sample *rate_sample_of(struct check *check, const struct function *function)
 {
 	for (size_t i = 0; function && function->name && i < TIMED_FUNCTIONS; i++)
 		if (strcmp(function->name, timed_function_names[i]) == 0)
@@ -61,7 +61,7 @@ static struct sighting *sighting_of(struct check *check, const struct function *
 
 static bool take_span(void *context, const struct call_span *span, struct error *err)
 {
-	struct sighting *seen = sighting_of(context, span->function);
+	struct rate_sample *seen = rate_sample_of(context, span->function);
 
 	(void)err;
 	if (seen) {
@@ -73,7 +73,7 @@ static bool take_span(void *context, const struct call_span *span, struct error 
 
 static bool take_event(void *context, const struct traced_event *event, struct error *err)
 {
-	struct sighting *seen = sighting_of(context, event->function);
+	struct rate_sample *seen = rate_sample_of(context, event->function);
 
 	(void)err;
 	if (!seen || (event->kind != TRACED_SAMPLE && event->kind != TRACED_OPERATION))
@@ -98,7 +98,7 @@ static bool decode_snapshot(struct check *check, struct error *err)
 		return false;
 	check->content = decoding->content;
 	for (size_t i = 0; i < TIMED_FUNCTIONS; i++)
-		check->seen[i] = (struct sighting){ .first_ns = UNKNOWN };
+		check->seen[i] = (struct rate_sample){ .first_ns = UNKNOWN };
 	done = spans_walk(decoding, &options, &handlers, &result, err);
 	check->gaps[0] = '\0';
 	for (enum gap_reason reason = GAP_MISSING; reason < GAP_REASONS; reason++)
@@ -122,7 +122,7 @@ static bool trace_call(struct check *check, struct error *err)
 	while (check->probed && !check->fired_call_ns && clock_monotonic_ns() < deadline_ns)
 		capture_wait(trial->capture, -1, NS_PER_MS, false);
 	snapshot_free(trial->snapshot);
-	trial->snapshot = capture_snapshot(trial->capture, (struct taking){ 0 });
+	trial->snapshot = capture_snapshot(trial->capture, (struct snapshot_flags){ 0 });
 	capture_complete(trial->capture, trial->snapshot);
 	return decode_snapshot(check, err);
 }
@@ -156,7 +156,7 @@ static uint64_t duration_of(const struct call_span *span)
 static bool has_right_shape(const struct check *check, enum timed_function function)
 {
 	const struct call_span *outer = &check->seen[TIMED_CALL].call;
-	const struct sighting *seen = &check->seen[function];
+	const struct rate_sample *seen = &check->seen[function];
 
 	return seen->calls == 1 && seen->call.whole &&
 	       seen->call.level == outer->level + (function != TIMED_CALL) &&
@@ -202,7 +202,7 @@ static enum verdict judge_samples(const struct check *check)
 	uint64_t many = check->seen[TIMED_LONG_PART].samples;
 
 	for (enum timed_function i = TIMED_SHORT_PART; i < TIMED_FUNCTIONS; i++) {
-		uint64_t ns = excess(check->seen[i].last_ns, check->seen[i].first_ns);
+		uint64_t ns = sub_sat(check->seen[i].last_ns, check->seen[i].first_ns);
 
 		if (ns > check->call.timings[i].outside_ns + tolerance(ns))
 			return say_duration(check, FAILED, i, ns, "its samples");
@@ -267,16 +267,17 @@ static enum verdict run_check(struct check *check)
 enum verdict check_decoding(struct trial *trial)
 {
 	struct check check = { .trial = trial };
-	struct wish wish = { .target = { .tids = &trial->workload.tid, .tid_count = 1 },
-			     .buffer_size = BUFFER_SIZE,
-			     .may_shrink = true };
-	struct triggers_setup setup = { .target = wish.target,
+	struct record_options options = { .target = { .tids = &trial->workload.tid,
+						      .tid_count = 1 },
+					  .buffer_size = BUFFER_SIZE,
+					  .may_shrink = true };
+	struct triggers_setup setup = { .target = options.target,
 					.gate = { .fire = note_firing, .context = &check } };
 	enum verdict verdict;
 
 	check.triggers = triggers_new(&setup, true);
-	wish.watcher = triggers_watcher(check.triggers);
-	verdict = trial_begin(trial, wish) ? run_check(&check) : FAILED;
+	options.watcher = triggers_watcher(check.triggers);
+	verdict = trial_begin(trial, options) ? run_check(&check) : FAILED;
 	/* The capture reports to the triggers for as long as it is open. */
 	capture_free(trial->capture);
 	trial->capture = NULL;

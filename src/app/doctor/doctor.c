@@ -168,10 +168,10 @@ static bool judge_selftest(const json_t *survey, struct error *err)
 
 static bool may_trace_machine(struct error *err)
 {
-	struct rights rights;
+	struct privileges privileges;
 
-	rights_find(&rights);
-	return !rights.whole_cpus || refusal_of_rights(&rights, NEED_WHOLE_CPUS, err);
+	privileges_find(&privileges);
+	return !privileges.whole_cpus || refusal_of_privileges(&privileges, NEED_WHOLE_CPUS, err);
 }
 
 static int run_doctor(const struct command *command, int argc, char **argv)

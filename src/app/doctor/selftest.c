@@ -18,14 +18,14 @@
  */
 static struct buffer_summary take(struct trial *trial)
 {
-	struct buffer_summary most = { 0 };
+	struct buffer_summary max = { 0 };
 
 	snapshot_free(trial->snapshot);
-	trial->snapshot = capture_snapshot(trial->capture, (struct taking){ 0 });
+	trial->snapshot = capture_snapshot(trial->capture, (struct snapshot_flags){ 0 });
 	for (size_t i = 0; i < trial->snapshot->summary.buffer_count; i++)
-		if (!i || trial->snapshot->summary.buffers[i].bytes > most.bytes)
-			most = trial->snapshot->summary.buffers[i];
-	return most;
+		if (!i || trial->snapshot->summary.buffers[i].bytes > max.bytes)
+			max = trial->snapshot->summary.buffers[i];
+	return max;
 }
 
 /* In short slices, since a buffer that is never overwritten must be emptied as it fills. */
@@ -58,7 +58,7 @@ static enum verdict check_default_sizes(struct trial *trial)
 {
 	uint64_t size, limit;
 
-	if (!trial_begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	size = capture_plan(trial->capture)->buffer_size;
 	limit = capture_locked_limit(trial->capture);
@@ -71,7 +71,7 @@ static enum verdict check_partial_save(struct trial *trial)
 {
 	struct buffer_summary got;
 
-	if (!trial_begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	got = work_for(trial, 1);
 	return trial_say(trial,
@@ -87,7 +87,7 @@ static enum verdict check_no_repeats(struct trial *trial)
 	struct buffer_summary wrapped, idle, next;
 	uint64_t size;
 
-	if (!trial_begin(trial, (struct wish){ .buffer_size = trial->small_buffer }))
+	if (!trial_begin(trial, (struct record_options){ .buffer_size = trial->small_buffer }))
 		return FAILED;
 	size = capture_plan(trial->capture)->buffer_size; /* it may have been rounded up */
 	wrapped = work_for(trial, size + size / 4);
@@ -133,7 +133,7 @@ static enum verdict check_aux_records(struct trial *trial)
 	struct reading *readings;
 	size_t count;
 
-	if (!trial_begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	if (!capture_plan(trial->capture)->source)
 		return trial_say(trial, SKIPPED, "sampled stacks have none");
@@ -151,8 +151,8 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 {
 	struct buffer_summary got;
 
-	if (!trial_begin(trial, (struct wish){ .buffer_size = trial->small_buffer,
-					       .snapshot_size = TINY_SNAPSHOT }))
+	if (!trial_begin(trial, (struct record_options){ .buffer_size = trial->small_buffer,
+							 .snapshot_size = TINY_SNAPSHOT }))
 		return FAILED;
 	got = work_for(trial, 4 * TINY_SNAPSHOT);
 	return trial_say(
@@ -164,15 +164,15 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 /* Counts the bytes that A and B both hold. False if any of them differ. */
 static bool chunks_agree(const struct chunk *a, const struct chunk *b, uint64_t *shared)
 {
-	uint64_t start = max_u64(a->position, b->position);
-	uint64_t size =
-		excess(min_u64(a->position + a->bytes.size, b->position + b->bytes.size), start);
+	uint64_t start = max_u64(a->stream_offset, b->stream_offset);
+	uint64_t size = sub_sat(
+		min_u64(a->stream_offset + a->bytes.size, b->stream_offset + b->bytes.size), start);
 
 	if (!size || a->kind == CHUNK_SIDEBAND || a->kind != b->kind || a->buffer != b->buffer)
 		return true;
 	*shared += size;
-	return memcmp(extent_memory(&a->bytes) + (start - a->position),
-		      extent_memory(&b->bytes) + (start - b->position), size) == 0;
+	return memcmp(extent_memory(&a->bytes) + (start - a->stream_offset),
+		      extent_memory(&b->bytes) + (start - b->stream_offset), size) == 0;
 }
 
 /* A head that the driver published before its trace was flushed would show here. */
@@ -181,7 +181,7 @@ static enum verdict check_running_copy(struct trial *trial)
 	uint64_t shared = 0;
 	bool agree = true;
 
-	if (!trial_begin(trial, (struct wish){ 0 }))
+	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	for (uint64_t run_ns = NS_PER_MS; agree && run_ns <= 64 * NS_PER_MS; run_ns *= 2) {
 		struct snapshot *late;
@@ -190,7 +190,7 @@ static enum verdict check_running_copy(struct trial *trial)
 		usleep((useconds_t)(run_ns / 2 / NS_PER_US));
 		take(trial);
 		workload_wait(&trial->workload);
-		late = capture_snapshot(trial->capture, (struct taking){ .repeats = true });
+		late = capture_snapshot(trial->capture, (struct snapshot_flags){ .repeats = true });
 		/* After laps that nobody counted, the same position is other trace. */
 		if (summary_lost(&late->summary).certainty != CERTAINTY_AT_LEAST)
 			for (size_t i = 0; i < late->chunk_count; i++)
@@ -224,14 +224,14 @@ static bool cpu_yields_trace(struct trial *trial, int cpu)
 
 static enum verdict check_per_cpu(struct trial *trial)
 {
-	struct rights rights;
+	struct privileges privileges;
 	size_t tried = 0;
 
-	rights_find(&rights);
-	if (rights.whole_cpus)
+	privileges_find(&privileges);
+	if (privileges.whole_cpus)
 		return trial_say(trial, SKIPPED, "this user may not trace whole CPUs");
-	if (!trial_begin(trial,
-			 (struct wish){ .target.all_cpus = true, .buffer_size = SMALL_BUFFER }))
+	if (!trial_begin(trial, (struct record_options){ .target.all_cpus = true,
+							 .buffer_size = SMALL_BUFFER }))
 		return FAILED;
 	FOR_EACH_CPU (cpu, &capture_plan(trial->capture)->cpus) {
 		if (!workload_move(&trial->workload, cpu))

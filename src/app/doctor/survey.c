@@ -65,10 +65,12 @@ static json_t *json_pmu(const struct pmu *pmu)
 static bool can_record(const char *event, struct error *err)
 {
 	int32_t self = gettid();
-	struct wish wish = { .events = &(struct event_wish){ .text = event },
-			     .event_count = 1,
-			     .target = { .tids = &self, .tid_count = 1, .per_thread = true } };
-	struct capture *capture = capture_open(&wish, (struct listener){ 0 }, err);
+	struct record_options options = {
+		.events = &(struct event_option){ .text = event },
+		.event_count = 1,
+		.target = { .tids = &self, .tid_count = 1, .per_thread = true }
+	};
+	struct capture *capture = capture_open(&options, (struct listener){ 0 }, err);
 
 	capture_free(capture);
 	return capture != NULL;
@@ -152,12 +154,12 @@ static json_t *json_sources(bool selftest)
 	return list;
 }
 
-static json_t *json_right(const struct rights *rights, int refusal, enum need need)
+static json_t *json_right(const struct privileges *privileges, int refusal, enum need need)
 {
 	struct error err;
 
 	if (refusal)
-		refusal_of_rights(rights, need, &err);
+		refusal_of_privileges(privileges, need, &err);
 	return json_pack("{sbso}", "allowed", !refusal, "obstacle",
 			 json_obstacle(refusal ? &err : NULL));
 }
@@ -167,11 +169,11 @@ json_t *survey_machine(bool selftest)
 	const struct source *best = plan_default_source();
 	struct utsname system = { 0 };
 	json_t *json = json_object();
-	struct rights rights;
+	struct privileges privileges;
 	char cpu[128];
 
 	uname(&system);
-	rights_find(&rights);
+	privileges_find(&privileges);
 	json_object_set_new(json, "version", json_text(AUXTOP_VERSION));
 	json_object_set_new(json, "kernel", json_text(system.release));
 	json_object_set_new(json, "arch", json_text(system.machine));
@@ -180,16 +182,18 @@ json_t *survey_machine(bool selftest)
 	json_object_set_new(json, "page_size", json_count(kernel_page_size()));
 	json_object_set_new(json, "uid", json_count(geteuid()));
 	json_object_set_new(json, "paranoid",
-			    rights.paranoid == PARANOID_UNKNOWN ? json_null()
-								: json_integer(rights.paranoid));
-	json_object_set_new(json, "locked_limit", json_count(rights.locked_limit));
+			    privileges.paranoid == PARANOID_UNKNOWN
+				    ? json_null()
+				    : json_integer(privileges.paranoid));
+	json_object_set_new(json, "locked_limit", json_count(privileges.locked_limit));
 	json_object_set_new(json, "open_files_limit", json_count((uint64_t)sysconf(_SC_OPEN_MAX)));
-	json_object_set_new(json, "most_frequency", json_count(rights.most_frequency));
+	json_object_set_new(json, "most_frequency", json_count(privileges.max_frequency));
 	json_object_set_new(json, "own_tasks",
-			    json_right(&rights, rights.own_tasks, NEED_OWN_TASKS));
-	json_object_set_new(json, "kernel_code", json_right(&rights, rights.kernel, NEED_KERNEL));
+			    json_right(&privileges, privileges.own_tasks, NEED_OWN_TASKS));
+	json_object_set_new(json, "kernel_code",
+			    json_right(&privileges, privileges.kernel, NEED_KERNEL));
 	json_object_set_new(json, "whole_cpus",
-			    json_right(&rights, rights.whole_cpus, NEED_WHOLE_CPUS));
+			    json_right(&privileges, privileges.whole_cpus, NEED_WHOLE_CPUS));
 	json_object_set_new(json, "default_source", json_text(best ? best->name : "cpu-clock"));
 	json_object_set_new(json, "sources", json_sources(selftest));
 	return json;

@@ -13,18 +13,18 @@ enum verdict trial_say(struct trial *trial, enum verdict verdict, const char *fo
 	return verdict;
 }
 
-bool trial_begin(struct trial *trial, struct wish wish)
+bool trial_begin(struct trial *trial, struct record_options options)
 {
 	struct error err;
 
-	wish.events = &trial->event;
-	wish.event_count = 1;
-	wish.no_switches = !wish.target.tid_count;
-	if (!wish.target.all_cpus && !wish.target.tid_count)
-		wish.target = (struct target){ .tids = &trial->workload.tid,
-					       .tid_count = 1,
-					       .per_thread = true };
-	trial->capture = capture_open(&wish, (struct listener){ 0 }, &err);
+	options.events = &trial->event;
+	options.event_count = 1;
+	options.no_switches = !options.target.tid_count;
+	if (!options.target.all_cpus && !options.target.tid_count)
+		options.target = (struct target){ .tids = &trial->workload.tid,
+						  .tid_count = 1,
+						  .per_thread = true };
+	trial->capture = capture_open(&options, (struct listener){ 0 }, &err);
 	if (!trial->capture)
 		trial_say(trial, FAILED, "%s; %s", err.cause, err.remedy);
 	return trial->capture != NULL;

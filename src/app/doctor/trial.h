@@ -13,7 +13,7 @@ enum verdict {
 
 /* The capture and the snapshot are released after each check. */
 struct trial {
-	struct event_wish event;
+	struct event_option event;
 	uint64_t small_buffer;
 	struct workload workload;
 	struct capture *capture;
@@ -31,9 +31,9 @@ static inline enum verdict passed_if(bool good)
 }
 
 /*
- * Opens the capture with the trial's event. If WISH has no target, it traces the workload's thread
- * into a buffer of its own. On failure the detail says why.
+ * Opens the capture with the trial's event. If OPTIONS has no target, it traces the workload's
+ * thread into a buffer of its own. On failure the detail says why.
  */
-bool trial_begin(struct trial *trial, struct wish wish);
+bool trial_begin(struct trial *trial, struct record_options options);
 
 #endif

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "app/control/status_json.h"
-#include "app/recording/board.h"
-#include "app/recording/inbox.h"
+#include "app/recording/request_queue.h"
+#include "app/recording/shared_status.h"
 #include "app/recording/target_text.h"
 #include "app/recording/timetable.h"
 #include "base/memory.h"
@@ -25,8 +25,8 @@ struct controller {
 	sem_t opened;
 	struct error open_error;
 	uint64_t started_ns;
-	struct inbox inbox;
-	struct board board;
+	struct request_queue request_queue;
+	struct shared_status shared_status;
 	atomic_bool abandoned;
 	_Atomic uint64_t off_since_ns; /* UNKNOWN while it traces */
 
@@ -47,14 +47,16 @@ struct controller {
 static void answer(const struct controller *controller, uint64_t ticket, json_t *result,
 		   const struct error *err)
 {
-	controller->setup.answerer.answer(controller->setup.answerer.context, ticket, result, err);
+	controller->setup.reply_sink.answer(controller->setup.reply_sink.context, ticket, result,
+					    err);
 }
 
 static void refuse(struct controller *controller, const struct request *request,
 		   const struct error *err)
 {
-	board_lock(&controller->board)->refused += request->kind == REQUEST_SNAPSHOT;
-	board_unlock(&controller->board);
+	shared_status_lock(&controller->shared_status)->refused +=
+		request->kind == REQUEST_SNAPSHOT;
+	shared_status_unlock(&controller->shared_status);
 	log_add_error(controller->setup.log, LOG_ERROR, err);
 	answer(controller, request->ticket, NULL, err);
 }
@@ -67,16 +69,16 @@ static void publish(struct controller *controller)
 		controller->off_since_ns = UNKNOWN;
 	else
 		controller->off_since_ns = min_u64(controller->off_since_ns, clock_monotonic_ns());
-	board_post(&controller->board, controller->capture);
-	board_lock(&controller->board)->state =
+	shared_status_publish(&controller->shared_status, controller->capture);
+	shared_status_lock(&controller->shared_status)->state =
 		controller->target_ended ? RECORDING_TARGET_ENDED : state;
-	board_unlock(&controller->board);
+	shared_status_unlock(&controller->shared_status);
 }
 
 static bool queue_has_room(const struct controller *controller)
 {
-	return writer_has_room(controller->setup.writer,
-			       capture_locked_bytes(controller->capture) + QUEUE_SPARE);
+	return disk_writer_has_room(controller->setup.disk_writer,
+				    capture_locked_bytes(controller->capture) + QUEUE_SPARE);
 }
 
 static bool refuse_full_queue(const char *what, struct error *err)
@@ -87,11 +89,11 @@ static bool refuse_full_queue(const char *what, struct error *err)
 }
 
 /* With ONLY_IF_ANY, a snapshot that has neither trace nor loss to tell of gives no file. */
-static void take(struct controller *controller, struct taking taking, const struct request *request,
-		 bool only_if_any)
+static void take(struct controller *controller, struct snapshot_flags snapshot_flags,
+		 const struct request *request, bool only_if_any)
 {
 	uint64_t late_ns = request->fired ? clock_monotonic_ns() - request->firing.time_ns : 0;
-	struct snapshot *snapshot = capture_snapshot(controller->capture, taking);
+	struct snapshot *snapshot = capture_snapshot(controller->capture, snapshot_flags);
 	struct summary *summary = &snapshot->summary;
 
 	summary->gap_ns += controller->unsaved_gap_ns;
@@ -116,18 +118,20 @@ static void take(struct controller *controller, struct taking taking, const stru
 	summary->recording = must_strdup(controller->recording);
 	summary->target = must_strdup(controller->target);
 	controller->has_snapshot = true;
-	writer_submit(controller->setup.writer, controller->capture, snapshot, request->ticket);
+	disk_writer_submit(controller->setup.disk_writer, controller->capture, snapshot,
+			   request->ticket);
 }
 
 /* A trigger's request was let in when there was room, and its moment will not come again. */
 static void take_on_request(struct controller *controller, const struct request *request)
 {
-	struct taking taking = { .repeats = request->whole || controller->setup.settings->whole,
-				 .uncut = request->whole };
+	struct snapshot_flags snapshot_flags = { .repeats = request->whole ||
+							    controller->setup.settings->whole,
+						 .uncut = request->whole };
 	struct error err;
 
 	if (request->fired || queue_has_room(controller)) {
-		take(controller, taking, request, false);
+		take(controller, snapshot_flags, request, false);
 	} else {
 		refuse_full_queue("no snapshot was taken", &err);
 		refuse(controller, request, &err);
@@ -142,14 +146,14 @@ static void end_with(struct controller *controller, int exit_status)
 }
 
 /* Saves what is unsaved, then opens new events. */
-static bool reopen(struct controller *controller, const struct wish *wish,
+static bool reopen(struct controller *controller, const struct record_options *options,
 		   const struct request *why, struct error *err)
 {
 	enum retuning outcome;
 
 	capture_pause(controller->capture, true);
-	take(controller, (struct taking){ .uncut = true }, why, true);
-	outcome = capture_retune(controller->capture, wish, true, err);
+	take(controller, (struct snapshot_flags){ .uncut = true }, why, true);
+	outcome = capture_retune(controller->capture, options, true, err);
 	if (outcome == RETUNE_BROKEN) {
 		error_prefix(err, "the recording ends, since its events cannot be opened again");
 		end_with(controller, EXIT_FAILED);
@@ -163,21 +167,21 @@ static bool reopen(struct controller *controller, const struct wish *wish,
 
 static bool tune(struct controller *controller, const struct tuning *tuning, struct error *err)
 {
-	struct wish wish = *capture_wish(controller->capture);
+	struct record_options options = *capture_options(controller->capture);
 	bool reopens;
 
-	if (!tuning_apply(tuning, capture_plan(controller->capture), &wish, err) ||
-	    !capture_check(controller->capture, &wish, &reopens, err))
+	if (!tuning_apply(tuning, capture_plan(controller->capture), &options, err) ||
+	    !capture_check(controller->capture, &options, &reopens, err))
 		return false;
 	if (!reopens)
-		return capture_retune(controller->capture, &wish, false, err) == RETUNE_DONE;
+		return capture_retune(controller->capture, &options, false, err) == RETUNE_DONE;
 	if (controller->target_ended) {
 		error_set(err, "nothing changed: the target has ended");
 		return fail_remedy(err, "start a new recording");
 	}
 	if (!queue_has_room(controller))
 		return refuse_full_queue("nothing changed", err);
-	return reopen(controller, &wish, &(struct request){ .trigger = "resize" }, err);
+	return reopen(controller, &options, &(struct request){ .trigger = "resize" }, err);
 }
 
 static void tune_on_request(struct controller *controller, const struct request *request)
@@ -188,8 +192,8 @@ static void tune_on_request(struct controller *controller, const struct request 
 
 	if (capture_is_open(controller->capture))
 		publish(controller);
-	board_lock(&controller->board)->pending_changes--;
-	board_unlock(&controller->board);
+	shared_status_lock(&controller->shared_status)->pending_changes--;
+	shared_status_unlock(&controller->shared_status);
 	if (!done) {
 		refuse(controller, request, &err);
 		return;
@@ -217,7 +221,7 @@ static void carry_out(struct controller *controller, const struct request *reque
 		answer(controller, request->ticket, json_object(), NULL);
 		break;
 	case REQUEST_STATUS:
-		queue_push(&controller->board.tickets, &request->ticket);
+		queue_push(&controller->shared_status.tickets, &request->ticket);
 		break;
 	case REQUEST_STOP:
 		end_with(controller, EXIT_DONE);
@@ -232,7 +236,7 @@ static void answer_statuses(struct controller *controller)
 	struct status status;
 
 	controller_status(controller, &status);
-	for (uint64_t ticket; queue_take(&controller->board.tickets, &ticket);)
+	for (uint64_t ticket; queue_take(&controller->shared_status.tickets, &ticket);)
 		answer(controller, ticket, status_to_json(&status, STATUS_PUBLIC), NULL);
 	status_free(&status);
 }
@@ -240,8 +244,8 @@ static void answer_statuses(struct controller *controller)
 static void act_on_news(struct controller *controller, struct capture_news news)
 {
 	const struct settings *settings = controller->setup.settings;
-	const struct target *target = &settings->wish.target;
-	struct wish wish = *capture_wish(controller->capture);
+	const struct target *target = &settings->options.target;
+	struct record_options options = *capture_options(controller->capture);
 	struct error err;
 
 	if (news.target_ended && !controller->target_ended) {
@@ -255,13 +259,13 @@ static void act_on_news(struct controller *controller, struct capture_news news)
 		}
 	}
 	if (news.snapshot_due && queue_has_room(controller))
-		take(controller, (struct taking){ .gathered = true },
+		take(controller, (struct snapshot_flags){ .gathered = true },
 		     &(struct request){ .trigger = "full" }, true);
 	controller->wants_reopen |= news.cpu_returned;
 	if (controller->wants_reopen && !controller->target_ended && queue_has_room(controller)) {
 		controller->wants_reopen = false;
-		wish.may_shrink = true;
-		if (!reopen(controller, &wish, &(struct request){ .trigger = "hotplug" }, &err))
+		options.may_shrink = true;
+		if (!reopen(controller, &options, &(struct request){ .trigger = "hotplug" }, &err))
 			log_add_error(controller->setup.log, LOG_ERROR, &err);
 	}
 }
@@ -269,33 +273,35 @@ static void act_on_news(struct controller *controller, struct capture_news news)
 static void record_until_end(struct controller *controller)
 {
 	while (!controller->ending) {
-		struct trigger_needs needs;
+		struct trigger_needs dso_refs;
 		uint64_t wait_ns, reading_ns;
 		struct request request;
 		int child_status;
 
-		bell_clear(controller->inbox.bell);
+		wakeup_fd_clear(controller->request_queue.wakeup_fd);
 		/* Read first, so that a request that came before CMD ended is carried out. */
-		child_status = board_lock(&controller->board)->exit_status;
-		board_unlock(&controller->board);
-		while (!controller->ending && (inbox_take(&controller->inbox, &request) ||
-					       timetable_take(&controller->timetable, &request)))
+		child_status = shared_status_lock(&controller->shared_status)->exit_status;
+		shared_status_unlock(&controller->shared_status);
+		while (!controller->ending &&
+		       (request_queue_take(&controller->request_queue, &request) ||
+			timetable_take(&controller->timetable, &request)))
 			carry_out(controller, &request);
 		if (child_status >= 0 && !controller->setup.settings->live)
 			end_with(controller, child_status);
 		if (controller->ending)
 			break;
-		needs = triggers_poll(controller->setup.triggers, controller->capture);
-		wait_ns = min_u64(timetable_wait(&controller->timetable), needs.wait_ns);
+		dso_refs = triggers_poll(controller->setup.triggers, controller->capture);
+		wait_ns = min_u64(timetable_wait(&controller->timetable), dso_refs.wait_ns);
 		/* Memory for the next copy is within the bound only while the queue has room. */
-		if (queue_has_room(controller) && capture_warm(controller->capture))
+		if (queue_has_room(controller) && capture_prefault(controller->capture))
 			wait_ns = 0;
-		reading_ns = board_tend(&controller->board, controller->capture);
-		if (controller->board.tickets.count && controller->board.warm)
+		reading_ns = shared_status_update(&controller->shared_status, controller->capture);
+		if (controller->shared_status.tickets.count && controller->shared_status.warm)
 			answer_statuses(controller);
-		act_on_news(controller, capture_wait(controller->capture, controller->inbox.bell,
-						     min_u64(reading_ns, wait_ns),
-						     reading_ns != UNKNOWN || needs.gauge));
+		act_on_news(controller,
+			    capture_wait(controller->capture, controller->request_queue.wakeup_fd,
+					 min_u64(reading_ns, wait_ns),
+					 reading_ns != UNKNOWN || dso_refs.gauge));
 	}
 }
 
@@ -319,13 +325,13 @@ static void wind_down(struct controller *controller)
 	bool can_save;
 
 	triggers_finish(controller->setup.triggers, controller->target_ended);
-	board_lock(&controller->board)->state = RECORDING_STOPPING;
-	board_unlock(&controller->board);
-	inbox_close(&controller->inbox);
+	shared_status_lock(&controller->shared_status)->state = RECORDING_STOPPING;
+	shared_status_unlock(&controller->shared_status);
+	request_queue_close(&controller->request_queue);
 	can_save = !controller->abandoned && capture_is_open(controller->capture);
-	bell_ring(controller->setup.stopping_bell);
+	wakeup_fd_signal(controller->setup.stopping_fd);
 	answer_statuses(controller);
-	while (inbox_take(&controller->inbox, &request)) {
+	while (request_queue_take(&controller->request_queue, &request)) {
 		if (request.kind == REQUEST_SNAPSHOT && can_save)
 			take_on_request(controller, &request);
 		else
@@ -337,7 +343,7 @@ static void wind_down(struct controller *controller)
 
 		capture_pause(controller->capture, true);
 		if (wanted || capture_plan(controller->capture)->mode == MODE_FULL)
-			take(controller, (struct taking){ .repeats = settings->whole },
+			take(controller, (struct snapshot_flags){ .repeats = settings->whole },
 			     &(struct request){ .trigger = "exit" }, !wanted);
 	}
 	capture_stop(controller->capture);
@@ -346,24 +352,24 @@ static void wind_down(struct controller *controller)
 static bool open_capture(struct controller *controller)
 {
 	struct log *log = controller->setup.log;
-	struct wish wish = controller->setup.settings->wish;
+	struct record_options options = controller->setup.settings->options;
 	const struct plan *plan;
 	char text[256];
 
-	wish.target.child = controller->setup.child;
-	wish.watcher = triggers_watcher(controller->setup.triggers);
-	controller->paused = wish.start_paused;
-	controller->capture =
-		capture_open(&wish, (struct listener){ log_hear, log }, &controller->open_error);
+	options.target.child = controller->setup.child;
+	options.watcher = triggers_watcher(controller->setup.triggers);
+	controller->paused = options.start_paused;
+	controller->capture = capture_open(&options, (struct listener){ log_notify, log },
+					   &controller->open_error);
 	if (!controller->capture)
 		return false;
 	plan = capture_plan(controller->capture);
 	controller->started_ns = clock_monotonic_ns();
 	controller->timetable = timetable_of(controller->setup.settings, controller->started_ns);
-	target_text(&wish.target, plan->cpu_wide, controller->setup.settings->command,
+	target_text(&options.target, plan->cpu_wide, controller->setup.settings->command,
 		    controller->target, sizeof(controller->target));
 	tuning_describe(plan, text, sizeof(text));
-	if (!plan->source && !wish.event_count && !controller->setup.settings->live)
+	if (!plan->source && !options.event_count && !controller->setup.settings->live)
 		log_add(log, LOG_NOTICE,
 			"no trace hardware in use: sampling stacks with %s at %" PRIu64 " %s",
 			plan->source_name, (uint64_t)plan->list.events[0].attr.attr.sample_period,
@@ -396,8 +402,8 @@ struct controller *controller_start(const struct controller_setup *setup, struct
 		id = clock_wall_ns() ^ (uint64_t)getpid() << 40;
 	text_format(controller->recording, sizeof(controller->recording), "%016" PRIx64, id);
 	controller->setup = *setup;
-	inbox_init(&controller->inbox);
-	board_init(&controller->board, setup->settings->keep_bytes);
+	request_queue_init(&controller->request_queue);
+	shared_status_init(&controller->shared_status, setup->settings->keep_bytes);
 	sem_init(&controller->opened, 0, 0);
 	if (thread_start(&controller->thread, "capture", run, controller, err)) {
 		while (sem_wait(&controller->opened) != 0)
@@ -413,32 +419,32 @@ struct controller *controller_start(const struct controller_setup *setup, struct
 
 void controller_submit(struct controller *controller, const struct request *request)
 {
-	struct status *status = board_lock(&controller->board);
-	enum admission admission = inbox_put(&controller->inbox, request);
+	struct status *status = shared_status_lock(&controller->shared_status);
+	enum admission admission = request_queue_put(&controller->request_queue, request);
 	struct error err;
 
 	status->pending_changes += admission == ADMITTED && request->kind == REQUEST_TUNE;
-	board_unlock(&controller->board);
+	shared_status_unlock(&controller->shared_status);
 	if (admission == REFUSED_CLOSED) {
 		refuse_late(controller, request);
 	} else if (admission == REFUSED_CROWDED) {
 		error_set(&err, "a request was dropped: %d others are waiting",
-			  MOST_WAITING_REQUESTS);
+			  MAX_WAITING_REQUESTS);
 		error_set_remedy(&err, "ask less often");
 		refuse(controller, request, &err);
 	}
 }
 
 /* What began while tracing was off is in no buffer: its snapshot would only evict a better one. */
-static bool is_worth_taking(struct controller *controller, const struct firing *firing)
+static bool is_worth_snapshot_flags(struct controller *controller, const struct firing *firing)
 {
 	uint64_t began_ns =
-		excess(firing->time_ns, firing->call_ns == UNKNOWN ? 0 : firing->call_ns);
-	uint64_t locked_bytes = board_lock(&controller->board)->locked_bytes;
+		sub_sat(firing->time_ns, firing->call_ns == UNKNOWN ? 0 : firing->call_ns);
+	uint64_t locked_bytes = shared_status_lock(&controller->shared_status)->locked_bytes;
 
-	board_unlock(&controller->board);
+	shared_status_unlock(&controller->shared_status);
 	return began_ns < controller->off_since_ns &&
-	       writer_has_room(controller->setup.writer, locked_bytes + QUEUE_SPARE);
+	       disk_writer_has_room(controller->setup.disk_writer, locked_bytes + QUEUE_SPARE);
 }
 
 bool controller_fire(struct controller *controller, const struct firing *firing)
@@ -447,34 +453,35 @@ bool controller_fire(struct controller *controller, const struct firing *firing)
 				   .fired = true, .firing = *firing };
 
 	text_copy(request.trigger, sizeof(request.trigger), trigger_word(firing->kind));
-	return (firing_is_last(firing) || is_worth_taking(controller, firing)) &&
-	       inbox_put(&controller->inbox, &request) == ADMITTED;
+	return (firing_is_last(firing) || is_worth_snapshot_flags(controller, firing)) &&
+	       request_queue_put(&controller->request_queue, &request) == ADMITTED;
 }
 
 void controller_child_ended(struct controller *controller, int status)
 {
-	board_lock(&controller->board)->exit_status = status;
-	board_unlock(&controller->board);
-	bell_ring(controller->inbox.bell);
+	shared_status_lock(&controller->shared_status)->exit_status = status;
+	shared_status_unlock(&controller->shared_status);
+	wakeup_fd_signal(controller->request_queue.wakeup_fd);
 }
 
 void controller_watch(struct controller *controller, uint64_t interval_ns, bool visiting)
 {
-	(visiting ? board_visit : board_watch)(&controller->board, interval_ns);
-	bell_ring(controller->inbox.bell);
+	(visiting ? shared_status_visit : shared_status_watch)(&controller->shared_status,
+							       interval_ns);
+	wakeup_fd_signal(controller->request_queue.wakeup_fd);
 }
 
 void controller_wake(struct controller *controller)
 {
-	bell_ring(controller->inbox.bell);
+	wakeup_fd_signal(controller->request_queue.wakeup_fd);
 }
 
 void controller_status(struct controller *controller, struct status *status)
 {
-	board_copy(&controller->board, status);
+	shared_status_copy(&controller->shared_status, status);
 	status->elapsed_ns = clock_monotonic_ns() - controller->started_ns;
 	text_copy(status->target, sizeof(status->target), controller->target);
-	writer_status(controller->setup.writer, status);
+	disk_writer_status(controller->setup.disk_writer, status);
 	status->trigger_count = triggers_status(controller->setup.triggers, status->triggers);
 }
 
@@ -491,7 +498,7 @@ void controller_free(struct controller *controller)
 	if (!controller)
 		return;
 	capture_free(controller->capture);
-	board_free(&controller->board);
-	inbox_free(&controller->inbox);
+	shared_status_free(&controller->shared_status);
+	request_queue_free(&controller->request_queue);
 	free(controller);
 }

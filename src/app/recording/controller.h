@@ -6,18 +6,18 @@
 #include <stdint.h>
 
 #include "app/control/request.h"
+#include "app/recording/disk_writer.h"
 #include "app/recording/settings.h"
-#include "app/recording/writer.h"
 #include "capture/triggers/triggers.h"
 
 struct controller_setup {
 	const struct settings *settings;
 	int32_t child; /* CMD, still held; or 0 */
 	struct log *log;
-	struct writer *writer;
+	struct disk_writer *disk_writer;
 	struct triggers *triggers;
-	struct answerer answerer;
-	int stopping_bell; /* rung once it begins to stop */
+	struct reply_sink reply_sink;
+	int stopping_fd; /* rung once it begins to stop */
 };
 
 struct controller;

@@ -19,10 +19,10 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-#define PATIENCE_NS (10 * NS_PER_S)
+#define TIMEOUT_NS (10 * NS_PER_S)
 
 enum {
-	MOST_WAITING = 256,
+	MAX_WAITING = 256,
 	CHECK_MS = 10,
 	KEPT_OUTPUT = 65536,
 	SHOWN_OUTPUT = 200,
@@ -38,7 +38,7 @@ struct hook {
 	char *ring;
 	struct log *log;
 	pthread_t thread;
-	int bell;
+	int wakeup_fd;
 	pthread_mutex_t lock; /* for what follows */
 	struct queue runs;
 	uint64_t deadline_ns; /* UNKNOWN until the recording ends */
@@ -80,15 +80,15 @@ void hook_submit(struct hook *hook, const struct summary *summary, const struct 
 	add_number(&run.variables, "FILE_BYTES", saved->file_bytes);
 	free(path);
 	pthread_mutex_lock(&hook->lock);
-	queued = hook->runs.count < MOST_WAITING;
+	queued = hook->runs.count < MAX_WAITING;
 	if (queued)
 		queue_push(&hook->runs, &run);
 	pthread_mutex_unlock(&hook->lock);
-	bell_ring(hook->bell);
+	wakeup_fd_signal(hook->wakeup_fd);
 	if (queued)
 		return;
 	log_add(hook->log, LOG_WARNING, "--on-snapshot is %d snapshots behind, and skips %s",
-		MOST_WAITING, saved->file);
+		MAX_WAITING, saved->file);
 	names_free(&run.variables);
 }
 
@@ -180,8 +180,8 @@ static void *serve(void *context)
 		struct hook_run run;
 
 		if (!found)
-			poll(&(struct pollfd){ .fd = hook->bell, .events = POLLIN }, 1, -1);
-		bell_clear(hook->bell);
+			poll(&(struct pollfd){ .fd = hook->wakeup_fd, .events = POLLIN }, 1, -1);
+		wakeup_fd_clear(hook->wakeup_fd);
 		pthread_mutex_lock(&hook->lock);
 		ending = hook->deadline_ns != UNKNOWN;
 		found = queue_take(&hook->runs, &run);
@@ -203,7 +203,7 @@ static void *serve(void *context)
 static void release(struct hook *hook)
 {
 	queue_free(&hook->runs);
-	file_close(&hook->bell);
+	file_close(&hook->wakeup_fd);
 	free(hook->ring);
 	free(hook);
 }
@@ -216,7 +216,7 @@ struct hook *hook_start(const char *command, const char *ring, struct log *log, 
 	*hook = (struct hook){ command,
 			       whole ? whole : must_strdup(ring),
 			       log,
-			       .bell = bell_new(),
+			       .wakeup_fd = wakeup_fd_new(),
 			       .runs = QUEUE_OF(struct hook_run),
 			       .deadline_ns = UNKNOWN };
 	pthread_mutex_init(&hook->lock, NULL);
@@ -231,9 +231,9 @@ void hook_finish(struct hook *hook)
 	if (!hook)
 		return;
 	pthread_mutex_lock(&hook->lock);
-	hook->deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
+	hook->deadline_ns = clock_monotonic_ns() + TIMEOUT_NS;
 	pthread_mutex_unlock(&hook->lock);
-	bell_ring(hook->bell);
+	wakeup_fd_signal(hook->wakeup_fd);
 	pthread_join(hook->thread, NULL);
 	release(hook);
 }

@@ -3,7 +3,7 @@
 #define APP_RECORDING_HOOK_H
 
 #include "app/control/log.h"
-#include "store/ring.h"
+#include "store/ring/ring.h"
 
 struct hook;
 

@@ -21,15 +21,15 @@ struct recorder {
 	struct log *log;
 	struct ring *ring;
 	struct server *server;
-	struct writer *writer;
+	struct disk_writer *disk_writer;
 	struct controller *controller;
 	struct triggers *triggers;
 	struct hook *hook;
 	struct perf_control control;
 	struct child child;
 	int signals;
-	int stopping_bell;
-	int quit_bell;
+	int stopping_fd;
+	int quit_wakeup_fd;
 	pthread_t listener;
 	bool listening;
 };
@@ -118,7 +118,7 @@ static void *listen_for_requests(void *context)
 	struct pollfd fds[SERVER + SERVER_FDS];
 
 	do {
-		fds[QUIT] = (struct pollfd){ .fd = recorder->quit_bell, .events = POLLIN };
+		fds[QUIT] = (struct pollfd){ .fd = recorder->quit_wakeup_fd, .events = POLLIN };
 		fds[SIGNALS] = (struct pollfd){ .fd = recorder->signals, .events = POLLIN };
 		fds[OUTPUT] = (struct pollfd){ .fd = recorder->child.output, .events = POLLIN };
 		fds[CONTROL] =
@@ -156,9 +156,9 @@ static bool own_signals(struct recorder *recorder, sigset_t *before, struct erro
 	sigaddset(&owned, SIGPIPE);
 	sigaddset(&owned, SIGXFSZ);
 	pthread_sigmask(SIG_BLOCK, &owned, before);
-	recorder->stopping_bell = bell_new();
-	recorder->quit_bell = bell_new();
-	return (recorder->signals >= 0 && recorder->quit_bell >= 0) ||
+	recorder->stopping_fd = wakeup_fd_new();
+	recorder->quit_wakeup_fd = wakeup_fd_new();
+	return (recorder->signals >= 0 && recorder->quit_wakeup_fd >= 0) ||
 	       fail_errno(err, errno, "cannot take signals");
 }
 
@@ -169,9 +169,9 @@ static bool open_ring(struct recorder *recorder, struct error *err)
 				      .count = settings->keep_count,
 				      .level = settings->level,
 				      .keep_worst = settings->keep_worst };
-	struct writer_setup setup = { .ring_path = settings->ring,
-				      .log = recorder->log,
-				      .answerer = { answer, recorder } };
+	struct disk_writer_setup setup = { .ring_path = settings->ring,
+					   .log = recorder->log,
+					   .reply_sink = { answer, recorder } };
 
 	recorder->ring = setup.ring = ring_open(settings->ring, &limits, err);
 	recorder->server = recorder->ring ? server_open(recorder->ring, err) : NULL;
@@ -183,24 +183,24 @@ static bool open_ring(struct recorder *recorder, struct error *err)
 		if (!recorder->hook)
 			return false;
 	}
-	recorder->writer = writer_start(&setup, err);
-	return recorder->writer != NULL;
+	recorder->disk_writer = disk_writer_start(&setup, err);
+	return recorder->disk_writer != NULL;
 }
 
 static bool open_events(struct recorder *recorder, struct error *err)
 {
 	const struct settings *settings = recorder->settings;
-	struct triggers_setup triggers = { settings->wish.target,
+	struct triggers_setup triggers = { settings->options.target,
 					   { settings->policy, fire, recorder, .count = 0 },
-					   { log_hear, recorder->log },
+					   { log_notify, recorder->log },
 					   answer_for_triggers,
 					   recorder };
 	struct controller_setup setup = { .settings = settings,
 					  .child = recorder->child.pid,
 					  .log = recorder->log,
-					  .writer = recorder->writer,
-					  .answerer = { answer, recorder },
-					  .stopping_bell = recorder->stopping_bell };
+					  .disk_writer = recorder->disk_writer,
+					  .reply_sink = { answer, recorder },
+					  .stopping_fd = recorder->stopping_fd };
 
 	triggers.target.child = recorder->child.pid;
 	recorder->triggers = setup.triggers =
@@ -271,11 +271,11 @@ static int end_parts(struct recorder *recorder, uint64_t shown)
 	int status = recorder->controller
 			     ? controller_finish(recorder->controller, !recorder->listening)
 			     : EXIT_FAILED;
-	bool all_saved = !recorder->writer || writer_finish(recorder->writer);
+	bool all_saved = !recorder->disk_writer || disk_writer_finish(recorder->disk_writer);
 	struct error err;
 
 	if (recorder->listening) {
-		bell_ring(recorder->quit_bell);
+		wakeup_fd_signal(recorder->quit_wakeup_fd);
 		pthread_join(recorder->listener, NULL);
 	}
 	if (!child_end(&recorder->child))
@@ -284,7 +284,7 @@ static int end_parts(struct recorder *recorder, uint64_t shown)
 	hook_finish(recorder->hook);
 	triggers_free(recorder->triggers);
 	controller_free(recorder->controller);
-	writer_free(recorder->writer);
+	disk_writer_free(recorder->disk_writer);
 	if (recorder->server)
 		server_unlink(recorder->server);
 	ring_close(recorder->ring);
@@ -296,8 +296,8 @@ static int end_parts(struct recorder *recorder, uint64_t shown)
 	log_free(recorder->log);
 	perf_control_close(&recorder->control);
 	file_close(&recorder->signals);
-	file_close(&recorder->stopping_bell);
-	file_close(&recorder->quit_bell);
+	file_close(&recorder->stopping_fd);
+	file_close(&recorder->quit_wakeup_fd);
 	free(recorder);
 	return all_saved || status ? status : EXIT_FAILED;
 }
@@ -347,7 +347,7 @@ struct log *recorder_log(struct recorder *recorder)
 
 int recorder_stopping_fd(const struct recorder *recorder)
 {
-	return recorder->stopping_bell;
+	return recorder->stopping_fd;
 }
 
 int recorder_finish(struct recorder *recorder, uint64_t shown)

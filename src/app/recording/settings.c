@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/system/kernel.h"
-#include "store/ring.h"
+#include "store/ring/ring.h"
 
 enum {
 	LARGEST_STACK = 65528
@@ -47,25 +47,25 @@ static bool take_pages(const char *text, uint64_t *size, struct error *err)
 	return true;
 }
 
-static bool take_mmap_pages(const char *text, struct wish *wish, struct error *err)
+static bool take_mmap_pages(const char *text, struct record_options *options, struct error *err)
 {
 	char *copy = must_strdup(text), *aux = copy;
-	bool good = take_pages(strsep(&aux, ","), &wish->data_size, err) &&
-		    (!aux || take_pages(aux, &wish->buffer_size, err));
+	bool good = take_pages(strsep(&aux, ","), &options->data_size, err) &&
+		    (!aux || take_pages(aux, &options->buffer_size, err));
 
 	free(copy);
 	return good;
 }
 
-static bool choose_mode(struct wish *wish, enum mode mode, struct error *err)
+static bool choose_mode(struct record_options *options, enum mode mode, struct error *err)
 {
-	if (wish->mode_given && wish->mode != mode) {
+	if (options->mode_given && options->mode != mode) {
 		error_set_usage(err, "%s mode and %s mode cannot be used together",
-				mode_name(wish->mode), mode_name(mode));
+				mode_name(options->mode), mode_name(mode));
 		return fail_remedy(err, "give only one of -S, --aux-sample and --mode");
 	}
-	wish->mode_given = true;
-	wish->mode = mode;
+	options->mode_given = true;
+	options->mode = mode;
 	return true;
 }
 
@@ -84,48 +84,48 @@ static bool take_snapshot(struct settings *settings, const char *value, struct e
 {
 	settings->snapshot_on_exit |= *value == 'e';
 	value += *value == 'e';
-	return choose_mode(&settings->wish, MODE_SNAPSHOT, err) &&
-	       (!*value || parse_capacity(value, &settings->wish.snapshot_size, err));
+	return choose_mode(&settings->options, MODE_SNAPSHOT, err) &&
+	       (!*value || parse_capacity(value, &settings->options.snapshot_size, err));
 }
 
-static bool take_mode(struct wish *wish, const char *value, struct error *err)
+static bool take_mode(struct record_options *options, const char *value, struct error *err)
 {
 	enum mode mode;
 
 	if (mode_parse(value, &mode))
-		return choose_mode(wish, mode, err);
+		return choose_mode(options, mode, err);
 	error_set_usage(err, "there is no mode '%s'", value);
 	return fail_remedy(err, "choose snapshot, sample or full");
 }
 
-static bool take_call_graph(struct wish *wish, const char *value, struct error *err)
+static bool take_call_graph(struct record_options *options, const char *value, struct error *err)
 {
 	uint64_t stack = 0;
 
 	if (strcmp(value, "fp") == 0 || strcmp(value, "no") == 0) {
-		wish->call_graph = value[0] == 'f' ? CALL_GRAPH_FRAME_POINTERS : CALL_GRAPH_NONE;
+		options->call_graph = value[0] == 'f' ? CALL_GRAPH_FRAME_POINTERS : CALL_GRAPH_NONE;
 		return true;
 	}
 	if (strcmp(value, "dwarf") == 0 ||
 	    (text_starts(value, "dwarf,") && parse_capacity(value + 6, &stack, err) &&
 	     stack <= 64 * KIB)) {
-		wish->call_graph = CALL_GRAPH_DWARF;
-		wish->stack_size = (uint32_t)min_u64(round_up(stack, 8), LARGEST_STACK);
+		options->call_graph = CALL_GRAPH_DWARF;
+		options->stack_size = (uint32_t)min_u64(round_up(stack, 8), LARGEST_STACK);
 		return true;
 	}
 	error_set_usage(err, "auxtop cannot record call chains by '%s'", value);
 	return fail_remedy(err, "choose fp, dwarf, dwarf,SIZE with a size up to 64K, or no");
 }
 
-static bool take_filter(struct wish *wish, const char *value, struct error *err)
+static bool take_filter(struct record_options *options, const char *value, struct error *err)
 {
 	char **filter, *before;
 
-	if (!wish->event_count) {
+	if (!options->event_count) {
 		error_set_usage(err, "no event comes before it");
 		return fail_remedy(err, "put it right after the -e that it is for");
 	}
-	filter = &wish->events[wish->event_count - 1].filter;
+	filter = &options->events[options->event_count - 1].filter;
 	before = *filter;
 	*filter = before ? must_format("%s,%s", before, value) : must_strdup(value);
 	free(before);
@@ -139,21 +139,21 @@ static bool take_cpus(struct target *target, const char *value, struct error *er
 	return cpus_parse(*value ? value : " ", &target->cpus, err);
 }
 
-static bool take_time(const char *value, uint64_t least_ns, uint64_t *ns, struct error *err)
+static bool take_time(const char *value, uint64_t min_ns, uint64_t *ns, struct error *err)
 {
 	if (!parse_duration(value, ns, err))
 		return false;
-	if (*ns >= least_ns)
+	if (*ns >= min_ns)
 		return true;
 	error_set_usage(err, "'%s' is too short", value);
-	return fail_remedy(err, "give %s or more", format_duration(least_ns).text);
+	return fail_remedy(err, "give %s or more", format_duration(min_ns).text);
 }
 
 static bool take_level(struct settings *settings, const char *value, struct error *err)
 {
 	uint64_t level;
 
-	if (!parse_count(value, 1, RING_MOST_LEVEL, &level, err))
+	if (!parse_count(value, 1, RING_MAX_LEVEL, &level, err))
 		return false;
 	settings->level = (int)level;
 	return true;
@@ -176,7 +176,7 @@ static bool take_start_delay(struct settings *settings, const char *value, struc
 
 	if (strcmp(value, "-1") != 0 && !parse_count(value, 0, INT32_MAX, &ms, err))
 		return false;
-	settings->wish.start_paused = ms || value[0] == '-';
+	settings->options.start_paused = ms || value[0] == '-';
 	settings->start_delay_ns = ms * NS_PER_MS;
 	return true;
 }
@@ -193,19 +193,19 @@ bool settings_take_screen_option(void *context, int key, const char *value, stru
 
 static void set_flag(struct settings *settings, int key)
 {
-	struct wish *wish = &settings->wish;
+	struct record_options *options = &settings->options;
 	const struct {
 		int key;
 		bool *flag;
 	} flags[] = {
-		{ 'a', &wish->target.all_cpus },
-		{ 'i', &wish->target.no_inherit },
-		{ OPTION_PER_THREAD, &wish->target.per_thread },
-		{ OPTION_ALL_USER, &wish->user_only },
-		{ OPTION_ALL_KERNEL, &wish->kernel_only },
-		{ OPTION_NO_SWITCHES, &wish->no_switches },
+		{ 'a', &options->target.all_cpus },
+		{ 'i', &options->target.no_inherit },
+		{ OPTION_PER_THREAD, &options->target.per_thread },
+		{ OPTION_ALL_USER, &options->user_only },
+		{ OPTION_ALL_KERNEL, &options->kernel_only },
+		{ OPTION_NO_SWITCHES, &options->no_switches },
 		{ OPTION_WHOLE, &settings->whole },
-		{ OPTION_FREEZE, &wish->freezes },
+		{ OPTION_FREEZE, &options->freezes },
 		{ OPTION_KEEP_WORST, &settings->keep_worst },
 		{ OPTION_RETURN_PROBES, &settings->policy.return_probes },
 		{ OPTION_DETACH, &settings->detach },
@@ -217,46 +217,47 @@ static void set_flag(struct settings *settings, int key)
 }
 
 /* The options that say what is recorded. */
-static bool take_wish_option(struct parser *parser, int key, const char *value, struct error *err)
+static bool take_options_option(struct parser *parser, int key, const char *value,
+				struct error *err)
 {
-	struct wish *wish = &parser->settings->wish;
+	struct record_options *options = &parser->settings->options;
 
 	switch (key) {
 	case 'e':
-		ARRAY_ADD(wish->events, wish->event_count)->text = value;
+		ARRAY_ADD(options->events, options->event_count)->text = value;
 		return true;
 	case OPTION_FILTER:
-		return take_filter(wish, value, err);
+		return take_filter(options, value, err);
 	case 'C':
-		return take_cpus(&wish->target, value, err);
+		return take_cpus(&options->target, value, err);
 	case 'p':
-		return take_ids(value, &wish->target.pids, &wish->target.pid_count, err);
+		return take_ids(value, &options->target.pids, &options->target.pid_count, err);
 	case 't':
-		return take_ids(value, &wish->target.tids, &wish->target.tid_count, err);
+		return take_ids(value, &options->target.tids, &options->target.tid_count, err);
 	case OPTION_MODE:
-		return take_mode(wish, value, err);
+		return take_mode(options, value, err);
 	case OPTION_BUFFER:
-		return parse_capacity(value, &wish->buffer_size, err);
+		return parse_capacity(value, &options->buffer_size, err);
 	case 'm':
-		return take_mmap_pages(value, wish, err);
+		return take_mmap_pages(value, options, err);
 	case 'S':
 		return take_snapshot(parser->settings, optional_size(parser, value), err);
 	case OPTION_AUX_SAMPLE:
 		value = optional_size(parser, value);
-		return choose_mode(wish, MODE_SAMPLE, err) &&
-		       (!*value || parse_capacity(value, &wish->sample_size, err));
+		return choose_mode(options, MODE_SAMPLE, err) &&
+		       (!*value || parse_capacity(value, &options->sample_size, err));
 	case 'F':
-		wish->frequency = INT64_MAX;
+		options->frequency = INT64_MAX;
 		return !strcmp(value, "max") ||
-		       parse_count(value, 1, INT32_MAX, &wish->frequency, err);
+		       parse_count(value, 1, INT32_MAX, &options->frequency, err);
 	case 'c':
-		return parse_count(value, 1, INT64_MAX, &wish->period, err);
+		return parse_count(value, 1, INT64_MAX, &options->period, err);
 	case 'g':
-		if (wish->call_graph == CALL_GRAPH_DEFAULT)
-			wish->call_graph = CALL_GRAPH_FRAME_POINTERS;
+		if (options->call_graph == CALL_GRAPH_DEFAULT)
+			options->call_graph = CALL_GRAPH_FRAME_POINTERS;
 		return true;
 	case OPTION_CALL_GRAPH:
-		return take_call_graph(wish, value, err);
+		return take_call_graph(options, value, err);
 	default:
 		return true;
 	}
@@ -296,7 +297,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	case OPTION_TRIGGER_DELAY:
 		return parse_duration(value, &settings->policy.delay_ns, err);
 	case OPTION_MAX_FIRINGS:
-		return parse_count(value, 1, INT64_MAX, &settings->policy.most, err);
+		return parse_count(value, 1, INT64_MAX, &settings->policy.max, err);
 	case OPTION_ON_SNAPSHOT:
 	case OPTION_CONTROL:
 		*(key == OPTION_CONTROL ? &settings->control : &settings->on_snapshot) = value;
@@ -309,7 +310,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 		return true;
 	default:
 		return settings_take_screen_option(&settings->screen, key, value, err) &&
-		       take_wish_option(parser, key, value, err);
+		       take_options_option(parser, key, value, err);
 	}
 }
 
@@ -335,19 +336,19 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 		error_set_usage(err, "the live screen cannot go into the background");
 		return fail_remedy(err, "use 'auxtop record --detach', then 'auxtop attach'");
 	}
-	if (settings->wish.frequency && settings->wish.period)
+	if (settings->options.frequency && settings->options.period)
 		return refuse_pair("-F", "-c", err);
-	if (settings->wish.user_only && settings->wish.kernel_only)
+	if (settings->options.user_only && settings->options.kernel_only)
 		return refuse_pair("--all-user", "--all-kernel", err);
 	return true;
 }
 
 void settings_free(struct settings *settings)
 {
-	for (size_t i = 0; i < settings->wish.event_count; i++)
-		free(settings->wish.events[i].filter);
+	for (size_t i = 0; i < settings->options.event_count; i++)
+		free(settings->options.events[i].filter);
 	free(settings->triggers);
-	free(settings->wish.events);
-	free(settings->wish.target.pids);
-	free(settings->wish.target.tids);
+	free(settings->options.events);
+	free(settings->options.target.pids);
+	free(settings->options.target.tids);
 }

@@ -7,7 +7,7 @@
 
 #include "app/cli/command.h"
 #include "base/error.h"
-#include "capture/plan/wish.h"
+#include "capture/plan/record_options.h"
 #include "capture/triggers/trigger.h"
 
 struct screen_settings {
@@ -18,7 +18,7 @@ struct screen_settings {
 };
 
 struct settings {
-	struct wish wish;
+	struct record_options options;
 	char **command; /* CMD and its arguments, or NULL */
 	const char *ring;
 	uint64_t keep_bytes;

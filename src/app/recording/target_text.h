@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "capture/plan/wish.h"
+#include "capture/plan/record_options.h"
 
 /* COMMAND is CMD, or NULL. */
 void target_text(const struct target *target, bool cpu_wide, char *const *command, char *out,

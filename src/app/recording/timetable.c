@@ -29,5 +29,5 @@ uint64_t timetable_wait(const struct timetable *timetable)
 {
 	uint64_t next_ns = min_u64(timetable->resume_ns, timetable->stop_ns);
 
-	return next_ns == UNKNOWN ? UNKNOWN : excess(next_ns, clock_monotonic_ns());
+	return next_ns == UNKNOWN ? UNKNOWN : sub_sat(next_ns, clock_monotonic_ns());
 }

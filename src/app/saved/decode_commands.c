@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/thread.h"
-#include "decode/packets.h"
+#include "decode/pipeline/packets.h"
 
 enum {
 	OPTION_JSON = OPTION_AFTER_DECODING,
@@ -197,7 +197,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 	struct error err;
 	bool done;
 
-	thread_give_way();
+	thread_lower_priority();
 	done = command_parse(command, argc, argv, take_option, &order, &paths, &err);
 	if (done && !paths.count)
 		paths = (struct operands){ usual, 1 };

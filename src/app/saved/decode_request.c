@@ -85,7 +85,7 @@ static uint64_t time_of(struct moment moment, uint64_t trigger_ns)
 {
 	if (!moment.sign)
 		return moment.ns;
-	return moment.sign < 0 ? excess(trigger_ns, moment.ns)
+	return moment.sign < 0 ? sub_sat(trigger_ns, moment.ns)
 			       : trigger_ns + min_u64(moment.ns, UNKNOWN - trigger_ns);
 }
 

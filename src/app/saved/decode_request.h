@@ -3,7 +3,7 @@
 #define APP_SAVED_DECODE_REQUEST_H
 
 #include "app/saved/selection.h"
-#include "decode/events.h"
+#include "decode/events/events.h"
 
 enum {
 	OPTION_CPU = OPTION_AFTER_SELECTION,

@@ -21,7 +21,7 @@ static const struct export_format formats[] = {
 enum {
 	OPTION_FORMAT = OPTION_AFTER_DECODING,
 	OPTION_BUFFER,
-	MOST_NAMED_BUFFERS = 8,
+	MAX_NAMED_BUFFERS = 8,
 };
 
 const struct command_option export_options[] = {
@@ -73,18 +73,18 @@ static bool suggest_buffers(const struct summary *summary, struct error *err)
 	size_t named = 0;
 
 	for (size_t i = 0; i < summary->buffer_count; i++) {
-		if (!summary->buffers[i].bytes || named++ >= MOST_NAMED_BUFFERS)
+		if (!summary->buffers[i].bytes || named++ >= MAX_NAMED_BUFFERS)
 			continue;
 		text_append(names, sizeof(names), named > 1 ? ", " : "choose from ");
 		name_buffer(names, sizeof(names), &summary->buffers[i]);
 	}
-	if (named > MOST_NAMED_BUFFERS)
+	if (named > MAX_NAMED_BUFFERS)
 		text_append(names, sizeof(names), ", and more that 'auxtop ls --json' lists");
 	return fail_remedy(err, "%s", named ? names : "no buffer has any trace");
 }
 
 /* Buffers that are empty stand in nobody's way. */
-bool export_check_choice(const struct export_job *job, size_t most, struct error *err)
+bool export_check_choice(const struct export_job *job, size_t max, struct error *err)
 {
 	const struct summary *summary = &job->snapshot->summary;
 	size_t chosen = 0, filled = 0;
@@ -97,7 +97,7 @@ bool export_check_choice(const struct export_job *job, size_t most, struct error
 	}
 	if (!chosen)
 		error_set(err, "the recording has no such buffer");
-	else if (filled > most)
+	else if (filled > max)
 		error_set_usage(err, "%zu buffers have trace, and this format holds one", filled);
 	else
 		return true;
@@ -211,7 +211,7 @@ static bool export_paths(struct export_request *request, const struct operands *
 	if (!check_options(request, err) || !output_check_target(request->path, paths, err) ||
 	    !output_open(&job.output, request->path, !request->format->decodes, err))
 		return false;
-	thread_give_way();
+	thread_lower_priority();
 	job.snapshot = snapshot = selection_load(&request->decode.selection, paths, err);
 	done = output_close(&job.output, snapshot && export_write(request->format, &job, err), err);
 	snapshot_free(snapshot);

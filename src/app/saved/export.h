@@ -46,8 +46,8 @@ int export_run(const struct command *command, int argc, char **argv);
 /* Whether the choice takes in BUFFER. A shared sink is taken by any CPU that writes to it. */
 bool export_wants(const struct buffer_choice *choice, const struct buffer_summary *buffer);
 
-/* Fails, with a usage error that names the buffers, unless the choice takes in one to MOST. */
-bool export_check_choice(const struct export_job *job, size_t most, struct error *err);
+/* Fails, with a usage error that names the buffers, unless the choice takes in one to MAX. */
+bool export_check_choice(const struct export_job *job, size_t max, struct error *err);
 
 /* The writers. They may print warnings. */
 bool export_perf(struct export_job *job, struct error *err);

@@ -4,7 +4,7 @@
 #include "app/saved/export.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "decode/put.h"
+#include "decode/pipeline/put.h"
 
 static const char heading[] =
 	"time_ns,cpu,pid,tid,thread,event,function,object,address,last_address,depth,count,"

@@ -4,7 +4,7 @@
 
 #include "app/saved/export.h"
 #include "base/text.h"
-#include "decode/profile.h"
+#include "decode/analysis/profile.h"
 
 enum {
 	NAME_SIZE = 4096

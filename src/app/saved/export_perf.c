@@ -4,7 +4,7 @@
 #include "app/saved/export.h"
 #include "app/saved/selection.h"
 #include "base/memory.h"
-#include "store/perf_image.h"
+#include "store/perfdata/perf_image.h"
 
 static bool is_choosy(const struct buffer_choice *choice)
 {

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "decode/spans.h"
+#include "decode/analysis/spans.h"
 
 enum {
 	NAME_SIZE = 512,
@@ -37,8 +37,9 @@ struct perfetto_trace {
 static uint64_t since_origin(struct perfetto_trace *trace, uint64_t time)
 {
 	if (trace->origin_ns == UNKNOWN)
-		trace->origin_ns = excess(time, ORIGIN_MARGIN_NS) / ORIGIN_STEP_NS * ORIGIN_STEP_NS;
-	return excess(time, trace->origin_ns);
+		trace->origin_ns =
+			sub_sat(time, ORIGIN_MARGIN_NS) / ORIGIN_STEP_NS * ORIGIN_STEP_NS;
+	return sub_sat(time, trace->origin_ns);
 }
 
 /* The caller frees it. */

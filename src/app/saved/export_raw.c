@@ -8,7 +8,7 @@
 #include "base/streams.h"
 
 enum {
-	MOST_GAPS_SHOWN = 20
+	MAX_GAPS_SHOWN = 20
 };
 
 struct raw_writer {
@@ -27,11 +27,11 @@ static void report_gap(struct raw_writer *writer, const struct chunk *before,
 	bool flagged = before->aux_flags &
 		       (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION);
 	bool reopened = before->generation != next->generation;
-	uint64_t missing = reopened ? 0 : excess(next->position, chunk_end(before));
+	uint64_t missing = reopened ? 0 : sub_sat(next->stream_offset, chunk_end(before));
 
 	if (!reopened && !missing && (!next->restart || (exact && !flagged)))
 		return;
-	if (writer->gaps++ >= MOST_GAPS_SHOWN)
+	if (writer->gaps++ >= MAX_GAPS_SHOWN)
 		return;
 	if (reopened)
 		print_warning("gap at byte %" PRIu64 ": tracing stopped and began anew",
@@ -81,8 +81,9 @@ static int compare_chunks(const void *left, const void *right)
 
 	if (a->generation != b->generation)
 		return compare_u64(a->generation, b->generation);
-	return a->position != b->position ? compare_u64(a->position, b->position)
-					  : (a > b) - (a < b);
+	return a->stream_offset != b->stream_offset
+		       ? compare_u64(a->stream_offset, b->stream_offset)
+		       : (a > b) - (a < b);
 }
 
 static bool write_buffer(struct raw_writer *writer, struct error *err)
@@ -118,8 +119,8 @@ bool export_raw(struct export_job *job, struct error *err)
 	writer.events = event_finder_of(job->snapshot);
 	done = write_buffer(&writer, err);
 	event_finder_free(&writer.events);
-	if (writer.gaps > MOST_GAPS_SHOWN)
-		print_warning("%" PRIu64 " more gaps follow", writer.gaps - MOST_GAPS_SHOWN);
+	if (writer.gaps > MAX_GAPS_SHOWN)
+		print_warning("%" PRIu64 " more gaps follow", writer.gaps - MAX_GAPS_SHOWN);
 	if (done && !writer.written)
 		print_warning("the buffer has no trace, so the output is empty");
 	return done;

@@ -4,10 +4,10 @@
 
 #include <jansson.h>
 
-#include "decode/comparison.h"
+#include "decode/analysis/comparison.h"
 
 enum {
-	MOST_DATA_ROWS = 1000 /* in JSON */
+	MAX_DATA_ROWS = 1000 /* in JSON */
 };
 
 struct report {

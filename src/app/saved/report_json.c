@@ -3,7 +3,7 @@
 #include "app/saved/report.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "decode/source_lines.h"
+#include "symbols/source_lines.h"
 
 static void set(json_t *object, const char *key, uint64_t count)
 {
@@ -143,7 +143,7 @@ static json_t *memory_json(const struct memory_profile *memory)
 		object, "certainty",
 		json_string(certainty_name(memory->exact ? CERTAINTY_EXACT : CERTAINTY_AT_LEAST)));
 	list = add_list(object, "addresses");
-	for (size_t i = 0; i < min_u64(memory->data_count, MOST_DATA_ROWS); i++) {
+	for (size_t i = 0; i < min_u64(memory->data_count, MAX_DATA_ROWS); i++) {
 		const struct data_profile *data = &memory->data[i];
 		json_t *row = add_row(list, "function", data->function);
 

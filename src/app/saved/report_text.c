@@ -4,7 +4,7 @@
 
 #include "app/saved/report.h"
 #include "base/text.h"
-#include "decode/source_lines.h"
+#include "symbols/source_lines.h"
 
 enum {
 	NAME_SIZE = 1024
@@ -195,7 +195,7 @@ static void print_memory(const struct report *report, const struct memory_profil
 	}
 	printf("\n%10s %10s %8s %16s  SLOWEST IN\n", memory->exact ? "SAMPLES" : "AT LEAST", "MEAN",
 	       "L1 MISS", "DATA ADDRESS");
-	for (size_t i = 0; i < min_u64(memory->data_count, min_u64(report->limit, MOST_DATA_ROWS));
+	for (size_t i = 0; i < min_u64(memory->data_count, min_u64(report->limit, MAX_DATA_ROWS));
 	     i++) {
 		const struct data_profile *data = &memory->data[i];
 
@@ -231,7 +231,7 @@ static void print_change(const struct report *report, uint64_t before, uint64_t 
 		    after > before   ? "+"
 		    : after < before ? "-"
 				     : "",
-		    format_amount(report, excess(after, before) + excess(before, after)).text);
+		    format_amount(report, sub_sat(after, before) + sub_sat(before, after)).text);
 	printf(" %11s %10s %10s", text, format_amount(report, before).text,
 	       format_amount(report, after).text);
 }

@@ -12,10 +12,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "store/changes.h"
-#include "store/listing.h"
-#include "store/ring.h"
-#include "store/shelf.h"
+#include "store/ring/buildid_cache.h"
+#include "store/ring/changes.h"
+#include "store/ring/listing.h"
+#include "store/ring/ring.h"
 #include "store/verify.h"
 
 static int finish(bool done, struct error *err)
@@ -222,7 +222,7 @@ static bool take_import_option(void *context, int key, const char *value, struct
 	case OPTION_KEEP_COUNT:
 		return parse_count(value, 1, UINT32_MAX, &request->limits.count, err);
 	case OPTION_LEVEL:
-		if (!parse_count(value, 1, RING_MOST_LEVEL, &level, err))
+		if (!parse_count(value, 1, RING_MAX_LEVEL, &level, err))
 			return false;
 		request->limits.level = (int)level;
 		return true;

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "store/listing.h"
+#include "store/ring/listing.h"
 
 const struct command_option ls_options[] = {
 	{ "json", OPTION_NO_LETTER, VALUE_NONE, NULL, "print JSON, with every buffer" },
@@ -54,9 +54,9 @@ static json_t *buffer_json(const struct buffer_summary *buffer, struct stream_ra
 	return row;
 }
 
-static json_t *summary_json(const struct label *label)
+static json_t *summary_json(const struct summary_section *summary_section)
 {
-	const struct summary *summary = &label->summary;
+	const struct summary *summary = &summary_section->summary;
 	json_t *row = json_object(), *buffers = json_array();
 
 	json_object_set_new(row, "time", json_text(format_wall_time(summary->wall_ns).text));
@@ -78,14 +78,15 @@ static json_t *summary_json(const struct label *label)
 	json_object_set_new(row, "gap_ns", json_count(summary->gap_ns));
 	json_object_set_new(row, "call_ns", json_count(summary->call_ns));
 	for (size_t i = 0; i < summary->buffer_count; i++)
-		json_array_append_new(buffers, buffer_json(&summary->buffers[i], label->ranges[i]));
+		json_array_append_new(
+			buffers, buffer_json(&summary->buffers[i], summary_section->ranges[i]));
 	json_object_set_new(row, "buffers", buffers);
 	return row;
 }
 
 static json_t *item_json(const struct listed *item)
 {
-	json_t *row = json_object(), *summary = summary_json(&item->label), *value;
+	json_t *row = json_object(), *summary = summary_json(&item->summary_section), *value;
 	const char *key;
 
 	json_object_set_new(row, "id", json_count(item->id));
@@ -98,7 +99,7 @@ static json_t *item_json(const struct listed *item)
 	json_object_set_new(row, "damage", json_text(item->damage));
 	json_object_foreach (summary, key, value)
 		json_object_set(row, key,
-				item->labelled || json_is_array(value) ? value : json_null());
+				item->has_summary || json_is_array(value) ? value : json_null());
 	json_decref(summary);
 	return row;
 }
@@ -131,7 +132,7 @@ static struct figure format_loss(struct tally lost)
 
 static void print_text(const char *format, const char *text)
 {
-	char plain[4 * MOST_NOTE_BYTES + 1];
+	char plain[4 * MAX_NOTE_BYTES + 1];
 
 	printf(format, text_plain(plain, sizeof(plain), text ? text : "unknown"));
 }
@@ -144,8 +145,8 @@ static void print_remarks(const struct listed *item)
 		printf("  pinned");
 	else if (item->kept_by)
 		printf("  kept by %" PRIu64, item->kept_by);
-	if (item->label.summary.detail)
-		print_text("  %s", item->label.summary.detail);
+	if (item->summary_section.summary.detail)
+		print_text("  %s", item->summary_section.summary.detail);
 	if (item->note)
 		print_text("  \"%s\"", item->note);
 	printf("\n");
@@ -157,10 +158,10 @@ static void print_table(const struct listing *listing)
 	       "RECORDING", "SOURCE", "TRACE", "FILE", "LOST");
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct listed *item = listing->items[i];
-		const struct summary *summary = &item->label.summary;
+		const struct summary *summary = &item->summary_section.summary;
 
 		printf("%6" PRIu64, item->id);
-		if (item->labelled) {
+		if (item->has_summary) {
 			printf("  %-24s", format_wall_time(summary->wall_ns).text);
 			print_text("  %-8s", summary->trigger);
 			print_text("  %-16s", summary->recording);

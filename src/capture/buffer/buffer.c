@@ -10,7 +10,7 @@ uint64_t buffer_now(const struct buffer *buffer)
 	return perf_clock_now(buffer->clock);
 }
 
-bool buffer_has_ledger(const struct buffer *buffer)
+bool buffer_has_aux_state(const struct buffer *buffer)
 {
 	return buffer->kind == &trace_buffer_kind;
 }
@@ -20,16 +20,16 @@ void buffer_freeze(struct buffer *buffer)
 	if (!buffer->on || buffer->frozen_ns)
 		return;
 	buffer->frozen_ns = clock_monotonic_ns();
-	for (size_t i = 0; i < buffer->tap_count; i++)
-		tap_turn(buffer->taps[i], false);
+	for (size_t i = 0; i < buffer->event_mmap_count; i++)
+		event_mmap_set_enabled(buffer->event_mmaps[i], false);
 }
 
 void buffer_thaw(struct buffer *buffer)
 {
 	if (!buffer->frozen_ns)
 		return;
-	for (size_t i = 0; i < buffer->tap_count; i++)
-		tap_turn(buffer->taps[i], true);
+	for (size_t i = 0; i < buffer->event_mmap_count; i++)
+		event_mmap_set_enabled(buffer->event_mmaps[i], true);
 	buffer->pause_ns += clock_monotonic_ns() - buffer->frozen_ns;
 	buffer->frozen_ns = 0;
 }
@@ -40,7 +40,7 @@ void buffer_publish(struct buffer *buffer)
 
 	if (!buffer->on || buffer->frozen_ns)
 		return;
-	tap_publish(buffer->taps[0]);
+	event_mmap_publish(buffer->event_mmaps[0]);
 	buffer->pause_ns += clock_monotonic_ns() - start_ns;
 }
 
@@ -52,15 +52,15 @@ static void count_flags(struct loss_flags *counts, uint64_t aux_flags, uint64_t 
 	counts->lost_records += lost_records;
 }
 
-static void remember(struct queue *queue, const void *item, size_t most)
+static void remember(struct queue *queue, const void *item, size_t max)
 {
-	if (queue->count == most)
+	if (queue->count == max)
 		queue_pop(queue);
 	queue_push(queue, item);
 }
 
-bool buffer_follow(struct buffer *buffer, const struct tap *tap, const struct record *record,
-		   uint64_t time_ns)
+bool buffer_follow(struct buffer *buffer, const struct event_mmap *event_mmap,
+		   const struct record *record, uint64_t time_ns)
 {
 	struct aux_record aux = { 0 };
 	uint64_t lost = record_lost_count(record);
@@ -72,30 +72,30 @@ bool buffer_follow(struct buffer *buffer, const struct tap *tap, const struct re
 	count_flags(&buffer->flags, aux.flags, lost);
 	count_flags(&buffer->fresh_flags, aux.flags, lost);
 	return buffer->kind && buffer->kind->follow &&
-	       buffer->kind->follow(buffer, tap, record, time_ns);
+	       buffer->kind->follow(buffer, event_mmap, record, time_ns);
 }
 
-void buffer_read_count(const struct buffer *buffer, uint64_t total, uint64_t saved, uint64_t most,
+void buffer_read_count(const struct buffer *buffer, uint64_t total, uint64_t saved, uint64_t max,
 		       struct reading *reading)
 {
 	reading->unsaved = min_u64(total - saved, reading->size);
 	reading->laps = (struct tally){ total / reading->size, CERTAINTY_EXACT };
-	reading->lost = (struct tally){ excess(total - saved, min_u64(most, reading->size)),
+	reading->lost = (struct tally){ sub_sat(total - saved, min_u64(max, reading->size)),
 					CERTAINTY_EXACT };
 	reading->head = reading->published_head = total % reading->size;
 	reading->saved_head = saved ? saved % reading->size : UNKNOWN;
 	reading->bytes_per_s = buffer->meter.rate;
-	reading->holds_ns = meter_holds(&buffer->meter);
-	reading->state = meter_idle(&buffer->meter) ? BUFFER_IDLE : BUFFER_TRACING;
+	reading->holds_ns = rate_meter_holds(&buffer->meter);
+	reading->state = rate_meter_idle(&buffer->meter) ? BUFFER_IDLE : BUFFER_TRACING;
 }
 
 static enum buffer_state state_of(const struct buffer *buffer, enum buffer_state measured)
 {
 	bool offline = true, ended = !buffer->plan->cpu_wide;
 
-	for (size_t i = 0; i < buffer->tap_count; i++) {
-		offline &= buffer->taps[i]->offline;
-		ended &= tap_poll_fd(buffer->taps[i]) < 0;
+	for (size_t i = 0; i < buffer->event_mmap_count; i++) {
+		offline &= buffer->event_mmaps[i]->offline;
+		ended &= event_mmap_poll_fd(buffer->event_mmaps[i]) < 0;
 	}
 	if (offline)
 		return buffer->tid < 0 ? BUFFER_OFFLINE : BUFFER_ENDED;
@@ -106,7 +106,7 @@ static enum buffer_state state_of(const struct buffer *buffer, enum buffer_state
 	return buffer->stalled ? BUFFER_STOPPED : measured;
 }
 
-void buffer_read(struct buffer *buffer, uint64_t most, struct reading *reading)
+void buffer_read(struct buffer *buffer, uint64_t max, struct reading *reading)
 {
 	uint64_t rate;
 
@@ -119,7 +119,7 @@ void buffer_read(struct buffer *buffer, uint64_t most, struct reading *reading)
 				     .saved_head = UNKNOWN };
 	text_copy(reading->cpus, sizeof(reading->cpus), buffer->cpus);
 	if (buffer->kind)
-		buffer->kind->read(buffer, most, reading);
+		buffer->kind->read(buffer, max, reading);
 	reading->wrapped |= reading->laps.value > 0;
 	reading->state = state_of(buffer, reading->state);
 	if (reading->state != BUFFER_TRACING)
@@ -140,42 +140,42 @@ static void time_records(const struct extent *records, uint64_t *first_ns, uint6
 {
 	const uint8_t *bytes = extent_memory(records);
 	struct record record;
-	struct stamp stamp;
+	struct sample_id sample_id;
 
 	for (size_t at = 0; record_at(bytes + at, records->size - at, &record); at += record.size) {
 		if (at && at + record.size < records->size)
 			continue;
-		record_stamp(&record, STAMP_FIELDS | PERF_SAMPLE_IP, &stamp);
-		*(at ? last_ns : first_ns) = *last_ns = stamp.time;
+		record_sample_id(&record, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP, &sample_id);
+		*(at ? last_ns : first_ns) = *last_ns = sample_id.time;
 	}
 }
 
-void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64_t position,
+void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64_t stream_offset,
 			    uint64_t saved, const struct chunk *model, struct snapshot *snapshot)
 {
 	struct buffer_summary *summary = &snapshot->summary.buffers[model->buffer];
-	uint64_t first_ns = 0, last_ns = 0, end = position + records.size;
+	uint64_t first_ns = 0, last_ns = 0, end = stream_offset + records.size;
 	struct chunk *chunk;
 
 	buffer->cut_ns = buffer_now(buffer);
 	summary->lost =
-		tally_add(summary->lost, (struct tally){ .value = excess(position, saved) });
+		tally_add(summary->lost, (struct tally){ .value = sub_sat(stream_offset, saved) });
 	summary->laps = (struct tally){ end / buffer->meter.size, CERTAINTY_EXACT };
 	summary->wrapped = summary->laps.value > 0;
-	summary->holds_ns = meter_holds(&buffer->meter);
+	summary->holds_ns = rate_meter_holds(&buffer->meter);
 	if (!records.size) {
 		extent_release(&records);
 		return;
 	}
 	time_records(&records, &first_ns, &last_ns);
 	/* With all of the buffer at hand, its own records say best how far back it looks. */
-	if (!position || records.size >= buffer->meter.size - buffer->meter.size / 64)
-		summary->holds_ns = excess(last_ns, first_ns);
+	if (!stream_offset || records.size >= buffer->meter.size - buffer->meter.size / 64)
+		summary->holds_ns = sub_sat(last_ns, first_ns);
 	chunk = ARRAY_ADD(snapshot->chunks, snapshot->chunk_count);
 	*chunk = *model;
 	chunk->kind = CHUNK_SAMPLES;
-	chunk->position = position;
-	chunk->restart = position > saved;
+	chunk->stream_offset = stream_offset;
+	chunk->restart = stream_offset > saved;
 	chunk->time_ns = last_ns;
 	chunk->bytes = records;
 	summary->bytes += records.size;
@@ -187,10 +187,10 @@ void buffer_free(struct buffer *buffer)
 	if (buffer->kind && buffer->kind->free)
 		buffer->kind->free(buffer);
 	free(buffer->state);
-	meter_free(&buffer->meter);
+	rate_meter_free(&buffer->meter);
 	queue_free(&buffer->recent);
 	queue_free(&buffer->trend);
 	free(buffer->saved.list);
-	free(buffer->taps);
+	free(buffer->event_mmaps);
 	free(buffer->cpus);
 }

@@ -8,11 +8,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "capture/buffer/cutting.h"
-#include "capture/buffer/meter.h"
+#include "capture/buffer/copy_range.h"
+#include "capture/buffer/event_mmap.h"
 #include "capture/buffer/ranges.h"
+#include "capture/buffer/rate_meter.h"
 #include "capture/buffer/reading.h"
-#include "capture/buffer/tap.h"
 #include "capture/system/perf_clock.h"
 
 struct buffer;
@@ -23,25 +23,25 @@ struct buffer_kind {
 	void (*start)(struct buffer *buffer);
 	void (*free)(struct buffer *buffer);
 	/* A record from one of its taps. Returns true if it is the buffer's own, not sideband. */
-	bool (*follow)(struct buffer *buffer, const struct tap *tap, const struct record *record,
-		       uint64_t time_ns);
+	bool (*follow)(struct buffer *buffer, const struct event_mmap *event_mmap,
+		       const struct record *record, uint64_t time_ns);
 	/* Before the taps are drained: has the driver publish, if that is due or it is frozen. */
-	void (*prod)(struct buffer *buffer, bool watched);
+	void (*before_drain)(struct buffer *buffer, bool watched);
 	/* After they are. */
-	void (*tend)(struct buffer *buffer);
-	/* Does a little of what speeds up a copy of at most MOST bytes. False if nothing is left.
+	void (*after_drain)(struct buffer *buffer);
+	/* Does a little of what speeds up a copy of at most MAX bytes. False if nothing is left.
 	 */
-	bool (*warm)(struct buffer *buffer, uint64_t most);
+	bool (*warm)(struct buffer *buffer, uint64_t max);
 	/* Bytes that are ready to be taken without a stop, in full mode. */
 	uint64_t (*ready)(const struct buffer *buffer);
 	/* Fills the size, the figures and the places. */
-	void (*read)(struct buffer *buffer, uint64_t most, struct reading *reading);
+	void (*read)(struct buffer *buffer, uint64_t max, struct reading *reading);
 	/*
 	 * Adds chunks like MODEL to SNAPSHOT, and their figures to its summary. Trace that is
 	 * overwritten must have been through the copier. Fails, with nothing marked saved, if
 	 * memory is short.
 	 */
-	bool (*take)(struct buffer *buffer, const struct cut_request *request,
+	bool (*take)(struct buffer *buffer, const struct copy_request *request,
 		     const struct chunk *model, struct snapshot *snapshot, struct error *err);
 };
 
@@ -54,8 +54,8 @@ struct buffer {
 	void *state;
 	const struct plan *plan;
 	const struct perf_clock *clock;
-	struct tap **taps; /* those that are open */
-	size_t tap_count;
+	struct event_mmap **event_mmaps; /* those that are open */
+	size_t event_mmap_count;
 	uint32_t index;
 	int32_t cpu;
 	int32_t tid;
@@ -71,7 +71,7 @@ struct buffer {
 	bool told_of_stall;
 
 	struct ranges saved;
-	struct meter meter;
+	struct rate_meter meter;
 	struct loss_flags flags;       /* since it was opened */
 	struct loss_flags fresh_flags; /* since the last snapshot */
 	struct queue recent;           /* of struct aux_event */
@@ -81,7 +81,7 @@ struct buffer {
 uint64_t buffer_now(const struct buffer *buffer);
 
 /* Whether it is hardware trace in an AUX area, with a struct trace_buffer as its state. */
-bool buffer_has_ledger(const struct buffer *buffer);
+bool buffer_has_aux_state(const struct buffer *buffer);
 
 /* Turns its taps off for a snapshot, and on again. Neither does anything while it is paused. */
 void buffer_freeze(struct buffer *buffer);
@@ -91,21 +91,22 @@ void buffer_thaw(struct buffer *buffer);
 void buffer_publish(struct buffer *buffer);
 
 /* Counts the record's flags, and passes it to the kind. Returns as the kind's follow does. */
-bool buffer_follow(struct buffer *buffer, const struct tap *tap, const struct record *record,
-		   uint64_t time_ns);
+bool buffer_follow(struct buffer *buffer, const struct event_mmap *event_mmap,
+		   const struct record *record, uint64_t time_ns);
 
-/* Fills READING but for its name and generation. MOST is the snapshot size. */
-void buffer_read(struct buffer *buffer, uint64_t most, struct reading *reading);
+/* Fills READING but for its name and generation. MAX is the snapshot size. */
+void buffer_read(struct buffer *buffer, uint64_t max, struct reading *reading);
 
 /*
  * For the kinds: fills in what follows from a count of TOTAL bytes, of which SAVED are saved and
- * the newest MOST could be, and from the meter.
+ * the newest MAX could be, and from the meter.
  */
-void buffer_read_count(const struct buffer *buffer, uint64_t total, uint64_t saved, uint64_t most,
+void buffer_read_count(const struct buffer *buffer, uint64_t total, uint64_t saved, uint64_t max,
 		       struct reading *reading);
 
-/* For the kinds: adds whole records at POSITION as a chunk, and counts what it skips as lost. */
-void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64_t position,
+/* For the kinds: adds whole records at STREAM_OFFSET as a chunk, and counts what it skips as lost.
+ */
+void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64_t stream_offset,
 			    uint64_t saved, const struct chunk *model, struct snapshot *snapshot);
 
 void buffer_free(struct buffer *buffer);

@@ -17,21 +17,22 @@ static uint64_t fingerprint(const uint8_t *bytes, uint64_t size)
 	return print;
 }
 
-bool content_gauge_read(struct content_gauge *gauge, const struct ledger *ledger)
+bool content_gauge_read(struct content_gauge *gauge, const struct aux_state *aux_state)
 {
-	uint64_t head = ledger->areas[0].head, step = ledger->wrap / CONTENT_PROBES;
+	uint64_t head = aux_state->areas[0].head, step = aux_state->wrap / CONTENT_PROBES;
 	/* Changes further ahead than this were made on the way to the published head. */
-	uint64_t window = excess(ledger->wrap, excess(head, gauge->place) + step);
+	uint64_t window = sub_sat(aux_state->wrap, sub_sat(head, gauge->aux_offset) + step);
 	uint64_t furthest = 0;
 
 	for (uint64_t i = 0; i < CONTENT_PROBES; i++) {
-		uint64_t print = fingerprint(ledger->areas[0].bytes + i * step, step);
-		uint64_t ahead = (i * step + ledger->wrap - head % ledger->wrap) % ledger->wrap;
+		uint64_t print = fingerprint(aux_state->areas[0].bytes + i * step, step);
+		uint64_t ahead =
+			(i * step + aux_state->wrap - head % aux_state->wrap) % aux_state->wrap;
 
 		if (print != gauge->prints[i] && ahead < window)
 			furthest = max_u64(furthest, ahead);
 		gauge->prints[i] = print;
 	}
-	gauge->place = max_u64(gauge->place, head + furthest);
+	gauge->aux_offset = max_u64(gauge->aux_offset, head + furthest);
 	return furthest + 2 * step < window;
 }

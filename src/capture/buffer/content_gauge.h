@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "capture/buffer/ledger.h"
+#include "capture/buffer/aux_state.h"
 
 enum {
 	CONTENT_PROBES = 256
@@ -17,10 +17,10 @@ enum {
 /* Start with { 0 }, which is what a new buffer looks like. */
 struct content_gauge {
 	uint64_t prints[CONTENT_PROBES];
-	uint64_t place; /* never ahead of the writer */
+	uint64_t aux_offset; /* never ahead of the writer */
 };
 
-/* False if the writer was too fast to be found: PLACE is then only the published head. */
-bool content_gauge_read(struct content_gauge *gauge, const struct ledger *ledger);
+/* False if the writer was too fast to be found: AUX_OFFSET is then only the published head. */
+bool content_gauge_read(struct content_gauge *gauge, const struct aux_state *aux_state);
 
 #endif

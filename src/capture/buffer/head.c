@@ -1,170 +1,176 @@
 #include "capture/buffer/head.h"
 
-#include "capture/buffer/guard.h"
+#include "capture/buffer/wrap_canary.h"
 
-static enum head_kind kind(const struct ledger *ledger)
+static enum head_kind kind(const struct aux_state *aux_state)
 {
 	/* Where nothing is overwritten, the kernel's core keeps the head, and it counts. */
-	return ledger->overwritten ? ledger->source->head : HEAD_COUNTER;
+	return aux_state->overwritten ? aux_state->source->head : HEAD_COUNTER;
 }
 
-void head_start(struct ledger *ledger)
+void head_start(struct aux_state *aux_state)
 {
-	if (kind(ledger) != HEAD_COUNTER)
-		guard_set(&ledger->guard, ledger, 0);
+	if (kind(aux_state) != HEAD_COUNTER)
+		wrap_canary_set(&aux_state->canary, aux_state, 0);
 }
 
-uint64_t head_unwrap(const struct ledger *ledger, uint64_t least, uint64_t offset)
+uint64_t head_unwrap(const struct aux_state *aux_state, uint64_t min, uint64_t offset)
 {
-	return least + (offset % ledger->wrap + ledger->wrap - least % ledger->wrap) % ledger->wrap;
+	return min + (offset % aux_state->wrap + aux_state->wrap - min % aux_state->wrap) %
+			     aux_state->wrap;
 }
 
-static void doubt_all(struct ledger *ledger)
+static void doubt_all(struct aux_state *aux_state)
 {
-	ledger->doubt = true;
-	ledger->laps_doubt = true;
+	aux_state->doubt = true;
+	aux_state->laps_doubt = true;
 }
 
 /* A sink that wrapped before it was emptied lost an amount that nobody counted. */
-static void check_sink(struct ledger *ledger, size_t area, uint64_t place, uint64_t size)
+static void check_sink(struct aux_state *aux_state, size_t area, uint64_t aux_offset, uint64_t size)
 {
 	uint8_t record[32];
-	unsigned record_size = ledger->source->record_size;
+	unsigned record_size = aux_state->source->record_size;
 
-	if (!ledger->copied || size < record_size)
+	if (!aux_state->copied || size < record_size)
 		return;
-	ledger_read(ledger, area, place, record, record_size);
-	if (size > ledger->wrap) {
-		doubt_all(ledger);
-	} else if (ledger->source->marks_overflow(record)) {
-		doubt_all(ledger);
-		ledger->overflowed = true;
-		if (ledger->overwritten || size < ledger->wrap / 2)
-			ledger->capacity = max_u64(size, 4 * KIB);
-		ledger->unseen += record_size;
+	aux_state_read(aux_state, area, aux_offset, record, record_size);
+	if (size > aux_state->wrap) {
+		doubt_all(aux_state);
+	} else if (aux_state->source->marks_overflow(record)) {
+		doubt_all(aux_state);
+		aux_state->overflowed = true;
+		if (aux_state->overwritten || size < aux_state->wrap / 2)
+			aux_state->capacity = max_u64(size, 4 * KIB);
+		aux_state->unseen += record_size;
 	}
 }
 
-/* Takes the bytes from the head up to PLACE as trace whose records never came. */
-static void add_unannounced(struct ledger *ledger, size_t index, uint64_t place, uint64_t time_ns)
+/* Takes the bytes from the head up to AUX_OFFSET as trace whose records never came. */
+static void add_unannounced(struct aux_state *aux_state, size_t index, uint64_t aux_offset,
+			    uint64_t time_ns)
 {
-	struct area *area = &ledger->areas[index];
-	const struct span *last = queue_newest(&ledger->spans);
+	struct aux_area *area = &aux_state->areas[index];
+	const struct aux_span *last = queue_newest(&aux_state->spans);
 
-	if (kind(ledger) == HEAD_WRAPPING || ledger->copied)
-		doubt_all(ledger);
+	if (kind(aux_state) == HEAD_WRAPPING || aux_state->copied)
+		doubt_all(aux_state);
 	/* A record that was lost may have said TRUNCATED. */
-	ledger->doubt |= !ledger->overwritten;
-	ledger->overcount += 2 * (uint64_t)ledger->source->most_padding;
-	ledger_add(ledger, index, area->head, place - area->head,
-		   last ? last->flags & AUX_FLAG_RAW : 0, time_ns);
+	aux_state->doubt |= !aux_state->overwritten;
+	aux_state->overcount += 2 * (uint64_t)aux_state->source->max_padding;
+	aux_state_add(aux_state, index, area->head, aux_offset - area->head,
+		      last ? last->flags & AUX_FLAG_RAW : 0, time_ns);
 }
 
-void head_follow_record(struct ledger *ledger, size_t index, const struct aux_record *record,
+void head_follow_record(struct aux_state *aux_state, size_t index, const struct aux_record *record,
 			uint64_t time_ns)
 {
-	struct area *area = &ledger->areas[index];
+	struct aux_area *area = &aux_state->areas[index];
 	uint32_t flags = (uint32_t)record->flags & ~(uint32_t)PERF_AUX_FLAG_OVERWRITE;
 	uint64_t start, end;
 
-	if (kind(ledger) == HEAD_OFFSET) {
+	if (kind(aux_state) == HEAD_OFFSET) {
 		/* The size means nothing, but each offset is one that the writer has passed. */
-		area->least = head_unwrap(ledger, area->least, record->offset);
-		ledger->doubt |= (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
+		area->min = head_unwrap(aux_state, area->min, record->offset);
+		aux_state->doubt |= (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
 		return;
 	}
-	start = ledger->overwritten ? record->offset - record->size : record->offset;
-	if (kind(ledger) == HEAD_WRAPPING)
-		start = head_unwrap(ledger, area->head,
-				    record->offset + ledger->wrap - record->size % ledger->wrap);
+	start = aux_state->overwritten ? record->offset - record->size : record->offset;
+	if (kind(aux_state) == HEAD_WRAPPING)
+		start = head_unwrap(aux_state, area->head,
+				    record->offset + aux_state->wrap -
+					    record->size % aux_state->wrap);
 	end = max_u64(start + record->size, area->head);
-	if (area->blind && (start > area->head || kind(ledger) == HEAD_WRAPPING))
-		add_unannounced(ledger, index, start, time_ns);
+	if (area->blind && (start > area->head || kind(aux_state) == HEAD_WRAPPING))
+		add_unannounced(aux_state, index, start, time_ns);
 	area->blind = false;
 	start = max_u64(start, area->head);
-	check_sink(ledger, index, start, end - start);
-	ledger_add(ledger, index, start, end - start, flags, time_ns);
+	check_sink(aux_state, index, start, end - start);
+	aux_state_add(aux_state, index, start, end - start, flags, time_ns);
 }
 
-void head_lose_records(struct ledger *ledger, size_t area)
+void head_lose_records(struct aux_state *aux_state, size_t area)
 {
-	ledger->areas[area].blind = true;
+	aux_state->areas[area].blind = true;
 }
 
-void head_move_to(struct ledger *ledger, uint64_t place, uint64_t time_ns)
+void head_move_to(struct aux_state *aux_state, uint64_t aux_offset, uint64_t time_ns)
 {
-	struct area *area = &ledger->areas[0];
+	struct aux_area *area = &aux_state->areas[0];
 
-	if (place - area->head >= ledger->wrap) {
-		doubt_all(ledger);
-		ledger->next_restarts = true;
+	if (aux_offset - area->head >= aux_state->wrap) {
+		doubt_all(aux_state);
+		aux_state->next_restarts = true;
 	}
-	ledger_add(ledger, 0, area->head, place - area->head, 0, time_ns);
-	area->least = place;
+	aux_state_add(aux_state, 0, area->head, aux_offset - area->head, 0, time_ns);
+	area->min = aux_offset;
 }
 
-static void settle_offset(struct ledger *ledger, uint64_t head, uint64_t least, uint64_t time_ns)
+static void settle_offset(struct aux_state *aux_state, uint64_t head, uint64_t min,
+			  uint64_t time_ns)
 {
-	struct area *area = &ledger->areas[0];
-	uint64_t place = head_unwrap(ledger, area->head, head);
-	enum guard_verdict verdict = guard_check(&ledger->guard, ledger, place - area->head);
+	struct aux_area *area = &aux_state->areas[0];
+	uint64_t aux_offset = head_unwrap(aux_state, area->head, head);
+	enum wrap_canary_state verdict =
+		wrap_canary_check(&aux_state->canary, aux_state, aux_offset - area->head);
 
-	if (verdict == GUARD_CHANGED)
-		place += ledger->wrap;
-	place = head_unwrap(ledger, max_u64(place, max_u64(least, area->least)), head);
-	if (verdict != GUARD_INTACT) {
-		doubt_all(ledger);
+	if (verdict == CANARY_CHANGED)
+		aux_offset += aux_state->wrap;
+	aux_offset = head_unwrap(aux_state, max_u64(aux_offset, max_u64(min, area->min)), head);
+	if (verdict != CANARY_INTACT) {
+		doubt_all(aux_state);
 		/* What little was left of the guard may be the same by chance, and hide a hole. */
-		ledger->next_restarts |= place - area->head + ledger->guard.size > ledger->wrap;
+		aux_state->next_restarts |=
+			aux_offset - area->head + aux_state->canary.size > aux_state->wrap;
 	}
-	head_move_to(ledger, place, time_ns);
-	guard_set(&ledger->guard, ledger, place);
+	head_move_to(aux_state, aux_offset, time_ns);
+	wrap_canary_set(&aux_state->canary, aux_state, aux_offset);
 }
 
-/* Whether the driver would skip from the head to PLACE without a record. */
-static bool is_padding(const struct ledger *ledger, uint64_t place)
+/* Whether the driver would skip from the head to AUX_OFFSET without a record. */
+static bool is_padding(const struct aux_state *aux_state, uint64_t aux_offset)
 {
-	uint64_t size = place - ledger->areas[0].head;
+	uint64_t size = aux_offset - aux_state->areas[0].head;
 	uint8_t byte = 0;
 
-	if (size > ledger->source->most_padding || place % (ledger->wrap / 2))
+	if (size > aux_state->source->max_padding || aux_offset % (aux_state->wrap / 2))
 		return false;
 	for (uint64_t i = 1; i <= size && !byte; i++)
-		ledger_read(ledger, 0, place - i, &byte, 1);
+		aux_state_read(aux_state, 0, aux_offset - i, &byte, 1);
 	return !byte;
 }
 
-static void settle_wrapping(struct ledger *ledger, uint64_t head, uint64_t time_ns)
+static void settle_wrapping(struct aux_state *aux_state, uint64_t head, uint64_t time_ns)
 {
-	struct area *area = &ledger->areas[0];
-	uint64_t place = head_unwrap(ledger, area->head, head);
-	uint64_t advance = place - ledger->guard.place;
+	struct aux_area *area = &aux_state->areas[0];
+	uint64_t aux_offset = head_unwrap(aux_state, area->head, head);
+	uint64_t advance = aux_offset - aux_state->canary.aux_offset;
 
-	if (area->blind || (place > area->head && !is_padding(ledger, place)))
-		add_unannounced(ledger, 0, place, time_ns);
+	if (area->blind || (aux_offset > area->head && !is_padding(aux_state, aux_offset)))
+		add_unannounced(aux_state, 0, aux_offset, time_ns);
 	else
-		ledger_add(ledger, 0, place, 0, 0, time_ns);
+		aux_state_add(aux_state, 0, aux_offset, 0, 0, time_ns);
 	area->blind = false;
 	/* Whole laps may have passed while records were lost. */
-	if (ledger->doubt && advance < ledger->wrap &&
-	    guard_check(&ledger->guard, ledger, advance) == GUARD_CHANGED) {
-		add_unannounced(ledger, 0, place + ledger->wrap, time_ns);
-		((struct span *)queue_newest(&ledger->spans))->beheaded = true;
+	if (aux_state->doubt && advance < aux_state->wrap &&
+	    wrap_canary_check(&aux_state->canary, aux_state, advance) == CANARY_CHANGED) {
+		add_unannounced(aux_state, 0, aux_offset + aux_state->wrap, time_ns);
+		((struct aux_span *)queue_newest(&aux_state->spans))->start_overwritten = true;
 	}
-	guard_set(&ledger->guard, ledger, area->head);
+	wrap_canary_set(&aux_state->canary, aux_state, area->head);
 }
 
-void head_settle(struct ledger *ledger, size_t index, uint64_t head, uint64_t least,
+void head_settle(struct aux_state *aux_state, size_t index, uint64_t head, uint64_t min,
 		 uint64_t time_ns)
 {
-	struct area *area = &ledger->areas[index];
+	struct aux_area *area = &aux_state->areas[index];
 
-	if (kind(ledger) == HEAD_OFFSET)
-		settle_offset(ledger, head, least, time_ns);
-	else if (kind(ledger) == HEAD_WRAPPING)
-		settle_wrapping(ledger, head, time_ns);
-	else if (head > area->head && (ledger->overwritten || area->blind))
-		add_unannounced(ledger, index, head, time_ns);
-	if (kind(ledger) == HEAD_COUNTER)
+	if (kind(aux_state) == HEAD_OFFSET)
+		settle_offset(aux_state, head, min, time_ns);
+	else if (kind(aux_state) == HEAD_WRAPPING)
+		settle_wrapping(aux_state, head, time_ns);
+	else if (head > area->head && (aux_state->overwritten || area->blind))
+		add_unannounced(aux_state, index, head, time_ns);
+	if (kind(aux_state) == HEAD_COUNTER)
 		area->blind = false;
 }

@@ -6,9 +6,9 @@
 
 #include "base/units.h"
 
-static const uint8_t *bytes_at(const struct history *history, uint64_t position)
+static const uint8_t *bytes_at(const struct history *history, uint64_t stream_offset)
 {
-	return history->store.data + history->store.size - (history->written - position);
+	return history->store.data + history->store.size - (history->written - stream_offset);
 }
 
 void history_add(struct history *history, const struct record *record)
@@ -32,16 +32,17 @@ bool history_overflow(struct history *history, struct record *dropped)
 	return true;
 }
 
-bool history_at(const struct history *history, uint64_t position, struct record *record)
+bool history_at(const struct history *history, uint64_t stream_offset, struct record *record)
 {
-	return position < history->written &&
-	       record_at(bytes_at(history, position), history->written - position, record);
+	return stream_offset < history->written &&
+	       record_at(bytes_at(history, stream_offset), history->written - stream_offset,
+			 record);
 }
 
-bool history_copy(const struct history *history, uint64_t position, struct extent *copy,
+bool history_copy(const struct history *history, uint64_t stream_offset, struct extent *copy,
 		  struct error *err)
 {
-	uint64_t size = history->written - position;
+	uint64_t size = history->written - stream_offset;
 	void *block;
 
 	*copy = (struct extent){ 0 };
@@ -50,7 +51,7 @@ bool history_copy(const struct history *history, uint64_t position, struct exten
 	block = malloc(size);
 	if (!block)
 		return fail_errno(err, ENOMEM, "cannot copy %s of records", format_size(size).text);
-	memcpy(block, bytes_at(history, position), size);
+	memcpy(block, bytes_at(history, stream_offset), size);
 	*copy = extent_adopt(block, size);
 	return true;
 }

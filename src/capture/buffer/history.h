@@ -23,11 +23,11 @@ void history_add(struct history *history, const struct record *record);
 /* Drops the oldest record if there are too many. DROPPED holds until the next addition. */
 bool history_overflow(struct history *history, struct record *dropped);
 
-/* The record at POSITION, which is OLDEST or the end of another. False at the end. */
-bool history_at(const struct history *history, uint64_t position, struct record *record);
+/* The record at STREAM_OFFSET, which is OLDEST or the end of another. False at the end. */
+bool history_at(const struct history *history, uint64_t stream_offset, struct record *record);
 
-/* A copy of the records from POSITION on. Fails if memory is short. */
-bool history_copy(const struct history *history, uint64_t position, struct extent *copy,
+/* A copy of the records from STREAM_OFFSET on. Fails if memory is short. */
+bool history_copy(const struct history *history, uint64_t stream_offset, struct extent *copy,
 		  struct error *err);
 
 void history_free(struct history *history);

@@ -20,7 +20,7 @@ static void start(struct buffer *buffer)
 	/* A small AUX area is enough to take samples from, but not to keep them in. */
 	state->history.capacity = max_u64(buffer->size, MIB);
 	buffer->state = state;
-	meter_start(&buffer->meter, state->history.capacity, buffer_now(buffer));
+	rate_meter_start(&buffer->meter, state->history.capacity, buffer_now(buffer));
 }
 
 static void free_state(struct buffer *buffer)
@@ -28,13 +28,13 @@ static void free_state(struct buffer *buffer)
 	history_free(&((struct queued *)buffer->state)->history);
 }
 
-static bool follow(struct buffer *buffer, const struct tap *tap, const struct record *record,
-		   uint64_t time_ns)
+static bool follow(struct buffer *buffer, const struct event_mmap *event_mmap,
+		   const struct record *record, uint64_t time_ns)
 {
 	struct queued *state = buffer->state;
 	struct record dropped;
 
-	(void)tap;
+	(void)event_mmap;
 	(void)time_ns;
 	state->doubt |= record->type == PERF_RECORD_LOST;
 	if (record->type == PERF_RECORD_LOST ||
@@ -46,10 +46,10 @@ static bool follow(struct buffer *buffer, const struct tap *tap, const struct re
 	return true;
 }
 
-static void tend(struct buffer *buffer)
+static void after_drain(struct buffer *buffer)
 {
-	meter_note(&buffer->meter, buffer_now(buffer),
-		   ((struct queued *)buffer->state)->history.written);
+	rate_meter_note(&buffer->meter, buffer_now(buffer),
+			((struct queued *)buffer->state)->history.written);
 }
 
 static uint64_t ready(const struct buffer *buffer)
@@ -69,33 +69,33 @@ static struct tally undrained(const struct buffer *buffer)
 			count || state->doubt ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT);
 }
 
-static void read_gauge(struct buffer *buffer, uint64_t most, struct reading *reading)
+static void read_gauge(struct buffer *buffer, uint64_t max, struct reading *reading)
 {
 	const struct queued *state = buffer->state;
 
 	reading->method = GAUGE_COUNTED;
 	reading->size = state->history.capacity;
-	buffer_read_count(buffer, state->history.written, state->saved, most, reading);
+	buffer_read_count(buffer, state->history.written, state->saved, max, reading);
 	reading->lost = tally_add(reading->lost, undrained(buffer));
 }
 
-static bool take(struct buffer *buffer, const struct cut_request *request,
+static bool take(struct buffer *buffer, const struct copy_request *request,
 		 const struct chunk *model, struct snapshot *snapshot, struct error *err)
 {
 	struct buffer_summary *summary = &snapshot->summary.buffers[model->buffer];
 	struct queued *state = buffer->state;
 	const struct history *history = &state->history;
-	uint64_t position =
+	uint64_t stream_offset =
 		request->whole ? history->oldest : max_u64(history->oldest, state->saved);
 	struct extent records;
 	struct record record;
 
-	while (history->written - position > request->most &&
-	       history_at(history, position, &record))
-		position += record.size;
-	if (!history_copy(history, position, &records, err))
+	while (history->written - stream_offset > request->max &&
+	       history_at(history, stream_offset, &record))
+		stream_offset += record.size;
+	if (!history_copy(history, stream_offset, &records, err))
 		return false;
-	buffer_deliver_records(buffer, records, position, state->saved, model, snapshot);
+	buffer_deliver_records(buffer, records, stream_offset, state->saved, model, snapshot);
 	summary->lost = tally_add(summary->lost, undrained(buffer));
 	state->saved = history->written;
 	state->doubt = false;
@@ -106,7 +106,7 @@ const struct buffer_kind queued_buffer_kind = {
 	.start = start,
 	.free = free_state,
 	.follow = follow,
-	.tend = tend,
+	.after_drain = after_drain,
 	.ready = ready,
 	.read = read_gauge,
 	.take = take,

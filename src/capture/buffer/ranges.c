@@ -13,7 +13,7 @@ uint64_t ranges_add(struct ranges *ranges, struct range range, uint64_t oldest, 
 	for (size_t i = 0; i < ranges->count; i++) {
 		struct range old = ranges->list[i];
 		uint64_t shared =
-			excess(min_u64(old.end, range.end), max_u64(old.start, range.start));
+			sub_sat(min_u64(old.end, range.end), max_u64(old.start, range.start));
 
 		repeated += shared;
 		*leading += old.start <= range.start ? shared : 0;

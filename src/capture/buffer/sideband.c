@@ -21,16 +21,16 @@ static bool switches_out(const struct record *record)
 }
 
 /* Returns the record's time. */
-static uint64_t follow(struct stamp *running, const struct record *record)
+static uint64_t follow(struct sample_id *running, const struct record *record)
 {
-	struct stamp stamp;
+	struct sample_id sample_id;
 
-	record_stamp(record, STAMP_FIELDS | PERF_SAMPLE_IP, &stamp);
+	record_sample_id(record, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP, &sample_id);
 	if (switches_out(record))
 		running->tid = -1;
 	else if (is_switch(record) || record->type == PERF_RECORD_ITRACE_START)
-		*running = stamp;
-	return stamp.time;
+		*running = sample_id;
+	return sample_id.time;
 }
 
 void sideband_add(struct sideband *sideband, const struct record *record)
@@ -44,16 +44,17 @@ void sideband_add(struct sideband *sideband, const struct record *record)
 	}
 }
 
-uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns, struct stamp *running)
+uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns,
+		       struct sample_id *running)
 {
 	uint64_t at = sideband->history.oldest, start = at;
-	struct stamp now_running = sideband->running;
+	struct sample_id now_running = sideband->running;
 	bool switched = false;
 	struct record record;
 
 	*running = now_running;
 	for (; history_at(&sideband->history, at, &record); at += record.size) {
-		struct stamp before = now_running;
+		struct sample_id before = now_running;
 
 		if (follow(&now_running, &record) >= since_ns)
 			break;

@@ -9,7 +9,7 @@
 
 struct sideband {
 	struct history history;
-	struct stamp
+	struct sample_id
 		running; /* who ran when the oldest record was written; a tid of -1 if unknown */
 	uint64_t dropped_ns; /* the time of the newest record that was dropped, or 0 */
 	uint64_t saved;      /* the position up to which a snapshot has had them */
@@ -25,6 +25,7 @@ void sideband_add(struct sideband *sideband, const struct record *record);
  * The position of the first record that explains trace from SINCE_NS on. RUNNING gets the thread
  * that ran at that position.
  */
-uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns, struct stamp *running);
+uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns,
+		       struct sample_id *running);
 
 #endif

@@ -3,39 +3,40 @@
 #include "capture/buffer/head.h"
 #include "capture/buffer/trace_buffer.h"
 
-void stop_log_begin(struct tap *tap)
+void stop_log_begin(struct event_mmap *event_mmap)
 {
-	if (tap->plan->source && tap->buffer && tap_is_traced(tap) && !tap->stopped_ns)
-		tap->stopped_ns = buffer_now(tap->buffer);
+	if (event_mmap->plan->source && event_mmap->buffer && event_mmap_is_traced(event_mmap) &&
+	    !event_mmap->stopped_ns)
+		event_mmap->stopped_ns = buffer_now(event_mmap->buffer);
 }
 
-uint64_t stop_log_position(const struct tap *tap)
+uint64_t stop_log_stream_offset(const struct event_mmap *event_mmap)
 {
 	const struct trace_buffer *trace;
-	const struct area *area;
-	uint64_t place;
+	const struct aux_area *area;
+	uint64_t aux_offset;
 
-	if (!tap->stopped_ns || !buffer_has_ledger(tap->buffer))
+	if (!event_mmap->stopped_ns || !buffer_has_aux_state(event_mmap->buffer))
 		return UNKNOWN;
-	trace = tap->buffer->state;
-	area = &trace->ledger.areas[tap->area];
-	place = head_unwrap(&trace->ledger, max_u64(area->head, area->least),
-			    pages_aux_head(&tap->records));
-	return trace->ledger.written + (place - area->head);
+	trace = event_mmap->buffer->state;
+	area = &trace->aux_state.areas[event_mmap->area];
+	aux_offset = head_unwrap(&trace->aux_state, max_u64(area->head, area->min),
+				 pages_aux_head(&event_mmap->records));
+	return trace->aux_state.written + (aux_offset - area->head);
 }
 
-void stop_log_end(struct tap *tap, uint64_t position)
+void stop_log_end(struct event_mmap *event_mmap, uint64_t stream_offset)
 {
 	struct bytes bytes = { 0 };
 	struct record record;
 
-	if (!tap->stopped_ns)
+	if (!event_mmap->stopped_ns)
 		return;
-	record_add_stop(&bytes, &(struct stop_record){ tap->stopped_ns, position },
-			&(struct stamp){ -1, tap->tid, buffer_now(tap->buffer), tap->handles[0].id,
-					 tap->cpu });
+	record_add_stop(&bytes, &(struct stop_record){ event_mmap->stopped_ns, stream_offset },
+			&(struct sample_id){ -1, event_mmap->tid, buffer_now(event_mmap->buffer),
+					     event_mmap->event_fds[0].id, event_mmap->cpu });
 	if (record_at(bytes.data, bytes.size, &record))
-		sideband_add(&tap->sideband, &record);
+		sideband_add(&event_mmap->sideband, &record);
 	bytes_free(&bytes);
-	tap->stopped_ns = 0;
+	event_mmap->stopped_ns = 0;
 }

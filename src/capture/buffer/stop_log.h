@@ -5,18 +5,18 @@
 #ifndef CAPTURE_BUFFER_STOP_LOG_H
 #define CAPTURE_BUFFER_STOP_LOG_H
 
-#include "capture/buffer/tap.h"
+#include "capture/buffer/event_mmap.h"
 
 /* Call it before the trace is turned off. It does nothing if the trace is off already. */
-void stop_log_begin(struct tap *tap);
+void stop_log_begin(struct event_mmap *event_mmap);
 
 /*
- * Call it after the trace is on again. POSITION is what stop_log_position returned while the trace
- * was off. It does nothing unless a stop has begun.
+ * Call it after the trace is on again. STREAM_OFFSET is what stop_log_stream_offset returned while
+ * the trace was off. It does nothing unless a stop has begun.
  */
-void stop_log_end(struct tap *tap, uint64_t position);
+void stop_log_end(struct event_mmap *event_mmap, uint64_t stream_offset);
 
 /* The stream position of the published head, or UNKNOWN if the tap has no stream of trace. */
-uint64_t stop_log_position(const struct tap *tap);
+uint64_t stop_log_stream_offset(const struct event_mmap *event_mmap);
 
 #endif

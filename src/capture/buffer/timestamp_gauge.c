@@ -18,7 +18,7 @@ enum {
 
 uint64_t sync_point_age(struct sync_point point)
 {
-	return excess(clock_ticks() & TIMESTAMP_MASK, point.ticks);
+	return sub_sat(clock_ticks() & TIMESTAMP_MASK, point.ticks);
 }
 
 /*
@@ -31,54 +31,56 @@ static bool is_in_future(struct sync_point point)
 }
 
 /* The first sync point from OFFSET on, before END. Its place is only an offset. */
-static bool point_from(const struct ledger *ledger, uint64_t offset, uint64_t end,
+static bool point_from(const struct aux_state *aux_state, uint64_t offset, uint64_t end,
 		       struct sync_point *point)
 {
 	/* Further than this without one, the buffer has not been written there. */
-	uint64_t size = min_u64(4 * ledger->sync_period + STATUS_SIZE, ledger->wrap - offset);
-	uint64_t limit = offset + min_u64(size, excess(end, offset) + STATUS_SIZE);
+	uint64_t size = min_u64(4 * aux_state->sync_period + STATUS_SIZE, aux_state->wrap - offset);
+	uint64_t limit = offset + min_u64(size, sub_sat(end, offset) + STATUS_SIZE);
 	size_t at;
 
-	for (; ledger->source->first_timestamp(ledger->areas[0].bytes + offset, limit - offset, &at,
-					       &point->ticks);
-	     offset = point->place + 1) {
-		point->place = offset + at;
+	for (; aux_state->source->first_timestamp(aux_state->areas[0].bytes + offset,
+						  limit - offset, &at, &point->ticks);
+	     offset = point->aux_offset + 1) {
+		point->aux_offset = offset + at;
 		if (!is_in_future(*point))
-			return point->place < end;
+			return point->aux_offset < end;
 	}
 	return false;
 }
 
-bool sync_point_remains_before(const struct ledger *ledger, struct sync_point point, uint64_t end)
+bool sync_point_remains_before(const struct aux_state *aux_state, struct sync_point point,
+			       uint64_t end)
 {
-	uint64_t offset = point.place % ledger->wrap, ticks;
-	uint64_t size = min_u64((end - point.place) % ledger->wrap, ledger->wrap - offset);
+	uint64_t offset = point.aux_offset % aux_state->wrap, ticks;
+	uint64_t size =
+		min_u64((end - point.aux_offset) % aux_state->wrap, aux_state->wrap - offset);
 	size_t at;
 
-	return ledger->source->first_timestamp(ledger->areas[0].bytes + offset,
-					       min_u64(size, STATUS_SIZE + 1), &at, &ticks) &&
+	return aux_state->source->first_timestamp(aux_state->areas[0].bytes + offset,
+						  min_u64(size, STATUS_SIZE + 1), &at, &ticks) &&
 	       at == 0 && ticks == point.ticks;
 }
 
-bool sync_point_remains(const struct ledger *ledger, struct sync_point point)
+bool sync_point_remains(const struct aux_state *aux_state, struct sync_point point)
 {
-	return sync_point_remains_before(ledger, point, point.place + ledger->wrap - 1);
+	return sync_point_remains_before(aux_state, point, point.aux_offset + aux_state->wrap - 1);
 }
 
 /* The last point that is no older than the first: the one that the writer has just left. */
-static bool find_newest(const struct ledger *ledger, struct sync_point *first,
+static bool find_newest(const struct aux_state *aux_state, struct sync_point *first,
 			struct sync_point *newest)
 {
-	uint64_t end = ledger->wrap;
+	uint64_t end = aux_state->wrap;
 
-	if (!point_from(ledger, 0, end, first))
+	if (!point_from(aux_state, 0, end, first))
 		return false;
 	*newest = *first;
-	while (end - newest->place > STATUS_SIZE) {
-		uint64_t middle = newest->place + (end - newest->place) / 2;
+	while (end - newest->aux_offset > STATUS_SIZE) {
+		uint64_t middle = newest->aux_offset + (end - newest->aux_offset) / 2;
 		struct sync_point point;
 
-		if (point_from(ledger, middle, end, &point) && point.ticks >= newest->ticks)
+		if (point_from(aux_state, middle, end, &point) && point.ticks >= newest->ticks)
 			*newest = point;
 		else
 			end = middle;
@@ -87,12 +89,12 @@ static bool find_newest(const struct ledger *ledger, struct sync_point *first,
 }
 
 /* The oldest point lies just ahead of the writer, or at the start if nothing does. */
-static struct sync_point find_oldest(const struct ledger *ledger, struct sync_point first,
+static struct sync_point find_oldest(const struct aux_state *aux_state, struct sync_point first,
 				     struct sync_point newest)
 {
 	struct sync_point point = newest;
 
-	while (point_from(ledger, point.place + 1, ledger->wrap, &point))
+	while (point_from(aux_state, point.aux_offset + 1, aux_state->wrap, &point))
 		if (point.ticks < first.ticks)
 			return point;
 	return first;
@@ -108,25 +110,26 @@ static int by_ticks(const void *a, const void *b)
  * Later points lie further along the stream, so walking through them in the order of their
  * timestamps can miss laps but never invent one, however the writer races with the search.
  */
-static void advance(struct timestamp_gauge *gauge, const struct ledger *ledger,
+static void advance(struct timestamp_gauge *gauge, const struct aux_state *aux_state,
 		    struct sync_point oldest, struct sync_point newest)
 {
 	struct sync_point points[LANDMARKS + 2] = { oldest, newest };
 	size_t count = 2;
 
 	for (uint64_t i = 0; i < LANDMARKS; i++)
-		count += point_from(ledger, ledger->wrap / LANDMARKS * i, ledger->wrap,
+		count += point_from(aux_state, aux_state->wrap / LANDMARKS * i, aux_state->wrap,
 				    &points[count]);
 	qsort(points, count, sizeof(*points), by_ticks);
 	for (size_t i = 0; i < count && points[i].ticks <= newest.ticks; i++) {
 		if (points[i].ticks <= gauge->newest.ticks)
 			continue;
-		gauge->newest.place = head_unwrap(ledger, gauge->newest.place, points[i].place);
+		gauge->newest.aux_offset =
+			head_unwrap(aux_state, gauge->newest.aux_offset, points[i].aux_offset);
 		gauge->newest.ticks = points[i].ticks;
 	}
 }
 
-bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct ledger *ledger)
+bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state *aux_state)
 {
 	struct sync_point before, first, newest, oldest;
 	uint64_t held, attempt = 0;
@@ -137,35 +140,36 @@ bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct ledger *le
 	before = gauge->newest;
 	gauge->missed_laps = false;
 	do {
-		if (!find_newest(ledger, &first, &newest))
+		if (!find_newest(aux_state, &first, &newest))
 			return false;
-		oldest = find_oldest(ledger, first, newest);
-	} while (!sync_point_remains(ledger, first) && ++attempt < ATTEMPTS);
+		oldest = find_oldest(aux_state, first, newest);
+	} while (!sync_point_remains(aux_state, first) && ++attempt < ATTEMPTS);
 	if (newest.ticks <= before.ticks)
 		return false;
-	overtaken =
-		before.ticks ? !sync_point_remains(ledger, before) : oldest.place != first.place;
-	advance(gauge, ledger, oldest, newest);
+	overtaken = before.ticks ? !sync_point_remains(aux_state, before)
+				 : oldest.aux_offset != first.aux_offset;
+	advance(gauge, aux_state, oldest, newest);
 	gauge->missed_laps = overtaken;
 
-	held = (newest.place + ledger->wrap - oldest.place) % ledger->wrap;
-	gauge->holds_ticks = excess(newest.ticks, oldest.ticks);
+	held = (newest.aux_offset + aux_state->wrap - oldest.aux_offset) % aux_state->wrap;
+	gauge->holds_ticks = sub_sat(newest.ticks, oldest.ticks);
 	/* The trace on either side of the writer is held too, and has no timestamp of its own. */
-	if (oldest.place > newest.place && ledger->wrap - held <= 4 * ledger->sync_period)
-		gauge->holds_ticks = scale(gauge->holds_ticks, ledger->wrap, held);
+	if (oldest.aux_offset > newest.aux_offset &&
+	    aux_state->wrap - held <= 4 * aux_state->sync_period)
+		gauge->holds_ticks = scale(gauge->holds_ticks, aux_state->wrap, held);
 	if (before.ticks && !overtaken) {
-		gauge->recent_bytes = gauge->newest.place - before.place;
+		gauge->recent_bytes = gauge->newest.aux_offset - before.aux_offset;
 		gauge->recent_ticks = gauge->newest.ticks - before.ticks;
 	} else {
 		gauge->recent_bytes = held;
-		gauge->recent_ticks = excess(newest.ticks, oldest.ticks);
+		gauge->recent_ticks = sub_sat(newest.ticks, oldest.ticks);
 	}
 	return true;
 }
 
-void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct ledger *ledger)
+void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct aux_state *aux_state)
 {
-	uint64_t behind = excess(ledger->areas[0].head, gauge->newest.place + 1);
+	uint64_t behind = sub_sat(aux_state->areas[0].head, gauge->newest.aux_offset + 1);
 
-	gauge->newest.place += behind - behind % ledger->wrap;
+	gauge->newest.aux_offset += behind - behind % aux_state->wrap;
 }

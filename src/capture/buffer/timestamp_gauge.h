@@ -8,10 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "capture/buffer/ledger.h"
+#include "capture/buffer/aux_state.h"
 
 struct sync_point {
-	uint64_t place;
+	uint64_t aux_offset;
 	uint64_t ticks;
 };
 
@@ -19,10 +19,11 @@ struct sync_point {
 uint64_t sync_point_age(struct sync_point point);
 
 /* Whether the writer has not yet overwritten POINT. */
-bool sync_point_remains(const struct ledger *ledger, struct sync_point point);
+bool sync_point_remains(const struct aux_state *aux_state, struct sync_point point);
 
 /* The same, and that POINT is complete, with its timestamp, before the place END. */
-bool sync_point_remains_before(const struct ledger *ledger, struct sync_point point, uint64_t end);
+bool sync_point_remains_before(const struct aux_state *aux_state, struct sync_point point,
+			       uint64_t end);
 
 /* Start with { 0 }. */
 struct timestamp_gauge {
@@ -35,9 +36,9 @@ struct timestamp_gauge {
 };
 
 /* Returns whether a sync point has been written since the last reading. */
-bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct ledger *ledger);
+bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state *aux_state);
 
 /* Takes over the laps that the ledger learnt when it settled, right after a reading. */
-void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct ledger *ledger);
+void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct aux_state *aux_state);
 
 #endif

@@ -5,17 +5,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "capture/buffer/race.h"
-#include "capture/buffer/spare.h"
+#include "capture/buffer/copy_buffer.h"
+#include "capture/buffer/live_copy.h"
 
 enum copy_way {
 	COPY_DONE,
-	COPY_RACING,
+	COPY_LIVE,
 	COPY_STOPPED,
 };
 
 struct trace_buffer {
-	struct ledger ledger;
+	struct aux_state aux_state;
 	struct trace_gauge gauge;
 	bool stopped;          /* the driver stopped, and must be restarted */
 	uint64_t restarted_ns; /* when that was last done, and at which position */
@@ -25,13 +25,13 @@ struct trace_buffer {
 	uint64_t polled_at;
 	bool polled;
 
-	struct spare spare;
-	uint64_t touched;       /* this much of each area is mapped into the process */
-	struct cutting cutting; /* what the next take delivers */
-	bool chosen;            /* the spare has room for it */
+	struct copy_buffer copy_buffer;
+	uint64_t touched;             /* this much of each area is mapped into the process */
+	struct copy_range copy_range; /* what the next take delivers */
+	bool chosen;                  /* the spare has room for it */
 
 	/* The copier's: */
-	struct race race;
+	struct live_copy live_copy;
 	enum copy_way way;
 	bool exposed;      /* the writer is about to reach trace that is not copied yet */
 	uint64_t grace_ns; /* how long the writer may run before it costs too much history */
@@ -41,6 +41,6 @@ struct trace_buffer {
 void trace_buffer_settle(struct buffer *buffer);
 
 /* Chooses the cutting from the settled ledger. False if there is no memory to copy it to. */
-bool trace_buffer_choose(struct buffer *buffer, const struct cut_request *request);
+bool trace_buffer_choose(struct buffer *buffer, const struct copy_request *request);
 
 #endif

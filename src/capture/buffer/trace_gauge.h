@@ -12,8 +12,8 @@
 struct trace_gauge {
 	enum gauge_method method;
 	struct buffer *buffer;
-	const struct ledger *ledger;
-	uint64_t place; /* never ahead of the writer */
+	const struct aux_state *aux_state;
+	uint64_t aux_offset; /* never ahead of the writer */
 	bool missed_laps;
 	bool measured; /* the writer has been looked for */
 
@@ -23,7 +23,7 @@ struct trace_gauge {
 
 	struct content_gauge contents;
 
-	struct guard guard;
+	struct wrap_canary canary;
 	uint64_t stopped_ns; /* around the latest emptying of a sink */
 	uint64_t resumed_ns;
 	bool published; /* and not yet followed up */
@@ -32,12 +32,12 @@ struct trace_gauge {
 };
 
 void trace_gauge_start(struct trace_gauge *gauge, struct buffer *buffer,
-		       const struct ledger *ledger);
+		       const struct aux_state *aux_state);
 void trace_gauge_free(struct trace_gauge *gauge);
 
 /* For GAUGE_PUBLISH, while somebody watches: before the taps are drained, and after. */
-void trace_gauge_prod(struct trace_gauge *gauge);
-void trace_gauge_tend(struct trace_gauge *gauge);
+void trace_gauge_before_drain(struct trace_gauge *gauge);
+void trace_gauge_after_drain(struct trace_gauge *gauge);
 
 /* Looks for the writer, by a method that does not disturb it. */
 void trace_gauge_look(struct trace_gauge *gauge);
@@ -50,6 +50,6 @@ void trace_gauge_settle(struct trace_gauge *gauge, bool exactly);
 
 uint64_t trace_gauge_holds(const struct trace_gauge *gauge);
 
-void trace_gauge_read(const struct trace_gauge *gauge, uint64_t most, struct reading *reading);
+void trace_gauge_read(const struct trace_gauge *gauge, uint64_t max, struct reading *reading);
 
 #endif

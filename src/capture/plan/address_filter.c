@@ -12,7 +12,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/system/symbol_lookup.h"
+#include "symbols/symbol_lookup.h"
 
 /* A number or a function. */
 struct bound {
@@ -89,7 +89,7 @@ static bool is_number(const struct bound *bound)
 static bool locate(const struct bound *bound, const char *file, struct code_range *range,
 		   struct error *err)
 {
-	struct stat facts;
+	struct stat task_events;
 
 	*range = (struct code_range){ 0 };
 	if (is_number(bound))
@@ -100,9 +100,9 @@ static bool locate(const struct bound *bound, const char *file, struct code_rang
 		error_set_usage(err, "'*' stands for a whole file, and none is named");
 		return fail_remedy(err, "write 'filter * @/bin/ls'");
 	}
-	if (stat(file, &facts) != 0)
+	if (stat(file, &task_events) != 0)
 		return fail_errno(err, errno, "cannot open %s", file);
-	range->size = (uint64_t)facts.st_size;
+	range->size = (uint64_t)task_events.st_size;
 	return true;
 }
 

@@ -201,8 +201,8 @@ static bool take_event(struct event_list *list, const char **text, struct error 
 	good = add_spelled(list, whole, copy, err);
 	free(whole);
 	free(copy);
-	if (good && list->count > MOST_EVENTS) {
-		error_set_usage(err, "more than %d events", MOST_EVENTS);
+	if (good && list->count > MAX_EVENTS) {
+		error_set_usage(err, "more than %d events", MAX_EVENTS);
 		return fail_remedy(err, "name fewer");
 	}
 	return good;

@@ -8,7 +8,7 @@
 #include "arch/event.h"
 
 enum {
-	MOST_EVENTS = 64
+	MAX_EVENTS = 64
 };
 
 /* Start with { 0 }. */

@@ -161,7 +161,7 @@ bool event_apply_modifiers(struct event *event, const char *modifiers, struct er
 		attr->exclude_host = !strchr(modifiers, 'H');
 	}
 	attr->precise_ip = (strchr(modifiers, 'P') ? 3 : precision) & 3;
-	event->most_precise |= strchr(modifiers, 'P') != NULL;
+	event->max_precise |= strchr(modifiers, 'P') != NULL;
 	attr->exclude_idle |= strchr(modifiers, 'I') != NULL;
 	attr->pinned |= strchr(modifiers, 'D') != NULL;
 	attr->exclusive |= strchr(modifiers, 'e') != NULL;

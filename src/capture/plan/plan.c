@@ -21,7 +21,7 @@ static bool refuse_cpu(int cpu, const struct cpus *online, struct error *err)
 
 static bool choose_cpus(const struct planning *planning)
 {
-	const struct target *target = &planning->wish->target;
+	const struct target *target = &planning->options->target;
 	struct plan *plan = planning->plan;
 	struct cpus online;
 
@@ -45,7 +45,7 @@ static bool choose_cpus(const struct planning *planning)
 /* Where targets conflict, the one wins that wins in perf. */
 static bool plan_target(const struct planning *planning)
 {
-	const struct target *target = &planning->wish->target;
+	const struct target *target = &planning->options->target;
 	bool names_tasks = target->pid_count || target->tid_count;
 	bool names_cpus = target->all_cpus || target->has_cpus;
 	struct plan *plan = planning->plan;
@@ -66,11 +66,11 @@ static bool plan_target(const struct planning *planning)
 	}
 	plan->inherit = !plan->cpu_wide && !plan->per_thread && !target->no_inherit &&
 			(target->pid_count || !target->tid_count);
-	plan->switches = !planning->wish->no_switches && !(plan->source && plan->per_thread);
-	if (planning->rights->own_tasks || (plan->cpu_wide && planning->rights->whole_cpus))
-		return refusal_of_rights(planning->rights,
-					 plan->cpu_wide ? NEED_WHOLE_CPUS : NEED_OWN_TASKS,
-					 planning->err);
+	plan->switches = !planning->options->no_switches && !(plan->source && plan->per_thread);
+	if (planning->privileges->own_tasks || (plan->cpu_wide && planning->privileges->whole_cpus))
+		return refusal_of_privileges(planning->privileges,
+					     plan->cpu_wide ? NEED_WHOLE_CPUS : NEED_OWN_TASKS,
+					     planning->err);
 	return choose_cpus(planning);
 }
 
@@ -78,10 +78,10 @@ static bool resolve_filter(const struct planning *planning, struct event *event)
 {
 	struct address_filters filters;
 	struct error *err = planning->err;
-	uint64_t most = 0;
+	uint64_t max = 0;
 	bool resolved;
 
-	if (!file_read_number(&most, 10, "%s/nr_addr_filters", event->pmu.path) || !most) {
+	if (!file_read_number(&max, 10, "%s/nr_addr_filters", event->pmu.path) || !max) {
 		error_set(err, "%s has no address filters on this machine", event->pmu.name);
 		return fail_remedy(err, "leave --filter out");
 	}
@@ -90,10 +90,10 @@ static bool resolve_filter(const struct planning *planning, struct event *event)
 	event->filter = filters.text;
 	if (!resolved)
 		return false;
-	if (filters.count > most) {
+	if (filters.count > max) {
 		error_set(err, "%zu address filters are more than %s has", filters.count,
 			  event->pmu.name);
-		return fail_remedy(err, "give at most %u", (unsigned)most);
+		return fail_remedy(err, "give at most %u", (unsigned)max);
 	}
 	if (filters.name_files && planning->plan->cpu_wide) {
 		error_set_usage(err, "the kernel filters by file only when it follows a process");
@@ -121,12 +121,14 @@ static bool plan_filters(const struct planning *planning)
 	return true;
 }
 
-bool plan_make(struct plan *plan, const struct wish *wish, const struct rights *rights,
-	       const struct listener *listener, struct error *err)
+bool plan_make(struct plan *plan, const struct record_options *options,
+	       const struct privileges *privileges, const struct listener *listener,
+	       struct error *err)
 {
-	struct planning planning = { plan, wish, rights, listener, err };
+	struct planning planning = { plan, options, privileges, listener, err };
 
-	*plan = (struct plan){ .freezes = wish->freezes, .most_frequency = rights->most_frequency };
+	*plan = (struct plan){ .freezes = options->freezes,
+			       .max_frequency = privileges->max_frequency };
 	return plan_events(&planning) && plan_target(&planning) && plan_filters(&planning) &&
 	       plan_attributes(&planning) && plan_sizes(&planning);
 }

@@ -7,16 +7,16 @@
 
 #include "arch/source.h"
 #include "capture/plan/event_list.h"
-#include "capture/plan/wish.h"
+#include "capture/plan/record_options.h"
 #include "capture/system/notice.h"
-#include "capture/system/rights.h"
+#include "capture/system/privileges.h"
 
 #define DEFAULT_BUFFER (4 * MIB)
 #define LARGEST_BUFFER (4 * GIB)
 #define DEFAULT_SAMPLE (4 * KIB)
-#define LEAST_SAMPLE UINT64_C(64)
+#define MIN_SAMPLE UINT64_C(64)
 #define LARGEST_SAMPLE (60 * KIB)
-#define LEAST_SNAPSHOT UINT64_C(64)
+#define MIN_SNAPSHOT UINT64_C(64)
 
 struct plan {
 	/* First those that write hardware trace, then the others, last the one for sideband. */
@@ -38,12 +38,12 @@ struct plan {
 
 	uint64_t buffer_size;
 	bool may_shrink; /* no size was asked for, so a smaller one will do */
-	uint64_t least_buffer;
-	uint64_t most_buffer;
+	uint64_t min_buffer;
+	uint64_t max_buffer;
 	uint64_t data_size;     /* 0: chosen to suit the buffer */
 	uint64_t snapshot_size; /* 0: the whole buffer */
 	uint64_t sample_size;
-	uint64_t most_frequency;
+	uint64_t max_frequency;
 	uint64_t largest_sample; /* the most that one sample's record can take */
 };
 
@@ -51,8 +51,9 @@ struct plan {
  * Fails if the wish contradicts itself or asks what this machine cannot do; nothing is opened
  * for good yet. Says what it rounds or assumes. Call plan_free either way.
  */
-bool plan_make(struct plan *plan, const struct wish *wish, const struct rights *rights,
-	       const struct listener *listener, struct error *err);
+bool plan_make(struct plan *plan, const struct record_options *options,
+	       const struct privileges *privileges, const struct listener *listener,
+	       struct error *err);
 
 void plan_free(struct plan *plan);
 

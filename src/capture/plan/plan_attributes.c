@@ -16,39 +16,39 @@ static bool choose_privilege(const struct planning *planning, struct event *even
 {
 	struct perf_event_attr *attr = &event->attr.attr;
 
-	if (planning->wish->user_only || planning->wish->kernel_only) {
-		attr->exclude_kernel = planning->wish->user_only;
-		attr->exclude_user = planning->wish->kernel_only;
-	} else if (!event->has_privilege && planning->rights->kernel && !event->tracepoint[0]) {
+	if (planning->options->user_only || planning->options->kernel_only) {
+		attr->exclude_kernel = planning->options->user_only;
+		attr->exclude_user = planning->options->kernel_only;
+	} else if (!event->has_privilege && planning->privileges->kernel && !event->tracepoint[0]) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		notice(planning->listener, "%s: this user may record user space only", event->name);
 	}
 	planning->plan->traces_kernel |= !attr->exclude_kernel;
-	return attr->exclude_kernel || !planning->rights->kernel ||
-	       refusal_of_rights(planning->rights, NEED_KERNEL, planning->err);
+	return attr->exclude_kernel || !planning->privileges->kernel ||
+	       refusal_of_privileges(planning->privileges, NEED_KERNEL, planning->err);
 }
 
 static void choose_rate(const struct planning *planning, struct event *event)
 {
-	const struct wish *wish = planning->wish;
+	const struct record_options *options = planning->options;
 	struct perf_event_attr *attr = &event->attr.attr;
 	bool counts_each = event->tracepoint[0] || attr->type == PERF_TYPE_BREAKPOINT;
-	uint64_t most = planning->rights->most_frequency;
+	uint64_t max = planning->privileges->max_frequency;
 
-	if (!attr->sample_period || (wish->retuned_frequency && !counts_each)) {
-		attr->freq = wish->frequency || (!wish->period && !counts_each);
-		attr->sample_period = wish->frequency ? wish->frequency
-				      : wish->period  ? wish->period
-				      : counts_each   ? 1
-						      : min_u64(DEFAULT_FREQUENCY, most);
+	if (!attr->sample_period || (options->retuned_frequency && !counts_each)) {
+		attr->freq = options->frequency || (!options->period && !counts_each);
+		attr->sample_period = options->frequency ? options->frequency
+				      : options->period  ? options->period
+				      : counts_each      ? 1
+							 : min_u64(DEFAULT_FREQUENCY, max);
 	}
-	if (attr->freq && attr->sample_period > most) {
+	if (attr->freq && attr->sample_period > max) {
 		if (attr->sample_period != INT64_MAX)
 			warning(planning->listener,
 				"sampling at %" PRIu64 " Hz, the most that "
 				"kernel.perf_event_max_sample_rate allows",
-				most);
-		attr->sample_period = most;
+				max);
+		attr->sample_period = max;
 	}
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
@@ -71,7 +71,7 @@ static void add_vector_length(struct event *event)
 static bool choose_call_graph(const struct planning *planning, struct event *event)
 {
 	struct perf_event_attr *attr = &event->attr.attr;
-	enum call_graph kind = planning->wish->call_graph;
+	enum call_graph kind = planning->options->call_graph;
 
 	if (kind == CALL_GRAPH_NONE || (kind == CALL_GRAPH_DEFAULT && planning->plan->source))
 		return true;
@@ -90,7 +90,7 @@ static bool choose_call_graph(const struct planning *planning, struct event *eve
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = cpu_unwind_registers();
 	attr->sample_stack_user =
-		planning->wish->stack_size ? planning->wish->stack_size : DEFAULT_STACK;
+		planning->options->stack_size ? planning->options->stack_size : DEFAULT_STACK;
 	attr->exclude_callchain_user = 1;
 	add_vector_length(event);
 	return true;
@@ -109,26 +109,26 @@ static bool configure_sampler(const struct planning *planning, struct event *eve
 
 static bool configure_trace(const struct planning *planning, struct event *event)
 {
-	const struct wish *wish = planning->wish;
+	const struct record_options *options = planning->options;
 	struct plan *plan = planning->plan;
-	struct situation situation = { plan->mode, !plan->per_thread };
+	struct event_usage usage = { plan->mode, !plan->per_thread };
 	struct perf_event_attr *attr = &event->attr.attr;
 	/* -c and -F are meant for the other events, if there are any. */
 	bool alone = plan->list.count == plan->trace_count;
 	uint64_t asked;
 
 	if (!attr->sample_period && alone && plan->source->head == HEAD_WRAPPING) {
-		attr->freq = wish->frequency != 0;
-		attr->sample_period = attr->freq ? wish->frequency : wish->period;
+		attr->freq = options->frequency != 0;
+		attr->sample_period = attr->freq ? options->frequency : options->period;
 	}
 	if (!attr->sample_period && alone && plan->source->head == HEAD_UNKNOWN)
-		attr->sample_period = wish->period;
+		attr->sample_period = options->period;
 	asked = attr->sample_period;
 	if (event->sink[0] && !plan->source->find_sink) {
 		error_set_usage(planning->err, "%s has no sinks", event->pmu.name);
 		return fail_remedy(planning->err, "leave '@%s' out", event->sink);
 	}
-	if (plan->source->configure && !plan->source->configure(event, &situation, planning->err))
+	if (plan->source->configure && !plan->source->configure(event, &usage, planning->err))
 		return false;
 	attr->sample_period = max_u64(attr->sample_period, 1);
 	if (asked && asked != attr->sample_period)
@@ -153,7 +153,7 @@ static bool add_tracker(const struct planning *planning)
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->context_switch = plan->source && plan->switches;
 	/* perf's unwinder finds a file's tables only through its mappings of data. */
-	attr->mmap_data = planning->wish->call_graph == CALL_GRAPH_DWARF;
+	attr->mmap_data = planning->options->call_graph == CALL_GRAPH_DWARF;
 	return true;
 }
 
@@ -167,7 +167,7 @@ static void share_attributes(const struct plan *plan, union event_attr *all)
 	for (uint32_t word = attr->size / 8; word < COUNT_OF(all->words); word++)
 		if (all->words[word])
 			attr->size = 8 * (word + 1);
-	attr->sample_type |= STAMP_FIELDS | PERF_SAMPLE_IP;
+	attr->sample_type |= SAMPLE_ID_FIELDS | PERF_SAMPLE_IP;
 	attr->sample_id_all = 1;
 	attr->inherit = plan->inherit;
 	/* Trace timestamps convert only to the default clock; samples can have the program's own.

@@ -61,27 +61,27 @@ bool plan_pmu_has_aux(const struct pmu *pmu)
 
 static bool read_events(const struct planning *planning)
 {
-	const struct wish *wish = planning->wish;
+	const struct record_options *options = planning->options;
 	struct event_list *list = &planning->plan->list;
 	const struct source *source =
-		wish->event_count || wish->no_hardware ? NULL : plan_default_source();
+		options->event_count || options->no_hardware ? NULL : plan_default_source();
 	char text[64] = "cpu-clock";
 
-	for (size_t i = 0; i < wish->event_count; i++) {
+	for (size_t i = 0; i < options->event_count; i++) {
 		size_t first = list->count;
 
-		if (!event_list_parse(list, wish->events[i].text, planning->err))
+		if (!event_list_parse(list, options->events[i].text, planning->err))
 			return false;
-		for (size_t k = first; wish->events[i].filter && k < list->count; k++)
+		for (size_t k = first; options->events[i].filter && k < list->count; k++)
 			if (list->events[k].source || list->events[k].tracepoint[0] ||
 			    list->count == first + 1)
-				list->events[k].filter = must_strdup(wish->events[i].filter);
+				list->events[k].filter = must_strdup(options->events[i].filter);
 	}
-	if (wish->event_count)
+	if (options->event_count)
 		return true;
 	if (source)
 		text_format(text, sizeof(text), "%s//%s", source->name,
-			    wish->kernel_only ? "k" : "u");
+			    options->kernel_only ? "k" : "u");
 	if (!event_list_parse(list, text, planning->err))
 		return false;
 	/* Samples of the idle loop would only push real ones out of the buffer. */
@@ -167,9 +167,9 @@ static bool group_samplers(const struct planning *planning)
 		if (event->group != list->events[0].group ||
 		    (event->has_sample_size && !event->sample_size))
 			continue;
-		if (!event->has_sample_size || planning->wish->retuned_sample)
-			event->sample_size = planning->wish->sample_size;
-		if (!event->sample_size && (!by_term || planning->wish->mode == MODE_SAMPLE))
+		if (!event->has_sample_size || planning->options->retuned_sample)
+			event->sample_size = planning->options->sample_size;
+		if (!event->sample_size && (!by_term || planning->options->mode == MODE_SAMPLE))
 			event->sample_size = DEFAULT_SAMPLE;
 	}
 	if (has_sample_term(planning->plan))
@@ -180,15 +180,15 @@ static bool group_samplers(const struct planning *planning)
 
 static bool choose_mode(const struct planning *planning)
 {
-	const struct wish *wish = planning->wish;
+	const struct record_options *options = planning->options;
 	struct plan *plan = planning->plan;
 	struct error *err = planning->err;
 
-	plan->mode = wish->mode;
-	if (has_sample_term(plan) && wish->mode != MODE_SAMPLE && !wish->retuned_mode) {
-		if (wish->mode_given) {
+	plan->mode = options->mode;
+	if (has_sample_term(plan) && options->mode != MODE_SAMPLE && !options->retuned_mode) {
+		if (options->mode_given) {
 			error_set_usage(err, "aux-sample-size asks for sample mode, not %s mode",
-					mode_name(wish->mode));
+					mode_name(options->mode));
 			return fail_remedy(err, "leave out either the term, or -S and --mode");
 		}
 		plan->mode = MODE_SAMPLE;

@@ -13,20 +13,20 @@ enum {
 	PSB_MARGIN = 256, /* a sample needs this much beyond the sync period to hold a sync point */
 };
 
-static bool refuse_size(struct error *err, const char *what, uint64_t size, uint64_t least,
-			uint64_t most)
+static bool refuse_size(struct error *err, const char *what, uint64_t size, uint64_t min,
+			uint64_t max)
 {
 	error_set_usage(err, "a %s of %s is too %s", what, format_size(size).text,
-			size < least ? "small" : "large");
-	return fail_remedy(err, "choose from %s to %s", format_size(least).text,
-			   format_size(most).text);
+			size < min ? "small" : "large");
+	return fail_remedy(err, "choose from %s to %s", format_size(min).text,
+			   format_size(max).text);
 }
 
 /* The kernel maps only powers of two. */
 static uint64_t round_area(const struct planning *planning, const char *what, uint64_t size,
-			   uint64_t least)
+			   uint64_t min)
 {
-	uint64_t rounded = max_u64(power_of_two_above(size), least);
+	uint64_t rounded = max_u64(power_of_two_above(size), min);
 
 	if (rounded != size)
 		notice(planning->listener, "the %s of %" PRIu64 " bytes is rounded up to %s", what,
@@ -40,9 +40,9 @@ static bool size_samples(const struct planning *planning)
 	uint64_t largest = 0, period;
 
 	plan->sample_size =
-		planning->wish->sample_size ? planning->wish->sample_size : DEFAULT_SAMPLE;
-	if (plan->sample_size < LEAST_SAMPLE || plan->sample_size > LARGEST_SAMPLE)
-		return refuse_size(planning->err, "sample", plan->sample_size, LEAST_SAMPLE,
+		planning->options->sample_size ? planning->options->sample_size : DEFAULT_SAMPLE;
+	if (plan->sample_size < MIN_SAMPLE || plan->sample_size > LARGEST_SAMPLE)
+		return refuse_size(planning->err, "sample", plan->sample_size, MIN_SAMPLE,
 				   LARGEST_SAMPLE);
 	for (size_t i = 0; i < plan->list.count; i++) {
 		struct event *event = &plan->list.events[i];
@@ -50,9 +50,9 @@ static bool size_samples(const struct planning *planning)
 
 		if (!event->sample_size)
 			continue;
-		if (size < LEAST_SAMPLE || event->sample_size > LARGEST_SAMPLE)
-			return refuse_size(planning->err, "sample", event->sample_size,
-					   LEAST_SAMPLE, LARGEST_SAMPLE);
+		if (size < MIN_SAMPLE || event->sample_size > LARGEST_SAMPLE)
+			return refuse_size(planning->err, "sample", event->sample_size, MIN_SAMPLE,
+					   LARGEST_SAMPLE);
 		if (size != event->sample_size)
 			notice(planning->listener,
 			       "the sample of %" PRIu64 " bytes is rounded down to %" PRIu64,
@@ -96,40 +96,40 @@ static void find_limits(struct plan *plan)
 	uint64_t share = memory / 2 / (plan->per_thread ? 1 : cpus_count(&plan->cpus));
 
 	plan->largest_sample = largest_sample(plan);
-	plan->least_buffer = plan->source ? plan->source->least_pages * kernel_page_size()
-					  : max_u64(power_of_two_above(4 * plan->largest_sample),
-						    kernel_page_size());
-	plan->least_buffer =
-		max_u64(plan->least_buffer, plan->sink.least_pages * kernel_page_size());
-	plan->most_buffer = min_u64(LARGEST_BUFFER, power_of_two_above(share + 1) / 2);
-	if (plan->source && plan->source->most_overwritten && plan->mode == MODE_SNAPSHOT)
-		plan->most_buffer = min_u64(plan->most_buffer, plan->source->most_overwritten);
+	plan->min_buffer = plan->source ? plan->source->min_pages * kernel_page_size()
+					: max_u64(power_of_two_above(4 * plan->largest_sample),
+						  kernel_page_size());
+	plan->min_buffer = max_u64(plan->min_buffer, plan->sink.min_pages * kernel_page_size());
+	plan->max_buffer = min_u64(LARGEST_BUFFER, power_of_two_above(share + 1) / 2);
+	if (plan->source && plan->source->max_overwritten && plan->mode == MODE_SNAPSHOT)
+		plan->max_buffer = min_u64(plan->max_buffer, plan->source->max_overwritten);
 }
 
 static bool size_buffer(const struct planning *planning)
 {
-	const struct wish *wish = planning->wish;
+	const struct record_options *options = planning->options;
 	struct plan *plan = planning->plan;
 	/* Sampled stacks have no AUX area: their buffer is the area that -m names first. */
-	uint64_t size = wish->buffer_size || plan->source ? wish->buffer_size : wish->data_size;
+	uint64_t size =
+		options->buffer_size || plan->source ? options->buffer_size : options->data_size;
 
 	find_limits(plan);
-	plan->may_shrink = wish->may_shrink || (!size && !wish->snapshot_size);
-	if (!size && wish->snapshot_size)
-		size = max_u64(power_of_two_above(wish->snapshot_size), plan->least_buffer);
+	plan->may_shrink = options->may_shrink || (!size && !options->snapshot_size);
+	if (!size && options->snapshot_size)
+		size = max_u64(power_of_two_above(options->snapshot_size), plan->min_buffer);
 	if (!size)
-		size = min_u64(DEFAULT_BUFFER, plan->most_buffer);
-	if (size > plan->most_buffer) {
-		refuse_size(planning->err, "buffer", size, plan->least_buffer, plan->most_buffer);
+		size = min_u64(DEFAULT_BUFFER, plan->max_buffer);
+	if (size > plan->max_buffer) {
+		refuse_size(planning->err, "buffer", size, plan->min_buffer, plan->max_buffer);
 		return false;
 	}
-	plan->buffer_size = round_area(planning, "buffer", size, plan->least_buffer);
-	if (plan->source && wish->data_size > LARGEST_BUFFER)
-		return refuse_size(planning->err, "data area", wish->data_size, kernel_page_size(),
-				   LARGEST_BUFFER);
-	if (plan->source && wish->data_size)
+	plan->buffer_size = round_area(planning, "buffer", size, plan->min_buffer);
+	if (plan->source && options->data_size > LARGEST_BUFFER)
+		return refuse_size(planning->err, "data area", options->data_size,
+				   kernel_page_size(), LARGEST_BUFFER);
+	if (plan->source && options->data_size)
 		plan->data_size =
-			round_area(planning, "data area", wish->data_size, kernel_page_size());
+			round_area(planning, "data area", options->data_size, kernel_page_size());
 	return true;
 }
 
@@ -140,11 +140,10 @@ bool plan_sizes(const struct planning *planning)
 
 	if (!size_samples(planning) || !size_buffer(planning))
 		return false;
-	plan->snapshot_size = planning->wish->snapshot_size;
+	plan->snapshot_size = planning->options->snapshot_size;
 	if (plan->snapshot_size &&
-	    (plan->snapshot_size < LEAST_SNAPSHOT || plan->snapshot_size > plan->buffer_size)) {
-		refuse_size(err, "snapshot", plan->snapshot_size, LEAST_SNAPSHOT,
-			    plan->buffer_size);
+	    (plan->snapshot_size < MIN_SNAPSHOT || plan->snapshot_size > plan->buffer_size)) {
+		refuse_size(err, "snapshot", plan->snapshot_size, MIN_SNAPSHOT, plan->buffer_size);
 		return fail_remedy(err, "%s, the size of the buffer", err->remedy);
 	}
 	if (plan->mode != MODE_SAMPLE)
@@ -161,6 +160,6 @@ bool plan_sizes(const struct planning *planning)
 				format_size(plan->sample_size).text);
 		return fail_remedy(err, "raise the first size of -m, or leave it out");
 	}
-	plan->least_buffer = max_u64(plan->least_buffer, power_of_two_above(plan->sample_size));
+	plan->min_buffer = max_u64(plan->min_buffer, power_of_two_above(plan->sample_size));
 	return true;
 }

@@ -6,8 +6,8 @@
 
 struct planning {
 	struct plan *plan;
-	const struct wish *wish;
-	const struct rights *rights;
+	const struct record_options *options;
+	const struct privileges *privileges;
 	const struct listener *listener;
 	struct error *err;
 };

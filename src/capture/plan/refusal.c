@@ -12,44 +12,44 @@
 #include "capture/system/holders.h"
 #include "capture/system/proc.h"
 
-static bool refuse_by_filter(const struct rights *rights, struct error *err)
+static bool refuse_by_filter(const struct privileges *privileges, struct error *err)
 {
 	error_set(err, "%s blocks perf_event_open",
-		  rights->filtered ? "a seccomp filter, as containers have,"
-				   : "a container or a security module");
+		  privileges->filtered ? "a seccomp filter, as containers have,"
+				       : "a container or a security module");
 	return fail_remedy(err, "start the container with --cap-add PERFMON (or SYS_ADMIN) and a "
 				"profile that allows the call, or run auxtop on the host with -p");
 }
 
-bool refusal_of_rights(const struct rights *rights, enum need need, struct error *err)
+bool refusal_of_privileges(const struct privileges *privileges, enum need need, struct error *err)
 {
 	static const char *const deeds[] = { "record anything", "record the kernel",
 					     "trace whole CPUs" };
-	int errnum = rights->own_tasks     ? rights->own_tasks
-		     : need == NEED_KERNEL ? rights->kernel
-					   : rights->whole_cpus;
+	int errnum = privileges->own_tasks ? privileges->own_tasks
+		     : need == NEED_KERNEL ? privileges->kernel
+					   : privileges->whole_cpus;
 	int level = 2 - (int)need;
 
-	if (errnum == ENOSYS && !rights->filtered) {
+	if (errnum == ENOSYS && !privileges->filtered) {
 		error_set(err, "this kernel has no perf events");
 		return fail_remedy(err, "use one built with CONFIG_PERF_EVENTS");
 	}
 	if (errnum != EACCES && errnum != EPERM && errnum != ENOSYS)
 		return fail_errno(err, errnum, "the kernel refuses even the plainest perf event");
-	if (errnum != EACCES || rights->paranoid <= level)
-		return refuse_by_filter(rights, err);
+	if (errnum != EACCES || privileges->paranoid <= level)
+		return refuse_by_filter(privileges, err);
 	error_set(err, "kernel.perf_event_paranoid is %d, so this user may not %s",
-		  rights->paranoid, deeds[rights->own_tasks ? NEED_OWN_TASKS : need]);
-	if (rights->paranoid > 2 && rights->own_tasks)
+		  privileges->paranoid, deeds[privileges->own_tasks ? NEED_OWN_TASKS : need]);
+	if (privileges->paranoid > 2 && privileges->own_tasks)
 		text_append(err->cause, sizeof(err->cause),
 			    " (%s level needs CAP_SYS_ADMIN; CAP_PERFMON is not enough)",
-			    rights->paranoid == 3 ? "Debian's" : "Ubuntu's");
+			    privileges->paranoid == 3 ? "Debian's" : "Ubuntu's");
 	error_set_remedy(err, "%s, or: sudo sysctl kernel.perf_event_paranoid=%d",
-			 rights->capable
+			 privileges->capable
 				 ? "run as the machine's own root, outside the user namespace"
 				 : "run with sudo",
 			 level);
-	if (!rights->own_tasks)
+	if (!privileges->own_tasks)
 		text_append(
 			err->remedy, sizeof(err->remedy), "%s",
 			need == NEED_KERNEL
@@ -99,10 +99,10 @@ static void explain_busy(const struct event *event, struct error *err)
 	error_set_remedy(err, "end that recording first: the hardware serves one at a time");
 }
 
-static void explain_forbidden(const struct attempt *attempt, const struct rights *rights,
+static void explain_forbidden(const struct attempt *attempt, const struct privileges *privileges,
 			      struct error *err)
 {
-	if (attempt->tid > 0 && !rights->capable && !proc_is_ours(attempt->tid)) {
+	if (attempt->tid > 0 && !privileges->capable && !proc_is_ours(attempt->tid)) {
 		error_set(err,
 			  "this user may not trace thread %d: it is another user's, or protected",
 			  attempt->tid);
@@ -157,7 +157,7 @@ static bool source_explains(const struct attempt *attempt, bool mapping, struct 
 	       source->explain(attempt->event, attempt->errnum, mapping, err);
 }
 
-static void explain_open(const struct attempt *attempt, const struct rights *rights,
+static void explain_open(const struct attempt *attempt, const struct privileges *privileges,
 			 struct error *err)
 {
 	switch (attempt->errnum) {
@@ -169,7 +169,7 @@ static void explain_open(const struct attempt *attempt, const struct rights *rig
 		break;
 	case EACCES:
 	case EPERM:
-		explain_forbidden(attempt, rights, err);
+		explain_forbidden(attempt, privileges, err);
 		break;
 	case ENOENT:
 	case ENODEV:
@@ -194,16 +194,17 @@ static void explain_open(const struct attempt *attempt, const struct rights *rig
 	}
 }
 
-bool refusal_of_open(const struct attempt *attempt, const struct rights *rights, struct error *err)
+bool refusal_of_open(const struct attempt *attempt, const struct privileges *privileges,
+		     struct error *err)
 {
 	if (!source_explains(attempt, false, err))
-		explain_open(attempt, rights, err);
+		explain_open(attempt, privileges, err);
 	err->errnum = attempt->errnum;
 	return false;
 }
 
-bool refusal_of_map(const struct attempt *attempt, const struct rights *rights, uint64_t size,
-		    uint64_t fits, struct error *err)
+bool refusal_of_map(const struct attempt *attempt, const struct privileges *privileges,
+		    uint64_t size, uint64_t fits, struct error *err)
 {
 	char smaller[64] = "";
 
@@ -213,9 +214,9 @@ bool refusal_of_map(const struct attempt *attempt, const struct rights *rights, 
 	if (attempt->errnum == EPERM) {
 		error_set(err, "buffers of %s pass this user's limit on locked memory",
 			  format_size(size).text);
-		if (rights->locked_limit != UNKNOWN)
+		if (privileges->locked_limit != UNKNOWN)
 			text_append(err->cause, sizeof(err->cause), ", %s in all",
-				    format_size(rights->locked_limit).text);
+				    format_size(privileges->locked_limit).text);
 		error_set_remedy(
 			err, "%sraise 'ulimit -l' or kernel.perf_event_mlock_kb, or run with sudo",
 			smaller);

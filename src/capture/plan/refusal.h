@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "arch/event.h"
-#include "capture/system/rights.h"
+#include "capture/system/privileges.h"
 
 enum need {
 	NEED_OWN_TASKS,
@@ -14,8 +14,8 @@ enum need {
 	NEED_WHOLE_CPUS,
 };
 
-/* RIGHTS do not cover NEED. */
-bool refusal_of_rights(const struct rights *rights, enum need need, struct error *err);
+/* PRIVILEGES do not cover NEED. */
+bool refusal_of_privileges(const struct privileges *privileges, enum need need, struct error *err);
 
 struct attempt {
 	const struct event *event;
@@ -26,10 +26,11 @@ struct attempt {
 };
 
 /* perf_event_open failed. */
-bool refusal_of_open(const struct attempt *attempt, const struct rights *rights, struct error *err);
+bool refusal_of_open(const struct attempt *attempt, const struct privileges *privileges,
+		     struct error *err);
 
 /* A buffer of SIZE could not be mapped; one of FITS could, or none if that is 0. */
-bool refusal_of_map(const struct attempt *attempt, const struct rights *rights, uint64_t size,
-		    uint64_t fits, struct error *err);
+bool refusal_of_map(const struct attempt *attempt, const struct privileges *privileges,
+		    uint64_t size, uint64_t fits, struct error *err);
 
 #endif

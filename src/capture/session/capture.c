@@ -27,8 +27,8 @@
 #define FILE_AGE_NS (2 * NS_PER_S)
 
 struct capture {
-	struct wish wish;
-	struct common common;
+	struct record_options options;
+	struct capture_shared shared;
 	struct session *session;
 	struct snapshot *gathered; /* full mode's next file */
 	uint64_t gathered_ns;
@@ -42,89 +42,92 @@ struct capture {
 
 static void turn(struct session *session, bool on)
 {
-	for (size_t i = 0; i < session->tap_count; i++)
-		tap_turn(&session->taps[i], on);
+	for (size_t i = 0; i < session->event_mmap_count; i++)
+		event_mmap_set_enabled(&session->event_mmaps[i], on);
 	FOR_EACH_BUFFER (buffer, session)
 		buffer->on = on;
 }
 
-static bool open_session(struct capture *capture, const struct wish *wish, bool quiet,
+static bool open_session(struct capture *capture, const struct record_options *options, bool quiet,
 			 struct error *err)
 {
-	struct common *common = &capture->common;
-	uint64_t since_ns = common->generations ? perf_clock_now(&common->clock) : 0;
+	struct capture_shared *shared = &capture->shared;
+	uint64_t since_ns = shared->generations ? perf_clock_now(&shared->clock) : 0;
 	struct listener nobody = { 0 };
 	struct plan plan;
 
-	if (plan_make(&plan, wish, &common->rights, quiet ? &nobody : &common->listener, err)) {
-		if (!common->generations)
-			perf_clock_start(&common->clock, !plan.source);
-		capture->session = session_open(common, &plan, &wish->target, err);
+	if (plan_make(&plan, options, &shared->privileges, quiet ? &nobody : &shared->listener,
+		      err)) {
+		if (!shared->generations)
+			perf_clock_start(&shared->clock, !plan.source);
+		capture->session = session_open(shared, &plan, &options->target, err);
 	}
 	plan_free(&plan);
 	if (!capture->session)
 		return false;
-	capture->wish = *wish;
-	capture->wish.buffer_size = capture->session->plan.buffer_size =
+	capture->options = *options;
+	capture->options.buffer_size = capture->session->plan.buffer_size =
 		capture->session->sizes.buffer;
-	capture->wish.mode = capture->session->plan.mode;
-	capture->wish.may_shrink = false;
-	if (wish->snapshot_size > capture->wish.buffer_size)
-		capture->wish.snapshot_size = capture->session->plan.snapshot_size = 0;
-	session_scan(capture->session, &wish->target, since_ns);
+	capture->options.mode = capture->session->plan.mode;
+	capture->options.may_shrink = false;
+	if (options->snapshot_size > capture->options.buffer_size)
+		capture->options.snapshot_size = capture->session->plan.snapshot_size = 0;
+	session_scan(capture->session, &options->target, since_ns);
 	return true;
 }
 
 /* An event that was named never falls back; the machine's best hardware does. */
-static bool open_first_session(struct capture *capture, const struct wish *wish, struct error *err)
+static bool open_first_session(struct capture *capture, const struct record_options *options,
+			       struct error *err)
 {
-	struct wish sampling = *wish;
+	struct record_options sampling = *options;
 	struct error ignored;
 
-	if (open_session(capture, wish, false, err))
+	if (open_session(capture, options, false, err))
 		return true;
 	sampling.no_hardware = true;
-	if (wish->event_count || !plan_default_source() || err->usage || wish->buffer_size ||
+	if (options->event_count || !plan_default_source() || err->usage || options->buffer_size ||
 	    !open_session(capture, &sampling, false, &ignored))
 		return false;
-	warning(&capture->common.listener, "sampling stacks instead, since %s; %s", err->cause,
+	warning(&capture->shared.listener, "sampling stacks instead, since %s; %s", err->cause,
 		err->remedy);
 	return true;
 }
 
-static void watch_kernel(struct common *common, const struct plan *plan)
+static void watch_kernel(struct capture_shared *shared, const struct plan *plan)
 {
-	kernel_image_read(&common->kernel);
-	if (!common->rights.whole_cpus)
-		code_watch_start(&common->code_watch,
+	kernel_image_read(&shared->kernel);
+	if (!shared->privileges.whole_cpus)
+		code_watch_start(&shared->code_watch,
 				 (struct code_watch_options){
 					 .pokes = plan->source != NULL,
-					 .monotonic = common->clock.monotonic,
-					 .scarce = common->rights.locked_limit != UNKNOWN });
+					 .monotonic = shared->clock.monotonic,
+					 .scarce = shared->privileges.locked_limit != UNKNOWN });
 }
 
-struct capture *capture_open(const struct wish *wish, struct listener listener, struct error *err)
+struct capture *capture_open(const struct record_options *options, struct listener listener,
+			     struct error *err)
 {
 	struct capture *capture = must_alloc(1, sizeof(*capture));
-	struct common *common = &capture->common;
+	struct capture_shared *shared = &capture->shared;
 
-	common->listener = listener;
-	rights_find(&common->rights);
-	common->tasks.objects = objects_new(err);
-	common->start_paused = wish->start_paused;
-	common->tasks.watcher = wish->watcher;
-	common->tasks.keeps_data = wish->call_graph == CALL_GRAPH_DWARF;
-	if (!common->tasks.objects || !open_first_session(capture, wish, err)) {
+	shared->listener = listener;
+	privileges_find(&shared->privileges);
+	shared->tasks.objects = objects_new(err);
+	shared->start_paused = options->start_paused;
+	shared->tasks.watcher = options->watcher;
+	shared->tasks.keeps_data = options->call_graph == CALL_GRAPH_DWARF;
+	if (!shared->tasks.objects || !open_first_session(capture, options, err)) {
 		capture_free(capture);
 		return NULL;
 	}
 	if (capture->session->plan.traces_kernel)
-		watch_kernel(common, &capture->session->plan);
+		watch_kernel(shared, &capture->session->plan);
 	FOR_EACH_BUFFER (buffer, capture->session)
 		buffer->on = true;
 	if (!capture->session->on_exec)
-		turn(capture->session, !wish->start_paused);
-	capture->paused = wish->start_paused;
+		turn(capture->session, !options->start_paused);
+	capture->paused = options->start_paused;
 	capture->tidied_ns = capture->paused_ns = clock_monotonic_ns();
 	return capture;
 }
@@ -147,13 +150,13 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 	capture_stop(capture);
-	tasks_free(&capture->common.tasks);
-	objects_free(capture->common.tasks.objects);
-	map_free(&capture->common.thread_indexes, free);
-	map_free(&capture->common.outsiders, NULL);
-	free(capture->common.kernel.parts);
-	code_watch_free(&capture->common.code_watch);
-	bytes_free(&capture->common.code_changes.records);
+	tasks_free(&capture->shared.tasks);
+	objects_free(capture->shared.tasks.objects);
+	map_free(&capture->shared.thread_indexes, free);
+	map_free(&capture->shared.untraced_children, NULL);
+	free(capture->shared.kernel.parts);
+	code_watch_free(&capture->shared.code_watch);
+	bytes_free(&capture->shared.code_changes.records);
 	free(capture);
 }
 
@@ -162,9 +165,9 @@ const struct plan *capture_plan(const struct capture *capture)
 	return &capture->session->plan;
 }
 
-const struct wish *capture_wish(const struct capture *capture)
+const struct record_options *capture_options(const struct capture *capture)
 {
-	return &capture->wish;
+	return &capture->options;
 }
 
 static uint64_t snapshot_size(const struct plan *plan)
@@ -173,30 +176,31 @@ static uint64_t snapshot_size(const struct plan *plan)
 }
 
 /* Returns whether all of the target's threads have ended. */
-static bool wait_for_taps(struct session *session, int wake_fd, uint64_t timeout_ns)
+static bool wait_for_event_mmaps(struct session *session, int wake_fd, uint64_t timeout_ns)
 {
-	const struct code_watch *watch = &session->common->code_watch;
-	size_t count = session->tap_count + 1 + watch->count;
+	const struct code_watch *watch = &session->shared->code_watch;
+	size_t count = session->event_mmap_count + 1 + watch->count;
 	struct pollfd *fds = must_alloc(count, sizeof(*fds));
-	uint64_t now_ns = perf_clock_now(&session->common->clock);
+	uint64_t now_ns = perf_clock_now(&session->shared->clock);
 	bool ended = !session->plan.cpu_wide;
 	bool idle = !session->plan.source && session->plan.mode == MODE_SNAPSHOT;
 	struct timespec timeout;
 
 	FOR_EACH_BUFFER (buffer, session)
-		timeout_ns = min_u64(timeout_ns, excess(buffer->due_ns, now_ns));
+		timeout_ns = min_u64(timeout_ns, sub_sat(buffer->due_ns, now_ns));
 	timeout = (struct timespec){ .tv_nsec = (long)min_u64(timeout_ns, idle ? IDLE_DRAIN_EVERY_NS
 									       : DRAIN_EVERY_NS) };
-	for (size_t i = 0; i < session->tap_count; i++)
-		fds[i] = (struct pollfd){ .fd = tap_poll_fd(&session->taps[i]), .events = POLLIN };
-	fds[session->tap_count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
+	for (size_t i = 0; i < session->event_mmap_count; i++)
+		fds[i] = (struct pollfd){ .fd = event_mmap_poll_fd(&session->event_mmaps[i]),
+					  .events = POLLIN };
+	fds[session->event_mmap_count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
 	for (size_t i = 0; i < watch->count; i++)
-		fds[session->tap_count + 1 + i] =
+		fds[session->event_mmap_count + 1 + i] =
 			(struct pollfd){ .fd = watch->cpus[i].fd, .events = POLLIN };
 	ppoll(fds, count, &timeout, NULL);
-	for (size_t i = 0; i < session->tap_count; i++) {
-		session->taps[i].polled += (fds[i].revents & POLLHUP) != 0;
-		ended &= tap_poll_fd(&session->taps[i]) < 0;
+	for (size_t i = 0; i < session->event_mmap_count; i++) {
+		session->event_mmaps[i].polled += (fds[i].revents & POLLHUP) != 0;
+		ended &= event_mmap_poll_fd(&session->event_mmaps[i]) < 0;
 	}
 	free(fds);
 	return ended;
@@ -207,43 +211,47 @@ static bool check_cpus(struct session *session)
 {
 	bool returned = false;
 
-	for (struct tap *tap = session->taps; tap < session->taps + session->tap_count; tap++) {
-		uint64_t presence = tap->cpu >= 0 ? hotplug_presence(tap->cpu, tap->presence) : 0;
+	for (struct event_mmap *event_mmap = session->event_mmaps;
+	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++) {
+		uint64_t online_id = event_mmap->cpu >= 0 ? hotplug_online_id(event_mmap->cpu,
+									      event_mmap->online_id)
+							  : 0;
 
-		if (presence == tap->presence)
+		if (online_id == event_mmap->online_id)
 			continue;
-		notice(&session->common->listener, "CPU %d %s", tap->cpu,
-		       presence ? "is back online" : "went offline");
-		tap->presence = presence;
-		tap->offline = !presence;
+		notice(&session->shared->listener, "CPU %d %s", event_mmap->cpu,
+		       online_id ? "is back online" : "went offline");
+		event_mmap->online_id = online_id;
+		event_mmap->offline = !online_id;
 		/* A thread's events survive; a CPU's own are dead for good. */
-		returned |= presence && (session->plan.cpu_wide || !tap_is_open(tap));
+		returned |=
+			online_id && (session->plan.cpu_wide || !event_mmap_is_open(event_mmap));
 	}
 	return returned;
 }
 
-static void do_chores(struct capture *capture, struct capture_news *news)
+static void do_jobs(struct capture *capture, struct capture_news *news)
 {
 	struct session *session = capture->session;
-	struct common *common = &capture->common;
+	struct capture_shared *shared = &capture->shared;
 	uint64_t now_ns = clock_monotonic_ns();
 
 	if (now_ns - capture->checked_ns >= CHECK_CPUS_EVERY_NS) {
 		capture->checked_ns = now_ns;
 		news->cpu_returned = check_cpus(session);
-		code_watch_check_cpus(&common->code_watch);
+		code_watch_check_cpus(&shared->code_watch);
 	}
 	if (session->blind_since_ns && now_ns - capture->scanned_ns >= TIDY_EVERY_NS) {
 		capture->scanned_ns = now_ns;
-		warning(&common->listener, "the data area ran full, so some may be lost; a "
+		warning(&shared->listener, "the data area ran full, so some may be lost; a "
 					   "larger first size in -m helps");
-		session_scan(session, &capture->wish.target, session->blind_since_ns);
+		session_scan(session, &capture->options.target, session->blind_since_ns);
 		session->blind_since_ns = 0;
 	}
 	if (now_ns - capture->tidied_ns >= TIDY_EVERY_NS) {
 		capture->tidied_ns = now_ns;
-		tasks_tidy(&common->tasks, perf_clock_now(&common->clock));
-		perf_clock_adjust(&common->clock);
+		tasks_tidy(&shared->tasks, perf_clock_now(&shared->clock));
+		perf_clock_adjust(&shared->clock);
 	}
 }
 
@@ -259,7 +267,7 @@ static struct snapshot *gathered(struct capture *capture)
 /* Full mode: empties the buffers that have enough in them. Returns whether a file is due. */
 static bool gather(struct capture *capture)
 {
-	struct cut_request request = { .most = UINT64_MAX };
+	struct copy_request request = { .max = UINT64_MAX };
 	struct session *session = capture->session;
 	uint64_t bytes = summary_trace_bytes(&gathered(capture)->summary);
 	bool old = clock_monotonic_ns() - capture->gathered_ns >= FILE_AGE_NS;
@@ -284,9 +292,9 @@ static bool gather(struct capture *capture)
 
 /* A sink gives up its trace only when all CPUs that feed it stop, and sysfs may not say which do.
  */
-static void prod(struct session *session, bool watched)
+static void before_drain(struct session *session, bool watched)
 {
-	uint64_t now_ns = perf_clock_now(&session->common->clock);
+	uint64_t now_ns = perf_clock_now(&session->shared->clock);
 	bool empties_sinks = false;
 
 	FOR_EACH_BUFFER (buffer, session)
@@ -296,14 +304,14 @@ static void prod(struct session *session, bool watched)
 		if (empties_sinks && buffer->kind)
 			buffer_freeze(buffer);
 	FOR_EACH_BUFFER (buffer, session)
-		if (buffer->kind && buffer->kind->prod)
-			buffer->kind->prod(buffer, watched);
+		if (buffer->kind && buffer->kind->before_drain)
+			buffer->kind->before_drain(buffer, watched);
 }
 
-static void tend(struct buffer *buffer, const struct listener *listener)
+static void after_drain(struct buffer *buffer, const struct listener *listener)
 {
 	if (buffer->kind)
-		buffer->kind->tend(buffer);
+		buffer->kind->after_drain(buffer);
 	if (!buffer->stalled || buffer->told_of_stall)
 		return;
 	buffer->told_of_stall = true;
@@ -319,20 +327,21 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
 				 bool watched)
 {
 	struct session *session = capture->session;
-	struct capture_news news = { .target_ended = wait_for_taps(session, wake_fd, timeout_ns) };
+	struct capture_news news = { .target_ended =
+					     wait_for_event_mmaps(session, wake_fd, timeout_ns) };
 
-	prod(session, watched);
+	before_drain(session, watched);
 	session_drain(session);
 	if (session->plan.mode == MODE_FULL)
 		news.snapshot_due = gather(capture);
 	FOR_EACH_BUFFER (buffer, session)
-		tend(buffer, &capture->common.listener);
+		after_drain(buffer, &capture->shared.listener);
 	session_follow_kernel_code(session);
-	do_chores(capture, &news);
+	do_jobs(capture, &news);
 	return news;
 }
 
-bool capture_warm(struct capture *capture)
+bool capture_prefault(struct capture *capture)
 {
 	FOR_EACH_BUFFER (buffer, capture->session)
 		if (buffer->kind && buffer->kind->warm &&
@@ -341,21 +350,21 @@ bool capture_warm(struct capture *capture)
 	return false;
 }
 
-struct snapshot *capture_snapshot(struct capture *capture, struct taking taking)
+struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags snapshot_flags)
 {
 	struct snapshot *snapshot = gathered(capture);
 	const struct plan *plan = &capture->session->plan;
 	struct summary *summary = &snapshot->summary;
 	/* Full mode has given saved bytes back to the writer. */
-	struct cut_request request = { taking.uncut ? UINT64_MAX : snapshot_size(plan),
-				       taking.repeats && plan->mode != MODE_FULL };
+	struct copy_request request = { snapshot_flags.uncut ? UINT64_MAX : snapshot_size(plan),
+					snapshot_flags.repeats && plan->mode != MODE_FULL };
 
 	capture->gathered = NULL;
 	summary->wall_ns = clock_wall_ns();
-	summary->time_ns = perf_clock_now(&capture->common.clock);
+	summary->time_ns = perf_clock_now(&capture->shared.clock);
 	summary->gap_ns = capture->gap_ns;
 	capture->gap_ns = 0;
-	if (!taking.gathered)
+	if (!snapshot_flags.gathered)
 		session_take_all(capture->session, &request, snapshot);
 	session_finish_snapshot(capture->session, snapshot);
 	return snapshot;
@@ -364,14 +373,14 @@ struct snapshot *capture_snapshot(struct capture *capture, struct taking taking)
 void capture_complete(struct capture *capture, struct snapshot *snapshot)
 {
 	machine_describe(snapshot);
-	objects_complete(capture->common.tasks.objects, snapshot);
+	objects_complete(capture->shared.tasks.objects, snapshot);
 }
 
 /* A head that is only an offset says where a pause began only once its laps are counted. */
 static void count_laps_before_resuming(struct session *session)
 {
 	FOR_EACH_BUFFER (buffer, session) {
-		if (!buffer_has_ledger(buffer) || session->plan.source->head != HEAD_OFFSET)
+		if (!buffer_has_aux_state(buffer) || session->plan.source->head != HEAD_OFFSET)
 			continue;
 		session_collect(session, buffer);
 		trace_buffer_settle(buffer);
@@ -407,50 +416,51 @@ struct reading *capture_read(struct capture *capture, size_t *count)
 			text_copy(reading->name, sizeof(reading->name),
 				  reading->tid < 0
 					  ? session->plan.sink.name
-					  : tasks_name(&capture->common.tasks, reading->tid));
+					  : tasks_name(&capture->shared.tasks, reading->tid));
 	}
 	return readings;
 }
 
 uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *look_again_ns)
 {
-	uint64_t most = snapshot_size(&capture->session->plan), fullest = 0;
+	uint64_t max = snapshot_size(&capture->session->plan), fullest = 0;
 
 	*look_again_ns = capture->session->plan.source ? TRACE_FILL_NS : SAMPLES_FILL_NS;
 	FOR_EACH_BUFFER (buffer, capture->session) {
 		struct reading reading = { .size = buffer->size };
-		uint64_t room, spare_ns;
+		uint64_t room, copy_buffer_ns;
 
 		if (buffer->kind)
-			buffer->kind->read(buffer, most, &reading);
-		room = min_u64(reading.size, most);
+			buffer->kind->read(buffer, max, &reading);
+		room = min_u64(reading.size, max);
 		if (reading.unsaved != UNKNOWN)
 			fullest = max_u64(fullest, min_u64(100, scale(reading.unsaved, 100, room)));
 		/* Several looks in the time that it takes to fill the rest. */
-		spare_ns = scale(room * (100 - percent) / 100, NS_PER_S / 4,
-				 max_u64(reading.bytes_per_s.value, 1));
+		copy_buffer_ns = scale(room * (100 - percent) / 100, NS_PER_S / 4,
+				       max_u64(reading.bytes_per_s.value, 1));
 		if (reading.method == GAUGE_PUBLISH)
-			buffer->due_ns =
-				min_u64(buffer->due_ns,
-					buffer_now(buffer) + min_u64(spare_ns, PUBLISH_FILL_NS));
-		*look_again_ns = min_u64(*look_again_ns, max_u64(spare_ns, TRACE_FILL_NS / 8));
+			buffer->due_ns = min_u64(buffer->due_ns,
+						 buffer_now(buffer) +
+							 min_u64(copy_buffer_ns, PUBLISH_FILL_NS));
+		*look_again_ns =
+			min_u64(*look_again_ns, max_u64(copy_buffer_ns, TRACE_FILL_NS / 8));
 	}
 	return fullest;
 }
 
 uint64_t capture_locked_bytes(const struct capture *capture)
 {
-	uint64_t bytes = code_watch_locked(&capture->common.code_watch);
+	uint64_t bytes = code_watch_locked(&capture->shared.code_watch);
 
-	for (size_t i = 0; i < capture->session->tap_count; i++)
-		bytes += pages_locked(&capture->session->taps[i].records) +
-			 pages_locked(&capture->session->taps[i].samples);
+	for (size_t i = 0; i < capture->session->event_mmap_count; i++)
+		bytes += pages_locked(&capture->session->event_mmaps[i].records) +
+			 pages_locked(&capture->session->event_mmaps[i].samples);
 	return bytes;
 }
 
 uint64_t capture_locked_limit(const struct capture *capture)
 {
-	return capture->common.rights.locked_limit;
+	return capture->shared.privileges.locked_limit;
 }
 
 static bool same_events(const struct plan *a, const struct plan *b)
@@ -469,53 +479,54 @@ static bool same_events(const struct plan *a, const struct plan *b)
 static bool may_fit(const struct session *session, const struct plan *plan, struct error *err)
 {
 	uint64_t now = session->sizes.buffer, count = 0;
-	struct rights rights;
+	struct privileges privileges;
 
 	if (plan->may_shrink || plan->mode != session->plan.mode || plan->buffer_size <= now)
 		return true;
 	FOR_EACH_BUFFER (buffer, session)
-		count += buffer->tap_count;
+		count += buffer->event_mmap_count;
 	/* The limit may have been raised since the start. */
-	rights_find(&rights);
+	privileges_find(&privileges);
 	/* Where any larger size may fit, only trying can tell the user which. */
-	if (2 * now * count < rights.locked_limit)
+	if (2 * now * count < privileges.locked_limit)
 		return true;
-	refusal_of_map(&(struct attempt){ .errnum = EPERM }, &rights, plan->buffer_size, now, err);
+	refusal_of_map(&(struct attempt){ .errnum = EPERM }, &privileges, plan->buffer_size, now,
+		       err);
 	error_prefix(err, "nothing changed");
 	return false;
 }
 
-bool capture_check(struct capture *capture, const struct wish *wish, bool *reopens,
+bool capture_check(struct capture *capture, const struct record_options *options, bool *reopens,
 		   struct error *err)
 {
 	struct plan plan;
-	bool good =
-		plan_make(&plan, wish, &capture->common.rights, &capture->common.listener, err) &&
-		may_fit(capture->session, &plan, err);
+	bool good = plan_make(&plan, options, &capture->shared.privileges,
+			      &capture->shared.listener, err) &&
+		    may_fit(capture->session, &plan, err);
 
 	*reopens = good && !same_events(&plan, &capture->session->plan);
 	plan_free(&plan);
 	return good;
 }
 
-enum retuning capture_retune(struct capture *capture, const struct wish *wish, bool reopen,
-			     struct error *err)
+enum retuning capture_retune(struct capture *capture, const struct record_options *options,
+			     bool reopen, struct error *err)
 {
-	struct wish before = capture->wish;
+	struct record_options before = capture->options;
 	struct error second;
 
 	if (!reopen) {
-		capture->wish = *wish;
-		capture->wish.buffer_size = before.buffer_size;
-		capture->session->plan.snapshot_size = wish->snapshot_size;
-		if (capture->wish.mode != MODE_SAMPLE && wish->sample_size)
-			capture->session->plan.sample_size = wish->sample_size;
+		capture->options = *options;
+		capture->options.buffer_size = before.buffer_size;
+		capture->session->plan.snapshot_size = options->snapshot_size;
+		if (capture->options.mode != MODE_SAMPLE && options->sample_size)
+			capture->session->plan.sample_size = options->sample_size;
 		return RETUNE_DONE;
 	}
 	/* The hardware serves one event at a time, so the old must go before the new is tried. */
 	capture_stop(capture);
-	rights_find(&capture->common.rights);
-	if (open_session(capture, wish, true, err))
+	privileges_find(&capture->shared.privileges);
+	if (open_session(capture, options, true, err))
 		return RETUNE_DONE;
 	before.may_shrink = true;
 	if (open_session(capture, &before, true, &second))

@@ -15,10 +15,11 @@
 struct capture;
 
 /*
- * Opens the events and turns the trace on, or arms it for CMD's exec. What WISH points to must
+ * Opens the events and turns the trace on, or arms it for CMD's exec. What OPTIONS points to must
  * outlive the capture. Returns NULL, with nothing left open, on failure.
  */
-struct capture *capture_open(const struct wish *wish, struct listener listener, struct error *err);
+struct capture *capture_open(const struct record_options *options, struct listener listener,
+			     struct error *err);
 
 /* Closes the events; capture_complete still works. */
 void capture_stop(struct capture *capture);
@@ -27,7 +28,7 @@ void capture_free(struct capture *capture);
 
 /* What is being recorded now. Both hold until the next capture_retune. */
 const struct plan *capture_plan(const struct capture *capture);
-const struct wish *capture_wish(const struct capture *capture);
+const struct record_options *capture_options(const struct capture *capture);
 
 /* What capture_wait found that the caller must act on. */
 struct capture_news {
@@ -47,17 +48,17 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
  * Faults in a little of the memory that the next snapshot is copied to, which in all is as large as
  * the buffers. Returns whether to call it again soon. A snapshot works without, but more slowly.
  */
-bool capture_warm(struct capture *capture);
+bool capture_prefault(struct capture *capture);
 
 /* { 0 } takes the unsaved bytes, up to the snapshot size. */
-struct taking {
+struct snapshot_flags {
 	bool repeats;  /* the saved ones too */
 	bool uncut;    /* whatever the snapshot size */
 	bool gathered; /* only what full mode has drained, with no stop */
 };
 
 /* Copies the buffers to memory as they are now; copier.h says how long the trace is off. */
-struct snapshot *capture_snapshot(struct capture *capture, struct taking taking);
+struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags snapshot_flags);
 
 /* The slow rest of a snapshot, for a writer's thread: build IDs, files and the machine. */
 void capture_complete(struct capture *capture, struct snapshot *snapshot);
@@ -77,8 +78,8 @@ uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *lo
 uint64_t capture_locked_bytes(const struct capture *capture);
 uint64_t capture_locked_limit(const struct capture *capture);
 
-/* Fails if WISH cannot be recorded. Else *REOPENS says whether it needs new events. */
-bool capture_check(struct capture *capture, const struct wish *wish, bool *reopens,
+/* Fails if OPTIONS cannot be recorded. Else *REOPENS says whether it needs new events. */
+bool capture_check(struct capture *capture, const struct record_options *options, bool *reopens,
 		   struct error *err);
 
 enum retuning {
@@ -87,8 +88,8 @@ enum retuning {
 	RETUNE_BROKEN, /* and could not be reopened either: the capture is no longer open */
 };
 
-/* Changes to WISH. With REOPEN the buffers are dropped: pause and take a snapshot first. */
-enum retuning capture_retune(struct capture *capture, const struct wish *wish, bool reopen,
-			     struct error *err);
+/* Changes to OPTIONS. With REOPEN the buffers are dropped: pause and take a snapshot first. */
+enum retuning capture_retune(struct capture *capture, const struct record_options *options,
+			     bool reopen, struct error *err);
 
 #endif

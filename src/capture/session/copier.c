@@ -9,18 +9,18 @@
 
 enum {
 	PLANNED_LOSS = 16, /* a writer may run on if it is expected to overwrite less than 1/16 */
-	MOST_LOSS = 12,    /* and is stopped after all once it has overwritten 1/12 */
+	MAX_LOSS = 12,     /* and is stopped after all once it has overwritten 1/12 */
 	OLDEST_PART = 8,   /* so it never passes the oldest 1/8, which is copied and proved first */
 	COLD_COST = 4,     /* memory that is not faulted in is this much slower to copy to */
 };
 
 #define FOR_EACH_TRACE(buffer, session)                                                            \
 	FOR_EACH_BUFFER (buffer, session)                                                          \
-		if (buffer_has_ledger(buffer))
+		if (buffer_has_aux_state(buffer))
 
 struct copier {
 	struct session *session;
-	const struct cut_request *request;
+	const struct copy_request *request;
 	uint64_t bytes; /* copied to warm memory, in NS */
 	uint64_t ns;
 };
@@ -37,90 +37,91 @@ static void stop(struct buffer *buffer)
 }
 
 /* Sets the buffer's grace. Returns the work of its copy, in bytes to warm memory. */
-static uint64_t forecast(struct buffer *buffer, const struct cut_request *request)
+static uint64_t forecast(struct buffer *buffer, const struct copy_request *request)
 {
 	struct trace_buffer *trace = trace_of(buffer);
-	const struct ledger *ledger = &trace->ledger;
+	const struct aux_state *aux_state = &trace->aux_state;
 	struct reading reading = { 0 };
 	uint64_t size, rate;
 
-	buffer->kind->read(buffer, request->most, &reading);
+	buffer->kind->read(buffer, request->max, &reading);
 	rate = reading.state == BUFFER_IDLE ? 0 : reading.bytes_per_s.value;
-	size = ledger->written - ledger->saved;
+	size = aux_state->written - aux_state->saved;
 	/* Timestamps show where the writer is. The other gauges can miss a lap, so estimate it. */
 	if (reading.method != GAUGE_TIMESTAMPS)
-		size += scale(rate, excess(buffer_now(buffer), ledger->time_ns), NS_PER_S);
-	size = min_u64(max_u64(size, reading.unsaved), ledger->reach);
+		size += scale(rate, sub_sat(buffer_now(buffer), aux_state->time_ns), NS_PER_S);
+	size = min_u64(max_u64(size, reading.unsaved), aux_state->reach);
 	if (request->whole)
-		size += ledger->saved;
-	size = min_u64(size, min_u64(request->most, ledger->reach));
-	trace->grace_ns = scale(ledger->reach - size + size / PLANNED_LOSS, NS_PER_S, rate + 1);
+		size += aux_state->saved;
+	size = min_u64(size, min_u64(request->max, aux_state->reach));
+	trace->grace_ns = scale(aux_state->reach - size + size / PLANNED_LOSS, NS_PER_S, rate + 1);
 	if (reading.bytes_per_s.certainty != CERTAINTY_EXACT ||
-	    !race_aim(&trace->race, &trace->gauge))
+	    !live_copy_prepare(&trace->live_copy, &trace->gauge))
 		stop(buffer);
-	return size + (COLD_COST - 1) * excess(size, trace->spare.warm);
+	return size + (COLD_COST - 1) * sub_sat(size, trace->copy_buffer.warm);
 }
 
 /* Stops the writers that cannot run on until all copies are made. */
-static void choose_racers(const struct copier *copier)
+static void choose_live_buffers(const struct copier *copier)
 {
 	struct session *session = copier->session;
 	uint64_t work = 0, copy_ns = 0;
 
 	FOR_EACH_TRACE (buffer, session) {
 		struct trace_buffer *trace = trace_of(buffer);
-		bool may_race =
-			buffer->on && !session->plan.freezes && race_is_possible(&trace->gauge);
+		bool may_live_copy = buffer->on && !session->plan.freezes &&
+				     live_copy_is_possible(&trace->gauge);
 
 		buffer->pause_ns = 0;
-		trace->way = may_race ? COPY_RACING : COPY_STOPPED;
+		trace->way = may_live_copy ? COPY_LIVE : COPY_STOPPED;
 		/* If this fails, there may still be room for the size that is really needed. */
-		if (trace->ledger.overwritten)
-			spare_reserve(&trace->spare, trace->ledger.reach);
+		if (trace->aux_state.overwritten)
+			copy_buffer_reserve(&trace->copy_buffer, trace->aux_state.reach);
 	}
 	FOR_EACH_TRACE (buffer, session)
 		if (trace_of(buffer)->way == COPY_STOPPED)
 			stop(buffer);
 	FOR_EACH_TRACE (buffer, session) {
-		if (trace_of(buffer)->way != COPY_RACING)
+		if (trace_of(buffer)->way != COPY_LIVE)
 			continue;
 		work += forecast(buffer, copier->request);
-		copy_ns += buffer->taps[0]->handle_count * HANDLE_NS;
+		copy_ns += buffer->event_mmaps[0]->event_fd_count * HANDLE_NS;
 	}
 	copy_ns += scale(work, NS_PER_S, session->copy_bytes_per_s);
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->way == COPY_RACING && trace_of(buffer)->grace_ns < copy_ns)
+		if (trace_of(buffer)->way == COPY_LIVE && trace_of(buffer)->grace_ns < copy_ns)
 			stop(buffer);
 }
 
 static uint64_t publish(struct buffer *buffer)
 {
 	buffer_publish(buffer);
-	return pages_aux_head(&buffer->taps[0]->records);
+	return pages_aux_head(&buffer->event_mmaps[0]->records);
 }
 
 static void mark(const struct copier *copier, struct buffer *buffer)
 {
 	struct trace_buffer *trace = trace_of(buffer);
-	struct ledger *ledger = &trace->ledger;
-	const struct cutting *cutting = &trace->cutting;
+	struct aux_state *aux_state = &trace->aux_state;
+	const struct copy_range *copy_range = &trace->copy_range;
 	uint64_t head = publish(buffer), size;
 
 	session_collect(copier->session, buffer);
-	if (!race_mark(&trace->race, ledger, head, buffer_now(buffer))) {
+	if (!live_copy_mark_end(&trace->live_copy, aux_state, head, buffer_now(buffer))) {
 		stop(buffer);
 		return;
 	}
-	trace_gauge_settle(&trace->gauge, !ledger->doubt);
+	trace_gauge_settle(&trace->gauge, !aux_state->doubt);
 	trace->chosen = trace_buffer_choose(buffer, copier->request);
-	size = cutting->end - cutting->position;
+	size = copy_range->end - copy_range->stream_offset;
 	if (!trace->chosen || !size) {
 		trace->way = COPY_DONE;
 		return;
 	}
-	race_lay_wire(&trace->race, ledger, cutting->position + size / MOST_LOSS);
-	ledger_pin(ledger);
-	trace->exposed = ledger->reach < size + size / OLDEST_PART;
+	live_copy_set_tripwire(&trace->live_copy, aux_state,
+			       copy_range->stream_offset + size / MAX_LOSS);
+	aux_state_pin(aux_state);
+	trace->exposed = aux_state->reach < size + size / OLDEST_PART;
 }
 
 /* A burst, or a copier that was held up, is not in any forecast. */
@@ -129,21 +130,24 @@ static void stop_the_greedy(const struct session *session)
 	FOR_EACH_TRACE (buffer, session) {
 		const struct trace_buffer *trace = trace_of(buffer);
 
-		if (trace->way == COPY_RACING && race_tripped(&trace->race, &trace->ledger))
+		if (trace->way == COPY_LIVE &&
+		    live_copy_tripwire_hit(&trace->live_copy, &trace->aux_state))
 			buffer_freeze(buffer);
 	}
 }
 
 static void copy_up_to(struct copier *copier, struct trace_buffer *trace, uint64_t end)
 {
-	struct cutting *cutting = &trace->cutting;
+	struct copy_range *copy_range = &trace->copy_range;
 
-	while (cutting->copied < end) {
+	while (copy_range->copied < end) {
 		uint64_t start_ns = clock_monotonic_ns();
-		uint64_t size = cutting_copy(&trace->ledger, cutting, trace->spare.bytes,
-					     min_u64(PIECE, end - cutting->copied));
+		uint64_t size =
+			copy_range_copy(&trace->aux_state, copy_range, trace->copy_buffer.bytes,
+					min_u64(PIECE, end - copy_range->copied));
 
-		if (size == PIECE && cutting->copied - cutting->position <= trace->spare.warm) {
+		if (size == PIECE &&
+		    copy_range->copied - copy_range->stream_offset <= trace->copy_buffer.warm) {
 			copier->bytes += size;
 			copier->ns += clock_monotonic_ns() - start_ns;
 		}
@@ -159,7 +163,7 @@ static void copy_stopped(struct copier *copier, struct buffer *buffer)
 	trace_buffer_settle(buffer);
 	trace->chosen = trace_buffer_choose(buffer, copier->request);
 	if (trace->chosen)
-		copy_up_to(copier, trace, trace->cutting.end);
+		copy_up_to(copier, trace, trace->copy_range.end);
 	buffer_thaw(buffer);
 }
 
@@ -167,22 +171,22 @@ static void copy_stopped(struct copier *copier, struct buffer *buffer)
 static void copy_racing(struct copier *copier, struct buffer *buffer)
 {
 	struct trace_buffer *trace = trace_of(buffer);
-	struct cutting *cutting = &trace->cutting;
-	uint64_t end = cutting->end, head, intact;
+	struct copy_range *copy_range = &trace->copy_range;
+	uint64_t end = copy_range->end, head, intact;
 
 	if (trace->exposed && !buffer->frozen_ns)
-		end = cutting->position + (end - cutting->position) / OLDEST_PART;
+		end = copy_range->stream_offset + (end - copy_range->stream_offset) / OLDEST_PART;
 	trace->exposed = false;
 	copy_up_to(copier, trace, end);
 	pages_end_reading();
 	head = publish(buffer);
 	session_collect(copier->session, buffer);
-	if (!race_judge(&trace->race, &trace->ledger, head, &intact) ||
-	    !cutting_trim(&trace->ledger, cutting, intact)) {
+	if (!live_copy_validate(&trace->live_copy, &trace->aux_state, head, &intact) ||
+	    !copy_range_trim(&trace->aux_state, copy_range, intact)) {
 		stop(buffer);
-		ledger_unpin(&trace->ledger);
+		aux_state_unpin(&trace->aux_state);
 		copy_stopped(copier, buffer);
-	} else if (end == cutting->end) {
+	} else if (end == copy_range->end) {
 		trace->way = COPY_DONE;
 		buffer_thaw(buffer);
 	}
@@ -195,27 +199,27 @@ static int urgency(const struct buffer *buffer)
 }
 
 /* NULL if none is left. */
-static struct buffer *next_racer(const struct session *session)
+static struct buffer *next_live_buffer(const struct session *session)
 {
 	struct buffer *next = NULL;
 
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->way == COPY_RACING &&
+		if (trace_of(buffer)->way == COPY_LIVE &&
 		    (!next || urgency(buffer) > urgency(next)))
 			next = buffer;
 	return next;
 }
 
-void copier_run(struct session *session, const struct cut_request *request)
+void copier_run(struct session *session, const struct copy_request *request)
 {
 	struct copier copier = { session, request, .bytes = 0 };
 
-	choose_racers(&copier);
+	choose_live_buffers(&copier);
 	FOR_EACH_TRACE (buffer, session) {
-		if (trace_of(buffer)->way == COPY_RACING)
+		if (trace_of(buffer)->way == COPY_LIVE)
 			mark(&copier, buffer);
 		/* Where nothing is overwritten, the stop was only to get the newest trace out. */
-		if (!trace_of(buffer)->ledger.overwritten) {
+		if (!trace_of(buffer)->aux_state.overwritten) {
 			buffer_thaw(buffer);
 			session_collect(session, buffer);
 			trace_of(buffer)->way = COPY_DONE;
@@ -224,7 +228,7 @@ void copier_run(struct session *session, const struct cut_request *request)
 	FOR_EACH_TRACE (buffer, session)
 		if (trace_of(buffer)->way == COPY_STOPPED)
 			copy_stopped(&copier, buffer);
-	for (struct buffer *buffer; (buffer = next_racer(session));)
+	for (struct buffer *buffer; (buffer = next_live_buffer(session));)
 		copy_racing(&copier, buffer);
 	/* An average, so that one copy that was held up halves it at worst. */
 	if (copier.ns)

@@ -15,17 +15,18 @@
 #define FIRST_COPY_BYTES_PER_S (4 * GIB)
 
 /* What all generations share. */
-struct common {
+struct capture_shared {
 	struct listener listener;
-	struct rights rights;
+	struct privileges privileges;
 	struct perf_clock clock;
 	struct tasks tasks;
 	struct kernel_image kernel;
 	struct code_watch code_watch;
 	struct code_changes code_changes;
 	bool told_of_lost_changes;
-	struct map thread_indexes; /* of threads' buffers, by thread and event */
-	struct map outsiders; /* the children that -p's processes had before they were traced */
+	struct map thread_indexes;    /* of threads' buffers, by thread and event */
+	struct map untraced_children; /* the children that -p's processes had before they were
+					 traced */
 	bool start_paused;
 	bool told_of_sideband;
 	uint32_t generations;
@@ -40,19 +41,19 @@ struct collected {
 };
 
 struct session {
-	struct common *common;
+	struct capture_shared *shared;
 	struct plan plan;
 	uint32_t generation;
 	struct area_sizes sizes;
-	struct tap *taps;
-	size_t tap_count;
+	struct event_mmap *event_mmaps;
+	size_t event_mmap_count;
 	struct buffer *buffers;
 	size_t buffer_count;
 	bool on_exec; /* the trace turns itself on */
 
 	struct map *covered; /* while opening: the threads that have events */
 	struct collected collected;
-	uint64_t hw_ids[MOST_CPUS]; /* CoreSight's trace ID and sink, from HW_ID records */
+	uint64_t hw_ids[MAX_CPUS]; /* CoreSight's trace ID and sink, from HW_ID records */
 	bool raw;
 	uint64_t blind_since_ns;   /* records were lost from about here on; 0 if none were */
 	uint64_t drained_ns;       /* before this, none were */
@@ -68,8 +69,8 @@ struct session {
  * Opens PLAN, which it takes over, on TARGET, and learns the threads and mappings that are there.
  * The trace is still off. Returns NULL, with nothing left open, on failure.
  */
-struct session *session_open(struct common *common, struct plan *plan, const struct target *target,
-			     struct error *err);
+struct session *session_open(struct capture_shared *shared, struct plan *plan,
+			     const struct target *target, struct error *err);
 void session_close(struct session *session);
 
 /* Gives every new record to the tasks, its buffer or its tap's sideband, in the order of time. */
@@ -88,11 +89,11 @@ void session_follow_kernel_code(struct session *session);
 struct snapshot *session_begin_snapshot(const struct session *session);
 
 /* Moves the bytes of buffer PLACE into SNAPSHOT. If memory is short it warns, and leaves them. */
-void session_take(struct session *session, size_t place, const struct cut_request *request,
+void session_take(struct session *session, size_t place, const struct copy_request *request,
 		  struct snapshot *snapshot);
 
 /* The same for all buffers, with all that they hold at this moment. */
-void session_take_all(struct session *session, const struct cut_request *request,
+void session_take_all(struct session *session, const struct copy_request *request,
 		      struct snapshot *snapshot);
 
 /* Adds the events, the sideband, the scene and the rest that lets SNAPSHOT stand alone. */

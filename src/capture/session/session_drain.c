@@ -8,13 +8,13 @@
 enum {
 	LOST_RECORD_SIZE = 56,
 	FIRST_ARRIVALS = 4096,
-	MOST_PASSES = 8, /* over the data areas of a shared sink */
+	MAX_PASSES = 8, /* over the data areas of a shared sink */
 };
 
 struct arrival {
 	uint64_t time_ns;
 	size_t at; /* among the collected bytes */
-	struct tap *tap;
+	struct event_mmap *event_mmap;
 };
 
 static struct record record_of(const struct collected *collected, const struct arrival *arrival)
@@ -45,27 +45,28 @@ static void follow_task(struct session *session, const struct record *record, ui
 		if (session->covered)
 			map_put(session->covered, (uint32_t)task.tid, session->covered);
 	}
-	tasks_follow(&session->common->tasks, record, time_ns);
+	tasks_follow(&session->shared->tasks, record, time_ns);
 }
 
 static void follow_trace_id(struct session *session, const struct record *record)
 {
 	struct cursor cursor = cursor_over(record->bytes, record->size);
-	struct stamp stamp;
+	struct sample_id sample_id;
 
 	cursor_take(&cursor, sizeof(struct perf_event_header));
-	if (record_stamp(record, STAMP_FIELDS, &stamp) && stamp.cpu >= 0 && stamp.cpu < MOST_CPUS)
-		session->hw_ids[stamp.cpu] = cursor_u64(&cursor);
+	if (record_sample_id(record, SAMPLE_ID_FIELDS, &sample_id) && sample_id.cpu >= 0 &&
+	    sample_id.cpu < MAX_CPUS)
+		session->hw_ids[sample_id.cpu] = cursor_u64(&cursor);
 }
 
 /* A ledger gets its records as soon as they are collected, ahead of the rest. */
-static bool has_ledger(const struct tap *tap)
+static bool has_aux_state(const struct event_mmap *event_mmap)
 {
-	return tap->buffer && buffer_has_ledger(tap->buffer);
+	return event_mmap->buffer && buffer_has_aux_state(event_mmap->buffer);
 }
 
-static void deliver(struct session *session, struct tap *tap, const struct record *record,
-		    uint64_t time_ns)
+static void deliver(struct session *session, struct event_mmap *event_mmap,
+		    const struct record *record, uint64_t time_ns)
 {
 	struct aux_record aux = { 0 };
 
@@ -89,13 +90,14 @@ static void deliver(struct session *session, struct tap *tap, const struct recor
 	default:
 		break;
 	}
-	if (tap->buffer && !has_ledger(tap) && buffer_follow(tap->buffer, tap, record, time_ns))
+	if (event_mmap->buffer && !has_aux_state(event_mmap) &&
+	    buffer_follow(event_mmap->buffer, event_mmap, record, time_ns))
 		return;
 	if (record->type == PERF_RECORD_LOST && !record_lost_count(record))
 		return;
 	/* Where each AUX record frames a chunk, the file gets those that match its chunks. */
 	if (!aux.size || !session->plan.source->restarts)
-		sideband_add(&tap->sideband, record);
+		sideband_add(&event_mmap->sideband, record);
 }
 
 /* Stands for the LOST record that the kernel may owe: it has no count. */
@@ -104,7 +106,7 @@ static void add_suspicion(struct bytes *out)
 	size_t start = record_begin(out, PERF_RECORD_LOST, 0);
 
 	bytes_add_zeros(out, 2 * sizeof(uint64_t));
-	record_end(out, start, STAMP_FIELDS, &(struct stamp){ 0 });
+	record_end(out, start, SAMPLE_ID_FIELDS, &(struct sample_id){ 0 });
 }
 
 static void note_arrival(struct session *session, struct arrival arrival)
@@ -120,37 +122,37 @@ static void note_arrival(struct session *session, struct arrival arrival)
 	collected->arrivals[collected->count++] = arrival;
 }
 
-static void collect_tap(struct session *session, struct tap *tap)
+static void collect_event_mmap(struct session *session, struct event_mmap *event_mmap)
 {
 	struct bytes *bytes = &session->collected.bytes;
 	size_t at = bytes->size;
-	uint64_t room = pages_drain(&tap->records, bytes), time_ns = 0;
+	uint64_t room = pages_drain(&event_mmap->records, bytes), time_ns = 0;
 	struct record record;
-	struct stamp stamp;
+	struct sample_id sample_id;
 
 	for (; at < bytes->size && record_at(bytes->data + at, bytes->size - at, &record);
 	     at += record.size) {
 		/* An interrupt can swap two times, but an area's order is the true one. */
-		if (record_stamp(&record, STAMP_FIELDS | PERF_SAMPLE_IP, &stamp))
-			time_ns = max_u64(time_ns, stamp.time);
-		tap->largest_record = max_u64(tap->largest_record, record.size);
-		note_arrival(session, (struct arrival){ time_ns, at, tap });
+		if (record_sample_id(&record, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP, &sample_id))
+			time_ns = max_u64(time_ns, sample_id.time);
+		event_mmap->largest_record = max_u64(event_mmap->largest_record, record.size);
+		note_arrival(session, (struct arrival){ time_ns, at, event_mmap });
 	}
 	bytes->size = at;
-	if (room > tap->largest_record + LOST_RECORD_SIZE)
+	if (room > event_mmap->largest_record + LOST_RECORD_SIZE)
 		return;
 	add_suspicion(bytes);
-	note_arrival(session, (struct arrival){ time_ns, at, tap });
+	note_arrival(session, (struct arrival){ time_ns, at, event_mmap });
 }
 
-static void follow_ledger(struct session *session, const struct arrival *arrival)
+static void follow_aux_state(struct session *session, const struct arrival *arrival)
 {
 	struct record record = record_of(&session->collected, arrival);
 	struct aux_record aux;
 
 	if (record.type == PERF_RECORD_AUX && record_read_aux(&record, &aux))
 		session->raw |= (aux.flags & AUX_FLAG_RAW) != 0;
-	buffer_follow(arrival->tap->buffer, arrival->tap, &record, arrival->time_ns);
+	buffer_follow(arrival->event_mmap->buffer, arrival->event_mmap, &record, arrival->time_ns);
 }
 
 /*
@@ -163,39 +165,40 @@ void session_collect(struct session *session, const struct buffer *buffer)
 {
 	struct collected *collected = &session->collected;
 	size_t first = collected->count, before, passes = 0;
-	bool shared = buffer->tap_count > 1;
+	bool shared = buffer->event_mmap_count > 1;
 
 	do {
 		before = collected->count;
-		for (size_t i = 0; i < buffer->tap_count; i++)
-			collect_tap(session, buffer->taps[i]);
-	} while (shared && collected->count > before && ++passes < MOST_PASSES);
+		for (size_t i = 0; i < buffer->event_mmap_count; i++)
+			collect_event_mmap(session, buffer->event_mmaps[i]);
+	} while (shared && collected->count > before && ++passes < MAX_PASSES);
 	if (shared && collected->count > first)
 		qsort(collected->arrivals + first, collected->count - first,
 		      sizeof(*collected->arrivals), by_time);
-	for (size_t i = first; buffer_has_ledger(buffer) && i < collected->count; i++)
-		follow_ledger(session, &collected->arrivals[i]);
+	for (size_t i = first; buffer_has_aux_state(buffer) && i < collected->count; i++)
+		follow_aux_state(session, &collected->arrivals[i]);
 }
 
 void session_drain(struct session *session)
 {
-	uint64_t now_ns = perf_clock_now(&session->common->clock);
+	uint64_t now_ns = perf_clock_now(&session->shared->clock);
 	struct collected *collected = &session->collected;
 
 	FOR_EACH_BUFFER (buffer, session)
 		session_collect(session, buffer);
-	for (struct tap *tap = session->taps; tap < session->taps + session->tap_count; tap++)
-		if (tap_is_open(tap) && !tap->buffer)
-			collect_tap(session, tap);
+	for (struct event_mmap *event_mmap = session->event_mmaps;
+	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++)
+		if (event_mmap_is_open(event_mmap) && !event_mmap->buffer)
+			collect_event_mmap(session, event_mmap);
 	if (collected->count)
 		qsort(collected->arrivals, collected->count, sizeof(*collected->arrivals), by_time);
 	for (size_t i = 0; i < collected->count; i++) {
 		const struct arrival *arrival = &collected->arrivals[i];
 		struct record record = record_of(collected, arrival);
 
-		deliver(session, arrival->tap, &record, arrival->time_ns);
+		deliver(session, arrival->event_mmap, &record, arrival->time_ns);
 	}
 	collected->bytes.size = collected->count = 0;
 	if (!session->blind_since_ns)
-		session->drained_ns = excess(now_ns, NS_PER_S);
+		session->drained_ns = sub_sat(now_ns, NS_PER_S);
 }

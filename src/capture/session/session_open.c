@@ -8,16 +8,16 @@
 #include "capture/system/kernel.h"
 
 #define USUAL_RECORDS (512 * KIB)
-#define LEAST_RECORDS (16 * KIB)
+#define MIN_RECORDS (16 * KIB)
 
 enum {
-	MOST_PASSES = 8 /* over a process that keeps starting threads */
+	MAX_PASSES = 8 /* over a process that keeps starting threads */
 };
 
 /* What was forked while no events were open has inherited none, and left no record. */
 static void add_newcomers(const struct session *session, struct ids *pids)
 {
-	struct map *outsiders = &session->common->outsiders, listed = { 0 };
+	struct map *untraced_children = &session->shared->untraced_children, listed = { 0 };
 
 	for (size_t i = 0; i < pids->count; i++)
 		map_put(&listed, (uint32_t)pids->ids[i], pids);
@@ -28,9 +28,9 @@ static void add_newcomers(const struct session *session, struct ids *pids)
 		for (size_t k = 0; k < children.count; k++) {
 			uint32_t key = (uint32_t)children.ids[k];
 
-			if (!session->common->generations)
-				map_put(outsiders, key, outsiders);
-			else if (session->generation && !map_get(outsiders, key) &&
+			if (!session->shared->generations)
+				map_put(untraced_children, key, untraced_children);
+			else if (session->generation && !map_get(untraced_children, key) &&
 				 !map_put(&listed, key, pids))
 				ids_add(pids, children.ids[k]);
 		}
@@ -45,7 +45,7 @@ static struct ids target_processes(const struct session *session, const struct t
 	struct ids pids = { 0 };
 
 	if (session->plan.inherit && session->generation)
-		pids = tasks_processes(&session->common->tasks);
+		pids = tasks_processes(&session->shared->tasks);
 	for (size_t i = 0; i < target->pid_count; i++)
 		ids_add(&pids, target->pids[i]);
 	if (target->child && !target->pid_count && !target->tid_count)
@@ -66,7 +66,7 @@ static bool takes_one_thread(const struct plan *plan)
 
 static void add_uncovered(const struct session *session, int32_t tid, struct ids *tids)
 {
-	const struct map *traced = &session->common->thread_indexes;
+	const struct map *traced = &session->shared->thread_indexes;
 
 	/* Threads that have started since must not make a change of size fail. */
 	if (takes_one_thread(&session->plan) && session->generation && traced->count &&
@@ -108,26 +108,28 @@ static uint64_t sideband_size(const struct session *session)
 	return min_u64(max_u64(session->sizes.buffer / 4, 256 * KIB), 16 * MIB);
 }
 
-static struct tap *add_tap(struct session *session, int32_t cpu, int32_t tid, size_t trace)
+static struct event_mmap *add_event_mmap(struct session *session, int32_t cpu, int32_t tid,
+					 size_t trace)
 {
-	struct tap *tap = ARRAY_ADD(session->taps, session->tap_count);
-	struct map *indexes = &session->common->thread_indexes;
+	struct event_mmap *event_mmap = ARRAY_ADD(session->event_mmaps, session->event_mmap_count);
+	struct map *indexes = &session->shared->thread_indexes;
 	uint64_t key = (uint64_t)trace << 32 | (uint32_t)tid;
 
-	*tap = (struct tap){ &session->plan, cpu, tid, (uint32_t)cpu, .trace = trace };
+	*event_mmap =
+		(struct event_mmap){ &session->plan, cpu, tid, (uint32_t)cpu, .trace = trace };
 	if (cpu < 0) {
 		uint32_t next = (uint32_t)indexes->count;
 
 		if (!map_get(indexes, key))
 			map_put(indexes, key, must_copy(&next, 1, sizeof(next)));
-		tap->index = *(uint32_t *)map_get(indexes, key);
+		event_mmap->index = *(uint32_t *)map_get(indexes, key);
 	}
-	sideband_start(&tap->sideband, sideband_size(session));
-	return tap;
+	sideband_start(&event_mmap->sideband, sideband_size(session));
+	return event_mmap;
 }
 
 /* The bystanders come last. */
-static void add_cpu_taps(struct session *session, bool bystanders)
+static void add_cpu_event_mmaps(struct session *session, bool bystanders)
 {
 	const struct plan *plan = &session->plan;
 	struct cpus present = plan->cpus, online = plan->cpus;
@@ -136,36 +138,36 @@ static void add_cpu_taps(struct session *session, bool bystanders)
 	cpus_read("/sys/devices/system/cpu/online", &online);
 	FOR_EACH_CPU (cpu, &present) {
 		size_t trace = 0;
-		struct tap *tap;
+		struct event_mmap *event_mmap;
 
 		if (cpus_has(&plan->cpus, cpu) == bystanders)
 			continue;
 		while (trace + 1 < plan->trace_count &&
 		       !cpus_has(&plan->list.events[trace].cpus, cpu))
 			trace++;
-		tap = add_tap(session, cpu, -1, trace);
-		tap->bystander = bystanders;
-		tap->offline = !cpus_has(&online, cpu);
+		event_mmap = add_event_mmap(session, cpu, -1, trace);
+		event_mmap->sideband_only = bystanders;
+		event_mmap->offline = !cpus_has(&online, cpu);
 		/* If it has arrived since the list was read, the next look must see a change. */
-		tap->presence = tap->offline ? 0 : hotplug_presence(cpu, 0);
+		event_mmap->online_id = event_mmap->offline ? 0 : hotplug_online_id(cpu, 0);
 	}
 }
 
 /* Returns false for a failure that matters. A thread or a CPU that has just gone does not. */
 static bool open_thread(struct session *session, int32_t tid, bool late,
-			struct tap_failure *failure)
+			struct event_mmap_failure *failure)
 {
-	size_t first = session->plan.per_thread ? session->tap_count : 0;
+	size_t first = session->plan.per_thread ? session->event_mmap_count : 0;
 
 	for (size_t i = 0; session->plan.per_thread && i < max_u64(session->plan.trace_count, 1);
 	     i++)
-		add_tap(session, -1, tid, i);
-	for (size_t i = first; i < session->tap_count; i++) {
-		struct tap *tap = &session->taps[i];
+		add_event_mmap(session, -1, tid, i);
+	for (size_t i = first; i < session->event_mmap_count; i++) {
+		struct event_mmap *event_mmap = &session->event_mmaps[i];
 		int errnum;
 
-		if (tap->offline ||
-		    tap_add_thread(tap, tid, &session->sizes, session->on_exec, failure))
+		if (event_mmap->offline || event_mmap_add_thread(event_mmap, tid, &session->sizes,
+								 session->on_exec, failure))
 			continue;
 		errnum = failure->step == FAILED_OPEN ? failure->attempt.errnum : 0;
 		/* A late thread that is busy has inherited the event after all. */
@@ -174,26 +176,27 @@ static bool open_thread(struct session *session, int32_t tid, bool late,
 		/* It was traced by inheritance, and has since made itself private. */
 		if ((errnum == EACCES || errnum == EPERM) && session->generation && tid > 0 &&
 		    !proc_is_ours(tid)) {
-			warning(&session->common->listener,
+			warning(&session->shared->listener,
 				"thread %d is protected, and no longer traced", tid);
 			return true;
 		}
-		if (errnum != ENODEV || tap->cpu < 0 || hotplug_presence(tap->cpu, 0))
+		if (errnum != ENODEV || event_mmap->cpu < 0 ||
+		    hotplug_online_id(event_mmap->cpu, 0))
 			return false;
-		tap->offline = true;
+		event_mmap->offline = true;
 	}
 	return true;
 }
 
 /* Threads that start while the events are being opened may or may not inherit them: look again. */
 static bool open_threads(struct session *session, const struct target *target,
-			 struct tap_failure *failure)
+			 struct event_mmap_failure *failure)
 {
 	struct map covered = { 0 };
 	bool good = true, more = true;
 
 	session->covered = &covered;
-	for (int pass = 0; good && more && pass < MOST_PASSES; pass++) {
+	for (int pass = 0; good && more && pass < MAX_PASSES; pass++) {
 		struct ids tids = uncovered_threads(session, target);
 
 		for (size_t i = 0; good && i < tids.count; i++)
@@ -206,28 +209,28 @@ static bool open_threads(struct session *session, const struct target *target,
 	return good;
 }
 
-static void close_taps(struct session *session)
+static void close_event_mmaps(struct session *session)
 {
-	for (size_t i = 0; i < session->tap_count; i++)
-		tap_close(&session->taps[i]);
-	free(session->taps);
-	session->taps = NULL;
-	session->tap_count = 0;
+	for (size_t i = 0; i < session->event_mmap_count; i++)
+		event_mmap_close(&session->event_mmaps[i]);
+	free(session->event_mmaps);
+	session->event_mmaps = NULL;
+	session->event_mmap_count = 0;
 }
 
-static bool open_taps(struct session *session, const struct target *target,
-		      struct tap_failure *failure)
+static bool open_event_mmaps(struct session *session, const struct target *target,
+			     struct event_mmap_failure *failure)
 {
 	bool good;
 
 	if (!session->plan.per_thread) {
-		add_cpu_taps(session, false);
-		add_cpu_taps(session, true);
+		add_cpu_event_mmaps(session, false);
+		add_cpu_event_mmaps(session, true);
 	}
 	good = session->plan.cpu_wide ? open_thread(session, -1, false, failure)
 				      : open_threads(session, target, failure);
 	if (!good)
-		close_taps(session);
+		close_event_mmaps(session);
 	return good;
 }
 
@@ -235,50 +238,50 @@ static bool open_taps(struct session *session, const struct target *target,
 static uint64_t records_size(const struct session *session, uint64_t buffer, bool scarce)
 {
 	const struct plan *plan = &session->plan;
-	uint64_t least = max_u64(LEAST_RECORDS, kernel_page_size()), size = USUAL_RECORDS;
+	uint64_t min = max_u64(MIN_RECORDS, kernel_page_size()), size = USUAL_RECORDS;
 
 	if (!plan->source && plan->mode == MODE_FULL)
 		return buffer;
 	if (plan->data_size)
 		return plan->data_size;
 	if (plan->mode == MODE_SAMPLE) {
-		least = max_u64(least, power_of_two_above(2 * plan->largest_sample));
+		min = max_u64(min, power_of_two_above(2 * plan->largest_sample));
 		size = 4 * USUAL_RECORDS;
 	}
-	if (session->common->rights.locked_limit != UNKNOWN)
+	if (session->shared->privileges.locked_limit != UNKNOWN)
 		size = min_u64(size, plan->mode == MODE_SAMPLE ? buffer : buffer / 4);
-	return max_u64(scarce ? size / 4 : size, least);
+	return max_u64(scarce ? size / 4 : size, min);
 }
 
-static bool lacks_memory(const struct tap_failure *failure)
+static bool lacks_memory(const struct event_mmap_failure *failure)
 {
 	return failure->step == FAILED_MAP &&
 	       (failure->attempt.errnum == EPERM || failure->attempt.errnum == ENOMEM);
 }
 
 static bool open_with_size(struct session *session, const struct target *target, uint64_t size,
-			   struct tap_failure *failure)
+			   struct event_mmap_failure *failure)
 {
 	session->sizes = (struct area_sizes){ size, records_size(session, size, false) };
-	if (open_taps(session, target, failure))
+	if (open_event_mmaps(session, target, failure))
 		return true;
 	if (!lacks_memory(failure) || records_size(session, size, true) == session->sizes.records)
 		return false;
 	session->sizes.records = records_size(session, size, true);
-	return open_taps(session, target, failure);
+	return open_event_mmaps(session, target, failure);
 }
 
-static bool refuse(const struct session *session, const struct tap_failure *failure, uint64_t fits,
-		   struct error *err)
+static bool refuse(const struct session *session, const struct event_mmap_failure *failure,
+		   uint64_t fits, struct error *err)
 {
-	const struct rights *rights = &session->common->rights;
+	const struct privileges *privileges = &session->shared->privileges;
 	const struct event *event = failure->attempt.event;
 
 	if (failure->step == FAILED_OPEN)
-		return refusal_of_open(&failure->attempt, rights, err);
+		return refusal_of_open(&failure->attempt, privileges, err);
 	if (failure->step == FAILED_MAP)
-		return refusal_of_map(&failure->attempt, rights, session->plan.buffer_size, fits,
-				      err);
+		return refusal_of_map(&failure->attempt, privileges, session->plan.buffer_size,
+				      fits, err);
 	error_set_errno(err, failure->attempt.errnum, "the kernel refuses the filter '%s' for %s",
 			event->filter, event->name);
 	return fail_remedy(err, event->source ? "not all hardware has every action: try 'filter'"
@@ -289,18 +292,18 @@ static bool refuse(const struct session *session, const struct tap_failure *fail
 static bool open_largest(struct session *session, const struct target *target, struct error *err)
 {
 	const struct plan *plan = &session->plan;
-	struct tap_failure first, later;
+	struct event_mmap_failure first, later;
 	uint64_t size = plan->buffer_size;
 
 	if (open_with_size(session, target, size, &first))
 		return true;
 	later = first;
-	while (lacks_memory(&later) && (size /= 2) >= plan->least_buffer) {
+	while (lacks_memory(&later) && (size /= 2) >= plan->min_buffer) {
 		if (!open_with_size(session, target, size, &later))
 			continue;
 		if (!plan->may_shrink)
 			return refuse(session, &first, size, err);
-		notice(&session->common->listener, "buffers are %s, the largest that %s allows",
+		notice(&session->shared->listener, "buffers are %s, the largest that %s allows",
 		       format_size(size).text,
 		       first.attempt.errnum == EPERM ? "the limit on locked memory" : "the kernel");
 		return true;
@@ -315,32 +318,34 @@ static const struct buffer_kind *kind_for(const struct plan *plan)
 	return plan->mode == MODE_FULL ? &queued_buffer_kind : &backward_buffer_kind;
 }
 
-static void make_buffer(struct session *session, struct buffer *buffer, struct tap *taps,
-			size_t count)
+static void make_buffer(struct session *session, struct buffer *buffer,
+			struct event_mmap *event_mmaps, size_t count)
 {
 	const struct plan *plan = &session->plan;
 	struct cpus cpus = { 0 };
 
 	*buffer = (struct buffer){ .plan = plan,
-				   .clock = &session->common->clock,
-				   .index = taps->index,
-				   .cpu = count == 1 ? taps->cpu : -1,
-				   .tid = taps->tid,
+				   .clock = &session->shared->clock,
+				   .index = event_mmaps->index,
+				   .cpu = count == 1 ? event_mmaps->cpu : -1,
+				   .tid = event_mmaps->tid,
 				   .size = session->sizes.buffer,
 				   .due_ns = UNKNOWN,
 				   .recent = QUEUE_OF(struct aux_event),
 				   .trend = QUEUE_OF(uint64_t) };
-	for (struct tap *tap = taps; tap < taps + count; tap++) {
-		cpus_add(&cpus, tap->cpu);
-		tap->buffer = buffer;
-		tap->area = buffer->tap_count;
-		if (tap_is_open(tap))
-			*ARRAY_ADD(buffer->taps, buffer->tap_count) = tap;
+	for (struct event_mmap *event_mmap = event_mmaps; event_mmap < event_mmaps + count;
+	     event_mmap++) {
+		cpus_add(&cpus, event_mmap->cpu);
+		event_mmap->buffer = buffer;
+		event_mmap->area = buffer->event_mmap_count;
+		if (event_mmap_is_open(event_mmap))
+			*ARRAY_ADD(buffer->event_mmaps, buffer->event_mmap_count) = event_mmap;
 	}
-	buffer->cpus = cpus_format(taps->cpu < 0 ? &plan->list.events[taps->trace].cpus : &cpus);
-	if (!buffer->tap_count)
+	buffer->cpus = cpus_format(
+		event_mmaps->cpu < 0 ? &plan->list.events[event_mmaps->trace].cpus : &cpus);
+	if (!buffer->event_mmap_count)
 		return;
-	session->common->clock.conversion = pages_conversion(&buffer->taps[0]->records);
+	session->shared->clock.conversion = pages_conversion(&buffer->event_mmaps[0]->records);
 	buffer->kind = kind_for(plan);
 	buffer->kind->start(buffer);
 }
@@ -350,8 +355,9 @@ static bool make_buffers(struct session *session, const struct target *target, s
 	bool shared = session->plan.sink.shared && !session->plan.per_thread, any = false;
 	size_t count = 0;
 
-	for (; count < session->tap_count && !session->taps[count].bystander; count++)
-		any |= tap_is_open(&session->taps[count]);
+	for (; count < session->event_mmap_count && !session->event_mmaps[count].sideband_only;
+	     count++)
+		any |= event_mmap_is_open(&session->event_mmaps[count]);
 	if (!any) {
 		error_set(err, session->plan.cpu_wide ? "all of the chosen CPUs are offline"
 						      : "the target has ended");
@@ -369,14 +375,15 @@ static bool make_buffers(struct session *session, const struct target *target, s
 	session->buffer_count = shared ? 1 : count;
 	session->buffers = must_alloc(session->buffer_count, sizeof(*session->buffers));
 	for (size_t i = 0; i < session->buffer_count; i++)
-		make_buffer(session, &session->buffers[i], &session->taps[i], shared ? count : 1);
+		make_buffer(session, &session->buffers[i], &session->event_mmaps[i],
+			    shared ? count : 1);
 	return true;
 }
 
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns)
 {
-	struct common *common = session->common;
-	struct ids known = tasks_processes(&common->tasks);
+	struct capture_shared *shared = session->shared;
+	struct ids known = tasks_processes(&shared->tasks);
 	struct ids pids =
 		session->plan.cpu_wide ? proc_processes() : target_processes(session, target);
 	struct map done = { 0 };
@@ -390,8 +397,8 @@ void session_scan(struct session *session, const struct target *target, uint64_t
 		map_put(&done, (uint32_t)target->child, &done);
 	for (size_t i = 0; i < pids.count; i++)
 		if (pids.ids[i] > 0 && !map_put(&done, (uint32_t)pids.ids[i], &done))
-			tasks_scan(&common->tasks, pids.ids[i], since_ns,
-				   perf_clock_now(&common->clock));
+			tasks_scan(&shared->tasks, pids.ids[i], since_ns,
+				   perf_clock_now(&shared->clock));
 	map_free(&done, NULL);
 	ids_free(&known);
 	ids_free(&pids);
@@ -416,24 +423,24 @@ static bool check_target(const struct target *target, struct error *err)
 	return true;
 }
 
-struct session *session_open(struct common *common, struct plan *plan, const struct target *target,
-			     struct error *err)
+struct session *session_open(struct capture_shared *shared, struct plan *plan,
+			     const struct target *target, struct error *err)
 {
 	struct session *session = must_alloc(1, sizeof(*session));
 
-	session->common = common;
+	session->shared = shared;
 	session->plan = *plan;
 	*plan = (struct plan){ 0 };
-	session->generation = common->generations;
+	session->generation = shared->generations;
 	session->copy_bytes_per_s = FIRST_COPY_BYTES_PER_S;
-	session->on_exec = !session->generation && !common->start_paused && target->child &&
+	session->on_exec = !session->generation && !shared->start_paused && target->child &&
 			   !session->plan.cpu_wide && !target->pid_count && !target->tid_count;
 	if ((!session->generation && !check_target(target, err)) ||
 	    !open_largest(session, target, err) || !make_buffers(session, target, err)) {
 		session_close(session);
 		return NULL;
 	}
-	common->generations++;
+	shared->generations++;
 	return session;
 }
 
@@ -444,7 +451,7 @@ void session_close(struct session *session)
 	for (size_t i = 0; i < session->buffer_count; i++)
 		buffer_free(&session->buffers[i]);
 	free(session->buffers);
-	close_taps(session);
+	close_event_mmaps(session);
 	plan_free(&session->plan);
 	bytes_free(&session->collected.bytes);
 	free(session->collected.arrivals);

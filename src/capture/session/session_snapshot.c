@@ -1,7 +1,7 @@
 /* Puts a snapshot together from a session's buffers and what explains them. */
 #include "base/memory.h"
 #include "capture/session/copier.h"
-#include "capture/tasks/scene.h"
+#include "capture/tasks/synthesize.h"
 
 struct snapshot *session_begin_snapshot(const struct session *session)
 {
@@ -38,20 +38,20 @@ static void add_flags(struct loss_flags *sum, struct loss_flags *fresh)
 /* A snapshot that was cut has left a hole, so not all that lies before its end is a repeat. */
 static uint64_t count_repeats(struct buffer *buffer, struct chunk *chunk)
 {
-	struct range range = { chunk->position, chunk->position + chunk->bytes.size };
+	struct range range = { chunk->stream_offset, chunk->stream_offset + chunk->bytes.size };
 
-	return ranges_add(&buffer->saved, range, excess(range.start, buffer->meter.size),
+	return ranges_add(&buffer->saved, range, sub_sat(range.start, buffer->meter.size),
 			  &chunk->repeated);
 }
 
-void session_take(struct session *session, size_t place, const struct cut_request *request,
+void session_take(struct session *session, size_t place, const struct copy_request *request,
 		  struct snapshot *snapshot)
 {
 	struct buffer_summary *summary = &snapshot->summary.buffers[place];
 	struct buffer *buffer = &session->buffers[place];
 	struct chunk model = { .buffer = (uint32_t)place,
 			       .generation = session->generation,
-			       .lane = buffer->index,
+			       .idx = buffer->index,
 			       .aux_flags = session->raw ? AUX_FLAG_RAW : 0,
 			       .cpu = buffer->cpu,
 			       .tid = buffer->tid,
@@ -62,7 +62,7 @@ void session_take(struct session *session, size_t place, const struct cut_reques
 	if (!buffer->kind)
 		return;
 	if (!buffer->kind->take(buffer, request, &model, snapshot, &err)) {
-		warning(&session->common->listener, "%s; it stays in its buffer", err.cause);
+		warning(&session->shared->listener, "%s; it stays in its buffer", err.cause);
 		return;
 	}
 	for (size_t i = first_chunk; i < snapshot->chunk_count; i++)
@@ -71,15 +71,15 @@ void session_take(struct session *session, size_t place, const struct cut_reques
 	summary->to_ns = summary->bytes ? buffer->cut_ns : UNKNOWN;
 }
 
-void session_take_all(struct session *session, const struct cut_request *request,
+void session_take_all(struct session *session, const struct copy_request *request,
 		      struct snapshot *snapshot)
 {
 	struct summary *summary = &snapshot->summary;
-	bool has_ledgers = false;
+	bool has_aux_states = false;
 
 	FOR_EACH_BUFFER (buffer, session)
-		has_ledgers |= buffer_has_ledger(buffer);
-	if (has_ledgers)
+		has_aux_states |= buffer_has_aux_state(buffer);
+	if (has_aux_states)
 		copier_run(session, request);
 	else
 		session_drain(session);
@@ -99,14 +99,15 @@ static void add_events(const struct session *session, struct snapshot *snapshot)
 	struct snapshot_event *events = must_alloc(list->count, sizeof(*events));
 	size_t count = 0;
 
-	for (const struct tap *tap = session->taps; tap < session->taps + session->tap_count;
-	     tap++) {
-		for (size_t i = 0; i < tap->handle_count; i++) {
-			const struct handle *handle = &tap->handles[i];
-			struct snapshot_event *event = &events[handle->event];
+	for (const struct event_mmap *event_mmap = session->event_mmaps;
+	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++) {
+		for (size_t i = 0; i < event_mmap->event_fd_count; i++) {
+			const struct event_fd *event_fd = &event_mmap->event_fds[i];
+			struct snapshot_event *event = &events[event_fd->event];
 
 			*ARRAY_ADD(event->ids, event->id_count) =
-				(struct event_id){ handle->id, tap->index, tap->cpu, handle->tid };
+				(struct event_id){ event_fd->id, event_mmap->index, event_mmap->cpu,
+						   event_fd->tid };
 		}
 	}
 	/* An event may be on none of the traced CPUs. */
@@ -124,24 +125,24 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 {
 	const struct plan *plan = &session->plan;
 	struct cpus cpus = plan->per_thread ? plan->cpus : (struct cpus){ 0 };
-	struct trace_facts facts = { .situation = { plan->mode, !plan->per_thread },
-				     .conversion = snapshot->conversion,
-				     .cpu_wide = plan->cpu_wide,
-				     .switches = plan->switches,
-				     .raw = session->raw,
-				     .cpus = &cpus,
-				     .hw_ids = session->hw_ids };
+	struct auxtrace_context task_events = { .usage = { plan->mode, !plan->per_thread },
+						.conversion = snapshot->conversion,
+						.cpu_wide = plan->cpu_wide,
+						.switches = plan->switches,
+						.raw = session->raw,
+						.cpus = &cpus,
+						.hw_ids = session->hw_ids };
 	struct bytes words = { 0 };
 	size_t trace = 0;
 	struct error err;
 
-	for (size_t i = session->tap_count; i--;) {
-		if (tap_is_traced(&session->taps[i])) {
-			cpus_add(&cpus, session->taps[i].cpu);
-			trace = session->taps[i].trace;
+	for (size_t i = session->event_mmap_count; i--;) {
+		if (event_mmap_is_traced(&session->event_mmaps[i])) {
+			cpus_add(&cpus, session->event_mmaps[i].cpu);
+			trace = session->event_mmaps[i].trace;
 		}
 	}
-	if (!plan->source->describe(&plan->list.events[trace], &facts, &words, &err)) {
+	if (!plan->source->describe(&plan->list.events[trace], &task_events, &words, &err)) {
 		snapshot->summary.undecodable = must_strdup(err.cause);
 		bytes_free(&words);
 		return;
@@ -155,49 +156,51 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 static void own_up_to_sideband(struct session *session, struct sideband *sideband,
 			       uint64_t since_ns, struct buffer_summary *summary)
 {
-	struct common *common = session->common;
+	struct capture_shared *shared = session->shared;
 	uint64_t drops = sideband->dropped_ns > since_ns ? sideband->unsaved_drops : 0;
 
 	summary->flags.lost_records += drops;
 	sideband->saved = sideband->history.written;
 	sideband->unsaved_drops = 0;
-	if (!drops || common->told_of_sideband)
+	if (!drops || shared->told_of_sideband)
 		return;
-	common->told_of_sideband = true;
-	warning(&common->listener,
+	shared->told_of_sideband = true;
+	warning(&shared->listener,
 		"on CPU %s, switches and other events' samples reach back only %s, which is less "
 		"far "
 		"than the trace; a larger buffer keeps more",
 		summary->cpus,
-		format_duration(excess(perf_clock_now(&common->clock), sideband->dropped_ns)).text);
+		format_duration(sub_sat(perf_clock_now(&shared->clock), sideband->dropped_ns))
+			.text);
 }
 
-static void add_sideband(struct session *session, struct tap *tap, struct scene *scene,
-			 struct snapshot *snapshot)
+static void add_sideband(struct session *session, struct event_mmap *event_mmap,
+			 struct synthesizer *synthesizer, struct snapshot *snapshot)
 {
-	size_t place = (size_t)(tap->buffer - session->buffers);
+	size_t place = (size_t)(event_mmap->buffer - session->buffers);
 	struct buffer_summary *summary = &snapshot->summary.buffers[place];
 	struct chunk chunk = { .kind = CHUNK_SIDEBAND,
 			       .buffer = (uint32_t)place,
 			       .generation = session->generation,
-			       .lane = tap->index,
-			       .cpu = tap->cpu,
-			       .tid = tap->tid,
+			       .idx = event_mmap->index,
+			       .cpu = event_mmap->cpu,
+			       .tid = event_mmap->tid,
 			       .time_ns = snapshot->summary.time_ns };
 	/* Other events' samples are wanted even where no trace was written beside them. */
 	uint64_t since_ns = min_u64(summary->from_ns, session->taken_ns);
-	struct stamp running;
+	struct sample_id running;
 	struct error err;
 
 	if (summary->lost.value)
 		since_ns = summary->from_ns;
-	chunk.position = sideband_find(&tap->sideband, since_ns, &running);
-	own_up_to_sideband(session, &tap->sideband, since_ns, summary);
-	scene->all_ran |= tap->sideband.dropped_ns > since_ns || summary->flags.lost_records;
+	chunk.stream_offset = sideband_find(&event_mmap->sideband, since_ns, &running);
+	own_up_to_sideband(session, &event_mmap->sideband, since_ns, summary);
+	synthesizer->all_ran |=
+		event_mmap->sideband.dropped_ns > since_ns || summary->flags.lost_records;
 	if (running.tid >= 0 && session->plan.source)
-		scene_add_start(scene, running);
-	if (!history_copy(&tap->sideband.history, chunk.position, &chunk.bytes, &err))
-		warning(&session->common->listener, "%s; the snapshot lacks its switches",
+		synthesize_running_task(synthesizer, running);
+	if (!history_copy(&event_mmap->sideband.history, chunk.stream_offset, &chunk.bytes, &err))
+		warning(&session->shared->listener, "%s; the snapshot lacks its switches",
 			err.cause);
 	if (chunk.bytes.size)
 		*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = chunk;
@@ -205,48 +208,52 @@ static void add_sideband(struct session *session, struct tap *tap, struct scene 
 
 void session_follow_kernel_code(struct session *session)
 {
-	struct common *common = session->common;
+	struct capture_shared *shared = session->shared;
 	struct bytes records = { 0 };
 
-	if (!code_watch_drain(&common->code_watch, &records) && !common->told_of_lost_changes) {
-		common->told_of_lost_changes = true;
-		warning(&common->listener,
+	if (!code_watch_drain(&shared->code_watch, &records) && !shared->told_of_lost_changes) {
+		shared->told_of_lost_changes = true;
+		warning(&shared->listener,
 			"the kernel's code changed faster than auxtop could follow, so some of it "
 			"may "
 			"be decoded or named wrongly; start a new recording to avoid that");
 	}
-	code_changes_add(&common->code_changes, &records);
+	code_changes_add(&shared->code_changes, &records);
 	bytes_free(&records);
 }
 
-static void add_scene(struct session *session, struct snapshot *snapshot)
+static void add_synthesizer(struct session *session, struct snapshot *snapshot)
 {
-	const struct common *common = session->common;
+	const struct capture_shared *shared = session->shared;
 	const struct plan *plan = &session->plan;
-	struct scene scene = { .id = snapshot->events[snapshot->event_count - 1].ids[0].id,
-			       .all_ran = !plan->cpu_wide || (plan->source && !plan->switches) };
+	struct synthesizer synthesizer = {
+		.id = snapshot->events[snapshot->event_count - 1].ids[0].id,
+		.all_ran = !plan->cpu_wide || (plan->source && !plan->switches)
+	};
 	uint64_t since_ns = snapshot->summary.time_ns;
 
-	for (size_t i = 0; i < session->tap_count; i++)
-		if (tap_is_traced(&session->taps[i]))
-			add_sideband(session, &session->taps[i], &scene, snapshot);
+	for (size_t i = 0; i < session->event_mmap_count; i++)
+		if (event_mmap_is_traced(&session->event_mmaps[i]))
+			add_sideband(session, &session->event_mmaps[i], &synthesizer, snapshot);
 	for (size_t i = 0; i < snapshot->chunk_count; i++)
 		if (snapshot->chunks[i].kind != CHUNK_TRACE)
-			scene_count(&scene, extent_memory(&snapshot->chunks[i].bytes),
-				    snapshot->chunks[i].bytes.size);
+			synthesize_count_records(&synthesizer,
+						 extent_memory(&snapshot->chunks[i].bytes),
+						 snapshot->chunks[i].bytes.size);
 	for (size_t i = 0; i < snapshot->summary.buffer_count; i++)
 		since_ns = min_u64(since_ns, snapshot->summary.buffers[i].from_ns);
-	if (since_ns < common->tasks.forgotten_ns)
-		notice(&common->listener,
+	if (since_ns < shared->tasks.forgotten_ns)
+		notice(&shared->listener,
 		       "many processes came and went: those that ended over %s ago have no names",
 		       format_duration(
-			       excess(snapshot->summary.time_ns, common->tasks.forgotten_ns))
+			       sub_sat(snapshot->summary.time_ns, shared->tasks.forgotten_ns))
 			       .text);
 	/* The trace and the records that date it are not stamped at quite the same moment. */
-	since_ns = excess(since_ns, NS_PER_S / 10);
+	since_ns = sub_sat(since_ns, NS_PER_S / 10);
 	session_follow_kernel_code(session);
-	code_changes_write(&common->code_changes, since_ns, scene.id, &scene.code_changes);
-	scene_finish(&scene, &common->tasks, &common->kernel, since_ns, snapshot);
+	code_changes_write(&shared->code_changes, since_ns, synthesizer.id,
+			   &synthesizer.code_changes);
+	synthesize_finish(&synthesizer, &shared->tasks, &shared->kernel, since_ns, snapshot);
 }
 
 /*
@@ -255,7 +262,7 @@ static void add_scene(struct session *session, struct snapshot *snapshot)
  */
 static void add_hw_ids(const struct session *session, struct snapshot *snapshot)
 {
-	struct stamp stamp = { .pid = -1, .tid = -1, .id = snapshot->events[0].ids[0].id };
+	struct sample_id sample_id = { .pid = -1, .tid = -1, .id = snapshot->events[0].ids[0].id };
 	struct bytes state = { 0 };
 
 	FOR_EACH_CPU (cpu, &session->plan.cpus) {
@@ -263,10 +270,10 @@ static void add_hw_ids(const struct session *session, struct snapshot *snapshot)
 
 		if (session->raw || !session->hw_ids[cpu])
 			continue;
-		stamp.cpu = cpu;
+		sample_id.cpu = cpu;
 		start = record_begin(&state, RECORD_HW_ID, 0);
 		bytes_add_u64(&state, session->hw_ids[cpu]);
-		record_end(&state, start, STAMP_FIELDS, &stamp);
+		record_end(&state, start, SAMPLE_ID_FIELDS, &sample_id);
 	}
 	if (!state.size)
 		return;
@@ -284,12 +291,12 @@ void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 	summary->sampled = !plan->source;
 	summary->source = must_strdup(plan->source_name);
 	summary->event = must_strdup(plan->list.events[0].name);
-	snapshot->conversion = session->common->clock.conversion;
+	snapshot->conversion = session->shared->clock.conversion;
 	snapshot->tracing_data = extent_slice(&plan->tracing_data, 0, plan->tracing_data.size);
 	add_events(session, snapshot);
 	if (plan->source)
 		add_trace_info(session, snapshot);
-	add_scene(session, snapshot);
+	add_synthesizer(session, snapshot);
 	if (snapshot->trace_format == TRACE_CS_ETM)
 		add_hw_ids(session, snapshot);
 	session->taken_ns = summary->time_ns;

@@ -51,7 +51,7 @@ void code_watch_start(struct code_watch *watch, struct code_watch_options option
 		(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
 					  .size = PERF_ATTR_SIZE_VER3,
 					  .config = PERF_COUNT_SW_DUMMY,
-					  .sample_type = STAMP_FIELDS,
+					  .sample_type = SAMPLE_ID_FIELDS,
 					  .sample_id_all = 1,
 					  .watermark = 1,
 					  .wakeup_watermark = (uint32_t)(watch->area_size / 8),
@@ -69,13 +69,13 @@ void code_watch_check_cpus(struct code_watch *watch)
 {
 	for (size_t i = 0; i < watch->count; i++) {
 		struct watched_cpu *watched = &watch->cpus[i];
-		uint64_t presence = hotplug_presence(watched->cpu, watched->presence);
+		uint64_t online_id = hotplug_online_id(watched->cpu, watched->online_id);
 
-		if (presence == watched->presence)
+		if (online_id == watched->online_id)
 			continue;
-		watched->presence = presence;
+		watched->online_id = online_id;
 		close_cpu(watched);
-		if (presence)
+		if (online_id)
 			open_cpu(watch, watched);
 	}
 }

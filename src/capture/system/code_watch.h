@@ -14,8 +14,8 @@ struct code_watch {
 	uint64_t area_size;
 	struct watched_cpu {
 		int32_t cpu;
-		uint64_t presence; /* see hotplug_presence */
-		int fd;            /* -1 if the CPU is not watched */
+		uint64_t online_id; /* see hotplug_online_id */
+		int fd;             /* -1 if the CPU is not watched */
 		struct event_pages pages;
 	} * cpus;
 	size_t count;
@@ -33,7 +33,8 @@ void code_watch_start(struct code_watch *watch, struct code_watch_options option
 /* Opens the events of CPUs that have come online. Drain the watch first. */
 void code_watch_check_cpus(struct code_watch *watch);
 
-/* Adds the new records, stamped with STAMP_FIELDS, to OUT. False if some may have been dropped. */
+/* Adds the new records, stamped with SAMPLE_ID_FIELDS, to OUT. False if some may have been dropped.
+ */
 bool code_watch_drain(const struct code_watch *watch, struct bytes *out);
 
 uint64_t code_watch_locked(const struct code_watch *watch);

@@ -82,7 +82,7 @@ uint64_t pages_drain(const struct event_pages *pages, struct bytes *out)
 		return pages->data_size;
 	pages_read_data(pages, tail, bytes_extend(out, head - tail), head - tail);
 	__atomic_store_n(&pages->control->data_tail, head, __ATOMIC_SEQ_CST);
-	return excess(pages->data_size, pages_data_head(pages) - tail);
+	return sub_sat(pages->data_size, pages_data_head(pages) - tail);
 }
 
 struct time_conversion pages_conversion(const struct event_pages *pages)

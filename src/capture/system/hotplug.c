@@ -12,20 +12,20 @@
 #define SETTLE_NS (2 * NS_PER_S)
 #define RETRY_NS (5 * NS_PER_MS)
 
-uint64_t hotplug_presence(int32_t cpu, uint64_t before)
+uint64_t hotplug_online_id(int32_t cpu, uint64_t before)
 {
 	struct cpus online;
-	struct stat facts;
+	struct stat task_events;
 	char path[80];
 
 	/* sysfs removes this folder when the CPU goes, and makes a new one when it returns. */
 	text_format(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology", cpu);
-	if (stat(path, &facts) != 0)
+	if (stat(path, &task_events) != 0)
 		return 0;
-	if (facts.st_ino != before && cpus_read("/sys/devices/system/cpu/online", &online) &&
+	if (task_events.st_ino != before && cpus_read("/sys/devices/system/cpu/online", &online) &&
 	    !cpus_has(&online, cpu))
 		return 0;
-	return facts.st_ino;
+	return task_events.st_ino;
 }
 
 int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
@@ -36,7 +36,7 @@ int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
 		/* A thread's events can be opened for any CPU, online or not. */
 		if (fd >= 0 || errno != ENODEV || tid != -1)
 			return fd;
-		if (waited_ns >= SETTLE_NS || !hotplug_presence(cpu, 0)) {
+		if (waited_ns >= SETTLE_NS || !hotplug_online_id(cpu, 0)) {
 			errno = ENODEV;
 			return -1;
 		}

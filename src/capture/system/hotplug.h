@@ -13,7 +13,7 @@
  * A number that changes each time the CPU comes online; 0 until it is listed as online. BEFORE is
  * the last answer, or 0: while nothing changes, it spares reading the list.
  */
-uint64_t hotplug_presence(int32_t cpu, uint64_t before);
+uint64_t hotplug_online_id(int32_t cpu, uint64_t before);
 
 /*
  * As kernel_open, but gives a CPU that is listed as online and takes no events two seconds to

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/kallsyms.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "symbols/kallsyms.h"
 
 static struct build_id read_notes(const char *path)
 {

@@ -9,8 +9,8 @@ static PRINTF_LIKE(3, 0) void tell(const struct listener *listener, bool is_warn
 	char text[1000];
 
 	(void)vsnprintf(text, sizeof(text), format, args);
-	if (listener->hear)
-		listener->hear(listener->context, is_warning, text);
+	if (listener->notify)
+		listener->notify(listener->context, is_warning, text);
 }
 
 void notice(const struct listener *listener, const char *format, ...)

@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 struct listener {
-	void (*hear)(void *context, bool warning, const char *text); /* NULL: nobody listens */
+	void (*notify)(void *context, bool warning, const char *text); /* NULL: nobody listens */
 	void *context;
 };
 

@@ -29,7 +29,7 @@ static void ask_kernel(struct perf_clock *clock)
 	struct event_pages pages = { 0 };
 	struct bytes records = { 0 };
 	struct record record;
-	struct stamp stamp;
+	struct sample_id sample_id;
 	char name[16];
 
 	if (fd >= 0 && pages_map_data(&pages, fd, kernel_page_size(), false) &&
@@ -38,8 +38,8 @@ static void ask_kernel(struct perf_clock *clock)
 
 		pages_drain(&pages, &records);
 		if (record_at(records.data, records.size, &record) &&
-		    record_stamp(&record, PERF_SAMPLE_TIME, &stamp))
-			clock->offset_ns = stamp.time - now_ns;
+		    record_sample_id(&record, PERF_SAMPLE_TIME, &sample_id))
+			clock->offset_ns = sample_id.time - now_ns;
 	}
 	bytes_free(&records);
 	pages_unmap(&pages);

@@ -8,11 +8,11 @@
 static uint64_t time_of(const uint8_t *bytes)
 {
 	struct record record;
-	struct stamp stamp = { 0 };
+	struct sample_id sample_id = { 0 };
 
 	if (record_at(bytes, UINT16_MAX, &record))
-		record_stamp(&record, STAMP_FIELDS, &stamp);
-	return stamp.time;
+		record_sample_id(&record, SAMPLE_ID_FIELDS, &sample_id);
+	return sample_id.time;
 }
 
 /*

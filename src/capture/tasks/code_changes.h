@@ -14,7 +14,7 @@ struct code_changes {
 };
 
 /*
- * Keeps the changes among RECORDS, which are stamped with STAMP_FIELDS. Once there are some
+ * Keeps the changes among RECORDS, which are stamped with SAMPLE_ID_FIELDS. Once there are some
  * megabytes, it drops old ones that a later one has replaced.
  */
 void code_changes_add(struct code_changes *changes, const struct bytes *records);

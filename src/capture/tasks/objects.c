@@ -17,7 +17,7 @@
 #include "capture/system/object_files.h"
 
 enum {
-	MOST_HELD = 4096
+	MAX_HELD = 4096
 };
 
 /* What was read from an object's file. */
@@ -57,7 +57,7 @@ static uint64_t key_of(const char *path, uint64_t device, uint64_t inode)
 /* Events, the ring and clients need descriptors too. */
 static size_t descriptor_share(void)
 {
-	return min_u64(MOST_HELD, (uint64_t)sysconf(_SC_OPEN_MAX) / 4);
+	return min_u64(MAX_HELD, (uint64_t)sysconf(_SC_OPEN_MAX) / 4);
 }
 
 static bool is_file(const char *path)
@@ -67,11 +67,12 @@ static bool is_file(const char *path)
 
 static uint64_t modified_ns(int fd)
 {
-	struct stat facts;
+	struct stat task_events;
 
-	if (fstat(fd, &facts) != 0)
+	if (fstat(fd, &task_events) != 0)
 		return 0;
-	return (uint64_t)facts.st_ctim.tv_sec * NS_PER_S + (uint64_t)facts.st_ctim.tv_nsec;
+	return (uint64_t)task_events.st_ctim.tv_sec * NS_PER_S +
+	       (uint64_t)task_events.st_ctim.tv_nsec;
 }
 
 /*
@@ -290,15 +291,15 @@ void objects_complete(struct objects *objects, struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		struct snapshot_object object = snapshot->objects[i];
 		int fd = open_for(objects, &object);
-		struct stat facts;
+		struct stat task_events;
 
 		if (fd < 0 && object.kind == OBJECT_JIT_MAP) {
 			free(object.path);
 			continue;
 		}
 		if (fd >= 0 && object.uses && opened++ < descriptor_share() &&
-		    fstat(fd, &facts) == 0)
-			object.contents = extent_adopt_file(fd, (uint64_t)facts.st_size);
+		    fstat(fd, &task_events) == 0)
+			object.contents = extent_adopt_file(fd, (uint64_t)task_events.st_size);
 		else
 			file_close(&fd);
 		snapshot->objects[count++] = object;

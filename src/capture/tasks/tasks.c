@@ -26,8 +26,8 @@ struct process {
 struct thread {
 	int32_t tid;
 	struct process *process;
-	struct fact *birth; /* either may be NULL */
-	struct fact *name;
+	struct task_event *birth; /* either may be NULL */
+	struct task_event *name;
 };
 
 static uint64_t id_key(int32_t id)
@@ -35,23 +35,24 @@ static uint64_t id_key(int32_t id)
 	return (uint32_t)id;
 }
 
-static uint64_t range_key(const struct fact *fact)
+static uint64_t range_key(const struct task_event *task_event)
 {
-	return fact->mapping.start ^ fact->mapping.size * UINT64_C(0x9e3779b97f4a7c15);
+	return task_event->mapping.start ^ task_event->mapping.size * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static struct fact *add_fact(struct tasks *tasks, struct fact fact)
+static struct task_event *add_task_event(struct tasks *tasks, struct task_event task_event)
 {
-	fact.ended_ns = UNKNOWN;
-	fact.order = tasks->next_order++;
-	return *ARRAY_ADD(tasks->facts, tasks->fact_count) = must_copy(&fact, 1, sizeof(fact));
+	task_event.ended_ns = UNKNOWN;
+	task_event.order = tasks->next_order++;
+	return *ARRAY_ADD(tasks->task_events, tasks->task_event_count) =
+		       must_copy(&task_event, 1, sizeof(task_event));
 }
 
-static void end_fact(struct tasks *tasks, struct fact *fact, uint64_t time_ns)
+static void end_task_event(struct tasks *tasks, struct task_event *task_event, uint64_t time_ns)
 {
-	if (!fact)
+	if (!task_event)
 		return;
-	fact->ended_ns = time_ns;
+	task_event->ended_ns = time_ns;
 	tasks->ended_count++;
 }
 
@@ -63,32 +64,33 @@ static int by_value(const void *a, const void *b)
 /* Drops the quarter of the ended facts that ended first. */
 static void forget_oldest(struct tasks *tasks)
 {
-	uint64_t *ends = must_alloc(tasks->fact_count, sizeof(*ends)), limit;
+	uint64_t *ends = must_alloc(tasks->task_event_count, sizeof(*ends)), limit;
 	size_t count = 0;
 
-	for (size_t i = 0; i < tasks->fact_count; i++)
-		ends[i] = tasks->facts[i]->ended_ns;
-	qsort(ends, tasks->fact_count, sizeof(*ends), by_value);
+	for (size_t i = 0; i < tasks->task_event_count; i++)
+		ends[i] = tasks->task_events[i]->ended_ns;
+	qsort(ends, tasks->task_event_count, sizeof(*ends), by_value);
 	limit = ends[tasks->ended_count / 4];
 	free(ends);
-	for (size_t i = 0; i < tasks->fact_count; i++) {
-		if (tasks->facts[i]->ended_ns <= limit)
-			free(tasks->facts[i]);
+	for (size_t i = 0; i < tasks->task_event_count; i++) {
+		if (tasks->task_events[i]->ended_ns <= limit)
+			free(tasks->task_events[i]);
 		else
-			tasks->facts[count++] = tasks->facts[i];
+			tasks->task_events[count++] = tasks->task_events[i];
 	}
-	tasks->ended_count -= tasks->fact_count - count;
-	tasks->fact_count = count;
+	tasks->ended_count -= tasks->task_event_count - count;
+	tasks->task_event_count = count;
 	tasks->forgotten_ns = max_u64(tasks->forgotten_ns, limit);
 }
 
 static void end_mappings(struct tasks *tasks, struct process *process, uint64_t time_ns, bool exec)
 {
-	struct fact *fact;
+	struct task_event *task_event;
 
 	/* What lasted from a fork to the exec is known from the parent, and need not be kept. */
-	for (size_t at = 0; (fact = map_next(&process->mappings, &at));)
-		end_fact(tasks, fact, exec && fact->mapping.inherited ? 0 : time_ns);
+	for (size_t at = 0; (task_event = map_next(&process->mappings, &at));)
+		end_task_event(tasks, task_event,
+			       exec && task_event->mapping.inherited ? 0 : time_ns);
 	map_free(&process->mappings, NULL);
 }
 
@@ -100,8 +102,8 @@ static void end_thread(struct tasks *tasks, int32_t tid, uint64_t time_ns)
 	if (!thread)
 		return;
 	process = thread->process;
-	end_fact(tasks, thread->birth, time_ns);
-	end_fact(tasks, thread->name, time_ns);
+	end_task_event(tasks, thread->birth, time_ns);
+	end_task_event(tasks, thread->name, time_ns);
 	free(thread);
 	map_remove(&process->threads, id_key(tid));
 	if (process->threads.count)
@@ -137,19 +139,21 @@ static struct thread *find_thread(struct tasks *tasks, int32_t pid, int32_t tid,
 static void name_thread(struct tasks *tasks, struct thread *thread, const char *name, bool exec,
 			uint64_t time_ns)
 {
-	struct fact fact = { PERF_RECORD_COMM, thread->process->pid, thread->tid,
-			     .time_ns = time_ns };
+	struct task_event task_event = { PERF_RECORD_COMM, thread->process->pid, thread->tid,
+					 .time_ns = time_ns };
 
-	text_copy(fact.name.text, sizeof(fact.name.text), name);
-	fact.name.exec = exec;
-	end_fact(tasks, thread->name, time_ns);
-	thread->name = add_fact(tasks, fact);
+	text_copy(task_event.name.text, sizeof(task_event.name.text), name);
+	task_event.name.exec = exec;
+	end_task_event(tasks, thread->name, time_ns);
+	thread->name = add_task_event(tasks, task_event);
 }
 
-static void add_mapping(struct tasks *tasks, struct process *process, struct fact fact)
+static void add_mapping(struct tasks *tasks, struct process *process, struct task_event task_event)
 {
-	end_fact(tasks, map_put(&process->mappings, range_key(&fact), add_fact(tasks, fact)),
-		 fact.time_ns);
+	end_task_event(tasks,
+		       map_put(&process->mappings, range_key(&task_event),
+			       add_task_event(tasks, task_event)),
+		       task_event.time_ns);
 }
 
 static bool is_wanted(const struct tasks *tasks, const struct mapping_record *mapping)
@@ -159,15 +163,16 @@ static bool is_wanted(const struct tasks *tasks, const struct mapping_record *ma
 		!(mapping->flags & MAP_SHARED));
 }
 
-static struct fact mapping_fact(struct tasks *tasks, const struct mapping_record *mapping,
-				uint64_t time_ns)
+static struct task_event mapping_task_event(struct tasks *tasks,
+					    const struct mapping_record *mapping, uint64_t time_ns)
 {
 	if (tasks->watcher.mapping && (mapping->prot & PROT_EXEC))
 		tasks->watcher.mapping(tasks->watcher.context, mapping);
-	return (struct fact){ PERF_RECORD_MMAP2, mapping->pid, mapping->pid, .time_ns = time_ns,
-			      .mapping = { objects_note(tasks->objects, mapping), mapping->start,
-					   mapping->size, mapping->offset, mapping->prot,
-					   mapping->flags, false } };
+	return (struct task_event){ PERF_RECORD_MMAP2, mapping->pid, mapping->pid,
+				    .time_ns = time_ns,
+				    .mapping = { objects_note(tasks->objects, mapping),
+						 mapping->start, mapping->size, mapping->offset,
+						 mapping->prot, mapping->flags, false } };
 }
 
 /* The child gets its own copy of all that it inherits, since it may outlive its parent by weeks. */
@@ -175,22 +180,23 @@ static void follow_fork(struct tasks *tasks, const struct task_record *task, uin
 {
 	struct thread *child = map_get(&tasks->threads, id_key(task->tid));
 	const struct thread *parent;
-	const struct fact *mapping;
+	const struct task_event *mapping;
 
 	/* Unless /proc showed this very thread a moment ago, its number has been used again. */
 	if (child && child->birth)
 		end_thread(tasks, task->tid, time_ns);
 	child = find_thread(tasks, task->pid, task->tid, time_ns);
 	parent = map_get(&tasks->threads, id_key(task->parent_tid));
-	child->birth = add_fact(
-		tasks, (struct fact){ PERF_RECORD_FORK, task->pid, task->tid, .time_ns = time_ns,
-				      .parent = { task->parent_pid, task->parent_tid } });
+	child->birth = add_task_event(
+		tasks,
+		(struct task_event){ PERF_RECORD_FORK, task->pid, task->tid, .time_ns = time_ns,
+				     .parent = { task->parent_pid, task->parent_tid } });
 	if (parent && parent->name)
 		name_thread(tasks, child, parent->name->name.text, false, time_ns);
 	if (!parent || parent->process == child->process)
 		return;
 	for (size_t at = 0; (mapping = map_next(&parent->process->mappings, &at));) {
-		struct fact copy = *mapping;
+		struct task_event copy = *mapping;
 
 		copy.pid = copy.tid = task->pid;
 		copy.time_ns = time_ns;
@@ -232,10 +238,10 @@ static void follow_comm(struct tasks *tasks, const struct comm_record *comm, uin
 
 static void follow_exit(struct tasks *tasks, const struct task_record *task, uint64_t time_ns)
 {
-	struct fact fact = { PERF_RECORD_EXIT, task->pid, task->tid, .time_ns = time_ns,
-			     .parent = { task->parent_pid, task->parent_tid } };
+	struct task_event task_event = { PERF_RECORD_EXIT, task->pid, task->tid, .time_ns = time_ns,
+					 .parent = { task->parent_pid, task->parent_tid } };
 
-	end_fact(tasks, add_fact(tasks, fact), time_ns);
+	end_task_event(tasks, add_task_event(tasks, task_event), time_ns);
 	end_thread(tasks, task->tid, time_ns);
 }
 
@@ -249,7 +255,7 @@ void tasks_follow(struct tasks *tasks, const struct record *record, uint64_t tim
 	if (record->type == PERF_RECORD_MMAP2 && record_read_mapping(record, &mapping) &&
 	    mapping.pid > 0 && is_wanted(tasks, &mapping))
 		add_mapping(tasks, find_thread(tasks, mapping.pid, mapping.tid, time_ns)->process,
-			    mapping_fact(tasks, &mapping, time_ns));
+			    mapping_task_event(tasks, &mapping, time_ns));
 	else if (record->type == PERF_RECORD_COMM && record_read_comm(record, &comm) &&
 		 comm.pid > 0)
 		follow_comm(tasks, &comm, time_ns);
@@ -259,7 +265,7 @@ void tasks_follow(struct tasks *tasks, const struct record *record, uint64_t tim
 	else if (record->type == PERF_RECORD_EXIT && record_read_task(record, &task) &&
 		 task.pid > 0)
 		follow_exit(tasks, &task, time_ns);
-	if (tasks->ended_count > MOST_ENDED_FACTS)
+	if (tasks->ended_count > MAX_ENDED_TASK_EVENTS)
 		forget_oldest(tasks);
 }
 
@@ -273,31 +279,31 @@ struct scan {
 static void scan_mapping(void *context, const struct mapping_record *mapping)
 {
 	struct scan *scan = context;
-	struct fact fact, *known;
+	struct task_event task_event, *known;
 
 	if (!is_wanted(scan->tasks, mapping))
 		return;
-	fact = mapping_fact(scan->tasks, mapping, scan->since_ns);
-	known = map_get(&scan->unseen, range_key(&fact));
-	if (known && known->mapping.object == fact.mapping.object)
-		map_put(&scan->process->mappings, range_key(&fact),
-			map_remove(&scan->unseen, range_key(&fact)));
+	task_event = mapping_task_event(scan->tasks, mapping, scan->since_ns);
+	known = map_get(&scan->unseen, range_key(&task_event));
+	if (known && known->mapping.object == task_event.mapping.object)
+		map_put(&scan->process->mappings, range_key(&task_event),
+			map_remove(&scan->unseen, range_key(&task_event)));
 	else
-		add_mapping(scan->tasks, scan->process, fact);
+		add_mapping(scan->tasks, scan->process, task_event);
 }
 
 static void scan_mappings(struct scan *scan, int32_t live_tid, uint64_t now_ns)
 {
-	struct fact *fact;
+	struct task_event *task_event;
 
 	scan->unseen = scan->process->mappings;
 	scan->process->mappings = (struct map){ 0 };
 	/* A leader that has ended shows no mappings, but its threads do. */
 	proc_mappings(live_tid, scan_mapping, scan);
-	for (size_t at = 0; (fact = map_next(&scan->process->mappings, &at));)
-		fact->pid = fact->tid = scan->process->pid;
-	for (size_t at = 0; (fact = map_next(&scan->unseen, &at));)
-		end_fact(scan->tasks, fact, now_ns);
+	for (size_t at = 0; (task_event = map_next(&scan->process->mappings, &at));)
+		task_event->pid = task_event->tid = scan->process->pid;
+	for (size_t at = 0; (task_event = map_next(&scan->unseen, &at));)
+		end_task_event(scan->tasks, task_event, now_ns);
 	map_free(&scan->unseen, NULL);
 	scan->process->scanned_mappings = scan->process->mappings.count;
 }
@@ -361,10 +367,11 @@ void tasks_tidy(struct tasks *tasks, uint64_t now_ns)
 			tasks_scan(tasks, process->pid, now_ns, now_ns);
 	}
 	ids_free(&pids);
-	for (size_t i = 0; i < tasks->fact_count; i++)
-		if (tasks->facts[i]->type == PERF_RECORD_MMAP2)
-			objects_keep(tasks->objects, tasks->facts[i]->mapping.object,
-				     tasks->facts[i]->ended_ns >= excess(now_ns, HOLD_FILE_NS));
+	for (size_t i = 0; i < tasks->task_event_count; i++)
+		if (tasks->task_events[i]->type == PERF_RECORD_MMAP2)
+			objects_keep(tasks->objects, tasks->task_events[i]->mapping.object,
+				     tasks->task_events[i]->ended_ns >=
+					     sub_sat(now_ns, HOLD_FILE_NS));
 	objects_sweep(tasks->objects);
 }
 
@@ -379,9 +386,9 @@ static void free_process(void *value)
 
 void tasks_free(struct tasks *tasks)
 {
-	for (size_t i = 0; i < tasks->fact_count; i++)
-		free(tasks->facts[i]);
-	free(tasks->facts);
+	for (size_t i = 0; i < tasks->task_event_count; i++)
+		free(tasks->task_events[i]);
+	free(tasks->task_events);
 	map_free(&tasks->threads, free);
 	map_free(&tasks->processes, free_process);
 }

@@ -9,16 +9,16 @@
 #include <stdint.h>
 
 #include "base/map.h"
-#include "capture/plan/wish.h"
+#include "capture/plan/record_options.h"
 #include "capture/system/proc.h"
 #include "capture/tasks/objects.h"
 
 enum {
-	MOST_ENDED_FACTS = 60000
+	MAX_ENDED_TASK_EVENTS = 60000
 };
 
 /* One record's worth: a thread's birth, name or end, or a mapping. */
-struct fact {
+struct task_event {
 	uint32_t type; /* PERF_RECORD_* */
 	int32_t pid;
 	int32_t tid;
@@ -52,8 +52,8 @@ struct tasks {
 	struct objects *objects;
 	struct task_watcher watcher;
 	bool keeps_data; /* read-only mappings of files too, not just code */
-	struct fact **facts;
-	size_t fact_count;
+	struct task_event **task_events;
+	size_t task_event_count;
 	size_t ended_count;
 	uint64_t next_order;
 	uint64_t forgotten_ns; /* facts that ended before this may have been dropped */

@@ -47,7 +47,7 @@ bool calls_follow(struct calls *calls, const struct hit *hit, uint64_t *duration
 	    hit->time_ns <= calls->blind_until_ns)
 		return false;
 	if (hit->role == ROLE_ENTRY) {
-		if (calls->open.count >= MOST_OPEN_CALLS)
+		if (calls->open.count >= MAX_OPEN_CALLS)
 			forget_oldest(calls);
 		free(map_put(&calls->open, key_of(hit), must_copy(hit, 1, sizeof(*hit))));
 		return false;

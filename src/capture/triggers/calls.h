@@ -11,7 +11,7 @@
 #include "capture/triggers/probes.h"
 
 enum {
-	MOST_OPEN_CALLS = 65536 /* exceptions and longjmp leave calls open for ever */
+	MAX_OPEN_CALLS = 65536 /* exceptions and longjmp leave calls open for ever */
 };
 
 /* Start with { 0 }. */

@@ -22,7 +22,7 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 #include "base/numbers.h"
 
 enum {
-	MOST_STRETCHES = 256,
+	MAX_STRETCHES = 256,
 	NAMELESS_REACH = 16384,
 	LARGEST_FUNCTION = 16 << 20,
 	TABLE_LOOK_BACK = 8, /* instructions from a jump table's load to its jump */
@@ -215,7 +215,7 @@ static bool visit(struct exit_search *search, uint64_t target)
 		if (target == search->stretches[i].start ||
 		    (target > search->stretches[i].start && target < search->stretches[i].end))
 			return true;
-	if (search->stretch_count == MOST_STRETCHES ||
+	if (search->stretch_count == MAX_STRETCHES ||
 	    (function && function->size > LARGEST_FUNCTION))
 		return fail(search->err, "it leads on to too much other code");
 	*ARRAY_ADD(search->stretches, search->stretch_count) =
@@ -232,8 +232,8 @@ static bool add_exit(struct exit_search *search, uint64_t address)
 	for (size_t i = 0; i < exits->count; i++)
 		if (exits->addresses[i] == address)
 			return true;
-	if (exits->count == MOST_EXITS)
-		return fail(search->err, "it has more than %d", MOST_EXITS);
+	if (exits->count == MAX_EXITS)
+		return fail(search->err, "it has more than %d", MAX_EXITS);
 	exits->addresses[exits->count++] = address;
 	return true;
 }

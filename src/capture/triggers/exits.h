@@ -6,14 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "capture/system/program.h"
+#include "symbols/program.h"
 
 enum {
-	MOST_EXITS = 48
+	MAX_EXITS = 48
 };
 
 struct exits {
-	uint64_t addresses[MOST_EXITS];
+	uint64_t addresses[MAX_EXITS];
 	size_t count;
 	uint64_t authenticated; /* an exit that is arm64's retaa or retab, or 0 */
 	bool entry_unclear; /* its first instruction does not only begin calls, so nothing can time

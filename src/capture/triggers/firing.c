@@ -6,7 +6,7 @@
 #define RETRY_NS (10 * NS_PER_MS)
 
 enum {
-	MOST_DELAYED = 16
+	MAX_DELAYED = 16
 };
 
 struct firing firing_now(void)
@@ -40,9 +40,9 @@ static bool is_allowed(const struct gate *gate, uint64_t time_ns)
 {
 	const struct trigger_policy *policy = &gate->policy;
 
-	return excess(time_ns, gate->opened_ns) >= policy->warm_up_ns &&
-	       (!gate->count || excess(time_ns, gate->last_ns) >= policy->cool_down_ns) &&
-	       (!policy->most || gate->count < policy->most);
+	return sub_sat(time_ns, gate->opened_ns) >= policy->warm_up_ns &&
+	       (!gate->count || sub_sat(time_ns, gate->last_ns) >= policy->cool_down_ns) &&
+	       (!policy->max || gate->count < policy->max);
 }
 
 bool gate_offer(struct gate *gate, const struct firing *firing)
@@ -52,7 +52,7 @@ bool gate_offer(struct gate *gate, const struct firing *firing)
 	if (!is_allowed(gate, firing->time_ns))
 		return false;
 	if (gate->policy.delay_ns && firing_wants_whole(firing)) {
-		if (gate->delayed.count == MOST_DELAYED)
+		if (gate->delayed.count == MAX_DELAYED)
 			return false;
 		queue_push(&gate->delayed, firing);
 	} else if (!gate->fire(gate->context, firing)) {

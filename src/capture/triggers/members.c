@@ -20,7 +20,7 @@ void members_init(struct members *members, const struct target *target)
 void members_free(struct members *members)
 {
 	map_free(&members->pids, free);
-	map_free(&members->strangers, NULL);
+	map_free(&members->non_members, NULL);
 }
 
 void members_add(struct members *members, int32_t pid)
@@ -57,7 +57,7 @@ void members_tidy(struct members *members)
 		pthread_mutex_unlock(&members->lock);
 	}
 	pthread_mutex_lock(&members->lock);
-	map_free(&members->strangers, NULL);
+	map_free(&members->non_members, NULL);
 	pthread_mutex_unlock(&members->lock);
 	ids_free(&pids);
 }
@@ -98,14 +98,14 @@ bool members_include(struct members *members, int32_t pid, int32_t tid)
 		return false;
 	if (has(members, &members->pids, pid))
 		return true;
-	if (target->no_inherit || target->per_thread || has(members, &members->strangers, pid))
+	if (target->no_inherit || target->per_thread || has(members, &members->non_members, pid))
 		return false;
 	if (descends(members, pid)) {
 		members_add(members, pid);
 		return true;
 	}
 	pthread_mutex_lock(&members->lock);
-	map_put(&members->strangers, (uint32_t)pid, members);
+	map_put(&members->non_members, (uint32_t)pid, members);
 	pthread_mutex_unlock(&members->lock);
 	return false;
 }

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/map.h"
-#include "capture/plan/wish.h"
+#include "capture/plan/record_options.h"
 #include "capture/system/proc.h"
 
 /* Any thread may use it. */
@@ -17,7 +17,7 @@ struct members {
 	bool everybody;
 	pthread_mutex_t lock;
 	struct map pids;
-	struct map strangers;
+	struct map non_members;
 };
 
 void members_init(struct members *members, const struct target *target);

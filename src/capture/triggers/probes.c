@@ -38,7 +38,7 @@ static void share_attributes(struct perf_event_attr *attr)
 
 	attr->size = PERF_ATTR_SIZE_VER6;
 	attr->sample_period = 1;
-	attr->sample_type = STAMP_FIELDS;
+	attr->sample_type = SAMPLE_ID_FIELDS;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	if (!convention.registers)
@@ -76,8 +76,8 @@ static bool map_areas(struct probes *probes, const struct cpus *cpus, uint64_t s
 	FOR_EACH_CPU (cpu, cpus) {
 		struct probe_area *area = ARRAY_ADD(probes->areas, probes->area_count);
 
-		*area = (struct probe_area){ cpu, hotplug_presence(cpu, 0), .fd = -1 };
-		if (area->presence && !map_area(area, size))
+		*area = (struct probe_area){ cpu, hotplug_online_id(cpu, 0), .fd = -1 };
+		if (area->online_id && !map_area(area, size))
 			return false;
 	}
 	return true;
@@ -120,9 +120,9 @@ bool probes_outdated(const struct probes *probes)
 {
 	for (size_t i = 0; i < probes->area_count; i++) {
 		const struct probe_area *area = &probes->areas[i];
-		uint64_t presence = hotplug_presence(area->cpu, area->presence);
+		uint64_t online_id = hotplug_online_id(area->cpu, area->online_id);
 
-		if (presence && presence != area->presence)
+		if (online_id && online_id != area->online_id)
 			return true;
 	}
 	return false;
@@ -216,13 +216,17 @@ static uint64_t read_hits(struct probes *probes)
 		if (record.type != PERF_RECORD_SAMPLE ||
 		    !record_read_sample(&record, &attr, &sample))
 			continue;
-		last_ns = sample.stamp.time;
-		probe = map_get(&probes->events, sample.stamp.id);
+		last_ns = sample.sample_id.time;
+		probe = map_get(&probes->events, sample.sample_id.id);
 		if (!probe)
 			continue;
 		hit = ARRAY_ADD(probes->hits, probes->hit_count);
-		*hit = (struct hit){ last_ns,          probe->trigger,   probe->role,
-				     sample.stamp.pid, sample.stamp.tid, .stack = 0 };
+		*hit = (struct hit){ last_ns,
+				     probe->trigger,
+				     probe->role,
+				     sample.sample_id.pid,
+				     sample.sample_id.tid,
+				     .stack = 0 };
 		read_frame(&sample, hit);
 	}
 	return last_ns;

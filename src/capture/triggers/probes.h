@@ -33,7 +33,7 @@ struct hit {
 struct probes {
 	struct probe_area {
 		int32_t cpu;
-		uint64_t presence;
+		uint64_t online_id;
 		int fd;
 		struct event_pages pages;
 	} * areas;

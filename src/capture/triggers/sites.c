@@ -10,17 +10,17 @@
 #include <unistd.h>
 
 #include "arch/pmu.h"
-#include "base/demangle.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "capture/system/kernel.h"
 #include "capture/system/object_files.h"
 #include "capture/triggers/exits.h"
+#include "symbols/demangle.h"
 
 enum {
-	MOST_FUNCTIONS = 32, /* of one name: overloads, clones, and copies in several files */
-	MOST_SEEN = 65536,
+	MAX_FUNCTIONS = 32, /* of one name: overloads, clones, and copies in several files */
+	MAX_SEEN = 65536,
 };
 
 /* A file, and where a process has it. */
@@ -207,8 +207,8 @@ static bool search_program(struct sites *sites, const struct mapped_program *map
 		    !is_mapped(sites, mapped, function->address))
 			continue;
 		last = function->address;
-		if (sites->count++ == MOST_FUNCTIONS && sites->context->uprobes) {
-			error_set(err, "more than %d functions are named %s", MOST_FUNCTIONS,
+		if (sites->count++ == MAX_FUNCTIONS && sites->context->uprobes) {
+			error_set(err, "more than %d functions are named %s", MAX_FUNCTIONS,
 				  sites->spec->name);
 			return fail_remedy(err, "add its parameters, or @OBJECT");
 		}
@@ -226,14 +226,14 @@ static bool search_program(struct sites *sites, const struct mapped_program *map
 static bool is_object(const struct sites *sites, const struct mapping_record *mapping)
 {
 	const char *wanted = sites->spec->place, *name = basename(mapping->path);
-	struct stat facts;
+	struct stat task_events;
 
 	if (!strchr(wanted, '/'))
 		return !*wanted ||
 		       (text_starts(name, wanted) && strchr(".- ", name[strlen(wanted)]));
 	return !strcmp(wanted, mapping->path) ||
-	       (stat(wanted, &facts) == 0 && facts.st_ino == mapping->inode &&
-		(facts.st_dev == mapping->device || !strcmp(name, basename(wanted))));
+	       (stat(wanted, &task_events) == 0 && task_events.st_ino == mapping->inode &&
+		(task_events.st_dev == mapping->device || !strcmp(name, basename(wanted))));
 }
 
 static bool is_code_file(const struct mapping_record *mapping)
@@ -245,15 +245,16 @@ static bool is_code_file(const struct mapping_record *mapping)
 static bool see_first(struct sites *sites, const struct mapping_record *mapping, int fd)
 {
 	uint64_t key = sites->context->uprobes ? 0 : mapping->start ^ (uint64_t)mapping->pid << 44;
-	struct stat facts;
+	struct stat task_events;
 
-	if (fstat(fd, &facts) != 0)
+	if (fstat(fd, &task_events) != 0)
 		return false;
-	if (sites->seen.count >= MOST_SEEN && !sites->count)
+	if (sites->seen.count >= MAX_SEEN && !sites->count)
 		map_free(&sites->seen, NULL);
-	key ^= (facts.st_ino ^ facts.st_dev << 40 ^ (uint64_t)facts.st_mtim.tv_nsec << 20) *
+	key ^= (task_events.st_ino ^ task_events.st_dev << 40 ^
+		(uint64_t)task_events.st_mtim.tv_nsec << 20) *
 	       UINT64_C(0x9e3779b97f4a7c15);
-	return sites->seen.count < MOST_SEEN && !map_put(&sites->seen, key, sites);
+	return sites->seen.count < MAX_SEEN && !map_put(&sites->seen, key, sites);
 }
 
 /* Takes over FD. */

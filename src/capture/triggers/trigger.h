@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 enum {
-	MOST_TRIGGERS = 16,
+	MAX_TRIGGERS = 16,
 	LONGEST_TRIGGER = 512,
 	DURATION_BUCKETS = 32,
 };
@@ -45,7 +45,7 @@ const char *trigger_word(enum trigger_kind kind);
 struct trigger_policy {
 	uint64_t warm_up_ns;
 	uint64_t cool_down_ns;
-	uint64_t most;
+	uint64_t max;
 	uint64_t delay_ns;
 	bool return_probes; /* where a function's exits cannot be found */
 };

@@ -9,7 +9,7 @@
 #include "capture/triggers/trigger_set.h"
 
 enum {
-	MOST_LISTED = 20000
+	MAX_LISTED = 20000
 };
 
 static void set_method(struct triggers *triggers, struct trigger *trigger, const char *method)
@@ -126,8 +126,8 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 		error_set_usage(err, "the trigger %s is set already", text);
 		return fail_remedy(err, "give each trigger once");
 	}
-	if (triggers->count == MOST_TRIGGERS) {
-		error_set_usage(err, "a recording has at most %d triggers", MOST_TRIGGERS);
+	if (triggers->count == MAX_TRIGGERS) {
+		error_set_usage(err, "a recording has at most %d triggers", MAX_TRIGGERS);
 		return fail_remedy(err, "remove one first");
 	}
 	trigger = must_alloc(1, sizeof(*trigger));
@@ -160,7 +160,7 @@ static void offer_function(void *context, const char *name, const char *object)
 {
 	struct function_matches *matches = context;
 
-	if (strcasestr(name, matches->part) && matches->count++ < MOST_LISTED)
+	if (strcasestr(name, matches->part) && matches->count++ < MAX_LISTED)
 		json_array_append_new(matches->list, json_pack("{soso}", "name", json_text(name),
 							       "object", json_text(object)));
 }

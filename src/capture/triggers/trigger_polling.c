@@ -10,7 +10,7 @@
 #define FURTHER_MAPPINGS_NS (100 * NS_PER_MS)
 
 enum {
-	MOST_MAPPINGS = 4096
+	MAX_MAPPINGS = 4096
 };
 
 static void hear_process(void *context, int32_t pid)
@@ -27,10 +27,10 @@ static void hear_mapping(void *context, const struct mapping_record *mapping)
 	pthread_mutex_lock(&triggers->lock);
 	for (uint32_t i = 0; i < triggers->count; i++)
 		wanted |= trigger_is_on_function(&triggers->list[i]->spec);
-	if (wanted && mapping->inode && triggers->mappings.count < MOST_MAPPINGS) {
+	if (wanted && mapping->inode && triggers->mappings.count < MAX_MAPPINGS) {
 		copy.path = must_strdup(mapping->path);
 		queue_push(&triggers->mappings, &copy);
-		bell_ring(triggers->bell);
+		wakeup_fd_signal(triggers->wakeup_fd);
 	}
 	pthread_mutex_unlock(&triggers->lock);
 }

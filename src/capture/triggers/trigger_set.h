@@ -26,17 +26,17 @@ struct triggers {
 	struct members members;
 	pthread_t thread;
 	bool running;
-	int bell;
+	int wakeup_fd;
 
 	/* The thread's own. */
 	struct probes probes;
 	struct site_context site_context;
 	struct calls calls;
-	int *demises; /* one for each -p; -1 once it has ended */
+	int *exit_watches; /* one for each -p; -1 once it has ended */
 	uint32_t last_id;
 
-	pthread_mutex_t lock;                /* for what follows, and the triggers' statuses */
-	struct trigger *list[MOST_TRIGGERS]; /* only the thread changes it */
+	pthread_mutex_t lock;               /* for what follows, and the triggers' statuses */
+	struct trigger *list[MAX_TRIGGERS]; /* only the thread changes it */
 	uint32_t count;
 	struct queue orders;
 	struct queue mappings; /* that have not been looked at; each owns its path */

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "capture/triggers/demise.h"
+#include "capture/triggers/exit_watch.h"
 #include "capture/triggers/trigger_set.h"
 
 /* Hits are taken in batches this far apart, or a busy function would keep this thread spinning. */
@@ -17,7 +17,7 @@
 #define TIDY_EVERY_NS NS_PER_S
 
 enum {
-	MOST_ORDERS = 64,
+	MAX_ORDERS = 64,
 	DEMISE_WAIT_MS = 500,
 };
 
@@ -35,7 +35,7 @@ bool triggers_offer(struct triggers *triggers, struct trigger *trigger, struct f
 /* The lock must be held. */
 static void process_ended(struct triggers *triggers, int32_t pid, int status)
 {
-	bool crashed = status == DEMISE_UNKNOWN || WIFSIGNALED(status);
+	bool crashed = status == EXIT_STATUS_UNKNOWN || WIFSIGNALED(status);
 	struct trigger *chosen = NULL;
 	struct firing firing = firing_now();
 
@@ -47,7 +47,7 @@ static void process_ended(struct triggers *triggers, int32_t pid, int status)
 	}
 	if (!chosen)
 		return;
-	if (status == DEMISE_UNKNOWN)
+	if (status == EXIT_STATUS_UNKNOWN)
 		text_format(firing.detail, sizeof(firing.detail), "pid %d ended, how is unknown",
 			    pid);
 	else if (crashed)
@@ -148,17 +148,17 @@ static uint64_t follow_clock(struct triggers *triggers, uint64_t now_ns)
 	return next_ns;
 }
 
-static void follow_demises(struct triggers *triggers, int patience_ms)
+static void follow_demises(struct triggers *triggers, int timeout_ms)
 {
 	for (size_t i = 0; i < triggers->setup.target.pid_count; i++) {
-		struct pollfd fd = { .fd = triggers->demises[i], .events = POLLIN };
+		struct pollfd fd = { .fd = triggers->exit_watches[i], .events = POLLIN };
 		int32_t pid = triggers->setup.target.pids[i];
 		int status;
 
-		if (fd.fd < 0 || poll(&fd, 1, patience_ms) <= 0)
+		if (fd.fd < 0 || poll(&fd, 1, timeout_ms) <= 0)
 			continue;
-		status = demise_status(fd.fd, pid);
-		file_close(&triggers->demises[i]);
+		status = exit_watch_status(fd.fd, pid);
+		file_close(&triggers->exit_watches[i]);
 		pthread_mutex_lock(&triggers->lock);
 		process_ended(triggers, pid, status);
 		pthread_mutex_unlock(&triggers->lock);
@@ -180,13 +180,13 @@ static void wait_until(struct triggers *triggers, uint64_t time_ns)
 	const struct probes *probes = &triggers->probes;
 	size_t pid_count = triggers->setup.target.pid_count, count = 0;
 	struct pollfd *fds = must_alloc(1 + probes->area_count + pid_count, sizeof(*fds));
-	uint64_t wait_ns = min_u64(excess(time_ns, clock_monotonic_ns()), NS_PER_S - 1);
+	uint64_t wait_ns = min_u64(sub_sat(time_ns, clock_monotonic_ns()), NS_PER_S - 1);
 
-	fds[count++] = (struct pollfd){ .fd = triggers->bell, .events = POLLIN };
+	fds[count++] = (struct pollfd){ .fd = triggers->wakeup_fd, .events = POLLIN };
 	for (size_t i = 0; i < probes->area_count; i++)
 		fds[count++] = (struct pollfd){ .fd = probes->areas[i].fd, .events = POLLIN };
 	for (size_t i = 0; i < pid_count; i++)
-		fds[count++] = (struct pollfd){ .fd = triggers->demises[i], .events = POLLIN };
+		fds[count++] = (struct pollfd){ .fd = triggers->exit_watches[i], .events = POLLIN };
 	ppoll(fds, count, &(struct timespec){ .tv_nsec = (long)wait_ns }, NULL);
 	free(fds);
 }
@@ -212,7 +212,7 @@ static void release_delayed(struct triggers *triggers)
 /* Once the recording has ended, there is no status to find this in. */
 static void tell_what_was_missed(struct triggers *triggers)
 {
-	struct trigger_status all[MOST_TRIGGERS];
+	struct trigger_status all[MAX_TRIGGERS];
 	const struct trigger_status *end = all + triggers_status(triggers, all);
 
 	for (const struct trigger_status *status = all; status < end; status++) {
@@ -237,7 +237,7 @@ static void *run(void *context)
 		struct trigger_order order;
 		uint64_t next_ns;
 
-		bell_clear(triggers->bell);
+		wakeup_fd_clear(triggers->wakeup_fd);
 		pthread_mutex_lock(&triggers->lock);
 		finishing = triggers->finishing;
 		target_ended = triggers->target_ended;
@@ -277,15 +277,15 @@ struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve)
 	struct error later; /* adding the trigger will say it again */
 
 	triggers->setup = *setup;
-	triggers->bell = bell_new();
+	triggers->wakeup_fd = wakeup_fd_new();
 	triggers->orders = QUEUE_OF(struct trigger_order);
 	triggers->mappings = QUEUE_OF(struct mapping_record);
 	triggers->site_context =
 		(struct site_context){ &triggers->probes, &triggers->setup.listener,
 				       setup->gate.policy.return_probes, false };
-	triggers->demises = must_alloc(target->pid_count, sizeof(*triggers->demises));
+	triggers->exit_watches = must_alloc(target->pid_count, sizeof(*triggers->exit_watches));
 	for (size_t i = 0; i < target->pid_count; i++)
-		triggers->demises[i] = demise_watch(target->pids[i]);
+		triggers->exit_watches[i] = exit_watch_open(target->pids[i]);
 	pthread_mutex_init(&triggers->lock, NULL);
 	members_init(&triggers->members, target);
 	if (reserve)
@@ -311,11 +311,11 @@ void triggers_order(struct triggers *triggers, enum order_kind kind, const char 
 
 	text_copy(order.text, sizeof(order.text), text);
 	pthread_mutex_lock(&triggers->lock);
-	taken = !triggers->finishing && triggers->orders.count < MOST_ORDERS;
+	taken = !triggers->finishing && triggers->orders.count < MAX_ORDERS;
 	if (taken)
 		queue_push(&triggers->orders, &order);
 	pthread_mutex_unlock(&triggers->lock);
-	bell_ring(triggers->bell);
+	wakeup_fd_signal(triggers->wakeup_fd);
 	if (taken)
 		return;
 	error_set(&err, "the recording is ending, or too many changes of triggers are waiting");
@@ -330,7 +330,7 @@ void triggers_child_ended(struct triggers *triggers, int status)
 	pthread_mutex_unlock(&triggers->lock);
 }
 
-uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MOST_TRIGGERS])
+uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MAX_TRIGGERS])
 {
 	uint32_t count = 0;
 
@@ -351,7 +351,7 @@ void triggers_finish(struct triggers *triggers, bool target_ended)
 	triggers->finishing = true;
 	triggers->target_ended = target_ended;
 	pthread_mutex_unlock(&triggers->lock);
-	bell_ring(triggers->bell);
+	wakeup_fd_signal(triggers->wakeup_fd);
 	if (running)
 		pthread_join(triggers->thread, NULL);
 }
@@ -368,14 +368,14 @@ void triggers_free(struct triggers *triggers)
 	for (uint32_t i = 0; i < triggers->count; i++)
 		trigger_free(triggers->list[i]);
 	for (size_t i = 0; i < triggers->setup.target.pid_count; i++)
-		file_close(&triggers->demises[i]);
+		file_close(&triggers->exit_watches[i]);
 	probes_free(&triggers->probes);
 	calls_free(&triggers->calls);
 	members_free(&triggers->members);
 	gate_free(&triggers->setup.gate);
 	queue_free(&triggers->orders);
 	queue_free(&triggers->mappings);
-	file_close(&triggers->bell);
-	free(triggers->demises);
+	file_close(&triggers->wakeup_fd);
+	free(triggers->exit_watches);
 	free(triggers);
 }

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/json.h"
-#include "capture/plan/wish.h"
+#include "capture/plan/record_options.h"
 #include "capture/session/capture.h"
 #include "capture/system/notice.h"
 #include "capture/triggers/firing.h"
@@ -59,7 +59,7 @@ struct trigger_needs {
 struct trigger_needs triggers_poll(struct triggers *triggers, struct capture *capture);
 
 /* Returns how many there are. */
-uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MOST_TRIGGERS]);
+uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MAX_TRIGGERS]);
 
 /* Fires what is still to fire, and ends the thread. With TARGET_ENDED it first learns how. */
 void triggers_finish(struct triggers *triggers, bool target_ended);

@@ -31,73 +31,73 @@ void browser_excuse(struct browser *browser, struct box box, const char *why, co
 	box_wrap(&box, STYLE_PLAIN, remedy);
 }
 
-static void draw_wait(struct browser *browser, const struct chore *chore, struct box box)
+static void draw_wait(struct browser *browser, const struct job *job, struct box box)
 {
 	struct pen pen = box_pen(&box, 1);
 
 	browser->ready = false;
-	pen_format(&pen, STYLE_PLAIN, "  %s…  ", chore->ops->doing);
-	if (chore->progress.total)
-		meter_bar(pen_take(&pen, PROGRESS_WIDTH), STYLE_ACCENT, chore->progress.done,
-			  chore->progress.total);
+	pen_format(&pen, STYLE_PLAIN, "  %s…  ", job->ops->doing);
+	if (job->progress.total)
+		meter_bar(pen_take(&pen, PROGRESS_WIDTH), STYLE_ACCENT, job->progress.done,
+			  job->progress.total);
 }
 
-void *browser_await(struct browser *browser, struct chore **chore, const struct box *box)
+void *browser_await(struct browser *browser, struct job **job, const struct box *box)
 {
-	enum chore_state state = chore_state(*chore);
+	enum job_state state = job_state(*job);
 
-	if (state == CHORE_CANCELLED && !browser->stopped) {
-		chore_restart(chore);
-		state = CHORE_RUNNING;
+	if (state == JOB_CANCELLED && !browser->stopped) {
+		job_restart(job);
+		state = JOB_RUNNING;
 	}
-	if (state == CHORE_RUNNING && browser->stopped && (*chore)->ops->exclusive &&
-	    (*chore)->parent == browser->study.opening)
-		chore_cancel(*chore);
-	if (state == CHORE_RUNNING && (!browser->busy || !browser->busy->progress.done))
-		browser->busy = *chore;
-	if (state == CHORE_DONE)
-		return chore_result(*chore);
-	if (box && state == CHORE_RUNNING)
-		draw_wait(browser, *chore, *box);
-	else if (box && state == CHORE_CANCELLED)
+	if (state == JOB_RUNNING && browser->stopped && (*job)->ops->exclusive &&
+	    (*job)->parent == browser->analysis.opening)
+		job_cancel(*job);
+	if (state == JOB_RUNNING && (!browser->busy || !browser->busy->progress.done))
+		browser->busy = *job;
+	if (state == JOB_DONE)
+		return job_result(*job);
+	if (box && state == JOB_RUNNING)
+		draw_wait(browser, *job, *box);
+	else if (box && state == JOB_CANCELLED)
 		browser_excuse(browser, *box, "Decoding was stopped.", "x starts it again.");
 	else if (box)
-		browser_excuse(browser, *box, (*chore)->err.cause, (*chore)->err.remedy);
+		browser_excuse(browser, *box, (*job)->err.cause, (*job)->err.remedy);
 	return NULL;
 }
 
 const struct loaded *browser_loaded(struct browser *browser, const struct box *box)
 {
-	return browser_await(browser, &browser->study.loading, box);
+	return browser_await(browser, &browser->analysis.loading, box);
 }
 
-static const struct decoding *decoding_of(struct browser *browser, struct study *study,
+static const struct decoding *decoding_of(struct browser *browser, struct analysis *analysis,
 					  const struct box *box)
 {
-	if (!browser_await(browser, &study->loading, box))
+	if (!browser_await(browser, &analysis->loading, box))
 		return NULL;
-	if (!study->opening)
-		study->opening = study_open(study->loading);
-	return browser_await(browser, &study->opening, box);
+	if (!analysis->opening)
+		analysis->opening = analysis_open(analysis->loading);
+	return browser_await(browser, &analysis->opening, box);
 }
 
 const struct decoding *browser_decoding(struct browser *browser, const struct box *box)
 {
-	return decoding_of(browser, &browser->study, box);
+	return decoding_of(browser, &browser->analysis, box);
 }
 
-const struct sums *browser_sums_of(struct browser *browser, struct study *study,
+const struct sums *browser_sums_of(struct browser *browser, struct analysis *analysis,
 				   const struct box *box)
 {
-	const struct decoding *decoding = decoding_of(browser, study, box);
+	const struct decoding *decoding = decoding_of(browser, analysis, box);
 	const struct sums *sums;
 
 	if (!decoding)
 		return NULL;
-	if (!study->summing)
-		study->summing = study_sum(study->opening, -1);
-	sums = browser_await(browser, &study->summing, box);
-	if (sums && study == &browser->study && !browser->unit_is_set) {
+	if (!analysis->summing)
+		analysis->summing = analysis_profile(analysis->opening, -1);
+	sums = browser_await(browser, &analysis->summing, box);
+	if (sums && analysis == &browser->analysis && !browser->unit_is_set) {
 		browser->by_time = decoding->content == CONTENT_FLOW && sums->profile->total.ns;
 		browser->unit_is_set = true;
 	}
@@ -118,7 +118,7 @@ static void explain_emptiness(struct browser *browser, const struct walk_result 
 
 const struct sums *browser_sums(struct browser *browser, const struct box *box)
 {
-	const struct sums *sums = browser_sums_of(browser, &browser->study, box);
+	const struct sums *sums = browser_sums_of(browser, &browser->analysis, box);
 
 	if (sums && browser->narrowing)
 		sums = browser_await(browser, &browser->narrowing, box);
@@ -127,9 +127,9 @@ const struct sums *browser_sums(struct browser *browser, const struct box *box)
 	return sums && sums->profile->function_count ? sums : NULL;
 }
 
-struct chore *browser_summing(const struct browser *browser)
+struct job *browser_summing(const struct browser *browser)
 {
-	return browser->narrowing ? browser->narrowing : browser->study.summing;
+	return browser->narrowing ? browser->narrowing : browser->analysis.summing;
 }
 
 const struct timeline *browser_timeline(struct browser *browser, const struct box *box)
@@ -137,7 +137,7 @@ const struct timeline *browser_timeline(struct browser *browser, const struct bo
 	if (!browser_decoding(browser, box))
 		return NULL;
 	if (!browser->charting)
-		browser->charting = study_chart(browser->study.opening, ALL_TIME);
+		browser->charting = analysis_timeline(browser->analysis.opening, ALL_TIME);
 	return browser_await(browser, &browser->charting, box);
 }
 
@@ -151,11 +151,11 @@ bool browser_has_changed(const struct browser *browser, unsigned *seen)
 
 void browser_keep_to(struct browser *browser, const struct traced_thread *thread)
 {
-	chore_drop(&browser->narrowing);
+	job_drop(&browser->narrowing);
 	text_copy(browser->thread, sizeof(browser->thread),
 		  thread ? thread_label(thread).text : "");
 	if (thread)
-		browser->narrowing = study_sum(browser->study.opening, thread->tid);
+		browser->narrowing = analysis_profile(browser->analysis.opening, thread->tid);
 	browser->version++;
 }
 
@@ -193,7 +193,7 @@ void browser_say_no_match(const struct browser *browser)
 bool browser_find(struct browser *browser, struct list *list, struct intent intent,
 		  item_matcher matches, const void *context)
 {
-	size_t step = intent.action == ACTION_NEXT_MATCH ? 1 : excess(list->count, 1);
+	size_t step = intent.action == ACTION_NEXT_MATCH ? 1 : sub_sat(list->count, 1);
 
 	if (intent.action != ACTION_NEXT_MATCH && intent.action != ACTION_PREVIOUS_MATCH)
 		return false;
@@ -209,16 +209,16 @@ bool browser_find(struct browser *browser, struct list *list, struct intent inte
 	return true;
 }
 
-bool browser_steer(struct browser *browser, struct sheet *sheet, struct intent intent)
+bool browser_steer(struct browser *browser, struct table_view *table_view, struct intent intent)
 {
-	return browser_find(browser, &sheet->list, intent, sheet_matches, sheet) ||
-	       sheet_act(sheet, intent);
+	return browser_find(browser, &table_view->list, intent, table_view_matches, table_view) ||
+	       table_view_act(table_view, intent);
 }
 
 static void add_state(const struct browser *browser, struct phrases *phrases)
 {
-	const struct chore *busy = browser->busy;
-	const struct loaded *loaded = chore_result(browser->study.loading);
+	const struct job *busy = browser->busy;
+	const struct loaded *loaded = job_result(browser->analysis.loading);
 
 	if (busy && busy->progress.total)
 		phrases_add(phrases, 0, "", STYLE_ACCENT, "%s %s%s", busy->ops->doing,
@@ -236,7 +236,7 @@ static void add_state(const struct browser *browser, struct phrases *phrases)
 
 static void draw_title(const struct browser *browser, struct pen pen)
 {
-	const struct loaded *loaded = chore_result(browser->study.loading);
+	const struct loaded *loaded = job_result(browser->analysis.loading);
 	const struct summary *summary = loaded ? &loaded->snapshot->summary : NULL;
 	const char *cause = !summary ? NULL : summary->detail ? summary->detail : summary->trigger;
 	struct phrases phrases = { 0 };
@@ -245,9 +245,9 @@ static void draw_title(const struct browser *browser, struct pen pen)
 		phrases_add(&phrases, 0, "", STYLE_STRONG, "#%" PRIu64 "-%" PRIu64,
 			    loaded->ids.first, loaded->ids.last);
 	else
-		phrases_add(&phrases, 0, "", STYLE_STRONG, "%s", browser->study.title)->shortest =
-			16;
-	if (cause && strcmp(cause, browser->study.title) != 0)
+		phrases_add(&phrases, 0, "", STYLE_STRONG, "%s", browser->analysis.title)
+			->shortest = 16;
+	if (cause && strcmp(cause, browser->analysis.title) != 0)
 		phrases_add(&phrases, 2, "", STYLE_PLAIN, "%s", cause);
 	if (summary && summary->event)
 		phrases_add(&phrases, 3, "", STYLE_FAINT, "%s%s", summary->event,
@@ -295,8 +295,8 @@ static void draw(void *state, struct box box)
 	page.ops->draw(page.state, box);
 	if (browser->charting)
 		(void)browser_await(browser, &browser->charting, NULL);
-	if (browser->study.summing)
-		(void)browser_await(browser, &browser->study.summing, NULL);
+	if (browser->analysis.summing)
+		(void)browser_await(browser, &browser->analysis.summing, NULL);
 	draw_title(browser, title);
 }
 
@@ -335,15 +335,15 @@ static void toggle_stop(struct browser *browser)
 	browser->stopped = !browser->stopped;
 	if (!browser->stopped)
 		return;
-	chore_cancel(browser->study.summing);
-	chore_cancel(browser->baseline.summing);
-	chore_cancel(browser->narrowing);
-	chore_cancel(browser->charting);
+	job_cancel(browser->analysis.summing);
+	job_cancel(browser->baseline.summing);
+	job_cancel(browser->narrowing);
+	job_cancel(browser->charting);
 }
 
 static void toggle_unit(struct browser *browser)
 {
-	const struct sums *sums = chore_result(browser->study.summing);
+	const struct sums *sums = job_result(browser->analysis.summing);
 
 	if (!sums)
 		return;
@@ -406,11 +406,11 @@ static bool act(void *state, struct intent intent)
 	return true;
 }
 
-static void drop_study(struct study *study)
+static void drop_analysis(struct analysis *analysis)
 {
-	chore_drop(&study->summing);
-	chore_drop(&study->opening);
-	chore_drop(&study->loading);
+	job_drop(&analysis->summing);
+	job_drop(&analysis->opening);
+	job_drop(&analysis->loading);
 }
 
 static void release(void *state)
@@ -422,24 +422,24 @@ static void release(void *state)
 			free_top_page(browser);
 		free(browser->tabs[browser->tab].pages);
 	}
-	chore_drop(&browser->charting);
-	chore_drop(&browser->narrowing);
-	drop_study(&browser->study);
-	drop_study(&browser->baseline);
+	job_drop(&browser->charting);
+	job_drop(&browser->narrowing);
+	drop_analysis(&browser->analysis);
+	drop_analysis(&browser->baseline);
 	free(browser);
 }
 
-static void begin_study(struct study *study, const struct study_request *request)
+static void begin_analysis(struct analysis *analysis, const struct analysis_request *request)
 {
 	const struct id_range *ids = &request->ids;
 
 	if (ids->last)
-		text_format(study->title, sizeof(study->title), "#%" PRIu64, ids->first);
+		text_format(analysis->title, sizeof(analysis->title), "#%" PRIu64, ids->first);
 	else
-		text_copy(study->title, sizeof(study->title), basename(request->path));
+		text_copy(analysis->title, sizeof(analysis->title), basename(request->path));
 	if (ids->first != ids->last)
-		text_append(study->title, sizeof(study->title), "-%" PRIu64, ids->last);
-	study->loading = study_load(request);
+		text_append(analysis->title, sizeof(analysis->title), "-%" PRIu64, ids->last);
+	analysis->loading = analysis_load(request);
 }
 
 void browser_show(struct browser *browser, enum browser_tab tab)
@@ -453,8 +453,8 @@ static void add_tab(struct browser *browser, enum browser_tab tab, struct view p
 	browser_push(browser, page);
 }
 
-struct view browser_new(struct screen *screen, const struct study_request *request,
-			const struct study_request *baseline, const struct catalog *catalog)
+struct view browser_new(struct screen *screen, const struct analysis_request *request,
+			const struct analysis_request *baseline, const struct catalog *catalog)
 {
 	struct browser *browser = must_alloc(1, sizeof(*browser));
 
@@ -463,7 +463,7 @@ struct view browser_new(struct screen *screen, const struct study_request *reque
 	browser->screen = screen;
 	browser->catalog = catalog;
 	browser->version = 1;
-	begin_study(&browser->study, request);
+	begin_analysis(&browser->analysis, request);
 	add_tab(browser, TAB_FUNCTIONS, functions_page_new(browser));
 	add_tab(browser, TAB_FLAME, flame_page_new(browser));
 	add_tab(browser, TAB_TIMELINE, timeline_page_new(browser, NULL));
@@ -471,7 +471,7 @@ struct view browser_new(struct screen *screen, const struct study_request *reque
 	add_tab(browser, TAB_PACKETS, packets_page_new(browser));
 	add_tab(browser, TAB_OVERVIEW, overview_page_new(browser));
 	if (baseline) {
-		begin_study(&browser->baseline, baseline);
+		begin_analysis(&browser->baseline, baseline);
 		add_tab(browser, TAB_COMPARE, compare_page_new(browser));
 	}
 	return (struct view){ &browser->ops, browser };

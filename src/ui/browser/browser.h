@@ -5,10 +5,10 @@
 #ifndef UI_BROWSER_BROWSER_H
 #define UI_BROWSER_BROWSER_H
 
-#include "app/saved/study.h"
+#include "app/saved/analysis.h"
 #include "ui/browser/catalog.h"
 #include "ui/frame/screen.h"
-#include "ui/widgets/sheet.h"
+#include "ui/widgets/table_view.h"
 
 enum browser_tab {
 	TAB_OVERVIEW,
@@ -21,16 +21,16 @@ enum browser_tab {
 	BROWSER_TABS,
 };
 
-struct study {
+struct analysis {
 	char title[PATH_MAX];
-	struct chore *loading, *opening, *summing;
+	struct job *loading, *opening, *summing;
 };
 
 struct browser {
 	struct screen *screen;
-	struct study study;
-	struct study baseline; /* it has no chores unless there is a comparison */
-	char needle[128];      /* what was last searched for */
+	struct analysis analysis;
+	struct analysis baseline; /* it has no chores unless there is a comparison */
+	char needle[128];         /* what was last searched for */
 	bool by_time;
 	unsigned version; /* above 0; it rises when the sums or their unit change */
 
@@ -46,16 +46,16 @@ struct browser {
 		size_t depth;
 	} tabs[BROWSER_TABS];
 	enum browser_tab tab;
-	struct chore *charting;
-	struct chore *narrowing; /* the sums of one thread, or NULL */
+	struct job *charting;
+	struct job *narrowing; /* the sums of one thread, or NULL */
 	char thread[96];
-	const struct chore *busy; /* what the frame being drawn waits for */
+	const struct job *busy; /* what the frame being drawn waits for */
 	bool ready, stopped, unit_is_set;
 };
 
 /* BASELINE, to compare with, may be NULL. So may CATALOG, which tells if the snapshot has gone. */
-struct view browser_new(struct screen *screen, const struct study_request *request,
-			const struct study_request *baseline, const struct catalog *catalog);
+struct view browser_new(struct screen *screen, const struct analysis_request *request,
+			const struct analysis_request *baseline, const struct catalog *catalog);
 
 void browser_show(struct browser *browser, enum browser_tab tab);
 
@@ -63,10 +63,10 @@ void browser_show(struct browser *browser, enum browser_tab tab);
  * The rest is for pages. These return what they are named for; or NULL, having drawn in BOX why
  * it is not there, in which case the page is not ready. With no BOX they only return NULL.
  */
-void *browser_await(struct browser *browser, struct chore **chore, const struct box *box);
+void *browser_await(struct browser *browser, struct job **job, const struct box *box);
 const struct loaded *browser_loaded(struct browser *browser, const struct box *box);
 const struct decoding *browser_decoding(struct browser *browser, const struct box *box);
-const struct sums *browser_sums_of(struct browser *browser, struct study *study,
+const struct sums *browser_sums_of(struct browser *browser, struct analysis *analysis,
 				   const struct box *box);
 const struct timeline *browser_timeline(struct browser *browser, const struct box *box);
 
@@ -74,7 +74,7 @@ const struct timeline *browser_timeline(struct browser *browser, const struct bo
 const struct sums *browser_sums(struct browser *browser, const struct box *box);
 
 /* The chore that has those. */
-struct chore *browser_summing(const struct browser *browser);
+struct job *browser_summing(const struct browser *browser);
 
 /* Says why the page has nothing to show, and what would fill it. It is then not ready. */
 void browser_excuse(struct browser *browser, struct box box, const char *why, const char *remedy);
@@ -97,7 +97,7 @@ bool browser_find(struct browser *browser, struct list *list, struct intent inte
 		  item_matcher matches, const void *context);
 
 /* Sorts, moves or searches. Returns false for any other intent. */
-bool browser_steer(struct browser *browser, struct sheet *sheet, struct intent intent);
+bool browser_steer(struct browser *browser, struct table_view *table_view, struct intent intent);
 
 void browser_say_no_match(const struct browser *browser);
 

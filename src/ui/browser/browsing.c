@@ -77,9 +77,9 @@ static void suspend(void *state, bool stopping)
 	(void)stopping;
 }
 
-static struct study_request request_for(const char *path, const char *symfs)
+static struct analysis_request request_for(const char *path, const char *symfs)
 {
-	struct study_request request = { 0 };
+	struct analysis_request request = { 0 };
 	struct stat status;
 
 	text_copy(request.path, sizeof(request.path), path);
@@ -89,20 +89,21 @@ static struct study_request request_for(const char *path, const char *symfs)
 	return request;
 }
 
-struct browsing *browsing_new(const struct browsing_wish *wish,
+struct browsing *browsing_new(const struct browse_options *options,
 			      const struct screen_settings *settings)
 {
 	static const struct subject_ops ops = { 0, update, draw_header, act, adapt_hint, suspend };
 	struct browsing *browsing = must_alloc(1, sizeof(*browsing));
 	struct screen *screen = browsing->screen = screen_new(settings, &ops, browsing);
-	struct study_request request = request_for(wish->path, wish->symfs), baseline;
+	struct analysis_request request = request_for(options->path, options->symfs), baseline;
 
-	if (wish->baseline) {
-		baseline = request_for(wish->baseline, wish->symfs);
+	if (options->baseline) {
+		baseline = request_for(options->baseline, options->symfs);
 		screen_add_tab(screen, browser_new(screen, &request, &baseline, NULL));
-	} else if (is_ring(wish->path)) {
-		browsing->catalog = catalog_open(wish->path);
-		screen_add_tab(screen, snapshots_view_new(screen, browsing->catalog, wish->symfs));
+	} else if (is_ring(options->path)) {
+		browsing->catalog = catalog_open(options->path);
+		screen_add_tab(screen,
+			       snapshots_view_new(screen, browsing->catalog, options->symfs));
 	} else {
 		screen_add_tab(screen, browser_new(screen, &request, NULL, NULL));
 	}

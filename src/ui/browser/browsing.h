@@ -5,7 +5,7 @@
 #include "ui/browser/catalog.h"
 #include "ui/frame/screen.h"
 
-struct browsing_wish {
+struct browse_options {
 	const char *path;
 	const char *baseline; /* a file to compare a file with, or NULL */
 	const char *symfs;    /* or NULL */
@@ -17,7 +17,7 @@ struct browsing {
 };
 
 /* Curses must have been started. */
-struct browsing *browsing_new(const struct browsing_wish *wish,
+struct browsing *browsing_new(const struct browse_options *options,
 			      const struct screen_settings *settings);
 void browsing_free(struct browsing *browsing);
 

@@ -9,8 +9,8 @@
 #include "base/queue.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "store/changes.h"
-#include "store/listing.h"
+#include "store/ring/changes.h"
+#include "store/ring/listing.h"
 
 struct edit {
 	enum catalog_change change;
@@ -27,7 +27,7 @@ struct catalog {
 	char *path;
 	pthread_t thread;
 	bool has_thread;
-	int news_bell;
+	int news_wakeup_fd;
 	struct catalog_contents shown; /* the screen's */
 
 	struct listing *listing; /* the thread's, with the next two */
@@ -74,7 +74,7 @@ static uint64_t span_of(const struct summary *summary)
 		from = min_u64(from, buffer->from_ns);
 		to = max_u64(to, buffer->to_ns);
 	}
-	return excess(to, from);
+	return sub_sat(to, from);
 }
 
 /* A call's duration, or the trigger's own spelling, says what kind of trigger it was. */
@@ -119,8 +119,8 @@ static struct catalog_item item_of(const struct listed *listed)
 	};
 
 	text_copy(item.file, sizeof(item.file), listed->file);
-	if (listed->labelled) {
-		take_summary(&item, &listed->label.summary);
+	if (listed->has_summary) {
+		take_summary(&item, &listed->summary_section.summary);
 		return item;
 	}
 	item.cause = must_strdup("unknown");
@@ -135,7 +135,7 @@ static void publish(struct catalog *catalog, const struct catalog_contents *cont
 	contents_free(&catalog->found);
 	catalog->found = *contents;
 	pthread_mutex_unlock(&catalog->lock);
-	bell_ring(catalog->news_bell);
+	wakeup_fd_signal(catalog->news_wakeup_fd);
 }
 
 static void read_folder(struct catalog *catalog)
@@ -218,7 +218,7 @@ static void *work(void *context)
 			pthread_mutex_lock(&catalog->lock);
 			queue_push(&catalog->outcomes, &outcome);
 			pthread_mutex_unlock(&catalog->lock);
-			bell_ring(catalog->news_bell);
+			wakeup_fd_signal(catalog->news_wakeup_fd);
 		}
 		read_folder(catalog);
 	} while (next_edit(catalog, &edit));
@@ -235,7 +235,7 @@ struct catalog *catalog_open(const char *path)
 	catalog->path = must_strdup(path);
 	catalog->edits = QUEUE_OF(struct edit);
 	catalog->outcomes = QUEUE_OF(struct outcome);
-	catalog->news_bell = bell_new();
+	catalog->news_wakeup_fd = wakeup_fd_new();
 	pthread_mutex_init(&catalog->lock, NULL);
 	pthread_cond_init(&catalog->wake, NULL);
 	catalog->has_thread = thread_start(&catalog->thread, "catalog", work, catalog, &err);
@@ -263,7 +263,7 @@ void catalog_close(struct catalog *catalog)
 	queue_free(&catalog->outcomes);
 	pthread_cond_destroy(&catalog->wake);
 	pthread_mutex_destroy(&catalog->lock);
-	file_close(&catalog->news_bell);
+	file_close(&catalog->news_wakeup_fd);
 	free(catalog->path);
 	free(catalog);
 }
@@ -294,8 +294,8 @@ const struct catalog_item *catalog_find(const struct catalog *catalog, uint64_t 
 
 void catalog_update(struct catalog *catalog, struct screen *screen)
 {
-	screen_wake_on(screen, catalog->news_bell);
-	bell_clear(catalog->news_bell);
+	screen_wake_on(screen, catalog->news_wakeup_fd);
+	wakeup_fd_clear(catalog->news_wakeup_fd);
 	pthread_mutex_lock(&catalog->lock);
 	if (catalog->found.read) {
 		catalog->found.version = catalog->shown.version + 1;

@@ -21,7 +21,7 @@ enum {
 };
 
 enum {
-	MOST_NOTE_ROWS = 3
+	MAX_NOTE_ROWS = 3
 };
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -41,12 +41,12 @@ struct code_page {
 	struct browser *browser;
 	const struct function *function;
 	uint64_t address; /* to select once the lines are there; UNKNOWN for the hottest */
-	struct chore *annotating;
+	struct job *annotating;
 	const struct annotation *annotation; /* NULL until the sheet has its lines */
 	const struct code_lines *lines;
 	enum content content;
 	bool source_only;
-	struct sheet sheet;
+	struct table_view table_view;
 };
 
 /* Operations weigh by their latency, if they have any. */
@@ -101,25 +101,25 @@ static size_t next_hottest(const struct code_page *page, size_t after)
 	const struct code_line *lines = page->lines->lines;
 	uint64_t limit = after < page->lines->count ? heat_of(page, &lines[after]) : UNKNOWN;
 	size_t best = 0, hottest = 0;
-	uint64_t most = 0;
+	uint64_t max = 0;
 
 	for (size_t i = 0; i < page->lines->count; i++) {
 		uint64_t heat = heat_of(page, &lines[i]);
 
 		if (heat > heat_of(page, &lines[hottest]))
 			hottest = i;
-		if (heat > most && (heat < limit || (heat == limit && i > after))) {
-			most = heat;
+		if (heat > max && (heat < limit || (heat == limit && i > after))) {
+			max = heat;
 			best = i;
 		}
 	}
-	return most ? best : hottest;
+	return max ? best : hottest;
 }
 
 static void center_on(struct code_page *page, size_t row)
 {
-	page->sheet.list.selected = row;
-	page->sheet.list.first = excess(row, page->sheet.list.rows / 2);
+	page->table_view.list.selected = row;
+	page->table_view.list.first = sub_sat(row, page->table_view.list.rows / 2);
 }
 
 static bool select_address(struct code_page *page, uint64_t address)
@@ -142,23 +142,22 @@ static void fill(struct code_page *page)
 	page->source_only &= page->annotation->source.count > 0;
 	page->lines = page->source_only ? &page->annotation->source : mixed;
 	for (size_t i = COLUMN_CYCLES; page->content != CONTENT_OPERATIONS && i < COLUMN_PLACE; i++)
-		table.columns[i].least = 0;
+		table.columns[i].min = 0;
 	if (page->annotation->latency)
 		table.columns[COLUMN_SHARE].title = "LATENCY";
 	if (page->content == CONTENT_FLOW)
 		table.columns[COLUMN_HITS].title = "RAN";
 	if (!page->source_only)
-		table.columns[COLUMN_PLACE].least =
-			max_int(6, (67 - __builtin_clzll(last | 1)) / 4);
-	sheet_fill(&page->sheet, &table, page->lines->count);
+		table.columns[COLUMN_PLACE].min = max_int(6, (67 - __builtin_clzll(last | 1)) / 4);
+	table_view_fill(&page->table_view, &table, page->lines->count);
 }
 
 static void draw_footer(const struct code_page *page, struct pen pen)
 {
-	const struct code_line *line = &page->lines->lines[page->sheet.list.selected];
+	const struct code_line *line = &page->lines->lines[page->table_view.list.selected];
 	bool by_time = page->browser->by_time;
 
-	list_draw_place(&page->sheet.list, &pen);
+	list_draw_place(&page->table_view.list, &pen);
 	pen_format(&pen, STYLE_FAINT, "self %s%s%s  ",
 		   figure_weight(weight_in(page->annotation->total, by_time), by_time).text,
 		   by_time ? "" : " ", by_time ? "" : unit_label(page->browser));
@@ -176,15 +175,15 @@ static bool prepare(struct code_page *page, const struct box *box)
 	if (!browser_sums(browser, box))
 		return false;
 	if (!page->annotating || page->annotating->parent != browser_summing(browser)) {
-		chore_drop(&page->annotating);
+		job_drop(&page->annotating);
 		page->annotation = NULL;
-		page->annotating = study_annotate(browser_summing(browser), page->function);
+		page->annotating = analysis_annotate(browser_summing(browser), page->function);
 	}
 	annotation = browser_await(browser, &page->annotating, box);
 	if (annotation && !page->annotation) {
 		page->annotation = annotation;
 		page->content = browser_decoding(browser, NULL)->content;
-		page->sheet.list.rows = (size_t)max_int(box->rows - 2, 1);
+		page->table_view.list.rows = (size_t)max_int(box->rows - 2, 1);
 		fill(page);
 		if (!select_address(page, page->address))
 			center_on(page, next_hottest(page, SIZE_MAX));
@@ -208,11 +207,11 @@ static void draw(void *state, struct box box)
 	footer = footer_pen(&box);
 	if (note[0]) {
 		struct box rows =
-			box_take_bottom(&box, min_int(box_wrap_rows(&box, note), MOST_NOTE_ROWS));
+			box_take_bottom(&box, min_int(box_wrap_rows(&box, note), MAX_NOTE_ROWS));
 
 		box_wrap(&rows, STYLE_WARNING, note);
 	}
-	sheet_draw(&page->sheet, box);
+	table_view_draw(&page->table_view, box);
 	draw_footer(page, footer);
 	page->browser->function = page->function;
 }
@@ -220,7 +219,7 @@ static void draw(void *state, struct box box)
 /* The selection stays on its line of source. */
 static void switch_lines(struct code_page *page)
 {
-	const struct code_line *before = &page->lines->lines[page->sheet.list.selected];
+	const struct code_line *before = &page->lines->lines[page->table_view.list.selected];
 
 	if (!page->annotation->source.count) {
 		screen_say(page->browser->screen, TONE_NOTICE, "this function has no source lines");
@@ -236,7 +235,7 @@ static void switch_lines(struct code_page *page)
 
 static void follow(struct code_page *page)
 {
-	const struct code_line *line = &page->lines->lines[page->sheet.list.selected];
+	const struct code_line *line = &page->lines->lines[page->table_view.list.selected];
 	struct browser *browser = page->browser;
 
 	if (line->target != UNKNOWN)
@@ -251,14 +250,14 @@ static bool act(void *state, struct intent intent)
 {
 	struct code_page *page = state;
 
-	if (list_opens(&page->sheet.list, intent))
+	if (list_opens(&page->table_view.list, intent))
 		follow(page);
 	else if (intent.action == ACTION_LAYOUT)
 		switch_lines(page);
 	else if (intent.action == ACTION_HOTTEST || intent.action == ACTION_CODE)
-		center_on(page, next_hottest(page, page->sheet.list.selected));
+		center_on(page, next_hottest(page, page->table_view.list.selected));
 	else
-		return browser_steer(page->browser, &page->sheet, intent);
+		return browser_steer(page->browser, &page->table_view, intent);
 	return true;
 }
 
@@ -266,8 +265,8 @@ static void release(void *state)
 {
 	struct code_page *page = state;
 
-	chore_drop(&page->annotating);
-	sheet_free(&page->sheet);
+	job_drop(&page->annotating);
+	table_view_free(&page->table_view);
 	free(page);
 }
 
@@ -284,6 +283,7 @@ struct view code_page_new(struct browser *browser, const struct function *functi
 	page->browser = browser;
 	page->function = function;
 	page->address = address;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = UNSORTED };
+	page->table_view =
+		(struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
 	return (struct view){ &ops, page };
 }

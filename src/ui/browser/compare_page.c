@@ -42,7 +42,7 @@ struct compare_page {
 	struct browser *browser;
 	struct comparison comparison;
 	uint64_t totals[2];
-	struct sheet sheet;
+	struct table_view table_view;
 	unsigned version;
 	bool by_time;
 };
@@ -115,22 +115,23 @@ static void fill(struct compare_page *page, const struct profile *good, const st
 	struct table table = table_of(columns, COLUMN_COUNT);
 
 	if (!flow)
-		table.columns[COLUMN_CALLS].least = 0;
+		table.columns[COLUMN_CALLS].min = 0;
 	if (!flow || !good->timed || !bad->timed)
-		table.columns[COLUMN_LONGEST].least = 0;
+		table.columns[COLUMN_LONGEST].min = 0;
 	page->totals[0] = weight_in(good->total, page->by_time);
 	page->totals[1] = weight_in(bad->total, page->by_time);
 	free(page->comparison.rows);
 	page->comparison = profiles_compare(good, bad, page->by_time);
-	sheet_fill(&page->sheet, &table, page->comparison.count);
+	table_view_fill(&page->table_view, &table, page->comparison.count);
 }
 
-static void draw_side(struct pen *pen, const char *name, const struct study *study, bool by_time)
+static void draw_side(struct pen *pen, const char *name, const struct analysis *analysis,
+		      bool by_time)
 {
 	const struct profile *profile =
-		((const struct sums *)chore_result(study->summing))->profile;
+		((const struct sums *)job_result(analysis->summing))->profile;
 
-	pen_format(pen, STYLE_FAINT, "%s %s: %s", name, study->title,
+	pen_format(pen, STYLE_FAINT, "%s %s: %s", name, analysis->title,
 		   figure_weight(weight_in(profile->total, by_time), by_time).text);
 	if (profile->from_ns != UNKNOWN)
 		pen_format(pen, STYLE_FAINT, " in %s",
@@ -142,10 +143,10 @@ static void draw(void *state, struct box box)
 {
 	struct compare_page *page = state;
 	struct browser *browser = page->browser;
-	const struct sums *bad = browser_sums_of(browser, &browser->study, &box);
+	const struct sums *bad = browser_sums_of(browser, &browser->analysis, &box);
 	const struct sums *good = browser_sums_of(browser, &browser->baseline, bad ? &box : NULL);
-	const struct decoding *own = chore_result(browser->study.opening);
-	const struct decoding *other = chore_result(browser->baseline.opening);
+	const struct decoding *own = job_result(browser->analysis.opening);
+	const struct decoding *other = job_result(browser->baseline.opening);
 	const struct difference *selected;
 	struct pen footer;
 	bool alike;
@@ -169,20 +170,20 @@ static void draw(void *state, struct box box)
 		return;
 	}
 	footer = footer_pen(&box);
-	sheet_draw(&page->sheet, box);
-	list_draw_place(&page->sheet.list, &footer);
-	selected = &page->comparison.rows[sheet_selected(&page->sheet)];
+	table_view_draw(&page->table_view, box);
+	list_draw_place(&page->table_view.list, &footer);
+	selected = &page->comparison.rows[table_view_selected(&page->table_view)];
 	browser->function = selected->sides[1].present ? selected->function : NULL;
 	pen_format(&footer, STYLE_FAINT, "%s of ", page->by_time ? "time" : own->unit);
 	draw_side(&footer, "good", &browser->baseline, page->by_time);
-	draw_side(&footer, "bad", &browser->study, page->by_time);
+	draw_side(&footer, "bad", &browser->analysis, page->by_time);
 }
 
 static bool act(void *state, struct intent intent)
 {
 	struct compare_page *page = state;
 	struct browser *browser = page->browser;
-	bool opens = list_opens(&page->sheet.list, intent);
+	bool opens = list_opens(&page->table_view.list, intent);
 
 	if (!browser->function &&
 	    (opens || intent.action == ACTION_CODE || intent.action == ACTION_LONGEST))
@@ -191,7 +192,7 @@ static bool act(void *state, struct intent intent)
 	else if (opens)
 		browser_push(browser, relatives_page_new(browser, browser->function));
 	else
-		return browser_steer(browser, &page->sheet, intent);
+		return browser_steer(browser, &page->table_view, intent);
 	return true;
 }
 
@@ -199,7 +200,7 @@ static void release(void *state)
 {
 	struct compare_page *page = state;
 
-	sheet_free(&page->sheet);
+	table_view_free(&page->table_view);
 	free(page->comparison.rows);
 	free(page);
 }
@@ -214,6 +215,7 @@ struct view compare_page_new(struct browser *browser)
 	struct compare_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
+	page->table_view =
+		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
 	return (struct view){ &ops, page };
 }

@@ -179,7 +179,7 @@ static void draw(void *state, struct box box)
 	depth = page->nodes[page->selected].depth;
 	depths->selected = depth + (size_t)box.rows / 3;
 	list_fit(depths, page->nodes[page->count - 1].depth + (size_t)1, box.rows, 1);
-	depths->first = min_u64(depths->first, excess(depth, 1));
+	depths->first = min_u64(depths->first, sub_sat(depth, 1));
 	draw_graph(page, box);
 	page->browser->function = page->nodes[page->selected].function;
 }
@@ -212,7 +212,7 @@ static bool move(struct flame_page *page, enum action action)
 		step_aside(page, action == ACTION_LEFT ? page->selected - 1 : page->selected + 1);
 	} else if (action == ACTION_UP || action == ACTION_PAGE_UP || action == ACTION_FIRST) {
 		page->selected = ancestor_at(page, page->selected,
-					     excess(page->nodes[page->selected].depth, steps));
+					     sub_sat(page->nodes[page->selected].depth, steps));
 	} else if (action == ACTION_DOWN || action == ACTION_PAGE_DOWN || action == ACTION_LAST) {
 		while (steps-- && page->nodes[page->selected].callee_count)
 			page->selected = heaviest_callee(page, page->selected);

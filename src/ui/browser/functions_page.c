@@ -40,7 +40,7 @@ static const struct column columns[COLUMN_COUNT] = {
 struct functions_page {
 	struct browser *browser;
 	const struct profile *profile;
-	struct sheet sheet;
+	struct table_view table_view;
 	unsigned version;
 };
 
@@ -106,9 +106,9 @@ static void fill(struct functions_page *page, enum content content)
 						    : content == CONTENT_OPERATIONS;
 
 		if (!applies || (i == COLUMN_LONGEST && !page->profile->timed))
-			table.columns[i].least = 0;
+			table.columns[i].min = 0;
 	}
-	sheet_fill(&page->sheet, &table, page->profile->function_count);
+	table_view_fill(&page->table_view, &table, page->profile->function_count);
 }
 
 static void draw(void *state, struct box box)
@@ -125,9 +125,10 @@ static void draw(void *state, struct box box)
 	if (browser_has_changed(browser, &page->version))
 		fill(page, decoding->content);
 	footer = footer_pen(&box);
-	sheet_draw(&page->sheet, box);
-	list_draw_place(&page->sheet.list, &footer);
-	browser->function = page->profile->functions[sheet_selected(&page->sheet)]->function;
+	table_view_draw(&page->table_view, box);
+	list_draw_place(&page->table_view.list, &footer);
+	browser->function =
+		page->profile->functions[table_view_selected(&page->table_view)]->function;
 	pen_format(&footer, STYLE_FAINT, "%s %s", figure_number(page->profile->total.count).text,
 		   decoding->unit);
 	if (page->profile->total.ns)
@@ -140,8 +141,8 @@ static bool act(void *state, struct intent intent)
 	struct functions_page *page = state;
 	struct browser *browser = page->browser;
 
-	if (!list_opens(&page->sheet.list, intent))
-		return browser_steer(browser, &page->sheet, intent);
+	if (!list_opens(&page->table_view.list, intent))
+		return browser_steer(browser, &page->table_view, intent);
 	/* Operations come without stacks. */
 	browser_push(browser, page->profile->memory
 				      ? code_page_new(browser, browser->function, UNKNOWN)
@@ -151,7 +152,7 @@ static bool act(void *state, struct intent intent)
 
 static void release(void *state)
 {
-	sheet_free(&((struct functions_page *)state)->sheet);
+	table_view_free(&((struct functions_page *)state)->table_view);
 	free(state);
 }
 
@@ -165,6 +166,7 @@ struct view functions_page_new(struct browser *browser)
 	struct functions_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = COLUMN_SELF };
+	page->table_view =
+		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SELF };
 	return (struct view){ &ops, page };
 }

@@ -19,7 +19,7 @@ enum {
 };
 
 enum {
-	LEAST_LIST_ROWS = 4
+	MIN_LIST_ROWS = 4
 };
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -50,7 +50,7 @@ struct memory_page {
 	struct access *rows;
 	size_t count;
 	bool by_data;
-	struct sheet sheet;
+	struct table_view table_view;
 	unsigned version;
 };
 
@@ -140,24 +140,24 @@ static void fill(struct memory_page *page)
 	}
 	table.columns[COLUMN_ADDRESS].title = page->by_data ? "DATA" : "INSTRUCTION";
 	if (page->by_data) {
-		table.columns[COLUMN_KIND].least = 0;
-		table.columns[COLUMN_ADDRESS].least = 16;
+		table.columns[COLUMN_KIND].min = 0;
+		table.columns[COLUMN_ADDRESS].min = 16;
 		table.columns[COLUMN_FUNCTION].title = "SLOWEST IN";
 	}
 	list_accesses(page);
-	sheet_fill(&page->sheet, &table, page->count);
+	table_view_fill(&page->table_view, &table, page->count);
 }
 
 static void draw_levels(const struct memory_page *page, struct box *box)
 {
-	struct table table = page->sheet.table;
+	struct table table = page->table_view.table;
 	struct pen row = box_next_row(box);
 
 	table_fit(&table, box->width);
 	for (size_t column = 1; column < COLUMN_KIND; column++)
 		table_text(&table, &row, column, STYLE_FAINT, columns[column].title);
 	table_text(&table, &row, COLUMN_ADDRESS, STYLE_FAINT, "SERVED BY");
-	for (size_t i = 0; i < MEMORY_LEVELS && box->rows > LEAST_LIST_ROWS; i++) {
+	for (size_t i = 0; i < MEMORY_LEVELS && box->rows > MIN_LIST_ROWS; i++) {
 		if (!page->levels[i].count)
 			continue;
 		row = box_next_row(box);
@@ -210,14 +210,14 @@ static void draw(void *state, struct box box)
 	}
 	footer = footer_pen(&box);
 	draw_levels(page, &box);
-	sheet_draw(&page->sheet, box);
-	list_draw_place(&page->sheet.list, &footer);
+	table_view_draw(&page->table_view, box);
+	list_draw_place(&page->table_view.list, &footer);
 	pen_text(&footer, STYLE_FAINT,
 		 page->count ? "latencies are in cycles" : "the records have no data addresses");
 	if (page->by_data && !page->profile->memory->exact)
 		pen_text(&footer, STYLE_WARNING,
 			 "; rare addresses were dropped, so counts are lower bounds");
-	selected = page->count ? &page->rows[sheet_selected(&page->sheet)] : NULL;
+	selected = page->count ? &page->rows[table_view_selected(&page->table_view)] : NULL;
 	browser->function = selected ? selected->function : NULL;
 	browser->address = selected && !page->by_data ? selected->address : UNKNOWN;
 }
@@ -229,11 +229,11 @@ static bool act(void *state, struct intent intent)
 
 	if (intent.action == ACTION_LAYOUT) {
 		page->by_data = !page->by_data;
-		page->sheet.list.selected = page->version = 0;
-	} else if (list_opens(&page->sheet.list, intent) && browser->function) {
+		page->table_view.list.selected = page->version = 0;
+	} else if (list_opens(&page->table_view.list, intent) && browser->function) {
 		browser_push(browser, code_page_new(browser, browser->function, browser->address));
 	} else {
-		return browser_steer(browser, &page->sheet, intent);
+		return browser_steer(browser, &page->table_view, intent);
 	}
 	return true;
 }
@@ -242,7 +242,7 @@ static void release(void *state)
 {
 	struct memory_page *page = state;
 
-	sheet_free(&page->sheet);
+	table_view_free(&page->table_view);
 	free(page->rows);
 	free(page);
 }
@@ -257,6 +257,7 @@ struct view memory_page_new(struct browser *browser)
 	struct memory_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = COLUMN_LATENCY };
+	page->table_view =
+		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_LATENCY };
 	return (struct view){ &ops, page };
 }

@@ -138,7 +138,7 @@ static void attach(struct overview_page *page, size_t first_bar, const struct oc
 	for (size_t i = first_bar; i < page->count && !entry; i++)
 		if (strcmp(page->entries[i].label.text, buffer_label(&owner).text) == 0)
 			entry = &page->entries[i];
-	if (!entry && occupancy->tier.count)
+	if (!entry && occupancy->span_row.count)
 		entry = add(page, buffer_label(&owner).text, STYLE_FAINT, "%s", "");
 	if (entry) {
 		entry->kind = ENTRY_BAR;
@@ -228,14 +228,14 @@ static void add_flags(struct overview_page *page, const struct buffer_summary *b
 static void add_warnings(struct overview_page *page, const struct loaded *loaded,
 			 const struct sums *sums)
 {
-	const struct study *study = &page->browser->study;
-	const struct chore *last = study->summing ? study->summing : study->opening;
+	const struct analysis *analysis = &page->browser->analysis;
+	const struct job *last = analysis->summing ? analysis->summing : analysis->opening;
 	const struct summary *summary = &loaded->snapshot->summary;
 
 	add_blank(page);
 	for (size_t i = 0; i < loaded->warning_count; i++)
 		add(page, "warning", STYLE_WARNING, "%s", loaded->warnings[i]);
-	if (chore_state(last) == CHORE_FAILED)
+	if (job_state(last) == JOB_FAILED)
 		add(page, "error", STYLE_BAD, "%s%s%s", last->err.cause,
 		    last->err.remedy[0] ? "; " : "", last->err.remedy);
 	for (size_t i = 0; i < summary->buffer_count; i++)
@@ -257,7 +257,7 @@ static void draw_bar_cell(const struct overview_page *page, struct pen *pen,
 	size_t rank = 0;
 
 	if (entry->occupancy)
-		occupant = tier_occupant(&entry->occupancy->tier, period);
+		occupant = span_row_occupant(&entry->occupancy->span_row, period);
 	if (occupant.gap) {
 		pen_text(pen, STYLE_ALARM, "!");
 	} else if (occupant.slice) {
@@ -318,7 +318,7 @@ static void draw(void *state, struct box box)
 	struct overview_page *page = state;
 	struct browser *browser = page->browser;
 	const struct loaded *loaded = browser_loaded(browser, &box);
-	const struct sums *sums = browser_sums_of(browser, &browser->study, NULL);
+	const struct sums *sums = browser_sums_of(browser, &browser->analysis, NULL);
 	struct pen footer;
 
 	if (!loaded)

@@ -30,18 +30,18 @@ struct packets_page {
 	struct browser *browser;
 	const struct decoding *decoding;
 	size_t track;
-	struct chore *shown;  /* NULL until the first has come */
-	struct chore *coming; /* or NULL */
-	bool jumping;         /* the selection goes where COMING leads; else it stays */
-	bool stuck;           /* reading on has failed, and is not tried again before a jump */
+	struct job *shown;  /* NULL until the first has come */
+	struct job *coming; /* or NULL */
+	bool jumping;       /* the selection goes where COMING leads; else it stays */
+	bool stuck;         /* reading on has failed, and is not tried again before a jump */
 	struct list list;
 };
 
 static void ask_for(struct packets_page *page, struct packet_request request, bool jumping)
 {
 	request.track = page->track;
-	chore_drop(&page->coming);
-	page->coming = study_packets(page->browser->study.opening, &request);
+	job_drop(&page->coming);
+	page->coming = analysis_packets(page->browser->analysis.opening, &request);
 	page->jumping = jumping;
 	page->stuck = false;
 }
@@ -66,16 +66,16 @@ static size_t same_row(const struct packet_window *from, size_t row, const struc
 
 static void take_window(struct packets_page *page, const struct packet_window *window)
 {
-	const struct packet_window *old = chore_result(page->shown);
+	const struct packet_window *old = job_result(page->shown);
 	struct list *list = &page->list;
-	size_t above = page->jumping ? list->rows / 3 : excess(list->selected, list->first);
+	size_t above = page->jumping ? list->rows / 3 : sub_sat(list->selected, list->first);
 
 	if (page->jumping || !old || !old->count)
 		list->selected = window->request.offset == UNKNOWN ? window->count : window->goal;
 	else
 		list->selected = same_row(old, list->selected, window);
-	list->first = excess(list->selected, above);
-	chore_drop(&page->shown);
+	list->first = sub_sat(list->selected, above);
+	job_drop(&page->shown);
 	page->shown = page->coming;
 	page->coming = NULL;
 }
@@ -89,19 +89,19 @@ static const struct packet_window *follow(struct packets_page *page, const struc
 	if (!page->shown && !page->coming)
 		go_to_offset(page, 0);
 	if (!page->coming)
-		return chore_result(page->shown);
+		return job_result(page->shown);
 	window = browser_await(browser, &page->coming, page->shown ? NULL : box);
 	if (window) {
 		take_window(page, window);
-	} else if (page->shown && chore_state(page->coming) == CHORE_FAILED) {
+	} else if (page->shown && job_state(page->coming) == JOB_FAILED) {
 		if (page->coming->err.errnum == ENOENT)
 			screen_say(browser->screen, TONE_NOTICE, "%s", page->coming->err.cause);
 		else
 			screen_say_error(browser->screen, &page->coming->err);
 		page->stuck = !page->jumping;
-		chore_drop(&page->coming);
+		job_drop(&page->coming);
 	}
-	return chore_result(page->shown);
+	return job_result(page->shown);
 }
 
 /* A window that was read around this very packet has all that can be had. */
@@ -170,7 +170,7 @@ static void draw(void *state, struct box box)
 	if (!window)
 		return;
 	if (box.width >= WIDE)
-		table.columns[COLUMN_BYTES].least = 3 * KEPT_PACKET_BYTES;
+		table.columns[COLUMN_BYTES].min = 3 * KEPT_PACKET_BYTES;
 	table_fit(&table, box.width);
 	table_heading(&table, box_next_row(&box), COLUMN_COUNT, "");
 	footer = footer_pen(&box);
@@ -205,7 +205,7 @@ static bool search(struct packets_page *page, enum action action)
 		{ ACTION_NEXT_ERROR, ACTION_PREVIOUS_ERROR, GOAL_TROUBLE },
 		{ ACTION_NEXT_MATCH, ACTION_PREVIOUS_MATCH, GOAL_TEXT },
 	};
-	const struct packet_window *window = chore_result(page->shown);
+	const struct packet_window *window = job_result(page->shown);
 
 	for (size_t i = 0; i < COUNT_OF(searches) && window->count; i++) {
 		struct packet_request request = { .offset =
@@ -240,9 +240,9 @@ static bool act(void *state, struct intent intent)
 								      .context = page });
 	} else if ((intent.action == ACTION_BACK || intent.action == ACTION_STOP) && page->coming &&
 		   page->jumping) {
-		chore_drop(&page->coming);
+		job_drop(&page->coming);
 		page->track =
-			((const struct packet_window *)chore_result(page->shown))->request.track;
+			((const struct packet_window *)job_result(page->shown))->request.track;
 	} else {
 		return search(page, intent.action) || list_move(&page->list, intent);
 	}
@@ -253,8 +253,8 @@ static void release(void *state)
 {
 	struct packets_page *page = state;
 
-	chore_drop(&page->coming);
-	chore_drop(&page->shown);
+	job_drop(&page->coming);
+	job_drop(&page->shown);
 	free(page);
 }
 

@@ -46,7 +46,7 @@ struct figure figure_weight(uint64_t amount, bool by_time)
 
 const char *unit_label(const struct browser *browser)
 {
-	const struct decoding *decoding = chore_result(browser->study.opening);
+	const struct decoding *decoding = job_result(browser->analysis.opening);
 
 	return browser->by_time ? "time" : decoding->unit;
 }

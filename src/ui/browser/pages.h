@@ -2,7 +2,7 @@
 #ifndef UI_BROWSER_PAGES_H
 #define UI_BROWSER_PAGES_H
 
-#include "decode/comparison.h"
+#include "decode/analysis/comparison.h"
 #include "ui/browser/browser.h"
 #include "ui/widgets/meters.h"
 

@@ -28,7 +28,7 @@ struct relatives_page {
 	struct weight self, total;
 	struct relative *callers, *callees;
 	size_t caller_count, callee_count;
-	struct sheet sheet;
+	struct table_view table_view;
 	unsigned version;
 };
 
@@ -82,8 +82,8 @@ static void fill(struct relatives_page *page, const struct sums *sums)
 	page->callers = call_tree_relatives(&sums->tree, page->function, true, &page->caller_count);
 	page->callees =
 		call_tree_relatives(&sums->tree, page->function, false, &page->callee_count);
-	sheet_fill(&page->sheet, &table, page->caller_count + 1 + page->callee_count);
-	page->sheet.list.selected = page->caller_count;
+	table_view_fill(&page->table_view, &table, page->caller_count + 1 + page->callee_count);
+	page->table_view.list.selected = page->caller_count;
 }
 
 static void draw(void *state, struct box box)
@@ -98,9 +98,9 @@ static void draw(void *state, struct box box)
 	if (browser_has_changed(browser, &page->version))
 		fill(page, sums);
 	footer = footer_pen(&box);
-	sheet_draw(&page->sheet, box);
-	list_draw_place(&page->sheet.list, &footer);
-	browser->function = relative_at(page, sheet_selected(&page->sheet)).function;
+	table_view_draw(&page->table_view, box);
+	list_draw_place(&page->table_view.list, &footer);
+	browser->function = relative_at(page, table_view_selected(&page->table_view)).function;
 	pen_format(&footer, STYLE_FAINT, "shares of the total %s, %s, of %s", unit_label(browser),
 		   figure_weight(weight_in(page->total, browser->by_time), browser->by_time).text,
 		   function_label(page->function));
@@ -111,8 +111,8 @@ static bool act(void *state, struct intent intent)
 	struct relatives_page *page = state;
 	struct browser *browser = page->browser;
 
-	if (!list_opens(&page->sheet.list, intent))
-		return browser_steer(browser, &page->sheet, intent);
+	if (!list_opens(&page->table_view.list, intent))
+		return browser_steer(browser, &page->table_view, intent);
 	browser_push(browser, browser->function == page->function
 				      ? code_page_new(browser, page->function, UNKNOWN)
 				      : relatives_page_new(browser, browser->function));
@@ -123,7 +123,7 @@ static void release(void *state)
 {
 	struct relatives_page *page = state;
 
-	sheet_free(&page->sheet);
+	table_view_free(&page->table_view);
 	free(page->callers);
 	free(page->callees);
 	free(page);
@@ -140,6 +140,7 @@ struct view relatives_page_new(struct browser *browser, const struct function *f
 
 	page->browser = browser;
 	page->function = function;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = UNSORTED };
+	page->table_view =
+		(struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
 	return (struct view){ &ops, page };
 }

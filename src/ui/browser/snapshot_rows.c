@@ -51,17 +51,16 @@ struct table snapshot_table(const struct catalog_contents *contents, int width, 
 	char id[24];
 
 	text_format(id, sizeof(id), " #%" PRIu64, contents->count ? contents->items[0].id : 0);
-	table.columns[COLUMN_ID].least = max_int(table.columns[COLUMN_ID].least, (int)strlen(id));
+	table.columns[COLUMN_ID].min = max_int(table.columns[COLUMN_ID].min, (int)strlen(id));
 	if (width < WIDE)
-		table.columns[COLUMN_DATE].least = 0;
+		table.columns[COLUMN_DATE].min = 0;
 	if (width < ROOM_FOR_SPAN && brief)
-		table.columns[COLUMN_SPAN].least = 0;
+		table.columns[COLUMN_SPAN].min = 0;
 	if (!brief && width >= ROOM_FOR_NOTES)
-		table.columns[COLUMN_NOTE].least = NOTE_CELLS;
+		table.columns[COLUMN_NOTE].min = NOTE_CELLS;
 	for (size_t i = 0; i < contents->count && i < MEASURED_ITEMS; i++)
-		trigger->least =
-			max_int(trigger->least, min_int((int)strlen(contents->items[i].cause),
-							width - OTHER_CELLS));
+		trigger->min = max_int(trigger->min, min_int((int)strlen(contents->items[i].cause),
+							     width - OTHER_CELLS));
 	table_fit(&table, width);
 	return table;
 }

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/listing.h"
+#include "store/ring/listing.h"
 #include "ui/browser/browser.h"
 #include "ui/browser/snapshot_rows.h"
 #include "ui/widgets/list.h"
@@ -28,8 +28,8 @@ struct snapshots_view {
 	struct list list;
 	uint64_t range_id; /* where the marked range starts, or 0 */
 	uint64_t good_id;  /* to compare with, or 0 */
-	struct chore *exporting;
-	struct study_request to_export;
+	struct job *exporting;
+	struct analysis_request to_export;
 	uint64_t selected_id; /* 0 to stay on the first row */
 	uint64_t seen_id;     /* the one that the last frame showed as selected */
 	uint64_t asked_id;    /* the one that the open question is about */
@@ -67,7 +67,7 @@ static size_t place_of(const struct snapshots_view *view, uint64_t id)
 	for (size_t i = 0; i < list->count; i++)
 		if (view->items[i]->id == id)
 			return i;
-	return min_u64(list->selected, excess(list->count, 1));
+	return min_u64(list->selected, sub_sat(list->count, 1));
 }
 
 static void arrange(struct snapshots_view *view)
@@ -100,13 +100,13 @@ static const char *role_of(const struct snapshots_view *view, uint64_t id)
 
 static void follow_export(struct snapshots_view *view)
 {
-	if (!view->exporting || chore_state(view->exporting) == CHORE_RUNNING)
+	if (!view->exporting || job_state(view->exporting) == JOB_RUNNING)
 		return;
-	if (chore_result(view->exporting))
-		screen_say(view->screen, TONE_SUCCESS, "%s", (char *)chore_result(view->exporting));
+	if (job_result(view->exporting))
+		screen_say(view->screen, TONE_SUCCESS, "%s", (char *)job_result(view->exporting));
 	else
 		screen_say_error(view->screen, &view->exporting->err);
-	chore_drop(&view->exporting);
+	job_drop(&view->exporting);
 }
 
 static void draw_details(const struct snapshots_view *view, struct box box,
@@ -174,8 +174,8 @@ static bool take_note(void *context, const char *text, struct error *err)
 {
 	struct snapshots_view *view = context;
 
-	if (strlen(text) > MOST_NOTE_BYTES)
-		return fail(err, "a note has %d bytes at most", MOST_NOTE_BYTES);
+	if (strlen(text) > MAX_NOTE_BYTES)
+		return fail(err, "a note has %d bytes at most", MAX_NOTE_BYTES);
 	catalog_change(view->catalog, CATALOG_NOTE, view->asked_id, text);
 	return true;
 }
@@ -215,10 +215,10 @@ static void change(struct snapshots_view *view, const struct catalog_item *item,
 	}
 }
 
-static struct study_request request_for(const struct snapshots_view *view, struct id_range ids)
+static struct analysis_request request_for(const struct snapshots_view *view, struct id_range ids)
 {
 	const struct catalog_contents *contents = catalog_contents(view->catalog);
-	struct study_request request = { .ids = ids };
+	struct analysis_request request = { .ids = ids };
 
 	text_copy(request.path, sizeof(request.path), catalog_path(view->catalog));
 	text_copy(request.symfs, sizeof(request.symfs), view->symfs ? view->symfs : "");
@@ -231,8 +231,8 @@ static struct study_request request_for(const struct snapshots_view *view, struc
 /* GOOD_ID, unless it is 0, is the snapshot to compare with. */
 static void open_marked(struct snapshots_view *view, bool look_back, uint64_t good_id)
 {
-	struct study_request request = request_for(view, marked_ids(view));
-	struct study_request good = request_for(view, (struct id_range){ good_id, good_id });
+	struct analysis_request request = request_for(view, marked_ids(view));
+	struct analysis_request good = request_for(view, (struct id_range){ good_id, good_id });
 	const struct catalog_item *item = catalog_find(view->catalog, request.ids.first);
 	struct view browser;
 
@@ -264,11 +264,11 @@ static bool take_export_path(void *context, const char *text, struct error *err)
 {
 	struct snapshots_view *view = context;
 
-	if (!study_check_export(text, err))
+	if (!analysis_check_export(text, err))
 		return false;
 	if (file_exists("%s", text))
 		return fail(err, "%s exists; give another name", text);
-	view->exporting = study_export(&view->to_export, text);
+	view->exporting = analysis_export(&view->to_export, text);
 	view->range_id = 0;
 	return true;
 }
@@ -286,7 +286,7 @@ static void ask_where_to_export(struct snapshots_view *view)
 	text_format(name, sizeof(name), "snapshot-%" PRIu64 ".data", ids.last);
 	screen_ask(view->screen, &(struct question){ .label = "Export to:",
 						     .start = name,
-						     .tip = STUDY_EXPORT_ENDINGS,
+						     .tip = ANALYSIS_EXPORT_ENDINGS,
 						     .answer = take_export_path,
 						     .context = view });
 }
@@ -388,8 +388,8 @@ static void release(void *state)
 
 	/* A file that was asked for is finished, as a queued snapshot is. */
 	if (view->exporting)
-		chore_wait(view->exporting);
-	chore_drop(&view->exporting);
+		job_wait(view->exporting);
+	job_drop(&view->exporting);
 	free(view->items);
 	free(view);
 }

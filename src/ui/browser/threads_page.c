@@ -29,7 +29,7 @@ static const struct column columns[COLUMN_COUNT] = {
 struct threads_page {
 	struct browser *browser;
 	const struct profile *profile;
-	struct sheet sheet;
+	struct table_view table_view;
 	unsigned version;
 };
 
@@ -64,7 +64,7 @@ static void draw(void *state, struct box box)
 {
 	struct threads_page *page = state;
 	struct browser *browser = page->browser;
-	const struct sums *sums = browser_sums_of(browser, &browser->study, &box);
+	const struct sums *sums = browser_sums_of(browser, &browser->analysis, &box);
 	struct table table = table_of(columns, COLUMN_COUNT);
 	struct pen footer;
 
@@ -72,10 +72,10 @@ static void draw(void *state, struct box box)
 		return;
 	page->profile = sums->profile;
 	if (browser_has_changed(browser, &page->version))
-		sheet_fill(&page->sheet, &table, page->profile->thread_count + 1);
+		table_view_fill(&page->table_view, &table, page->profile->thread_count + 1);
 	footer = footer_pen(&box);
-	sheet_draw(&page->sheet, box);
-	list_draw_place(&page->sheet.list, &footer);
+	table_view_draw(&page->table_view, box);
+	list_draw_place(&page->table_view.list, &footer);
 	pen_text(&footer, STYLE_FAINT, "Enter keeps Functions, Flame, Code and Memory to it");
 }
 
@@ -83,11 +83,11 @@ static bool act(void *state, struct intent intent)
 {
 	struct threads_page *page = state;
 	struct browser *browser = page->browser;
-	size_t row = sheet_selected(&page->sheet);
+	size_t row = table_view_selected(&page->table_view);
 	const struct traced_thread *thread = row ? &page->profile->threads[row - 1]->thread : NULL;
 
-	if (intent.action != ACTION_THREADS && !list_opens(&page->sheet.list, intent))
-		return browser_steer(browser, &page->sheet, intent);
+	if (intent.action != ACTION_THREADS && !list_opens(&page->table_view.list, intent))
+		return browser_steer(browser, &page->table_view, intent);
 	if (intent.action != ACTION_THREADS && thread && thread->tid < 0)
 		screen_say(browser->screen, TONE_NOTICE, "the trace does not say whose that is");
 	else if (intent.action != ACTION_THREADS)
@@ -98,7 +98,7 @@ static bool act(void *state, struct intent intent)
 
 static void release(void *state)
 {
-	sheet_free(&((struct threads_page *)state)->sheet);
+	table_view_free(&((struct threads_page *)state)->table_view);
 	free(state);
 }
 
@@ -110,6 +110,7 @@ struct view threads_page_new(struct browser *browser)
 	struct threads_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->sheet = (struct sheet){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
+	page->table_view =
+		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
 	return (struct view){ &ops, page };
 }

@@ -14,8 +14,8 @@ struct time_axis time_axis_over(struct period period, uint64_t trigger_ns, bool 
 	uint64_t reach = period_length(period);
 	struct time_axis axis = { period, 0, period.from_ns, UNKNOWN, untimed };
 
-	if (!untimed && trigger_ns != UNKNOWN && excess(trigger_ns, period.to_ns) <= reach &&
-	    excess(period.from_ns, trigger_ns) <= reach) {
+	if (!untimed && trigger_ns != UNKNOWN && sub_sat(trigger_ns, period.to_ns) <= reach &&
+	    sub_sat(period.from_ns, trigger_ns) <= reach) {
 		axis.zero_ns = axis.trigger_ns = trigger_ns;
 		axis.period.from_ns = min_u64(period.from_ns, trigger_ns);
 		axis.period.to_ns = max_u64(period.to_ns, trigger_ns);
@@ -31,7 +31,7 @@ static uint64_t length_of(const struct time_axis *axis)
 
 int time_axis_cell(const struct time_axis *axis, uint64_t time_ns)
 {
-	uint64_t offset = min_u64(excess(time_ns, axis->period.from_ns), length_of(axis) - 1);
+	uint64_t offset = min_u64(sub_sat(time_ns, axis->period.from_ns), length_of(axis) - 1);
 
 	return (int)scale(offset, (uint64_t)axis->width, length_of(axis));
 }
@@ -138,20 +138,20 @@ void time_axis_draw(const struct time_axis *axis, struct pen pen)
 	}
 }
 
-struct occupant tier_occupant(const struct tier *tier, struct period period)
+struct occupant span_row_occupant(const struct span_row *span_row, struct period period)
 {
 	struct occupant occupant = { 0 };
-	uint64_t most = 0;
+	uint64_t max = 0;
 
-	for (size_t i = tier_seek(tier, period.from_ns);
-	     i < tier->count && tier->slices[i].period.from_ns < period.to_ns; i++) {
-		const struct slice *slice = &tier->slices[i];
+	for (size_t i = span_row_seek(span_row, period.from_ns);
+	     i < span_row->count && span_row->slices[i].period.from_ns < period.to_ns; i++) {
+		const struct slice *slice = &span_row->slices[i];
 		uint64_t overlap = period_overlap(slice->period, period);
 
 		occupant.count += slice->count;
 		occupant.gap |= slice->gap;
-		if (overlap > most) {
-			most = overlap;
+		if (overlap > max) {
+			max = overlap;
 			occupant.slice = slice;
 		}
 	}

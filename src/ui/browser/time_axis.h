@@ -3,7 +3,7 @@
 #define UI_BROWSER_TIME_AXIS_H
 
 #include "base/units.h"
-#include "decode/timeline.h"
+#include "decode/analysis/timeline.h"
 #include "ui/widgets/canvas.h"
 
 struct time_axis {
@@ -40,6 +40,6 @@ struct occupant {
 	bool gap;
 };
 
-struct occupant tier_occupant(const struct tier *tier, struct period period);
+struct occupant span_row_occupant(const struct span_row *span_row, struct period period);
 
 #endif

@@ -7,12 +7,12 @@
 
 enum {
 	SHORTEST_SIGHT_NS = 20,
-	LEAST_SHARE_OF_SIGHT = 16, /* that a match gets */
+	MIN_SHARE_OF_SIGHT = 16, /* that a match gets */
 };
 
-static int64_t level_of(const struct timeline_thread *thread, size_t tier)
+static int64_t level_of(const struct timeline_thread *thread, size_t span_row)
 {
-	return tier ? thread->first_level + (int64_t)tier - 1 : OFF_CPU_LEVEL;
+	return span_row ? thread->first_level + (int64_t)span_row - 1 : OFF_CPU_LEVEL;
 }
 
 static uint64_t middle_of(struct period period)
@@ -28,7 +28,7 @@ static struct period within(struct period period, struct period limits)
 
 static uint64_t distance_to(struct period period, uint64_t time_ns)
 {
-	return excess(period.from_ns, time_ns) + excess(time_ns + 1, period.to_ns);
+	return sub_sat(period.from_ns, time_ns) + sub_sat(time_ns + 1, period.to_ns);
 }
 
 struct timeline_rows timeline_rows(const struct timeline *timeline,
@@ -40,13 +40,13 @@ struct timeline_rows timeline_rows(const struct timeline *timeline,
 		const struct timeline_thread *thread = timeline->threads[i];
 		size_t before = rows.count;
 
-		for (size_t k = 0; k < thread->tier_count; k++) {
-			struct timeline_row row = { thread, &thread->tiers[k],
+		for (size_t k = 0; k < thread->span_row_count; k++) {
+			struct timeline_row row = { thread, &thread->span_rows[k],
 						    level_of(thread, k) };
 			bool current =
 				thread->thread.tid == cursor->tid && row.level == cursor->level;
 
-			if (!current && !cursor_slice(cursor, row.tier))
+			if (!current && !cursor_slice(cursor, row.span_row))
 				continue;
 			if (rows.count == before)
 				ARRAY_ADD(rows.items, rows.count)->thread = thread;
@@ -59,13 +59,14 @@ struct timeline_rows timeline_rows(const struct timeline *timeline,
 	return rows;
 }
 
-const struct slice *cursor_slice(const struct timeline_cursor *cursor, const struct tier *tier)
+const struct slice *cursor_slice(const struct timeline_cursor *cursor,
+				 const struct span_row *span_row)
 {
-	size_t at = tier_seek(tier, cursor->time_ns);
+	size_t at = span_row_seek(span_row, cursor->time_ns);
 	const struct slice *best = NULL;
 
-	for (size_t i = excess(at, 1); i <= at && i < tier->count; i++) {
-		const struct slice *slice = &tier->slices[i];
+	for (size_t i = sub_sat(at, 1); i <= at && i < span_row->count; i++) {
+		const struct slice *slice = &span_row->slices[i];
 
 		if (period_overlap(slice->period, cursor->sight) &&
 		    (!best || distance_to(slice->period, cursor->time_ns) <
@@ -88,14 +89,14 @@ static void show(struct timeline_cursor *cursor, uint64_t from_ns, uint64_t leng
 void cursor_zoom(struct timeline_cursor *cursor, uint64_t length_ns)
 {
 	length_ns = max_u64(length_ns, SHORTEST_SIGHT_NS);
-	show(cursor, excess(cursor->time_ns, length_ns / 2), length_ns);
+	show(cursor, sub_sat(cursor->time_ns, length_ns / 2), length_ns);
 }
 
 void cursor_pan(struct timeline_cursor *cursor, bool later)
 {
 	uint64_t length = period_length(cursor->sight), from = cursor->sight.from_ns;
 
-	show(cursor, later ? from + length / 4 : excess(from, length / 4), length);
+	show(cursor, later ? from + length / 4 : sub_sat(from, length / 4), length);
 }
 
 static void go_to(struct timeline_cursor *cursor, const struct call_place *place,
@@ -121,45 +122,47 @@ static void land_on(struct timeline_cursor *cursor, struct period period)
 		cursor_zoom(cursor, period_length(cursor->sight));
 }
 
-void cursor_step(struct timeline_cursor *cursor, const struct tier *tier, bool later,
+void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row, bool later,
 		 uint64_t cell_ns)
 {
-	const struct slice *slice = cursor_slice(cursor, tier);
-	size_t here = slice ? (size_t)(slice - tier->slices) : tier_seek(tier, cursor->time_ns);
-	size_t far = tier_seek(tier, later ? cursor->time_ns + cell_ns
-					   : excess(cursor->time_ns, cell_ns));
+	const struct slice *slice = cursor_slice(cursor, span_row);
+	size_t here = slice ? (size_t)(slice - span_row->slices)
+			    : span_row_seek(span_row, cursor->time_ns);
+	size_t far = span_row_seek(span_row, later ? cursor->time_ns + cell_ns
+						   : sub_sat(cursor->time_ns, cell_ns));
 
-	if (later && here + !!slice < tier->count)
-		land_on(cursor, tier->slices[min_u64(max_u64(here + !!slice, far), tier->count - 1)]
-					.period);
+	if (later && here + !!slice < span_row->count)
+		land_on(cursor,
+			span_row->slices[min_u64(max_u64(here + !!slice, far), span_row->count - 1)]
+				.period);
 	else if (!later && here)
-		land_on(cursor, tier->slices[min_u64(here - 1, far)].period);
+		land_on(cursor, span_row->slices[min_u64(here - 1, far)].period);
 }
 
 /* A thread's outermost calls and its time off the CPU can be reached from anywhere. */
 static bool is_way_in(const struct timeline_row *row)
 {
-	return !row[-1].tier || row[-1].level == OFF_CPU_LEVEL;
+	return !row[-1].span_row || row[-1].level == OFF_CPU_LEVEL;
 }
 
 bool cursor_climb(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down)
 {
-	const struct slice *from = cursor_slice(cursor, rows->items[rows->current].tier);
+	const struct slice *from = cursor_slice(cursor, rows->items[rows->current].span_row);
 	struct period period = from ? within(from->period, cursor->sight) : cursor->sight;
 	size_t step = down ? 1 : SIZE_MAX;
 
 	for (size_t at = rows->current + step; at < rows->count; at += step) {
 		const struct timeline_row *row = &rows->items[at];
 		const struct slice *slice =
-			row->tier ? tier_occupant(row->tier, period).slice : NULL;
+			row->span_row ? span_row_occupant(row->span_row, period).slice : NULL;
 
-		if (!row->tier || (!slice && !is_way_in(row)))
+		if (!row->span_row || (!slice && !is_way_in(row)))
 			continue;
 		rows->current = at;
 		cursor->tid = row->thread->thread.tid;
 		cursor->level = row->level;
 		if (!slice)
-			slice = cursor_slice(cursor, row->tier);
+			slice = cursor_slice(cursor, row->span_row);
 		if (slice && distance_to(slice->period, cursor->time_ns))
 			land_on(cursor, slice->period);
 		return true;
@@ -183,8 +186,8 @@ static bool match_call(const struct timeline_thread *thread, const char *detail,
 	struct period wanted = place->period;
 	uint64_t best = 0;
 
-	for (size_t k = 0; k < thread->tier_count; k++) {
-		const struct slice *slice = tier_occupant(&thread->tiers[k], wanted).slice;
+	for (size_t k = 0; k < thread->span_row_count; k++) {
+		const struct slice *slice = span_row_occupant(&thread->span_rows[k], wanted).slice;
 		uint64_t overlap, likeness;
 
 		if (!slice)
@@ -207,14 +210,14 @@ void cursor_to_trigger(struct timeline_cursor *cursor, const struct timeline *ti
 {
 	const struct timeline_thread *thread = timeline->threads[0];
 	struct call_place call = { .level = OFF_CPU_LEVEL,
-				   .period = { excess(summary->time_ns, summary->call_ns),
+				   .period = { sub_sat(summary->time_ns, summary->call_ns),
 					       summary->time_ns } };
 
 	for (size_t i = 0; summary->trigger_tid >= 0 && i < timeline->thread_count; i++)
 		if (timeline->threads[i]->thread.tid == summary->trigger_tid)
 			thread = timeline->threads[i];
 	cursor->tid = call.tid = thread->thread.tid;
-	cursor->level = level_of(thread, thread->tier_count > 1);
+	cursor->level = level_of(thread, thread->span_row_count > 1);
 	cursor->time_ns = timeline->untimed ? UNKNOWN : summary->time_ns;
 	show(cursor, 0, UNKNOWN);
 	if (summary->call_ns == UNKNOWN || timeline->untimed ||
@@ -232,25 +235,25 @@ bool cursor_find(struct timeline_cursor *cursor, const struct timeline *timeline
 		 const char *needle, uint64_t from_ns, bool later)
 {
 	struct call_place best = { 0 };
-	uint64_t least = 0;
+	uint64_t min = 0;
 	bool found = false;
 
 	for (size_t i = 0; i < timeline->thread_count; i++) {
 		const struct timeline_thread *thread = timeline->threads[i];
 
-		for (size_t k = 1; k < thread->tier_count; k++) {
-			for (size_t n = 0; n < thread->tiers[k].count; n++) {
-				const struct slice *slice = &thread->tiers[k].slices[n];
+		for (size_t k = 1; k < thread->span_row_count; k++) {
+			for (size_t n = 0; n < thread->span_rows[k].count; n++) {
+				const struct slice *slice = &thread->span_rows[k].slices[n];
 				/* It wraps: what lies behind comes after all ahead. */
 				uint64_t way = later ? slice->period.from_ns - from_ns - 1
 						     : from_ns - slice->period.from_ns - 1;
 
-				if ((found && way >= least) ||
+				if ((found && way >= min) ||
 				    !function_matches(slice->function, needle))
 					continue;
 				best = (struct call_place){ thread->thread.tid, level_of(thread, k),
 							    slice->period };
-				least = way;
+				min = way;
 				found = true;
 			}
 		}
@@ -258,6 +261,6 @@ bool cursor_find(struct timeline_cursor *cursor, const struct timeline *timeline
 	if (found)
 		go_to(cursor, &best,
 		      min_u64(period_length(cursor->sight),
-			      period_length(best.period) * LEAST_SHARE_OF_SIGHT));
+			      period_length(best.period) * MIN_SHARE_OF_SIGHT));
 	return found;
 }

@@ -17,7 +17,7 @@ struct timeline_cursor {
 
 struct timeline_row {
 	const struct timeline_thread *thread;
-	const struct tier *tier; /* NULL for the thread's heading */
+	const struct span_row *span_row; /* NULL for the thread's heading */
 	int64_t level;
 };
 
@@ -31,8 +31,9 @@ struct timeline_rows {
 struct timeline_rows timeline_rows(const struct timeline *timeline,
 				   const struct timeline_cursor *cursor);
 
-/* The one nearest to the cursor in TIER, or NULL if none is in sight. */
-const struct slice *cursor_slice(const struct timeline_cursor *cursor, const struct tier *tier);
+/* The one nearest to the cursor in SPAN_ROW, or NULL if none is in sight. */
+const struct slice *cursor_slice(const struct timeline_cursor *cursor,
+				 const struct span_row *span_row);
 
 /* Shows LENGTH_NS, with the cursor in the middle as far as the bounds allow. */
 void cursor_zoom(struct timeline_cursor *cursor, uint64_t length_ns);
@@ -44,7 +45,7 @@ void cursor_pan(struct timeline_cursor *cursor, bool later);
 void cursor_fit(struct timeline_cursor *cursor, const struct call_place *place);
 
 /* To the next slice that is at least a cell of CELL_NS away, panning if need be. */
-void cursor_step(struct timeline_cursor *cursor, const struct tier *tier, bool later,
+void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row, bool later,
 		 uint64_t cell_ns);
 
 /*

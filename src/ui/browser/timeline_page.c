@@ -8,7 +8,7 @@
 
 enum {
 	CELL_BITS = 16, /* of a hotspot's value; the row has the rest */
-	LEAST_CROWD_LABEL = 12,
+	MIN_CROWD_LABEL = 12,
 	DETAIL_MARGIN = 2, /* sights, on either side */
 };
 
@@ -20,8 +20,8 @@ struct timeline_page {
 	struct timeline_cursor cursor;
 	struct timeline_cursor *history; /* what Esc goes back to */
 	size_t history_count;
-	struct chore *detail; /* a finer timeline of a part, or NULL */
-	struct chore *coming; /* its successor, of the period COMING_PERIOD */
+	struct job *detail; /* a finer timeline of a part, or NULL */
+	struct job *coming; /* its successor, of the period COMING_PERIOD */
 	struct period coming_period;
 
 	/* As last drawn. */
@@ -48,25 +48,25 @@ static const struct timeline *best_timeline(struct timeline_page *page)
 {
 	struct period sight = page->cursor.sight;
 	uint64_t margin = DETAIL_MARGIN * period_length(sight);
-	struct period wanted = { excess(sight.from_ns, margin), sight.to_ns + margin };
+	struct period wanted = { sub_sat(sight.from_ns, margin), sight.to_ns + margin };
 	const struct timeline *timeline;
 
 	if (page->coming && !covers(page->coming_period, sight))
-		chore_drop(&page->coming);
+		job_drop(&page->coming);
 	if (page->coming && browser_await(page->browser, &page->coming, NULL)) {
-		chore_drop(&page->detail);
+		job_drop(&page->detail);
 		page->detail = page->coming;
 		page->coming = NULL;
 		/* The slow call may have been joined with its neighbours until now. */
 		if (page->at_trigger)
-			cursor_to_trigger(&page->cursor, chore_result(page->detail), page->summary);
+			cursor_to_trigger(&page->cursor, job_result(page->detail), page->summary);
 	}
-	timeline = chore_result(page->detail);
+	timeline = job_result(page->detail);
 	if (!timeline || !covers(timeline->asked, sight))
 		timeline = page->whole;
 	if (!page->coming && timeline->grain_ns > cell_length(page) &&
 	    period_length(wanted) < period_overlap(timeline->asked, page->whole->period) / 2) {
-		page->coming = study_chart(page->browser->study.opening, wanted);
+		page->coming = analysis_timeline(page->browser->analysis.opening, wanted);
 		page->coming_period = wanted;
 		screen_touch(page->browser->screen);
 	}
@@ -81,12 +81,13 @@ static const char *slice_label(const struct slice *slice)
 }
 
 /* NULL where many calls share the cell, and none has half of it. */
-static const struct slice *owner_of_cell(const struct timeline_page *page, const struct tier *tier,
-					 int cell, struct occupant *occupant)
+static const struct slice *owner_of_cell(const struct timeline_page *page,
+					 const struct span_row *span_row, int cell,
+					 struct occupant *occupant)
 {
 	struct period period = time_axis_period(&page->axis, cell);
 
-	*occupant = tier_occupant(tier, period);
+	*occupant = span_row_occupant(span_row, period);
 	if (!occupant->slice || occupant->count == 1 ||
 	    (occupant->slice->count == 1 &&
 	     (occupant->count == 2 ||
@@ -116,8 +117,8 @@ static void draw_slice(const struct timeline_page *page, struct pen pen, const s
 }
 
 /* Cells FROM up to TO are crowded. They are named after the function that has most of them. */
-static void draw_crowd(const struct timeline_page *page, struct pen pen, const struct tier *tier,
-		       int from, int to)
+static void draw_crowd(const struct timeline_page *page, struct pen pen,
+		       const struct span_row *span_row, int from, int to)
 {
 	const struct slice *leader = NULL;
 	struct pen label = pen;
@@ -125,7 +126,7 @@ static void draw_crowd(const struct timeline_page *page, struct pen pen, const s
 
 	for (int cell = from; cell < to; cell++) {
 		const struct slice *slice =
-			tier_occupant(tier, time_axis_period(&page->axis, cell)).slice;
+			span_row_occupant(span_row, time_axis_period(&page->axis, cell)).slice;
 
 		leader = lead ? leader : slice;
 		lead += slice->function == leader->function ? 1 : -1;
@@ -135,28 +136,28 @@ static void draw_crowd(const struct timeline_page *page, struct pen pen, const s
 			 "▒");
 	}
 	for (int cell = from; leader && cell < to; cell++)
-		votes += tier_occupant(tier, time_axis_period(&page->axis, cell)).slice->function ==
-			 leader->function;
+		votes += span_row_occupant(span_row, time_axis_period(&page->axis, cell))
+				 .slice->function == leader->function;
 	pen_skip(&label, 2);
 	label.end -= 2;
-	if (leader && 2 * votes > to - from && pen_room(&label) >= LEAST_CROWD_LABEL)
+	if (leader && 2 * votes > to - from && pen_room(&label) >= MIN_CROWD_LABEL)
 		pen_format(&label, STYLE_PLAIN, "%s%s", votes < to - from ? "mostly " : "",
 			   slice_label(leader));
 }
 
-static void draw_tier(const struct timeline_page *page, struct pen row, size_t index)
+static void draw_span_row(const struct timeline_page *page, struct pen row, size_t index)
 {
-	const struct tier *tier = page->rows.items[index].tier;
+	const struct span_row *span_row = page->rows.items[index].span_row;
 	bool marked = index != page->rows.current;
 	struct pen mark = row;
 
 	for (int cell = 0, end; cell < page->axis.width; cell = end) {
 		struct occupant first, next;
-		const struct slice *slice = owner_of_cell(page, tier, cell, &first);
+		const struct slice *slice = owner_of_cell(page, span_row, cell, &first);
 		struct pen pen;
 
 		for (end = cell + 1; end < page->axis.width; end++)
-			if (owner_of_cell(page, tier, end, &next) != slice ||
+			if (owner_of_cell(page, span_row, end, &next) != slice ||
 			    !next.slice != !first.slice)
 				break;
 		pen = pen_take(&row, end - cell);
@@ -166,7 +167,7 @@ static void draw_tier(const struct timeline_page *page, struct pen row, size_t i
 		if (slice)
 			draw_slice(page, pen, slice);
 		else if (first.slice)
-			draw_crowd(page, pen, tier, cell, end);
+			draw_crowd(page, pen, span_row, cell, end);
 		marked |= slice && slice == page->selected;
 	}
 	pen_skip(&mark, time_axis_cell(&page->axis, page->cursor.time_ns));
@@ -178,7 +179,7 @@ static void draw_tier(const struct timeline_page *page, struct pen row, size_t i
 static void draw_slow_call(const struct timeline_page *page, struct pen pen)
 {
 	const struct summary *summary = page->summary;
-	struct period call = { excess(summary->time_ns, summary->call_ns), summary->time_ns };
+	struct period call = { sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
 	int from = time_axis_cell(&page->axis, call.from_ns);
 	struct block block = {
 		.label = summary->detail ? summary->detail : "the slow call",
@@ -234,7 +235,7 @@ static void draw_scale(const struct timeline_page *page, struct pen pen)
 	if (page->whole->untimed)
 		pen_format(&pen, STYLE_WARNING, "no time: in %s  ", decoding->unit);
 	if (page->whole->too_deep)
-		pen_format(&pen, STYLE_WARNING, "cut at depth %d  ", MOST_LEVELS);
+		pen_format(&pen, STYLE_WARNING, "cut at depth %d  ", MAX_LEVELS);
 	pen_format(&pen, STYLE_FAINT, "%s of %s in sight",
 		   time_axis_length(&page->axis, page->cursor.sight).text,
 		   time_axis_length(&page->axis, page->cursor.bounds).text);
@@ -258,11 +259,11 @@ static void open_page(struct timeline_page *page)
 {
 	const struct summary *summary = page->summary;
 	struct period period = page->whole->period;
-	uint64_t began_ns = excess(summary->time_ns, summary->call_ns);
+	uint64_t began_ns = sub_sat(summary->time_ns, summary->call_ns);
 
 	/* A slow call is shown from its start, unless the trace would then be the smaller part. */
 	if (summary->call_ns != UNKNOWN && !page->whole->untimed &&
-	    excess(period.from_ns, began_ns) <= period_length(period))
+	    sub_sat(period.from_ns, began_ns) <= period_length(period))
 		period.from_ns = min_u64(period.from_ns, began_ns);
 	page->opened = true;
 	page->at_trigger = !page->sought;
@@ -285,12 +286,13 @@ static void lay_rows(struct timeline_page *page, int height)
 		page->cursor.tid = rows->items[1].thread->thread.tid;
 		page->cursor.level = rows->items[1].level;
 	}
-	page->selected =
-		rows->count ? cursor_slice(&page->cursor, rows->items[rows->current].tier) : NULL;
+	page->selected = rows->count
+				 ? cursor_slice(&page->cursor, rows->items[rows->current].span_row)
+				 : NULL;
 	/* Callees stay in sight below the selection, and a row above it. */
 	page->list.selected = rows->current + (size_t)height / 3;
 	list_fit(&page->list, rows->count, height, 1);
-	page->list.first = min_u64(page->list.first, excess(rows->current, 1));
+	page->list.first = min_u64(page->list.first, sub_sat(rows->current, 1));
 }
 
 static void draw(void *state, struct box box)
@@ -320,8 +322,8 @@ static void draw(void *state, struct box box)
 	selection_row = footer_pen(&box);
 	lay_rows(page, box.rows);
 	for (size_t i = page->list.first; i < list_end(&page->list); i++) {
-		if (page->rows.items[i].tier)
-			draw_tier(page, box_next_row(&box), i);
+		if (page->rows.items[i].span_row)
+			draw_span_row(page, box_next_row(&box), i);
 		else
 			draw_heading(box_next_row(&box), page->rows.items[i].thread);
 	}
@@ -357,7 +359,7 @@ static void pick(struct timeline_page *page, size_t value)
 	const struct timeline_row *row = &page->rows.items[value >> CELL_BITS];
 	int cell = (int)(value % (1 << CELL_BITS));
 	struct period period = time_axis_period(&page->axis, cell);
-	const struct slice *slice = tier_occupant(row->tier, period).slice;
+	const struct slice *slice = span_row_occupant(row->span_row, period).slice;
 
 	if (!slice || slice == page->selected) {
 		go_deeper(page);
@@ -405,8 +407,8 @@ static bool move(struct timeline_page *page, enum action action)
 	if (action < ACTION_UP || action > ACTION_LAST || !rows.count)
 		return false;
 	if (action == ACTION_LEFT || action == ACTION_RIGHT) {
-		cursor_step(&page->cursor, rows.items[rows.current].tier, action == ACTION_RIGHT,
-			    cell_length(page));
+		cursor_step(&page->cursor, rows.items[rows.current].span_row,
+			    action == ACTION_RIGHT, cell_length(page));
 		return true;
 	}
 	while (steps-- && cursor_climb(&page->cursor, &rows, down))
@@ -445,8 +447,8 @@ static void release(void *state)
 {
 	struct timeline_page *page = state;
 
-	chore_drop(&page->coming);
-	chore_drop(&page->detail);
+	job_drop(&page->coming);
+	job_drop(&page->detail);
 	free(page->rows.items);
 	free(page->history);
 	free(page);

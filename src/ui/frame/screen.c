@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/saved/chore.h"
+#include "app/saved/job.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -17,11 +17,11 @@
 #define NOTICE_NS (4 * NS_PER_S)
 #define WARNING_NS (15 * NS_PER_S)
 #define WARNING_FRESH_NS (3 * NS_PER_S)
-#define CHORES_PATIENCE_NS (2 * NS_PER_S)
+#define JOBS_TIMEOUT_NS (2 * NS_PER_S)
 #define LONGEST_WAIT_NS (60 * NS_PER_S)
 
 enum {
-	MOST_MESSAGE_ROWS = 4,
+	MAX_MESSAGE_ROWS = 4,
 	WHEEL_STEPS = 3,
 	EVENTS_PER_FRAME = 256,
 };
@@ -88,7 +88,7 @@ void screen_free(struct screen *screen)
 			pop(&screen->tabs[i]);
 		free(screen->tabs[i].views);
 	}
-	chores_wait(CHORES_PATIENCE_NS);
+	jobs_wait(JOBS_TIMEOUT_NS);
 	free(screen->tabs);
 	canvas_free(&screen->canvas);
 	free(screen);
@@ -123,7 +123,7 @@ static struct view top_view(const struct screen *screen)
 
 static bool is_too_small(void)
 {
-	return COLS < LEAST_WIDTH || LINES < LEAST_ROWS;
+	return COLS < MIN_WIDTH || LINES < MIN_ROWS;
 }
 
 const struct view_ops *screen_visible(const struct screen *screen)
@@ -275,7 +275,7 @@ static void draw_message(const struct screen *screen, struct box *box)
 		return;
 	text_format(text, sizeof(text), "%s%s",
 		    message->text[0] && message->tone >= TONE_WARNING ? "! " : "", message->text);
-	rows = box_take_bottom(box, min_int(box_wrap_rows(box, text), MOST_MESSAGE_ROWS));
+	rows = box_take_bottom(box, min_int(box_wrap_rows(box, text), MAX_MESSAGE_ROWS));
 	box_wrap(&rows, styles[message->tone], text);
 }
 
@@ -284,7 +284,7 @@ static void draw_too_small(struct box box)
 	char text[128];
 
 	text_format(text, sizeof(text), "Terminal too small: %dx%d. auxtop needs %dx%d. q quits.",
-		    box.width, box.rows, LEAST_WIDTH, LEAST_ROWS);
+		    box.width, box.rows, MIN_WIDTH, MIN_ROWS);
 	box_take_top(&box, (box.rows - box_wrap_rows(&box, text)) / 2);
 	box_wrap(&box, STYLE_STRONG, text);
 }
@@ -440,8 +440,8 @@ void screen_refresh(struct screen *screen, uint64_t now_ns)
 	screen->wake_fd_count = 0;
 	screen->subject->update(screen->state, now_ns);
 	expire_message(screen);
-	screen->touched |= chores_have_news();
-	screen_wake_on(screen, chores_bell());
+	screen->touched |= jobs_have_news();
+	screen_wake_on(screen, jobs_wakeup_fd());
 	if (screen->touched && !screen->hidden) {
 		struct pen cursor;
 
@@ -492,7 +492,7 @@ void screen_run(struct screen *screen, struct terminal *terminal, int stopping_f
 		screen->hidden = !terminal_is_ours(terminal);
 		screen_refresh(screen, clock_monotonic_ns());
 		screen_wake_on(screen, stopping_fd);
-		wait_ns = drained ? excess(screen->wake_ns, clock_monotonic_ns()) : 0;
+		wait_ns = drained ? sub_sat(screen->wake_ns, clock_monotonic_ns()) : 0;
 		terminal_wait(terminal, screen->wake_fds, screen->wake_fd_count,
 			      (int)(round_up(wait_ns, NS_PER_MS) / NS_PER_MS));
 		screen->now_ns = clock_monotonic_ns();

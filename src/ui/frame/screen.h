@@ -10,8 +10,8 @@
 #include "ui/widgets/prompt.h"
 
 enum {
-	LEAST_WIDTH = 60,
-	LEAST_ROWS = 15,
+	MIN_WIDTH = 60,
+	MIN_ROWS = 15,
 };
 
 struct screen;

@@ -8,7 +8,7 @@
 #define REACTION_NS NS_PER_S
 
 enum {
-	MOST_GROWTH = 16
+	MAX_GROWTH = 16
 };
 
 /* Two significant digits: an estimate should not look like a measurement. */
@@ -23,9 +23,9 @@ static struct figure roughly(uint64_t ns)
 
 static bool would_fit(const struct status *status, uint64_t size)
 {
-	uint64_t more = excess(size, status->tuning.buffer_size) * status->reading_count;
+	uint64_t more = sub_sat(size, status->tuning.buffer_size) * status->reading_count;
 
-	return size <= status->limits.buffer.most &&
+	return size <= status->limits.buffer.max &&
 	       (status->locked_limit == UNKNOWN ||
 		status->locked_bytes + more <= status->locked_limit);
 }
@@ -53,7 +53,7 @@ static void advise_on_size(struct advice *advice, const struct status *status,
 			    roughly(scale(reading->holds_ns, snapshot, reading->size)).text);
 		return;
 	}
-	while (growth < MOST_GROWTH && reading->holds_ns * growth < REACTION_NS &&
+	while (growth < MAX_GROWTH && reading->holds_ns * growth < REACTION_NS &&
 	       would_fit(status, reading->size * growth * 2))
 		growth *= 2;
 	if (growth > 1)
@@ -62,7 +62,7 @@ static void advise_on_size(struct advice *advice, const struct status *status,
 			    roughly(reading->holds_ns * growth).text);
 	else
 		text_append(advice->text, sizeof(advice->text), "%s",
-			    reading->size * 2 > status->limits.buffer.most
+			    reading->size * 2 > status->limits.buffer.max
 				    ? "no larger buffer is possible"
 				    : "more would pass the locked-memory limit");
 }

@@ -60,7 +60,7 @@ static struct picture picture_of(const struct status *status, const struct readi
 
 	if (reading->unsaved == reading->size && status->tuning.mode != MODE_FULL)
 		picture.overwritten =
-			excess(reading->lost.value, excess(reading->size, picture.reach));
+			sub_sat(reading->lost.value, sub_sat(reading->size, picture.reach));
 	return picture;
 }
 

@@ -15,7 +15,7 @@
 
 enum {
 	ROOMY_ROWS = 14,
-	MOST_MAP_LINES = 8,
+	MAX_MAP_LINES = 8,
 };
 
 struct buffer_view {
@@ -151,7 +151,7 @@ static int map_lines(int rows)
 {
 	int lines = 1;
 
-	while (lines < MOST_MAP_LINES && 2 * lines * 2 <= (rows - 4) * 2 / 5)
+	while (lines < MAX_MAP_LINES && 2 * lines * 2 <= (rows - 4) * 2 / 5)
 		lines *= 2;
 	return lines;
 }

@@ -11,7 +11,7 @@
 struct function_picker {
 	struct live *live;
 	char filter[128];
-	struct chore *listing;
+	struct job *listing;
 	struct list list;
 };
 
@@ -21,7 +21,7 @@ static bool set_filter(void *context, const char *text, struct error *err)
 
 	(void)err;
 	text_copy(picker->filter, sizeof(picker->filter), text);
-	chore_drop(&picker->listing);
+	job_drop(&picker->listing);
 	picker->listing = function_list_start(picker->live->feed.ring, picker->filter);
 	picker->list = (struct list){ 0 };
 	return true;
@@ -29,7 +29,7 @@ static bool set_filter(void *context, const char *text, struct error *err)
 
 static void draw_heading(const struct function_picker *picker, struct pen pen)
 {
-	const struct function_list *functions = chore_result(picker->listing);
+	const struct function_list *functions = job_result(picker->listing);
 	char state[128] = "";
 
 	if (picker->filter[0])
@@ -45,9 +45,9 @@ static void draw_heading(const struct function_picker *picker, struct pen pen)
 
 static void draw_absence(const struct function_picker *picker, struct box box)
 {
-	if (chore_state(picker->listing) == CHORE_RUNNING)
+	if (job_state(picker->listing) == JOB_RUNNING)
 		box_wrap(&box, STYLE_FAINT, "Reading symbols…");
-	else if (!chore_result(picker->listing))
+	else if (!job_result(picker->listing))
 		box_wrap(&box, STYLE_BAD, picker->listing->err.cause);
 	else if (picker->filter[0])
 		box_wrap(&box, STYLE_FAINT, "No function matches. It may be inlined, or stripped.");
@@ -60,7 +60,7 @@ static void draw_absence(const struct function_picker *picker, struct box box)
 static void draw(void *state, struct box box)
 {
 	struct function_picker *picker = state;
-	const struct function_list *functions = chore_result(picker->listing);
+	const struct function_list *functions = job_result(picker->listing);
 	struct pen heading = box_next_row(&box);
 
 	list_fit(&picker->list, functions ? functions->count : 0, box.rows, 1);
@@ -92,7 +92,7 @@ static bool take_trigger(void *context, const char *text, struct error *err)
 
 static void choose(const struct function_picker *picker)
 {
-	const struct function_list *functions = chore_result(picker->listing);
+	const struct function_list *functions = job_result(picker->listing);
 	const struct listed_function *function = &functions->items[picker->list.selected];
 	char start[LONGEST_TRIGGER];
 
@@ -126,7 +126,7 @@ static void release(void *state)
 {
 	struct function_picker *picker = state;
 
-	chore_drop(&picker->listing);
+	job_drop(&picker->listing);
 	free(picker);
 }
 

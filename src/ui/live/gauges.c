@@ -186,7 +186,7 @@ enum style buffer_style(const struct reading *reading)
 static void fit_names(struct column *column, const struct status *status,
 		      const struct canvas *canvas)
 {
-	int widest = column->least - 1;
+	int widest = column->min - 1;
 
 	for (size_t i = 0; i < status->reading_count; i++) {
 		const struct reading *reading = &status->readings[i];
@@ -199,8 +199,8 @@ static void fit_names(struct column *column, const struct status *status,
 		widest =
 			max_int(widest, max_int(canvas_width(canvas, short_name(reading).text), 7));
 	}
-	column->least = 1 + min_int(widest, SHORTEST_NAME);
-	column->most = 1 + min_int(widest, LONGEST_NAME);
+	column->min = 1 + min_int(widest, SHORTEST_NAME);
+	column->max = 1 + min_int(widest, LONGEST_NAME);
 }
 
 static bool any_flags(const struct status *status)
@@ -218,17 +218,17 @@ struct table gauges_table(const struct status *status, const struct box *box)
 
 	fit_names(&table.columns[COLUMN_NAME], status, box->canvas);
 	/* The title's mark, and the second half of ">=", need a cell. */
-	table.columns[COLUMN_NAME].least = max_int(table.columns[COLUMN_NAME].least, 5);
-	table.columns[COLUMN_RATE].least += box->canvas->ascii;
-	table.columns[COLUMN_WRAPPED].least += box->canvas->ascii;
+	table.columns[COLUMN_NAME].min = max_int(table.columns[COLUMN_NAME].min, 5);
+	table.columns[COLUMN_RATE].min += box->canvas->ascii;
+	table.columns[COLUMN_WRAPPED].min += box->canvas->ascii;
 	if (box->width < WIDE) {
-		table.columns[COLUMN_STATE].least = table.columns[COLUMN_BYTES].least = 0;
-		table.columns[COLUMN_TREND].most = box->width / 9;
+		table.columns[COLUMN_STATE].min = table.columns[COLUMN_BYTES].min = 0;
+		table.columns[COLUMN_TREND].max = box->width / 9;
 		if (!any_flags(status))
-			table.columns[COLUMN_FLAGS].least = 0;
+			table.columns[COLUMN_FLAGS].min = 0;
 	} else {
-		table.columns[COLUMN_TREND].most = min_int(box->width / 6, TREND_POINTS);
-		table.columns[COLUMN_FLAGS].most = box->width < VERY_WIDE ? 12 : 26;
+		table.columns[COLUMN_TREND].max = min_int(box->width / 6, TREND_POINTS);
+		table.columns[COLUMN_FLAGS].max = box->width < VERY_WIDE ? 12 : 26;
 	}
 	table_fit(&table, box->width);
 	return table;

@@ -9,7 +9,7 @@
 
 enum {
 	ROOMY_ROWS = 18, /* from here on, a blank row may follow */
-	MOST_TROUBLE_ROWS = 2,
+	MAX_TROUBLE_ROWS = 2,
 };
 
 static void add_state(struct phrases *phrases, const struct status *status)
@@ -146,6 +146,6 @@ void header_draw(const struct status *status, const struct tuning *goal, struct 
 		return;
 	}
 	text_format(trouble, sizeof(trouble), "! not saving: %s", status->trouble);
-	rows = box_take_top(box, min_int(box_wrap_rows(box, trouble), MOST_TROUBLE_ROWS));
+	rows = box_take_top(box, min_int(box_wrap_rows(box, trouble), MAX_TROUBLE_ROWS));
 	box_wrap(&rows, STYLE_BAD, trouble);
 }

@@ -20,7 +20,7 @@ struct shading {
 
 static struct shading shading_of(const struct status *status, enum measure measure)
 {
-	uint64_t least = UNKNOWN, most = 0;
+	uint64_t min = UNKNOWN, max = 0;
 
 	if (measure == MEASURE_FILL)
 		return (struct shading){ measure, 0, FULL_FILL };
@@ -28,14 +28,14 @@ static struct shading shading_of(const struct status *status, enum measure measu
 		uint64_t value = measure_of(&status->readings[i], measure);
 
 		if (value && value != UNKNOWN) {
-			least = min_u64(least, value);
-			most = max_u64(most, value);
+			min = min_u64(min, value);
+			max = max_u64(max, value);
 		}
 	}
-	least = min_u64(least, most);
+	min = min_u64(min, max);
 	if (measure == MEASURE_HOLDS)
-		return (struct shading){ measure, most, least };
-	return (struct shading){ measure, least, most };
+		return (struct shading){ measure, max, min };
+	return (struct shading){ measure, min, max };
 }
 
 /* But for the fill, values span orders of magnitude, so the scale is logarithmic. */
@@ -131,17 +131,17 @@ static void draw_row(struct pen pen, const struct status *status, const struct s
 }
 
 void heat_map_draw(const struct status *status, enum measure measure, struct list *list,
-		   struct box *box, int most_rows)
+		   struct box *box, int max_rows)
 {
 	struct shading shading = shading_of(status, measure);
 	size_t count = status->reading_count;
 	int cell_width = WIDEST_CELL, across;
 
 	while (cell_width > 1 &&
-	       rows_for(count, cells_across(box->width, cell_width)) > most_rows / 2)
+	       rows_for(count, cells_across(box->width, cell_width)) > max_rows / 2)
 		cell_width--;
 	across = cells_across(box->width, cell_width);
-	list_fit(list, count, min_int(rows_for(count, across), most_rows - 1), across);
+	list_fit(list, count, min_int(rows_for(count, across), max_rows - 1), across);
 	draw_legend(box_next_row(box), &shading, list);
 	for (size_t first = list->first; first < list_end(list); first += list->across)
 		draw_row(box_next_row(box), status, &shading, list, first, cell_width);

@@ -6,10 +6,10 @@
 #include "ui/widgets/list.h"
 
 /*
- * Draws the map, shaded by MEASURE, and its legend, in at most MOST_ROWS rows cut off BOX. LIST
+ * Draws the map, shaded by MEASURE, and its legend, in at most MAX_ROWS rows cut off BOX. LIST
  * gets the map's shape; its items are the status's readings.
  */
 void heat_map_draw(const struct status *status, enum measure measure, struct list *list,
-		   struct box *box, int most_rows);
+		   struct box *box, int max_rows);
 
 #endif

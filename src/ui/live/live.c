@@ -20,7 +20,7 @@
 #define EAGER_NS (600 * NS_PER_MS)
 #define LOG_REST_NS (100 * NS_PER_MS) /* so that a flood of lines costs ten frames a second */
 #define READING_NS NS_PER_S           /* a warning shown for less is repeated on leaving */
-#define PAUSE_PATIENCE_NS (2 * NS_PER_S)
+#define PAUSE_TIMEOUT_NS (2 * NS_PER_S)
 
 enum {
 	PAUSE_CHECK_MS = 5
@@ -282,7 +282,7 @@ static void suspend(void *state, bool stopping)
 	if (live->paused_to_suspend)
 		set_paused(live, true);
 	while (live->status.state == RECORDING_TRACING &&
-	       clock_monotonic_ns() < live->now_ns + PAUSE_PATIENCE_NS) {
+	       clock_monotonic_ns() < live->now_ns + PAUSE_TIMEOUT_NS) {
 		(void)poll(NULL, 0, PAUSE_CHECK_MS);
 		read_status(live);
 	}
@@ -306,7 +306,7 @@ struct live *live_new(const struct feed *feed, const struct screen_settings *set
 	return live;
 }
 
-uint64_t live_take_leave(struct live *live, bool tell)
+uint64_t live_print_summary(struct live *live, bool tell)
 {
 	const struct status *status = &live->status;
 	const struct queue *entries = &live->journal.own;

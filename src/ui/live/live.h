@@ -35,7 +35,7 @@ struct live *live_new(const struct feed *feed, const struct screen_settings *set
  * For after the terminal is restored. With TELL, it says on stderr where the snapshots are.
  * Returns the number of the last log line that the user has had time to read.
  */
-uint64_t live_take_leave(struct live *live, bool tell);
+uint64_t live_print_summary(struct live *live, bool tell);
 
 /* For the views. */
 void live_submit(struct live *live, const struct request *request);

@@ -11,7 +11,7 @@
 #include "ui/live/heat_map.h"
 
 enum {
-	MOST_FOR_TABLE = 64, /* more buffers, if they do not fit, start as a heat map */
+	MAX_FOR_TABLE = 64, /* more buffers, if they do not fit, start as a heat map */
 	PANE_WIDTH = 80,
 	PANE_GAP = 2,
 	TABLE_EXTRA_ROWS = 3, /* heading, total and advice */
@@ -88,10 +88,10 @@ static void arrange(struct live_view *view)
 
 static int panes_for(const struct box *box, size_t count, int rows)
 {
-	int most = (box->width + PANE_GAP) / (PANE_WIDTH + PANE_GAP);
-	int needed = (int)(excess(count, 1) / (size_t)max_int(rows, 1)) + 1;
+	int max = (box->width + PANE_GAP) / (PANE_WIDTH + PANE_GAP);
+	int needed = (int)(sub_sat(count, 1) / (size_t)max_int(rows, 1)) + 1;
 
-	return max_int(min_int(most, needed), 1);
+	return max_int(min_int(max, needed), 1);
 }
 
 /* Draws a heading, up to ROWS rows and the total, in as many panes as it takes and BOX allows. */
@@ -161,7 +161,7 @@ static void draw(void *state, struct box box)
 
 	if (!view->layout && count)
 		view->layout =
-			count > MOST_FOR_TABLE && (int)count > rows * panes_for(&box, count, rows)
+			count > MAX_FOR_TABLE && (int)count > rows * panes_for(&box, count, rows)
 				? LAYOUT_MAP
 				: LAYOUT_TABLE;
 	arrange(view);

@@ -41,7 +41,7 @@ static size_t page_before(const struct log_view *view, const struct lines *lines
 
 	while (first && (room -= box_wrap_rows(&view->text, lines->entries[first - 1]->text)) >= 0)
 		first--;
-	return first == end ? excess(end, 1) : first;
+	return first == end ? sub_sat(end, 1) : first;
 }
 
 static size_t page_after(const struct log_view *view, const struct lines *lines, size_t first)
@@ -124,7 +124,7 @@ static bool scroll_lines(struct log_view *view, const struct lines *lines, enum 
 	size_t first = first_in_sight(view, lines);
 
 	if (action == ACTION_UP || action == ACTION_DOWN)
-		first = action == ACTION_UP ? excess(first, 1) : first + 1;
+		first = action == ACTION_UP ? sub_sat(first, 1) : first + 1;
 	else if (action == ACTION_PAGE_UP)
 		first = page_before(view, lines, first);
 	else if (action == ACTION_PAGE_DOWN)

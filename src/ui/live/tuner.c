@@ -60,7 +60,7 @@ static struct size_range knob_range(const struct status *status, enum knob knob)
 
 bool knob_applies(const struct status *status, enum knob knob)
 {
-	return knob_range(status, knob).most;
+	return knob_range(status, knob).max;
 }
 
 enum knob sample_knob(const struct status *status)
@@ -131,11 +131,11 @@ bool tuner_step(struct tuner *tuner, const struct status *status, enum knob knob
 		return fail_remedy(err, "press = and type %s=VALUE", knobs[knob].name);
 	}
 	if (knob == KNOB_SNAPSHOT)
-		range.most = goal.buffer_size;
-	if (up ? value >= range.most : value <= max_u64(range.least, 1))
+		range.max = goal.buffer_size;
+	if (up ? value >= range.max : value <= max_u64(range.min, 1))
 		return refuse_step(knob, up, value, err);
 	*knob_field(&tuner->wanted, knob) =
-		up ? min_u64(value * 2, range.most) : max_u64(value / 2, range.least);
+		up ? min_u64(value * 2, range.max) : max_u64(value / 2, range.min);
 	tuner->due_ns = now_ns + SETTLE_NS;
 	return true;
 }
@@ -178,12 +178,12 @@ static bool check_knob(const struct status *status, const struct tuning *goal, e
 	if (!check_applies(status, knob, err))
 		return false;
 	if (knob == KNOB_SNAPSHOT)
-		range.most = goal->buffer_size;
-	if (value >= range.least && value <= range.most)
+		range.max = goal->buffer_size;
+	if (value >= range.min && value <= range.max)
 		return true;
 	error_set(err, "the %s cannot be %s", knobs[knob].noun, knob_figure(knob, value).text);
-	return fail_remedy(err, "choose %s to %s", knob_figure(knob, range.least).text,
-			   knob_figure(knob, range.most).text);
+	return fail_remedy(err, "choose %s to %s", knob_figure(knob, range.min).text,
+			   knob_figure(knob, range.max).text);
 }
 
 /* The recorder would refuse the same, but only after the typed text is gone. */

@@ -17,7 +17,7 @@
 
 enum {
 	CHECK_MS = 100,
-	PATIENCE_CHECKS = 20,
+	TIMEOUT_CHECKS = 20,
 	INTERRUPT = SIGURG, /* ignored by default, so a stray one is harmless */
 };
 
@@ -31,7 +31,7 @@ static struct {
 	char farewell[RESCUE_FAREWELL_SIZE];
 	struct sigaction before[NSIG];
 	pthread_t owner, guard;
-	int stopping_fd, ending_bell, done_bell;
+	int stopping_fd, ending_wakeup_fd, done_wakeup_fd;
 } rescue;
 
 static bool is_ready(int fd, short events, int timeout_ms)
@@ -84,14 +84,14 @@ static void give_up_terminal(void)
 static void *guard(void *unused)
 {
 	struct pollfd ends[] = { { rescue.stopping_fd, POLLIN, 0 },
-				 { rescue.ending_bell, POLLIN, 0 } };
+				 { rescue.ending_wakeup_fd, POLLIN, 0 } };
 	int blocked = 0;
 
 	while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR)
 		continue;
-	while (!is_ready(rescue.done_bell, POLLIN, CHECK_MS)) {
+	while (!is_ready(rescue.done_wakeup_fd, POLLIN, CHECK_MS)) {
 		blocked = is_ready(rescue.tty, POLLOUT, 0) ? 0 : blocked + 1;
-		if (blocked == PATIENCE_CHECKS)
+		if (blocked == TIMEOUT_CHECKS)
 			give_up_terminal();
 	}
 	return unused;
@@ -116,8 +116,8 @@ static void close_descriptors(void)
 {
 	file_close(&rescue.tty);
 	file_close(&rescue.stopping_fd);
-	file_close(&rescue.ending_bell);
-	file_close(&rescue.done_bell);
+	file_close(&rescue.ending_wakeup_fd);
+	file_close(&rescue.done_wakeup_fd);
 }
 
 bool rescue_start(int stopping_fd, struct error *err)
@@ -128,9 +128,9 @@ bool rescue_start(int stopping_fd, struct error *err)
 	rescue.tty = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	/* A copy, since the guard outlasts the descriptor's owner. */
 	rescue.stopping_fd = fcntl(stopping_fd, F_DUPFD_CLOEXEC, 0);
-	rescue.ending_bell = bell_new();
-	rescue.done_bell = bell_new();
-	if (rescue.done_bell < 0 || tcgetattr(rescue.tty, &rescue.modes))
+	rescue.ending_wakeup_fd = wakeup_fd_new();
+	rescue.done_wakeup_fd = wakeup_fd_new();
+	if (rescue.done_wakeup_fd < 0 || tcgetattr(rescue.tty, &rescue.modes))
 		good = fail_errno(err, errno, "cannot set up the terminal");
 	else
 		good = thread_start(&rescue.guard, "rescue", guard, NULL, err);
@@ -158,13 +158,13 @@ void rescue_arm(bool armed)
 
 void rescue_begin_ending(void)
 {
-	bell_ring(rescue.ending_bell);
+	wakeup_fd_signal(rescue.ending_wakeup_fd);
 }
 
 void rescue_stop(void)
 {
 	rescue_begin_ending();
-	bell_ring(rescue.done_bell);
+	wakeup_fd_signal(rescue.done_wakeup_fd);
 	pthread_join(rescue.guard, NULL);
 	rescue.armed = false;
 	close_descriptors();

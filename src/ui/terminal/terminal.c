@@ -26,7 +26,7 @@
 enum {
 	ESCAPE_DELAY_MS = 50,
 	FOREGROUND_CHECK_MS = 200, /* a shell's fg sends no signal to a job that is running */
-	MOST_WAITED_FDS = 8,
+	MAX_WAITED_FDS = 8,
 	LONGEST_SEQUENCE = 32,
 };
 
@@ -287,7 +287,7 @@ void terminal_stop_process(bool whole_job)
 
 void terminal_wait(struct terminal *terminal, const int *fds, size_t count, int timeout_ms)
 {
-	struct pollfd polls[1 + MOST_WAITED_FDS] = { { STDIN_FILENO, POLLIN, 0 } };
+	struct pollfd polls[1 + MAX_WAITED_FDS] = { { STDIN_FILENO, POLLIN, 0 } };
 	struct timespec limit;
 	sigset_t mask;
 
@@ -296,7 +296,7 @@ void terminal_wait(struct terminal *terminal, const int *fds, size_t count, int 
 		if (timeout_ms > FOREGROUND_CHECK_MS)
 			timeout_ms = FOREGROUND_CHECK_MS;
 	}
-	count = min_u64(count, MOST_WAITED_FDS);
+	count = min_u64(count, MAX_WAITED_FDS);
 	for (size_t i = 0; i < count; i++)
 		polls[1 + i] = (struct pollfd){ fds[i], POLLIN, 0 };
 	limit = (struct timespec){ timeout_ms / 1000, timeout_ms % 1000 * (long)NS_PER_MS };

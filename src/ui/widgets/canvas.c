@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 enum {
-	MOST_CHARACTERS = 4096, /* of one text: a log line with every byte escaped */
+	MAX_CHARACTERS = 4096, /* of one text: a log line with every byte escaped */
 	DEFAULT_COLOR = -1,
 };
 
@@ -63,7 +63,7 @@ static const struct {
 struct glyphs {
 	int count;
 	int width;
-	wchar_t codes[MOST_CHARACTERS];
+	wchar_t codes[MAX_CHARACTERS];
 };
 
 void canvas_init(struct canvas *canvas, bool ascii, bool color)
@@ -124,7 +124,7 @@ static int code_width(wchar_t code)
 
 static void add_code(struct glyphs *glyphs, wchar_t code)
 {
-	if (glyphs->count < MOST_CHARACTERS) {
+	if (glyphs->count < MAX_CHARACTERS) {
 		glyphs->codes[glyphs->count++] = code;
 		glyphs->width += code_width(code);
 	}
@@ -149,7 +149,7 @@ static bool is_drawable(wchar_t code, bool has_base)
 
 static void shape(const struct canvas *canvas, const char *text, struct glyphs *glyphs)
 {
-	char plain[MOST_CHARACTERS];
+	char plain[MAX_CHARACTERS];
 
 	glyphs->count = glyphs->width = 0;
 	for (const char *at = text_plain(plain, sizeof(plain), text); *at;) {
@@ -217,7 +217,7 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 
 void pen_format(struct pen *pen, enum style style, const char *format, ...)
 {
-	char text[MOST_CHARACTERS];
+	char text[MAX_CHARACTERS];
 	va_list args;
 
 	va_start(args, format);
@@ -240,7 +240,7 @@ void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count)
 {
 	struct glyphs glyphs;
 
-	count = min_int(min_int(count, pen_room(pen)), MOST_CHARACTERS);
+	count = min_int(min_int(count, pen_room(pen)), MAX_CHARACTERS);
 	if (count <= 0)
 		return;
 	shape(pen->canvas, glyph, &glyphs);
@@ -331,13 +331,13 @@ struct pen box_next_row(struct box *box)
 /* How many codes go on the next row, with the space at which it breaks. */
 static int next_break(const wchar_t *codes, int count, int width)
 {
-	int most = fitting(codes, count, width);
+	int max = fitting(codes, count, width);
 
-	for (int at = most; most < count && at > most / 2; at--) {
+	for (int at = max; max < count && at > max / 2; at--) {
 		if (codes[at] == L' ')
 			return at + 1;
 	}
-	return max_int(most, 1);
+	return max_int(max, 1);
 }
 
 int box_wrap_rows(const struct box *box, const char *text)

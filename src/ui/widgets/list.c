@@ -9,12 +9,12 @@ static void scroll_to_selection(struct list *list)
 	size_t top = list->first / list->across;
 	size_t row;
 
-	list->selected = min_u64(list->selected, excess(list->count, 1));
+	list->selected = min_u64(list->selected, sub_sat(list->count, 1));
 	row = list->selected / list->across;
 	if (list->no_selection)
 		top = row;
-	top = min_u64(max_u64(min_u64(top, row), excess(row + 1, list->rows)),
-		      excess(all_rows, list->rows));
+	top = min_u64(max_u64(min_u64(top, row), sub_sat(row + 1, list->rows)),
+		      sub_sat(all_rows, list->rows));
 	list->first = top * list->across;
 	if (list->no_selection)
 		list->selected = list->first;
@@ -46,14 +46,14 @@ bool list_move(struct list *list, struct intent intent)
 		list->selected += list->across;
 		break;
 	case ACTION_LEFT:
-		list->selected = excess(list->selected, sideways);
+		list->selected = sub_sat(list->selected, sideways);
 		break;
 	case ACTION_RIGHT:
 		list->selected += sideways;
 		break;
 	case ACTION_PAGE_UP:
-		list->selected = excess(list->selected, page);
-		list->first = excess(list->first, page);
+		list->selected = sub_sat(list->selected, page);
+		list->first = sub_sat(list->first, page);
 		break;
 	case ACTION_PAGE_DOWN:
 		list->selected += page;

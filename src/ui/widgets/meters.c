@@ -37,7 +37,7 @@ const char *meter_glyph(int level)
 
 void meter_trend(struct pen pen, const uint64_t *points, size_t count)
 {
-	size_t first = excess(count, (uint64_t)pen_room(&pen));
+	size_t first = sub_sat(count, (uint64_t)pen_room(&pen));
 	uint64_t peak = 0;
 	char line[512] = "";
 	char *end = line;

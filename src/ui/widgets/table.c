@@ -24,7 +24,7 @@ static int offset_of(const struct table *table, size_t column)
 
 struct table table_of(const struct column *columns, size_t count)
 {
-	struct table table = { .count = min_u64(count, MOST_COLUMNS) };
+	struct table table = { .count = min_u64(count, MAX_COLUMNS) };
 
 	memcpy(table.columns, columns, table.count * sizeof(*columns));
 	return table;
@@ -49,14 +49,14 @@ void table_fit(struct table *table, int width)
 	int spare, before;
 
 	for (size_t i = 0; i < table->count; i++)
-		table->widths[i] = table->columns[i].least;
+		table->widths[i] = table->columns[i].min;
 	do
 		spare = width - offset_of(table, table->count);
 	while (spare < 0 && drop_column(table));
 	do {
 		before = spare;
 		for (size_t i = 0; i < table->count && spare > 0; i++) {
-			if (table->widths[i] && table->widths[i] < table->columns[i].most) {
+			if (table->widths[i] && table->widths[i] < table->columns[i].max) {
 				table->widths[i]++;
 				spare--;
 			}

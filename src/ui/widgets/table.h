@@ -6,20 +6,20 @@
 
 struct column {
 	const char *title;
-	int least;  /* cells; 0 leaves the column out */
-	int most;   /* if above LEAST, it takes a share of spare cells */
+	int min;    /* cells; 0 leaves the column out */
+	int max;    /* if above MIN, it takes a share of spare cells */
 	int rank;   /* the highest is dropped first; 0 never is */
 	bool right; /* aligned so */
 };
 
 enum {
-	MOST_COLUMNS = 16
+	MAX_COLUMNS = 16
 };
 
 struct table {
-	struct column columns[MOST_COLUMNS];
+	struct column columns[MAX_COLUMNS];
 	size_t count;
-	int widths[MOST_COLUMNS]; /* 0 for a dropped column */
+	int widths[MAX_COLUMNS]; /* 0 for a dropped column */
 };
 
 /* Copies COUNT columns, which the caller may adjust before table_fit. */

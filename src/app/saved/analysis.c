@@ -1,0 +1,222 @@
+#include "app/saved/analysis.h"
+
+#include <stdlib.h>
+
+#include "app/saved/export.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/ring/look_back.h"
+
+#define MAX_CHECKED_BYTES (32 * MIB)
+
+static void take_warning(void *context, const char *text)
+{
+	struct loaded *loaded = context;
+
+	*ARRAY_ADD(loaded->warnings, loaded->warning_count) = must_strdup(text);
+}
+
+static void free_loaded(void *result)
+{
+	struct loaded *loaded = result;
+
+	for (size_t i = 0; i < loaded->warning_count; i++)
+		free(loaded->warnings[i]);
+	free(loaded->warnings);
+	free(loaded->symfs);
+	snapshot_free(loaded->snapshot);
+	free(loaded);
+}
+
+static bool reach_back(const char *ring, struct id_range *ids, struct error *err)
+{
+	struct listing *listing = listing_open(ring, err);
+	bool good = listing && listing_refresh(listing, err);
+
+	if (good && listing_find(listing, ids->first)) {
+		size_t count;
+		uint64_t *earlier = look_back(listing, ids->first, &count);
+
+		if (count)
+			ids->first = earlier[count - 1];
+		free(earlier);
+	}
+	if (listing)
+		listing_close(listing);
+	return good;
+}
+
+static void *load(struct job *job, const void *arguments)
+{
+	const struct analysis_request *request = arguments;
+	const char *path = request->path;
+	struct loaded *loaded = must_alloc(1, sizeof(*loaded));
+	struct load_options options = { .ids = &loaded->ids,
+					.id_count = request->ids.last != 0,
+					.check = request->file_bytes <= MAX_CHECKED_BYTES,
+					.warn = take_warning,
+					.context = loaded };
+
+	loaded->ids = request->ids;
+	loaded->symfs = request->symfs[0] ? must_strdup(request->symfs) : NULL;
+	if (!request->look_back || reach_back(path, &loaded->ids, &job->err))
+		loaded->snapshot = load_paths(&path, 1, &options, &job->err);
+	if (loaded->snapshot)
+		return loaded;
+	if (loaded->warning_count)
+		error_set(&job->err, "%s", loaded->warnings[0]);
+	free_loaded(loaded);
+	return NULL;
+}
+
+struct job *analysis_load(const struct analysis_request *request)
+{
+	static const struct job_ops ops = { "Opening", false, load, free_loaded };
+
+	return job_start(&ops, NULL, request, sizeof(*request));
+}
+
+static void *open_decoding(struct job *job, const void *arguments)
+{
+	const struct loaded *loaded = job_result(job->parent);
+
+	(void)arguments;
+	return decoding_open(loaded->snapshot, loaded->symfs, &job->err);
+}
+
+static void close_decoding(void *result)
+{
+	decoding_close(result);
+}
+
+struct job *analysis_open(struct job *loading)
+{
+	static const struct job_ops ops = { "Reading records", false, open_decoding,
+					    close_decoding };
+
+	return job_start(&ops, loading, "", 1);
+}
+
+static void *sum(struct job *job, const void *arguments)
+{
+	struct walk_options options = { .filter = EVERYTHING, .progress = &job->progress };
+	struct sums sums;
+
+	options.filter.tid = *(const int32_t *)arguments;
+	sums.profile = profile_build(job_result(job->parent), &options, true, &job->err);
+	if (!sums.profile)
+		return NULL;
+	sums.tree = call_tree_build(sums.profile);
+	return must_copy(&sums, 1, sizeof(sums));
+}
+
+static void free_sums(void *result)
+{
+	struct sums *sums = result;
+
+	call_tree_free(&sums->tree);
+	profile_free(sums->profile);
+	free(sums);
+}
+
+struct job *analysis_profile(struct job *opening, int32_t tid)
+{
+	static const struct job_ops ops = { "Decoding", true, sum, free_sums };
+
+	return job_start(&ops, opening, &tid, sizeof(tid));
+}
+
+static void *chart(struct job *job, const void *arguments)
+{
+	return timeline_build(job_result(job->parent), *(const struct period *)arguments,
+			      TIMELINE_BUDGET, &job->progress, &job->err);
+}
+
+static void free_chart(void *result)
+{
+	timeline_free(result);
+}
+
+struct job *analysis_timeline(struct job *opening, struct period period)
+{
+	static const struct job_ops ops = { "Charting", true, chart, free_chart };
+
+	return job_start(&ops, opening, &period, sizeof(period));
+}
+
+static void *annotate(struct job *job, const void *arguments)
+{
+	const struct sums *sums = job_result(job->parent);
+
+	return annotation_build(job_result(job->parent->parent), sums->profile,
+				*(const struct function *const *)arguments);
+}
+
+static void free_annotation(void *result)
+{
+	annotation_free(result);
+}
+
+struct job *analysis_annotate(struct job *summing, const struct function *function)
+{
+	static const struct job_ops ops = { "Disassembling", true, annotate, free_annotation };
+
+	return job_start(&ops, summing, &function, sizeof(const struct function *));
+}
+
+static void *read_packets(struct job *job, const void *arguments)
+{
+	return packet_window_read(job_result(job->parent), arguments, &job->progress, &job->err);
+}
+
+static void free_packets(void *result)
+{
+	packet_window_free(result);
+}
+
+struct job *analysis_packets(struct job *opening, const struct packet_request *request)
+{
+	static const struct job_ops ops = { "Reading packets", false, read_packets, free_packets };
+
+	return job_start(&ops, opening, request, sizeof(*request));
+}
+
+struct export_order {
+	struct analysis_request request;
+	char path[PATH_MAX];
+};
+
+bool analysis_check_export(const char *path, struct error *err)
+{
+	return export_format_of(path) || fail(err, "end the name in " ANALYSIS_EXPORT_ENDINGS);
+}
+
+static void *export(struct job *job, const void *arguments)
+{
+	const struct export_order *order = arguments;
+	const struct export_format *format = export_format_of(order->path);
+	struct decode_request request = DECODE_REQUEST;
+	struct export_job export = { .choice = { -1, -1, -1 },
+				     .request = &request,
+				     .run.quiet = true };
+	struct loaded *loaded = load(job, &order->request);
+	bool done;
+
+	if (!loaded)
+		return NULL;
+	export.snapshot = loaded->snapshot;
+	request.symfs = loaded->symfs;
+	done = output_open(&export.output, order->path, true, &job->err) &&
+	       output_close(&export.output, export_write(format, &export, &job->err), &job->err);
+	free_loaded(loaded);
+	return done ? must_format("exported to %s", order->path) : NULL;
+}
+
+struct job *analysis_export(const struct analysis_request *request, const char *path)
+{
+	static const struct job_ops ops = { "Exporting", false, export, free };
+	struct export_order order = { .request = *request };
+
+	text_copy(order.path, sizeof(order.path), path);
+	return job_start(&ops, NULL, &order, sizeof(order));
+}

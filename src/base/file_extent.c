@@ -1,0 +1,108 @@
+#include "base/file_extent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+/* Opening a FIFO that stands in a file's place must not block. */
+#define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+struct disk_file {
+	struct origin origin;
+	int fd; /* or -1 */
+	char *path;
+	struct stat identity;
+};
+
+static int reopen(const struct disk_file *file, const char *path)
+{
+	int fd = open(path, READ_FLAGS);
+	struct stat now;
+
+	if (fd >= 0 && (fstat(fd, &now) != 0 || now.st_dev != file->identity.st_dev ||
+			now.st_ino != file->identity.st_ino)) {
+		file_close(&fd);
+		errno = ENOENT;
+	}
+	return fd;
+}
+
+static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t size,
+		      struct error *err)
+{
+	const struct disk_file *file = (struct disk_file *)origin;
+	const char *name = file->path ? file->path : "a temporary file";
+	int fd = file->fd >= 0 ? file->fd : reopen(file, name);
+	bool done = fd >= 0 && file_read_at(fd, offset, out, size);
+
+	if (!done && (errno == ENOENT || errno == ENODATA)) {
+		error_set(err, "%s was %s while it was being read", name,
+			  errno == ENOENT ? "removed" : "cut short");
+		error_set_remedy(err, "try again; a pinned snapshot is never evicted");
+	} else if (!done) {
+		error_set_errno(err, errno, "cannot read %s", name);
+	}
+	if (file->fd < 0)
+		file_close(&fd);
+	return done;
+}
+
+static void destroy_file(struct origin *origin)
+{
+	struct disk_file *file = (struct disk_file *)origin;
+
+	file_close(&file->fd);
+	free(file->path);
+	free(file);
+}
+
+/* Descriptors are given out lowest first, so a high one means that many are in use. */
+static bool can_stay_open(int fd)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+bool disk_adopt(int fd, const char *path, struct extent *file, struct error *err)
+{
+	struct disk_file *disk = must_alloc(1, sizeof(*disk));
+
+	disk->origin.read = read_file;
+	disk->origin.destroy = destroy_file;
+	atomic_init(&disk->origin.references, 1);
+	disk->fd = fd;
+	if (fstat(fd, &disk->identity) != 0 || !S_ISREG(disk->identity.st_mode)) {
+		destroy_file(&disk->origin);
+		return fail(err, "it is not a regular file");
+	}
+	disk->path = path ? must_strdup(path) : NULL;
+	if (path && !can_stay_open(fd))
+		file_close(&disk->fd);
+	*file = (struct extent){ .origin = &disk->origin,
+				 .size = (uint64_t)disk->identity.st_size };
+	return true;
+}
+
+bool disk_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
+		  struct error *err)
+{
+	int fd = openat(folder, name, READ_FLAGS | O_NOFOLLOW);
+	char *path;
+	bool done;
+
+	if (fd < 0 && errno == ELOOP)
+		return fail(err, "it is a symbolic link, and those are not followed in a ring");
+	if (fd < 0)
+		return fail_errno(err, errno, "cannot open it");
+	path = must_format("%s/%s", folder_path, name);
+	done = disk_adopt(fd, path, file, err);
+	free(path);
+	return done;
+}

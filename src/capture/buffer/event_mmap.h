@@ -1,0 +1,93 @@
+/* The events that are open on one CPU or one thread, and the areas that they share. */
+#ifndef CAPTURE_BUFFER_EVENT_MMAP_H
+#define CAPTURE_BUFFER_EVENT_MMAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "capture/buffer/sideband.h"
+#include "capture/plan/plan.h"
+#include "capture/plan/refusal.h"
+#include "capture/system/event_pages.h"
+
+/* One open event. */
+struct event_fd {
+	int fd;
+	uint64_t id;
+	size_t event; /* its place in the plan's list */
+	int32_t tid;
+	bool toggled; /* it leads a group that is turned off and on with the trace */
+};
+
+struct area_sizes {
+	uint64_t buffer;
+	uint64_t records;
+};
+
+struct buffer;
+
+struct event_mmap {
+	const struct plan *plan;
+	int32_t cpu;    /* -1 for a thread's */
+	int32_t tid;    /* -1 for a CPU's */
+	uint32_t index; /* the same in every generation */
+	/* Not traced, but a process may start here and run on a CPU that is. */
+	bool sideband_only;
+	size_t trace; /* which of the plan's trace events it has */
+
+	struct event_fd *event_fds;
+	size_t event_fd_count;
+	struct event_pages records; /* with the AUX area, if there is one */
+	struct event_pages samples; /* the backward area of sampled stacks in snapshot mode */
+	int records_fd;
+	int samples_fd;
+	size_t polled; /* the handles before this one have ended */
+
+	uint64_t largest_record;
+	struct sideband sideband;
+	struct buffer *buffer;
+	size_t area;        /* its place among the buffer's taps */
+	uint64_t online_id; /* see hotplug_online_id */
+	bool offline;
+	uint64_t stopped_ns; /* since when auxtop has had the trace off; 0 if it has not */
+};
+
+enum event_mmap_step {
+	FAILED_OPEN,
+	FAILED_MAP,
+	FAILED_FILTER,
+};
+
+/* Why a tap could not be opened. */
+struct event_mmap_failure {
+	struct attempt attempt;
+	enum event_mmap_step step;
+};
+
+/*
+ * Opens the plan's events for one more thread, or with -1 for the whole CPU, and maps the areas
+ * the first time. The trace stays off until event_mmap_set_enabled, or with ON_EXEC until the
+ * thread execs.
+ */
+bool event_mmap_add_thread(struct event_mmap *event_mmap, int32_t tid,
+			   const struct area_sizes *sizes, bool on_exec,
+			   struct event_mmap_failure *failure);
+
+void event_mmap_close(struct event_mmap *event_mmap);
+
+bool event_mmap_is_open(const struct event_mmap *event_mmap);
+
+/* Open, and no bystander. */
+bool event_mmap_is_traced(const struct event_mmap *event_mmap);
+
+/* Turning it on again leaves a record of the stop in the sideband. */
+void event_mmap_set_enabled(struct event_mmap *event_mmap, bool on);
+
+/* Makes the driver publish its head, by the shortest stop that will do it. */
+void event_mmap_publish(struct event_mmap *event_mmap);
+
+/* The descriptor to poll, or -1 once all threads have ended. */
+int event_mmap_poll_fd(struct event_mmap *event_mmap);
+
+#endif

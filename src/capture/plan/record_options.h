@@ -1,0 +1,80 @@
+/* What the user asked to record, before it is held against this machine. */
+#ifndef CAPTURE_PLAN_RECORD_OPTIONS_H
+#define CAPTURE_PLAN_RECORD_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cpus.h"
+#include "base/snapshot.h"
+
+/* One -e, with the --filter options that followed it. */
+struct event_option {
+	const char *text;
+	char *filter; /* or NULL */
+};
+
+enum call_graph {
+	CALL_GRAPH_DEFAULT, /* frame pointers for sampled stacks, none beside hardware trace */
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FRAME_POINTERS,
+	CALL_GRAPH_DWARF,
+};
+
+struct target {
+	bool all_cpus; /* -a */
+	bool has_cpus; /* -C */
+	struct cpus cpus;
+	int32_t *pids;
+	size_t pid_count;
+	int32_t *tids;
+	size_t tid_count;
+	bool per_thread;
+	bool no_inherit;
+	int32_t child; /* CMD, held before its exec; 0 if there is none */
+};
+
+static inline bool target_is_cpu_wide(const struct target *target)
+{
+	return !target->pid_count && !target->tid_count &&
+	       (target->all_cpus || target->has_cpus || !target->child);
+}
+
+/* Hears of the target's processes, and of the code that they map. Its hooks may be NULL. */
+struct task_watcher {
+	void (*process)(void *context, int32_t pid);
+	void (*mapping)(void *context, const struct mapping_record *mapping);
+	void *context;
+};
+
+/* A size or rate of 0 asks for the default. */
+struct record_options {
+	struct event_option *events;
+	size_t event_count;
+	struct target target;
+	enum mode mode;
+	bool mode_given;
+	uint64_t buffer_size;
+	bool may_shrink;    /* a smaller buffer is better than none */
+	uint64_t data_size; /* of the data area, beside hardware trace */
+	uint64_t snapshot_size;
+	uint64_t sample_size;
+	uint64_t frequency;
+	uint64_t period;
+	enum call_graph call_graph;
+	uint32_t stack_size; /* copied with each sample, for CALL_GRAPH_DWARF */
+	bool user_only;
+	bool kernel_only;
+	bool no_switches;
+	bool freezes; /* hardware trace never runs on while it is copied */
+	bool start_paused;
+	struct task_watcher watcher;
+	bool no_hardware; /* with no event named, sample stacks even if there is trace hardware */
+	/* Changed while running, which overrides the events' own terms. */
+	bool retuned_mode;
+	bool retuned_sample;
+	bool retuned_frequency;
+};
+
+#endif

@@ -1,0 +1,34 @@
+/* The call trees of a profile's threads as one, for flame graphs and for callers and callees. */
+#ifndef DECODE_ANALYSIS_CALL_TREE_H
+#define DECODE_ANALYSIS_CALL_TREE_H
+
+#include "decode/analysis/profile.h"
+
+struct tree_node {
+	const struct function *function; /* NULL for the root */
+	struct weight self, total;
+	uint32_t caller;
+	uint32_t first_callee, callee_count; /* they stand side by side, the heaviest first */
+	uint32_t depth;
+};
+
+/* Node 0 is the root. Callers come before their callees. */
+struct call_tree {
+	struct tree_node *nodes;
+	size_t count;
+};
+
+struct call_tree call_tree_build(const struct profile *profile);
+void call_tree_free(struct call_tree *tree);
+
+/* What a function did when called by, or when calling, another. Recursion counts once. */
+struct relative {
+	const struct function *function;
+	struct weight weight;
+};
+
+/* The callers of FUNCTION, or else its callees, the heaviest first. The caller frees them. */
+struct relative *call_tree_relatives(const struct call_tree *tree, const struct function *function,
+				     bool callers, size_t *count);
+
+#endif

@@ -1,0 +1,403 @@
+#include "decode/analysis/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum {
+	BLOCK_NODES = 4096,
+	SHORT_LIST = 4,
+};
+
+struct profile_builder {
+	struct profile *profile;
+	bool sites;
+	struct function_profile **functions; /* by id */
+	size_t function_room;
+	struct thread_profile **threads; /* by index */
+	size_t thread_room;
+	struct map by_site;
+	struct call_node *spare;
+};
+
+static struct call_node *new_node(struct profile_builder *builder, const struct function *function)
+{
+	struct profile *profile = builder->profile;
+	struct call_node *node = builder->spare;
+	size_t blocks = profile->node_count / BLOCK_NODES;
+
+	if (node) {
+		builder->spare = node->next;
+	} else {
+		if (profile->node_count % BLOCK_NODES == 0) {
+			size_t count = blocks;
+
+			*ARRAY_ADD(profile->blocks, count) = must_alloc(BLOCK_NODES, sizeof(*node));
+		}
+		node = &profile->blocks[blocks][profile->node_count++ % BLOCK_NODES];
+	}
+	*node = (struct call_node){ .function = function };
+	return node;
+}
+
+static struct call_node *adopt(struct call_node *caller, struct call_node *callee)
+{
+	callee->caller = caller;
+	callee->next = caller->first_callee;
+	return caller->first_callee = callee;
+}
+
+/* What is found far down the list moves to its front, so hot paths stay short. */
+static struct call_node *find_callee(struct call_node *caller, const struct function *function)
+{
+	struct call_node **link = &caller->first_callee, *callee;
+	size_t steps = 0;
+
+	for (; (callee = *link) && callee->function != function; link = &callee->next)
+		steps++;
+	if (!callee || steps < SHORT_LIST)
+		return callee;
+	*link = callee->next;
+	return adopt(caller, callee);
+}
+
+static struct call_node *callee_of(struct profile_builder *builder, struct call_node *caller,
+				   const struct function *function)
+{
+	struct call_node *callee = find_callee(caller, function);
+
+	return callee ? callee : adopt(caller, new_node(builder, function));
+}
+
+/* Moves FROM's callees into the tree INTO. Stacks may be too deep for recursion. */
+static void merge_callees(struct profile_builder *builder, struct call_node *into,
+			  struct call_node *from)
+{
+	for (struct call_node *at = from; at != from || at->first_callee;) {
+		struct call_node *callee = at->first_callee, *twin;
+
+		if (!callee) {
+			weight_add(&into->self, at->self);
+			at->next = builder->spare;
+			builder->spare = at;
+			at = at->caller;
+			into = into->caller;
+			continue;
+		}
+		at->first_callee = callee->next;
+		twin = find_callee(into, callee->function);
+		if (twin) {
+			at = callee;
+			into = twin;
+		} else {
+			adopt(into, callee);
+		}
+	}
+}
+
+static struct function_profile *function_of(struct profile_builder *builder,
+					    const struct function *function)
+{
+	struct profile *profile = builder->profile;
+	struct function_profile **slot;
+
+	while (function->id >= builder->function_room)
+		(void)ARRAY_ADD(builder->functions, builder->function_room);
+	slot = &builder->functions[function->id];
+	if (!*slot) {
+		*slot = *ARRAY_ADD(profile->functions, profile->function_count) =
+			must_alloc(1, sizeof(**slot));
+		(*slot)->function = function;
+		(*slot)->longest = (struct longest_call){ UNKNOWN, UNKNOWN, -1, false };
+	}
+	return *slot;
+}
+
+static struct thread_profile *thread_of(struct profile_builder *builder,
+					const struct traced_thread *thread)
+{
+	struct profile *profile = builder->profile;
+	struct thread_profile **slot;
+
+	while (thread->index >= builder->thread_room)
+		(void)ARRAY_ADD(builder->threads, builder->thread_room);
+	slot = &builder->threads[thread->index];
+	if (!*slot) {
+		*slot = *ARRAY_ADD(profile->threads, profile->thread_count) =
+			must_alloc(1, sizeof(**slot));
+		(*slot)->thread = *thread;
+		(*slot)->root = new_node(builder, NULL);
+		(*slot)->current = (*slot)->pending = new_node(builder, NULL);
+	}
+	return *slot;
+}
+
+static struct site_profile *site_of(struct profile_builder *builder,
+				    const struct traced_event *event)
+{
+	struct profile *profile = builder->profile;
+	uint64_t address = event->image_address;
+	uint64_t last = address + (event->kind == TRACED_RANGE ? event->value - event->address : 0);
+	uint64_t key = (uint64_t)event->function->id << 32 ^ address;
+	struct site_profile *site = map_get(&builder->by_site, key);
+
+	while (site && (site->function != event->function || site->address != address ||
+			site->last != last))
+		site = site->same_key;
+	if (site)
+		return site;
+	site = *ARRAY_ADD(profile->sites, profile->site_count) = must_alloc(1, sizeof(*site));
+	*site = (struct site_profile){ .function = event->function,
+				       .address = address,
+				       .last = last };
+	site->same_key = map_put(&builder->by_site, key, site);
+	return site;
+}
+
+static void take_weight(struct profile_builder *builder, struct call_node *node,
+			const struct traced_event *event)
+{
+	struct profile *profile = builder->profile;
+	struct weight weight = { event->kind == TRACED_RANGE ? event->count : 1, 0 };
+	struct site_profile *site;
+
+	if (event->duration_ns != UNKNOWN) {
+		weight.ns = event->duration_ns;
+		profile->timed = true;
+	}
+	weight_add(&node->self, weight);
+	if (event->time_ns != UNKNOWN) {
+		profile->from_ns = min_u64(profile->from_ns, event->time_ns);
+		profile->to_ns = max_u64(profile->to_ns, event->time_ns);
+	}
+	if (!builder->sites)
+		return;
+	site = site_of(builder, event);
+	site->hits++;
+	weight_add(&site->weight, weight);
+	if (event->operation)
+		operation_sums_add(&site->operations, event->operation);
+}
+
+static void take_sample(struct profile_builder *builder, struct thread_profile *thread,
+			const struct traced_event *event)
+{
+	struct call_node *node = thread->root;
+
+	for (size_t i = 0; i < event->depth; i++)
+		node = callee_of(builder, node, event->frames[i].function);
+	take_weight(builder, node, event);
+	if (!event->operation)
+		return;
+	operation_sums_add(&function_of(builder, event->function)->operations, event->operation);
+	memory_profile_add(&builder->profile->memory, event);
+}
+
+/* A stack's tree stays pending while a return may yet reveal a caller of all of it. */
+static void take_enter(struct profile_builder *builder, struct thread_profile *thread,
+		       const struct traced_event *event)
+{
+	enum frame_entry entry = event->frames[event->depth - 1].entry;
+
+	if (event->afresh)
+		merge_callees(builder, thread->root, thread->pending);
+	if (entry == ENTRY_REVEALED) {
+		thread->current->function = event->function;
+		thread->pending = new_node(builder, NULL);
+		adopt(thread->pending, thread->current);
+	} else {
+		thread->current = callee_of(builder, thread->current, event->function);
+	}
+	if (entry == ENTRY_CALLED)
+		function_of(builder, event->function)->calls++;
+}
+
+static void take_leave(struct profile_builder *builder, struct thread_profile *thread,
+		       const struct traced_event *event)
+{
+	const struct call_frame *frame = &event->frames[event->depth - 1];
+	struct longest_call *longest = &function_of(builder, event->function)->longest;
+
+	thread->current = thread->current->caller;
+	if (event->duration_ns != UNKNOWN &&
+	    (longest->ns == UNKNOWN || event->duration_ns > longest->ns))
+		*longest = (struct longest_call){ event->duration_ns, frame->since_ns,
+						  event->thread->tid,
+						  frame->entry == ENTRY_CALLED && !event->cut };
+}
+
+static bool take_event(void *context, const struct traced_event *event, struct error *err)
+{
+	struct profile_builder *builder = context;
+	struct thread_profile *thread;
+
+	(void)err;
+	if (event->kind == TRACED_GAP)
+		return true;
+	thread = thread_of(builder, event->thread);
+	builder->profile->switched |= event->kind == TRACED_SWITCH_OUT;
+	if (event->kind == TRACED_RANGE)
+		take_weight(builder, thread->current, event);
+	else if (event->kind == TRACED_ENTER)
+		take_enter(builder, thread, event);
+	else if (event->kind == TRACED_LEAVE)
+		take_leave(builder, thread, event);
+	else if (event->kind == TRACED_SAMPLE || event->kind == TRACED_OPERATION)
+		take_sample(builder, thread, event);
+	else if (event->kind == TRACED_VALUE && event->function)
+		function_of(builder, event->function)->values++;
+	else if (event->kind == TRACED_SWITCH_OUT)
+		thread->switches++;
+	else if (event->kind == TRACED_SWITCH_IN && event->duration_ns != UNKNOWN)
+		thread->off_cpu_ns += event->duration_ns;
+	return true;
+}
+
+const struct call_node *call_node_next(const struct call_node *node, const struct call_node *root)
+{
+	if (node->first_callee)
+		return node->first_callee;
+	while (node != root && !node->next)
+		node = node->caller;
+	return node == root ? NULL : node->next;
+}
+
+static void close_node(struct profile_builder *builder, struct call_node *node)
+{
+	struct function_profile *function = function_of(builder, node->function);
+
+	weight_add(&node->total, node->self);
+	weight_add(&node->caller->total, node->total);
+	weight_add(&function->self, node->self);
+	if (!--function->nesting)
+		weight_add(&function->total, node->total);
+}
+
+static void sum_tree(struct profile_builder *builder, struct call_node *root)
+{
+	for (struct call_node *node = root->first_callee; node;) {
+		function_of(builder, node->function)->nesting++;
+		if (node->first_callee) {
+			node = node->first_callee;
+			continue;
+		}
+		for (close_node(builder, node); !node->next && node->caller != root;)
+			close_node(builder, node = node->caller);
+		node = node->next;
+	}
+}
+
+static int compare_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) : !a - !b;
+}
+
+static int compare_weights(struct weight a, struct weight b, const bool *by_time)
+{
+	return compare_u64(weight_in(b, *by_time), weight_in(a, *by_time));
+}
+
+static int compare_functions(const void *left, const void *right, void *by_time)
+{
+	const struct function_profile *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = compare_weights(a->self, b->self, by_time);
+
+	if (!order)
+		order = compare_weights(a->total, b->total, by_time);
+	if (!order)
+		order = compare_u64(b->values, a->values);
+	if (!order)
+		order = compare_text(a->function->name, b->function->name);
+	return order ? order : compare_text(a->function->image->path, b->function->image->path);
+}
+
+static int compare_threads(const void *left, const void *right, void *by_time)
+{
+	const struct thread_profile *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = compare_weights(a->root->total, b->root->total, by_time);
+
+	return order ? order : compare_u64((uint32_t)a->thread.tid, (uint32_t)b->thread.tid);
+}
+
+static int compare_sites(const void *left, const void *right, void *by_time)
+{
+	const struct site_profile *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = compare_weights(a->weight, b->weight, by_time);
+
+	return order ? order : compare_u64(a->address, b->address);
+}
+
+void profile_sort(struct profile *profile, bool by_time)
+{
+	if (profile->function_count)
+		qsort_r(profile->functions, profile->function_count, sizeof(void *),
+			compare_functions, &by_time);
+	if (profile->thread_count)
+		qsort_r(profile->threads, profile->thread_count, sizeof(void *), compare_threads,
+			&by_time);
+	if (profile->site_count)
+		qsort_r(profile->sites, profile->site_count, sizeof(void *), compare_sites,
+			&by_time);
+}
+
+static void finish(struct profile_builder *builder)
+{
+	struct profile *profile = builder->profile;
+
+	for (size_t i = 0; i < profile->thread_count; i++) {
+		struct thread_profile *thread = profile->threads[i];
+
+		merge_callees(builder, thread->root, thread->pending);
+		sum_tree(builder, thread->root);
+		weight_add(&profile->total, thread->root->total);
+	}
+	if (profile->from_ns == UNKNOWN)
+		profile->to_ns = UNKNOWN;
+	profile_sort(profile, false);
+	memory_profile_finish(profile->memory);
+}
+
+struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
+			      bool sites, struct error *err)
+{
+	struct profile *profile = must_alloc(1, sizeof(*profile));
+	struct profile_builder builder = { .profile = profile, .sites = sites };
+
+	profile->from_ns = UNKNOWN;
+	if (events_walk(decoding, options, take_event, &builder, &profile->result, err)) {
+		finish(&builder);
+	} else {
+		profile_free(profile);
+		profile = NULL;
+	}
+	map_free(&builder.by_site, NULL);
+	free(builder.functions);
+	free(builder.threads);
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (size_t i = 0; i < profile->function_count; i++) {
+		operation_sums_free(profile->functions[i]->operations);
+		free(profile->functions[i]);
+	}
+	for (size_t i = 0; i < profile->site_count; i++) {
+		operation_sums_free(profile->sites[i]->operations);
+		free(profile->sites[i]);
+	}
+	for (size_t i = 0; i < profile->thread_count; i++)
+		free(profile->threads[i]);
+	for (size_t i = 0; i * BLOCK_NODES < profile->node_count; i++)
+		free(profile->blocks[i]);
+	memory_profile_free(profile->memory);
+	walk_result_free(&profile->result);
+	free(profile->functions);
+	free(profile->threads);
+	free(profile->sites);
+	free(profile->blocks);
+	free(profile);
+}

@@ -1,0 +1,95 @@
+/*
+ * Spans, kept so that they can be drawn at any scale in bounded memory. When there are too many,
+ * runs of short ones are joined; a timeline of a shorter period then has them singly.
+ */
+#ifndef DECODE_ANALYSIS_TIMELINE_H
+#define DECODE_ANALYSIS_TIMELINE_H
+
+#include "decode/analysis/spans.h"
+
+enum {
+	TIMELINE_BUDGET = 1 << 19, /* slices */
+	MAX_LEVELS = 500,          /* on either side of a stack's first known frame */
+};
+
+struct period {
+	uint64_t from_ns, to_ns;
+};
+
+#define ALL_TIME ((struct period){ 0, UNKNOWN })
+
+struct slice {
+	struct period period;
+	union {
+		const struct function *function;    /* in a thread's tier; NULL off the CPU */
+		const struct traced_thread *thread; /* in a CPU's; NULL for a gap */
+	};
+	uint32_t count; /* above 1 it joins so many, and names the longest */
+	bool whole;     /* the trace has both its ends */
+	bool gap;       /* trace is missing here */
+};
+
+/* Its slices are in order, and do not overlap. */
+struct span_row {
+	struct slice *slices;
+	size_t count, room;
+};
+
+struct timeline_thread {
+	struct traced_thread thread;
+	struct span_row *span_rows; /* time off the CPU, then the calls from the outermost in */
+	size_t span_row_count;
+	int64_t first_level; /* of tier 1 */
+	uint64_t weight;     /* in the decoding's unit, in all of the trace */
+};
+
+/* Who ran on a CPU; where the trace names no CPU, when a thread ran. */
+struct occupancy {
+	int32_t cpu, tid; /* one of them is -1 */
+	struct span_row span_row;
+	bool open; /* private */
+};
+
+struct call_place {
+	int32_t tid;
+	int64_t level;
+	struct period period;
+};
+
+struct timeline {
+	struct period asked;
+	struct period period; /* from the first slice to the last */
+	uint64_t grain_ns;    /* slices shorter than this may be joined; 0 if none is */
+	bool sampled;
+	bool untimed;                     /* a nanosecond stands for one of the decoding's unit */
+	bool too_deep;                    /* calls beyond MAX_LEVELS are left out */
+	struct timeline_thread **threads; /* the busiest first */
+	size_t thread_count;
+	struct occupancy **occupancies; /* by CPU */
+	size_t occupancy_count;
+	struct map longest; /* private */
+};
+
+/* Keeps what overlaps PERIOD, in about BUDGET slices at most. Fails as events_walk does. */
+struct timeline *timeline_build(struct decoding *decoding, struct period period, size_t budget,
+				struct progress *progress, struct error *err);
+void timeline_free(struct timeline *timeline);
+
+/* The longest call in all of the trace, or NULL if there is none. */
+const struct call_place *timeline_longest(const struct timeline *timeline,
+					  const struct function *function);
+
+/* The first slice that ends after TIME_NS; the tier's count if none does. */
+size_t span_row_seek(const struct span_row *span_row, uint64_t time_ns);
+
+static inline uint64_t period_length(struct period period)
+{
+	return sub_sat(period.to_ns, period.from_ns);
+}
+
+static inline uint64_t period_overlap(struct period a, struct period b)
+{
+	return sub_sat(min_u64(a.to_ns, b.to_ns), max_u64(a.from_ns, b.from_ns));
+}
+
+#endif

@@ -1,0 +1,498 @@
+/* Merges the tracks' steps and the switch records by time, and hands each to what reads it. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "decode/events/walk.h"
+#include "decode/formats/uprobes.h"
+#include "decode/pipeline/pipeline.h"
+
+struct track_reader {
+	size_t track;
+	struct segment_job *job; /* NULL at the end */
+	size_t next;
+	uint64_t order;             /* when its next step is due */
+	struct thread_state *state; /* whose steps they are */
+	int32_t thread_cpu;
+	int32_t cpu; /* the track's */
+	bool dark;   /* no trace has followed its last gap */
+};
+
+struct track_merger {
+	struct walk *walk;
+	struct pipeline *pipeline;
+	struct track_reader *readers;
+	struct track_reader **heap;
+	size_t heap_size;
+	struct map by_cpu;
+	struct switch_reader switches;
+};
+
+/* Trace that nobody owns is kept apart by CPU, so that its stacks do not mix. */
+static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, int32_t tid,
+					      int32_t cpu, uint64_t time, struct validity *validity)
+{
+	const struct thread_record *life =
+		machine_thread(&walk->decoding->machine, tid, time, validity);
+	uint64_t key = tid <= 0 ? UINT64_C(1) << 63 | (uint64_t)!tid << 62 | (uint32_t)cpu
+		       : life   ? (uintptr_t)life
+				: UINT64_C(1) << 62 | (uint32_t)tid;
+	struct thread_state *state = map_get(&walk->threads, key);
+
+	if (!state) {
+		state = must_alloc(1, sizeof(*state));
+		state->thread = (struct traced_thread){ (uint32_t)walk->thread_count, pid, tid,
+							!tid   ? "swapper"
+							: life ? life->name
+							       : NULL };
+		state->space_validity = NEVER;
+		state->time_ns = state->out_ns = state->traced_ns = UNKNOWN;
+		state->afresh = true;
+		map_put(&walk->threads, key, state);
+		*ARRAY_ADD(walk->all, walk->thread_count) = state;
+	}
+	return state;
+}
+
+struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid, int32_t cpu,
+				 uint64_t time)
+{
+	if (tid <= 0 || !walk->recent || walk->recent->thread.tid != tid ||
+	    !valid_at(&walk->recent_validity, time)) {
+		walk->recent_validity = ALWAYS;
+		walk->recent = find_thread_state(walk, pid, tid, cpu, time, &walk->recent_validity);
+	}
+	return walk->recent;
+}
+
+void walk_locate_slowly(struct walk *walk, const struct thread_state *state,
+			struct known_point *known, uint64_t address, uint64_t time)
+{
+	struct machine_state *machine = &walk->decoding->machine;
+	struct code_point *point = &known->point;
+	const struct region *region;
+
+	*known = (struct known_point){ { NULL, address, address }, state->space, ALWAYS };
+	region = machine_region(machine, state->space, address, time, &known->validity);
+	if (region)
+		point->image_address = region_address(region, address);
+	if (region && region->function)
+		point->function = region->function;
+	else
+		point->function = image_function(region ? region->image : machine->images.unmapped,
+						 point->image_address);
+}
+
+void call_stack_grow(struct call_stack *stack)
+{
+	stack->capacity = stack->capacity ? 2 * stack->capacity : 16;
+	stack->frames = must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
+}
+
+static void forget_flow(struct walk *walk, struct thread_state *state)
+{
+	calls_cut(walk, state);
+	state->trap = 0;
+}
+
+/* A thread that has run where there is no trace may be anywhere by now. */
+static void take_switch(struct walk *walk, const struct context_switch *change, bool dark)
+{
+	const struct trace_filter *filter = &walk->options.filter;
+	const struct cpu_task *who = &change->task;
+	struct thread_state *state =
+		walk_thread(walk, who->pid, who->tid, who->cpu, change->time_ns);
+	bool out = switch_is_out(change);
+	struct traced_event event =
+		walk_event(out ? TRACED_SWITCH_OUT : TRACED_SWITCH_IN, state, change->time_ns);
+
+	event.cpu = who->cpu;
+	event.preempted = change->kind == SWITCH_PREEMPTED;
+	if (!out)
+		event.duration_ns =
+			elapsed(max_u64(state->out_ns, filter->from_ns), change->time_ns);
+	if (state->seen && who->tid > 0 &&
+	    filter_takes(filter, who->cpu, who->pid, who->tid, change->time_ns))
+		walk_emit(walk, &event);
+	if (dark && out && !state->ran)
+		forget_flow(walk, state);
+	state->doubtful |= dark;
+	state->ran &= out;
+	state->out_ns = out ? change->time_ns : UNKNOWN;
+}
+
+/* Such a gap is all one thread's, so no other thread can have run unseen within it. */
+static bool skips_code(const struct step *step)
+{
+	return step->kind == STEP_GAP && step->detail == GAP_NO_CODE && step->address;
+}
+
+/* A track can end before the time that it covers does, since the kernel need not be traced. */
+static bool is_covered_until(const struct track *track, uint64_t time)
+{
+	const struct chunk *last = track->chunks[track->chunk_count - 1];
+
+	return last->time_ns != UNKNOWN && time <= last->time_ns &&
+	       !(last->aux_flags & PERF_AUX_FLAG_TRUNCATED);
+}
+
+static bool is_dark(const struct track_merger *merger, int32_t cpu, uint64_t time)
+{
+	const struct track_reader *reader = map_get(&merger->by_cpu, (uint32_t)cpu);
+	const struct step *next;
+
+	if (!reader)
+		return merger->by_cpu.count > 0;
+	if (reader->dark)
+		return true;
+	if (!reader->job)
+		return !is_covered_until(&merger->walk->decoding->tracks[reader->track], time);
+	next = &reader->job->batch.steps[reader->next];
+	return next->kind == STEP_GAP && !skips_code(next);
+}
+
+static void take_switches(struct track_merger *merger, uint64_t until)
+{
+	const struct context_switch *change = &merger->switches.change;
+
+	for (; !merger->switches.ended && change->time_ns <= until;
+	     switch_reader_advance(&merger->switches))
+		take_switch(merger->walk, change,
+			    is_dark(merger, change->task.cpu, change->time_ns));
+}
+
+static void note_missing_code(struct walk *walk, struct traced_event *event,
+			      struct thread_state *state, uint64_t address)
+{
+	walk_place(event, walk_locate(walk, state, address, event->time_ns));
+	if (event->reason == GAP_NO_CODE)
+		map_put(&walk->blamed, (uintptr_t)event->function->image, event->function->image);
+}
+
+static void end_stack(struct walk *walk, struct thread_state *state, enum gap_reason reason)
+{
+	state->doubtful = true;
+	if (reason != GAP_START)
+		state->traced_ns = UNKNOWN;
+	if (reason != GAP_START || !state->left.paused)
+		forget_flow(walk, state);
+}
+
+static void report_gap(struct walk *walk, const struct track_reader *reader,
+		       const struct step *step)
+{
+	const struct trace_filter *filter = &walk->options.filter;
+	struct traced_event event = { TRACED_GAP,
+				      reader->cpu,
+				      NULL,
+				      step->time_ns,
+				      UNKNOWN,
+				      .address = UNKNOWN,
+				      .image_address = UNKNOWN,
+				      .count = UNKNOWN,
+				      .value = step->value,
+				      .reason = step->detail };
+	struct thread_state *state = reader->state;
+
+	walk->result->gaps[event.reason].count++;
+	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
+	if (state && step->address)
+		note_missing_code(walk, &event, state, step->address);
+	event.thread = state ? &state->thread : NULL;
+	if (state ? walk_takes(walk, state, step->time_ns)
+		  : filter_takes(filter, reader->cpu, filter->pid, filter->tid, step->time_ns))
+		walk_emit(walk, &event);
+}
+
+/* Without timed switch records, any thread that was here may have run again within the gap. */
+static void take_gap(struct walk *walk, struct track_reader *reader, const struct step *step)
+{
+	enum gap_reason reason = step->detail;
+	struct thread_state *state = reader->state;
+	bool blind = step->time_ns == UNKNOWN || !walk->decoding->machine.schedule.has_switches ||
+		     reader->cpu < 0;
+
+	reader->dark = true;
+	if (state && state->track == reader->track)
+		end_stack(walk, state, reason);
+	for (size_t i = 0; blind && !step->address && i < walk->thread_count; i++)
+		if (walk->all[i]->track == reader->track)
+			end_stack(walk, walk->all[i], reason);
+	if (reason == GAP_START)
+		return;
+	/* Sampled stacks lose their switch records along with the samples. */
+	for (size_t i = 0; walk->decoding->content == CONTENT_SAMPLES && i < walk->thread_count;
+	     i++)
+		if (reader->cpu < 0 || walk->all[i]->cpu == reader->cpu)
+			walk->all[i]->out_ns = UNKNOWN;
+	report_gap(walk, reader, step);
+}
+
+/*
+ * The time of a step for comparing with stops, or 0. Where each stop ends a chunk, as with
+ * CoreSight, the end of the chunk is exact, while the trace's own timestamps are sparse or absent.
+ */
+static uint64_t time_among_stops(const struct walk *walk, const struct track_reader *reader,
+				 const struct step *step)
+{
+	uint64_t time = walk->decoding->decoder->source->restarts ? reader->job->segment.time_ns
+								  : step->time_ns;
+
+	return time == UNKNOWN ? 0 : time;
+}
+
+/* Whether the reader's thread ran while auxtop had the trace off, since it last had flow. */
+static bool ran_during_stop(const struct walk *walk, const struct track_reader *reader,
+			    const struct step *step)
+{
+	const struct source *source = walk->decoding->decoder->source;
+	const struct stops *stops = &walk->decoding->machine.stops;
+	const struct segment *segment = &reader->job->segment;
+	const struct thread_state *state = reader->state;
+
+	if (source->restarts)
+		return stops_end_between(stops, state->thread.tid, state->traced_ns,
+					 time_among_stops(walk, reader, step));
+	if (step->time_ns != UNKNOWN)
+		return stops_overlap(stops, state->thread.tid, state->traced_ns, step->time_ns);
+	/* For PT without time only the portion is known. The BTS decoder places stops itself. */
+	return source->sync_period &&
+	       stops_next_stream_offset(stops, segment->chunk, segment->stream_offset) <
+		       segment->stream_offset + segment->size;
+}
+
+/* Without the stop, flow that resumes elsewhere would be taken for a signal handler. */
+static void mark_stop(struct walk *walk, const struct track_reader *reader, const struct step *step)
+{
+	struct thread_state *state = reader->state;
+
+	if (state->traced_ns == UNKNOWN || !calls_resumes_elsewhere(state, step->address) ||
+	    !ran_during_stop(walk, reader, step))
+		return;
+	end_stack(walk, state, GAP_MISSING);
+	report_gap(walk, reader,
+		   &(struct step){ step->time_ns, 0, UNKNOWN, 0, STEP_GAP, GAP_MISSING });
+}
+
+/* Hands a step that has an address in the thread's flow to TAKE, which keeps the call stack. */
+static void take_flow(struct walk *walk, const struct track_reader *reader, const struct step *step,
+		      void (*take)(struct walk *, struct thread_state *, const struct step *))
+{
+	struct step translated;
+
+	mark_stop(walk, reader, step);
+	translated = uprobes_translate(walk, reader->state, step);
+	take(walk, reader->state, &translated);
+}
+
+static void take_owner(struct walk *walk, struct track_reader *reader, const struct step *step)
+{
+	struct thread_state *state = walk_thread(walk, (int32_t)step->count, (int32_t)step->address,
+						 (int32_t)step->value, step->time_ns);
+
+	/* Without time, nothing puts its turns on several CPUs in order. */
+	state->doubtful |= step->time_ns == UNKNOWN &&
+			   (!reader->state || reader->state->thread.index != state->thread.index);
+	reader->thread_cpu = (int32_t)step->value;
+	reader->state = state;
+}
+
+static void take_value(struct walk *walk, struct thread_state *state, const struct step *step)
+{
+	struct traced_event event = walk_event(TRACED_VALUE, state, step->time_ns);
+
+	walk->values++;
+	if (!walk_takes(walk, state, step->time_ns))
+		return;
+	if (step->address)
+		walk_place(&event, walk_locate(walk, state, step->address, step->time_ns));
+	event.value = step->value;
+	state->seen = true;
+	walk_emit(walk, &event);
+}
+
+static void take_step(struct walk *walk, struct track_reader *reader, const struct step *step)
+{
+	const struct batch *batch = &reader->job->batch;
+	struct thread_state *state = reader->state;
+
+	if (state && step->kind != STEP_OWNER)
+		state->cpu = reader->thread_cpu;
+	if ((step->kind == STEP_RANGE || skips_code(step)) && state) {
+		reader->dark = false;
+		state->track = reader->track;
+		take_flow(walk, reader, step, step->kind == STEP_RANGE ? calls_run : calls_skip);
+		if (step->kind == STEP_GAP)
+			report_gap(walk, reader, step);
+		state->traced_ns = time_among_stops(walk, reader, step);
+	} else if (step->kind == STEP_OWNER) {
+		take_owner(walk, reader, step);
+	} else if (step->kind == STEP_GAP) {
+		take_gap(walk, reader, step);
+	} else if (step->kind == STEP_SAMPLE) {
+		stacks_take_sample(walk, batch_payload(batch, step));
+	} else if (step->kind == STEP_SWITCH) {
+		take_switch(walk, batch_payload(batch, step), false);
+	} else if (!state) {
+		return;
+	} else if (step->kind == STEP_OPERATION) {
+		stacks_take_operation(walk, state, step, batch_payload(batch, step));
+	} else if (step->kind == STEP_VALUE) {
+		take_value(walk, state, step);
+	} else if (step->kind == STEP_INTERRUPT) {
+		take_flow(walk, reader, step, calls_interrupt);
+	} else {
+		/* A decoder that reads ahead can date the last range after the pause. */
+		if (state->traced_ns != UNKNOWN && step->time_ns != UNKNOWN &&
+		    !walk->decoding->decoder->source->restarts)
+			state->traced_ns = min_u64(state->traced_ns, step->time_ns);
+		calls_pause(walk, state);
+	}
+}
+
+/* Steps without time are ordered by when their chunk ended. */
+static void find_next_step(struct track_merger *merger, struct track_reader *reader)
+{
+	uint64_t time;
+
+	while (!reader->job || reader->next == reader->job->batch.count) {
+		reader->next = 0;
+		reader->job = pipeline_next(merger->pipeline, reader->track);
+		merger->walk->failed |= pipeline_has_failed(merger->pipeline);
+		if (!reader->job)
+			return;
+		merger->walk->owners_by |= reader->job->batch.by;
+		if (reader->job->batch.count > 1 &&
+		    reader->job->batch.steps[0].time_ns == UNKNOWN &&
+		    reader->job->segment.time_ns != UNKNOWN)
+			reader->order = reader->job->segment.time_ns;
+	}
+	time = reader->job->batch.steps[reader->next].time_ns;
+	if (time != UNKNOWN)
+		reader->order = time;
+}
+
+static void sift_down(struct track_merger *merger, size_t at)
+{
+	struct track_reader **heap = merger->heap;
+
+	for (size_t child; (child = 2 * at + 1) < merger->heap_size; at = child) {
+		struct track_reader *parent = heap[at];
+
+		if (child + 1 < merger->heap_size && heap[child + 1]->order < heap[child]->order)
+			child++;
+		if (parent->order <= heap[child]->order)
+			return;
+		heap[at] = heap[child];
+		heap[child] = parent;
+	}
+}
+
+static void start_readers(struct track_merger *merger)
+{
+	const struct decoding *decoding = merger->walk->decoding;
+
+	merger->readers = must_alloc(decoding->track_count, sizeof(*merger->readers));
+	merger->heap = must_alloc(decoding->track_count, sizeof(void *));
+	for (size_t i = 0; i < decoding->track_count; i++) {
+		struct track_reader *reader = &merger->readers[i];
+
+		*reader = (struct track_reader){ .track = i, .cpu = decoding->tracks[i].cpu };
+		find_next_step(merger, reader);
+		if (reader->job)
+			merger->heap[merger->heap_size++] = reader;
+		if (reader->cpu >= 0 && decoding->content == CONTENT_FLOW)
+			map_put(&merger->by_cpu, (uint32_t)reader->cpu, reader);
+	}
+	for (size_t i = merger->heap_size; i--;)
+		sift_down(merger, i);
+}
+
+/* Takes the first reader's steps for as long as nothing else is due. */
+static void take_turn(struct track_merger *merger)
+{
+	struct walk *walk = merger->walk;
+	struct track_reader *reader = merger->heap[0];
+	uint64_t until = UNKNOWN;
+
+	take_switches(merger, reader->order);
+	if (!merger->switches.ended)
+		until = merger->switches.change.time_ns - 1;
+	for (size_t i = 1; i < 3 && i < merger->heap_size; i++)
+		until = min_u64(until, merger->heap[i]->order);
+	do {
+		take_step(walk, reader, &reader->job->batch.steps[reader->next++]);
+		find_next_step(merger, reader);
+	} while (reader->job && reader->order <= until && !walk->failed);
+	if (!reader->job)
+		merger->heap[0] = merger->heap[--merger->heap_size];
+	sift_down(merger, 0);
+}
+
+static void decode_job(const void *decoding, void *state, struct segment_job *job)
+{
+	batch_begin(&job->batch, &job->segment);
+	((const struct decoding *)decoding)->decoder->decode(state, &job->segment, &job->batch);
+	batch_end(&job->batch);
+}
+
+static bool merge(struct walk *walk)
+{
+	struct pipeline_plan plan = {
+		walk->decoding, &walk->options.filter, walk->options.progress, true,
+		decode_job,     walk->decoding
+	};
+	struct track_merger merger = { .walk = walk, .pipeline = pipeline_start(&plan, walk->err) };
+
+	if (!merger.pipeline)
+		return false;
+	merger.switches = schedule_read(&walk->decoding->machine.schedule);
+	start_readers(&merger);
+	while (merger.heap_size && !walk->failed)
+		take_turn(&merger);
+	if (!walk->failed)
+		take_switches(&merger, UNKNOWN);
+	for (size_t i = 0; i < walk->thread_count; i++)
+		calls_cut(walk, walk->all[i]);
+	map_free(&merger.by_cpu, NULL);
+	free(merger.heap);
+	free(merger.readers);
+	return pipeline_end(merger.pipeline, walk->err) && !walk->failed;
+}
+
+static void free_thread_state(void *item)
+{
+	struct thread_state *state = item;
+
+	for (size_t i = 0; i < MAX_PARKED_STACKS; i++)
+		free(state->parked[i].frames);
+	free(state->stack.frames);
+	free(state);
+}
+
+bool events_walk(struct decoding *decoding, const struct walk_options *options,
+		 event_handler handle, void *context, struct walk_result *result, struct error *err)
+{
+	struct walk walk = { decoding, *options, handle, context, err, .result = result };
+	bool done;
+
+	*result = (struct walk_result){ 0 };
+	walk.points = must_alloc(1 << KNOWN_POINT_BITS, sizeof(*walk.points));
+	done = stacks_begin(&walk) && merge(&walk);
+	if (done)
+		notes_write(&walk);
+	map_free(&walk.threads, free_thread_state);
+	map_free(&walk.blamed, NULL);
+	map_free(&walk.inlined, free);
+	free(walk.scratch.frames);
+	free(walk.points);
+	free(walk.all);
+	return done;
+}
+
+void walk_result_free(struct walk_result *result)
+{
+	for (size_t i = 0; i < result->note_count; i++)
+		free(result->notes[i]);
+	free(result->notes);
+	*result = (struct walk_result){ 0 };
+}

@@ -1,0 +1,150 @@
+/* What a reader of the results must know, said once. */
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "decode/events/walk.h"
+
+enum {
+	MAX_NAMED_IMAGES = 8
+};
+
+#define NOTE(walk, ...)                                                                            \
+	(*ARRAY_ADD((walk)->result->notes, (walk)->result->note_count) = must_format(__VA_ARGS__))
+
+static void note_owners(struct walk *walk)
+{
+	if (walk->owners_by & OWNER_BY_CONTEXT)
+		NOTE(walk,
+		     "threads are told by the trace's context packets, whose IDs belong to the "
+		     "root PID namespace");
+	if (walk->owners_by & OWNER_BY_SWITCHES)
+		NOTE(walk,
+		     "threads are told by switch records%s, which are slightly off in time: trace "
+		     "next to a switch may go to the wrong thread",
+		     walk->owners_by & OWNER_BY_CONTEXT ? " where there is no context packet" : "");
+	if (walk->owners_by & OWNER_UNKNOWN)
+		NOTE(walk,
+		     "some trace has no thread: that needs context packets, or timestamps and "
+		     "switch records, or --per-thread");
+}
+
+static void note_gaps(struct walk *walk)
+{
+	static const char *const causes[GAP_REASONS] = {
+		[GAP_MISSING] = "trace was overwritten or not saved",
+		[GAP_OVERFLOW] = "the hardware or the kernel dropped trace",
+		[GAP_UNSYNCED] = "trace has no sync point before it",
+		[GAP_NO_CODE] = "the code that ran is not to be had",
+		[GAP_BAD] = "trace is damaged, or does not fit the code",
+	};
+
+	for (size_t i = 0; i < GAP_REASONS; i++) {
+		uint64_t count = walk->result->gaps[i].count, bytes = walk->result->gaps[i].bytes;
+		const char *cause = causes[i];
+
+		if (i == GAP_MISSING && !bytes)
+			cause = "trace was not saved, or was off for a snapshot, the gauge, a "
+				"pause, "
+				"a resize or between recordings";
+		if (count)
+			NOTE(walk, "%" PRIu64 " %s%s%s: %s", count, count == 1 ? "gap" : "gaps",
+			     bytes ? " of at least " : "", bytes ? format_size(bytes).text : "",
+			     cause);
+	}
+	if (walk->decoding->machine.lost_records)
+		NOTE(walk,
+		     "the kernel dropped %" PRIu64
+		     " records, so samples, names, mappings or switches "
+		     "may be missing",
+		     walk->decoding->machine.lost_records);
+}
+
+/* The kernel makes such pages as [uprobes], and no folder can supply them. */
+static bool has_file(const struct image *image)
+{
+	return image->kind == OBJECT_FILE && image->path[0] != '[';
+}
+
+/* Why nothing could be made of an image that ran, or NULL. */
+static const char *trouble_of(const struct walk *walk, const struct image *image)
+{
+	bool needed = map_get(&walk->blamed, (uintptr_t)image);
+
+	if (!image->path || (!image->nameless && !needed))
+		return NULL;
+	if (image->kind == OBJECT_MODULE || (image->kind == OBJECT_FILE && !has_file(image)))
+		return needed ? "its code was not recorded" : NULL;
+	if (image->kind == OBJECT_FILE || image->kind == OBJECT_VDSO || needed)
+		return image->trouble;
+	if (image->symbols.count || image->symbols.bad_lines)
+		return NULL;
+	if (image->kind == OBJECT_JIT_MAP)
+		return image->symbols.text ? "it names no code" : "the JIT's map was not found";
+	return image->symbols.text ? "its symbols have no addresses; copy /proc/kallsyms as root"
+				   : "its symbols were not recorded";
+}
+
+static void note_images(struct walk *walk)
+{
+	const struct images *images = &walk->decoding->machine.images;
+	size_t troubled = 0;
+	bool files = false;
+
+	for (size_t i = 0; i < images->count; i++) {
+		const char *trouble = trouble_of(walk, images->all[i]);
+		const struct symbol_table *table = &images->all[i]->symbols;
+
+		if (trouble && troubled++ < MAX_NAMED_IMAGES)
+			NOTE(walk, "%s: %s", images->all[i]->path, trouble);
+		if (table->bad_lines)
+			NOTE(walk, "%s: left out line %zu and %zu more, which do not read %s",
+			     images->all[i]->path, table->first_bad_line, table->bad_lines - 1,
+			     images->all[i]->kind == OBJECT_KERNEL ? "HEX_ADDRESS TYPE NAME"
+								   : "HEX_ADDRESS HEX_SIZE NAME");
+		files |= trouble && has_file(images->all[i]);
+	}
+	if (troubled > MAX_NAMED_IMAGES)
+		NOTE(walk, "%zu more binaries are missing", troubled - MAX_NAMED_IMAGES);
+	if (files)
+		NOTE(walk, "name a folder that has the recorded binaries with --symfs DIR");
+}
+
+static void note_samples(struct walk *walk)
+{
+	uint64_t fields = walk->event->attr.attr.sample_type;
+
+	if ((fields & PERF_SAMPLE_CALLCHAIN) && !(fields & PERF_SAMPLE_STACK_USER) &&
+	    walk->broken_stacks > walk->user_stacks / 3)
+		NOTE(walk,
+		     "%" PRIu64 "%% of the stacks have no caller, as code without frame pointers "
+		     "gives; record with --call-graph dwarf",
+		     100 * walk->broken_stacks / walk->user_stacks);
+	if (walk->other_samples)
+		NOTE(walk, "only %s is counted; --event NAME shows the other %" PRIu64 " samples",
+		     walk->event->name ? walk->event->name : "the first event",
+		     walk->other_samples);
+	if (walk->values && !walk->ranges)
+		NOTE(walk, "the trace has PTWRITE values but no instruction flow; 'auxtop export "
+			   "--format csv' lists them");
+}
+
+static void note_filter(struct walk *walk)
+{
+	bool seen = false;
+
+	for (size_t i = 0; i < walk->thread_count; i++)
+		seen |= walk->all[i]->seen;
+	if (!seen && !filter_takes_all(&walk->options.filter))
+		NOTE(walk, "nothing passes the filter; without it, 'auxtop report --json' gives "
+			   "the trace's threads and times");
+}
+
+void notes_write(struct walk *walk)
+{
+	note_owners(walk);
+	note_gaps(walk);
+	note_images(walk);
+	note_samples(walk);
+	note_filter(walk);
+}

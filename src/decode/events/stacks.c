@@ -1,0 +1,218 @@
+/* Makes events of samples and of operations. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/events/walk.h"
+#include "symbols/source_lines.h"
+
+enum {
+	MAX_SAMPLED_FRAMES = 1024,
+	MAX_INLINED = 16,
+};
+
+struct inlined_frames {
+	size_t count;
+	const struct function *functions[MAX_INLINED];
+};
+
+/* "cycles" also names "cycles:u". */
+static bool has_name(const struct snapshot_event *event, const char *name)
+{
+	return event->name && text_starts(event->name, name) &&
+	       strchr(":/", event->name[strlen(name)]);
+}
+
+bool stacks_begin(struct walk *walk)
+{
+	const struct snapshot *snapshot = walk->decoding->snapshot;
+	const char *name = walk->options.event;
+
+	walk->event = snapshot->events;
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		const struct snapshot_event *event = &snapshot->events[i];
+
+		if (name ? has_name(event, name) : !event_is_dummy(&event->attr.attr)) {
+			walk->event = event;
+			return true;
+		}
+	}
+	if (!name)
+		return true;
+	error_set_usage(walk->err, "the recording has no event '%s'", name);
+	error_set_remedy(walk->err, "name one of:");
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		if (snapshot->events[i].name)
+			text_append(walk->err->remedy, sizeof(walk->err->remedy), " %s",
+				    snapshot->events[i].name);
+	return false;
+}
+
+static void push_function(struct walk *walk, const struct function *function)
+{
+	*call_stack_push(&walk->scratch) =
+		(struct call_frame){ function, UNKNOWN, 0, ENTRY_FOUND, false };
+}
+
+static void push_inlined(struct walk *walk, const struct code_point *at)
+{
+	uint64_t key = (uint64_t)at->function->id << 32 | (uint32_t)at->image_address;
+	struct inlined_frames *inlined = map_get(&walk->inlined, key);
+
+	if (!inlined) {
+		inlined = must_alloc(1, sizeof(*inlined));
+		inlined->count = source_inlined_at(at->function->image, at->image_address,
+						   inlined->functions, MAX_INLINED);
+		map_put(&walk->inlined, key, inlined);
+	}
+	for (size_t i = inlined->count; i--;)
+		push_function(walk, inlined->functions[i]);
+}
+
+static inline void push_point(struct walk *walk, const struct code_point *at)
+{
+	push_function(walk, at->function);
+	if (walk->options.inlined)
+		push_inlined(walk, at);
+}
+
+/* Adds the innermost frame, and tells the event. */
+static void emit_stack(struct walk *walk, struct thread_state *state, struct traced_event *event,
+		       uint64_t address)
+{
+	const struct code_point *at = walk_locate(walk, state, address, event->time_ns);
+
+	push_point(walk, at);
+	walk_place(event, at);
+	event->frames = walk->scratch.frames;
+	event->depth = walk->scratch.depth;
+	event->function = event->frames[event->depth - 1].function;
+	state->seen = true;
+	walk_emit(walk, event);
+	walk->scratch.depth = 0;
+}
+
+void stacks_take_operation(struct walk *walk, struct thread_state *state, const struct step *step,
+			   const struct operation *operation)
+{
+	struct traced_event event = walk_event(TRACED_OPERATION, state, step->time_ns);
+
+	event.operation = operation;
+	event.count = 1;
+	if (walk_takes(walk, state, step->time_ns))
+		emit_stack(walk, state, &event, step->address);
+}
+
+/*
+ * Innermost first. A return address may be the first of the next function, so it is taken one
+ * back. Frame pointers that are none lead out of the code, and the chain ends there.
+ */
+static size_t read_chain(struct walk *walk, struct thread_state *state, const struct sample *sample,
+			 struct code_point *points)
+{
+	bool exact = true;
+	size_t count = 0;
+
+	for (size_t i = 0; i < sample->callchain_count && count < MAX_SAMPLED_FRAMES; i++) {
+		const struct code_point *at;
+		uint64_t address;
+
+		memcpy(&address, sample->callchain + i * sizeof(address), sizeof(address));
+		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+			if (address == (uint64_t)PERF_CONTEXT_USER && sample->registers &&
+			    sample->stack_size)
+				break;
+			exact = true;
+			continue;
+		}
+		if (!exact && (!address || is_kernel_address(address) >
+						   is_kernel_address(points[count - 1].address)))
+			break;
+		at = walk_locate(walk, state, address - !exact, sample->sample_id.time);
+		if (!exact && !at->function->image->path)
+			break;
+		points[count++] = *at;
+		exact = false;
+	}
+	return count;
+}
+
+/* Returns the new count. Imprecise call frame information may name a caller that the chain has. */
+static size_t add_leaf_caller(struct walk *walk, struct thread_state *state,
+			      const struct sample *sample, struct code_point *points, size_t count)
+{
+	const struct code_point *caller;
+	size_t next = 0;
+
+	while (next < count && is_kernel_address(points[next].address))
+		next++;
+	if (next == count || count == MAX_SAMPLED_FRAMES)
+		return count;
+	caller = unwind_leaf_caller(walk, state, sample, &points[next++]);
+	if (!caller || (next < count && points[next].address == caller->address))
+		return count;
+	memmove(points + next + 1, points + next, (count - next) * sizeof(*points));
+	points[next] = *caller;
+	return count + 1;
+}
+
+static size_t read_stack(struct walk *walk, struct thread_state *state, const struct sample *sample,
+			 struct code_point *points)
+{
+	size_t count = read_chain(walk, state, sample, points), in_user = 0;
+
+	if (!count && is_kernel_address(sample->ip))
+		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
+	if (sample->registers && sample->stack_size)
+		count += unwind_sample(walk, state, sample, points + count,
+				       MAX_SAMPLED_FRAMES - count);
+	else if (sample->registers)
+		count = add_leaf_caller(walk, state, sample, points, count);
+	if (!count)
+		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
+	while (in_user < min_u64(count, 2) &&
+	       !is_kernel_address(points[count - 1 - in_user].address))
+		in_user++;
+	walk->user_stacks += in_user > 0;
+	walk->broken_stacks += in_user == 1;
+	return count;
+}
+
+static uint64_t duration_of(const struct perf_event_attr *attr, const struct sample *sample)
+{
+	bool clock = event_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+		     event_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+
+	if (clock && (!attr->freq || (attr->sample_type & PERF_SAMPLE_PERIOD)))
+		return sample->period;
+	/* The kernel tunes the period so that samples come at this rate while the thread runs. */
+	return attr->freq && attr->sample_freq ? NS_PER_S / attr->sample_freq : UNKNOWN;
+}
+
+static void emit_sample(struct walk *walk, struct thread_state *state, const struct sample *sample)
+{
+	struct traced_event event = walk_event(TRACED_SAMPLE, state, sample->sample_id.time);
+	struct code_point points[MAX_SAMPLED_FRAMES];
+
+	for (size_t count = read_stack(walk, state, sample, points); --count;)
+		push_point(walk, &points[count]);
+	event.count = sample->period;
+	event.duration_ns = duration_of(&walk->event->attr.attr, sample);
+	emit_stack(walk, state, &event, sample->ip ? sample->ip : points[0].address);
+}
+
+void stacks_take_sample(struct walk *walk, const struct event_sample *taken)
+{
+	const struct sample_id *sample_id = &taken->sample.sample_id;
+	struct thread_state *state;
+
+	if (taken->event != walk->event) {
+		walk->other_samples++;
+		return;
+	}
+	state = walk_thread(walk, sample_id->pid, sample_id->tid, sample_id->cpu, sample_id->time);
+	state->cpu = sample_id->cpu;
+	if (walk_takes(walk, state, sample_id->time))
+		emit_sample(walk, state, &taken->sample);
+}

@@ -1,0 +1,293 @@
+/*
+ * Unwinds the registers and the copy of the stack that a sample carries. libdw reads the call
+ * frame information; its rules are applied here, so that all processes share an image's.
+ */
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/events/walk.h"
+
+enum {
+	MAX_REGISTERS = 33,
+	MAX_OPERANDS = 16,
+	/* DWARF and perf number arm64's registers alike. */
+	ARM64_LR = 30,
+	ARM64_VG = 46, /* the length of an SVE vector, in 64-bit words */
+};
+
+struct abi {
+	const char *arch;
+	size_t count;
+	unsigned sp, fp, pc;
+	bool is_arm64;
+	uint8_t perf[MAX_REGISTERS]; /* perf's number for each of DWARF's */
+};
+
+static const struct abi abis[] = {
+	{ "x86_64",
+	  17,
+	  7,
+	  6,
+	  16,
+	  false,
+	  { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 } },
+	{ "aarch64", 33, 31, 29, 32, true, { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+					     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+					     22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 } },
+};
+
+struct unwinder {
+	const struct abi *abi;
+	const struct sample *sample;
+	uint64_t stack_start;
+	uint64_t registers[MAX_REGISTERS];
+	uint64_t vector_length; /* 0 if it was not sampled */
+	uint64_t cfa;
+	bool interrupted; /* the address is one that had not run yet, not one to return to */
+};
+
+static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
+{
+	uint64_t offset = address - unwinder->stack_start;
+
+	if (offset >= unwinder->sample->stack_size || unwinder->sample->stack_size - offset < 8)
+		return false;
+	memcpy(value, unwinder->sample->stack + offset, 8);
+	return true;
+}
+
+static bool read_operand(const struct unwinder *unwinder, const Dwarf_Op *op, uint64_t *value)
+{
+	uint64_t number = op->number, offset = 0;
+
+	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
+		*value = op->atom - (unsigned)DW_OP_lit0;
+		return true;
+	}
+	if (op->atom == DW_OP_call_frame_cfa ||
+	    (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)) {
+		*value = op->atom == DW_OP_call_frame_cfa ? unwinder->cfa : op->number;
+		return true;
+	}
+	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
+		number = op->atom - (unsigned)DW_OP_breg0;
+		offset = op->number;
+	} else if (op->atom == DW_OP_bregx) {
+		offset = op->number2;
+	} else if (op->atom != DW_OP_regx) {
+		return false;
+	}
+	if (number == ARM64_VG && unwinder->vector_length) {
+		*value = unwinder->vector_length + offset;
+		return true;
+	}
+	if (number >= unwinder->abi->count)
+		return false;
+	*value = unwinder->registers[number] + offset;
+	return true;
+}
+
+static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
+{
+	if (atom == DW_OP_plus)
+		*left += right;
+	else if (atom == DW_OP_minus)
+		*left -= right;
+	else if (atom == DW_OP_mul)
+		*left *= right;
+	else if (atom == DW_OP_and)
+		*left &= right;
+	else if (atom == DW_OP_shl)
+		*left <<= right & 63;
+	else if (atom == DW_OP_ge)
+		*left = (int64_t)*left >= (int64_t)right;
+	else
+		return atom == DW_OP_drop;
+	return true;
+}
+
+/* The operations that compilers, linkers and glibc put in call frame information. */
+static bool evaluate(const struct unwinder *unwinder, const Dwarf_Op *ops, size_t count,
+		     uint64_t *result)
+{
+	uint64_t stack[MAX_OPERANDS] = { 0 };
+	size_t depth = 0;
+
+	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+		if (depth < MAX_OPERANDS && read_operand(unwinder, op, &stack[depth]))
+			depth++;
+		else if (depth && op->atom == DW_OP_plus_uconst)
+			stack[depth - 1] += op->number;
+		else if (depth > 1 && combine(op->atom, &stack[depth - 2], stack[depth - 1]))
+			depth--;
+		else if (!depth || (op->atom != DW_OP_stack_value &&
+				    (op->atom != DW_OP_deref ||
+				     !read_stack(unwinder, stack[depth - 1], &stack[depth - 1]))))
+			return false;
+	}
+	if (depth)
+		*result = stack[depth - 1];
+	return depth;
+}
+
+/* The caller's value of a register. *VALUE stays if it is the same; false if it is not known. */
+static bool restore(const struct unwinder *unwinder, Dwarf_Frame *rule, int number, uint64_t *value)
+{
+	Dwarf_Op room[3], *ops;
+	uint64_t result;
+	size_t count;
+
+	if (dwarf_frame_register(rule, number, room, &ops, &count) != 0)
+		return false;
+	if (!count)
+		return !ops;
+	if (!evaluate(unwinder, ops, count, &result))
+		return false;
+	if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
+		return read_stack(unwinder, result, value);
+	*value = result;
+	return true;
+}
+
+static bool follow_rule(struct unwinder *unwinder, Dwarf_Frame *rule)
+{
+	const struct abi *abi = unwinder->abi;
+	int link = dwarf_frame_info(rule, NULL, NULL, &unwinder->interrupted);
+	uint64_t callers[MAX_REGISTERS];
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (link < 0 || link >= (int)abi->count || dwarf_frame_cfa(rule, &ops, &count) != 0 ||
+	    !evaluate(unwinder, ops, count, &unwinder->cfa))
+		return false;
+	memcpy(callers, unwinder->registers, sizeof(callers));
+	callers[abi->sp] = unwinder->cfa;
+	for (int i = 0; i < (int)abi->count; i++)
+		if (!restore(unwinder, rule, i, &callers[i]) && i == link)
+			return false;
+	callers[abi->pc] = callers[link];
+	memcpy(unwinder->registers, callers, sizeof(callers));
+	return true;
+}
+
+/* For code without rules, such as a JIT's. */
+static bool follow_frame_pointer(struct unwinder *unwinder)
+{
+	uint64_t *registers = unwinder->registers, frame = registers[unwinder->abi->fp];
+
+	unwinder->interrupted = false;
+	registers[unwinder->abi->sp] = frame + 16;
+	return read_stack(unwinder, frame + 8, &registers[unwinder->abi->pc]) &&
+	       read_stack(unwinder, frame, &registers[unwinder->abi->fp]);
+}
+
+static Dwarf_Frame *find_rule(struct image *image, uint64_t address)
+{
+	Dwarf_Frame *rule = map_get(&image->rules, address);
+
+	if (rule)
+		return rule;
+	if (!image->frames_sought && image->kind != OBJECT_KERNEL && image_open(image))
+		image->frames = dwarf_getcfi_elf(image->file.elf);
+	image->frames_sought = true;
+	if (dwarf_cfi_addrframe(image->frames, address, &rule) != 0 &&
+	    dwarf_cfi_addrframe(dwarf_getcfi(image_dwarf(image)), address, &rule) != 0)
+		return NULL;
+	map_put(&image->rules, address, rule);
+	return rule;
+}
+
+/* NULL if the sample has no registers, or those of an ABI that is not known. */
+static const struct abi *abi_of(const struct walk *walk, const struct sample *sample)
+{
+	const char *arch = walk->decoding->snapshot->machine.arch;
+
+	if (!arch || !sample->registers || sample->registers_abi != PERF_SAMPLE_REGS_ABI_64)
+		return NULL;
+	for (const struct abi *abi = abis; abi < abis + COUNT_OF(abis); abi++)
+		if (strcmp(abi->arch, arch) == 0)
+			return abi;
+	return NULL;
+}
+
+/* NUMBER is perf's. Returns 0 if the register was not sampled. */
+static uint64_t sampled_register(const struct walk *walk, const struct sample *sample,
+				 unsigned number)
+{
+	uint64_t recorded = walk->event->attr.attr.sample_regs_user, bit = UINT64_C(1) << number;
+	size_t before = (size_t)__builtin_popcountll(recorded & (bit - 1));
+	uint64_t value = 0;
+
+	if (recorded & bit)
+		memcpy(&value, sample->registers + before * sizeof(value), sizeof(value));
+	return value;
+}
+
+/*
+ * Where a caller is; NULL if ADDRESS is in no mapped code. On arm64 a return address may be signed
+ * in all bits above the kernel's CONFIG_ARM64_VA_BITS, which no recording states. Too wide a mask
+ * leaves signature bits that point at nothing, so the widest that leads into code is the right one.
+ */
+static const struct code_point *locate_caller(struct walk *walk, struct thread_state *state,
+					      const struct abi *abi, uint64_t address,
+					      uint64_t time)
+{
+	static const unsigned widths[] = { 52, 48, 47, 42, 39, 36 };
+
+	for (size_t i = 0; i < (abi->is_arm64 ? COUNT_OF(widths) : 1); i++) {
+		uint64_t mask = abi->is_arm64 ? (UINT64_C(1) << widths[i]) - 1 : UINT64_MAX;
+		const struct code_point *at = walk_locate(walk, state, address & mask, time);
+
+		if (at->function->image->path)
+			return at;
+	}
+	return NULL;
+}
+
+size_t unwind_sample(struct walk *walk, struct thread_state *state, const struct sample *sample,
+		     struct code_point *points, size_t max)
+{
+	const struct abi *abi = abi_of(walk, sample);
+	struct unwinder unwinder = { .abi = abi, .sample = sample, .interrupted = true };
+	size_t count = 0;
+
+	if (!abi)
+		return 0;
+	for (size_t i = 0; i < abi->count; i++)
+		unwinder.registers[i] = sampled_register(walk, sample, abi->perf[i]);
+	unwinder.vector_length = abi->is_arm64 ? sampled_register(walk, sample, ARM64_VG) : 0;
+	unwinder.stack_start = unwinder.registers[abi->sp];
+	while (count < max) {
+		uint64_t pc = unwinder.registers[abi->pc] - !unwinder.interrupted;
+		uint64_t sp = unwinder.registers[abi->sp], time = sample->sample_id.time;
+		const struct code_point *at = count ? locate_caller(walk, state, abi, pc, time)
+						    : walk_locate(walk, state, pc, time);
+		Dwarf_Frame *rule;
+
+		if (!at || is_kernel_address(at->address))
+			break;
+		points[count++] = *at;
+		rule = find_rule(at->function->image, at->image_address);
+		if (!(rule ? follow_rule(&unwinder, rule) : follow_frame_pointer(&unwinder)) ||
+		    unwinder.registers[abi->sp] < sp + (count > 1 && !unwinder.interrupted))
+			break;
+	}
+	return count;
+}
+
+const struct code_point *unwind_leaf_caller(struct walk *walk, struct thread_state *state,
+					    const struct sample *sample,
+					    const struct code_point *leaf)
+{
+	const struct abi *abi = abi_of(walk, sample);
+	uint64_t link = abi && abi->is_arm64 ? sampled_register(walk, sample, ARM64_LR) : 0;
+	Dwarf_Frame *rule = link ? find_rule(leaf->function->image, leaf->image_address) : NULL;
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	/* libdw gives no operations and a null pointer for a register that has kept its value. */
+	if (!rule || dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) != 0 || count || ops)
+		return NULL;
+	return locate_caller(walk, state, abi, link - 1, sample->sample_id.time);
+}

@@ -1,0 +1,468 @@
+/*
+ * Intel PT's instruction flow. Each stretch from one PSB to the next gets a decoder of its own, so
+ * trouble in one never costs the next, and the result does not depend on where portions are cut.
+ * After code that is missing, a new decoder restarts within the stretch, at the next address.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "decode/formats/intel_pt.h"
+
+enum {
+	MAX_IMAGES = 256,
+	/* Wrong code can jump in a circle for ever without using any trace. */
+	MAX_IDLE_BLOCKS = 1 << 16,
+	/* How many packets of the index libipt may have read beyond the one that it follows. */
+	MAX_READ_AHEAD = 4,
+	/* Two statuses beside libipt's. */
+	STRETCH_ENDS = 1 << 30,
+	FILTER_LEFT,
+};
+
+/* The decoding of one stretch. Offsets count from its PSB. */
+struct flow {
+	struct pt_state *state;
+	const struct segment *segment;
+	struct batch *batch;
+	struct pt_config config; /* of the stretch and the next one's header */
+	size_t size;             /* of the stretch alone */
+	struct pt_block_decoder *decoder;
+	uint64_t tsc, time_ns;
+	const struct address_space *space;
+	const struct space_image *image;
+	struct validity validity; /* of the owner and the image */
+	uint64_t address;         /* where the last block began or ended */
+	bool branched;            /* it ended with a call or an unconditional jump */
+	bool enabled, overflowed;
+	bool at_end; /* libipt has read all packets */
+
+	/* For restarts. The first two are made when they are first needed. */
+	struct pt_index index;
+	struct bytes copy; /* of the trace, with room before it, for made-up headers to overwrite */
+	size_t restart;    /* the packet of the index at which the decoder has restarted */
+	uint64_t origin;   /* the offset of the decoder's first byte, which may be negative */
+	bool in_restart_header;
+};
+
+static void set_time(struct flow *flow, uint64_t tsc)
+{
+	if (tsc != flow->tsc)
+		flow->time_ns = pt_state_time(flow->state, flow->segment, tsc);
+	flow->tsc = tsc;
+}
+
+/* libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all ones. */
+static void read_time(struct flow *flow)
+{
+	uint32_t lost_mtc, lost_cyc;
+	uint64_t tsc;
+
+	if (pt_blk_time(flow->decoder, &tsc, &lost_mtc, &lost_cyc) >= 0 && tsc && tsc != UINT64_MAX)
+		set_time(flow, tsc);
+}
+
+static uint64_t offset_of(const struct flow *flow)
+{
+	uint64_t offset = 0;
+
+	(void)pt_blk_get_offset(flow->decoder, &offset);
+	return flow->origin + offset;
+}
+
+/* How many packets of the index libipt has read. */
+static size_t packets_read(struct flow *flow)
+{
+	if (!flow->index.packets)
+		flow->index = pt_index_build(&flow->config);
+	return pt_index_count_before(&flow->index, offset_of(flow));
+}
+
+/* The packet that has just taken the flow to ADDRESS, or NULL if a direct branch did. */
+static const struct pt_flow_packet *find_arrival(struct flow *flow, uint64_t address)
+{
+	size_t read = packets_read(flow);
+	size_t first = max_u64(flow->restart, sub_sat(read, MAX_READ_AHEAD));
+
+	while (read-- > first)
+		if (flow->index.packets[read].address == address)
+			return &flow->index.packets[read];
+	return NULL;
+}
+
+static int read_uprobes_page(struct flow *flow, uint8_t *buffer, size_t size, uint64_t address)
+{
+	struct validity ignored = ALWAYS;
+	const struct region *region = machine_region(&flow->state->decoding->machine, flow->space,
+						     address, flow->time_ns, &ignored);
+	const struct pt_flow_packet *arrival;
+
+	if (!region || !region->image->is_uprobes)
+		return -pte_nomap;
+	arrival = find_arrival(flow, address);
+	if (arrival && arrival + 1 < flow->index.packets + flow->index.count)
+		return pt_read_uprobes_page(buffer, size, address, arrival + 1);
+	return pt_read_uprobes_page(buffer, size, address, NULL);
+}
+
+/* libipt calls this for an address that is in none of the image's sections. */
+static int read_other_code(uint8_t *buffer, size_t size, const struct pt_asid *asid,
+			   uint64_t address, void *context)
+{
+	struct flow *flow = context;
+
+	(void)asid;
+	if (!is_kernel_address(address))
+		return read_uprobes_page(flow, buffer, size, address);
+	size = machine_read_kernel_code(&flow->state->decoding->machine, address, flow->time_ns,
+					buffer, size);
+	return size ? (int)size : -pte_nomap;
+}
+
+/* Only the kernel changes the thread or its mappings, so this is not asked in between. */
+static void follow_owner(struct flow *flow)
+{
+	const struct decoding *decoding = flow->state->decoding;
+	struct owner owner;
+
+	if (valid_at(&flow->validity, flow->time_ns))
+		return;
+	owner = owner_by_records(decoding, flow->segment, flow->segment->cpu, flow->time_ns);
+	flow->space = machine_address_space(&decoding->machine, owner.pid, flow->time_ns,
+					    &owner.validity);
+	flow->image = pt_state_image(flow->state, flow->space, flow->time_ns);
+	flow->validity = owner.validity;
+	validity_narrow(&flow->validity, flow->image->validity);
+	if (decoding->machine.images.has_uprobes || decoding->machine.patches.changed_count)
+		(void)pt_image_set_callback(flow->image->image, read_other_code, flow);
+	if (flow->decoder)
+		(void)pt_blk_set_image(flow->decoder, flow->image->image);
+	batch_set_owner(flow->batch, &owner);
+}
+
+static void add_step(struct flow *flow, enum step_kind kind, uint64_t address, uint64_t value)
+{
+	batch_add(flow->batch, (struct step){ flow->time_ns, address, value, 0, (uint8_t)kind, 0 });
+}
+
+/* libipt reads ahead, so the last blocks before an overflow have got the time after it. */
+static void take_overflow(struct batch *batch)
+{
+	struct step *steps = batch->steps;
+	size_t first = batch->count;
+
+	while (first && steps[first - 1].kind == STEP_RANGE &&
+	       steps[first - 1].time_ns == steps[batch->count - 1].time_ns)
+		first--;
+	for (size_t i = first; first && steps[first - 1].kind == STEP_RANGE && i < batch->count;
+	     i++)
+		steps[i].time_ns = steps[first - 1].time_ns;
+	batch_add_gap(batch, GAP_OVERFLOW, 0, UNKNOWN);
+}
+
+/* False once the flow has reached the address at which the next stretch takes over. */
+static bool take_event(struct flow *flow, const struct pt_event *event)
+{
+	if (event->has_tsc)
+		set_time(flow, event->tsc);
+	switch (event->type) {
+	case ptev_exec_mode:
+	case ptev_tsx:
+		if (flow->in_restart_header) {
+			flow->in_restart_header = false;
+			break;
+		}
+		return !event->status_update || offset_of(flow) <= flow->size;
+	case ptev_overflow:
+		take_overflow(flow->batch);
+		flow->overflowed = true;
+		if (offset_of(flow) > flow->size)
+			return false;
+		follow_owner(flow);
+		break;
+	case ptev_enabled:
+		follow_owner(flow);
+		break;
+	case ptev_async_branch:
+		add_step(flow, STEP_INTERRUPT, event->variant.async_branch.from, 0);
+		break;
+	case ptev_async_disabled:
+		add_step(flow, STEP_INTERRUPT, event->variant.async_disabled.at, 0);
+		add_step(flow, STEP_PAUSE, 0, 0);
+		break;
+	case ptev_disabled:
+		add_step(flow, STEP_PAUSE, 0, 0);
+		break;
+	case ptev_ptwrite:
+		if (!flow->address)
+			follow_owner(flow);
+		add_step(flow, STEP_VALUE, event->ip_suppressed ? 0 : event->variant.ptwrite.ip,
+			 event->variant.ptwrite.payload);
+		break;
+	default:
+		break;
+	}
+	return true;
+}
+
+/* With tracing disabled, the next stretch's header has nothing more to say about this one. */
+static bool is_finished(const struct flow *flow)
+{
+	return !flow->enabled && offset_of(flow) > flow->size;
+}
+
+static int take_events(struct flow *flow, int status)
+{
+	while (status >= 0) {
+		struct pt_event event;
+
+		flow->enabled = !(status & pts_ip_suppressed);
+		flow->at_end = status & pts_eos;
+		if (!(status & pts_event_pending))
+			return is_finished(flow) ? STRETCH_ENDS : status;
+		status = pt_blk_event(flow->decoder, &event, sizeof(event));
+		if (status < 0)
+			break;
+		if (!take_event(flow, &event))
+			return STRETCH_ENDS;
+	}
+	/* With erratum BDM70, that header has a FUP that only the TIP.PGE after it explains. */
+	return status != -pte_eos && is_finished(flow) ? STRETCH_ENDS : status;
+}
+
+/* SKL014: libipt runs past the branch to ADDRESS, as the TIP.PGD that it has read does not say. */
+static bool has_left_filter(struct flow *flow, uint64_t address)
+{
+	size_t read;
+
+	if (!flow->branched || !flow->image->filter.count ||
+	    !pt_filter_excludes(&flow->image->filter, address))
+		return false;
+	read = packets_read(flow);
+	/* The next stretch's header may follow the TIP.PGD. */
+	read = min_u64(read, pt_index_count_before(&flow->index, flow->size));
+	if (!read || flow->index.packets[read - 1].type != ppt_tip_pgd)
+		return false;
+	return !flow->index.packets[read - 1].address;
+}
+
+static int take_block(struct flow *flow)
+{
+	struct pt_block block = { 0 };
+	int status = pt_blk_next(flow->decoder, &block, sizeof(block));
+	enum branch branch = block.iclass == ptic_call     ? BRANCH_CALL
+			     : block.iclass == ptic_return ? BRANCH_RETURN
+							   : BRANCH_OTHER;
+
+	if (has_left_filter(flow, block.ip))
+		return FILTER_LEFT;
+	flow->branched = block.iclass == ptic_call || block.iclass == ptic_jump;
+	flow->address = block.ninsn ? block.end_ip : block.ip;
+	if (!block.ninsn)
+		return status;
+	read_time(flow);
+	batch_add(flow->batch, (struct step){ flow->time_ns, block.ip, block.end_ip, block.ninsn,
+					      STEP_RANGE, (uint8_t)branch });
+	if (is_kernel_address(block.ip))
+		follow_owner(flow);
+	return status;
+}
+
+static int take_blocks(struct flow *flow, int status)
+{
+	uint64_t checked = UNKNOWN;
+
+	for (size_t count = 1; (status = take_events(flow, status)) >= 0 && status != STRETCH_ENDS;
+	     count++) {
+		status = take_block(flow);
+		if (status == FILTER_LEFT)
+			break;
+		if (count % MAX_IDLE_BLOCKS)
+			continue;
+		if (checked == offset_of(flow))
+			return -pte_bad_insn;
+		checked = offset_of(flow);
+	}
+	return status;
+}
+
+/* Finds the stretch's first packet of type WANTED. One of type LAST ends the search. */
+static bool find_packet(const struct flow *flow, enum pt_packet_type wanted,
+			enum pt_packet_type last, struct pt_packet *packet)
+{
+	struct pt_config config = flow->config;
+	struct pt_packet_decoder *decoder;
+	int status;
+
+	config.end = config.begin + flow->size;
+	decoder = pt_pkt_alloc_decoder(&config);
+	(void)pt_pkt_sync_set(decoder, 0);
+	do
+		status = pt_pkt_next(decoder, packet, sizeof(*packet));
+	while (status >= 0 && packet->type != wanted && packet->type != last);
+	pt_pkt_free_decoder(decoder);
+	return status >= 0 && packet->type == wanted;
+}
+
+/* Decodes CONFIG's bytes, whose first PSB+ has the flow's time, until they end or fail. */
+static int run_decoder(struct flow *flow, struct pt_config config)
+{
+	pt_blk_free_decoder(flow->decoder);
+	flow->decoder = NULL;
+	follow_owner(flow);
+	flow->decoder = pt_blk_alloc_decoder(&config);
+	flow->address = 0;
+	flow->branched = false;
+	flow->enabled = true;
+	flow->at_end = false;
+	(void)pt_blk_set_image(flow->decoder, flow->image->image);
+	return take_blocks(flow, pt_blk_sync_set(flow->decoder, 0));
+}
+
+static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packet)
+{
+	struct pt_config config = flow->config;
+	uint8_t header[PT_MAX_RESTART_HEADER];
+	size_t header_size = pt_write_restart_header(packet, header);
+
+	if (!flow->copy.size) {
+		bytes_extend(&flow->copy, sizeof(header));
+		bytes_add(&flow->copy, config.begin, (size_t)(config.end - config.begin));
+	}
+	config.begin = flow->copy.data + sizeof(header) + packet->end - header_size;
+	config.end = flow->copy.data + flow->copy.size;
+	memcpy(config.begin, header, header_size);
+	flow->restart = (size_t)(packet - flow->index.packets);
+	flow->origin = packet->end - header_size;
+	flow->in_restart_header = true;
+	if (packet->clock.tsc > (flow->tsc == UNKNOWN ? 0 : flow->tsc))
+		set_time(flow, packet->clock.tsc);
+	return run_decoder(flow, config);
+}
+
+/* Code that is missing makes one gap, however many indirect branches it has. */
+static void add_missing_code(struct flow *flow, uint64_t bytes)
+{
+	struct step *last = &flow->batch->steps[flow->batch->count - 1];
+
+	if (last->kind == STEP_GAP && last->detail == GAP_NO_CODE)
+		last->value += bytes;
+	else
+		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address, bytes, 0,
+						      STEP_GAP, GAP_NO_CODE });
+}
+
+/*
+ * Passes over the packets up to the next one that says where the flow goes on, and returns that, or
+ * NULL if the stretch has none. ARRIVAL, unless NULL, is the last packet to keep.
+ */
+static const struct pt_flow_packet *skip_to_address(struct flow *flow,
+						    const struct pt_flow_packet *arrival,
+						    bool is_gap)
+{
+	size_t first = arrival ? (size_t)(arrival - flow->index.packets) + 1 : packets_read(flow);
+	uint64_t from = arrival ? arrival->end : offset_of(flow);
+	const struct pt_flow_packet *next;
+	bool overflowed;
+
+	if (flow->copy.size)
+		first = max_u64(first, flow->restart + 1);
+	next = pt_index_find_restart(&flow->index, first, flow->size, &overflowed);
+	if (is_gap)
+		add_missing_code(flow, sub_sat(next ? next->end : flow->size, from));
+	else
+		add_step(flow, STEP_PAUSE, 0, 0);
+	if (overflowed)
+		batch_add_gap(flow->batch, GAP_OVERFLOW, 0, UNKNOWN);
+	flow->overflowed |= overflowed;
+	return next;
+}
+
+/* Where to restart after a decoder has stopped with STATUS, or NULL. */
+static const struct pt_flow_packet *take_status(struct flow *flow, int status)
+{
+	if (status == FILTER_LEFT)
+		return skip_to_address(flow, NULL, false);
+	if (status == -pte_nomap)
+		return skip_to_address(flow, find_arrival(flow, flow->address), true);
+	/* The call that this compressed return belongs to was made before the restart. */
+	if (status == -pte_retstack_empty && flow->copy.size)
+		return skip_to_address(flow, NULL, true);
+	/* This is how libipt 2.1 fails at the first branch after the end of the trace. */
+	if (status == -pte_bad_query && flow->at_end)
+		return NULL;
+	if (status < 0 && status != -pte_eos)
+		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address,
+						      sub_sat(flow->size, offset_of(flow)), 0,
+						      STEP_GAP, GAP_BAD });
+	return NULL;
+}
+
+/* The stretch runs from FROM to TO, and the next one's header on to END. */
+static void decode_stretch(struct flow flow, size_t from, size_t to, size_t end)
+{
+	const struct pt_flow_packet *restart;
+	struct pt_packet packet;
+	int status;
+
+	if (flow.state->images.count > MAX_IMAGES)
+		pt_state_drop_images(flow.state);
+	flow.config = pt_state_config(flow.state, flow.segment, from, end);
+	flow.size = to - from;
+	/* libipt 2.1 has no time yet when it has just read a PSB+, and the owner depends on it. */
+	if (find_packet(&flow, ppt_tsc, ppt_psbend, &packet))
+		set_time(&flow, packet.payload.tsc.tsc);
+	for (status = run_decoder(&flow, flow.config); (restart = take_status(&flow, status));)
+		status = restart_decoder(&flow, restart);
+	/* With no branch between two headers, libipt has read on before it gets to an overflow. */
+	if (status == STRETCH_ENDS && !flow.overflowed && !flow.address &&
+	    find_packet(&flow, ppt_ovf, ppt_invalid, &packet))
+		take_overflow(flow.batch);
+	pt_blk_free_decoder(flow.decoder);
+	free(flow.index.packets);
+	bytes_free(&flow.copy);
+}
+
+/* Finds the next PSB, and the end of the status packets after it. */
+static bool next_header(struct pt_packet_decoder *decoder, uint64_t *start, uint64_t *end)
+{
+	struct pt_packet packet;
+
+	if (pt_pkt_sync_forward(decoder) < 0 || pt_pkt_get_offset(decoder, start) < 0 ||
+	    pt_pkt_next(decoder, &packet, sizeof(packet)) < 0)
+		return false;
+	*end = *start + packet.size;
+	while (pt_pkt_next(decoder, &packet, sizeof(packet)) > 0) {
+		if (packet.type == ppt_psb) {
+			(void)pt_pkt_sync_set(decoder, *start);
+			(void)pt_pkt_next(decoder, &packet, sizeof(packet));
+			break;
+		}
+		*end += packet.size;
+		if (packet.type == ppt_psbend || packet.type == ppt_ovf)
+			break;
+	}
+	return true;
+}
+
+void intel_pt_decode_flow(void *state, const struct segment *segment, struct batch *batch)
+{
+	struct pt_config config =
+		pt_state_config(state, segment, 0, segment->size + segment->beyond);
+	struct pt_packet_decoder *headers = pt_pkt_alloc_decoder(&config);
+	struct flow flow = {
+		state, segment, batch, .tsc = UNKNOWN, .time_ns = UNKNOWN, .validity = NEVER
+	};
+	uint64_t from, to, end;
+
+	if (!next_header(headers, &from, &end) || from > segment->size)
+		from = segment->size;
+	if (from)
+		batch_add_gap(batch, GAP_UNSYNCED, 0, from);
+	for (; from < segment->size; from = to) {
+		if (!next_header(headers, &to, &end) || to > segment->size)
+			to = end = segment->size;
+		decode_stretch(flow, from, to, end);
+	}
+	pt_pkt_free_decoder(headers);
+}

@@ -1,0 +1,103 @@
+/* Gives libipt the code of each process. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/formats/intel_pt.h"
+
+/* Address space that libipt may keep mapped, with its caches. Little of it is ever touched. */
+#define SECTION_CACHE_BYTES (8 * GIB)
+
+static void free_image(void *image)
+{
+	pt_image_free(((struct space_image *)image)->image);
+	free(image);
+}
+
+void pt_state_drop_images(struct pt_state *state)
+{
+	map_free(&state->images, free_image);
+	pt_iscache_free(state->sections);
+	state->sections = NULL;
+}
+
+static void add_section(struct space_image *into, const struct image *image,
+			struct elf_segment elf_segment)
+{
+	char path[32];
+	int section;
+
+	text_format(path, sizeof(path), "/proc/self/fd/%d", image->file.fd);
+	section = pt_iscache_add_file(into->sections, path, elf_segment.offset, elf_segment.size,
+				      elf_segment.address);
+	if (section > 0)
+		(void)pt_image_add_cached(into->image, into->sections, section, NULL);
+}
+
+static void add_region(void *into, const struct region *region)
+{
+	if (image_open(region->image))
+		add_section(into, region->image,
+			    (struct elf_segment){
+				    region->start,
+				    region->image->kind == OBJECT_FILE ? region->offset : 0,
+				    region->end - region->start });
+}
+
+/* Leaves out the code that changes. libipt then asks the decoder's callback, which knows the time.
+ */
+static void add_kernel_segment(struct space_image *into, const struct machine_state *machine,
+			       struct elf_segment elf_segment)
+{
+	const struct patches *patches = &machine->patches;
+	uint64_t start = elf_segment.address, end = start + elf_segment.size;
+
+	for (size_t i = 0; i <= patches->changed_count && start < end; i++) {
+		struct address_range hole = i < patches->changed_count
+						    ? patches->changed[i]
+						    : (struct address_range){ end, end };
+
+		if (hole.start > start)
+			add_section(into, machine->images.kernel,
+				    (struct elf_segment){ start,
+							  elf_segment.offset +
+								  (start - elf_segment.address),
+							  min_u64(hole.start, end) - start });
+		start = max_u64(start, hole.end);
+	}
+}
+
+static void fill_image(struct space_image *into, const struct machine_state *machine,
+		       const struct address_space *space, uint64_t time)
+{
+	struct image *kernel = machine->images.kernel;
+
+	pt_image_free(into->image);
+	into->image = pt_image_alloc(NULL);
+	into->validity = ALWAYS;
+	for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
+		add_kernel_segment(into, machine, kernel->segments.all[i]);
+	if (space)
+		machine_visit_regions(space, time, &into->validity, add_region, into);
+}
+
+const struct space_image *pt_state_image(struct pt_state *state, const struct address_space *space,
+					 uint64_t time)
+{
+	struct space_image *found = map_get(&state->images, (uintptr_t)space);
+
+	if (!state->sections) {
+		state->sections = pt_iscache_alloc(NULL);
+		(void)pt_iscache_set_limit(state->sections, SECTION_CACHE_BYTES);
+	}
+	if (!found) {
+		found = must_alloc(1, sizeof(*found));
+		found->sections = state->sections;
+		map_put(&state->images, (uintptr_t)space, found);
+	}
+	if (!found->image || !valid_at(&found->validity, time)) {
+		fill_image(found, &state->decoding->machine, space, time);
+		found->filter = pt_filters_resolve(&state->filters, space, time);
+	}
+	return found;
+}

@@ -1,0 +1,61 @@
+/*
+ * An index of the packets that steer the flow in one segment of Intel PT, from a PSB to the next.
+ * libipt before 2.2 can only start at a PSB. With the index, it can start at any packet that has
+ * an address, behind a PSB+ that is made up from the state at that packet.
+ */
+#ifndef DECODE_FORMATS_INTEL_PT_INDEX_H
+#define DECODE_FORMATS_INTEL_PT_INDEX_H
+
+#include <intel-pt.h>
+#include <stdbool.h>
+
+enum {
+	PT_MAX_RESTART_HEADER = 64 /* bytes */
+};
+
+/* What the timing packets have said so far. */
+struct pt_clock {
+	uint64_t tsc;    /* at the last TSC or MTC packet; 0 if there was none */
+	uint64_t cycles; /* in the CYC packets since then */
+	uint32_t ctc;
+	uint16_t fast_counter;
+	uint8_t core_ratio;
+	bool has_tma, has_mtc;
+};
+
+/* A TNT, TIP, TIP.PGE, TIP.PGD, FUP or OVF packet. */
+struct pt_flow_packet {
+	enum pt_packet_type type;
+	struct pt_packet_mode_exec mode;
+	size_t offset, end;
+	uint64_t address; /* 0 if it has none */
+	struct pt_clock clock;
+};
+
+struct pt_index {
+	struct pt_flow_packet *packets;
+	size_t count;
+};
+
+/* CONFIG's bytes start with a PSB. The index ends at the first damaged packet. Free PACKETS. */
+struct pt_index pt_index_build(const struct pt_config *config);
+
+/* How many of the packets start before OFFSET. */
+size_t pt_index_count_before(const struct pt_index *index, uint64_t offset);
+
+/*
+ * The next packet that says where the flow goes on, from packet FIRST up to the offset END, or
+ * NULL. *OVERFLOWED says whether an OVF packet comes before it.
+ */
+const struct pt_flow_packet *pt_index_find_restart(const struct pt_index *index, size_t first,
+						   size_t end, bool *overflowed);
+
+/* Writes a PSB+ that puts the flow at PACKET's address and time, and returns its size. */
+size_t pt_write_restart_header(const struct pt_flow_packet *packet,
+			       uint8_t header[PT_MAX_RESTART_HEADER]);
+
+/* Expands a compressed address. *LAST is the previous one, and becomes this one. 0 if suppressed.
+ */
+uint64_t pt_expand_address(const struct pt_packet_ip *ip, uint64_t *last);
+
+#endif

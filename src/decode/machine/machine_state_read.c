@@ -1,0 +1,317 @@
+/* Builds the world from a snapshot's records. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/machine/kernel_changes.h"
+#include "decode/machine/machine_state.h"
+
+enum {
+	MAX_ANCESTORS = 64
+};
+
+static struct address_space *add_space(struct machine_state *machine, int32_t pid, uint64_t time)
+{
+	struct address_space *space = must_alloc(1, sizeof(*space));
+
+	space->pid = pid;
+	space->since_ns = time;
+	space->earlier = map_put(&machine->spaces, (uint32_t)pid, space);
+	return space;
+}
+
+static struct thread_record *add_thread(struct machine_state *machine, int32_t pid, int32_t tid,
+					uint64_t time)
+{
+	struct thread_record *thread = must_alloc(1, sizeof(*thread));
+
+	*thread = (struct thread_record){ .pid = pid, .tid = tid, .since_ns = time };
+	thread->earlier = map_put(&machine->threads, (uint32_t)tid, thread);
+	return thread;
+}
+
+static struct thread_record *thread_of(struct machine_state *machine, int32_t pid, int32_t tid)
+{
+	struct thread_record *thread = map_get(&machine->threads, (uint32_t)tid);
+
+	return thread ? thread : add_thread(machine, pid, tid, 0);
+}
+
+static struct image *kernel_image(struct machine_state *machine,
+				  const struct mapping_record *mapping)
+{
+	struct images *images = &machine->images;
+	const char *kernel = images->kernel->path;
+
+	if (!text_starts(mapping->path, kernel))
+		return images_get(images, OBJECT_MODULE, mapping->path, 0, &(struct build_id){ 0 });
+	text_copy(images->anchor_name, sizeof(images->anchor_name), mapping->path + strlen(kernel));
+	images->kernel_anchor = mapping->offset;
+	return images->kernel;
+}
+
+static struct image *user_image(struct machine_state *machine, const struct mapping_record *mapping)
+{
+	static const char *const anonymous[] = { "//anon", "[anon:",  "/memfd:",       "/dev/zero",
+						 "[heap]", "[stack]", "/anon_hugepage" };
+	struct build_id id = { .size = mapping->build_id_size };
+	char name[32];
+
+	for (size_t i = 0; i < COUNT_OF(anonymous); i++) {
+		if (!text_starts(mapping->path, anonymous[i]))
+			continue;
+		text_format(name, sizeof(name), "/tmp/perf-%d.map", mapping->pid);
+		return images_get(&machine->images, OBJECT_JIT_MAP, name, 0,
+				  &(struct build_id){ 0 });
+	}
+	if (id.size)
+		memcpy(id.bytes, mapping->build_id, id.size);
+	return images_get(&machine->images,
+			  strcmp(mapping->path, "[vdso]") ? OBJECT_FILE : OBJECT_VDSO,
+			  mapping->path, mapping->inode, &id);
+}
+
+static void take_mapping(struct machine_state *machine, const struct record *record, uint64_t time)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct mapping_record mapping;
+	struct address_space *space = &machine->kernel;
+
+	if (!record_read_mapping(record, &mapping) || !(mapping.prot & PROT_EXEC) ||
+	    mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+	if (mode != PERF_RECORD_MISC_KERNEL &&
+	    !(space = map_get(&machine->spaces, (uint32_t)mapping.pid)))
+		space = add_space(machine, mapping.pid, 0);
+	*ARRAY_ADD(space->regions, space->region_count) = (struct region){
+		.start = mapping.start,
+		.end = mapping.start + min_u64(mapping.size, UNKNOWN - mapping.start),
+		.offset = mapping.offset,
+		.since_ns = time,
+		.image = space == &machine->kernel ? kernel_image(machine, &mapping)
+						   : user_image(machine, &mapping),
+	};
+}
+
+static void take_name(struct machine_state *machine, const struct record *record, uint64_t time)
+{
+	struct comm_record comm;
+	struct thread_record *thread;
+
+	if (!record_read_comm(record, &comm))
+		return;
+	thread = thread_of(machine, comm.pid, comm.tid);
+	free(thread->name);
+	thread->name = must_strdup(comm.name);
+	if (comm.exec && time)
+		add_space(machine, comm.pid, time);
+}
+
+static size_t count_ancestors(const struct address_space *space)
+{
+	size_t count = 0;
+
+	while (space && (space = space->parent))
+		count++;
+	return count;
+}
+
+/* perf makes up a fork, at time 0, for each task that it finds running. That shares no memory. */
+static void take_fork(struct machine_state *machine, const struct record *record, uint64_t time)
+{
+	const struct thread_record *parent;
+	struct thread_record *thread;
+	struct task_record fork;
+	struct address_space *from;
+
+	if (!record_read_task(record, &fork))
+		return;
+	parent = map_get(&machine->threads, (uint32_t)fork.parent_tid);
+	thread = time ? add_thread(machine, fork.pid, fork.tid, time)
+		      : thread_of(machine, fork.pid, fork.tid);
+	if (!thread->name && parent && parent->name)
+		thread->name = must_strdup(parent->name);
+	if (fork.pid == fork.parent_pid || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
+		return;
+	from = map_get(&machine->spaces, (uint32_t)fork.parent_pid);
+	if (time || !map_get(&machine->spaces, (uint32_t)fork.pid))
+		add_space(machine, fork.pid, time)->parent =
+			count_ancestors(from) < MAX_ANCESTORS ? from : from->parent;
+}
+
+bool machine_read_switch(const struct machine_state *machine, const struct record *record,
+			 struct context_switch *change)
+{
+	struct sample_id sample_id;
+
+	if (record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE)
+		return false;
+	sample_id = event_finder_sample_id(&machine->events, record);
+	*change = (struct context_switch){ sample_id.time,
+					   { sample_id.pid, sample_id.tid, sample_id.cpu },
+					   SWITCH_IN };
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		change->kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED
+										  : SWITCH_OUT;
+	return true;
+}
+
+/* The record's body names the thread that runs from now on. */
+static void take_hint(struct machine_state *machine, const struct record *record)
+{
+	struct sample_id sample_id = event_finder_sample_id(&machine->events, record);
+	struct cursor body = record_body(record);
+	struct context_switch hint = { sample_id.time, { .cpu = sample_id.cpu }, SWITCH_HINT };
+
+	hint.task.pid = (int32_t)cursor_u32(&body);
+	hint.task.tid = (int32_t)cursor_u32(&body);
+	if (!body.failed)
+		schedule_add(&machine->schedule, &hint);
+}
+
+static void take_trace_id(struct machine_state *machine, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	uintptr_t id = cursor_u64(&body);
+
+	if (id)
+		map_put(&machine->trace_ids,
+			(uint32_t)event_finder_sample_id(&machine->events, record).cpu, (void *)id);
+}
+
+static void take_stop(struct machine_state *machine, const struct chunk *chunk,
+		      const struct record *record)
+{
+	struct stop_record stop;
+	struct sample_id sample_id;
+
+	if (!record_read_stop(record, &stop))
+		return;
+	sample_id = event_finder_sample_id(&machine->events, record);
+	stops_add(&machine->stops,
+		  &(struct trace_stop){ stop.from_ns, sample_id.time, sample_id.cpu, sample_id.tid,
+					chunk->idx, chunk->generation, stop.stream_offset });
+}
+
+/* Threads and mappings make sense only in order, so their records go to SCENE first. */
+static void take_record(struct machine_state *machine, struct bytes *scene,
+			const struct record *record)
+{
+	struct context_switch change;
+
+	if (machine_read_switch(machine, record, &change)) {
+		schedule_add(&machine->schedule, &change);
+		machine->cpu_wide |= record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+		if (record->type == PERF_RECORD_SWITCH_CPU_WIDE && switch_is_out(&change))
+			take_hint(machine, record);
+	} else if (record->type == PERF_RECORD_ITRACE_START) {
+		take_hint(machine, record);
+	} else if (record->type == RECORD_HW_ID) {
+		take_trace_id(machine, record);
+	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
+		   record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+		   record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_KSYMBOL) {
+		bytes_add(scene, record->bytes, record->size);
+	}
+	machine->lost_records += record_lost_count(record);
+}
+
+static bool take_chunk(struct machine_state *machine, struct bytes *scene,
+		       const struct chunk *chunk, struct error *err)
+{
+	struct record_reader reader = { .from = &chunk->bytes };
+	struct record record;
+
+	while (record_reader_next(&reader, &record, err))
+		if (record.type == PERF_RECORD_UNTHROTTLE)
+			take_stop(machine, chunk, &record);
+		else
+			take_record(machine, scene, &record);
+	return record_reader_end(&reader);
+}
+
+static void set_scene(struct machine_state *machine, struct bytes *scene)
+{
+	struct record record;
+
+	records_sort(scene, &machine->events);
+	FOR_EACH_RECORD (record, scene) {
+		uint64_t time = event_finder_sample_id(&machine->events, &record).time;
+
+		if (record.type == PERF_RECORD_COMM)
+			take_name(machine, &record, time);
+		else if (record.type == PERF_RECORD_FORK)
+			take_fork(machine, &record, time);
+		else if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2)
+			take_mapping(machine, &record, time);
+	}
+	kernel_changes_read(machine, scene);
+}
+
+/* A thread that only its switches name still belongs to a process. */
+static void add_tasks(struct machine_state *machine)
+{
+	for (size_t i = 0; i < machine->schedule.task_count; i++) {
+		const struct cpu_task *task = &machine->schedule.tasks[i];
+
+		if (task->pid >= 0 && task->tid >= 0)
+			thread_of(machine, task->pid, task->tid);
+	}
+}
+
+bool machine_state_read(struct machine_state *machine, const struct snapshot *snapshot,
+			const char *symfs, bool samples, struct error *err)
+{
+	struct bytes scene = { 0 };
+	bool good;
+
+	*machine = (struct machine_state){ .events = event_finder_of(snapshot) };
+	images_init(&machine->images, snapshot, symfs);
+	/* Code that no record maps, such as BPF programs, is in kallsyms all the same. */
+	*ARRAY_ADD(machine->kernel.regions, machine->kernel.region_count) =
+		(struct region){ UINT64_C(1) << 63, UNKNOWN, .image = machine->images.kernel };
+	good = take_chunk(machine, &scene, &(struct chunk){ .bytes = snapshot->state }, err);
+	for (size_t i = 0; good && i < snapshot->chunk_count; i++)
+		if (snapshot->chunks[i].kind == CHUNK_SIDEBAND ||
+		    (samples && snapshot->chunks[i].kind == CHUNK_SAMPLES))
+			good = take_chunk(machine, &scene, &snapshot->chunks[i], err);
+	set_scene(machine, &scene);
+	bytes_free(&scene);
+	schedule_finish(&machine->schedule);
+	stops_finish(&machine->stops, &machine->schedule);
+	add_tasks(machine);
+	return good;
+}
+
+static void free_spaces(void *newest)
+{
+	for (struct address_space *space = newest, *earlier; space; space = earlier) {
+		earlier = space->earlier;
+		free(space->regions);
+		free(space);
+	}
+}
+
+static void free_threads(void *newest)
+{
+	for (struct thread_record *thread = newest, *earlier; thread; thread = earlier) {
+		earlier = thread->earlier;
+		free(thread->name);
+		free(thread);
+	}
+}
+
+void machine_state_free(struct machine_state *machine)
+{
+	map_free(&machine->spaces, free_spaces);
+	map_free(&machine->threads, free_threads);
+	map_free(&machine->trace_ids, NULL);
+	free(machine->kernel.regions);
+	patches_free(&machine->patches);
+	schedule_free(&machine->schedule);
+	stops_free(&machine->stops);
+	event_finder_free(&machine->events);
+	images_free(&machine->images);
+}

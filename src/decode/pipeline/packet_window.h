@@ -1,0 +1,58 @@
+/* The packets around one place in a track, so that any length of trace can be paged through. */
+#ifndef DECODE_PIPELINE_PACKET_WINDOW_H
+#define DECODE_PIPELINE_PACKET_WINDOW_H
+
+#include "base/bytes.h"
+#include "decode/pipeline/packets.h"
+
+enum {
+	KEPT_PACKET_BYTES = 16
+};
+
+enum packet_goal {
+	GOAL_OFFSET, /* the packet that has that byte, or else the nearest */
+	GOAL_SYNC,
+	GOAL_TROUBLE,
+	GOAL_TEXT, /* in the name or the detail, in any case */
+};
+
+struct packet_request {
+	size_t track;
+	uint64_t offset; /* a search starts beside it */
+	enum packet_goal goal;
+	bool backward;
+	char text[128];
+};
+
+struct packet_row {
+	const char *name;
+	uint64_t offset;
+	uint64_t time_ns;
+	size_t size;
+	size_t detail; /* its place in the window's details */
+	enum packet_role role;
+	uint8_t bytes[KEPT_PACKET_BYTES];
+};
+
+struct packet_window {
+	struct packet_request request;
+	struct packet_row *rows;
+	size_t count;
+	size_t goal; /* the row that was asked for */
+	bool at_start, at_end;
+	struct bytes details;
+};
+
+/* Fails if the track cannot be read, if cancelled, and with ENOENT if a search finds nothing. */
+struct packet_window *packet_window_read(const struct decoding *decoding,
+					 const struct packet_request *request,
+					 struct progress *progress, struct error *err);
+void packet_window_free(struct packet_window *window);
+
+static inline const char *packet_row_detail(const struct packet_window *window,
+					    const struct packet_row *row)
+{
+	return (const char *)window->details.data + row->detail;
+}
+
+#endif

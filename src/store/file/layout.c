@@ -1,0 +1,149 @@
+#include "store/file/layout.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/perfdata/bounds.h"
+
+static void code_place(struct codec *codec, struct file_range *place)
+{
+	code_u64(codec, &place->offset);
+	code_u64(codec, &place->size);
+}
+
+static void code_machine(struct codec *codec, struct machine *machine)
+{
+	size_t group = code_group_begin(codec);
+
+	code_text(codec, &machine->arch);
+	code_text(codec, &machine->hostname);
+	code_text(codec, &machine->release);
+	code_text(codec, &machine->cpuid);
+	code_u32(codec, &machine->cpus_available);
+	code_u32(codec, &machine->cpus_online);
+	CODE_LIST(codec, machine->pmus, machine->pmu_count, MAX_PMUS);
+	for (size_t i = 0; i < machine->pmu_count; i++) {
+		code_u32(codec, &machine->pmus[i].type);
+		code_text(codec, &machine->pmus[i].name);
+	}
+	code_group_end(codec, group);
+}
+
+static void code_conversion(struct codec *codec, struct time_conversion *conversion)
+{
+	code_u64(codec, &conversion->shift);
+	code_u64(codec, &conversion->mult);
+	code_u64(codec, &conversion->zero);
+	code_u64(codec, &conversion->cycles);
+	code_u64(codec, &conversion->mask);
+	code_bool(codec, &conversion->has_zero);
+	code_bool(codec, &conversion->is_short);
+	codec->in.failed |= conversion->shift >= 64;
+}
+
+static void code_event(struct codec *codec, struct snapshot_event *event)
+{
+	size_t group = code_group_begin(codec);
+	size_t words = COUNT_OF(event->attr.words);
+
+	while (words && !event->attr.words[words - 1])
+		words--;
+	code_text(codec, &event->name);
+	code_blob(codec, &event->attr, 8 * words, sizeof(event->attr));
+	CODE_LIST(codec, event->ids, event->id_count, MAX_EVENT_IDS);
+	for (size_t i = 0; i < event->id_count; i++) {
+		code_u64(codec, &event->ids[i].id);
+		code_u32(codec, &event->ids[i].index);
+		code_i32(codec, &event->ids[i].cpu);
+		code_i32(codec, &event->ids[i].tid);
+	}
+	code_group_end(codec, group);
+}
+
+static void code_chunk(struct codec *codec, struct chunk *chunk, struct file_range *place)
+{
+	size_t group = code_group_begin(codec);
+
+	code_choice(codec, &chunk->kind, CHUNK_SIDEBAND);
+	code_u32(codec, &chunk->buffer);
+	code_u32(codec, &chunk->generation);
+	code_u32(codec, &chunk->idx);
+	code_u64(codec, &chunk->stream_offset);
+	code_u64(codec, &chunk->repeated);
+	code_bool(codec, &chunk->restart);
+	code_u32(codec, &chunk->aux_flags);
+	code_i32(codec, &chunk->cpu);
+	code_i32(codec, &chunk->tid);
+	code_u64(codec, &chunk->reference);
+	code_u64(codec, &chunk->time_ns);
+	code_place(codec, place);
+	code_group_end(codec, group);
+}
+
+static void code_object(struct codec *codec, struct snapshot_object *object, char **key)
+{
+	size_t group = code_group_begin(codec);
+	struct build_id *id = &object->build_id;
+	size_t id_size;
+
+	code_choice(codec, &object->kind, OBJECT_MODULE);
+	code_text(codec, &object->path);
+	id_size = code_blob(codec, id->bytes, id->size, sizeof(id->bytes));
+	if (!codec->out)
+		id->size = (uint8_t)id_size;
+	code_u64(codec, &object->device);
+	code_u64(codec, &object->inode);
+	code_u64(codec, &object->uses);
+	code_text(codec, key);
+	codec->in.failed |= !object->path;
+	code_group_end(codec, group);
+}
+
+static void code_setting(struct codec *codec, struct snapshot *snapshot,
+			 struct file_ranges *file_ranges)
+{
+	size_t group = code_group_begin(codec);
+
+	code_u64(codec, &file_ranges->size);
+	code_place(codec, &file_ranges->state);
+	code_place(codec, &file_ranges->tracing_data);
+	code_conversion(codec, &snapshot->conversion);
+	code_u32(codec, &snapshot->trace_format);
+	CODE_LIST(codec, snapshot->trace_info, snapshot->trace_info_count, MAX_INFO_WORDS);
+	for (size_t i = 0; i < snapshot->trace_info_count; i++)
+		code_u64(codec, &snapshot->trace_info[i]);
+	code_group_end(codec, group);
+}
+
+void layout_code(struct codec *codec, struct layout *layout)
+{
+	struct snapshot *snapshot = layout->snapshot;
+
+	code_setting(codec, snapshot, &layout->file_ranges);
+	code_machine(codec, &snapshot->machine);
+	CODE_LIST(codec, snapshot->events, snapshot->event_count, MAX_EVENTS);
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		code_event(codec, &snapshot->events[i]);
+
+	CODE_LIST(codec, snapshot->chunks, snapshot->chunk_count, MAX_CHUNKS);
+	if (!codec->out)
+		layout->file_ranges.chunks =
+			must_alloc(snapshot->chunk_count, sizeof(struct file_range));
+	for (size_t i = 0; i < snapshot->chunk_count && !codec->in.failed; i++)
+		code_chunk(codec, &snapshot->chunks[i], &layout->file_ranges.chunks[i]);
+
+	CODE_LIST(codec, snapshot->objects, snapshot->object_count, MAX_OBJECTS);
+	if (!codec->out)
+		layout->keys = must_alloc(snapshot->object_count, sizeof(*layout->keys));
+	for (size_t i = 0; i < snapshot->object_count; i++)
+		code_object(codec, &snapshot->objects[i], &layout->keys[i]);
+}
+
+void layout_free(struct layout *layout)
+{
+	for (size_t i = 0; layout->keys && i < layout->snapshot->object_count; i++)
+		free(layout->keys[i]);
+	free(layout->keys);
+	free(layout->file_ranges.chunks);
+	*layout = (struct layout){ .snapshot = layout->snapshot };
+}

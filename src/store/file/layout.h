@@ -1,0 +1,34 @@
+/* All of a snapshot but its summary and its bulk, with where the bulk lies in the perf.data. */
+#ifndef STORE_FILE_LAYOUT_H
+#define STORE_FILE_LAYOUT_H
+
+#include <stdint.h>
+
+#include "base/snapshot.h"
+#include "store/file/codec.h"
+
+struct file_range {
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct file_ranges {
+	uint64_t size; /* of the whole perf.data */
+	struct file_range state;
+	struct file_range tracing_data;
+	struct file_range *chunks; /* one for each of the snapshot's */
+};
+
+struct layout {
+	struct snapshot *snapshot;
+	struct file_ranges file_ranges;
+	char **keys; /* for each object: its folder among the ring's binaries, or NULL */
+};
+
+/* To read, start with an empty snapshot; its extents stay empty. */
+void layout_code(struct codec *codec, struct layout *layout);
+
+/* Releases all but the snapshot, which must still exist. */
+void layout_free(struct layout *layout);
+
+#endif

@@ -1,0 +1,194 @@
+#include "store/file/pack.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/records.h"
+#include "base/thread.h"
+#include "store/file/compressor.h"
+#include "store/file/section.h"
+#include "store/perfdata/bounds.h"
+#include "store/perfdata/perf_image.h"
+
+enum {
+	/* A piece this large starts a frame, so that damage to one buffer spares the others. */
+	LARGE_PIECE = 256 << 10,
+	/* Trace is cut between CoreSight frames (16 bytes) and between BTS records (24). */
+	TRACE_STEP = 48,
+	WRITE_OUT_BYTES = 2 << 20,
+	COMPRESSOR_MEMORY = 16 << 20, /* its share of what a recording may take */
+};
+
+struct packer {
+	const struct pack_params *order;
+	int fd;
+	uint64_t written;
+	uint64_t written_out; /* the disk has been asked to take this much */
+	struct compressor *compressor;
+	uint8_t *plain; /* the frame being filled, or NULL */
+	size_t plain_size;
+	struct bytes index;
+};
+
+static bool put(struct packer *packer, const void *bytes, size_t size, struct error *err)
+{
+	packer->written += size;
+	if (packer->written > packer->order->max_bytes)
+		return fail(err, "the snapshot is too large");
+	return file_write_all(packer->fd, bytes, size) || fail_errno(err, errno, "cannot write");
+}
+
+/* The disk works while the rest is compressed, which leaves the final sync little to wait for. */
+static void write_out(struct packer *packer)
+{
+	uint64_t size = (packer->written - packer->written_out) / WRITE_OUT_BYTES * WRITE_OUT_BYTES;
+
+	if (size)
+		(void)sync_file_range(packer->fd, (off_t)packer->written_out, (off_t)size,
+				      SYNC_FILE_RANGE_WRITE);
+	packer->written_out += size;
+}
+
+static bool put_frame(void *context, const struct data_frame *frame, const uint8_t *stored,
+		      struct error *err)
+{
+	struct packer *packer = context;
+
+	if (packer->index.size / INDEX_ENTRY_SIZE == MAX_FRAMES)
+		return fail(err, "a snapshot file holds at most %d frames", MAX_FRAMES);
+	bytes_add_u32(&packer->index, frame->stored_size);
+	bytes_add_u32(&packer->index, frame->size);
+	bytes_add_u64(&packer->index, frame->checksum);
+	if (!put(packer, stored, frame->stored_size, err))
+		return false;
+	write_out(packer);
+	return true;
+}
+
+static void close_frame(struct packer *packer)
+{
+	if (packer->plain_size)
+		compressor_submit(packer->compressor, packer->plain_size);
+	packer->plain = NULL;
+	packer->plain_size = 0;
+}
+
+/* How many of SIZE bytes to keep, so that the next frame is of use without this one. */
+static size_t clean_cut(enum piece_kind kind, const uint8_t *bytes, size_t size)
+{
+	if (kind == PIECE_RECORDS)
+		return records_whole(bytes, size);
+	return kind == PIECE_TRACE ? size - size % TRACE_STEP : size;
+}
+
+static bool add_piece(struct packer *packer, const struct piece *piece, struct error *err)
+{
+	if (piece->bytes.size >= LARGE_PIECE)
+		close_frame(packer);
+	for (uint64_t at = 0; at < piece->bytes.size;) {
+		size_t size = min_u64(piece->bytes.size - at, FRAME_BYTES - packer->plain_size);
+		bool full = at + size < piece->bytes.size;
+		uint8_t *to;
+
+		if (!packer->plain && !(packer->plain = compressor_room(packer->compressor, err)))
+			return false;
+		to = packer->plain + packer->plain_size;
+		if (!extent_read(&piece->bytes, at, to, size, err)) {
+			err->errnum = 0;
+			return false;
+		}
+		if (full) {
+			size_t cut = clean_cut(piece->kind, to, size);
+
+			size = cut || packer->plain_size ? cut : size;
+		}
+		packer->plain_size += size;
+		at += size;
+		if (full)
+			close_frame(packer);
+	}
+	return true;
+}
+
+static bool add_frames(struct packer *packer, const struct perf_image *image, struct error *err)
+{
+	const struct pack_params *order = packer->order;
+	uint64_t memory = order->hurry ? UINT64_MAX : COMPRESSOR_MEMORY;
+	size_t threads = compressor_threads(order->level, memory, thread_cores());
+	bool good = true;
+
+	packer->compressor = compressor_new(order->level, threads, put_frame, packer);
+	for (size_t i = 0; good && i < image->count; i++)
+		good = add_piece(packer, &image->pieces[i], err);
+	if (good) {
+		close_frame(packer);
+		good = compressor_drain(packer->compressor, err);
+	}
+	compressor_free(packer->compressor);
+	return good;
+}
+
+/* Makes the label's section and the layout's. Returns the first one's size, or 0 on failure. */
+static size_t describe(const struct pack_params *order, const struct file_ranges *file_ranges,
+		       struct bytes *out)
+{
+	/* A coder that writes changes nothing, so it may be given what is constant. */
+	struct layout layout = { (struct snapshot *)order->snapshot, *file_ranges, order->keys };
+	struct summary_section summary_section = { order->snapshot->summary,
+						   summary_section_ranges(order->snapshot),
+						   order->dso_refs, order->dso_ref_count };
+	struct bytes payload = { 0 };
+	struct codec codec = { .out = &payload };
+	size_t label_size;
+
+	summary_section.summary.id = order->id;
+	summary_section_code(&codec, &summary_section);
+	section_write(out, SECTION_SUMMARY, &payload);
+	label_size = out->size;
+	codec.in.failed |= payload.size > MAX_SECTION_BYTES / 2;
+	payload.size = 0;
+	layout_code(&codec, &layout);
+	section_write(out, SECTION_LAYOUT, &payload);
+	codec.in.failed |= payload.size > MAX_SECTION_BYTES / 2;
+	bytes_free(&payload);
+	free(summary_section.ranges);
+	return codec.in.failed ? 0 : label_size;
+}
+
+/* The description is written before the frames and after them, so that either may be lost. */
+static bool add_file(struct packer *packer, const struct perf_image *image, struct bytes *sections,
+		     struct error *err)
+{
+	size_t label_size = describe(packer->order, &image->file_ranges, sections);
+	struct footer footer = { .frames = sections->size };
+
+	if (!label_size)
+		return fail(err, "the snapshot has more parts than a file can hold");
+	if (!put(packer, sections->data, sections->size, err) || !add_frames(packer, image, err))
+		return false;
+	footer.summary_section = packer->written;
+	footer.layout = footer.summary_section + label_size;
+	footer.index = footer.summary_section + sections->size;
+	section_write(sections, SECTION_INDEX, &packer->index);
+	footer.size = footer.summary_section + sections->size + FOOTER_SIZE;
+	section_write(sections, SECTION_FOOTER,
+		      &(struct bytes){ .data = (uint8_t *)&footer, .size = sizeof(footer) });
+	return put(packer, sections->data, sections->size, err);
+}
+
+bool pack_snapshot(const struct pack_params *order, int fd, uint64_t *size, struct error *err)
+{
+	struct packer packer = { .order = order, .fd = fd };
+	struct bytes sections = { 0 };
+	struct perf_image image;
+	bool done = perf_image_of(order->snapshot, &image, err) &&
+		    add_file(&packer, &image, &sections, err);
+
+	*size = packer.written;
+	perf_image_free(&image);
+	bytes_free(&sections);
+	bytes_free(&packer.index);
+	return done;
+}

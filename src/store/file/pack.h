@@ -1,0 +1,30 @@
+/* Writing a snapshot file, as auxtop-snapshot(5) describes it. */
+#ifndef STORE_FILE_PACK_H
+#define STORE_FILE_PACK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/snapshot.h"
+#include "store/file/summary_section.h"
+
+struct pack_params {
+	const struct snapshot *snapshot;
+	uint64_t id;
+	char **keys; /* as in struct layout */
+	struct dso_ref *dso_refs;
+	size_t dso_ref_count;
+	int level; /* 1 to MAX_LEVEL */
+	uint64_t max_bytes;
+	bool hurry; /* as in struct ring_limits */
+};
+
+/*
+ * Writes the file to FD, and its size to *SIZE. It fails as soon as the size passes MAX_BYTES;
+ * *SIZE then shows it. ERR->errnum is set only if FD could not be written.
+ */
+bool pack_snapshot(const struct pack_params *order, int fd, uint64_t *size, struct error *err);
+
+#endif

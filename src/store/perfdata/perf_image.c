@@ -1,0 +1,368 @@
+#include "store/perfdata/perf_image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/streams.h"
+#include "store/perfdata/perf_aliases.h"
+#include "store/perfdata/perf_features.h"
+#include "store/perfdata/perf_format.h"
+#include "store/perfdata/perf_info.h"
+
+/* An AUXTRACE offset is the stream position, with the generation above it. */
+#define GENERATION_SHIFT 48
+/* CoreSight's also have this bit, so that no AUX record from the kernel can name them. */
+#define ETM_OFFSET_BIT (UINT64_C(1) << 62)
+
+enum {
+	MAX_RECORD_WORDS = (UINT16_MAX - 16) / 8,
+	IDS_PER_RECORD = (UINT16_MAX - 16) / ID_INDEX_ENTRY_SIZE,
+};
+
+struct builder {
+	const struct snapshot *snapshot;
+	struct perf_image *image;
+	struct perf_aliases aliases;
+	struct bytes glue;  /* what has been written since the last piece */
+	struct bytes index; /* the entries of the AUXTRACE feature */
+};
+
+static uint64_t here(const struct builder *builder)
+{
+	return builder->image->file_ranges.size + builder->glue.size;
+}
+
+static void add_piece(struct perf_image *image, enum piece_kind kind, struct extent bytes)
+{
+	*ARRAY_ADD(image->pieces, image->count) = (struct piece){ kind, bytes };
+	image->file_ranges.size += bytes.size;
+}
+
+static void close_glue(struct builder *builder)
+{
+	if (!builder->glue.size)
+		return;
+	add_piece(builder->image, PIECE_PLAIN,
+		  extent_adopt(builder->glue.data, builder->glue.size));
+	builder->glue = (struct bytes){ 0 };
+}
+
+static struct file_range add_bulk(struct builder *builder, enum piece_kind kind,
+				  const struct extent *bytes)
+{
+	struct file_range place = { here(builder), bytes->size };
+
+	if (bytes->size) {
+		close_glue(builder);
+		add_piece(builder->image, kind, extent_slice(bytes, 0, bytes->size));
+	}
+	return place;
+}
+
+static void add_chunk(struct builder *builder, const struct chunk *chunk)
+{
+	builder->image->file_ranges.chunks[chunk - builder->snapshot->chunks] = add_bulk(
+		builder, chunk->kind == CHUNK_TRACE ? PIECE_TRACE : PIECE_RECORDS, &chunk->bytes);
+}
+
+static void add_place(struct bytes *out, struct file_range place)
+{
+	bytes_add_u64(out, place.offset);
+	bytes_add_u64(out, place.size);
+}
+
+/* Returns the place of the attributes, which follow their IDs. */
+static struct file_range add_attrs(struct builder *builder)
+{
+	const struct snapshot *snapshot = builder->snapshot;
+	size_t attr_size = perf_attr_size(snapshot);
+	struct file_range ids = { .offset = here(builder) };
+	uint64_t start;
+
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		for (size_t j = 0; j < snapshot->events[i].id_count; j++)
+			bytes_add_u64(&builder->glue, snapshot->events[i].ids[j].id);
+	start = here(builder);
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		ids = (struct file_range){ ids.offset + ids.size,
+					   8 * snapshot->events[i].id_count };
+		perf_attr_write(snapshot, &snapshot->events[i], attr_size, &builder->glue);
+		add_place(&builder->glue, ids);
+	}
+	return (struct file_range){ start, here(builder) - start };
+}
+
+/* Written even if there is no conversion: perf then takes ticks for nanoseconds. */
+static void add_time_conversion(struct bytes *out, const struct time_conversion *conversion)
+{
+	size_t start = record_begin(out, RECORD_TIME_CONV, 0);
+
+	bytes_add_u64(out, conversion->shift);
+	bytes_add_u64(out, conversion->mult ? conversion->mult : UINT64_C(1) << conversion->shift);
+	bytes_add_u64(out, conversion->zero);
+	bytes_add_u64(out, conversion->cycles);
+	bytes_add_u64(out, conversion->mask);
+	bytes_add_u64(out, (uint64_t)conversion->has_zero | (uint64_t)conversion->is_short << 8);
+	record_end(out, start, 0, NULL);
+}
+
+static void add_id_index(struct bytes *out, const struct snapshot_event *event)
+{
+	for (size_t at = 0; at < event->id_count;) {
+		size_t count = min_u64(event->id_count - at, IDS_PER_RECORD);
+		size_t start = record_begin(out, RECORD_ID_INDEX, 0);
+
+		bytes_add_u64(out, count);
+		for (; count; count--, at++) {
+			bytes_add_u64(out, event->ids[at].id);
+			bytes_add_u64(out, event->ids[at].index);
+			bytes_add_u64(out, (uint64_t)(int64_t)event->ids[at].cpu);
+			bytes_add_u64(out, (uint64_t)(int64_t)event->ids[at].tid);
+		}
+		record_end(out, start, 0, NULL);
+	}
+}
+
+static bool has_trace(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->chunk_count; i++)
+		if (snapshot->chunks[i].kind == CHUNK_TRACE)
+			return true;
+	return false;
+}
+
+/* perf stops at trace of no known type, so that gets the one type which it only passes over. */
+static bool add_trace_info(struct bytes *out, const struct snapshot *snapshot, struct error *err)
+{
+	/* Some 700 CoreSight CPUs outgrow a record. A snapshot file still has their words. */
+	bool described =
+		snapshot->trace_info_count && snapshot->trace_info_count <= MAX_RECORD_WORDS;
+	size_t start;
+
+	if (!described && !has_trace(snapshot))
+		return true;
+	start = record_begin(out, RECORD_AUXTRACE_INFO, 0);
+	bytes_add_u64(out, described ? snapshot->trace_format : TRACE_TYPE_UNDECODED);
+	if (!described)
+		bytes_add_u64(out, snapshot->events[0].attr.attr.type);
+	else if (!perf_info_write(snapshot, out, err))
+		return false;
+	record_end(out, start, 0, NULL);
+	return true;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct chunk *a = *(const struct chunk *const *)left;
+	const struct chunk *b = *(const struct chunk *const *)right;
+
+	return a->time_ns != b->time_ns ? compare_u64(a->time_ns, b->time_ns) : (a > b) - (a < b);
+}
+
+/*
+ * No FINISHED_ROUND is written, so perf sorts all records before it acts on any. Its sort is by
+ * insertion, which is quick only if the chunks come roughly by time.
+ */
+static void add_record_chunks(struct builder *builder)
+{
+	const struct chunk **order = chunks_by_stream(builder->snapshot);
+	size_t count = builder->snapshot->chunk_count;
+
+	qsort(order, count, sizeof(void *), compare_times);
+	for (size_t i = 0; i < count; i++)
+		if (order[i]->kind != CHUNK_TRACE)
+			add_chunk(builder, order[i]);
+	free(order);
+}
+
+/* The event's ID in the buffer that CHUNK came from, or else its first. */
+static uint64_t id_for(const struct snapshot_event *event, const struct chunk *chunk)
+{
+	for (size_t i = 0; i < event->id_count; i++)
+		if (event->ids[i].cpu == chunk->cpu &&
+		    (chunk->cpu >= 0 || event->ids[i].tid == chunk->tid))
+			return event->ids[i].id;
+	return event->id_count ? event->ids[0].id : 0;
+}
+
+/* perf decodes only the CoreSight bytes that an AUX record names. */
+static void add_aux_record(struct builder *builder, const struct chunk *last,
+			   struct file_range range, int32_t cpu)
+{
+	const struct snapshot_event *event = &builder->snapshot->events[0];
+	const struct perf_event_attr *attr = &event->attr.attr;
+	struct sample_id sample_id = { .pid = -1, .tid = last->tid, .cpu = cpu };
+	size_t start = record_begin(&builder->glue, PERF_RECORD_AUX, 0);
+
+	sample_id.time = last->time_ns == UNKNOWN ? 0 : last->time_ns;
+	sample_id.id = id_for(event, last);
+	add_place(&builder->glue, range);
+	bytes_add_u64(&builder->glue, last->aux_flags & ~(uint32_t)PERF_AUX_FLAG_OVERWRITE);
+	record_end(&builder->glue, start, attr->sample_id_all ? attr->sample_type : 0, &sample_id);
+}
+
+/* Writes COUNT chunks that follow on from each other as one AUXTRACE record. */
+static void add_trace_run(struct builder *builder, const struct chunk **run, size_t count)
+{
+	const struct chunk *first = run[0], *last = run[count - 1];
+	uint32_t format = builder->snapshot->trace_format;
+	struct file_range range = { first->stream_offset +
+					    ((uint64_t)first->generation << GENERATION_SHIFT),
+				    chunk_end(last) - first->stream_offset };
+	/* perf skips the last BTS record of each buffer, so it gets an empty one to skip. */
+	uint64_t padded =
+		round_up(range.size, 8) + (format == TRACE_INTEL_BTS ? BTS_RECORD_SIZE : 0);
+	uint64_t reference = last->reference == UNKNOWN ? 0 : last->reference;
+	int32_t cpu = first->cpu;
+	uint32_t index = first->idx;
+	size_t start;
+
+	if (format == TRACE_CS_ETM) {
+		cpu = cpu < 0 && first->tid < 0 ? 0 : cpu;
+		index = cpu < 0 ? index : (uint32_t)cpu;
+		range.offset |= ETM_OFFSET_BIT;
+		reference = here(builder); /* perf's dump needs each to be different */
+		add_aux_record(builder, last, range, cpu);
+	}
+	add_place(&builder->index, (struct file_range){ here(builder), AUXTRACE_RECORD_SIZE });
+	start = record_begin(&builder->glue, RECORD_AUXTRACE, 0);
+	bytes_add_u64(&builder->glue, padded);
+	bytes_add_u64(&builder->glue, range.offset);
+	bytes_add_u64(&builder->glue, reference);
+	bytes_add_u32(&builder->glue, index);
+	bytes_add_u32(&builder->glue, (uint32_t)first->tid);
+	bytes_add_u64(&builder->glue, (uint32_t)cpu);
+	record_end(&builder->glue, start, 0, NULL);
+	for (size_t i = 0; i < count; i++)
+		add_chunk(builder, run[i]);
+	bytes_add_zeros(&builder->glue, padded - range.size);
+}
+
+/* BTS has no timestamps, and perf places a record by its reference, so those stay apart. */
+static bool joins(const struct builder *builder, const struct chunk *before,
+		  const struct chunk *next)
+{
+	if (builder->snapshot->trace_format == TRACE_INTEL_BTS &&
+	    before->reference != next->reference)
+		return false;
+	return chunk_continues(before, next) && before->cpu == next->cpu;
+}
+
+static void add_trace_chunks(struct builder *builder)
+{
+	const struct chunk **order = chunks_by_stream(builder->snapshot);
+	size_t count = builder->snapshot->chunk_count;
+
+	for (size_t at = 0, end; at < count && order[at]->kind == CHUNK_TRACE; at = end) {
+		for (end = at + 1; end < count && joins(builder, order[end - 1], order[end]);)
+			end++;
+		if (chunk_end(order[end - 1]) != order[at]->stream_offset)
+			add_trace_run(builder, order + at, end - at);
+	}
+	free(order);
+}
+
+static bool add_data(struct builder *builder, struct error *err)
+{
+	const struct snapshot *snapshot = builder->snapshot;
+	const struct extent *respelled = &builder->aliases.state;
+
+	add_time_conversion(&builder->glue, &snapshot->conversion);
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		add_id_index(&builder->glue, &snapshot->events[i]);
+	if (!add_trace_info(&builder->glue, snapshot, err))
+		return false;
+	builder->image->file_ranges.state =
+		add_bulk(builder, PIECE_RECORDS, respelled->size ? respelled : &snapshot->state);
+	add_record_chunks(builder);
+	add_trace_chunks(builder);
+	return true;
+}
+
+static void write_section(struct builder *builder, unsigned feature, struct bytes *out)
+{
+	perf_feature_write(builder->snapshot, feature, out);
+	if (feature == FEATURE_BUILD_ID)
+		perf_build_ids_write(builder->snapshot, builder->aliases.paths, out);
+	if (feature == FEATURE_AUXTRACE &&
+	    (builder->snapshot->trace_info_count || builder->index.size)) {
+		bytes_add_u64(out, builder->index.size / PERF_SECTION_SIZE);
+		bytes_add(out, builder->index.data, builder->index.size);
+	}
+}
+
+/* A table of places, then the sections. Returns the map of the features present. */
+static uint64_t add_features(struct builder *builder)
+{
+	const struct extent *tracing_data = &builder->snapshot->tracing_data;
+	uint64_t sizes[FEATURE_CLOCK_DATA + 1] = { [FEATURE_TRACING_DATA] = tracing_data->size };
+	struct bytes sections = { 0 };
+	uint64_t present = 0, at;
+
+	for (unsigned feature = 0; feature < COUNT_OF(sizes); feature++) {
+		size_t before = sections.size;
+
+		write_section(builder, feature, &sections);
+		sizes[feature] += sections.size - before;
+		present |= (uint64_t)(sizes[feature] > 0) << feature;
+	}
+	at = here(builder) + PERF_SECTION_SIZE * (uint64_t)__builtin_popcountll(present);
+	for (unsigned feature = 0; feature < COUNT_OF(sizes); at += sizes[feature++])
+		if (sizes[feature])
+			add_place(&builder->glue, (struct file_range){ at, sizes[feature] });
+	builder->image->file_ranges.tracing_data = add_bulk(builder, PIECE_PLAIN, tracing_data);
+	bytes_add(&builder->glue, sections.data, sections.size);
+	bytes_free(&sections);
+	return present;
+}
+
+static bool add_file(struct builder *builder, struct error *err)
+{
+	uint64_t *header = must_alloc(1, PERF_HEADER_SIZE);
+	struct file_range attrs;
+
+	add_piece(builder->image, PIECE_PLAIN, extent_adopt(header, PERF_HEADER_SIZE));
+	attrs = add_attrs(builder);
+	header[0] = PERF_MAGIC;
+	header[1] = PERF_HEADER_SIZE;
+	header[2] = attrs.size / builder->snapshot->event_count;
+	header[3] = attrs.offset;
+	header[4] = attrs.size;
+	header[5] = here(builder);
+	if (!add_data(builder, err))
+		return false;
+	header[6] = here(builder) - header[5];
+	header[9] = add_features(builder);
+	/* Past the last section, where perf does not look, for auxtop to read back. */
+	if (builder->aliases.state.size)
+		builder->image->file_ranges.state =
+			add_bulk(builder, PIECE_RECORDS, &builder->snapshot->state);
+	close_glue(builder);
+	return true;
+}
+
+bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, struct error *err)
+{
+	struct builder builder = { .snapshot = snapshot, .image = image };
+	bool done;
+
+	*image = (struct perf_image){ 0 };
+	if (!snapshot->event_count)
+		return fail(err, "the snapshot has no event");
+	image->file_ranges.chunks = must_alloc(snapshot->chunk_count, sizeof(struct file_range));
+	done = perf_aliases_of(snapshot, &builder.aliases, err) && add_file(&builder, err);
+	perf_aliases_free(&builder.aliases);
+	bytes_free(&builder.glue);
+	bytes_free(&builder.index);
+	return done;
+}
+
+void perf_image_free(struct perf_image *image)
+{
+	for (size_t i = 0; i < image->count; i++)
+		extent_release(&image->pieces[i].bytes);
+	free(image->pieces);
+	free(image->file_ranges.chunks);
+	*image = (struct perf_image){ 0 };
+}

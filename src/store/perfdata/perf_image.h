@@ -1,0 +1,36 @@
+/*
+ * A snapshot laid out as a perf.data: a list of extents that, end to end, are the file. Its bulk
+ * is referred to and not copied, and every offset is known before the first byte is written.
+ */
+#ifndef STORE_PERFDATA_PERF_IMAGE_H
+#define STORE_PERFDATA_PERF_IMAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/snapshot.h"
+#include "store/file/layout.h"
+
+enum piece_kind {
+	PIECE_PLAIN,
+	PIECE_RECORDS,
+	PIECE_TRACE,
+};
+
+struct piece {
+	enum piece_kind kind;
+	struct extent bytes;
+};
+
+struct perf_image {
+	struct piece *pieces;
+	size_t count;
+	struct file_ranges file_ranges;
+};
+
+/* Fails if the snapshot has no event, or its state cannot be read. Free IMAGE either way. */
+bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, struct error *err);
+void perf_image_free(struct perf_image *image);
+
+#endif

@@ -1,0 +1,348 @@
+#include "store/ring/ring.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "store/file/compressor.h"
+#include "store/file/pack.h"
+#include "store/ring/cache_insert.h"
+#include "store/ring/listing.h"
+#include "store/ring/retention.h"
+
+#define PART_SNAPSHOT PART_PREFIX "snapshot"
+
+enum {
+	MIN_QUOTA = 4 * BLOCK_SIZE
+};
+
+_Static_assert((int)RING_MAX_LEVEL == MAX_LEVEL, "the compressor takes every level");
+
+struct ring {
+	struct listing *listing;
+	struct folder *folder; /* the listing's */
+	struct buildid_cache buildid_cache;
+	struct ring_limits limits;
+	bool created;
+	bool claimed;
+	uint64_t last_id;
+	uint64_t weighed_version; /* of the listing, when USAGE was worked out */
+	struct ring_usage usage;
+	char last_warning[sizeof((struct ring_saved){ 0 }.warning)];
+};
+
+/* Unfinished files, and the notes of snapshots that are gone. A pin stays, to tell of its loss. */
+static void clear_leftover(void *context, const char *name, uint64_t inode)
+{
+	const struct ring *ring = context;
+	uint64_t noted = folder_name_id(name, NOTE_SUFFIX);
+
+	(void)inode;
+	if (text_starts(name, PART_PREFIX))
+		folder_discard(ring->folder->fd, name);
+	else if (noted && noted <= ring->last_id && !listing_find(ring->listing, noted))
+		unlinkat(ring->folder->fd, name, 0);
+}
+
+static bool refresh(struct ring *ring, struct error *err)
+{
+	const struct listing *listing = ring->listing;
+
+	if (!listing_refresh(ring->listing, err))
+		return false;
+	if (listing->count)
+		ring->last_id = max_u64(ring->last_id, listing->items[listing->count - 1]->id);
+	return true;
+}
+
+static void take_stock(struct ring *ring)
+{
+	retention_sweep(ring->listing, &ring->buildid_cache);
+	ring->usage.files = ring->listing->count;
+	ring->usage.bytes = retention_weigh(ring->listing, &ring->buildid_cache).bytes;
+	ring->weighed_version = ring->listing->version;
+}
+
+static bool take_over(struct ring *ring, struct error *err)
+{
+	if (!folder_lock(ring->folder, err))
+		return false;
+	ring->claimed = !folder_has_writer(ring->folder);
+	ring->last_id = folder_last_id(ring->folder);
+	if (!folder_claim(ring->folder, err) || !refresh(ring, err))
+		return false;
+	/* A new folder is not safe on disk until its parent is. */
+	if (ring->created && !file_sync_folder(ring->folder->fd, ".."))
+		return fail_errno(err, errno, "cannot create the ring %s", ring->folder->path);
+	folder_walk(ring->folder->fd, clear_leftover, ring);
+	buildid_cache_scan(&ring->buildid_cache);
+	take_stock(ring);
+	folder_unlock(ring->folder);
+	return true;
+}
+
+struct ring *ring_open(const char *path, const struct ring_limits *limits, struct error *err)
+{
+	struct folder folder;
+	struct ring *ring;
+	bool created;
+
+	if (limits->bytes < MIN_QUOTA) {
+		error_set_usage(err, "a ring of %s has no room for a snapshot",
+				format_size(limits->bytes).text);
+		error_set_remedy(err, "give --keep %s or more, with a unit: --keep 500M",
+				 format_size(MIN_QUOTA).text);
+		return NULL;
+	}
+	if (!folder_create(&folder, path, &created, err)) {
+		if (created)
+			rmdir(path);
+		return NULL;
+	}
+	ring = must_alloc(1, sizeof(*ring));
+	ring->listing = listing_of(folder, true);
+	ring->folder = &ring->listing->folder;
+	ring->buildid_cache.folder = ring->folder;
+	ring->limits = *limits;
+	ring->created = created;
+	if (take_over(ring, err))
+		return ring;
+	ring_close(ring);
+	return NULL;
+}
+
+void ring_close(struct ring *ring)
+{
+	struct error ignored;
+
+	if (!ring)
+		return;
+	if (ring->claimed && folder_lock(ring->folder, &ignored) && refresh(ring, &ignored)) {
+		retention_sweep(ring->listing, &ring->buildid_cache);
+		if (!ring->last_id)
+			unlinkat(ring->folder->fd, LOCK_FILE, 0);
+	}
+	if (ring->created && !ring->last_id)
+		rmdir(ring->folder->path);
+	buildid_cache_free(&ring->buildid_cache);
+	listing_close(ring->listing);
+	free(ring);
+}
+
+struct ring_usage ring_usage(struct ring *ring)
+{
+	struct error ignored;
+
+	if (refresh(ring, &ignored) && ring->weighed_version != ring->listing->version)
+		take_stock(ring);
+	return ring->usage;
+}
+
+int ring_folder_fd(const struct ring *ring)
+{
+	return ring->folder->fd;
+}
+
+bool ring_give(const struct ring *ring, const char *name)
+{
+	return folder_give(ring->folder, ring->folder->fd, name);
+}
+
+/* The largest file that BYTES of the quota can take. */
+static uint64_t whole_blocks(uint64_t bytes)
+{
+	return bytes / BLOCK_SIZE * BLOCK_SIZE;
+}
+
+/* Whether a file of SIZE fits once every snapshot that may be evicted has been. */
+static bool check_room(const struct ring *ring, const struct quota_usage *usage, uint64_t size,
+		       struct error *err)
+{
+	uint64_t quota = ring->limits.bytes, room = sub_sat(quota, usage->overhead);
+	uint64_t pinned = usage->pinned_bytes + usage->pinned_binaries;
+
+	if (size > whole_blocks(room)) {
+		error_set(err, "the snapshot is larger than the ring's quota of %s",
+			  format_size(quota).text);
+		return fail_remedy(err, "raise --keep, or choose a smaller snapshot size");
+	}
+	if (ring->limits.count && usage->pinned >= ring->limits.count) {
+		error_set(err,
+			  "pins leave no room: %" PRIu64 " pinned, and the ring keeps %" PRIu64,
+			  usage->pinned, ring->limits.count);
+		error_set_remedy(err,
+				 "unpin a snapshot with 'auxtop unpin', or raise --keep-count");
+	} else if (size > whole_blocks(sub_sat(room, pinned))) {
+		error_set(err, "pins leave no room: pinned snapshots take %s of the ring's %s",
+			  format_size(pinned).text, format_size(quota).text);
+		error_set_remedy(err, "unpin a snapshot with 'auxtop unpin', or raise --keep");
+	} else {
+		return true;
+	}
+	err->errnum = EDQUOT;
+	return false;
+}
+
+static bool fail_to_write(const struct ring *ring, int errnum, struct error *err)
+{
+	return fail_errno(err, errnum, "cannot save a snapshot in %s", ring->folder->path);
+}
+
+static bool write_part(const struct ring *ring, const struct cache_insert *insert,
+		       const struct quota_usage *usage, struct ring_saved *saved, struct error *err)
+{
+	struct pack_params order = {
+		.snapshot = insert->snapshot,
+		.id = saved->id,
+		.keys = insert->keys,
+		.dso_refs = insert->dso_refs,
+		.dso_ref_count = insert->dso_ref_count,
+		.level = ring->limits.level,
+		.hurry = ring->limits.hurry,
+		.max_bytes = whole_blocks(sub_sat(ring->limits.bytes, usage->overhead)),
+	};
+	int fd = folder_new_file(ring->folder, ring->folder->fd, PART_SNAPSHOT);
+	bool done;
+
+	if (fd < 0)
+		return fail_to_write(ring, errno, err);
+	done = pack_snapshot(&order, fd, &saved->file_bytes, err);
+	if (!done && err->errnum)
+		fail_to_write(ring, err->errnum, err);
+	else if (done || saved->file_bytes > order.max_bytes)
+		done = check_room(ring, usage, saved->file_bytes, err);
+	if (done && fsync(fd) != 0)
+		done = fail_to_write(ring, errno, err);
+	if (close(fd) != 0 && done)
+		done = fail_to_write(ring, errno, err);
+	return done;
+}
+
+/* With the lock. A pin may have come while the file was being written. */
+static bool publish(struct ring *ring, const struct ring_saved *saved, struct error *err)
+{
+	int at = ring->folder->fd;
+	struct quota_usage usage;
+
+	if (!refresh(ring, err))
+		return false;
+	usage = retention_weigh(ring->listing, &ring->buildid_cache);
+	if (!check_room(ring, &usage, saved->file_bytes, err))
+		return false;
+	if (ring->last_id >= saved->id)
+		return fail_to_write(ring, EEXIST, err);
+	if (!folder_note_id(ring->folder, saved->id) ||
+	    renameat(at, PART_SNAPSHOT, at, saved->file) != 0)
+		return fail_to_write(ring, errno, err);
+	ring->last_id = saved->id;
+	if (fsync(at) == 0)
+		return true;
+	/* It may not last, so it is withdrawn, and the caller's next try makes no twin. */
+	fail_to_write(ring, errno, err);
+	unlinkat(at, saved->file, 0);
+	return false;
+}
+
+static bool commit(struct ring *ring, struct ring_saved *saved, struct error *err)
+{
+	struct error trouble;
+	bool done;
+
+	if (!folder_lock(ring->folder, err))
+		return false;
+	done = publish(ring, saved, err);
+	if (done && (!refresh(ring, &trouble) ||
+		     !retention_enforce(ring->listing, &ring->buildid_cache, &ring->limits,
+					&saved->evicted, &trouble)))
+		text_copy(saved->warning, sizeof(saved->warning), trouble.cause);
+	folder_unlock(ring->folder);
+	return done;
+}
+
+/* Chooses the binaries to keep, with the new snapshot counted in, as far as its size is known. */
+static struct quota_usage choose_binaries(struct ring *ring, const struct cache_insert *insert,
+					  const struct ring_saved *saved)
+{
+	struct quota_usage usage = retention_weigh(ring->listing, &ring->buildid_cache);
+
+	retention_add_needs(&ring->buildid_cache, saved->id, insert->dso_refs,
+			    insert->dso_ref_count, false);
+	retention_choose(&ring->buildid_cache, &usage, ring->limits.bytes, saved->file_bytes);
+	return usage;
+}
+
+/* If so, SAVED is cleared. */
+static bool is_outranked(struct ring *ring, const struct cache_insert *insert,
+			 struct ring_saved *saved)
+{
+	uint64_t call_ns = insert->snapshot->summary.call_ns;
+
+	if (!ring->limits.keep_worst || call_ns == UNKNOWN ||
+	    retention_admits(ring->listing, &ring->buildid_cache,
+			     choose_binaries(ring, insert, saved), &ring->limits, saved->file_bytes,
+			     call_ns))
+		return false;
+	*saved = (struct ring_saved){ 0 };
+	return true;
+}
+
+/* Nothing is evicted until the new snapshot is safe, so for a moment the ring holds both. */
+static bool save(struct ring *ring, struct cache_insert *insert, struct ring_saved *saved,
+		 struct error *err)
+{
+	struct quota_usage usage = retention_weigh(ring->listing, &ring->buildid_cache);
+
+	if (!check_room(ring, &usage, 1, err))
+		return false;
+	/* Asked before compressing, to spare that work, and again once the size is known. */
+	if (is_outranked(ring, insert, saved))
+		return true;
+	if (!write_part(ring, insert, &usage, saved, err))
+		return false;
+	if (is_outranked(ring, insert, saved))
+		return true;
+	choose_binaries(ring, insert, saved);
+	cache_insert_commit(insert, saved->warning, sizeof(saved->warning));
+	return commit(ring, saved, err);
+}
+
+bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_saved *saved,
+	       struct error *err)
+{
+	struct error ignored;
+	struct cache_insert insert;
+	bool done;
+
+	if (folder_is_removed(ring->folder)) {
+		error_set(err, "the ring %s has been removed", ring->folder->path);
+		return fail_remedy(err, "end this recording and start another; to empty a ring "
+					"that is in use, use 'auxtop rm'");
+	}
+	if (!refresh(ring, err))
+		return false;
+	if (ring->last_id == MAX_ID)
+		return fail(err, "the ring %s has run out of IDs", ring->folder->path);
+	*saved = (struct ring_saved){ .id = ring->last_id + 1 };
+	text_copy(saved->file, sizeof(saved->file), folder_name(saved->id, SNAPSHOT_SUFFIX).text);
+	folder_discard(ring->folder->fd, PART_SNAPSHOT);
+	cache_insert_prepare(&insert, snapshot, &ring->buildid_cache,
+			     retention_share(ring->limits.bytes));
+	done = save(ring, &insert, saved, err);
+	cache_insert_free(&insert);
+	if (!done || !saved->id)
+		folder_discard(ring->folder->fd, PART_SNAPSHOT);
+	if (refresh(ring, &ignored))
+		take_stock(ring);
+	if (strcmp(saved->warning, ring->last_warning) == 0)
+		saved->warning[0] = '\0';
+	else if (done && saved->id)
+		text_copy(ring->last_warning, sizeof(ring->last_warning), saved->warning);
+	return done;
+}

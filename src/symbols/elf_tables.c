@@ -1,0 +1,159 @@
+#include "symbols/elf_tables.h"
+
+#include <gelf.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+struct elf_table {
+	Elf *elf;
+	Elf_Data *data; /* NULL if it cannot be read */
+	size_t names;   /* the section that has them */
+};
+
+static struct elf_table open_table(Elf *elf, Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header))
+		return (struct elf_table){ elf, NULL, 0 };
+	return (struct elf_table){ elf, elf_getdata(section, NULL), header.sh_link };
+}
+
+static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *home)
+{
+	unsigned type = GELF_ST_TYPE(entry->st_info);
+
+	if (entry->st_shndx == SHN_UNDEF)
+		return SYMBOL_IMPORT;
+	if (type == STT_FUNC || type == STT_GNU_IFUNC)
+		return type == STT_FUNC ? SYMBOL_FUNCTION : SYMBOL_RESOLVER;
+	return type == STT_NOTYPE && (home->sh_flags & SHF_EXECINSTR) ? SYMBOL_LABEL : SYMBOL_DATA;
+}
+
+/* False beyond the table's end. */
+static bool read_symbol(const struct elf_table *table, int index, struct symbol *symbol)
+{
+	GElf_Shdr home = { 0 };
+	const char *name;
+	GElf_Sym entry;
+
+	if (!gelf_getsym(table->data, index, &entry))
+		return false;
+	name = elf_strptr(table->elf, table->names, entry.st_name);
+	(void)gelf_getshdr(elf_getscn(table->elf, entry.st_shndx), &home);
+	*symbol = (struct symbol){
+		.address = entry.st_value,
+		.size = entry.st_size,
+		.name = name && name[0] ? name : NULL,
+		.room = (uint32_t)min_u64(sub_sat(home.sh_addr + home.sh_size, entry.st_value),
+					  UINT32_MAX),
+		.kind = (uint8_t)kind_of(&entry, &home),
+		.binding = GELF_ST_BIND(entry.st_info),
+	};
+	return true;
+}
+
+bool elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
+		       void *context)
+{
+	GElf_Shdr header;
+	bool full = false;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		struct elf_table table;
+		struct symbol symbol;
+
+		if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)
+			continue;
+		full |= header.sh_type == SHT_SYMTAB;
+		table = open_table(elf, at);
+		for (int i = 0; read_symbol(&table, i, &symbol); i++)
+			if (symbol.name)
+				visit(context, &symbol);
+	}
+	return full;
+}
+
+const struct symbol *symbol_at(const struct symbol *symbols, size_t count, uint64_t address)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address - symbols[low - 1].address < symbols[low - 1].size ? &symbols[low - 1]
+										 : NULL;
+}
+
+const char *elf_section_name(Elf *elf, Elf_Scn *section)
+{
+	const char *name = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (gelf_getshdr(section, &header) && elf_getshdrstrndx(elf, &names) == 0)
+		name = elf_strptr(elf, names, header.sh_name);
+	return name ? name : "";
+}
+
+void elf_visit_relocations(Elf *elf,
+			   void (*visit)(void *context, const struct relocation *relocation),
+			   void *context)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		bool for_stubs = strcmp(elf_section_name(elf, at), ".rela.plt") == 0;
+		struct elf_table symbols;
+		GElf_Rela entry;
+
+		if (header.sh_type != SHT_RELA || !(header.sh_flags & SHF_ALLOC))
+			continue;
+		symbols = open_table(elf, elf_getscn(elf, header.sh_link));
+		for (int i = 0; gelf_getrela(elf_getdata(at, NULL), i, &entry); i++) {
+			struct relocation relocation = { entry.r_offset,
+							 (uint32_t)GELF_R_TYPE(entry.r_info),
+							 .for_stub = for_stubs };
+
+			if (GELF_R_SYM(entry.r_info))
+				read_symbol(&symbols, (int)GELF_R_SYM(entry.r_info),
+					    &relocation.symbol);
+			visit(context, &relocation);
+		}
+	}
+}
+
+struct elf_segments elf_read_segments(Elf *elf, uint64_t file_size)
+{
+	struct elf_segments segments = { 0 };
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_LOAD && header.p_offset < file_size)
+			*ARRAY_ADD(segments.all, segments.count) =
+				(struct elf_segment){ header.p_vaddr, header.p_offset,
+						      min_u64(header.p_filesz,
+							      file_size - header.p_offset) };
+	return segments;
+}
+
+uint64_t elf_segments_locate(const struct elf_segments *segments, uint64_t address,
+			     uint64_t *offset)
+{
+	for (size_t i = 0; i < segments->count; i++) {
+		uint64_t into = address - segments->all[i].address;
+
+		if (into < segments->all[i].size) {
+			*offset = segments->all[i].offset + into;
+			return segments->all[i].size - into;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,271 @@
+#include "symbols/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <xxhash.h>
+
+#include "base/memory.h"
+#include "symbols/demangle.h"
+#include "symbols/image_search.h"
+
+static uint64_t hash_of(const char *text, uint64_t seed)
+{
+	return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+static struct image *add_image(struct images *images, enum object_kind kind, const char *path)
+{
+	struct image *image = must_alloc(1, sizeof(*image));
+
+	image->kind = kind;
+	image->path = path ? must_strdup(path) : NULL;
+	image->is_uprobes = path && strcmp(path, "[uprobes]") == 0;
+	image->images = images;
+	images->has_uprobes |= image->is_uprobes;
+	*ARRAY_ADD(images->all, images->count) = image;
+	return image;
+}
+
+/* Each image that is used keeps a descriptor, and a whole machine runs more than the usual 1024. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	(void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void images_init(struct images *images, const struct snapshot *snapshot, const char *symfs)
+{
+	*images =
+		(struct images){ .snapshot = snapshot, .symfs = symfs ? must_strdup(symfs) : NULL };
+	pthread_mutex_init(&images->lock, NULL);
+	allow_many_files();
+	images->kernel = add_image(images, OBJECT_KERNEL, "[kernel.kallsyms]");
+	images->unmapped = add_image(images, OBJECT_FILE, NULL);
+	images->unmapped->opened = images->unmapped->symbols_read = true;
+	images->unmapped->debug_sought = true;
+	for (size_t i = 0; i < snapshot->object_count; i++) {
+		struct snapshot_object *object = &snapshot->objects[i];
+
+		if (object->kind == OBJECT_KERNEL) {
+			images->kernel->object = object;
+			images->kernel->build_id = object->build_id;
+		} else if (object->path) {
+			map_put(&images->objects, hash_of(object->path, object->inode), object);
+			map_put(&images->objects, hash_of(object->path, UNKNOWN), object);
+		}
+	}
+}
+
+static void free_image(struct image *image)
+{
+	map_free(&image->rules, free);
+	if (image->frames)
+		dwarf_cfi_end(image->frames);
+	dwarf_end(image->dwarf);
+	symbol_table_free(&image->symbols);
+	elf_file_close(&image->debug);
+	elf_file_close(&image->file);
+	map_free(&image->functions, NULL);
+	map_free(&image->inlined, NULL);
+	free(image->segments.all);
+	free(image->trouble);
+	free(image->path);
+	free(image);
+}
+
+void images_free(struct images *images)
+{
+	for (size_t i = 0; i < images->count; i++)
+		free_image(images->all[i]);
+	for (size_t i = 0; i < images->function_count; i++) {
+		free(images->functions[i]->name);
+		free(images->functions[i]);
+	}
+	map_free(&images->by_name, NULL);
+	map_free(&images->objects, NULL);
+	pthread_mutex_destroy(&images->lock);
+	free(images->functions);
+	free(images->all);
+	free(images->symfs);
+}
+
+static const struct snapshot_object *find_object(const struct images *images, const char *path,
+						 uint64_t inode, const struct build_id *id)
+{
+	const struct snapshot_object *object = map_get(&images->objects, hash_of(path, inode));
+
+	if (!object)
+		object = map_get(&images->objects, hash_of(path, inode ? 0 : UNKNOWN));
+	if (object && id->size && object->build_id.size && !build_id_equal(id, &object->build_id))
+		return NULL;
+	return object;
+}
+
+struct image *images_get(struct images *images, enum object_kind kind, const char *path,
+			 uint64_t inode, const struct build_id *id)
+{
+	const struct snapshot_object *object = find_object(images, path, inode, id);
+	uint64_t key = hash_of(path, kind);
+	struct image *image = map_get(&images->by_name, key);
+
+	if (object && !id->size)
+		id = &object->build_id;
+	for (; image; image = image->same_name)
+		if (strcmp(image->path, path) == 0 && image->object == object &&
+		    image->build_id.size == id->size &&
+		    (!id->size || build_id_equal(&image->build_id, id)))
+			return image;
+	image = add_image(images, kind, path);
+	image->object = object;
+	image->build_id = *id;
+	image->same_name = map_put(&images->by_name, key, image);
+	return image;
+}
+
+bool image_open(struct image *image)
+{
+	if (atomic_load(&image->opened))
+		return image->file.elf;
+	pthread_mutex_lock(&image->images->lock);
+	if (!atomic_load(&image->opened)) {
+		image_search_file(image);
+		image->segments = elf_read_segments(image->file.elf, image->file.size);
+		atomic_store(&image->opened, true);
+	}
+	pthread_mutex_unlock(&image->images->lock);
+	return image->file.elf;
+}
+
+uint64_t image_address(struct image *image, uint64_t offset)
+{
+	image_open(image);
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct elf_segment *elf_segment = &image->segments.all[i];
+
+		if (offset - elf_segment->offset < elf_segment->size)
+			return elf_segment->address + (offset - elf_segment->offset);
+	}
+	return offset;
+}
+
+const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
+{
+	uint64_t offset = 0;
+
+	if (image->kind == OBJECT_MODULE)
+		image = image->images->kernel;
+	image_open(image);
+	*size = elf_segments_locate(&image->segments, address, &offset);
+	return *size ? image->file.bytes + offset : NULL;
+}
+
+static Elf *debug_file(struct image *image)
+{
+	if (!image->debug_sought && (image->kind == OBJECT_FILE || image->kind == OBJECT_VDSO) &&
+	    image_open(image))
+		image_search_debug(image);
+	image->debug_sought = true;
+	return image->debug.elf;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+	if (image->dwarf_sought)
+		return image->dwarf;
+	image->dwarf_sought = true;
+	if (debug_file(image))
+		image->dwarf = dwarf_begin_elf(image->debug.elf, DWARF_C_READ, NULL);
+	if (!image->dwarf && image->kind == OBJECT_FILE && image_open(image))
+		image->dwarf = dwarf_begin_elf(image->file.elf, DWARF_C_READ, NULL);
+	return image->dwarf;
+}
+
+static void read_symbols(struct image *image)
+{
+	image->symbols_read = true;
+	if (image->kind == OBJECT_KERNEL)
+		image->symbols = symbol_table_of_kallsyms(image_search_text(image));
+	else if (image->kind == OBJECT_JIT_MAP)
+		image->symbols = symbol_table_of_jit_map(image_search_text(image));
+	else if (image_open(image))
+		image->symbols = symbol_table_of_elf(image->file.elf, debug_file(image));
+}
+
+static struct function *add_function(struct image *image, char *name, uint64_t address,
+				     uint64_t size)
+{
+	struct images *images = image->images;
+	struct function function = { .image = image, .address = address, .size = size };
+
+	function.name = name;
+	function.id = (uint32_t)images->function_count;
+	return *ARRAY_ADD(images->functions, images->function_count) =
+		       must_copy(&function, 1, sizeof(function));
+}
+
+static struct function *name_symbol(struct image *image, const struct symbol *symbol)
+{
+	/* A linker may add the version: "memcpy@@GLIBC_2.14". */
+	bool versioned = image->kind == OBJECT_FILE && symbol->name[0] != '@';
+	char *bare =
+		must_format("%.*s", (int)strcspn(symbol->name, versioned ? "@" : ""), symbol->name);
+	char *plain = demangle(bare, false);
+	bool cold = strstr(symbol->name, ".cold");
+	const char *suffix = symbol->kind == SYMBOL_STUB       ? "@plt"
+			     : cold && !strstr(plain, ".cold") ? ".cold"
+							       : "";
+	struct function *function = add_function(image, must_format("%s%s", plain, suffix),
+						 symbol->address, symbol->size);
+
+	function->cold = cold;
+	free(plain);
+	free(bare);
+	return function;
+}
+
+const struct function *image_function(struct image *image, uint64_t address)
+{
+	struct image *owner = image->kind == OBJECT_MODULE ? image->images->kernel : image;
+	const struct symbol *symbol;
+	struct function *function;
+
+	if (!owner->symbols_read)
+		read_symbols(owner);
+	symbol = symbol_at(owner->symbols.symbols, owner->symbols.count, address);
+	if (!symbol) {
+		if (!image->nameless)
+			image->nameless = add_function(image, NULL, 0, 0);
+		return image->nameless;
+	}
+	function = map_get(&image->functions, symbol->address);
+	if (!function) {
+		function = name_symbol(image, symbol);
+		map_put(&image->functions, symbol->address, function);
+	}
+	return function;
+}
+
+const struct function *image_add_function(struct image *image, const char *name, uint64_t address,
+					  uint64_t size)
+{
+	return add_function(image, must_strdup(name), address, size);
+}
+
+const struct function *image_inlined_function(struct image *image, const char *name)
+{
+	struct function *function = map_get(&image->inlined, hash_of(name, 0));
+
+	if (!function) {
+		char *plain = demangle(name, false);
+
+		function = add_function(image, must_format("%s (inlined)", plain), 0, 0);
+		map_put(&image->inlined, hash_of(name, 0), function);
+		free(plain);
+	}
+	return function;
+}

@@ -1,0 +1,287 @@
+#include "symbols/symbol_table.h"
+
+#include <ctype.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "symbols/kallsyms.h"
+
+enum {
+	STUB_SIZE = 16,
+	ARM_STUB_HEADER = 32,
+	LARGEST_KERNEL_FUNCTION = 1 << 20,
+	LAST_KERNEL_FUNCTION_SIZE = 4096,
+};
+
+static void add(struct symbol_table *table, struct symbol symbol)
+{
+	*ARRAY_ADD(table->symbols, table->count) = symbol;
+}
+
+/* Prefers what a programmer would have called: malloc to __libc_malloc. */
+static uint64_t rank_of(const struct symbol *symbol)
+{
+	if (symbol->kind == SYMBOL_STUB)
+		return 0;
+	return (uint64_t)(symbol->size != 0) << 30 | (uint64_t)(symbol->binding != STB_WEAK) << 29 |
+	       (uint64_t)(symbol->binding == STB_GLOBAL) << 28 |
+	       sub_sat(15, strspn(symbol->name, "_")) << 16 | strnlen(symbol->name, 0xffff);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	int order = compare_u64(a->address, b->address);
+
+	if (!order)
+		order = (a->kind == SYMBOL_DATA) - (b->kind == SYMBOL_DATA);
+	if (!order)
+		order = compare_u64(rank_of(b), rank_of(a));
+	return order ? order : strcmp(a->name, b->name);
+}
+
+static bool hides(const struct symbol *kept, const struct symbol *next)
+{
+	return next->address == kept->address ||
+	       (!next->size && next->address - kept->address < kept->size);
+}
+
+/* Keeps one name for each address. A symbol without a size reaches as far as it has room. */
+static void settle(struct symbol_table *table)
+{
+	const struct symbol *end = table->symbols + table->count;
+
+	qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
+	table->count = 0;
+	for (const struct symbol *next = table->symbols; next < end;) {
+		struct symbol kept = *next;
+
+		while (++next < end && hides(&kept, next))
+			;
+		kept.size = kept.size ? kept.size : kept.room;
+		if (next < end)
+			kept.size = min_u64(kept.size, next->address - kept.address);
+		if (kept.kind != SYMBOL_DATA)
+			table->symbols[table->count++] = kept;
+	}
+}
+
+/* Arm's "$x" and its kin mark no function. */
+static void take_symbol(void *table, const struct symbol *symbol)
+{
+	if (symbol->kind != SYMBOL_IMPORT && symbol->kind != SYMBOL_DATA && symbol->room &&
+	    symbol->name[0] != '$')
+		add(table, *symbol);
+}
+
+/* What the linkage tables jump through. */
+struct slots {
+	struct map names;     /* by the slot's address */
+	const char **ordered; /* as the stubs are */
+	size_t count;
+};
+
+static void take_slot(void *context, const struct relocation *relocation)
+{
+	struct slots *slots = context;
+
+	if (relocation->symbol.name)
+		map_put(&slots->names, relocation->address, (void *)relocation->symbol.name);
+	if (relocation->for_stub)
+		*ARRAY_ADD(slots->ordered, slots->count) = relocation->symbol.name;
+}
+
+static void add_stub(struct symbol_table *table, uint64_t address, uint64_t size, const char *name)
+{
+	if (name)
+		add(table, (struct symbol){ address, size, name, .kind = SYMBOL_STUB });
+}
+
+static void add_x86_stubs(struct symbol_table *table, const struct slots *slots, Elf_Scn *section,
+			  const GElf_Shdr *header)
+{
+	const Elf_Data *data = elf_getdata(section, NULL);
+	size_t step = header->sh_entsize == 8 ? 8 : STUB_SIZE;
+
+	for (size_t at = 0; data && data->d_buf && at + step <= data->d_size; at += step) {
+		const uint8_t *stub = (const uint8_t *)data->d_buf + at;
+		const uint8_t *jump = memmem(stub, step - 4, "\xff\x25", 2);
+		struct cursor operand = cursor_over(jump ? jump + 2 : stub, 4);
+		uint64_t distance = (uint64_t)(int32_t)cursor_u32(&operand);
+		uint64_t slot = header->sh_addr + at + (uint64_t)(operand.at - stub) + distance;
+
+		if (jump)
+			add_stub(table, header->sh_addr + at, step, map_get(&slots->names, slot));
+	}
+}
+
+static void add_arm_stubs(struct symbol_table *table, const struct slots *slots,
+			  const GElf_Shdr *header)
+{
+	/* With branch protection an entry grows by two instructions. */
+	uint64_t step = header->sh_size == ARM_STUB_HEADER + 24 * slots->count ? 24 : STUB_SIZE;
+
+	for (size_t i = 0; i < slots->count; i++)
+		if (ARM_STUB_HEADER + (i + 1) * step <= header->sh_size)
+			add_stub(table, header->sh_addr + ARM_STUB_HEADER + i * step, step,
+				 slots->ordered[i]);
+}
+
+static void add_stubs(struct symbol_table *table, Elf *elf)
+{
+	struct slots slots = { 0 };
+	GElf_Shdr header;
+	GElf_Ehdr file;
+
+	if (!gelf_getehdr(elf, &file))
+		return;
+	elf_visit_relocations(elf, take_slot, &slots);
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		if (!text_starts(elf_section_name(elf, at), ".plt"))
+			continue;
+		if (file.e_machine == EM_X86_64)
+			add_x86_stubs(table, &slots, at, &header);
+		else if (file.e_machine == EM_AARCH64)
+			add_arm_stubs(table, &slots, &header);
+	}
+	map_free(&slots.names, NULL);
+	free(slots.ordered);
+}
+
+struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug)
+{
+	struct symbol_table table = { 0 };
+
+	elf_visit_symbols(file, take_symbol, &table);
+	elf_visit_symbols(debug, take_symbol, &table);
+	add_stubs(&table, file);
+	if (table.count)
+		settle(&table);
+	return table;
+}
+
+#define BLANKS " \t"
+
+/* Reads a hexadecimal number and the blanks after it, which must be there. */
+static bool take_hex(char **at, uint64_t *number)
+{
+	char *end;
+
+	*number = strtoull(*at, &end, 16);
+	if (!isxdigit((uint8_t) * *at) || !strspn(end, BLANKS))
+		return false;
+	*at = end + strspn(end, BLANKS);
+	return true;
+}
+
+/* Gives TAKE each line that is not empty, without the blanks around it. It says if that was good.
+ */
+static struct symbol_table read_lines(char *text,
+				      bool (*take)(struct symbol_table *table, char *line))
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	struct symbol_table table = { .text = text };
+	size_t number = 1;
+
+	if (text && text_starts(text, byte_order_mark))
+		text += strlen(byte_order_mark);
+	for (char *line = text; line && *line; line = text, number++) {
+		size_t length = strcspn(line, "\r\n");
+
+		text += length + (text_starts(line + length, "\r\n") ? 2 : line[length] != '\0');
+		while (length && strchr(BLANKS, line[length - 1]))
+			length--;
+		line[length] = '\0';
+		if (length && !take(&table, line + strspn(line, BLANKS)) && !table.bad_lines++)
+			table.first_bad_line = number;
+	}
+	return table;
+}
+
+/* Data only ends the function before. */
+static bool take_kernel_symbol(struct symbol_table *table, char *text)
+{
+	struct symbol symbol = { .room = LARGEST_KERNEL_FUNCTION };
+	struct kallsyms_line line;
+
+	if (!kallsyms_read(text, &line))
+		return false;
+	text[line.name_end] = '\0';
+	symbol.address = line.address;
+	symbol.name = text + line.name_start;
+	symbol.kind = line.is_code ? SYMBOL_FUNCTION : SYMBOL_DATA;
+	symbol.binding = line.type == 'T' ? STB_GLOBAL : line.type == 't' ? STB_LOCAL : STB_WEAK;
+	if (symbol.address && symbol.name[0] != '$')
+		add(table, symbol);
+	return true;
+}
+
+struct symbol_table symbol_table_of_kallsyms(char *text)
+{
+	struct symbol_table table = read_lines(text, take_kernel_symbol);
+
+	if (table.count)
+		settle(&table);
+	/* Where nothing follows closely, other code may lie between that kallsyms does not list. */
+	for (size_t i = 0; i < table.count; i++)
+		if (table.symbols[i].size == LARGEST_KERNEL_FUNCTION)
+			table.symbols[i].size = LAST_KERNEL_FUNCTION_SIZE;
+	return table;
+}
+
+/* "ADDRESS SIZE NAME" */
+static bool take_jit_symbol(struct symbol_table *table, char *line)
+{
+	struct symbol symbol = { .kind = SYMBOL_FUNCTION };
+
+	if (!take_hex(&line, &symbol.address) || !take_hex(&line, &symbol.size))
+		return false;
+	symbol.name = line;
+	symbol.size = min_u64(symbol.size, UNKNOWN - symbol.address);
+	if (symbol.size)
+		add(table, symbol);
+	return true;
+}
+
+/* The names lie in the text, so the greater pointer is the later line. */
+static int compare_jit_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	return a->address != b->address ? compare_u64(a->address, b->address)
+					: compare_u64((uintptr_t)a->name, (uintptr_t)b->name);
+}
+
+/* Code that is compiled later into the same memory ends all earlier code that it touches. */
+struct symbol_table symbol_table_of_jit_map(char *text)
+{
+	struct symbol_table table = read_lines(text, take_jit_symbol);
+	size_t kept = 0;
+
+	if (table.count)
+		qsort(table.symbols, table.count, sizeof(*table.symbols), compare_jit_symbols);
+	for (size_t i = 0; i < table.count; i++) {
+		const struct symbol *last = &table.symbols[kept - (kept > 0)],
+				    *next = &table.symbols[i];
+
+		if (!kept || next->address - last->address >= last->size)
+			table.symbols[kept++] = *next;
+		else if (next->name > last->name)
+			table.symbols[kept - 1] = *next;
+	}
+	table.count = kept;
+	return table;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	free(table->symbols);
+	free(table->text);
+	*table = (struct symbol_table){ 0 };
+}
