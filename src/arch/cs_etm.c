@@ -361,6 +361,7 @@ const struct source cs_etm_source = {
 	.head = HEAD_COUNTER,
 	.by_default = true,
 	.restarts = true,
+	.has_trace_ids = true,
 	.min_pages = 2,
 	.record_size = ETM_FRAME_SIZE,
 	.configure = configure,

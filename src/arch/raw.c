@@ -14,6 +14,7 @@ const struct source raw_source = {
 	.title = "raw AUX bytes",
 	.format = TRACE_UNKNOWN,
 	.head = HEAD_UNKNOWN,
+	.takes_period = true,
 	.min_pages = 2,
 	.record_size = 1,
 	.describe = describe,

@@ -56,6 +56,9 @@ struct source {
 	bool can_sample;          /* can attach its newest trace to another event's samples */
 	bool per_thread;          /* has no time, so only a thread's own buffer says whose it is */
 	bool restarts;            /* a decoder must start afresh after each AUX record */
+	bool takes_period;        /* -c sets its period, if it is the only event */
+	bool takes_frequency;     /* -F is passed to it too, and overrides -c */
+	bool has_trace_ids;       /* a decoder needs the trace IDs from its HW_ID records */
 	unsigned min_pages;       /* of a buffer */
 	uint64_t max_overwritten; /* the largest buffer in snapshot mode; 0 if any will do */
 	unsigned record_size;     /* trace is cut at multiples of this */

@@ -27,7 +27,7 @@ static bool belongs(const struct event_mmap *event_mmap, size_t index)
 	const struct plan *plan = event_mmap->plan;
 
 	if (event_mmap->sideband_only)
-		return index + 1 == plan->list.count;
+		return index == plan->dummy;
 	if (index < plan->trace_count)
 		return index == event_mmap->trace;
 	/* A thread with a buffer for each kind of CPU needs its other events only once. */
@@ -109,7 +109,7 @@ static bool add_event(const struct opening *opening, size_t index)
 	struct event_mmap *event_mmap = opening->event_mmap;
 	const struct event *event = &event_mmap->plan->list.events[index];
 	int group = group_fd(opening, event);
-	bool toggled = group < 0 && index + 1 < event_mmap->plan->list.count;
+	bool toggled = group < 0 && index != event_mmap->plan->dummy;
 	int fd = open_event(opening, event, group, toggled);
 	struct event_fd *event_fd;
 

@@ -19,9 +19,9 @@
 #define MIN_SNAPSHOT UINT64_C(64)
 
 struct plan {
-	/* First those that write hardware trace, then the others, last the one for sideband. */
 	struct event_list list;
-	size_t trace_count;
+	size_t trace_count; /* the list starts with this many events that write hardware trace */
+	size_t dummy;       /* the index of the dummy event, which reports tasks and mappings */
 	const struct source *source; /* NULL for sampled stacks */
 	char source_name[64];        /* "intel_pt", a raw PMU's name, or the sampled event's */
 	struct sink sink;

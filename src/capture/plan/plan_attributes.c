@@ -117,12 +117,10 @@ static bool configure_trace(const struct planning *planning, struct event *event
 	bool alone = plan->list.count == plan->trace_count;
 	uint64_t asked;
 
-	if (!attr->sample_period && alone && plan->source->head == HEAD_WRAPPING) {
-		attr->freq = options->frequency != 0;
+	if (!attr->sample_period && alone && plan->source->takes_period) {
+		attr->freq = plan->source->takes_frequency && options->frequency;
 		attr->sample_period = attr->freq ? options->frequency : options->period;
 	}
-	if (!attr->sample_period && alone && plan->source->head == HEAD_UNKNOWN)
-		attr->sample_period = options->period;
 	asked = attr->sample_period;
 	if (event->sink[0] && !plan->source->find_sink) {
 		error_set_usage(planning->err, "%s has no sinks", event->pmu.name);
@@ -140,15 +138,16 @@ static bool configure_trace(const struct planning *planning, struct event *event
 }
 
 /* A software event that counts nothing, and reports threads, mappings and switches. */
-static bool add_tracker(const struct planning *planning)
+static bool add_dummy(const struct planning *planning)
 {
 	struct plan *plan = planning->plan;
 	struct perf_event_attr *attr;
 
+	plan->dummy = plan->list.count;
 	if (!event_list_parse(&plan->list, "dummy:u", planning->err))
 		return false;
-	plan->list.events[plan->list.count - 1].cpus = plan->cpus;
-	attr = &plan->list.events[plan->list.count - 1].attr.attr;
+	plan->list.events[plan->dummy].cpus = plan->cpus;
+	attr = &plan->list.events[plan->dummy].attr.attr;
 	attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->context_switch = plan->source && plan->switches;
@@ -209,7 +208,7 @@ bool plan_attributes(const struct planning *planning)
 				    : configure_sampler(planning, event)))
 			return false;
 	}
-	if (!confine_cpus(planning) || !add_tracker(planning))
+	if (!confine_cpus(planning) || !add_dummy(planning))
 		return false;
 	for (size_t i = 0; i < plan->list.count; i++)
 		share_attributes(plan, &plan->list.events[i].attr);

@@ -93,11 +93,13 @@ void session_take_all(struct session *session, const struct copy_request *reques
 	summary->whole = request->whole;
 }
 
-static void add_events(const struct session *session, struct snapshot *snapshot)
+/* Returns an ID of the dummy event. */
+static uint64_t add_events(const struct session *session, struct snapshot *snapshot)
 {
 	const struct event_list *list = &session->plan.list;
 	struct snapshot_event *events = must_alloc(list->count, sizeof(*events));
 	size_t count = 0;
+	uint64_t dummy_id;
 
 	for (const struct event_mmap *event_mmap = session->event_mmaps;
 	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++) {
@@ -110,6 +112,7 @@ static void add_events(const struct session *session, struct snapshot *snapshot)
 						   event_fd->tid };
 		}
 	}
+	dummy_id = events[session->plan.dummy].ids[0].id;
 	/* An event may be on none of the traced CPUs. */
 	for (size_t i = 0; i < list->count; i++)
 		if (events[i].id_count)
@@ -119,6 +122,7 @@ static void add_events(const struct session *session, struct snapshot *snapshot)
 							 events[i].id_count };
 	snapshot->events = events;
 	snapshot->event_count = count;
+	return dummy_id;
 }
 
 static void add_trace_info(const struct session *session, struct snapshot *snapshot)
@@ -222,13 +226,13 @@ void session_follow_kernel_code(struct session *session)
 	bytes_free(&records);
 }
 
-static void add_synthesizer(struct session *session, struct snapshot *snapshot)
+static void add_sideband_and_state(struct session *session, uint64_t dummy_id,
+				   struct snapshot *snapshot)
 {
 	const struct capture_shared *shared = session->shared;
 	const struct plan *plan = &session->plan;
 	struct synthesizer synthesizer = {
-		.id = snapshot->events[snapshot->event_count - 1].ids[0].id,
-		.all_ran = !plan->cpu_wide || (plan->source && !plan->switches)
+		.id = dummy_id, .all_ran = !plan->cpu_wide || (plan->source && !plan->switches)
 	};
 	uint64_t since_ns = snapshot->summary.time_ns;
 
@@ -286,6 +290,7 @@ void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 {
 	const struct plan *plan = &session->plan;
 	struct summary *summary = &snapshot->summary;
+	uint64_t dummy_id = add_events(session, snapshot);
 
 	summary->mode = plan->mode;
 	summary->sampled = !plan->source;
@@ -293,11 +298,10 @@ void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 	summary->event = must_strdup(plan->list.events[0].name);
 	snapshot->conversion = session->shared->clock.conversion;
 	snapshot->tracing_data = extent_slice(&plan->tracing_data, 0, plan->tracing_data.size);
-	add_events(session, snapshot);
 	if (plan->source)
 		add_trace_info(session, snapshot);
-	add_synthesizer(session, snapshot);
-	if (snapshot->trace_format == TRACE_CS_ETM)
+	add_sideband_and_state(session, dummy_id, snapshot);
+	if (plan->source && plan->source->has_trace_ids && !summary->undecodable)
 		add_hw_ids(session, snapshot);
 	session->taken_ns = summary->time_ns;
 }
