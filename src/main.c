@@ -35,7 +35,7 @@ static int show_help(const char *name)
 }
 
 /* CMD needs no "--", so a word that is neither a command nor a program is most likely a slip. */
-static int refuse_word(const char *word)
+static int report_unknown_word(const char *word)
 {
 	struct near_name near = { .word = word };
 	const struct command *command;
@@ -106,7 +106,7 @@ static int run(int argc, char **argv)
 		return EXIT_DONE;
 	}
 	if (word[0] != '-' && !may_be_program(word))
-		return refuse_word(word);
+		return report_unknown_word(word);
 	return run_without_command(command_find(tables, ""), argc, argv);
 }
 

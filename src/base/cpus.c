@@ -9,7 +9,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-static bool take_cpu(const char **text, int *cpu)
+static bool parse_cpu(const char **text, int *cpu)
 {
 	unsigned long number;
 	char *end;
@@ -23,16 +23,16 @@ static bool take_cpu(const char **text, int *cpu)
 	return number < MAX_CPUS;
 }
 
-static bool take_range(const char **text, struct cpus *cpus)
+static bool parse_range(const char **text, struct cpus *cpus)
 {
 	int first, last;
 
-	if (!take_cpu(text, &first))
+	if (!parse_cpu(text, &first))
 		return false;
 	last = first;
 	if (**text == '-') {
 		++*text;
-		if (!take_cpu(text, &last) || last < first)
+		if (!parse_cpu(text, &last) || last < first)
 			return false;
 	}
 	while (first <= last)
@@ -46,7 +46,7 @@ bool cpus_parse(const char *text, struct cpus *cpus, struct error *err)
 
 	*cpus = (struct cpus){ 0 };
 	while (*at) {
-		if (!take_range(&at, cpus) || (*at && *at++ != ',')) {
+		if (!parse_range(&at, cpus) || (*at && *at++ != ',')) {
 			error_set_usage(err, "'%s' is not a list of CPUs", text);
 			return fail_remedy(err, "write numbers below %d and ranges, such as 0,2-5",
 					   MAX_CPUS);

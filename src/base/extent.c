@@ -29,10 +29,7 @@ static void destroy_memory(struct origin *origin)
 void origin_start_memory(struct origin *origin, const void *memory,
 			 void (*destroy)(struct origin *origin))
 {
-	origin->read = read_memory;
-	origin->destroy = destroy;
-	origin->memory = memory;
-	atomic_init(&origin->references, 1);
+	*origin = (struct origin){ read_memory, destroy, memory, .references = 1 };
 }
 
 struct extent extent_adopt(void *block, size_t size)
@@ -65,10 +62,8 @@ struct extent extent_adopt_file(int fd, uint64_t size)
 {
 	struct file_origin *file = must_alloc(1, sizeof(*file));
 
-	file->origin.read = read_file;
-	file->origin.destroy = destroy_file;
+	file->origin = (struct origin){ read_file, destroy_file, .references = 1 };
 	file->fd = fd;
-	atomic_init(&file->origin.references, 1);
 	return (struct extent){ .origin = &file->origin, .size = size };
 }
 
@@ -150,9 +145,7 @@ struct extent extent_join(struct extent *parts, size_t count)
 	struct joined *joined = must_alloc(1, sizeof(*joined));
 	uint64_t size = 0;
 
-	joined->origin.read = read_joined;
-	joined->origin.destroy = destroy_joined;
-	atomic_init(&joined->origin.references, 1);
+	joined->origin = (struct origin){ read_joined, destroy_joined, .references = 1 };
 	joined->parts = parts;
 	joined->ends = must_alloc(count, sizeof(*joined->ends));
 	joined->count = count;

@@ -13,14 +13,14 @@
 /* Opening a FIFO that stands in a file's place must not block. */
 #define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-struct disk_file {
+struct regular_file {
 	struct origin origin;
 	int fd; /* or -1 */
 	char *path;
 	struct stat identity;
 };
 
-static int reopen(const struct disk_file *file, const char *path)
+static int reopen(const struct regular_file *file, const char *path)
 {
 	int fd = open(path, READ_FLAGS);
 	struct stat now;
@@ -36,7 +36,7 @@ static int reopen(const struct disk_file *file, const char *path)
 static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t size,
 		      struct error *err)
 {
-	const struct disk_file *file = (struct disk_file *)origin;
+	const struct regular_file *file = (struct regular_file *)origin;
 	const char *name = file->path ? file->path : "a temporary file";
 	int fd = file->fd >= 0 ? file->fd : reopen(file, name);
 	bool done = fd >= 0 && file_read_at(fd, offset, out, size);
@@ -55,7 +55,7 @@ static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t 
 
 static void destroy_file(struct origin *origin)
 {
-	struct disk_file *file = (struct disk_file *)origin;
+	struct regular_file *file = (struct regular_file *)origin;
 
 	file_close(&file->fd);
 	free(file->path);
@@ -70,28 +70,26 @@ static bool can_stay_open(int fd)
 	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
 }
 
-bool disk_adopt(int fd, const char *path, struct extent *file, struct error *err)
+bool file_extent_adopt(int fd, const char *path, struct extent *file, struct error *err)
 {
-	struct disk_file *disk = must_alloc(1, sizeof(*disk));
+	struct regular_file *regular = must_alloc(1, sizeof(*regular));
 
-	disk->origin.read = read_file;
-	disk->origin.destroy = destroy_file;
-	atomic_init(&disk->origin.references, 1);
-	disk->fd = fd;
-	if (fstat(fd, &disk->identity) != 0 || !S_ISREG(disk->identity.st_mode)) {
-		destroy_file(&disk->origin);
+	regular->origin = (struct origin){ read_file, destroy_file, .references = 1 };
+	regular->fd = fd;
+	if (fstat(fd, &regular->identity) != 0 || !S_ISREG(regular->identity.st_mode)) {
+		destroy_file(&regular->origin);
 		return fail(err, "it is not a regular file");
 	}
-	disk->path = path ? must_strdup(path) : NULL;
+	regular->path = path ? must_strdup(path) : NULL;
 	if (path && !can_stay_open(fd))
-		file_close(&disk->fd);
-	*file = (struct extent){ .origin = &disk->origin,
-				 .size = (uint64_t)disk->identity.st_size };
+		file_close(&regular->fd);
+	*file = (struct extent){ .origin = &regular->origin,
+				 .size = (uint64_t)regular->identity.st_size };
 	return true;
 }
 
-bool disk_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
-		  struct error *err)
+bool file_extent_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
+			 struct error *err)
 {
 	int fd = openat(folder, name, READ_FLAGS | O_NOFOLLOW);
 	char *path;
@@ -102,7 +100,7 @@ bool disk_open_in(int folder, const char *folder_path, const char *name, struct 
 	if (fd < 0)
 		return fail_errno(err, errno, "cannot open it");
 	path = must_format("%s/%s", folder_path, name);
-	done = disk_adopt(fd, path, file, err);
+	done = file_extent_adopt(fd, path, file, err);
 	free(path);
 	return done;
 }

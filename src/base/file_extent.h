@@ -12,10 +12,10 @@
  * outlives its removal, unless descriptors run short: then it is opened again by PATH for each
  * read. With no PATH it always stays open.
  */
-bool disk_adopt(int fd, const char *path, struct extent *file, struct error *err);
+bool file_extent_adopt(int fd, const char *path, struct extent *file, struct error *err);
 
 /* Opens NAME in FOLDER, following no link. FOLDER_PATH is as for disk_adopt. */
-bool disk_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
-		  struct error *err);
+bool file_extent_open_in(int folder, const char *folder_path, const char *name, struct extent *file,
+			 struct error *err);
 
 #endif

@@ -28,12 +28,12 @@ struct cursor record_body(const struct record *record)
 	return cursor_over(record->bytes + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE);
 }
 
-static int32_t take_id(struct cursor *cursor)
+static int32_t read_id(struct cursor *cursor)
 {
 	return (int32_t)cursor_u32(cursor);
 }
 
-static uint64_t take_if(struct cursor *cursor, uint64_t present)
+static uint64_t read_if(struct cursor *cursor, uint64_t present)
 {
 	return present ? cursor_u64(cursor) : 0;
 }
@@ -44,30 +44,30 @@ static size_t count_bits(uint64_t bits)
 }
 
 /* The run of fields that samples and other records share. Only samples have an address in it. */
-static uint64_t take_sample_id(struct cursor *cursor, uint64_t type, struct sample_id *sample_id)
+static uint64_t read_sample_id(struct cursor *cursor, uint64_t type, struct sample_id *sample_id)
 {
 	uint64_t address;
 
 	*sample_id = (struct sample_id){ .pid = -1, .tid = -1, .cpu = -1 };
 	if (type & PERF_SAMPLE_TID) {
-		sample_id->pid = take_id(cursor);
-		sample_id->tid = take_id(cursor);
+		sample_id->pid = read_id(cursor);
+		sample_id->tid = read_id(cursor);
 	}
-	sample_id->time = take_if(cursor, type & PERF_SAMPLE_TIME);
-	address = take_if(cursor, type & PERF_SAMPLE_ADDR);
-	sample_id->id = take_if(cursor, type & PERF_SAMPLE_ID);
-	take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
+	sample_id->time = read_if(cursor, type & PERF_SAMPLE_TIME);
+	address = read_if(cursor, type & PERF_SAMPLE_ADDR);
+	sample_id->id = read_if(cursor, type & PERF_SAMPLE_ID);
+	read_if(cursor, type & PERF_SAMPLE_STREAM_ID);
 	if (type & PERF_SAMPLE_CPU)
 		sample_id->cpu = (int32_t)(uint32_t)cursor_u64(cursor);
 	return address;
 }
 
-static void take_sample_start(struct cursor *cursor, uint64_t type, struct sample *sample)
+static void read_sample_start(struct cursor *cursor, uint64_t type, struct sample *sample)
 {
-	uint64_t id = take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
+	uint64_t id = read_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
 
-	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
-	sample->address = take_sample_id(cursor, type, &sample->sample_id);
+	sample->ip = read_if(cursor, type & PERF_SAMPLE_IP);
+	sample->address = read_sample_id(cursor, type, &sample->sample_id);
 	if (type & PERF_SAMPLE_IDENTIFIER)
 		sample->sample_id.id = id;
 }
@@ -80,12 +80,12 @@ bool record_sample_id(const struct record *record, uint64_t sample_type,
 	struct sample sample;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		take_sample_start(&cursor, sample_type, &sample);
+		read_sample_start(&cursor, sample_type, &sample);
 		*sample_id = sample.sample_id;
 		return !cursor.failed;
 	}
 	cursor_take(&cursor, sub_sat(cursor.left, 8 * count_bits(type)));
-	take_sample_id(&cursor, type, sample_id);
+	read_sample_id(&cursor, type, sample_id);
 	if (type & PERF_SAMPLE_IDENTIFIER)
 		sample_id->id = cursor_u64(&cursor);
 	return !cursor.failed;
@@ -105,19 +105,19 @@ static void skip_branches(struct cursor *cursor, uint64_t type)
 {
 	uint64_t count = cursor_u64(cursor);
 
-	take_if(cursor, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	read_if(cursor, type & PERF_SAMPLE_BRANCH_HW_INDEX);
 	cursor_take_array(cursor, count, BRANCH_ENTRY_SIZE + (type & BRANCH_COUNTERS ? 8 : 0));
 }
 
-static void take_user_state(struct cursor *cursor, const struct perf_event_attr *attr,
+static void read_user_state(struct cursor *cursor, const struct perf_event_attr *attr,
 			    struct sample *sample)
 {
 	uint64_t room;
 
-	sample->registers_abi = take_if(cursor, attr->sample_type & PERF_SAMPLE_REGS_USER);
+	sample->registers_abi = read_if(cursor, attr->sample_type & PERF_SAMPLE_REGS_USER);
 	if (sample->registers_abi)
 		sample->registers = cursor_take(cursor, 8 * count_bits(attr->sample_regs_user));
-	room = take_if(cursor, attr->sample_type & PERF_SAMPLE_STACK_USER);
+	room = read_if(cursor, attr->sample_type & PERF_SAMPLE_STACK_USER);
 	if (room) {
 		sample->stack = cursor_take(cursor, room);
 		sample->stack_size = min_u64(cursor_u64(cursor), room);
@@ -135,11 +135,11 @@ bool record_read_sample(const struct record *record, const struct perf_event_att
 	uint64_t type = attr->sample_type;
 
 	*sample = (struct sample){ 0 };
-	take_sample_start(&cursor, type, sample);
+	read_sample_start(&cursor, type, sample);
 	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&cursor) : attr->sample_period;
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(&cursor, attr->read_format);
-	sample->callchain_count = take_if(&cursor, type & PERF_SAMPLE_CALLCHAIN);
+	sample->callchain_count = read_if(&cursor, type & PERF_SAMPLE_CALLCHAIN);
 	sample->callchain = cursor_take_array(&cursor, sample->callchain_count, 8);
 	if (type & PERF_SAMPLE_RAW) {
 		sample->raw_size = cursor_u32(&cursor);
@@ -147,18 +147,18 @@ bool record_read_sample(const struct record *record, const struct perf_event_att
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(&cursor, attr->branch_sample_type);
-	take_user_state(&cursor, attr, sample);
-	take_if(&cursor, type & weights);
+	read_user_state(&cursor, attr, sample);
+	read_if(&cursor, type & weights);
 	cursor_take(&cursor, 8 * count_bits(type & after_weight));
-	if (take_if(&cursor, type & PERF_SAMPLE_REGS_INTR))
+	if (read_if(&cursor, type & PERF_SAMPLE_REGS_INTR))
 		cursor_take(&cursor, 8 * count_bits(attr->sample_regs_intr));
 	cursor_take(&cursor, 8 * count_bits(type & before_aux));
-	sample->aux_size = take_if(&cursor, type & PERF_SAMPLE_AUX);
+	sample->aux_size = read_if(&cursor, type & PERF_SAMPLE_AUX);
 	sample->aux = cursor_take(&cursor, sample->aux_size);
 	return !cursor.failed;
 }
 
-static void take_file_identity(struct cursor *cursor, uint16_t misc, struct mapping_record *mapping)
+static void read_file_identity(struct cursor *cursor, uint16_t misc, struct mapping_record *mapping)
 {
 	uint32_t major;
 
@@ -178,13 +178,13 @@ bool record_read_mapping(const struct record *record, struct mapping_record *map
 	struct cursor cursor = record_body(record);
 
 	*mapping = (struct mapping_record){ 0 };
-	mapping->pid = take_id(&cursor);
-	mapping->tid = take_id(&cursor);
+	mapping->pid = read_id(&cursor);
+	mapping->tid = read_id(&cursor);
 	mapping->start = cursor_u64(&cursor);
 	mapping->size = cursor_u64(&cursor);
 	mapping->offset = cursor_u64(&cursor);
 	if (record->type == PERF_RECORD_MMAP2) {
-		take_file_identity(&cursor, record->misc, mapping);
+		read_file_identity(&cursor, record->misc, mapping);
 		mapping->prot = cursor_u32(&cursor);
 		mapping->flags = cursor_u32(&cursor);
 	} else {
@@ -199,8 +199,8 @@ bool record_read_comm(const struct record *record, struct comm_record *comm)
 {
 	struct cursor cursor = record_body(record);
 
-	comm->pid = take_id(&cursor);
-	comm->tid = take_id(&cursor);
+	comm->pid = read_id(&cursor);
+	comm->tid = read_id(&cursor);
 	comm->exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
 	comm->name = cursor_string(&cursor);
 	return !cursor.failed;
@@ -210,10 +210,10 @@ bool record_read_task(const struct record *record, struct task_record *task)
 {
 	struct cursor cursor = record_body(record);
 
-	task->pid = take_id(&cursor);
-	task->parent_pid = take_id(&cursor);
-	task->tid = take_id(&cursor);
-	task->parent_tid = take_id(&cursor);
+	task->pid = read_id(&cursor);
+	task->parent_pid = read_id(&cursor);
+	task->tid = read_id(&cursor);
+	task->parent_tid = read_id(&cursor);
 	task->time = cursor_u64(&cursor);
 	return !cursor.failed;
 }
@@ -278,8 +278,8 @@ uint64_t record_lost_count(const struct record *record)
 {
 	struct cursor cursor = record_body(record);
 
-	take_if(&cursor, record->type == PERF_RECORD_LOST);
-	return take_if(&cursor, record->type == PERF_RECORD_LOST ||
+	read_if(&cursor, record->type == PERF_RECORD_LOST);
+	return read_if(&cursor, record->type == PERF_RECORD_LOST ||
 					record->type == PERF_RECORD_LOST_SAMPLES);
 }
 

@@ -140,10 +140,7 @@ void records_sort(struct bytes *records, const struct event_finder *finder)
 	struct record record;
 	size_t count = 0;
 
-	if (!records->size)
-		return;
-	for (size_t at = 0; record_at(records->data + at, records->size - at, &record);
-	     at += record.size)
+	FOR_EACH_RECORD (record, records)
 		*ARRAY_ADD(order, count) =
 			(struct timed){ event_finder_sample_id(finder, &record).time, record.bytes,
 					record.size };

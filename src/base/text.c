@@ -61,7 +61,7 @@ size_t text_decode(const char *text, uint32_t *code)
 	return length;
 }
 
-static bool steers_terminal(uint32_t code)
+static bool is_control_character(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
 	       (code >= 0x2066 && code <= 0x2069);
@@ -74,7 +74,7 @@ const char *text_plain(char *out, size_t size, const char *text)
 	while (*text) {
 		uint32_t code;
 		size_t length = text_decode(text, &code);
-		bool escape = !length || steers_terminal(code);
+		bool escape = !length || is_control_character(code);
 
 		if (used + (escape ? 4 : length) >= size)
 			break;

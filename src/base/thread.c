@@ -65,7 +65,7 @@ void wakeup_fd_signal(int wakeup_fd)
 
 void wakeup_fd_clear(int wakeup_fd)
 {
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(wakeup_fd, &rings);
+	eventfd_read(wakeup_fd, &count);
 }

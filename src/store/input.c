@@ -35,7 +35,7 @@ static bool open_in(const char *folder, const char *name, struct extent *file)
 	char *path = must_format("%s/%s", folder, name);
 	int fd = open_regular(path);
 	struct error ignored;
-	bool done = fd >= 0 && disk_adopt(fd, path, file, &ignored);
+	bool done = fd >= 0 && file_extent_adopt(fd, path, file, &ignored);
 
 	free(path);
 	return done;
@@ -86,8 +86,8 @@ static bool open_file(struct input *input, int fd, bool regular, struct error *e
 	bool done;
 
 	if (regular) {
-		done = disk_adopt(fd, input->name == input->path ? input->path : NULL, &input->file,
-				  err);
+		done = file_extent_adopt(fd, input->name == input->path ? input->path : NULL,
+					 &input->file, err);
 	} else {
 		done = spool_add_stream(&spool, fd, err);
 		input->file = spool.all;
@@ -152,7 +152,7 @@ static void try_binary(struct snapshot_object *object, const char *path)
 
 	if (!id.size || !build_id_equal(&id, &object->build_id))
 		file_close(&fd);
-	else if (disk_adopt(fd, path, &object->contents, &ignored))
+	else if (file_extent_adopt(fd, path, &object->contents, &ignored))
 		object->build_id = id;
 }
 

@@ -159,7 +159,7 @@ static bool add_ring_file(struct loader *loader, struct folder *ring, uint64_t i
 	struct candidate candidate = { .ring = ring, .id = id };
 	bool readable;
 
-	if (!disk_open_in(ring->fd, ring->path, name.text, &candidate.file, loader->err)) {
+	if (!file_extent_open_in(ring->fd, ring->path, name.text, &candidate.file, loader->err)) {
 		if (loader->err->errnum != ENOENT)
 			warn(loader, "%s/%s is left out: %s", ring->path, name.text,
 			     loader->err->cause);

@@ -88,7 +88,7 @@ static void verify_listed(struct verification *verification, struct ring_check *
 	struct extent file = { 0 };
 	struct error err;
 
-	if (disk_open_in(folder->fd, folder->path, ring->item->file, &file, &err)) {
+	if (file_extent_open_in(folder->fd, folder->path, ring->item->file, &file, &err)) {
 		verify_file(verification, &file, path, ring);
 	} else if (err.errnum != ENOENT) { /* else it has been evicted since it was listed */
 		verification->snapshots++;

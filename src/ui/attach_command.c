@@ -81,7 +81,7 @@ static int run_attach(const struct command *command, int argc, char **argv)
 	struct error err;
 	const char *ring;
 
-	if (!command_parse(command, argc, argv, settings_take_screen_option, &settings, &operands,
+	if (!command_parse(command, argc, argv, settings_parse_screen_option, &settings, &operands,
 			   &err) ||
 	    !terminal_check(&settings, "use 'auxtop status', which needs no screen", &err))
 		return error_report(&err);

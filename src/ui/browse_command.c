@@ -36,7 +36,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	if (key == OPTION_BASELINE)
 		request->options.baseline = value;
 	if (key != OPTION_SYMFS)
-		return settings_take_screen_option(&request->screen, key, value, err);
+		return settings_parse_screen_option(&request->screen, key, value, err);
 	request->options.symfs = value;
 	return (stat(value, &status) == 0 && S_ISDIR(status.st_mode)) ||
 	       fail_usage(err, "--symfs needs a folder, and %s is none", value);

@@ -41,7 +41,7 @@ const struct command_option *command_find_option(const struct command *command, 
 	return NULL;
 }
 
-static void spell_option(const struct command_option *option, char *out, size_t size)
+static void format_option(const struct command_option *option, char *out, size_t size)
 {
 	text_copy(out, size, "    ");
 	if (option->key < OPTION_NO_LETTER)
@@ -64,7 +64,7 @@ static void print_options(const struct command *command)
 	char spelling[96];
 
 	FOR_EACH_OPTION (option, command) {
-		spell_option(option, spelling, sizeof(spelling));
+		format_option(option, spelling, sizeof(spelling));
 		if (option->help)
 			print_option(spelling, option->help);
 	}
@@ -81,7 +81,7 @@ static void print_accepted_options(const struct command *command)
 
 		if (option->help)
 			continue;
-		spell_option(option, spelling, sizeof(spelling));
+		format_option(option, spelling, sizeof(spelling));
 		text = spelling + strspn(spelling, " ");
 		if (!column)
 			printf("\nThese options of perf are accepted, and change nothing:");
@@ -132,7 +132,7 @@ static bool point_to_help(const struct command *command, struct error *err)
 }
 
 /* NAME is no option's, or it is the start of several. */
-static bool refuse_name(const struct command *command, const char *name, struct error *err)
+static bool fail_unknown_option(const struct command *command, const char *name, struct error *err)
 {
 	struct near_name near = { .word = name };
 	char longer[256] = "";
@@ -153,8 +153,8 @@ static bool refuse_name(const struct command *command, const char *name, struct 
 	return point_to_help(command, err);
 }
 
-static bool refuse_option(const struct command *command, const char *word, bool lacks_value,
-			  struct error *err)
+static bool fail_bad_option(const struct command *command, const char *word, bool lacks_value,
+			    struct error *err)
 {
 	char name[128];
 
@@ -167,7 +167,7 @@ static bool refuse_option(const struct command *command, const char *word, bool 
 	} else {
 		word += strspn(word, "-");
 		text_format(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
-		return refuse_name(command, name, err);
+		return fail_unknown_option(command, name, err);
 	}
 	return point_to_help(command, err);
 }
@@ -232,7 +232,7 @@ bool command_parse(const struct command *command, int argc, char **argv, option_
 			exit(fflush(stdout) ? EXIT_FAILED : EXIT_DONE);
 		}
 		if (!option) {
-			good = refuse_option(command, argv[optind - 1], key == ':', err);
+			good = fail_bad_option(command, argv[optind - 1], key == ':', err);
 		} else if (!handle(context, key, optarg, err)) {
 			name_option(option, err);
 			good = false;
@@ -243,7 +243,7 @@ bool command_parse(const struct command *command, int argc, char **argv, option_
 	return good && check_operands(command, operands, err);
 }
 
-bool command_take_ring(const char *value, const char **ring, struct error *err)
+bool command_parse_ring(const char *value, const char **ring, struct error *err)
 {
 	*ring = value;
 	if (strcmp(value, "-") != 0)

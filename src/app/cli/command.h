@@ -69,7 +69,7 @@ bool command_parse(const struct command *command, int argc, char **argv, option_
 		   void *context, struct operands *operands, struct error *err);
 
 /* Takes the value of an -o that names a ring. Fails with a usage error for "-". */
-bool command_take_ring(const char *value, const char **ring, struct error *err);
+bool command_parse_ring(const char *value, const char **ring, struct error *err);
 
 void command_print_help(const struct command *command);
 

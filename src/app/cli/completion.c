@@ -8,23 +8,23 @@
 #include "base/text.h"
 #include "capture/system/proc.h"
 
-static void offer(const char *typed, const char *candidate, const char *description)
+static void suggest(const char *typed, const char *candidate, const char *description)
 {
 	if (text_starts(candidate, typed))
 		printf("%s\t%s\n", candidate, description);
 }
 
-static void offer_sources(const char *typed)
+static void suggest_sources(const char *typed)
 {
 	char event[64];
 
 	for (const struct source *const *source = sources; *source; source++) {
 		text_format(event, sizeof(event), "%s//u", (*source)->name);
-		offer(typed, event, (*source)->title);
+		suggest(typed, event, (*source)->title);
 	}
 }
 
-static void offer_processes(const char *typed)
+static void suggest_processes(const char *typed)
 {
 	struct ids pids = proc_processes();
 	char number[16], name[PROC_NAME_SIZE], plain[4 * PROC_NAME_SIZE];
@@ -32,7 +32,7 @@ static void offer_processes(const char *typed)
 	for (size_t i = 0; i < pids.count; i++) {
 		text_format(number, sizeof(number), "%d", pids.ids[i]);
 		if (proc_name(pids.ids[i], name))
-			offer(typed, number, text_plain(plain, sizeof(plain), name));
+			suggest(typed, number, text_plain(plain, sizeof(plain), name));
 	}
 	ids_free(&pids);
 }
@@ -42,7 +42,7 @@ static const struct value {
 	const char *name;
 	const char *shell_adds;
 	const char *words;
-	void (*offer_more)(const char *typed);
+	void (*suggest_more)(const char *typed);
 } values[] = {
 	{ "DIR", "folders", "", NULL },
 	{ "FILE", "files", "", NULL },
@@ -50,15 +50,15 @@ static const struct value {
 	{ "NAME=VALUE", "nothing",
 	  "buffer= snapshot= sample= rate= mode=snapshot mode=sample mode=full", NULL },
 	{ "SPEC", "nothing", "every: fill: call: slow: tracepoint: crash exit", NULL },
-	{ "EVENT", "nothing", "cpu-clock cycles", offer_sources },
+	{ "EVENT", "nothing", "cpu-clock cycles", suggest_sources },
 	{ "call-graph", "nothing", "fp dwarf no", NULL },
 	{ "compare", "files", "", NULL },
 	{ "control", "nothing", "fifo: fd:", NULL },
 	{ "format", "nothing", "perf raw folded perfetto csv", NULL },
 	{ "freq", "nothing", "max", NULL },
 	{ "mode", "nothing", "snapshot sample full", NULL },
-	{ "pid", "nothing", "", offer_processes },
-	{ "tid", "nothing", "", offer_processes },
+	{ "pid", "nothing", "", suggest_processes },
+	{ "tid", "nothing", "", suggest_processes },
 	{ "unit", "nothing", "count time", NULL },
 };
 
@@ -80,17 +80,17 @@ static const struct value *find_value(const char *name)
 	return &free_text;
 }
 
-static void offer_words(const char *typed, const struct value *value)
+static void suggest_words(const char *typed, const struct value *value)
 {
 	char word[64];
 
 	for (const char *rest = value->words; *rest; rest += strspn(rest, " ")) {
 		text_format(word, sizeof(word), "%.*s", (int)strcspn(rest, " "), rest);
-		offer(typed, word, "");
+		suggest(typed, word, "");
 		rest += strlen(word);
 	}
-	if (value->offer_more)
-		value->offer_more(typed);
+	if (value->suggest_more)
+		value->suggest_more(typed);
 }
 
 static void complete_value(const struct command_option *option, const char *typed)
@@ -100,7 +100,7 @@ static void complete_value(const struct command_option *option, const char *type
 	if (option && value == &free_text)
 		value = find_value(option->value_name);
 	puts(value->shell_adds);
-	offer_words(typed, value);
+	suggest_words(typed, value);
 }
 
 /* Operand number INDEX of a usage such as "[DIR] NAME=VALUE...". */
@@ -123,9 +123,9 @@ static void complete_operand(const struct line *line, const char *typed)
 	const struct value *value = find_operand(usage, line->operand_count);
 
 	puts(value->shell_adds);
-	offer_words(typed, value);
+	suggest_words(typed, value);
 	if (!line->operand_count && usage[0] == '[' && strchr(usage, ' '))
-		offer_words(typed, find_operand(usage, 1));
+		suggest_words(typed, find_operand(usage, 1));
 }
 
 static void complete_option(const struct command *command, const char *typed, bool is_first)
@@ -136,16 +136,16 @@ static void complete_option(const struct command *command, const char *typed, bo
 	FOR_EACH_OPTION (option, command) {
 		text_format(word, sizeof(word), "-%c", option->key);
 		if (option->help && option->key < OPTION_NO_LETTER)
-			offer(typed, word, option->help);
+			suggest(typed, word, option->help);
 		text_format(word, sizeof(word), "--%s", option->name ? option->name : "");
 		if (option->help && option->name)
-			offer(typed, word, option->help);
+			suggest(typed, word, option->help);
 	}
-	offer(typed, "-h", HELP_ON_HELP);
-	offer(typed, "--help", HELP_ON_HELP);
+	suggest(typed, "-h", HELP_ON_HELP);
+	suggest(typed, "--help", HELP_ON_HELP);
 	if (is_first) {
-		offer(typed, "-V", HELP_ON_VERSION);
-		offer(typed, "--version", HELP_ON_VERSION);
+		suggest(typed, "-V", HELP_ON_VERSION);
+		suggest(typed, "--version", HELP_ON_VERSION);
 	}
 }
 
@@ -156,7 +156,7 @@ static void complete_command(const struct command *const *tables, const char *ty
 	puts("nothing");
 	for (size_t i = 0; (command = command_at(tables, i)); i++)
 		if (command->name[0])
-			offer(typed, command->name, command->summary);
+			suggest(typed, command->name, command->summary);
 }
 
 /* WORD is "--name" or "--name=value". */
@@ -190,7 +190,7 @@ static const struct command_option *find_waiting(const struct command *command, 
 }
 
 /* False if WORD names the program to run. */
-static bool pass_word(struct line *line, const char *word)
+static bool consume_word(struct line *line, const char *word)
 {
 	if (line->waiting)
 		line->waiting = NULL;
@@ -211,7 +211,7 @@ void completion_print(const struct command *const *tables, char **words, size_t 
 	size_t at = named ? 1 : 0;
 	bool is_option;
 
-	while (at + 1 < count && pass_word(&line, words[at]))
+	while (at + 1 < count && consume_word(&line, words[at]))
 		at++;
 	is_option = typed[0] == '-' && !line.options_ended && at + 1 == count;
 	if (line.waiting)

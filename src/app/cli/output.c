@@ -23,7 +23,7 @@ static bool fail_to_write(const struct output *output, struct error *err)
 			  output->stream == stdout ? "standard output" : output->path);
 }
 
-static void clear_up(int number)
+static void remove_and_raise(int number)
 {
 	unlink(unfinished);
 	(void)signal(number, SIG_DFL);
@@ -41,7 +41,7 @@ static void swap_handlers(void (*from)(int), void (*to)(int))
 	}
 }
 
-static char *beside_target(const struct output *output, const char *name)
+static char *sibling_path(const struct output *output, const char *name)
 {
 	int folder_length = (int)(basename(output->target) - output->target);
 
@@ -53,7 +53,7 @@ static void open_temporary(struct output *output)
 	struct stat old;
 	int fd;
 
-	output->temporary = beside_target(output, ".auxtop-XXXXXX");
+	output->temporary = sibling_path(output, ".auxtop-XXXXXX");
 	fd = mkostemp(output->temporary, O_CLOEXEC);
 	if (fd < 0)
 		return;
@@ -61,7 +61,7 @@ static void open_temporary(struct output *output)
 	if (stat(output->target, &old) != 0 || old.st_uid != 0)
 		trust_hand_over(fd);
 	unfinished = output->temporary;
-	swap_handlers(SIG_DFL, clear_up);
+	swap_handlers(SIG_DFL, remove_and_raise);
 	output->stream = fdopen(fd, "w");
 }
 
@@ -145,7 +145,7 @@ bool output_write_extent(struct output *output, const struct extent *extent, str
 /* The user may remove the ring next, so the export must outlast a loss of power. */
 static bool publish(const struct output *output)
 {
-	char *folder = beside_target(output, ".");
+	char *folder = sibling_path(output, ".");
 	bool done = rename(output->temporary, output->target) == 0 &&
 		    file_sync_folder(AT_FDCWD, folder);
 
@@ -165,7 +165,7 @@ bool output_close(struct output *output, bool complete, struct error *err)
 	if (output->temporary && unfinished == output->temporary) {
 		if (!complete)
 			unlink(unfinished);
-		swap_handlers(clear_up, SIG_DFL);
+		swap_handlers(remove_and_raise, SIG_DFL);
 		unfinished = NULL;
 	}
 	free(output->target);

@@ -13,7 +13,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define LARGEST_ANSWER (64 * MIB)
+#define MAX_ANSWER_BYTES (64 * MIB)
 
 static const struct {
 	const char *name;
@@ -188,7 +188,7 @@ static json_t *exchange(int fd, const char *line)
 	ssize_t got;
 
 	send(fd, line, strlen(line), MSG_NOSIGNAL);
-	while (answer.size < LARGEST_ANSWER && (got = read(fd, block, sizeof(block))) != 0) {
+	while (answer.size < MAX_ANSWER_BYTES && (got = read(fd, block, sizeof(block))) != 0) {
 		if (got < 0 && errno != EINTR)
 			break;
 		bytes_add(&answer, block, got > 0 ? (size_t)got : 0);
@@ -198,7 +198,7 @@ static json_t *exchange(int fd, const char *line)
 	return json;
 }
 
-json_t *control_ask_briefly(const char *ring, json_t *request, int timeout_s, struct error *err)
+json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, struct error *err)
 {
 	char *line = to_line(request);
 	int fd = connect_to(ring, timeout_s, err);
@@ -225,5 +225,5 @@ json_t *control_ask_briefly(const char *ring, json_t *request, int timeout_s, st
 
 json_t *control_ask(const char *ring, json_t *request, struct error *err)
 {
-	return control_ask_briefly(ring, request, 0, err);
+	return control_ask_timeout(ring, request, 0, err);
 }

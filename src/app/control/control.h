@@ -30,6 +30,6 @@ char *control_write_answer(json_t *result, const struct error *err);
 json_t *control_ask(const char *ring, json_t *request, struct error *err);
 
 /* Gives up after TIMEOUT_S seconds, with EAGAIN in ERR; ENOENT says that none is running. */
-json_t *control_ask_briefly(const char *ring, json_t *request, int timeout_s, struct error *err);
+json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, struct error *err);
 
 #endif

@@ -40,7 +40,7 @@ static void free_function(struct listed_function *function)
 }
 
 /* Overloads have one name, and one trigger takes them all. */
-static void drop_repeats(struct function_list *list)
+static void drop_duplicates(struct function_list *list)
 {
 	size_t kept = 0;
 
@@ -54,7 +54,7 @@ static void drop_repeats(struct function_list *list)
 	list->count = kept;
 }
 
-static void *ask(struct job *job, const void *arguments)
+static void *query_functions(struct job *job, const void *arguments)
 {
 	const struct function_query *query = arguments;
 	json_t *result =
@@ -75,7 +75,7 @@ static void *ask(struct job *job, const void *arguments)
 	list.left_out = sub_sat(json_count_at(result, "count"), list.count);
 	json_decref(result);
 	sort_each_object(&list);
-	drop_repeats(&list);
+	drop_duplicates(&list);
 	return must_copy(&list, 1, sizeof(list));
 }
 
@@ -91,7 +91,7 @@ static void free_list(void *result)
 
 struct job *function_list_start(const char *ring, const char *part)
 {
-	static const struct job_ops ops = { "Reading symbols", false, ask, free_list };
+	static const struct job_ops ops = { "Reading symbols", false, query_functions, free_list };
 	struct function_query query = { .request.kind = REQUEST_FUNCTIONS };
 
 	text_copy(query.ring, sizeof(query.ring), ring);

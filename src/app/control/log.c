@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-struct kept_line {
+struct log_entry {
 	uint64_t number;
 	uint64_t wall_ns;
 	enum log_kind kind;
@@ -32,7 +32,7 @@ struct log *log_new(void)
 	struct log *log = must_alloc(1, sizeof(*log));
 
 	pthread_mutex_init(&log->lock, NULL);
-	log->own = log->output = QUEUE_OF(struct kept_line);
+	log->own = log->output = QUEUE_OF(struct log_entry);
 	log->wakeup_fd = wakeup_fd_new();
 	return log;
 }
@@ -40,7 +40,7 @@ struct log *log_new(void)
 static void trim(struct queue *queue, size_t max)
 {
 	for (; queue->count > max; queue_pop(queue))
-		free(((struct kept_line *)queue_oldest(queue))->text);
+		free(((struct log_entry *)queue_oldest(queue))->text);
 }
 
 void log_free(struct log *log)
@@ -60,7 +60,7 @@ void log_add_at(struct log *log, enum log_kind kind, uint64_t wall_ns, const cha
 	struct queue *queue = kind == LOG_OUTPUT ? &log->output : &log->own;
 
 	pthread_mutex_lock(&log->lock);
-	queue_push(queue, &(struct kept_line){ ++log->count, wall_ns, kind, must_strdup(text) });
+	queue_push(queue, &(struct log_entry){ ++log->count, wall_ns, kind, must_strdup(text) });
 	trim(queue, LOG_LINES);
 	wakeup_fd_signal(log->wakeup_fd);
 	pthread_mutex_unlock(&log->lock);
@@ -87,14 +87,14 @@ void log_add_error(struct log *log, enum log_kind kind, const struct error *err)
 	log_add(log, kind, "%s%s%s", err->cause, err->remedy[0] ? "; " : "", err->remedy);
 }
 
-static const struct kept_line *first_after(const struct queue *queue, uint64_t after)
+static const struct log_entry *first_after(const struct queue *queue, uint64_t after)
 {
 	size_t low = 0, high = queue->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (((const struct kept_line *)queue_at(queue, middle))->number > after)
+		if (((const struct log_entry *)queue_at(queue, middle))->number > after)
 			high = middle;
 		else
 			low = middle + 1;
@@ -104,7 +104,7 @@ static const struct kept_line *first_after(const struct queue *queue, uint64_t a
 
 static bool find_line(struct log *log, uint64_t after, struct log_line *line, bool clears)
 {
-	const struct kept_line *entry, *output;
+	const struct log_entry *entry, *output;
 
 	pthread_mutex_lock(&log->lock);
 	entry = first_after(&log->own, after);
@@ -138,12 +138,14 @@ int log_fd(const struct log *log)
 
 uint64_t log_print(struct log *log, uint64_t after, int verbosity)
 {
-	enum log_kind min = verbosity > 0 ? LOG_DETAIL : verbosity < 0 ? LOG_ERROR : LOG_NOTICE;
+	enum log_kind min_kind = verbosity > 0   ? LOG_DETAIL
+				 : verbosity < 0 ? LOG_ERROR
+						 : LOG_NOTICE;
 	struct log_line line;
 	char plain[4 * sizeof(line.text)];
 
 	for (; log_next(log, after, &line); after = line.number)
-		if (line.kind >= min && line.kind != LOG_OUTPUT)
+		if (line.kind >= min_kind && line.kind != LOG_OUTPUT)
 			(void)fprintf(stderr, "auxtop: %s%s\n",
 				      line.kind == LOG_WARNING ? "warning: " : "",
 				      text_plain(plain, sizeof(plain), line.text));

@@ -16,7 +16,7 @@
 /* Opened for both reading and writing, a FIFO neither blocks now nor ends when its peer closes. */
 static bool open_end(bool is_fifo, const char *name, int *fd, struct error *err)
 {
-	struct stat facts;
+	struct stat status;
 	uint64_t number;
 
 	if (!is_fifo) {
@@ -28,7 +28,7 @@ static bool open_end(bool is_fifo, const char *name, int *fd, struct error *err)
 		error_set(err, "descriptor %s is not open", name);
 		return fail_remedy(err, "open it before auxtop starts: exec %s<>FIFO", name);
 	}
-	if (stat(name, &facts) != 0 || !S_ISFIFO(facts.st_mode)) {
+	if (stat(name, &status) != 0 || !S_ISFIFO(status.st_mode)) {
 		error_set(err, "%s is not a FIFO", name);
 		return fail_remedy(err, "make it with mkfifo");
 	}
@@ -70,8 +70,8 @@ void perf_control_ack(const struct perf_control *control)
 		file_write_all(fd.fd, ack, sizeof(ack));
 }
 
-static void obey(struct perf_control *control, struct log *log,
-		 void (*submit)(void *context, const struct request *request), void *context)
+static void run_command(struct perf_control *control, struct log *log,
+			void (*submit)(void *context, const struct request *request), void *context)
 {
 	static const struct {
 		const char *word;
@@ -109,13 +109,13 @@ void perf_control_read(struct perf_control *control, struct log *log,
 
 	for (ssize_t i = 0; i < got; i++) {
 		if (block[i] == '\n' || block[i] == '\0')
-			obey(control, log, submit, context);
+			run_command(control, log, submit, context);
 		else if (control->size + 1 < sizeof(control->word))
 			control->word[control->size++] = block[i];
 	}
 	/* A command is one write, and perf takes it with no newline too. */
 	if (control->size && got < (ssize_t)sizeof(block))
-		obey(control, log, submit, context);
+		run_command(control, log, submit, context);
 	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
 		file_close(&control->commands);
 }

@@ -25,7 +25,7 @@ static const struct metric totals[] = {
 	{ NULL, NULL, NULL },
 };
 
-static const struct metric of_buffers[] = {
+static const struct metric buffer_metrics[] = {
 	{ "buffer_size_bytes", "size", "The size of a buffer." },
 	{ "buffer_fill_ratio", "fill", "The share of a buffer that no snapshot holds." },
 	{ "buffer_holds_seconds", "holds_ns", "How far back a snapshot would look." },
@@ -34,7 +34,7 @@ static const struct metric of_buffers[] = {
 	{ NULL, NULL, NULL },
 };
 
-static const struct metric of_triggers[] = {
+static const struct metric trigger_metrics[] = {
 	{ "trigger_hits_total", "hits", "Times that a trigger was reached." },
 	{ "trigger_fired_total", "fired", "Snapshots that a trigger asked for." },
 	{ "trigger_suppressed_total", "suppressed", "Firings that gave no snapshot." },
@@ -96,17 +96,17 @@ static void print_metrics(const struct metric *metric, const json_t *rows, const
 
 void prometheus_print(const json_t *status, const char *ring)
 {
-	static const char *const facts[] = { "source", "mode", "state" };
+	static const char *const labels[] = { "source", "mode", "state" };
 
 	print_heading("recording_info", "What is being recorded.");
 	print_label("auxtop_recording_info{", "ring", ring);
-	for (size_t i = 0; i < COUNT_OF(facts); i++)
-		print_label(",", facts[i], text_at(status, facts[i]));
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		print_label(",", labels[i], text_at(status, labels[i]));
 	printf("} 1\n");
 	print_heading("saving_fails", "1 while snapshots cannot be written.");
 	print_label("auxtop_saving_fails{", "ring", ring);
 	printf("} %d\n", text_at(status, "trouble") != NULL);
 	print_metrics(totals, status, ring);
-	print_metrics(of_buffers, json_object_get(status, "buffers"), ring);
-	print_metrics(of_triggers, json_object_get(status, "triggers"), ring);
+	print_metrics(buffer_metrics, json_object_get(status, "buffers"), ring);
+	print_metrics(trigger_metrics, json_object_get(status, "triggers"), ring);
 }

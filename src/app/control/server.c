@@ -14,7 +14,7 @@
 #include "base/thread.h"
 
 enum {
-	LONGEST_REQUEST = 4096
+	MAX_REQUEST_BYTES = 4096
 };
 
 struct client {
@@ -44,15 +44,15 @@ struct server {
 static bool listen_in(struct server *server, const struct ring *ring)
 {
 	struct sockaddr_un address = control_address(server->folder);
-	struct stat facts;
+	struct stat status;
 
 	/* The ring is ours now, so a socket in it was left by a recording that was killed. */
-	if (fstatat(server->folder, CONTROL_SOCKET, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    S_ISSOCK(facts.st_mode))
+	if (fstatat(server->folder, CONTROL_SOCKET, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISSOCK(status.st_mode))
 		unlinkat(server->folder, CONTROL_SOCKET, 0);
-	if (fstat(server->folder, &facts) != 0)
+	if (fstat(server->folder, &status) != 0)
 		return false;
-	server->owner = facts.st_uid;
+	server->owner = status.st_uid;
 	/* The mode of the descriptor becomes that of the file, so that it is never more open. */
 	if (fchmod(server->listener, S_IRUSR | S_IWUSR) != 0 ||
 	    bind(server->listener, (struct sockaddr *)&address, sizeof(address)) != 0)
@@ -111,25 +111,25 @@ static void hang_up(struct server *server, struct client *client)
  * A free slot. Failing that, the client that has been silent longest gives way, if most are silent.
  * Else answers will soon free a slot, and that client may have only just come.
  */
-static struct client *make_room(struct server *server)
+static struct client *find_slot(struct server *server)
 {
 	struct client *oldest = NULL;
-	size_t silent = 0;
+	size_t idle = 0;
 
 	FOR_EACH_CLIENT (client, server) {
 		if (client->fd < 0)
 			return client;
-		silent += client->request != NULL;
+		idle += client->request != NULL;
 		if (client->request && (!oldest || client->ticket < oldest->ticket))
 			oldest = client;
 	}
-	return silent > MAX_CLIENTS / 2 ? oldest : NULL;
+	return idle > MAX_CLIENTS / 2 ? oldest : NULL;
 }
 
 void server_fill_fds(struct server *server, struct pollfd *fds)
 {
 	wakeup_fd_clear(server->wakeup_fd);
-	*fds++ = (struct pollfd){ .fd = make_room(server) ? server->listener : -1,
+	*fds++ = (struct pollfd){ .fd = find_slot(server) ? server->listener : -1,
 				  .events = POLLIN };
 	*fds++ = (struct pollfd){ .fd = server->wakeup_fd, .events = POLLIN };
 	pthread_mutex_lock(&server->lock);
@@ -143,7 +143,7 @@ void server_fill_fds(struct server *server, struct pollfd *fds)
 
 static void accept_client(struct server *server)
 {
-	struct client *client = make_room(server);
+	struct client *client = find_slot(server);
 	int fd = client ? accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
 	socklen_t size = sizeof(struct ucred);
 	struct ucred peer;
@@ -155,7 +155,7 @@ static void accept_client(struct server *server)
 	}
 	hang_up(server, client);
 	pthread_mutex_lock(&server->lock);
-	*client = (struct client){ fd, ++server->tickets, must_alloc(LONGEST_REQUEST + 1, 1),
+	*client = (struct client){ fd, ++server->tickets, must_alloc(MAX_REQUEST_BYTES + 1, 1),
 				   .sent = 0 };
 	pthread_mutex_unlock(&server->lock);
 }
@@ -164,14 +164,14 @@ static void accept_client(struct server *server)
 static bool read_request(struct server *server, struct client *client, struct request *request)
 {
 	ssize_t got = read(client->fd, client->request + client->request_size,
-			   LONGEST_REQUEST - client->request_size);
+			   MAX_REQUEST_BYTES - client->request_size);
 	struct error err;
 	bool good;
 
 	if (got < 0 && errno == EAGAIN)
 		return false;
 	client->request_size += got > 0 ? (size_t)got : 0;
-	if (got > 0 && !strchr(client->request, '\n') && client->request_size < LONGEST_REQUEST)
+	if (got > 0 && !strchr(client->request, '\n') && client->request_size < MAX_REQUEST_BYTES)
 		return false;
 	client->request[strcspn(client->request, "\n")] = '\0';
 	good = control_read_request(client->request, request, &err);

@@ -24,7 +24,7 @@ enum {
 };
 
 /* What the decoded snapshot says of one of the timed functions. */
-struct rate_sample {
+struct function_stats {
 	uint64_t calls;
 	struct call_span call; /* the last of them */
 	uint64_t samples;
@@ -35,23 +35,23 @@ struct check {
 	struct trial *trial;
 	struct triggers *triggers;
 	bool probed;
-	struct error why_unprobed;
+	struct error probe_error;
 	_Atomic uint64_t fired_call_ns; /* 0 until the trigger fires */
 	struct timed_call call;
 
 	enum content content;
-	struct rate_sample seen[TIMED_FUNCTIONS];
+	struct function_stats seen[TIMED_FUNCTIONS];
 	char gaps[200]; /* for the detail: "; 2 bad gaps" and so on */
 };
 
-static bool note_firing(void *context, const struct firing *firing)
+static bool handle_firing(void *context, const struct firing *firing)
 {
 	((struct check *)context)->fired_call_ns = firing->call_ns;
 	return true;
 }
 
 /* NULL for any other function. */
-static struct rate_sample *rate_sample_of(struct check *check, const struct function *function)
+static struct function_stats *stats_of(struct check *check, const struct function *function)
 {
 	for (size_t i = 0; function && function->name && i < TIMED_FUNCTIONS; i++)
 		if (strcmp(function->name, timed_function_names[i]) == 0)
@@ -59,9 +59,9 @@ static struct rate_sample *rate_sample_of(struct check *check, const struct func
 	return NULL;
 }
 
-static bool take_span(void *context, const struct call_span *span, struct error *err)
+static bool handle_span(void *context, const struct call_span *span, struct error *err)
 {
-	struct rate_sample *seen = rate_sample_of(context, span->function);
+	struct function_stats *seen = stats_of(context, span->function);
 
 	(void)err;
 	if (seen) {
@@ -71,9 +71,9 @@ static bool take_span(void *context, const struct call_span *span, struct error 
 	return true;
 }
 
-static bool take_event(void *context, const struct traced_event *event, struct error *err)
+static bool handle_event(void *context, const struct traced_event *event, struct error *err)
 {
-	struct rate_sample *seen = rate_sample_of(context, event->function);
+	struct function_stats *seen = stats_of(context, event->function);
 
 	(void)err;
 	if (!seen || (event->kind != TRACED_SAMPLE && event->kind != TRACED_OPERATION))
@@ -89,7 +89,7 @@ static bool take_event(void *context, const struct traced_event *event, struct e
 static bool decode_snapshot(struct check *check, struct error *err)
 {
 	struct decoding *decoding = decoding_open(check->trial->snapshot, NULL, err);
-	struct span_handlers handlers = { take_span, take_event, check };
+	struct span_handlers handlers = { handle_span, handle_event, check };
 	struct walk_options options = { .filter = EVERYTHING };
 	struct walk_result result = { 0 };
 	bool done;
@@ -98,7 +98,7 @@ static bool decode_snapshot(struct check *check, struct error *err)
 		return false;
 	check->content = decoding->content;
 	for (size_t i = 0; i < TIMED_FUNCTIONS; i++)
-		check->seen[i] = (struct rate_sample){ .first_ns = UNKNOWN };
+		check->seen[i] = (struct function_stats){ .first_ns = UNKNOWN };
 	done = spans_walk(decoding, &options, &handlers, &result, err);
 	check->gaps[0] = '\0';
 	for (enum gap_reason reason = GAP_MISSING; reason < GAP_REASONS; reason++)
@@ -137,15 +137,15 @@ static bool agrees(uint64_t ns, const struct timing *timing)
 	return ns + tolerance(ns) >= timing->inside_ns && ns <= timing->outside_ns + tolerance(ns);
 }
 
-static enum verdict say_duration(const struct check *check, enum verdict verdict,
-				 enum timed_function function, uint64_t ns, const char *by)
+static enum verdict duration_result(const struct check *check, enum verdict verdict,
+				    enum timed_function function, uint64_t ns, const char *by)
 {
 	const struct timing *timing = &check->call.timings[function];
 
-	return trial_say(check->trial, verdict, "%s took %s by %s, and %s to %s by its own clock",
-			 timed_function_names[function], format_duration(ns).text, by,
-			 format_duration(timing->inside_ns).text,
-			 format_duration(timing->outside_ns).text);
+	return trial_result(
+		check->trial, verdict, "%s took %s by %s, and %s to %s by its own clock",
+		timed_function_names[function], format_duration(ns).text, by,
+		format_duration(timing->inside_ns).text, format_duration(timing->outside_ns).text);
 }
 
 static uint64_t duration_of(const struct call_span *span)
@@ -156,36 +156,36 @@ static uint64_t duration_of(const struct call_span *span)
 static bool has_right_shape(const struct check *check, enum timed_function function)
 {
 	const struct call_span *outer = &check->seen[TIMED_CALL].call;
-	const struct rate_sample *seen = &check->seen[function];
+	const struct function_stats *seen = &check->seen[function];
 
 	return seen->calls == 1 && seen->call.whole &&
 	       seen->call.level == outer->level + (function != TIMED_CALL) &&
 	       seen->call.from_ns >= outer->from_ns && seen->call.to_ns <= outer->to_ns;
 }
 
-static enum verdict judge_flow(const struct check *check)
+static enum verdict verify_flow(const struct check *check)
 {
 	const struct call_span *outer = &check->seen[TIMED_CALL].call;
 	const struct event *event = capture_plan(check->trial->capture)->list.events;
 
 	for (enum timed_function i = 0; i < TIMED_FUNCTIONS; i++)
 		if (!has_right_shape(check, i))
-			return trial_say(check->trial, FAILED,
-					 "%s was called once, but the trace shows %s%s",
-					 timed_function_names[i],
-					 !check->seen[i].calls ? "no such call"
-							       : "it repeated, cut or misplaced",
-					 check->gaps);
+			return trial_result(check->trial, FAILED,
+					    "%s was called once, but the trace shows %s%s",
+					    timed_function_names[i],
+					    !check->seen[i].calls ? "no such call"
+								  : "it repeated, cut or misplaced",
+					    check->gaps);
 	/* Without PT's MTC packets, timestamps can be further apart than the call is long. */
 	if (outer->untimed || !event_term(event, "mtc"))
-		return trial_say(check->trial, PASSED,
-				 "the calls are right; the trace has %s timestamps to time them",
-				 outer->untimed ? "no" : "too few");
+		return trial_result(check->trial, PASSED,
+				    "the calls are right; the trace has %s timestamps to time them",
+				    outer->untimed ? "no" : "too few");
 	for (enum timed_function i = 0; i < TIMED_FUNCTIONS; i++)
 		if (!agrees(duration_of(&check->seen[i].call), &check->call.timings[i]))
-			return say_duration(check, FAILED, i, duration_of(&check->seen[i].call),
-					    "the trace");
-	return say_duration(check, PASSED, TIMED_CALL, duration_of(outer), "the trace");
+			return duration_result(check, FAILED, i, duration_of(&check->seen[i].call),
+					       "the trace");
+	return duration_result(check, PASSED, TIMED_CALL, duration_of(outer), "the trace");
 }
 
 static bool has_right_shares(const struct check *check)
@@ -196,7 +196,7 @@ static bool has_right_shares(const struct check *check)
 }
 
 /* Samples cannot show where a call begins, but they must not spread beyond its duration. */
-static enum verdict judge_samples(const struct check *check)
+static enum verdict verify_samples(const struct check *check)
 {
 	uint64_t few = check->seen[TIMED_SHORT_PART].samples;
 	uint64_t many = check->seen[TIMED_LONG_PART].samples;
@@ -205,12 +205,12 @@ static enum verdict judge_samples(const struct check *check)
 		uint64_t ns = sub_sat(check->seen[i].last_ns, check->seen[i].first_ns);
 
 		if (ns > check->call.timings[i].outside_ns + tolerance(ns))
-			return say_duration(check, FAILED, i, ns, "its samples");
+			return duration_result(check, FAILED, i, ns, "its samples");
 	}
-	return trial_say(check->trial, passed_if(has_right_shares(check)),
-			 "two functions that share the work 1:3 have %" PRIu64 " and %" PRIu64
-			 " samples%s",
-			 few, many, check->gaps);
+	return trial_result(check->trial, passed_if(has_right_shares(check)),
+			    "two functions that share the work 1:3 have %" PRIu64 " and %" PRIu64
+			    " samples%s",
+			    few, many, check->gaps);
 }
 
 /* On a busy or virtual machine, a short call can get its samples very unevenly. */
@@ -224,7 +224,7 @@ static bool needs_more_samples(const struct check *check)
 	       check->call.timings[TIMED_CALL].outside_ns < LONGEST_CALL_NS;
 }
 
-static enum verdict trace_and_judge(struct check *check)
+static enum verdict trace_and_verify(struct check *check)
 {
 	struct trial *trial = check->trial;
 	enum verdict verdict;
@@ -232,18 +232,19 @@ static enum verdict trace_and_judge(struct check *check)
 
 	for (check->call.rounds = FIRST_ROUNDS;; check->call.rounds *= 4) {
 		if (!trace_call(check, &err))
-			return trial_say(trial, FAILED, "%s", err.cause);
+			return trial_result(trial, FAILED, "%s", err.cause);
 		if (check->probed && !check->fired_call_ns)
-			return trial_say(trial, FAILED, "the slow: trigger did not fire");
+			return trial_result(trial, FAILED, "the slow: trigger did not fire");
 		if (!needs_more_samples(check))
 			break;
 	}
 	if (check->probed && !agrees(check->fired_call_ns, &check->call.timings[TIMED_CALL]))
-		return say_duration(check, FAILED, TIMED_CALL, check->fired_call_ns, "the trigger");
-	verdict = check->content == CONTENT_FLOW ? judge_flow(check) : judge_samples(check);
+		return duration_result(check, FAILED, TIMED_CALL, check->fired_call_ns,
+				       "the trigger");
+	verdict = check->content == CONTENT_FLOW ? verify_flow(check) : verify_samples(check);
 	if (!check->probed)
 		text_append(trial->detail, sizeof(trial->detail), "; without a trigger, since %s",
-			    check->why_unprobed.cause);
+			    check->probe_error.cause);
 	return verdict;
 }
 
@@ -254,14 +255,15 @@ static enum verdict run_check(struct check *check)
 	char spec[80];
 
 	if (source && !decoding_is_built_in(source->format, &library))
-		return library ? trial_say(check->trial, SKIPPED,
-					   "this auxtop was built without %s", library)
-			       : trial_say(check->trial, SKIPPED, "auxtop has no decoder for it");
+		return library ? trial_result(check->trial, SKIPPED,
+					      "this auxtop was built without %s", library)
+			       : trial_result(check->trial, SKIPPED,
+					      "auxtop has no decoder for it");
 	text_format(spec, sizeof(spec), "slow:" SLOW_THRESHOLD ":%s",
 		    timed_function_names[TIMED_CALL]);
-	check->probed = triggers_add(check->triggers, spec, &check->why_unprobed) &&
-			triggers_start(check->triggers, &check->why_unprobed);
-	return trace_and_judge(check);
+	check->probed = triggers_add(check->triggers, spec, &check->probe_error) &&
+			triggers_start(check->triggers, &check->probe_error);
+	return trace_and_verify(check);
 }
 
 enum verdict check_decoding(struct trial *trial)
@@ -272,7 +274,7 @@ enum verdict check_decoding(struct trial *trial)
 					  .buffer_size = BUFFER_SIZE,
 					  .may_shrink = true };
 	struct triggers_setup setup = { .target = options.target,
-					.gate = { .fire = note_firing, .context = &check } };
+					.gate = { .fire = handle_firing, .context = &check } };
 	enum verdict verdict;
 
 	check.triggers = triggers_new(&setup, true);

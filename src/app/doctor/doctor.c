@@ -23,7 +23,7 @@ struct choices {
 	bool check;
 };
 
-static bool take_option(void *context, int key, const char *value, struct error *err)
+static bool handle_option(void *context, int key, const char *value, struct error *err)
 {
 	struct choices *choices = context;
 
@@ -44,13 +44,13 @@ static void print_obstacle(const json_t *holder)
 		       json_plain(obstacle, "remedy").text);
 }
 
-static void print_right(const json_t *survey, const char *key, const char *what)
+static void print_privilege(const json_t *survey, const char *key, const char *what)
 {
-	const json_t *right = json_object_get(survey, key);
+	const json_t *privilege = json_object_get(survey, key);
 
 	printf("  %-22s %s\n", what,
-	       json_is_true(json_object_get(right, "allowed")) ? "yes" : "no");
-	print_obstacle(right);
+	       json_is_true(json_object_get(privilege, "allowed")) ? "yes" : "no");
+	print_obstacle(privilege);
 }
 
 /* Adds NAME, or NAME=VALUE, to a list that is folded into lines. */
@@ -127,10 +127,10 @@ static void print_survey(const json_t *survey)
 		printf(", with kernel.perf_event_paranoid at %d,",
 		       (int)json_integer_value(paranoid));
 	printf(" may record\n");
-	print_right(survey, "own_tasks", "their own programs");
+	print_privilege(survey, "own_tasks", "their own programs");
 	if (json_is_true(json_object_get(json_object_get(survey, "own_tasks"), "allowed"))) {
-		print_right(survey, "kernel_code", "the kernel");
-		print_right(survey, "whole_cpus", "the whole machine");
+		print_privilege(survey, "kernel_code", "the kernel");
+		print_privilege(survey, "whole_cpus", "the whole machine");
 	}
 	printf("\nLimits\n  %-22s %s\n  %-22s %" PRIu64 "\n  %-22s %" PRIu64 " Hz\n",
 	       "locked memory", locked == UNKNOWN ? "none" : format_size(locked).text, "open files",
@@ -142,7 +142,7 @@ static void print_survey(const json_t *survey)
 }
 
 /* Fails if a check failed, or there was nothing to check. */
-static bool judge_selftest(const json_t *survey, struct error *err)
+static bool check_selftest(const json_t *survey, struct error *err)
 {
 	const json_t *list = json_object_get(survey, "sources");
 	size_t checked = 0, failed = 0;
@@ -182,7 +182,7 @@ static int run_doctor(const struct command *command, int argc, char **argv)
 	json_t *survey;
 	bool good;
 
-	if (!command_parse(command, argc, argv, take_option, &choices, &operands, &err))
+	if (!command_parse(command, argc, argv, handle_option, &choices, &operands, &err))
 		return error_report(&err);
 	if (choices.check)
 		return may_trace_machine(&err) ? EXIT_DONE : error_report(&err);
@@ -190,7 +190,7 @@ static int run_doctor(const struct command *command, int argc, char **argv)
 	if (!choices.json)
 		print_survey(survey);
 	good = (!choices.json || json_print(json_incref(survey), &err)) &&
-	       (!choices.selftest || judge_selftest(survey, &err));
+	       (!choices.selftest || check_selftest(survey, &err));
 	json_decref(survey);
 	(void)fflush(stdout);
 	return good ? EXIT_DONE : error_report(&err);

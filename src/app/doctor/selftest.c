@@ -16,16 +16,16 @@
 
 /* Returns the account of the buffer that got the most: a thread may have one for each kind of CPU.
  */
-static struct buffer_summary take(struct trial *trial)
+static struct buffer_summary take_snapshot(struct trial *trial)
 {
-	struct buffer_summary max = { 0 };
+	struct buffer_summary largest = { 0 };
 
 	snapshot_free(trial->snapshot);
 	trial->snapshot = capture_snapshot(trial->capture, (struct snapshot_flags){ 0 });
 	for (size_t i = 0; i < trial->snapshot->summary.buffer_count; i++)
-		if (!i || trial->snapshot->summary.buffers[i].bytes > max.bytes)
-			max = trial->snapshot->summary.buffers[i];
-	return max;
+		if (!i || trial->snapshot->summary.buffers[i].bytes > largest.bytes)
+			largest = trial->snapshot->summary.buffers[i];
+	return largest;
 }
 
 /* In short slices, since a buffer that is never overwritten must be emptied as it fills. */
@@ -46,7 +46,7 @@ static struct buffer_summary work_for(struct trial *trial, uint64_t bytes)
 
 	for (uint64_t run_ns = FIRST_RUN_NS; run_ns < LONGEST_RUN_NS; run_ns *= 2) {
 		work(trial, run_ns);
-		got = take(trial);
+		got = take_snapshot(trial);
 		if (got.bytes - got.repeated_bytes + got.lost.value >= bytes ||
 		    got.lost.certainty == CERTAINTY_AT_LEAST)
 			break;
@@ -62,9 +62,9 @@ static enum verdict check_default_sizes(struct trial *trial)
 		return FAILED;
 	size = capture_plan(trial->capture)->buffer_size;
 	limit = capture_locked_limit(trial->capture);
-	return trial_say(trial, passed_if(size == DEFAULT_BUFFER || limit != UNKNOWN),
-			 "a buffer of %s, which locks %s", format_size(size).text,
-			 format_size(capture_locked_bytes(trial->capture)).text);
+	return trial_result(trial, passed_if(size == DEFAULT_BUFFER || limit != UNKNOWN),
+			    "a buffer of %s, which locks %s", format_size(size).text,
+			    format_size(capture_locked_bytes(trial->capture)).text);
 }
 
 static enum verdict check_partial_save(struct trial *trial)
@@ -74,12 +74,12 @@ static enum verdict check_partial_save(struct trial *trial)
 	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	got = work_for(trial, 1);
-	return trial_say(trial,
-			 passed_if(got.bytes && got.bytes < got.size && !got.wrapped &&
-				   !got.lost.value && got.lost.certainty == CERTAINTY_EXACT),
-			 "before a wrap: saved %" PRIu64 " of %" PRIu64 " bytes, lost %" PRIu64
-			 " (%s)",
-			 got.bytes, got.size, got.lost.value, certainty_name(got.lost.certainty));
+	return trial_result(
+		trial,
+		passed_if(got.bytes && got.bytes < got.size && !got.wrapped && !got.lost.value &&
+			  got.lost.certainty == CERTAINTY_EXACT),
+		"before a wrap: saved %" PRIu64 " of %" PRIu64 " bytes, lost %" PRIu64 " (%s)",
+		got.bytes, got.size, got.lost.value, certainty_name(got.lost.certainty));
 }
 
 static enum verdict check_no_repeats(struct trial *trial)
@@ -92,11 +92,11 @@ static enum verdict check_no_repeats(struct trial *trial)
 	size = capture_plan(trial->capture)->buffer_size; /* it may have been rounded up */
 	wrapped = work_for(trial, size + size / 4);
 	if (!wrapped.wrapped)
-		return trial_say(trial, FAILED, "a buffer of %s never wrapped",
-				 format_size(size).text);
-	idle = take(trial);
+		return trial_result(trial, FAILED, "a buffer of %s never wrapped",
+				    format_size(size).text);
+	idle = take_snapshot(trial);
 	next = work_for(trial, 1);
-	return trial_say(
+	return trial_result(
 		trial, passed_if(!idle.bytes && next.bytes > next.repeated_bytes),
 		"after a wrap: saved %" PRIu64 " bytes, then %" PRIu64 " with the thread asleep, "
 		"then %" PRIu64 " new and %" PRIu64 " of lead-in",
@@ -115,28 +115,28 @@ static enum verdict match_records(struct trial *trial, const struct reading *rea
 	for (size_t i = 0; i < reading->recent_count; i++)
 		sum += reading->recent[i].size;
 	if (source->head == HEAD_OFFSET)
-		return trial_say(trial, passed_if(end == reading->saved_head),
-				 "the last record ends at %" PRIu64
-				 ", and the saved trace at %" PRIu64,
-				 end, reading->saved_head);
-	return trial_say(trial,
-			 passed_if(end == reading->saved_head &&
-				   (sum == saved || reading->recent_count == RECENT_AUX_EVENTS)),
-			 "%u records of %" PRIu64 " bytes end at %" PRIu64 "; %" PRIu64
-			 " saved bytes end at %" PRIu64,
-			 reading->recent_count, sum, end, saved, reading->saved_head);
+		return trial_result(trial, passed_if(end == reading->saved_head),
+				    "the last record ends at %" PRIu64
+				    ", and the saved trace at %" PRIu64,
+				    end, reading->saved_head);
+	return trial_result(trial,
+			    passed_if(end == reading->saved_head &&
+				      (sum == saved || reading->recent_count == RECENT_AUX_EVENTS)),
+			    "%u records of %" PRIu64 " bytes end at %" PRIu64 "; %" PRIu64
+			    " saved bytes end at %" PRIu64,
+			    reading->recent_count, sum, end, saved, reading->saved_head);
 }
 
 static enum verdict check_aux_records(struct trial *trial)
 {
-	enum verdict verdict = trial_say(trial, FAILED, "the driver sent no AUX record");
+	enum verdict verdict = trial_result(trial, FAILED, "the driver sent no AUX record");
 	struct reading *readings;
 	size_t count;
 
 	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	if (!capture_plan(trial->capture)->source)
-		return trial_say(trial, SKIPPED, "sampled stacks have none");
+		return trial_result(trial, SKIPPED, "sampled stacks have none");
 	work_for(trial, 1);
 	readings = capture_read(trial->capture, &count);
 	for (size_t i = 0; i < count; i++)
@@ -155,7 +155,7 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 							 .snapshot_size = TINY_SNAPSHOT }))
 		return FAILED;
 	got = work_for(trial, 4 * TINY_SNAPSHOT);
-	return trial_say(
+	return trial_result(
 		trial, passed_if(got.bytes && got.bytes <= TINY_SNAPSHOT && got.lost.value),
 		"asked for %" PRIu64 " bytes: saved %" PRIu64 ", and counted %" PRIu64 " as lost",
 		TINY_SNAPSHOT, got.bytes, got.lost.value);
@@ -165,8 +165,7 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 static bool chunks_agree(const struct chunk *a, const struct chunk *b, uint64_t *shared)
 {
 	uint64_t start = max_u64(a->stream_offset, b->stream_offset);
-	uint64_t size = sub_sat(
-		min_u64(a->stream_offset + a->bytes.size, b->stream_offset + b->bytes.size), start);
+	uint64_t size = sub_sat(min_u64(chunk_end(a), chunk_end(b)), start);
 
 	if (!size || a->kind == CHUNK_SIDEBAND || a->kind != b->kind || a->buffer != b->buffer)
 		return true;
@@ -188,7 +187,7 @@ static enum verdict check_running_copy(struct trial *trial)
 
 		workload_run(&trial->workload, run_ns);
 		usleep((useconds_t)(run_ns / 2 / NS_PER_US));
-		take(trial);
+		take_snapshot(trial);
 		workload_wait(&trial->workload);
 		late = capture_snapshot(trial->capture, (struct snapshot_flags){ .repeats = true });
 		/* After laps that nobody counted, the same position is other trace. */
@@ -200,10 +199,11 @@ static enum verdict check_running_copy(struct trial *trial)
 		snapshot_free(late);
 	}
 	if (!shared)
-		return trial_say(trial, SKIPPED, "no trace stayed in the buffer for long enough");
-	return trial_say(trial, passed_if(agree),
-			 "%" PRIu64 " bytes copied while the thread ran %s", shared,
-			 agree ? "were the same afterwards" : "changed afterwards: use --freeze");
+		return trial_result(trial, SKIPPED,
+				    "no trace stayed in the buffer for long enough");
+	return trial_result(
+		trial, passed_if(agree), "%" PRIu64 " bytes copied while the thread ran %s", shared,
+		agree ? "were the same afterwards" : "changed afterwards: use --freeze");
 }
 
 /* Whether work on CPU puts trace into its buffer, or into the sink that it shares. */
@@ -211,7 +211,7 @@ static bool cpu_yields_trace(struct trial *trial, int cpu)
 {
 	for (uint64_t run_ns = NS_PER_MS; run_ns < LONGEST_RUN_NS / 16; run_ns *= 4) {
 		work(trial, run_ns);
-		take(trial);
+		take_snapshot(trial);
 		for (size_t i = 0; i < trial->snapshot->summary.buffer_count; i++) {
 			const struct buffer_summary *buffer = &trial->snapshot->summary.buffers[i];
 
@@ -229,7 +229,7 @@ static enum verdict check_per_cpu(struct trial *trial)
 
 	privileges_find(&privileges);
 	if (privileges.whole_cpus)
-		return trial_say(trial, SKIPPED, "this user may not trace whole CPUs");
+		return trial_result(trial, SKIPPED, "this user may not trace whole CPUs");
 	if (!trial_begin(trial, (struct record_options){ .target.all_cpus = true,
 							 .buffer_size = SMALL_BUFFER }))
 		return FAILED;
@@ -237,11 +237,11 @@ static enum verdict check_per_cpu(struct trial *trial)
 		if (!workload_move(&trial->workload, cpu))
 			continue;
 		if (!cpu_yields_trace(trial, cpu))
-			return trial_say(trial, FAILED,
-					 "work on CPU %d left no trace in its buffer", cpu);
+			return trial_result(trial, FAILED,
+					    "work on CPU %d left no trace in its buffer", cpu);
 		tried++;
 	}
-	return trial_say(trial, passed_if(tried), "each of %zu CPUs wrote to its buffer", tried);
+	return trial_result(trial, passed_if(tried), "each of %zu CPUs wrote to its buffer", tried);
 }
 
 static const struct {
@@ -269,7 +269,7 @@ json_t *selftest_run(const char *event, bool sampled)
 
 	for (size_t i = 0; i < COUNT_OF(checks); i++) {
 		enum verdict verdict = started ? checks[i].run(&trial)
-					       : trial_say(&trial, FAILED, "%s", err.cause);
+					       : trial_result(&trial, FAILED, "%s", err.cause);
 
 		snapshot_free(trial.snapshot);
 		capture_free(trial.capture);

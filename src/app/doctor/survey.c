@@ -76,14 +76,14 @@ static bool can_record(const char *event, struct error *err)
 	return capture != NULL;
 }
 
-struct prospect {
+struct candidate {
 	const char *name;
 	const char *title;
 	const struct source *source; /* NULL for sampled stacks */
 	const char *event;
 };
 
-static json_t *json_source(const struct prospect *candidate, json_t *pmus, bool selftest)
+static json_t *json_source(const struct candidate *candidate, json_t *pmus, bool selftest)
 {
 	const struct source *source = candidate->source;
 	bool present = !source || json_array_size(pmus) > 0, usable = false, blocked;
@@ -110,7 +110,7 @@ static void add_known_sources(json_t *list, const struct names *names, bool self
 	struct pmu pmu;
 
 	for (const struct source *const *source = sources; *source; source++) {
-		struct prospect candidate = { (*source)->name, (*source)->title, *source, event };
+		struct candidate candidate = { (*source)->name, (*source)->title, *source, event };
 		json_t *pmus = json_array();
 
 		for (size_t i = 0; i < names->count; i++)
@@ -128,7 +128,7 @@ static void add_raw_sources(json_t *list, const struct names *names, bool selfte
 	struct pmu pmu;
 
 	for (size_t i = 0; i < names->count; i++) {
-		struct prospect candidate = { pmu.name, raw_source.title, &raw_source, event };
+		struct candidate candidate = { pmu.name, raw_source.title, &raw_source, event };
 
 		if (source_of_pmu(names->names[i]) ||
 		    !pmu_find(&pmu, kernel_pmu_folder(), names->names[i]) ||
@@ -142,8 +142,8 @@ static void add_raw_sources(json_t *list, const struct names *names, bool selfte
 
 static json_t *json_sources(bool selftest)
 {
-	static const struct prospect stacks = { "cpu-clock", "sampled stacks", NULL,
-						"cpu-clock:u" };
+	static const struct candidate stacks = { "cpu-clock", "sampled stacks", NULL,
+						 "cpu-clock:u" };
 	struct names names = file_list("%s", kernel_pmu_folder());
 	json_t *list = json_array();
 
@@ -154,7 +154,7 @@ static json_t *json_sources(bool selftest)
 	return list;
 }
 
-static json_t *json_right(const struct privileges *privileges, int refusal, enum need need)
+static json_t *json_privilege(const struct privileges *privileges, int refusal, enum need need)
 {
 	struct error err;
 
@@ -189,11 +189,11 @@ json_t *survey_machine(bool selftest)
 	json_object_set_new(json, "open_files_limit", json_count((uint64_t)sysconf(_SC_OPEN_MAX)));
 	json_object_set_new(json, "most_frequency", json_count(privileges.max_frequency));
 	json_object_set_new(json, "own_tasks",
-			    json_right(&privileges, privileges.own_tasks, NEED_OWN_TASKS));
+			    json_privilege(&privileges, privileges.own_tasks, NEED_OWN_TASKS));
 	json_object_set_new(json, "kernel_code",
-			    json_right(&privileges, privileges.kernel, NEED_KERNEL));
+			    json_privilege(&privileges, privileges.kernel, NEED_KERNEL));
 	json_object_set_new(json, "whole_cpus",
-			    json_right(&privileges, privileges.whole_cpus, NEED_WHOLE_CPUS));
+			    json_privilege(&privileges, privileges.whole_cpus, NEED_WHOLE_CPUS));
 	json_object_set_new(json, "default_source", json_text(best ? best->name : "cpu-clock"));
 	json_object_set_new(json, "sources", json_sources(selftest));
 	return json;

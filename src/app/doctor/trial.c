@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum verdict trial_say(struct trial *trial, enum verdict verdict, const char *format, ...)
+enum verdict trial_result(struct trial *trial, enum verdict verdict, const char *format, ...)
 {
 	va_list args;
 
@@ -26,6 +26,6 @@ bool trial_begin(struct trial *trial, struct record_options options)
 						  .per_thread = true };
 	trial->capture = capture_open(&options, (struct listener){ 0 }, &err);
 	if (!trial->capture)
-		trial_say(trial, FAILED, "%s; %s", err.cause, err.remedy);
+		trial_result(trial, FAILED, "%s; %s", err.cause, err.remedy);
 	return trial->capture != NULL;
 }

@@ -23,7 +23,7 @@ struct trial {
 
 /* Sets the detail, and returns VERDICT. */
 PRINTF_LIKE(3, 4)
-enum verdict trial_say(struct trial *trial, enum verdict verdict, const char *format, ...);
+enum verdict trial_result(struct trial *trial, enum verdict verdict, const char *format, ...);
 
 static inline enum verdict passed_if(bool good)
 {

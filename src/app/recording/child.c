@@ -15,7 +15,7 @@ enum {
 	END_STEP_MS = 5,
 };
 
-static _Noreturn void become(char **argv, int line, int output, const sigset_t *mask)
+static _Noreturn void exec_child(char **argv, int sync_fd, int output, const sigset_t *mask)
 {
 	int errnum;
 	char go;
@@ -29,32 +29,32 @@ static _Noreturn void become(char **argv, int line, int output, const sigset_t *
 		dup2(output, STDERR_FILENO);
 	}
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	if (read(line, &go, 1) == 1) {
+	if (read(sync_fd, &go, 1) == 1) {
 		execvp(argv[0], argv);
 		errnum = errno;
-		send(line, &errnum, sizeof(errnum), MSG_NOSIGNAL);
+		send(sync_fd, &errnum, sizeof(errnum), MSG_NOSIGNAL);
 	}
 	_exit(NOT_STARTED);
 }
 
-bool child_fork(struct child *child, char **argv, bool apart, const sigset_t *mask,
+bool child_fork(struct child *child, char **argv, bool detached, const sigset_t *mask,
 		struct error *err)
 {
-	int line[2] = { -1, -1 }, output[2] = { -1, -1 };
+	int sync_fd[2] = { -1, -1 }, output[2] = { -1, -1 };
 	pid_t pid = -1;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0 &&
-	    (!apart || pipe2(output, O_CLOEXEC) == 0))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sync_fd) == 0 &&
+	    (!detached || pipe2(output, O_CLOEXEC) == 0))
 		pid = fork();
 	if (pid == 0) {
-		close(line[0]);
-		become(argv, line[1], output[1], mask);
+		close(sync_fd[0]);
+		exec_child(argv, sync_fd[1], output[1], mask);
 	}
 	if (pid < 0)
 		error_set_errno(err, errno, "cannot start %s", argv[0]);
-	*child = (struct child){ pid > 0 ? pid : 0, argv[0],   apart,
-				 line[0],           output[0], .partial_size = 0 };
-	file_close(&line[1]);
+	*child = (struct child){ pid > 0 ? pid : 0, argv[0],   detached,
+				 sync_fd[0],        output[0], .partial_size = 0 };
+	file_close(&sync_fd[1]);
 	file_close(&output[1]);
 	if (child->output >= 0)
 		fcntl(child->output, F_SETFL, O_NONBLOCK);
@@ -66,11 +66,11 @@ bool child_release(struct child *child, struct error *err)
 	int errnum = 0;
 	ssize_t got;
 
-	send(child->line, "", 1, MSG_NOSIGNAL);
+	send(child->sync_fd, "", 1, MSG_NOSIGNAL);
 	do
-		got = read(child->line, &errnum, sizeof(errnum));
+		got = read(child->sync_fd, &errnum, sizeof(errnum));
 	while (got < 0 && errno == EINTR);
-	file_close(&child->line);
+	file_close(&child->sync_fd);
 	if (!errnum)
 		return true;
 	error_set_errno(err, errnum, "cannot run '%s'", child->name);
@@ -123,8 +123,8 @@ bool child_end(struct child *child)
 {
 	int status;
 
-	file_close(&child->line);
-	if (child->pid && (!child->apart || kill(-child->pid, SIGTERM) != 0))
+	file_close(&child->sync_fd);
+	if (child->pid && (!child->detached || kill(-child->pid, SIGTERM) != 0))
 		kill(child->pid, SIGTERM);
 	for (int waited = 0; child->pid && waited < END_WAIT_MS; waited += END_STEP_MS)
 		if (!child_reap(child, &status))

@@ -11,17 +11,17 @@
 struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped */
 	const char *name;
-	bool apart; /* in a session of its own, with its output going to OUTPUT */
-	int line;   /* to let it go, and to hear whether its exec failed */
+	bool detached; /* in a session of its own, with its output going to OUTPUT */
+	int sync_fd;   /* to let it go, and to hear whether its exec failed */
 	int output;
 	char partial[1000]; /* a line of output that has not ended yet */
 	size_t partial_size;
 };
 
-#define NO_CHILD ((struct child){ .line = -1, .output = -1 })
+#define NO_CHILD ((struct child){ .sync_fd = -1, .output = -1 })
 
 /* Call it while there is one thread. The program will start with the signal mask MASK. */
-bool child_fork(struct child *child, char **argv, bool apart, const sigset_t *mask,
+bool child_fork(struct child *child, char **argv, bool detached, const sigset_t *mask,
 		struct error *err);
 
 /* Returns once it has exec'd. Fails if it could not. */

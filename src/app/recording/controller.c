@@ -17,7 +17,7 @@
 #include "base/thread.h"
 
 /* The queue may hold this much beyond one copy of the buffers. */
-#define QUEUE_SPARE (6 * MIB)
+#define QUEUE_HEADROOM (6 * MIB)
 
 struct controller {
 	struct controller_setup setup;
@@ -25,8 +25,8 @@ struct controller {
 	sem_t opened;
 	struct error open_error;
 	uint64_t started_ns;
-	struct request_queue request_queue;
-	struct shared_status shared_status;
+	struct request_queue requests;
+	struct shared_status shared;
 	atomic_bool abandoned;
 	_Atomic uint64_t off_since_ns; /* UNKNOWN while it traces */
 
@@ -54,9 +54,8 @@ static void answer(const struct controller *controller, uint64_t ticket, json_t 
 static void refuse(struct controller *controller, const struct request *request,
 		   const struct error *err)
 {
-	shared_status_lock(&controller->shared_status)->refused +=
-		request->kind == REQUEST_SNAPSHOT;
-	shared_status_unlock(&controller->shared_status);
+	shared_status_lock(&controller->shared)->refused += request->kind == REQUEST_SNAPSHOT;
+	shared_status_unlock(&controller->shared);
 	log_add_error(controller->setup.log, LOG_ERROR, err);
 	answer(controller, request->ticket, NULL, err);
 }
@@ -69,16 +68,16 @@ static void publish(struct controller *controller)
 		controller->off_since_ns = UNKNOWN;
 	else
 		controller->off_since_ns = min_u64(controller->off_since_ns, clock_monotonic_ns());
-	shared_status_publish(&controller->shared_status, controller->capture);
-	shared_status_lock(&controller->shared_status)->state =
+	shared_status_publish(&controller->shared, controller->capture);
+	shared_status_lock(&controller->shared)->state =
 		controller->target_ended ? RECORDING_TARGET_ENDED : state;
-	shared_status_unlock(&controller->shared_status);
+	shared_status_unlock(&controller->shared);
 }
 
 static bool queue_has_room(const struct controller *controller)
 {
 	return disk_writer_has_room(controller->setup.disk_writer,
-				    capture_locked_bytes(controller->capture) + QUEUE_SPARE);
+				    capture_locked_bytes(controller->capture) + QUEUE_HEADROOM);
 }
 
 static bool refuse_full_queue(const char *what, struct error *err)
@@ -89,16 +88,16 @@ static bool refuse_full_queue(const char *what, struct error *err)
 }
 
 /* With ONLY_IF_ANY, a snapshot that has neither trace nor loss to tell of gives no file. */
-static void take(struct controller *controller, struct snapshot_flags snapshot_flags,
-		 const struct request *request, bool only_if_any)
+static void take_snapshot(struct controller *controller, struct snapshot_flags flags,
+			  const struct request *request, bool skip_empty)
 {
 	uint64_t late_ns = request->fired ? clock_monotonic_ns() - request->firing.time_ns : 0;
-	struct snapshot *snapshot = capture_snapshot(controller->capture, snapshot_flags);
+	struct snapshot *snapshot = capture_snapshot(controller->capture, flags);
 	struct summary *summary = &snapshot->summary;
 
 	summary->gap_ns += controller->unsaved_gap_ns;
 	controller->unsaved_gap_ns = 0;
-	if (only_if_any && !summary_trace_bytes(summary) && !summary_lost(summary).value) {
+	if (skip_empty && !summary_trace_bytes(summary) && !summary_lost(summary).value) {
 		controller->unsaved_gap_ns = summary->gap_ns;
 		snapshot_free(snapshot);
 		return;
@@ -123,15 +122,15 @@ static void take(struct controller *controller, struct snapshot_flags snapshot_f
 }
 
 /* A trigger's request was let in when there was room, and its moment will not come again. */
-static void take_on_request(struct controller *controller, const struct request *request)
+static void handle_snapshot(struct controller *controller, const struct request *request)
 {
-	struct snapshot_flags snapshot_flags = { .repeats = request->whole ||
-							    controller->setup.settings->whole,
-						 .uncut = request->whole };
+	struct snapshot_flags flags = { .repeats =
+						request->whole || controller->setup.settings->whole,
+					.uncut = request->whole };
 	struct error err;
 
 	if (request->fired || queue_has_room(controller)) {
-		take(controller, snapshot_flags, request, false);
+		take_snapshot(controller, flags, request, false);
 	} else {
 		refuse_full_queue("no snapshot was taken", &err);
 		refuse(controller, request, &err);
@@ -152,7 +151,7 @@ static bool reopen(struct controller *controller, const struct record_options *o
 	enum retuning outcome;
 
 	capture_pause(controller->capture, true);
-	take(controller, (struct snapshot_flags){ .uncut = true }, why, true);
+	take_snapshot(controller, (struct snapshot_flags){ .uncut = true }, why, true);
 	outcome = capture_retune(controller->capture, options, true, err);
 	if (outcome == RETUNE_BROKEN) {
 		error_prefix(err, "the recording ends, since its events cannot be opened again");
@@ -184,7 +183,7 @@ static bool tune(struct controller *controller, const struct tuning *tuning, str
 	return reopen(controller, &options, &(struct request){ .trigger = "resize" }, err);
 }
 
-static void tune_on_request(struct controller *controller, const struct request *request)
+static void handle_tune(struct controller *controller, const struct request *request)
 {
 	struct error err;
 	bool done = tune(controller, &request->tuning, &err);
@@ -192,8 +191,8 @@ static void tune_on_request(struct controller *controller, const struct request 
 
 	if (capture_is_open(controller->capture))
 		publish(controller);
-	shared_status_lock(&controller->shared_status)->pending_changes--;
-	shared_status_unlock(&controller->shared_status);
+	shared_status_lock(&controller->shared)->pending_changes--;
+	shared_status_unlock(&controller->shared);
 	if (!done) {
 		refuse(controller, request, &err);
 		return;
@@ -203,14 +202,14 @@ static void tune_on_request(struct controller *controller, const struct request 
 	answer(controller, request->ticket, json_pack("{ss}", "settings", text), NULL);
 }
 
-static void carry_out(struct controller *controller, const struct request *request)
+static void handle_request(struct controller *controller, const struct request *request)
 {
 	switch (request->kind) {
 	case REQUEST_SNAPSHOT:
-		take_on_request(controller, request);
+		handle_snapshot(controller, request);
 		break;
 	case REQUEST_TUNE:
-		tune_on_request(controller, request);
+		handle_tune(controller, request);
 		break;
 	case REQUEST_PAUSE:
 	case REQUEST_RESUME:
@@ -221,7 +220,7 @@ static void carry_out(struct controller *controller, const struct request *reque
 		answer(controller, request->ticket, json_object(), NULL);
 		break;
 	case REQUEST_STATUS:
-		queue_push(&controller->shared_status.tickets, &request->ticket);
+		queue_push(&controller->shared.tickets, &request->ticket);
 		break;
 	case REQUEST_STOP:
 		end_with(controller, EXIT_DONE);
@@ -236,12 +235,12 @@ static void answer_statuses(struct controller *controller)
 	struct status status;
 
 	controller_status(controller, &status);
-	for (uint64_t ticket; queue_take(&controller->shared_status.tickets, &ticket);)
+	for (uint64_t ticket; queue_take(&controller->shared.tickets, &ticket);)
 		answer(controller, ticket, status_to_json(&status, STATUS_PUBLIC), NULL);
 	status_free(&status);
 }
 
-static void act_on_news(struct controller *controller, struct capture_news news)
+static void handle_capture_events(struct controller *controller, struct capture_news news)
 {
 	const struct settings *settings = controller->setup.settings;
 	const struct target *target = &settings->options.target;
@@ -259,8 +258,8 @@ static void act_on_news(struct controller *controller, struct capture_news news)
 		}
 	}
 	if (news.snapshot_due && queue_has_room(controller))
-		take(controller, (struct snapshot_flags){ .gathered = true },
-		     &(struct request){ .trigger = "full" }, true);
+		take_snapshot(controller, (struct snapshot_flags){ .gathered = true },
+			      &(struct request){ .trigger = "full" }, true);
 	controller->wants_reopen |= news.cpu_returned;
 	if (controller->wants_reopen && !controller->target_ended && queue_has_room(controller)) {
 		controller->wants_reopen = false;
@@ -273,35 +272,36 @@ static void act_on_news(struct controller *controller, struct capture_news news)
 static void record_until_end(struct controller *controller)
 {
 	while (!controller->ending) {
-		struct trigger_needs dso_refs;
+		struct trigger_needs needs;
 		uint64_t wait_ns, reading_ns;
 		struct request request;
 		int child_status;
 
-		wakeup_fd_clear(controller->request_queue.wakeup_fd);
+		wakeup_fd_clear(controller->requests.wakeup_fd);
 		/* Read first, so that a request that came before CMD ended is carried out. */
-		child_status = shared_status_lock(&controller->shared_status)->exit_status;
-		shared_status_unlock(&controller->shared_status);
+		child_status = shared_status_lock(&controller->shared)->exit_status;
+		shared_status_unlock(&controller->shared);
 		while (!controller->ending &&
-		       (request_queue_take(&controller->request_queue, &request) ||
+		       (request_queue_take(&controller->requests, &request) ||
 			timetable_take(&controller->timetable, &request)))
-			carry_out(controller, &request);
+			handle_request(controller, &request);
 		if (child_status >= 0 && !controller->setup.settings->live)
 			end_with(controller, child_status);
 		if (controller->ending)
 			break;
-		dso_refs = triggers_poll(controller->setup.triggers, controller->capture);
-		wait_ns = min_u64(timetable_wait(&controller->timetable), dso_refs.wait_ns);
+		needs = triggers_poll(controller->setup.triggers, controller->capture);
+		wait_ns = min_u64(timetable_wait(&controller->timetable), needs.wait_ns);
 		/* Memory for the next copy is within the bound only while the queue has room. */
 		if (queue_has_room(controller) && capture_prefault(controller->capture))
 			wait_ns = 0;
-		reading_ns = shared_status_update(&controller->shared_status, controller->capture);
-		if (controller->shared_status.tickets.count && controller->shared_status.warm)
+		reading_ns = shared_status_update(&controller->shared, controller->capture);
+		if (controller->shared.tickets.count && controller->shared.warm)
 			answer_statuses(controller);
-		act_on_news(controller,
-			    capture_wait(controller->capture, controller->request_queue.wakeup_fd,
-					 min_u64(reading_ns, wait_ns),
-					 reading_ns != UNKNOWN || dso_refs.gauge));
+		handle_capture_events(controller,
+				      capture_wait(controller->capture,
+						   controller->requests.wakeup_fd,
+						   min_u64(reading_ns, wait_ns),
+						   reading_ns != UNKNOWN || needs.gauge));
 	}
 }
 
@@ -318,22 +318,22 @@ static void refuse_late(struct controller *controller, const struct request *req
 	}
 }
 
-static void wind_down(struct controller *controller)
+static void shut_down(struct controller *controller)
 {
 	const struct settings *settings = controller->setup.settings;
 	struct request request;
 	bool can_save;
 
 	triggers_finish(controller->setup.triggers, controller->target_ended);
-	shared_status_lock(&controller->shared_status)->state = RECORDING_STOPPING;
-	shared_status_unlock(&controller->shared_status);
-	request_queue_close(&controller->request_queue);
+	shared_status_lock(&controller->shared)->state = RECORDING_STOPPING;
+	shared_status_unlock(&controller->shared);
+	request_queue_close(&controller->requests);
 	can_save = !controller->abandoned && capture_is_open(controller->capture);
 	wakeup_fd_signal(controller->setup.stopping_fd);
 	answer_statuses(controller);
-	while (request_queue_take(&controller->request_queue, &request)) {
+	while (request_queue_take(&controller->requests, &request)) {
 		if (request.kind == REQUEST_SNAPSHOT && can_save)
-			take_on_request(controller, &request);
+			handle_snapshot(controller, &request);
 		else
 			refuse_late(controller, &request);
 	}
@@ -343,8 +343,9 @@ static void wind_down(struct controller *controller)
 
 		capture_pause(controller->capture, true);
 		if (wanted || capture_plan(controller->capture)->mode == MODE_FULL)
-			take(controller, (struct snapshot_flags){ .repeats = settings->whole },
-			     &(struct request){ .trigger = "exit" }, !wanted);
+			take_snapshot(controller,
+				      (struct snapshot_flags){ .repeats = settings->whole },
+				      &(struct request){ .trigger = "exit" }, !wanted);
 	}
 	capture_stop(controller->capture);
 }
@@ -388,7 +389,7 @@ static void *run(void *context)
 	sem_post(&controller->opened);
 	if (opened) {
 		record_until_end(controller);
-		wind_down(controller);
+		shut_down(controller);
 	}
 	return NULL;
 }
@@ -402,8 +403,8 @@ struct controller *controller_start(const struct controller_setup *setup, struct
 		id = clock_wall_ns() ^ (uint64_t)getpid() << 40;
 	text_format(controller->recording, sizeof(controller->recording), "%016" PRIx64, id);
 	controller->setup = *setup;
-	request_queue_init(&controller->request_queue);
-	shared_status_init(&controller->shared_status, setup->settings->keep_bytes);
+	request_queue_init(&controller->requests);
+	shared_status_init(&controller->shared, setup->settings->keep_bytes);
 	sem_init(&controller->opened, 0, 0);
 	if (thread_start(&controller->thread, "capture", run, controller, err)) {
 		while (sem_wait(&controller->opened) != 0)
@@ -419,15 +420,15 @@ struct controller *controller_start(const struct controller_setup *setup, struct
 
 void controller_submit(struct controller *controller, const struct request *request)
 {
-	struct status *status = shared_status_lock(&controller->shared_status);
-	enum admission admission = request_queue_put(&controller->request_queue, request);
+	struct status *status = shared_status_lock(&controller->shared);
+	enum admission admission = request_queue_put(&controller->requests, request);
 	struct error err;
 
 	status->pending_changes += admission == ADMITTED && request->kind == REQUEST_TUNE;
-	shared_status_unlock(&controller->shared_status);
+	shared_status_unlock(&controller->shared);
 	if (admission == REFUSED_CLOSED) {
 		refuse_late(controller, request);
-	} else if (admission == REFUSED_CROWDED) {
+	} else if (admission == REFUSED_FULL) {
 		error_set(&err, "a request was dropped: %d others are waiting",
 			  MAX_WAITING_REQUESTS);
 		error_set_remedy(&err, "ask less often");
@@ -436,15 +437,15 @@ void controller_submit(struct controller *controller, const struct request *requ
 }
 
 /* What began while tracing was off is in no buffer: its snapshot would only evict a better one. */
-static bool is_worth_snapshot_flags(struct controller *controller, const struct firing *firing)
+static bool is_worth_snapshot(struct controller *controller, const struct firing *firing)
 {
 	uint64_t began_ns =
 		sub_sat(firing->time_ns, firing->call_ns == UNKNOWN ? 0 : firing->call_ns);
-	uint64_t locked_bytes = shared_status_lock(&controller->shared_status)->locked_bytes;
+	uint64_t locked_bytes = shared_status_lock(&controller->shared)->locked_bytes;
 
-	shared_status_unlock(&controller->shared_status);
+	shared_status_unlock(&controller->shared);
 	return began_ns < controller->off_since_ns &&
-	       disk_writer_has_room(controller->setup.disk_writer, locked_bytes + QUEUE_SPARE);
+	       disk_writer_has_room(controller->setup.disk_writer, locked_bytes + QUEUE_HEADROOM);
 }
 
 bool controller_fire(struct controller *controller, const struct firing *firing)
@@ -453,32 +454,32 @@ bool controller_fire(struct controller *controller, const struct firing *firing)
 				   .fired = true, .firing = *firing };
 
 	text_copy(request.trigger, sizeof(request.trigger), trigger_word(firing->kind));
-	return (firing_is_last(firing) || is_worth_snapshot_flags(controller, firing)) &&
-	       request_queue_put(&controller->request_queue, &request) == ADMITTED;
+	return (firing_is_last(firing) || is_worth_snapshot(controller, firing)) &&
+	       request_queue_put(&controller->requests, &request) == ADMITTED;
 }
 
 void controller_child_ended(struct controller *controller, int status)
 {
-	shared_status_lock(&controller->shared_status)->exit_status = status;
-	shared_status_unlock(&controller->shared_status);
-	wakeup_fd_signal(controller->request_queue.wakeup_fd);
+	shared_status_lock(&controller->shared)->exit_status = status;
+	shared_status_unlock(&controller->shared);
+	wakeup_fd_signal(controller->requests.wakeup_fd);
 }
 
-void controller_watch(struct controller *controller, uint64_t interval_ns, bool visiting)
+void controller_watch(struct controller *controller, uint64_t interval_ns, bool remote)
 {
-	(visiting ? shared_status_visit : shared_status_watch)(&controller->shared_status,
-							       interval_ns);
-	wakeup_fd_signal(controller->request_queue.wakeup_fd);
+	(remote ? shared_status_watch_remote : shared_status_watch)(&controller->shared,
+								    interval_ns);
+	wakeup_fd_signal(controller->requests.wakeup_fd);
 }
 
 void controller_wake(struct controller *controller)
 {
-	wakeup_fd_signal(controller->request_queue.wakeup_fd);
+	wakeup_fd_signal(controller->requests.wakeup_fd);
 }
 
 void controller_status(struct controller *controller, struct status *status)
 {
-	shared_status_copy(&controller->shared_status, status);
+	shared_status_copy(&controller->shared, status);
 	status->elapsed_ns = clock_monotonic_ns() - controller->started_ns;
 	text_copy(status->target, sizeof(status->target), controller->target);
 	disk_writer_status(controller->setup.disk_writer, status);
@@ -498,7 +499,7 @@ void controller_free(struct controller *controller)
 	if (!controller)
 		return;
 	capture_free(controller->capture);
-	shared_status_free(&controller->shared_status);
-	request_queue_free(&controller->request_queue);
+	shared_status_free(&controller->shared);
+	request_queue_free(&controller->requests);
 	free(controller);
 }

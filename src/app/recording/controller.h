@@ -31,7 +31,7 @@ void controller_child_ended(struct controller *controller, int status);
 /* False if too many snapshots are waiting, or tracing was off. */
 bool controller_fire(struct controller *controller, const struct firing *firing);
 /* A VISITING watcher must repeat itself, or it lapses. */
-void controller_watch(struct controller *controller, uint64_t interval_ns, bool visiting);
+void controller_watch(struct controller *controller, uint64_t interval_ns, bool remote);
 /* Has it look at the triggers again. */
 void controller_wake(struct controller *controller);
 void controller_status(struct controller *controller, struct status *status);

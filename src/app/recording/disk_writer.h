@@ -30,21 +30,21 @@ struct disk_writer;
 struct disk_writer *disk_writer_start(const struct disk_writer_setup *setup, struct error *err);
 
 /* Whether the queue holds fewer than MAX_QUEUED snapshots, and fewer than MAX_BYTES. */
-bool disk_writer_has_room(struct disk_writer *disk_writer, uint64_t max_bytes);
+bool disk_writer_has_room(struct disk_writer *writer, uint64_t max_bytes);
 
 /*
  * Takes over SNAPSHOT, which CAPTURE made. TICKET is answered when it is on disk or has failed to
  * get there. After a failure that may pass, it is kept and tried again.
  */
-void disk_writer_submit(struct disk_writer *disk_writer, struct capture *capture,
+void disk_writer_submit(struct disk_writer *writer, struct capture *capture,
 			struct snapshot *snapshot, uint64_t ticket);
 
 /* Fills in the ring's figures, saved, queued, outranked and trouble, and adds to refused. */
-void disk_writer_status(struct disk_writer *disk_writer, struct status *status);
+void disk_writer_status(struct disk_writer *writer, struct status *status);
 
 /* Writes what is queued and ends the thread. False if any of that had to be given up. */
-bool disk_writer_finish(struct disk_writer *disk_writer);
+bool disk_writer_finish(struct disk_writer *writer);
 
-void disk_writer_free(struct disk_writer *disk_writer);
+void disk_writer_free(struct disk_writer *writer);
 
 #endif

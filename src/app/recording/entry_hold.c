@@ -27,12 +27,12 @@
 
 bool entry_hold_begin(pid_t child, const char *program)
 {
-	struct stat facts;
+	struct stat status;
 	char path[4096];
 
 	/* A traced program would not get the privileges that its file gives. */
-	if (!file_find_program(program, path, sizeof(path)) || stat(path, &facts) != 0 ||
-	    (facts.st_mode & (S_ISUID | S_ISGID)) ||
+	if (!file_find_program(program, path, sizeof(path)) || stat(path, &status) != 0 ||
+	    (status.st_mode & (S_ISUID | S_ISGID)) ||
 	    getxattr(path, "security.capability", NULL, 0) > 0)
 		return false;
 	return ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACEEXEC) == 0;
@@ -43,18 +43,18 @@ bool entry_hold_begin(pid_t child, const char *program)
 static bool wait_for_trap(pid_t child)
 {
 	for (;;) {
-		siginfo_t news = { 0 };
+		siginfo_t info = { 0 };
 
-		if (waitid(P_PID, (id_t)child, &news, WEXITED | WSTOPPED | WNOWAIT) != 0 &&
+		if (waitid(P_PID, (id_t)child, &info, WEXITED | WSTOPPED | WNOWAIT) != 0 &&
 		    errno != EINTR)
 			return false;
-		if (!news.si_pid)
+		if (!info.si_pid)
 			continue;
-		if (news.si_code != CLD_TRAPPED)
+		if (info.si_code != CLD_TRAPPED)
 			return false;
-		if ((news.si_status & 0xff) == SIGTRAP)
+		if ((info.si_status & 0xff) == SIGTRAP)
 			return true;
-		ptrace(PTRACE_CONT, child, 0, news.si_status >> 8 ? 0 : news.si_status);
+		ptrace(PTRACE_CONT, child, 0, info.si_status >> 8 ? 0 : info.si_status);
 	}
 }
 
@@ -76,13 +76,13 @@ static uint64_t entry_point(pid_t child)
 static void run_to_entry(pid_t child)
 {
 	struct user_regs_struct registers;
-	struct iovec view = { &registers, sizeof(registers) };
+	struct iovec iov = { &registers, sizeof(registers) };
 	uint64_t entry = entry_point(child);
 	unsigned long code;
 
 	/* A 32-bit program has fewer bytes of registers. */
-	if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &view) != 0 ||
-	    view.iov_len != sizeof(registers) || !entry || registers.PROGRAM_COUNTER == entry)
+	if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &iov) != 0 ||
+	    iov.iov_len != sizeof(registers) || !entry || registers.PROGRAM_COUNTER == entry)
 		return;
 	errno = 0;
 	code = (unsigned long)ptrace(PTRACE_PEEKTEXT, child, entry, 0);
@@ -93,10 +93,10 @@ static void run_to_entry(pid_t child)
 	if (!wait_for_trap(child) || entry_point(child) != entry)
 		return;
 	ptrace(PTRACE_POKETEXT, child, entry, code);
-	if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &view) == 0 &&
+	if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &iov) == 0 &&
 	    registers.PROGRAM_COUNTER - entry <= 1) {
 		registers.PROGRAM_COUNTER = entry;
-		ptrace(PTRACE_SETREGSET, child, NT_PRSTATUS, &view);
+		ptrace(PTRACE_SETREGSET, child, NT_PRSTATUS, &iov);
 	}
 }
 #endif

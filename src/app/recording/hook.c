@@ -146,7 +146,7 @@ static void report_failure(const struct hook *hook, const struct hook_run *run, 
 }
 
 /* Its output goes to memory and not a pipe, so that it can outlive auxtop. */
-static void carry_out(struct hook *hook, const struct hook_run *run)
+static void run_command(struct hook *hook, const struct hook_run *run)
 {
 	int output = memfd_create("hook", MFD_CLOEXEC), status = 0, errnum;
 	pid_t pid = 0;
@@ -191,7 +191,7 @@ static void *serve(void *context)
 		if (is_overdue(hook))
 			skipped++;
 		else
-			carry_out(hook, &run);
+			run_command(hook, &run);
 		names_free(&run.variables);
 	}
 	if (skipped)

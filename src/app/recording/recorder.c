@@ -29,7 +29,7 @@ struct recorder {
 	struct child child;
 	int signals;
 	int stopping_fd;
-	int quit_wakeup_fd;
+	int quit_fd;
 	pthread_t listener;
 	bool listening;
 };
@@ -81,7 +81,7 @@ static void answer_watcher(struct recorder *recorder, const struct request *requ
 
 /* Signals that are pending together are read by number; a snapshot must still come before a stop.
  */
-static void take_signals(struct recorder *recorder)
+static void handle_signals(struct recorder *recorder)
 {
 	struct signalfd_siginfo signal;
 	bool stop = false;
@@ -118,7 +118,7 @@ static void *listen_for_requests(void *context)
 	struct pollfd fds[SERVER + SERVER_FDS];
 
 	do {
-		fds[QUIT] = (struct pollfd){ .fd = recorder->quit_wakeup_fd, .events = POLLIN };
+		fds[QUIT] = (struct pollfd){ .fd = recorder->quit_fd, .events = POLLIN };
 		fds[SIGNALS] = (struct pollfd){ .fd = recorder->signals, .events = POLLIN };
 		fds[OUTPUT] = (struct pollfd){ .fd = recorder->child.output, .events = POLLIN };
 		fds[CONTROL] =
@@ -126,7 +126,7 @@ static void *listen_for_requests(void *context)
 		server_fill_fds(recorder->server, &fds[SERVER]);
 		poll(fds, COUNT_OF(fds), -1);
 		if (fds[SIGNALS].revents)
-			take_signals(recorder);
+			handle_signals(recorder);
 		if (fds[OUTPUT].revents)
 			child_read_output(&recorder->child, recorder->log);
 		if (fds[CONTROL].revents)
@@ -137,7 +137,7 @@ static void *listen_for_requests(void *context)
 }
 
 /* BEFORE gets the mask that CMD should start with. */
-static bool own_signals(struct recorder *recorder, sigset_t *before, struct error *err)
+static bool block_signals(struct recorder *recorder, sigset_t *before, struct error *err)
 {
 	struct sigaction hangup;
 	sigset_t owned;
@@ -157,8 +157,8 @@ static bool own_signals(struct recorder *recorder, sigset_t *before, struct erro
 	sigaddset(&owned, SIGXFSZ);
 	pthread_sigmask(SIG_BLOCK, &owned, before);
 	recorder->stopping_fd = wakeup_fd_new();
-	recorder->quit_wakeup_fd = wakeup_fd_new();
-	return (recorder->signals >= 0 && recorder->quit_wakeup_fd >= 0) ||
+	recorder->quit_fd = wakeup_fd_new();
+	return (recorder->signals >= 0 && recorder->quit_fd >= 0) ||
 	       fail_errno(err, errno, "cannot take signals");
 }
 
@@ -221,7 +221,7 @@ static bool set_triggers(struct recorder *recorder, struct error *err)
 }
 
 /* Every trigger is set before any of CMD's own code runs, where that can be done. */
-static bool let_go(struct recorder *recorder, struct error *err)
+static bool start_target(struct recorder *recorder, struct error *err)
 {
 	struct child *child = &recorder->child;
 	bool held;
@@ -255,10 +255,11 @@ static bool start_parts(struct recorder *recorder, struct error *err)
 	/* First, while a descriptor's number still means what the user meant by it. */
 	if (settings->control && !perf_control_open(&recorder->control, settings->control, err))
 		return false;
-	if (!own_signals(recorder, &mask, err) ||
+	if (!block_signals(recorder, &mask, err) ||
 	    (settings->command && !child_fork(&recorder->child, settings->command,
 					      settings->live || settings->detach, &mask, err)) ||
-	    !open_ring(recorder, err) || !open_events(recorder, err) || !let_go(recorder, err))
+	    !open_ring(recorder, err) || !open_events(recorder, err) ||
+	    !start_target(recorder, err))
 		return false;
 	recorder->listening =
 		thread_start(&recorder->listener, "control", listen_for_requests, recorder, err);
@@ -275,7 +276,7 @@ static int end_parts(struct recorder *recorder, uint64_t shown)
 	struct error err;
 
 	if (recorder->listening) {
-		wakeup_fd_signal(recorder->quit_wakeup_fd);
+		wakeup_fd_signal(recorder->quit_fd);
 		pthread_join(recorder->listener, NULL);
 	}
 	if (!child_end(&recorder->child))
@@ -297,7 +298,7 @@ static int end_parts(struct recorder *recorder, uint64_t shown)
 	perf_control_close(&recorder->control);
 	file_close(&recorder->signals);
 	file_close(&recorder->stopping_fd);
-	file_close(&recorder->quit_wakeup_fd);
+	file_close(&recorder->quit_fd);
 	free(recorder);
 	return all_saved || status ? status : EXIT_FAILED;
 }

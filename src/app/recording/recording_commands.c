@@ -65,7 +65,7 @@ struct invocation {
 	struct error err;
 };
 
-static bool take_flag(void *context, int key, const char *value, struct error *err)
+static bool handle_flag(void *context, int key, const char *value, struct error *err)
 {
 	struct invocation *invocation = context;
 
@@ -79,7 +79,7 @@ static bool parse_invocation(const struct command *command, int argc, char **arg
 			     struct invocation *invocation)
 {
 	*invocation = (struct invocation){ .ring = DEFAULT_RING };
-	if (!command_parse(command, argc, argv, take_flag, invocation, &invocation->operands,
+	if (!command_parse(command, argc, argv, handle_flag, invocation, &invocation->operands,
 			   &invocation->err))
 		return false;
 	if (invocation->flag && invocation->prometheus) {

@@ -36,7 +36,7 @@ enum {
 	OPTION_NO_MOUSE,
 	OPTION_REFRESH,
 	OPTION_SWITCH_OUTPUT,
-	OPTION_ANYWAY,
+	OPTION_IGNORED,
 	OPTION_UNTAKEN, /* the first that is free for a command which shares some of these */
 };
 

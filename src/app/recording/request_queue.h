@@ -23,21 +23,20 @@ struct request_queue {
 
 enum admission {
 	ADMITTED,
-	REFUSED_CROWDED,
+	REFUSED_FULL,
 	REFUSED_CLOSED,
 };
 
-void request_queue_init(struct request_queue *request_queue);
-void request_queue_free(struct request_queue *request_queue);
+void request_queue_init(struct request_queue *queue);
+void request_queue_free(struct request_queue *queue);
 
 /* Triggers get only a few places. There is always one for a stop, and for the target's end. */
-enum admission request_queue_put(struct request_queue *request_queue,
-				 const struct request *request);
+enum admission request_queue_put(struct request_queue *queue, const struct request *request);
 
 /* The oldest request. False if there is none. */
-bool request_queue_take(struct request_queue *request_queue, struct request *request);
+bool request_queue_take(struct request_queue *queue, struct request *request);
 
 /* Refuses all later requests. Those that wait can still be taken. */
-void request_queue_close(struct request_queue *request_queue);
+void request_queue_close(struct request_queue *queue);
 
 #endif

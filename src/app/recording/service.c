@@ -14,12 +14,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static _Noreturn void wait_until_ready(pid_t pid, int line)
+static _Noreturn void wait_until_ready(pid_t pid, int ready_fd)
 {
 	int status;
 	char byte;
 
-	if (read(line, &byte, 1) == 1)
+	if (read(ready_fd, &byte, 1) == 1)
 		_exit(EXIT_DONE);
 	_exit(waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status)
 								   : EXIT_FAILED);
@@ -28,7 +28,7 @@ static _Noreturn void wait_until_ready(pid_t pid, int line)
 bool service_begin(struct service *service, bool detach, struct error *err)
 {
 	const char *manager = getenv("NOTIFY_SOCKET");
-	int line[2];
+	int ready_fd[2];
 	pid_t pid;
 
 	*service = (struct service){ -1, manager ? must_strdup(manager) : NULL };
@@ -36,14 +36,14 @@ bool service_begin(struct service *service, bool detach, struct error *err)
 	unsetenv("NOTIFY_SOCKET");
 	if (!detach)
 		return true;
-	pid = pipe2(line, O_CLOEXEC) == 0 ? fork() : -1;
+	pid = pipe2(ready_fd, O_CLOEXEC) == 0 ? fork() : -1;
 	if (pid < 0)
 		return fail_errno(err, errno, "cannot go into the background");
-	close(line[pid ? 1 : 0]);
+	close(ready_fd[pid ? 1 : 0]);
 	if (pid)
-		wait_until_ready(pid, line[0]);
+		wait_until_ready(pid, ready_fd[0]);
 	setsid();
-	service->parent = line[1];
+	service->parent = ready_fd[1];
 	return true;
 }
 

@@ -12,7 +12,7 @@
 #include "store/ring/ring.h"
 
 enum {
-	LARGEST_STACK = 65528
+	MAX_STACK_BYTES = 65528
 };
 
 struct parser {
@@ -20,7 +20,7 @@ struct parser {
 	char **argv;
 };
 
-static bool take_ids(const char *text, int32_t **ids, size_t *count, struct error *err)
+static bool parse_ids(const char *text, int32_t **ids, size_t *count, struct error *err)
 {
 	char *copy = must_strdup(text), *rest = copy;
 	bool good = true;
@@ -35,7 +35,7 @@ static bool take_ids(const char *text, int32_t **ids, size_t *count, struct erro
 }
 
 /* A bare number counts pages; an empty one leaves the default. */
-static bool take_pages(const char *text, uint64_t *size, struct error *err)
+static bool parse_pages(const char *text, uint64_t *size, struct error *err)
 {
 	if (!*text)
 		return true;
@@ -47,11 +47,11 @@ static bool take_pages(const char *text, uint64_t *size, struct error *err)
 	return true;
 }
 
-static bool take_mmap_pages(const char *text, struct record_options *options, struct error *err)
+static bool parse_mmap_pages(const char *text, struct record_options *options, struct error *err)
 {
 	char *copy = must_strdup(text), *aux = copy;
-	bool good = take_pages(strsep(&aux, ","), &options->data_size, err) &&
-		    (!aux || take_pages(aux, &options->buffer_size, err));
+	bool good = parse_pages(strsep(&aux, ","), &options->data_size, err) &&
+		    (!aux || parse_pages(aux, &options->buffer_size, err));
 
 	free(copy);
 	return good;
@@ -80,7 +80,7 @@ static const char *optional_size(const struct parser *parser, const char *value)
 	return value ? value : "";
 }
 
-static bool take_snapshot(struct settings *settings, const char *value, struct error *err)
+static bool parse_snapshot(struct settings *settings, const char *value, struct error *err)
 {
 	settings->snapshot_on_exit |= *value == 'e';
 	value += *value == 'e';
@@ -88,7 +88,7 @@ static bool take_snapshot(struct settings *settings, const char *value, struct e
 	       (!*value || parse_capacity(value, &settings->options.snapshot_size, err));
 }
 
-static bool take_mode(struct record_options *options, const char *value, struct error *err)
+static bool parse_mode(struct record_options *options, const char *value, struct error *err)
 {
 	enum mode mode;
 
@@ -98,7 +98,7 @@ static bool take_mode(struct record_options *options, const char *value, struct 
 	return fail_remedy(err, "choose snapshot, sample or full");
 }
 
-static bool take_call_graph(struct record_options *options, const char *value, struct error *err)
+static bool parse_call_graph(struct record_options *options, const char *value, struct error *err)
 {
 	uint64_t stack = 0;
 
@@ -110,14 +110,14 @@ static bool take_call_graph(struct record_options *options, const char *value, s
 	    (text_starts(value, "dwarf,") && parse_capacity(value + 6, &stack, err) &&
 	     stack <= 64 * KIB)) {
 		options->call_graph = CALL_GRAPH_DWARF;
-		options->stack_size = (uint32_t)min_u64(round_up(stack, 8), LARGEST_STACK);
+		options->stack_size = (uint32_t)min_u64(round_up(stack, 8), MAX_STACK_BYTES);
 		return true;
 	}
 	error_set_usage(err, "auxtop cannot record call chains by '%s'", value);
 	return fail_remedy(err, "choose fp, dwarf, dwarf,SIZE with a size up to 64K, or no");
 }
 
-static bool take_filter(struct record_options *options, const char *value, struct error *err)
+static bool parse_filter(struct record_options *options, const char *value, struct error *err)
 {
 	char **filter, *before;
 
@@ -132,14 +132,14 @@ static bool take_filter(struct record_options *options, const char *value, struc
 	return true;
 }
 
-static bool take_cpus(struct target *target, const char *value, struct error *err)
+static bool parse_cpus(struct target *target, const char *value, struct error *err)
 {
 	target->has_cpus = true;
 	/* An empty list is refused as any other bad one is. */
 	return cpus_parse(*value ? value : " ", &target->cpus, err);
 }
 
-static bool take_time(const char *value, uint64_t min_ns, uint64_t *ns, struct error *err)
+static bool parse_time(const char *value, uint64_t min_ns, uint64_t *ns, struct error *err)
 {
 	if (!parse_duration(value, ns, err))
 		return false;
@@ -149,7 +149,7 @@ static bool take_time(const char *value, uint64_t min_ns, uint64_t *ns, struct e
 	return fail_remedy(err, "give %s or more", format_duration(min_ns).text);
 }
 
-static bool take_level(struct settings *settings, const char *value, struct error *err)
+static bool parse_level(struct settings *settings, const char *value, struct error *err)
 {
 	uint64_t level;
 
@@ -159,7 +159,7 @@ static bool take_level(struct settings *settings, const char *value, struct erro
 	return true;
 }
 
-static bool take_trigger(struct settings *settings, const char *value, struct error *err)
+static bool parse_trigger(struct settings *settings, const char *value, struct error *err)
 {
 	struct trigger_spec spec;
 
@@ -170,7 +170,7 @@ static bool take_trigger(struct settings *settings, const char *value, struct er
 	return true;
 }
 
-static bool take_start_delay(struct settings *settings, const char *value, struct error *err)
+static bool parse_start_delay(struct settings *settings, const char *value, struct error *err)
 {
 	uint64_t ms = 0;
 
@@ -181,14 +181,14 @@ static bool take_start_delay(struct settings *settings, const char *value, struc
 	return true;
 }
 
-bool settings_take_screen_option(void *context, int key, const char *value, struct error *err)
+bool settings_parse_screen_option(void *context, int key, const char *value, struct error *err)
 {
 	struct screen_settings *screen = context;
 
 	screen->ascii |= key == OPTION_ASCII;
 	screen->no_color |= key == OPTION_NO_COLOR;
 	screen->no_mouse |= key == OPTION_NO_MOUSE;
-	return key != OPTION_REFRESH || take_time(value, 10 * NS_PER_MS, &screen->refresh_ns, err);
+	return key != OPTION_REFRESH || parse_time(value, 10 * NS_PER_MS, &screen->refresh_ns, err);
 }
 
 static void set_flag(struct settings *settings, int key)
@@ -217,8 +217,8 @@ static void set_flag(struct settings *settings, int key)
 }
 
 /* The options that say what is recorded. */
-static bool take_options_option(struct parser *parser, int key, const char *value,
-				struct error *err)
+static bool handle_record_option(struct parser *parser, int key, const char *value,
+				 struct error *err)
 {
 	struct record_options *options = &parser->settings->options;
 
@@ -227,21 +227,21 @@ static bool take_options_option(struct parser *parser, int key, const char *valu
 		ARRAY_ADD(options->events, options->event_count)->text = value;
 		return true;
 	case OPTION_FILTER:
-		return take_filter(options, value, err);
+		return parse_filter(options, value, err);
 	case 'C':
-		return take_cpus(&options->target, value, err);
+		return parse_cpus(&options->target, value, err);
 	case 'p':
-		return take_ids(value, &options->target.pids, &options->target.pid_count, err);
+		return parse_ids(value, &options->target.pids, &options->target.pid_count, err);
 	case 't':
-		return take_ids(value, &options->target.tids, &options->target.tid_count, err);
+		return parse_ids(value, &options->target.tids, &options->target.tid_count, err);
 	case OPTION_MODE:
-		return take_mode(options, value, err);
+		return parse_mode(options, value, err);
 	case OPTION_BUFFER:
 		return parse_capacity(value, &options->buffer_size, err);
 	case 'm':
-		return take_mmap_pages(value, options, err);
+		return parse_mmap_pages(value, options, err);
 	case 'S':
-		return take_snapshot(parser->settings, optional_size(parser, value), err);
+		return parse_snapshot(parser->settings, optional_size(parser, value), err);
 	case OPTION_AUX_SAMPLE:
 		value = optional_size(parser, value);
 		return choose_mode(options, MODE_SAMPLE, err) &&
@@ -257,13 +257,13 @@ static bool take_options_option(struct parser *parser, int key, const char *valu
 			options->call_graph = CALL_GRAPH_FRAME_POINTERS;
 		return true;
 	case OPTION_CALL_GRAPH:
-		return take_call_graph(options, value, err);
+		return parse_call_graph(options, value, err);
 	default:
 		return true;
 	}
 }
 
-static bool take_option(void *context, int key, const char *value, struct error *err)
+static bool handle_option(void *context, int key, const char *value, struct error *err)
 {
 	struct parser *parser = context;
 	struct settings *settings = parser->settings;
@@ -271,7 +271,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	set_flag(settings, key);
 	switch (key) {
 	case 'o':
-		return command_take_ring(value, &settings->ring, err);
+		return command_parse_ring(value, &settings->ring, err);
 	case OPTION_SWITCH_OUTPUT:
 		if (!value || strcmp(value, "signal") == 0)
 			return true;
@@ -285,11 +285,11 @@ static bool take_option(void *context, int key, const char *value, struct error 
 		return parse_count(value, 1, UINT32_MAX, &settings->keep_count, err);
 	case OPTION_LEVEL:
 	case 'z':
-		return !value || take_level(settings, value, err);
+		return !value || parse_level(settings, value, err);
 	case OPTION_DURATION:
-		return take_time(value, NS_PER_MS, &settings->duration_ns, err);
+		return parse_time(value, NS_PER_MS, &settings->duration_ns, err);
 	case OPTION_TRIGGER:
-		return take_trigger(settings, value, err);
+		return parse_trigger(settings, value, err);
 	case OPTION_WARM_UP:
 		return parse_duration(value, &settings->policy.warm_up_ns, err);
 	case OPTION_COOL_DOWN:
@@ -303,18 +303,18 @@ static bool take_option(void *context, int key, const char *value, struct error 
 		*(key == OPTION_CONTROL ? &settings->control : &settings->on_snapshot) = value;
 		return true;
 	case 'D':
-		return take_start_delay(settings, value, err);
+		return parse_start_delay(settings, value, err);
 	case 'q':
 	case 'v':
 		settings->verbosity = key == 'v' ? 1 : -1;
 		return true;
 	default:
-		return settings_take_screen_option(&settings->screen, key, value, err) &&
-		       take_options_option(parser, key, value, err);
+		return settings_parse_screen_option(&settings->screen, key, value, err) &&
+		       handle_record_option(parser, key, value, err);
 	}
 }
 
-static bool refuse_pair(const char *first, const char *second, struct error *err)
+static bool fail_conflict(const char *first, const char *second, struct error *err)
 {
 	error_set_usage(err, "%s and %s cannot be used together", first, second);
 	return fail_remedy(err, "give only one of them");
@@ -329,7 +329,7 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 	*settings = (struct settings){ .ring = DEFAULT_RING,
 				       .keep_bytes = GIB,
 				       .level = RING_DEFAULT_LEVEL };
-	if (!command_parse(command, argc, argv, take_option, &parser, &operands, err))
+	if (!command_parse(command, argc, argv, handle_option, &parser, &operands, err))
 		return false;
 	settings->command = operands.count ? operands.words : NULL;
 	if (settings->detach && !command->name[0]) {
@@ -337,9 +337,9 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 		return fail_remedy(err, "use 'auxtop record --detach', then 'auxtop attach'");
 	}
 	if (settings->options.frequency && settings->options.period)
-		return refuse_pair("-F", "-c", err);
+		return fail_conflict("-F", "-c", err);
 	if (settings->options.user_only && settings->options.kernel_only)
-		return refuse_pair("--all-user", "--all-kernel", err);
+		return fail_conflict("--all-user", "--all-kernel", err);
 	return true;
 }
 

@@ -47,7 +47,7 @@ extern const struct command_option recording_options[];
 
 /* For a screen with no recording of its own. The context is a struct screen_settings. */
 extern const struct command_option screen_options[];
-bool settings_take_screen_option(void *context, int key, const char *value, struct error *err);
+bool settings_parse_screen_option(void *context, int key, const char *value, struct error *err);
 
 /* Fails with a usage error. SETTINGS points into ARGV; call settings_free either way. */
 bool settings_parse(const struct command *command, int argc, char **argv, struct settings *settings,

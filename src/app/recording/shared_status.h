@@ -18,30 +18,30 @@ struct shared_status {
 	pthread_mutex_t lock; /* for what follows */
 	struct status status;
 	uint64_t screen_ns; /* the interval of this process's own screen, or 0 */
-	uint64_t visitor_ns;
-	uint64_t visited_until_ns;
+	uint64_t remote_ns;
+	uint64_t remote_until_ns;
 };
 
-void shared_status_init(struct shared_status *shared_status, uint64_t ring_quota);
-void shared_status_free(struct shared_status *shared_status);
+void shared_status_init(struct shared_status *shared, uint64_t ring_quota);
+void shared_status_free(struct shared_status *shared);
 
 /* Any thread may make these calls. */
-void shared_status_watch(struct shared_status *shared_status, uint64_t interval_ns);
+void shared_status_watch(struct shared_status *shared, uint64_t interval_ns);
 /* For a watcher that may vanish without a word: it lapses unless it is repeated. */
-void shared_status_visit(struct shared_status *shared_status, uint64_t interval_ns);
-void shared_status_copy(struct shared_status *shared_status, struct status *status);
+void shared_status_watch_remote(struct shared_status *shared, uint64_t interval_ns);
+void shared_status_copy(struct shared_status *shared, struct status *status);
 
 /* To change a field of the status: lock, which returns it, and unlock. */
-struct status *shared_status_lock(struct shared_status *shared_status);
-void shared_status_unlock(struct shared_status *shared_status);
+struct status *shared_status_lock(struct shared_status *shared);
+void shared_status_unlock(struct shared_status *shared);
 
 /* Reads the gauge, and posts it with the settings. */
-void shared_status_publish(struct shared_status *shared_status, struct capture *capture);
+void shared_status_publish(struct shared_status *shared, struct capture *capture);
 
 /*
  * Posts if that is due, and returns how long until it next is: UNKNOWN if nobody looks. The tickets
  * can be answered once the board is warm.
  */
-uint64_t shared_status_update(struct shared_status *shared_status, struct capture *capture);
+uint64_t shared_status_update(struct shared_status *shared, struct capture *capture);
 
 #endif

@@ -9,7 +9,7 @@
 
 #define MAX_CHECKED_BYTES (32 * MIB)
 
-static void take_warning(void *context, const char *text)
+static void add_warning(void *context, const char *text)
 {
 	struct loaded *loaded = context;
 
@@ -28,7 +28,7 @@ static void free_loaded(void *result)
 	free(loaded);
 }
 
-static bool reach_back(const char *ring, struct id_range *ids, struct error *err)
+static bool add_look_back(const char *ring, struct id_range *ids, struct error *err)
 {
 	struct listing *listing = listing_open(ring, err);
 	bool good = listing && listing_refresh(listing, err);
@@ -54,12 +54,12 @@ static void *load(struct job *job, const void *arguments)
 	struct load_options options = { .ids = &loaded->ids,
 					.id_count = request->ids.last != 0,
 					.check = request->file_bytes <= MAX_CHECKED_BYTES,
-					.warn = take_warning,
+					.warn = add_warning,
 					.context = loaded };
 
 	loaded->ids = request->ids;
 	loaded->symfs = request->symfs[0] ? must_strdup(request->symfs) : NULL;
-	if (!request->look_back || reach_back(path, &loaded->ids, &job->err))
+	if (!request->look_back || add_look_back(path, &loaded->ids, &job->err))
 		loaded->snapshot = load_paths(&path, 1, &options, &job->err);
 	if (loaded->snapshot)
 		return loaded;
@@ -97,7 +97,7 @@ struct job *analysis_open(struct job *loading)
 	return job_start(&ops, loading, "", 1);
 }
 
-static void *sum(struct job *job, const void *arguments)
+static void *build_profile(struct job *job, const void *arguments)
 {
 	struct walk_options options = { .filter = EVERYTHING, .progress = &job->progress };
 	struct sums sums;
@@ -121,25 +121,25 @@ static void free_sums(void *result)
 
 struct job *analysis_profile(struct job *opening, int32_t tid)
 {
-	static const struct job_ops ops = { "Decoding", true, sum, free_sums };
+	static const struct job_ops ops = { "Decoding", true, build_profile, free_sums };
 
 	return job_start(&ops, opening, &tid, sizeof(tid));
 }
 
-static void *chart(struct job *job, const void *arguments)
+static void *build_timeline(struct job *job, const void *arguments)
 {
 	return timeline_build(job_result(job->parent), *(const struct period *)arguments,
 			      TIMELINE_BUDGET, &job->progress, &job->err);
 }
 
-static void free_chart(void *result)
+static void free_timeline(void *result)
 {
 	timeline_free(result);
 }
 
 struct job *analysis_timeline(struct job *opening, struct period period)
 {
-	static const struct job_ops ops = { "Charting", true, chart, free_chart };
+	static const struct job_ops ops = { "Charting", true, build_timeline, free_timeline };
 
 	return job_start(&ops, opening, &period, sizeof(period));
 }
@@ -181,7 +181,7 @@ struct job *analysis_packets(struct job *opening, const struct packet_request *r
 	return job_start(&ops, opening, request, sizeof(*request));
 }
 
-struct export_order {
+struct export_args {
 	struct analysis_request request;
 	char path[PATH_MAX];
 };
@@ -193,30 +193,30 @@ bool analysis_check_export(const char *path, struct error *err)
 
 static void *export(struct job *job, const void *arguments)
 {
-	const struct export_order *order = arguments;
-	const struct export_format *format = export_format_of(order->path);
+	const struct export_args *args = arguments;
+	const struct export_format *format = export_format_of(args->path);
 	struct decode_request request = DECODE_REQUEST;
 	struct export_job export = { .choice = { -1, -1, -1 },
 				     .request = &request,
 				     .run.quiet = true };
-	struct loaded *loaded = load(job, &order->request);
+	struct loaded *loaded = load(job, &args->request);
 	bool done;
 
 	if (!loaded)
 		return NULL;
 	export.snapshot = loaded->snapshot;
 	request.symfs = loaded->symfs;
-	done = output_open(&export.output, order->path, true, &job->err) &&
+	done = output_open(&export.output, args->path, true, &job->err) &&
 	       output_close(&export.output, export_write(format, &export, &job->err), &job->err);
 	free_loaded(loaded);
-	return done ? must_format("exported to %s", order->path) : NULL;
+	return done ? must_format("exported to %s", args->path) : NULL;
 }
 
 struct job *analysis_export(const struct analysis_request *request, const char *path)
 {
 	static const struct job_ops ops = { "Exporting", false, export, free };
-	struct export_order order = { .request = *request };
+	struct export_args args = { .request = *request };
 
-	text_copy(order.path, sizeof(order.path), path);
-	return job_start(&ops, NULL, &order, sizeof(order));
+	text_copy(args.path, sizeof(args.path), path);
+	return job_start(&ops, NULL, &args, sizeof(args));
 }

@@ -19,7 +19,7 @@ enum {
 	OPTION_COMPARE,
 	OPTION_LINES,
 	OPTION_LIMIT,
-	USUAL_LIMIT = 30,
+	DEFAULT_LIMIT = 30,
 };
 
 static const struct command_option report_options[] = {
@@ -43,46 +43,46 @@ static const struct command_option dump_options[] = {
 	{ 0 },
 };
 
-struct decode_order {
+struct decode_args {
 	struct decode_request request;
 	bool json, count, lines;
 	char *after;
 	uint64_t limit;
 };
 
-static bool take_option(void *context, int key, const char *value, struct error *err)
+static bool handle_option(void *context, int key, const char *value, struct error *err)
 {
-	struct decode_order *order = context;
+	struct decode_args *args = context;
 
 	if (key == OPTION_LIMIT)
-		return parse_count(value, 0, UINT32_MAX, &order->limit, err);
+		return parse_count(value, 0, UINT32_MAX, &args->limit, err);
 	if (key < OPTION_AFTER_DECODING)
-		return decode_request_take(&order->request, key, value, err);
-	order->json |= key == OPTION_JSON;
-	order->count |= key == OPTION_COUNT;
-	order->lines |= key == OPTION_LINES;
+		return decode_request_parse_option(&args->request, key, value, err);
+	args->json |= key == OPTION_JSON;
+	args->count |= key == OPTION_COUNT;
+	args->lines |= key == OPTION_LINES;
 	if (key == OPTION_COMPARE)
-		order->after = (char *)value;
+		args->after = (char *)value;
 	return true;
 }
 
 static bool build_report(struct report *report, struct decode_run *run,
-			 const struct decode_order *order, const struct operands *paths,
+			 const struct decode_args *args, const struct operands *paths,
 			 struct error *err)
 {
 	*report = (struct report){ .path = paths->words[0],
-				   .lines = order->lines,
-				   .by_time = order->request.by_time,
-				   .limit = order->limit ? order->limit : SIZE_MAX };
-	if (!decode_run_load(run, &order->request, paths, err))
+				   .lines = args->lines,
+				   .by_time = args->request.by_time,
+				   .limit = args->limit ? args->limit : SIZE_MAX };
+	if (!decode_run_load(run, &args->request, paths, err))
 		return false;
 	report->decoding = run->decoding;
-	report->profile = profile_build(run->decoding, &run->options, order->lines, err);
+	report->profile = profile_build(run->decoding, &run->options, args->lines, err);
 	if (!report->profile)
 		return false;
-	decode_run_tell(run, &report->profile->result);
+	decode_run_print_notes(run, &report->profile->result);
 	if (report->by_time && report->profile->total.count && !report->profile->timed)
-		return refuse_time_unit(err);
+		return fail_time_unit(err);
 	if (report->by_time)
 		profile_sort(report->profile, true);
 	return true;
@@ -98,20 +98,20 @@ static bool check_units(const struct report *before, const struct report *after,
 }
 
 /* --id and --recording pick from PATH alone. */
-static bool compare(const struct report *before, struct decode_order order, struct error *err)
+static bool compare(const struct report *before, struct decode_args args, struct error *err)
 {
 	struct decode_run run = { 0 };
 	struct report after;
 	bool done;
 
-	order.request.selection = (struct selection){ 0 };
-	done = build_report(&after, &run, &order, &(struct operands){ &order.after, 1 }, err) &&
+	args.request.selection = (struct selection){ 0 };
+	done = build_report(&after, &run, &args, &(struct operands){ &args.after, 1 }, err) &&
 	       check_units(before, &after, err);
 	if (done) {
 		struct comparison rows =
 			profiles_compare(before->profile, after.profile, after.by_time);
 
-		if (order.json)
+		if (args.json)
 			done = json_print(comparison_json(before, &after, &rows), err);
 		else
 			comparison_print(before, &after, &rows);
@@ -122,20 +122,20 @@ static bool compare(const struct report *before, struct decode_order order, stru
 	return done;
 }
 
-static bool report(struct decode_run *run, const struct decode_order *order,
+static bool report(struct decode_run *run, const struct decode_args *args,
 		   const struct operands *paths, struct error *err)
 {
 	struct report report;
 	bool done;
 
-	if (order->lines && order->after) {
+	if (args->lines && args->after) {
 		error_set_usage(err, "--compare goes by functions, and has no lines");
 		return fail_remedy(err, "leave --lines out, or report on each side alone");
 	}
-	done = build_report(&report, run, order, paths, err);
-	if (done && order->after)
-		done = compare(&report, *order, err);
-	else if (done && order->json)
+	done = build_report(&report, run, args, paths, err);
+	if (done && args->after)
+		done = compare(&report, *args, err);
+	else if (done && args->json)
 		done = json_print(report_json(&report), err);
 	else if (done)
 		report_print(&report);
@@ -164,47 +164,47 @@ static bool print_counts(const struct packet_counts *counts, bool json, struct e
 	return !json || json_print(object, err);
 }
 
-static bool dump(struct decode_run *run, const struct decode_order *order,
+static bool dump(struct decode_run *run, const struct decode_args *args,
 		 const struct operands *paths, struct error *err)
 {
 	struct packet_counts counts;
 	bool done;
 
-	if (order->json && !order->count) {
+	if (args->json && !args->count) {
 		error_set_usage(err, "'dump' has JSON only for its counts");
 		return fail_remedy(err, "add --count");
 	}
-	if (!decode_run_load(run, &order->request, paths, err))
+	if (!decode_run_load(run, &args->request, paths, err))
 		return false;
 	/* On a terminal the lines show progress, and a pager must not be written over. */
-	if (!order->count)
+	if (!args->count)
 		return packets_print(run->decoding, &run->options.filter,
 				     lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 ? NULL : &run->progress,
 				     write_out, NULL, err);
 	done = packets_count(run->decoding, &run->options.filter, &run->progress, &counts, err);
-	decode_run_tell(run, NULL);
-	done = done && print_counts(&counts, order->json, err);
+	decode_run_print_notes(run, NULL);
+	done = done && print_counts(&counts, args->json, err);
 	free(counts.rows);
 	return done;
 }
 
 static int run_command(const struct command *command, int argc, char **argv)
 {
-	struct decode_order order = { .request = DECODE_REQUEST, .limit = USUAL_LIMIT };
+	struct decode_args args = { .request = DECODE_REQUEST, .limit = DEFAULT_LIMIT };
 	struct decode_run run = { 0 };
-	char *usual[] = { (char[]){ DEFAULT_RING }, NULL };
+	char *default_paths[] = { (char[]){ DEFAULT_RING }, NULL };
 	struct operands paths;
 	struct error err;
 	bool done;
 
 	thread_lower_priority();
-	done = command_parse(command, argc, argv, take_option, &order, &paths, &err);
+	done = command_parse(command, argc, argv, handle_option, &args, &paths, &err);
 	if (done && !paths.count)
-		paths = (struct operands){ usual, 1 };
+		paths = (struct operands){ default_paths, 1 };
 	done = done &&
-	       (command->options == dump_options ? dump : report)(&run, &order, &paths, &err);
+	       (command->options == dump_options ? dump : report)(&run, &args, &paths, &err);
 	decode_run_end(&run);
-	selection_free(&order.request.selection);
+	selection_free(&args.request.selection);
 	return done || err.errnum == EPIPE ? EXIT_DONE : error_report(&err);
 }
 

@@ -12,7 +12,7 @@
 #define QUIET_NS (500 * NS_PER_MS)
 #define REFRESH_NS (100 * NS_PER_MS)
 
-static bool take_number(const char *text, int32_t *number, struct error *err)
+static bool parse_number(const char *text, int32_t *number, struct error *err)
 {
 	uint64_t value;
 
@@ -22,7 +22,7 @@ static bool take_number(const char *text, int32_t *number, struct error *err)
 	return true;
 }
 
-static bool take_moment(const char *text, struct moment *moment, struct error *err)
+static bool parse_moment(const char *text, struct moment *moment, struct error *err)
 {
 	if (!text[0])
 		return true;
@@ -30,12 +30,12 @@ static bool take_moment(const char *text, struct moment *moment, struct error *e
 	return parse_duration(text + !!moment->sign, &moment->ns, err);
 }
 
-static bool take_time(struct decode_request *request, const char *text, struct error *err)
+static bool parse_time_range(struct decode_request *request, const char *text, struct error *err)
 {
 	char *copy = must_strdup(text), *to = copy;
 	const char *from = strsep(&to, ",");
-	bool good = take_moment(from, &request->from, err) &&
-		    take_moment(to ? to : "", &request->to, err);
+	bool good = parse_moment(from, &request->from, err) &&
+		    parse_moment(to ? to : "", &request->to, err);
 
 	if (good && !to && !request->from.sign)
 		good = fail_usage(err, "'%s' is no range", text);
@@ -44,7 +44,7 @@ static bool take_time(struct decode_request *request, const char *text, struct e
 					"4711.25,4711.5 is in perf's seconds; either may be empty");
 }
 
-static bool take_unit(struct decode_request *request, const char *unit, struct error *err)
+static bool parse_unit(struct decode_request *request, const char *unit, struct error *err)
 {
 	request->by_time = strcmp(unit, "time") == 0;
 	if (request->by_time || strcmp(unit, "count") == 0)
@@ -53,18 +53,18 @@ static bool take_unit(struct decode_request *request, const char *unit, struct e
 	return fail_remedy(err, "choose count (samples, instructions or branches) or time");
 }
 
-bool decode_request_take(struct decode_request *request, int key, const char *value,
-			 struct error *err)
+bool decode_request_parse_option(struct decode_request *request, int key, const char *value,
+				 struct error *err)
 {
 	switch (key) {
 	case OPTION_CPU:
-		return take_number(value, &request->filter.cpu, err);
+		return parse_number(value, &request->filter.cpu, err);
 	case OPTION_PID:
-		return take_number(value, &request->filter.pid, err);
+		return parse_number(value, &request->filter.pid, err);
 	case OPTION_TID:
-		return take_number(value, &request->filter.tid, err);
+		return parse_number(value, &request->filter.tid, err);
 	case OPTION_TIME:
-		return take_time(request, value, err);
+		return parse_time_range(request, value, err);
 	case OPTION_SYMFS:
 		request->symfs = value;
 		return file_exists("%s/.", value) || fail_usage(err, "%s is not a folder", value);
@@ -75,9 +75,9 @@ bool decode_request_take(struct decode_request *request, int key, const char *va
 		request->inlined = true;
 		return true;
 	case OPTION_UNIT:
-		return take_unit(request, value, err);
+		return parse_unit(request, value, err);
 	default:
-		return selection_take(&request->selection, key, value, err);
+		return selection_parse_option(&request->selection, key, value, err);
 	}
 }
 
@@ -89,8 +89,8 @@ static uint64_t time_of(struct moment moment, uint64_t trigger_ns)
 			       : trigger_ns + min_u64(moment.ns, UNKNOWN - trigger_ns);
 }
 
-static bool settle_times(struct trace_filter *filter, const struct decode_request *request,
-			 uint64_t trigger_ns, struct error *err)
+static bool resolve_times(struct trace_filter *filter, const struct decode_request *request,
+			  uint64_t trigger_ns, struct error *err)
 {
 	if ((request->from.sign || request->to.sign) && (!trigger_ns || trigger_ns == UNKNOWN)) {
 		error_set_usage(err, "--time: the recording has no trigger to count from");
@@ -146,7 +146,7 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
 	run->options = (struct walk_options){ request->filter, request->event, request->inlined,
 					      &run->progress };
-	return settle_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
+	return resolve_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
 	       (run->decoding = decoding_open(snapshot, request->symfs, err)) &&
 	       check_cpu(run->decoding, request->filter.cpu, err);
 }
@@ -158,7 +158,7 @@ bool decode_run_load(struct decode_run *run, const struct decode_request *reques
 	return run->loaded && decode_run_open(run, request, run->loaded, err);
 }
 
-void decode_run_tell(struct decode_run *run, const struct walk_result *result)
+void decode_run_print_notes(struct decode_run *run, const struct walk_result *result)
 {
 	if (run->shown)
 		fprintf(stderr, "%32s\r", "");
@@ -169,12 +169,12 @@ void decode_run_tell(struct decode_run *run, const struct walk_result *result)
 
 void decode_run_end(struct decode_run *run)
 {
-	decode_run_tell(run, NULL);
+	decode_run_print_notes(run, NULL);
 	decoding_close(run->decoding);
 	snapshot_free(run->loaded);
 }
 
-bool refuse_time_unit(struct error *err)
+bool fail_time_unit(struct error *err)
 {
 	error_set(err, "this trace does not say how long anything took");
 	return fail_remedy(err,

@@ -52,8 +52,8 @@ struct decode_request {
 #define DECODE_REQUEST ((struct decode_request){ .filter = EVERYTHING, .to.ns = UNKNOWN })
 
 /* Takes any of the options above, or of the selection's. Fails with a usage error. */
-bool decode_request_take(struct decode_request *request, int key, const char *value,
-			 struct error *err);
+bool decode_request_parse_option(struct decode_request *request, int key, const char *value,
+				 struct error *err);
 
 struct decode_run {
 	struct progress progress;
@@ -75,11 +75,11 @@ bool decode_run_load(struct decode_run *run, const struct decode_request *reques
 		     const struct operands *paths, struct error *err);
 
 /* Takes the progress off the terminal, and prints RESULT's notes unless it is NULL. */
-void decode_run_tell(struct decode_run *run, const struct walk_result *result);
+void decode_run_print_notes(struct decode_run *run, const struct walk_result *result);
 
 void decode_run_end(struct decode_run *run);
 
 /* For --unit time on trace that has none. Returns false. */
-bool refuse_time_unit(struct error *err);
+bool fail_time_unit(struct error *err);
 
 #endif

@@ -124,7 +124,7 @@ const char *export_label(char *out, size_t size, const struct function *function
 	return out;
 }
 
-static bool take_format(struct export_request *request, const char *name, struct error *err)
+static bool parse_format(struct export_request *request, const char *name, struct error *err)
 {
 	char names[128] = "";
 
@@ -139,14 +139,14 @@ static bool take_format(struct export_request *request, const char *name, struct
 	return fail_remedy(err, "choose from %s", names);
 }
 
-static bool take_option(void *context, int key, const char *value, struct error *err)
+static bool handle_option(void *context, int key, const char *value, struct error *err)
 {
 	struct export_request *request = context;
 	uint64_t index;
 
 	switch (key) {
 	case OPTION_FORMAT:
-		return take_format(request, value, err);
+		return parse_format(request, value, err);
 	case 'o':
 		request->path = value;
 		return true;
@@ -158,7 +158,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	default:
 		if (key >= OPTION_PID && key != OPTION_TID && key != OPTION_SYMFS)
 			request->decoding_key = key;
-		return decode_request_take(&request->decode, key, value, err);
+		return decode_request_parse_option(&request->decode, key, value, err);
 	}
 }
 
@@ -223,7 +223,7 @@ int export_run(const struct command *command, int argc, char **argv)
 	struct export_request request = { .index = -1, .decode = DECODE_REQUEST };
 	struct operands paths;
 	struct error err;
-	bool done = command_parse(command, argc, argv, take_option, &request, &paths, &err) &&
+	bool done = command_parse(command, argc, argv, handle_option, &request, &paths, &err) &&
 		    export_paths(&request, &paths, &err);
 
 	selection_free(&request.decode.selection);

@@ -88,7 +88,7 @@ static const char *detail_of(const struct traced_event *event)
 	}
 }
 
-static char *put_facts(char *at, const struct traced_event *event)
+static char *put_event_fields(char *at, const struct traced_event *event)
 {
 	const struct operation *operation = event->operation;
 
@@ -132,7 +132,8 @@ static bool write_row(void *context, const struct traced_event *event, struct er
 
 	at = put_id(put_number(at, event->time_ns), event->cpu);
 	at = put_id(put_id(at, thread ? thread->pid : -1), thread ? thread->tid : -1);
-	at = put_facts(put_text(put_text(put_text(at, who), kinds[event->kind]), where), event);
+	at = put_event_fields(put_text(put_text(put_text(at, who), kinds[event->kind]), where),
+			      event);
 	at[-1] = '\n';
 	csv->text.size = (size_t)((uint8_t *)at - csv->text.data);
 	return csv->text.size < FLUSH_SIZE || flush(csv, err);
@@ -147,7 +148,7 @@ bool export_csv(struct export_job *job, struct error *err)
 	bytes_add(&csv.text, heading, strlen(heading));
 	done = events_walk(job->run.decoding, &job->run.options, write_row, &csv, &result, err) &&
 	       flush(&csv, err);
-	decode_run_tell(&job->run, &result);
+	decode_run_print_notes(&job->run, &result);
 	walk_result_free(&result);
 	map_free(&csv.threads, free);
 	map_free(&csv.functions, free);

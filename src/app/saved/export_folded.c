@@ -65,9 +65,9 @@ bool export_folded(struct export_job *job, struct error *err)
 	bool good = profile;
 
 	if (good)
-		decode_run_tell(&job->run, &profile->result);
+		decode_run_print_notes(&job->run, &profile->result);
 	if (good && job->request->by_time && profile->total.count && !profile->timed)
-		good = refuse_time_unit(err);
+		good = fail_time_unit(err);
 	for (size_t i = 0; good && i < profile->thread_count; i++)
 		good = write_thread(job, profile->threads[i], err);
 	profile_free(profile);

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "store/perfdata/perf_image.h"
 
-static bool is_choosy(const struct buffer_choice *choice)
+static bool selects_buffers(const struct buffer_choice *choice)
 {
 	return choice->cpu >= 0 || choice->tid >= 0 || choice->index >= 0;
 }
@@ -32,7 +32,7 @@ bool export_perf(struct export_job *job, struct error *err)
 	const struct snapshot *whole = job->snapshot;
 	struct snapshot part = *whole; /* a view, which owns only its list of chunks */
 	struct perf_image image = { 0 };
-	bool good = !is_choosy(&job->choice) || export_check_choice(job, SIZE_MAX, err);
+	bool good = !selects_buffers(&job->choice) || export_check_choice(job, SIZE_MAX, err);
 
 	part.chunks = must_alloc(whole->chunk_count, sizeof(*part.chunks));
 	part.chunk_count = 0;

@@ -11,8 +11,8 @@
 
 enum {
 	NAME_SIZE = 512,
-	MANY_SPANS = 5000000,  /* some 700 MB, near to what a browser's tab can load */
-	MADE_UP_IDS = 1 << 30, /* for trace that no thread owns, and each CPU's idle task */
+	MANY_SPANS = 5000000,    /* some 700 MB, near to what a browser's tab can load */
+	SYNTHETIC_IDS = 1 << 30, /* for trace that no thread owns, and each CPU's idle task */
 };
 
 struct perfetto_trace {
@@ -52,17 +52,17 @@ static char *quote(const char *text)
 	return quoted ? quoted : must_strdup("null");
 }
 
-static int32_t id_or_made_up(int32_t id, uint32_t index)
+static int32_t id_or_synthetic(int32_t id, uint32_t index)
 {
-	return id > 0 ? id : (int32_t)(MADE_UP_IDS + index);
+	return id > 0 ? id : (int32_t)(SYNTHETIC_IDS + index);
 }
 
 static void begin_entry(struct perfetto_trace *trace, const char *phase,
 			const struct traced_thread *thread)
 {
 	fprintf(trace->out, ",\n{\"ph\":\"%s\",\"pid\":%d,\"tid\":%d", phase,
-		id_or_made_up(thread ? thread->pid : -1, 0),
-		id_or_made_up(thread ? thread->tid : -1, thread ? thread->index + 1 : 0));
+		id_or_synthetic(thread ? thread->pid : -1, 0),
+		id_or_synthetic(thread ? thread->tid : -1, thread ? thread->index + 1 : 0));
 }
 
 static void name_thread(struct perfetto_trace *trace, const struct traced_thread *thread)
@@ -164,7 +164,7 @@ static void write_trigger(struct perfetto_trace *trace, const struct summary *su
 				       summary->detail ? summary->detail : ""));
 }
 
-static void tell_caveats(const struct perfetto_trace *trace)
+static void print_caveats(const struct perfetto_trace *trace)
 {
 	if (trace->untimed)
 		print_warning("the trace has no time, so a nanosecond stands for one of its %s",
@@ -187,16 +187,16 @@ bool export_perfetto(struct export_job *job, struct error *err)
 	fprintf(trace.out,
 		"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%d,"
 		"\"name\":\"process_name\",\"args\":{\"name\":\"no process\"}}",
-		MADE_UP_IDS);
+		SYNTHETIC_IDS);
 	done = spans_walk(job->run.decoding, &job->run.options, &handlers, &result, err);
-	decode_run_tell(&job->run, &result);
+	decode_run_print_notes(&job->run, &result);
 	if (done) {
 		write_trigger(&trace, &job->snapshot->summary);
 		fprintf(trace.out, "\n],\"otherData\":{\"origin_s\":%" PRIu64 "}}\n",
 			trace.origin_ns == UNKNOWN ? 0 : trace.origin_ns / NS_PER_S);
 	}
 	if (done && !job->run.quiet)
-		tell_caveats(&trace);
+		print_caveats(&trace);
 	walk_result_free(&result);
 	map_free(&trace.threads, NULL);
 	map_free(&trace.functions, free);

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 
-#define NEWS_REST_NS (100 * NS_PER_MS)
+#define NOTIFY_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
 	CHECK_MS = 2
@@ -30,7 +30,7 @@ bool jobs_have_news(void)
 	return atomic_exchange(&news, false);
 }
 
-static void tell(void)
+static void notify(void)
 {
 	news = true;
 	wakeup_fd_signal(wakeup_fd);
@@ -41,10 +41,10 @@ static void tick(struct progress *progress)
 	struct job *job = (struct job *)progress;
 	uint64_t now_ns = clock_monotonic_ns();
 
-	if (now_ns < job->told_ns + NEWS_REST_NS)
+	if (now_ns < job->notified_ns + NOTIFY_INTERVAL_NS)
 		return;
-	job->told_ns = now_ns;
-	tell();
+	job->notified_ns = now_ns;
+	notify();
 }
 
 static void release(struct job *job)
@@ -54,7 +54,7 @@ static void release(struct job *job)
 
 		if (job->result)
 			job->ops->free(job->result);
-		pthread_mutex_destroy(&job->turn);
+		pthread_mutex_destroy(&job->exclusive_lock);
 		free(job->arguments);
 		free(job);
 		job = parent;
@@ -63,23 +63,23 @@ static void release(struct job *job)
 
 static void *work(void *context)
 {
-	struct job *job = context, *eldest = job;
+	struct job *job = context, *root = job;
 	bool exclusive = job->ops->exclusive;
 
 	thread_lower_priority();
-	while (eldest->parent)
-		eldest = eldest->parent;
+	while (root->parent)
+		root = root->parent;
 	if (exclusive)
-		pthread_mutex_lock(&eldest->turn);
+		pthread_mutex_lock(&root->exclusive_lock);
 	if (!job->progress.cancel)
 		job->result = job->ops->run(job, job->arguments);
 	if (exclusive)
-		pthread_mutex_unlock(&eldest->turn);
+		pthread_mutex_unlock(&root->exclusive_lock);
 	if (job->result)
 		job->state = JOB_DONE;
 	else
 		job->state = job->progress.cancel ? JOB_CANCELLED : JOB_FAILED;
-	tell();
+	notify();
 	release(job);
 	running--;
 	return NULL;
@@ -98,7 +98,7 @@ struct job *job_start(const struct job_ops *ops, struct job *parent, const void 
 	job->arguments = must_copy(arguments, 1, size);
 	job->size = size;
 	job->references = 2;
-	pthread_mutex_init(&job->turn, NULL);
+	pthread_mutex_init(&job->exclusive_lock, NULL);
 	if (parent)
 		parent->references++;
 	running++;

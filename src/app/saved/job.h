@@ -33,8 +33,8 @@ struct job {
 	void *arguments;
 	size_t size;
 	void *result;
-	uint64_t told_ns;
-	pthread_mutex_t turn;
+	uint64_t notified_ns;
+	pthread_mutex_t exclusive_lock;
 	_Atomic enum job_state state;
 	atomic_uint references;
 };

@@ -60,7 +60,7 @@ static void print_verdict(const struct verification *found)
 	printf("\n");
 }
 
-static bool judge(const struct verification *found, struct error *err)
+static bool check_faults(const struct verification *found, struct error *err)
 {
 	uint64_t faults = found->damaged + found->missing;
 
@@ -90,7 +90,7 @@ static int verify_run(const struct command *command, int argc, char **argv)
 		done = verify_path(paths.count ? paths.words[i] : DEFAULT_RING, &found, &err);
 	if (done)
 		print_verdict(&found);
-	return finish(done && judge(&found, &err), &err);
+	return finish(done && check_faults(&found, &err), &err);
 }
 
 /* ---- pin, unpin, rm, note ---- */
@@ -133,7 +133,7 @@ static bool find_targets(char **words, size_t count, struct targets *targets, st
 	bool good = true;
 
 	for (size_t i = 1; good && i < count; i++)
-		good = selection_take(&selection, OPTION_ID, words[i], err);
+		good = selection_parse_option(&selection, OPTION_ID, words[i], err);
 	good = good && (targets->listing = listing_open(words[0], err));
 	for (size_t i = 0; good && i < selection.id_count; i++)
 		good = add_range(targets, selection.ids[i], err);
@@ -141,7 +141,7 @@ static bool find_targets(char **words, size_t count, struct targets *targets, st
 	return good;
 }
 
-static void tell_of_look_back(const struct listing *listing, uint64_t id)
+static void print_look_back(const struct listing *listing, uint64_t id)
 {
 	size_t kept = 0;
 
@@ -165,7 +165,7 @@ static bool change(const char *action, const struct targets *targets, const char
 	if (!note && !listing_pin(targets->listing, targets->ids, targets->count, pin, err))
 		return false;
 	for (size_t i = 0; pin && i < targets->count; i++)
-		tell_of_look_back(targets->listing, targets->ids[i]);
+		print_look_back(targets->listing, targets->ids[i]);
 	return true;
 }
 
@@ -209,14 +209,14 @@ struct import_request {
 	struct selection selection;
 };
 
-static bool take_import_option(void *context, int key, const char *value, struct error *err)
+static bool handle_import_option(void *context, int key, const char *value, struct error *err)
 {
 	struct import_request *request = context;
 	uint64_t level;
 
 	switch (key) {
 	case 'o':
-		return command_take_ring(value, &request->ring, err);
+		return command_parse_ring(value, &request->ring, err);
 	case OPTION_KEEP:
 		return parse_size(value, &request->limits.bytes, err);
 	case OPTION_KEEP_COUNT:
@@ -227,7 +227,7 @@ static bool take_import_option(void *context, int key, const char *value, struct
 		request->limits.level = (int)level;
 		return true;
 	default:
-		return selection_take(&request->selection, key, value, err);
+		return selection_parse_option(&request->selection, key, value, err);
 	}
 }
 
@@ -259,8 +259,9 @@ static int import_run(const struct command *command, int argc, char **argv)
 	};
 	struct operands path;
 	struct error err;
-	bool done = command_parse(command, argc, argv, take_import_option, &request, &path, &err) &&
-		    import(&request, &path, &err);
+	bool done =
+		command_parse(command, argc, argv, handle_import_option, &request, &path, &err) &&
+		import(&request, &path, &err);
 
 	selection_free(&request.selection);
 	return finish(done, &err);

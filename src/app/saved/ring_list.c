@@ -54,9 +54,9 @@ static json_t *buffer_json(const struct buffer_summary *buffer, struct stream_ra
 	return row;
 }
 
-static json_t *summary_json(const struct summary_section *summary_section)
+static json_t *summary_json(const struct summary_section *section)
 {
-	const struct summary *summary = &summary_section->summary;
+	const struct summary *summary = &section->summary;
 	json_t *row = json_object(), *buffers = json_array();
 
 	json_object_set_new(row, "time", json_text(format_wall_time(summary->wall_ns).text));
@@ -78,8 +78,8 @@ static json_t *summary_json(const struct summary_section *summary_section)
 	json_object_set_new(row, "gap_ns", json_count(summary->gap_ns));
 	json_object_set_new(row, "call_ns", json_count(summary->call_ns));
 	for (size_t i = 0; i < summary->buffer_count; i++)
-		json_array_append_new(
-			buffers, buffer_json(&summary->buffers[i], summary_section->ranges[i]));
+		json_array_append_new(buffers,
+				      buffer_json(&summary->buffers[i], section->ranges[i]));
 	json_object_set_new(row, "buffers", buffers);
 	return row;
 }
@@ -174,7 +174,7 @@ static void print_table(const struct listing *listing)
 	}
 }
 
-static bool take_option(void *json, int key, const char *value, struct error *err)
+static bool handle_option(void *json, int key, const char *value, struct error *err)
 {
 	(void)key;
 	(void)value;
@@ -190,7 +190,7 @@ int ls_run(const struct command *command, int argc, char **argv)
 	struct error err;
 	bool json = false;
 
-	if (!command_parse(command, argc, argv, take_option, &json, &operands, &err))
+	if (!command_parse(command, argc, argv, handle_option, &json, &operands, &err))
 		return error_report(&err);
 	listing = listing_open(operands.count ? operands.words[0] : DEFAULT_RING, &err);
 	if (!listing)

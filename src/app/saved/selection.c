@@ -8,7 +8,7 @@
 #include "base/memory.h"
 
 /* Always decimal, since the names of the files have leading zeros. The screen adds a #. */
-static bool take_id(const char **text, uint64_t *id)
+static bool parse_id(const char **text, uint64_t *id)
 {
 	size_t digits;
 
@@ -19,18 +19,19 @@ static bool take_id(const char **text, uint64_t *id)
 	return digits && *id && *id != UNKNOWN;
 }
 
-static bool take_range(const char **text, struct id_range *range)
+static bool parse_range(const char **text, struct id_range *range)
 {
-	if (!take_id(text, &range->first))
+	if (!parse_id(text, &range->first))
 		return false;
 	range->last = range->first;
 	if (**text != '-')
 		return true;
 	++*text;
-	return take_id(text, &range->last) && range->last >= range->first;
+	return parse_id(text, &range->last) && range->last >= range->first;
 }
 
-bool selection_take(struct selection *selection, int key, const char *value, struct error *err)
+bool selection_parse_option(struct selection *selection, int key, const char *value,
+			    struct error *err)
 {
 	const char *rest = value;
 
@@ -38,7 +39,7 @@ bool selection_take(struct selection *selection, int key, const char *value, str
 		selection->recording = value;
 		return true;
 	}
-	while (take_range(&rest, ARRAY_ADD(selection->ids, selection->id_count))) {
+	while (parse_range(&rest, ARRAY_ADD(selection->ids, selection->id_count))) {
 		if (!*rest)
 			return true;
 		if (*rest++ != ',')

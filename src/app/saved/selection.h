@@ -30,7 +30,8 @@ struct selection {
 };
 
 /* Takes either option. Fails with a usage error. */
-bool selection_take(struct selection *selection, int key, const char *value, struct error *err);
+bool selection_parse_option(struct selection *selection, int key, const char *value,
+			    struct error *err);
 
 /* Loads the PATHS, leaving out what is damaged, and prints warnings to stderr. */
 struct snapshot *selection_load(const struct selection *selection, const struct operands *paths,

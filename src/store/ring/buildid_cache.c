@@ -452,7 +452,7 @@ static bool open_file(const struct folder *folder, const char *key, int at, cons
 		      struct extent *file, struct error *err)
 {
 	char *path = must_format("%s/%s", folder->path, path_of(key).text);
-	bool done = disk_open_in(at, path, name, file, err);
+	bool done = file_extent_open_in(at, path, name, file, err);
 
 	free(path);
 	return done;

@@ -186,7 +186,7 @@ bool kernel_copy_text(struct snapshot_object *kernel, struct error *err)
 	if (elf && gelf_getehdr(elf, &header))
 		segments = find_code((const char *)extent_memory(&kernel->contents), elf);
 	elf_end(elf);
-	if (disk_adopt(fd, "/proc/kcore", &kcore, err) && segments.count)
+	if (file_extent_adopt(fd, "/proc/kcore", &kcore, err) && segments.count)
 		kernel->text = make_core(&kcore, header, &segments);
 	extent_release(&kcore);
 	free(segments.items);

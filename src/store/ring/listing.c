@@ -134,9 +134,9 @@ static struct listed *read_item(const struct listing *listing, const struct sigh
 	item->id = seen->id;
 	item->inode = seen->inode;
 	text_copy(item->file, sizeof(item->file), folder_name(seen->id, SNAPSHOT_SUFFIX).text);
-	item->has_summary =
-		disk_open_in(listing->folder.fd, listing->folder.path, item->file, &file, &err) &&
-		unpack_summary_section(&file, &item->summary_section, &damage, &err);
+	item->has_summary = file_extent_open_in(listing->folder.fd, listing->folder.path,
+						item->file, &file, &err) &&
+			    unpack_summary_section(&file, &item->summary_section, &damage, &err);
 	item->file_bytes = file.size;
 	extent_release(&file);
 	if (!item->has_summary || listing->brief) {
@@ -194,8 +194,8 @@ static char *read_mark(const struct listing *listing, uint64_t id, const char *s
 	struct error ignored;
 	char *text = NULL;
 
-	if (disk_open_in(listing->folder.fd, listing->folder.path, folder_name(id, suffix).text,
-			 &file, &ignored)) {
+	if (file_extent_open_in(listing->folder.fd, listing->folder.path,
+				folder_name(id, suffix).text, &file, &ignored)) {
 		text = must_alloc(min_u64(file.size, max) + 1, 1);
 		if (!extent_read(&file, 0, text, min_u64(file.size, max), &ignored))
 			text[0] = '\0';
