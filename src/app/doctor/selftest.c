@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "app/doctor/decode_check.h"
+#include "base/streams.h"
 
 #define FIRST_RUN_NS (20 * NS_PER_US)
 #define LONGEST_RUN_NS (4 * NS_PER_S)
