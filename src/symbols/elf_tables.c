@@ -55,11 +55,10 @@ static bool read_symbol(const struct elf_table *table, int index, struct symbol 
 	return true;
 }
 
-bool elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
+void elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
 		       void *context)
 {
 	GElf_Shdr header;
-	bool full = false;
 
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
 		struct elf_table table;
@@ -67,13 +66,11 @@ bool elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbo
 
 		if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)
 			continue;
-		full |= header.sh_type == SHT_SYMTAB;
 		table = open_table(elf, at);
 		for (int i = 0; read_symbol(&table, i, &symbol); i++)
 			if (symbol.name)
 				visit(context, &symbol);
 	}
-	return full;
 }
 
 const struct symbol *symbol_at(const struct symbol *symbols, size_t count, uint64_t address)

@@ -25,11 +25,8 @@ struct symbol {
 	uint8_t binding; /* STB_* */
 };
 
-/*
- * Gives VISIT the symbols that have a name, from the full table and the dynamic one, so some come
- * twice. Returns whether there is a full table.
- */
-bool elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
+/* Calls VISIT for each named symbol in .symtab and .dynsym, so some come twice. ELF may be NULL. */
+void elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
 		       void *context);
 
 /* Of COUNT symbols in order of address, the last that starts by ADDRESS, if it covers that. */

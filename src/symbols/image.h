@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "base/snapshot.h"
+#include "symbols/file_search.h"
 #include "symbols/symbol_table.h"
 
 /* All code of an image that has no symbol is one function, without a name. */
@@ -25,13 +26,6 @@ enum {
 	UPROBES_PAGE_SIZE = 4096,
 	UPROBES_X86_SLOT_SIZE = 128,
 	UPROBES_ARM64_SLOT_SIZE = 4,
-};
-
-struct elf_file {
-	int fd;
-	Elf *elf; /* NULL if there is no file */
-	const uint8_t *bytes;
-	size_t size;
 };
 
 struct image {

@@ -13,9 +13,4 @@ void image_search_debug(struct image *image);
 /* The kernel's kallsyms, or a JIT's map, terminated. NULL if there is none; the caller frees it. */
 char *image_search_text(const struct image *image);
 
-/* Takes over PATH. The terminated text of a regular file, which the caller frees, or NULL. */
-char *read_text_file(char *path);
-
-void elf_file_close(struct elf_file *file);
-
 #endif

@@ -3,22 +3,21 @@
 #define SYMBOLS_PROGRAM_H
 
 #include "base/error.h"
-#include "symbols/elf_tables.h"
+#include "symbols/file_search.h"
+#include "symbols/symbol_table.h"
 
 struct program {
-	int fd;
-	Elf *elf;
-	int debug_fd; /* of a separate file with the symbols, or -1 */
-	Elf *debug;
-	unsigned machine;         /* EM_* */
-	struct symbol *functions; /* by address */
-	size_t function_count;
+	struct elf_file file, debug;
+	unsigned machine; /* EM_* */
+	struct symbol_table symbols;
 	struct elf_segments segments;
 	bool loads_more; /* it calls dlopen, or runs other programs */
 };
 
 /*
- * Takes over FD. PATH is for messages. Fails if it is no ELF file; call program_close either way.
+ * Reads the symbols of the file FD and of its debug file, which is searched for by build ID and
+ * near PATH. Takes ownership of FD. Fails if it is not an ELF file; call program_close() either
+ * way.
  */
 bool program_open(struct program *program, int fd, const char *path, struct error *err);
 void program_close(struct program *program);

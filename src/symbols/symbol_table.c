@@ -52,12 +52,33 @@ static bool hides(const struct symbol *kept, const struct symbol *next)
 	       (!next->size && next->address - kept->address < kept->size);
 }
 
-/* Keeps one name for each address. A symbol without a size reaches as far as it has room. */
-static void settle(struct symbol_table *table)
+/* Lists each function once, although .symtab, .dynsym and the debug file may all have it. */
+static void list_functions(struct symbol_table *table)
+{
+	struct symbol last = { .name = "" };
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct symbol next = table->symbols[i];
+		bool is_alias = next.address == last.address;
+
+		if (next.kind != SYMBOL_FUNCTION || (is_alias && !strcmp(next.name, last.name)))
+			continue;
+		if (is_alias && !next.size)
+			next.size = last.size;
+		*ARRAY_ADD(table->functions, table->function_count) = last = next;
+	}
+}
+
+/*
+ * Sorts the symbols and keeps one for each address. A symbol without a size extends to the next
+ * symbol or to the end of its section.
+ */
+static void finish_table(struct symbol_table *table)
 {
 	const struct symbol *end = table->symbols + table->count;
 
 	qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
+	list_functions(table);
 	table->count = 0;
 	for (const struct symbol *next = table->symbols; next < end;) {
 		struct symbol kept = *next;
@@ -76,7 +97,7 @@ static void settle(struct symbol_table *table)
 static void take_symbol(void *table, const struct symbol *symbol)
 {
 	if (symbol->kind != SYMBOL_IMPORT && symbol->kind != SYMBOL_DATA && symbol->room &&
-	    symbol->name[0] != '$')
+	    (symbol->kind != SYMBOL_LABEL || symbol->name[0] != '$'))
 		add(table, *symbol);
 }
 
@@ -162,7 +183,7 @@ struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug)
 	elf_visit_symbols(debug, take_symbol, &table);
 	add_stubs(&table, file);
 	if (table.count)
-		settle(&table);
+		finish_table(&table);
 	return table;
 }
 
@@ -227,7 +248,7 @@ struct symbol_table symbol_table_of_kallsyms(char *text)
 	struct symbol_table table = read_lines(text, take_kernel_symbol);
 
 	if (table.count)
-		settle(&table);
+		finish_table(&table);
 	/* Where nothing follows closely, other code may lie between that kallsyms does not list. */
 	for (size_t i = 0; i < table.count; i++)
 		if (table.symbols[i].size == LARGEST_KERNEL_FUNCTION)
@@ -279,9 +300,21 @@ struct symbol_table symbol_table_of_jit_map(char *text)
 	return table;
 }
 
+bool is_jit_mapping(const char *path)
+{
+	static const char *const prefixes[] = { "//anon", "[anon:",  "/memfd:",       "/dev/zero",
+						"[heap]", "[stack]", "/anon_hugepage" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts(path, prefixes[i]))
+			return true;
+	return false;
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
 	free(table->symbols);
+	free(table->functions);
 	free(table->text);
 	*table = (struct symbol_table){ 0 };
 }

@@ -4,10 +4,16 @@
 
 #include "symbols/elf_tables.h"
 
-/* In order of address. None overlaps another, so symbol_at finds any. */
 struct symbol_table {
+	/* For naming an address: the preferred symbol of each, sorted and without overlaps. */
 	struct symbol *symbols;
 	size_t count;
+	/*
+	 * For finding a name and placing probes: every function with all its aliases, sorted by
+	 * address. Sizes are those that the file declares, never estimates. Empty for a JIT map.
+	 */
+	struct symbol *functions;
+	size_t function_count;
 	char *text;            /* that the names point into, or NULL */
 	size_t bad_lines;      /* of that text, which were left out */
 	size_t first_bad_line; /* counted from 1 */
@@ -19,6 +25,9 @@ struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug);
 /* Both take over TEXT, which is terminated, or NULL. */
 struct symbol_table symbol_table_of_kallsyms(char *text);
 struct symbol_table symbol_table_of_jit_map(char *text);
+
+/* Whether code in a mapping of this name is JIT code, whose symbols are in /tmp/perf-PID.map. */
+bool is_jit_mapping(const char *path);
 
 void symbol_table_free(struct symbol_table *table);
 

@@ -118,6 +118,18 @@ test_names_and_misses() {
 	assert_json "$("$AUXTOP" ls --json ring)" 'length == 2 and .[0].detail == "main was called"'
 }
 
+test_a_stripped_function_is_found_through_its_debug_link() {
+	need_uprobes
+	objcopy --only-keep-debug "$WORKLOADS/shapes" shapes.debug
+	objcopy --strip-all --add-gnu-debuglink=shapes.debug "$WORKLOADS/shapes" shapes
+	"$AUXTOP" record -e cpu-clock:u --trigger call:main@shapes -o ring -- ./shapes
+	assert_json "$("$AUXTOP" ls --json ring)" '.[0].detail == "main was called"'
+	# The debug file of another build would put the probe in the wrong place.
+	objcopy --only-keep-debug "$WORKLOADS/orders" shapes.debug
+	assert_refused 1 "shapes has no function 'main'" stripped \
+		"$AUXTOP" record --trigger call:main@shapes -- ./shapes
+}
+
 test_a_library_loaded_later_and_triggers_changed_while_running() {
 	need_uprobes
 	start_loader --trigger call:on_order@liborders.so

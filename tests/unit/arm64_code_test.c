@@ -43,7 +43,7 @@ static int open_code(void **state)
 static int close_code(void **state)
 {
 	(void)state;
-	if (program.elf)
+	if (program.file.elf)
 		program_close(&program);
 	return 0;
 }
@@ -52,12 +52,13 @@ static const struct symbol *function_named(const char *name)
 {
 	size_t i = 0;
 
-	if (!program.elf)
+	if (!program.file.elf)
 		skip_because("needs aarch64-linux-gnu-gcc: make ci-packages");
-	while (i < program.function_count && strcmp(program.functions[i].name, name) != 0)
+	while (i < program.symbols.function_count &&
+	       strcmp(program.symbols.functions[i].name, name) != 0)
 		i++;
-	assert_true(i < program.function_count);
-	return &program.functions[i];
+	assert_true(i < program.symbols.function_count);
+	return &program.symbols.functions[i];
 }
 
 static uint64_t instruction(const char *function, uint64_t index)

@@ -5,6 +5,7 @@
 #include "support/specimen.h"
 #include "support/unit.h"
 #include "symbols/disassembly.h"
+#include "symbols/symbol_lookup.h"
 
 #define KERNEL UINT64_C(0xffffffff81000000)
 
@@ -77,6 +78,45 @@ static void a_kernel_function_ends_at_data_or_soon(void **state)
 	symbol_table_free(&table);
 }
 
+static void kernel_aliases_can_be_found_by_name(void **state)
+{
+	struct symbol_table table = symbol_table_of_kallsyms(
+		must_strdup("20 t later\n10 t __alias\n10 T first\n10 T first\n18 d data\n"));
+
+	(void)state;
+	assert_int_equal(table.count, 2);
+	assert_int_equal(table.function_count, 3);
+	assert_string_equal(table.functions[1].name, "__alias");
+	assert_string_equal(table.functions[2].name, "later");
+	symbol_table_free(&table);
+}
+
+static void all_anonymous_memory_may_hold_jit_code(void **state)
+{
+	(void)state;
+	assert_true(is_jit_mapping("//anon") && is_jit_mapping("/memfd:jit (deleted)"));
+	assert_true(is_jit_mapping("[heap]") && is_jit_mapping("/anon_hugepage (deleted)"));
+	assert_false(is_jit_mapping("[vdso]") || is_jit_mapping("/usr/lib/libc.so.6"));
+}
+
+static void a_function_is_looked_up_by_occurrence(void **state)
+{
+	const char *self = "/proc/self/exe";
+	struct code_range only, other;
+	struct error err;
+
+	(void)state;
+	assert_true(symbol_lookup(self, "main", OCCURRENCE_ONLY, &only, &err));
+	assert_true(only.start && only.size);
+	assert_true(symbol_lookup(self, "main", OCCURRENCE_GLOBAL, &other, &err));
+	assert_int_equal(other.start, only.start);
+	assert_true(symbol_lookup(self, "main", 1, &other, &err));
+	assert_false(symbol_lookup(self, "main", 2, &other, &err));
+	assert_has(err.remedy, "'main #1' to '#1'");
+	assert_false(symbol_lookup(self, "symbol_lookop", OCCURRENCE_ONLY, &other, &err));
+	assert_has(err.remedy, "did you mean 'symbol_lookup'");
+}
+
 /* The words and targets are those of GNU objdump, for code at 0x1000. */
 static void arm64_branches_have_their_targets(void **state)
 {
@@ -125,6 +165,9 @@ int main(void)
 		cmocka_unit_test(lines_that_cannot_be_read_are_counted),
 		cmocka_unit_test(later_jit_code_ends_the_code_that_it_overlaps),
 		cmocka_unit_test(a_kernel_function_ends_at_data_or_soon),
+		cmocka_unit_test(kernel_aliases_can_be_found_by_name),
+		cmocka_unit_test(all_anonymous_memory_may_hold_jit_code),
+		cmocka_unit_test(a_function_is_looked_up_by_occurrence),
 		cmocka_unit_test(arm64_branches_have_their_targets),
 	};
 

@@ -1,26 +1,14 @@
 #include "capture/system/kernel_image.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "symbols/file_search.h"
 #include "symbols/kallsyms.h"
-
-static struct build_id read_notes(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	uint8_t notes[4096];
-	ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
-
-	file_close(&fd);
-	return build_id_of_notes(notes, got > 0 ? (size_t)got : 0);
-}
 
 static uint64_t find_start(struct kernel_image *image)
 {
@@ -57,7 +45,7 @@ static void add_module(struct kernel_image *image, char *line)
 	part.size = strtoull(line, NULL, 10);
 	text_format(part.name, sizeof(part.name), "[%s]", name);
 	text_format(notes, sizeof(notes), "/sys/module/%s/notes/.note.gnu.build-id", name);
-	part.build_id = read_notes(notes);
+	part.build_id = read_build_id_note(notes);
 	if (part.start > image->parts[0].start)
 		image->parts[0].size =
 			min_u64(image->parts[0].size, part.start - image->parts[0].start);
@@ -77,7 +65,7 @@ void kernel_image_read(struct kernel_image *image)
 		return;
 	*ARRAY_ADD(image->parts, image->count) =
 		(struct kernel_part){ "[kernel.kallsyms]", start, UINT64_MAX - start,
-				      read_notes("/sys/kernel/notes") };
+				      read_build_id_note("/sys/kernel/notes") };
 	modules = fopen("/proc/modules", "re");
 	while (modules && fgets(line, sizeof(line), modules))
 		add_module(image, line);

@@ -11,28 +11,15 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/system/proc.h"
-
-/* A process can put anything at a path, and merely opening a device may do harm: look first. */
-static int open_regular(const char *path, int flags, struct stat *task_events)
-{
-	int event_fd = open(path, O_PATH | O_CLOEXEC | flags), fd = -1;
-	char own[64];
-
-	if (event_fd >= 0 && fstat(event_fd, task_events) == 0 && S_ISREG(task_events->st_mode)) {
-		text_format(own, sizeof(own), "/proc/self/fd/%d", event_fd);
-		fd = open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	}
-	file_close(&event_fd);
-	return fd;
-}
+#include "symbols/file_search.h"
 
 /* The device is not compared: overlay file systems give a mapping and a file different ones. */
 static int open_inode(const char *path, uint64_t inode)
 {
-	struct stat task_events;
-	int fd = open_regular(path, 0, &task_events);
+	struct stat status;
+	int fd = open_regular_file(path, 0, &status);
 
-	if (fd >= 0 && task_events.st_ino != inode)
+	if (fd >= 0 && status.st_ino != inode)
 		file_close(&fd);
 	return fd;
 }
@@ -59,7 +46,7 @@ int object_file_open(const struct mapping_record *mapping)
 int object_file_open_jit_map(int32_t pid)
 {
 	int64_t inner = proc_status(pid, "NSpid"), user = proc_status(pid, "Uid");
-	struct stat task_events;
+	struct stat status;
 	char path[96];
 	int fd;
 
@@ -68,8 +55,8 @@ int object_file_open_jit_map(int32_t pid)
 			    inner);
 	else
 		text_format(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	fd = open_regular(path, O_NOFOLLOW, &task_events);
-	if (fd >= 0 && task_events.st_uid && task_events.st_uid != (user >= 0 ? user : geteuid()))
+	fd = open_regular_file(path, O_NOFOLLOW, &status);
+	if (fd >= 0 && status.st_uid && status.st_uid != (user >= 0 ? user : geteuid()))
 		file_close(&fd);
 	return fd;
 }

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/records.h"
 #include "base/text.h"
+#include "symbols/symbol_table.h"
 
 static void count_activity(struct synthesizer *synthesizer, int32_t pid)
 {
@@ -124,8 +125,7 @@ static bool classify(const struct task_event *task_event, enum object_kind *kind
 {
 	const char *path = task_event->mapping.object->path;
 
-	if (text_starts(path, "//anon") || text_starts(path, "[anon:") ||
-	    text_starts(path, "/memfd:") || text_starts(path, "/dev/zero"))
+	if (is_jit_mapping(path))
 		*kind = OBJECT_JIT_MAP;
 	else if (strcmp(path, "[vdso]") == 0 && task_event->mapping.start > UINT32_MAX)
 		*kind = OBJECT_VDSO;

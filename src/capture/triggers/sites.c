@@ -64,7 +64,7 @@ static bool add_uprobe(const struct sites *sites, const struct mapped_program *m
 {
 	char path[64];
 
-	text_format(path, sizeof(path), "/proc/self/fd/%d", mapped->program->fd);
+	text_format(path, sizeof(path), "/proc/self/fd/%d", mapped->program->file.fd);
 	return probes_add(sites->context->probes, uprobe_at(path, offset, role == ROLE_RETURN),
 			  NOT_OUR_THREADS, NULL, sites->trigger, role);
 }
@@ -200,8 +200,8 @@ static bool search_program(struct sites *sites, const struct mapped_program *map
 	const struct program *program = mapped->program;
 	uint64_t last = 0;
 
-	for (size_t i = 0; i < program->function_count; i++) {
-		const struct symbol *function = &program->functions[i];
+	for (size_t i = 0; i < program->symbols.function_count; i++) {
+		const struct symbol *function = &program->symbols.functions[i];
 
 		if (function->address == last || !is_named(sites, function->name) ||
 		    !is_mapped(sites, mapped, function->address))
@@ -373,10 +373,10 @@ static void list_mapped(void *context, const struct mapping_record *mapping)
 	if (fd < 0)
 		return;
 	program_open(&program, fd, mapping->path, &not_elf);
-	for (size_t i = 0; i < program.function_count; i++) {
-		char *plain = demangle(program.functions[i].name, false);
+	for (size_t i = 0; i < program.symbols.function_count; i++) {
+		char *plain = demangle(program.symbols.functions[i].name, false);
 
-		if (!strstr(program.functions[i].name, ".cold") && !strchr(plain, '@'))
+		if (!strstr(program.symbols.functions[i].name, ".cold") && !strchr(plain, '@'))
 			walk->visit(walk->context, plain, basename(mapping->path));
 		free(plain);
 	}

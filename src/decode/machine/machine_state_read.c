@@ -54,14 +54,10 @@ static struct image *kernel_image(struct machine_state *machine,
 
 static struct image *user_image(struct machine_state *machine, const struct mapping_record *mapping)
 {
-	static const char *const anonymous[] = { "//anon", "[anon:",  "/memfd:",       "/dev/zero",
-						 "[heap]", "[stack]", "/anon_hugepage" };
 	struct build_id id = { .size = mapping->build_id_size };
 	char name[32];
 
-	for (size_t i = 0; i < COUNT_OF(anonymous); i++) {
-		if (!text_starts(mapping->path, anonymous[i]))
-			continue;
+	if (is_jit_mapping(mapping->path)) {
 		text_format(name, sizeof(name), "/tmp/perf-%d.map", mapping->pid);
 		return images_get(&machine->images, OBJECT_JIT_MAP, name, 0,
 				  &(struct build_id){ 0 });
