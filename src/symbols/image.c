@@ -17,9 +17,11 @@ static uint64_t hash_of(const char *text, uint64_t seed)
 static struct image *add_image(struct images *images, enum object_kind kind, const char *path)
 {
 	struct image *image = must_alloc(1, sizeof(*image));
+	const char *file = path ? basename(path) : "unknown";
 
 	image->kind = kind;
 	image->path = path ? must_strdup(path) : NULL;
+	image->label = must_format(file[0] == '[' ? "%s" : "[%s]", file);
 	image->is_uprobes = path && strcmp(path, "[uprobes]") == 0;
 	image->images = images;
 	images->has_uprobes |= image->is_uprobes;
@@ -75,6 +77,7 @@ static void free_image(struct image *image)
 	free(image->segments.all);
 	free(image->trouble);
 	free(image->path);
+	free(image->label);
 	free(image);
 }
 
@@ -248,6 +251,11 @@ const struct function *image_function(struct image *image, uint64_t address)
 		map_put(&image->functions, symbol->address, function);
 	}
 	return function;
+}
+
+const char *function_label(const struct function *function)
+{
+	return function->name ? function->name : function->image->label;
 }
 
 const struct function *image_add_function(struct image *image, const char *name, uint64_t address,

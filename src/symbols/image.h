@@ -31,6 +31,7 @@ enum {
 struct image {
 	enum object_kind kind;
 	char *path;
+	char *label; /* what function_label() returns for its code with no symbol */
 	struct build_id build_id;             /* as recorded */
 	const struct snapshot_object *object; /* or NULL */
 	bool is_uprobes;                      /* the kernel's page for probed instructions */
@@ -71,6 +72,12 @@ struct images {
 	struct function **functions; /* by id */
 	size_t function_count;
 };
+
+/*
+ * The name to show for FUNCTION. Code with no symbol gets its file's name in brackets, such as
+ * "[libc.so.6]", or "[unknown]" if it has no file. The text is valid as long as the function.
+ */
+const char *function_label(const struct function *function);
 
 void images_init(struct images *images, const struct snapshot *snapshot, const char *symfs);
 void images_free(struct images *images);

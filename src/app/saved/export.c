@@ -114,16 +114,6 @@ const struct export_format *export_format_of(const char *path)
 	return NULL;
 }
 
-const char *export_label(char *out, size_t size, const struct function *function)
-{
-	const char *file = function->image->path ? basename(function->image->path) : "unknown";
-
-	if (function->name)
-		return function->name;
-	text_format(out, size, file[0] == '[' ? "%s" : "[%s]", file);
-	return out;
-}
-
 static bool parse_format(struct export_request *request, const char *name, struct error *err)
 {
 	char names[128] = "";

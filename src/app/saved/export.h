@@ -56,7 +56,4 @@ bool export_folded(struct export_job *job, struct error *err);
 bool export_perfetto(struct export_job *job, struct error *err);
 bool export_csv(struct export_job *job, struct error *err);
 
-/* The function's name, or else its file's in brackets, which it puts in OUT. */
-const char *export_label(char *out, size_t size, const struct function *function);
-
 #endif

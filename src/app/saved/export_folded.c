@@ -23,10 +23,8 @@ static void add_name(struct bytes *path, const char *name)
 
 static void add_frame(struct bytes *path, const struct function *function)
 {
-	char name[NAME_SIZE];
-
 	bytes_add(path, ";", 1);
-	add_name(path, export_label(name, sizeof(name), function));
+	add_name(path, function_label(function));
 }
 
 static void drop_frame(struct bytes *path)

@@ -84,11 +84,10 @@ static void name_thread(struct perfetto_trace *trace, const struct traced_thread
 static const char *describe(struct perfetto_trace *trace, const struct function *function)
 {
 	char *text = map_get(&trace->functions, function->id), *name, *object;
-	char label[NAME_SIZE];
 
 	if (text)
 		return text;
-	name = quote(export_label(label, sizeof(label), function));
+	name = quote(function_label(function));
 	object = quote(function->image->path);
 	text = must_format("\"name\":%s,\"args\":{\"object\":%s", name, object);
 	map_put(&trace->functions, function->id, text);

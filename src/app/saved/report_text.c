@@ -20,7 +20,7 @@ static void print_plain(const char *text)
 static void print_function(const struct function *function)
 {
 	fputs("  ", stdout);
-	print_plain(function->name);
+	print_plain(function_label(function));
 	if (function->image->path) {
 		fputs("  in ", stdout);
 		print_plain(basename(function->image->path));

@@ -57,13 +57,11 @@ static int column_of(const struct flame_page *page, uint64_t offset, int width)
 static void draw_frame(const struct flame_page *page, struct pen row, size_t node, int from, int to)
 {
 	const struct function *function = page->nodes[node].function;
-	struct block block = { .label = "all",
+	struct block block = { .label = function ? function_label(function) : "all",
 			       .style = block_style(page->browser, function),
 			       .selected = node == page->selected };
 	struct pen pen;
 
-	if (function)
-		block.label = function->name ? function->name : object_label(function);
 	if (page->nodes[node].depth < page->nodes[zoomed(page)].depth)
 		block.style = STYLE_FAINT;
 	pen_skip(&row, min_int(from, pen_room(&row) - 1));

@@ -4,11 +4,6 @@
 
 #include "base/text.h"
 
-const char *function_label(const struct function *function)
-{
-	return function->name ? function->name : "[no symbol]";
-}
-
 const char *object_label(const struct function *function)
 {
 	return function->image->path ? basename(function->image->path) : "unknown";
@@ -87,8 +82,7 @@ void block_draw(struct pen pen, const struct block *block)
 
 bool function_matches(const struct function *function, const char *needle)
 {
-	return function && needle[0] &&
-	       strcasestr(function->name ? function->name : object_label(function), needle);
+	return function && needle[0] && strcasestr(function_label(function), needle);
 }
 
 enum style block_style(const struct browser *browser, const struct function *function)

@@ -22,8 +22,7 @@ struct view timeline_page_new(struct browser *browser, const struct function *fu
 struct view code_page_new(struct browser *browser, const struct function *function,
 			  uint64_t address);
 
-/* These hold as long as the function. */
-const char *function_label(const struct function *function);
+/* The name of the function's file, or "unknown". It is valid as long as the function. */
 const char *object_label(const struct function *function);
 
 struct thread_label {

@@ -75,9 +75,7 @@ static const struct timeline *best_timeline(struct timeline_page *page)
 
 static const char *slice_label(const struct slice *slice)
 {
-	if (!slice->function)
-		return "off CPU";
-	return slice->function->name ? slice->function->name : object_label(slice->function);
+	return slice->function ? function_label(slice->function) : "off CPU";
 }
 
 /* NULL where many calls share the cell, and none has half of it. */
