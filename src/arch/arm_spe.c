@@ -172,6 +172,25 @@ static size_t whole_records(const uint8_t *trace, size_t size)
 	return whole;
 }
 
+/* Version 2 of the AUXTRACE_INFO layout is longer, and has the PMU type in its third word. */
+static uint64_t pmu_type(const struct snapshot *snapshot)
+{
+	return trace_info_word(snapshot, snapshot->trace_info_count > SPE_INFO_WORDS ? 2 : 0);
+}
+
+/* Converts version 2, which an imported file may have, to version 1. */
+static bool export_info(const struct snapshot *snapshot, struct bytes *out, struct error *err)
+{
+	size_t count = snapshot->trace_info_count;
+
+	(void)err;
+	bytes_add_u64(out, pmu_type(snapshot));
+	if (count >= SPE_INFO_WORDS)
+		bytes_add_u64(out,
+			      count > SPE_INFO_WORDS ? SPE_INFO_PER_CPU : snapshot->trace_info[1]);
+	return true;
+}
+
 const struct source arm_spe_source = {
 	.name = "arm_spe",
 	.title = "Arm Statistical Profiling Extension",
@@ -189,4 +208,6 @@ const struct source arm_spe_source = {
 	.hidden = hidden,
 	.find_record = find_record,
 	.whole_records = whole_records,
+	.pmu_type = pmu_type,
+	.export_info = export_info,
 };

@@ -370,4 +370,11 @@ const struct source cs_etm_source = {
 	.explain = explain,
 	.hidden = hidden,
 	.marks_overflow = marks_overflow,
+	.needs_code = true,
+	.perf_needs_aux = true,
+	.snapshot_word = ETM_SNAPSHOT_WORD,
+	.pmu_type = etm_pmu_type,
+	.export_info = etm_export_info,
+	.export_config = etm_export_config,
+	.merge_info = etm_merge_info,
 };

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "arch/source.h"
+
 /* In AUXTRACE_INFO, each trace unit's description starts with its kind. */
 #define ETM_MAGIC_V3 UINT64_C(0x3030303030303030)
 #define ETM_MAGIC_V4 UINT64_C(0x4040404040404040)
@@ -11,6 +13,7 @@
 
 enum {
 	ETM_FRAME_SIZE = 16,
+	ETM_SNAPSHOT_WORD = 2, /* in AUXTRACE_INFO */
 	ETM_LAST_TRACE_ID = 0x6f,
 	ETM_TRCCONFIGR_TIMESTAMP = 1 << 11,
 	/* In ETMv3's ETMCR, and in the event's config until newer kernels moved it. */
@@ -27,5 +30,11 @@ static inline uint32_t etm_sink_id(uint64_t hw_id)
 {
 	return (uint32_t)(hw_id >> 8);
 }
+
+/* The hooks of cs_etm_source that cs_etm_info.c implements. struct source describes them. */
+uint64_t etm_pmu_type(const struct snapshot *snapshot);
+bool etm_export_info(const struct snapshot *snapshot, struct bytes *out, struct error *err);
+uint64_t etm_export_config(const struct snapshot *snapshot, const struct perf_event_attr *attr);
+void etm_merge_info(struct snapshot *newer, const struct snapshot *older);
 
 #endif

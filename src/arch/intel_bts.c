@@ -62,4 +62,7 @@ const struct source intel_bts_source = {
 	.describe = describe,
 	.explain = explain,
 	.hidden = hidden,
+	.needs_code = true,
+	.perf_skips = 24, /* the last record: see intel_bts_process_buffer() */
+	.snapshot_word = 5,
 };

@@ -304,4 +304,8 @@ const struct source intel_pt_source = {
 	.timed = timed,
 	.last_sync = last_sync,
 	.first_timestamp = first_timestamp,
+	.needs_code = true,
+	.snapshot_word = 8,
+	/* In snapshot mode, perf decodes each AUXTRACE record separately. */
+	.export_as_snapshot = true,
 };

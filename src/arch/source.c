@@ -26,6 +26,14 @@ const struct source *source_of_pmu(const char *pmu)
 	return NULL;
 }
 
+const struct source *source_of_snapshot(const struct snapshot *snapshot)
+{
+	for (const struct source *const *source = sources; *source; source++)
+		if ((*source)->format == snapshot->trace_format)
+			return *source;
+	return &raw_source;
+}
+
 uint64_t source_wrap(const struct source *source, uint64_t size)
 {
 	return size - size % source->record_size;

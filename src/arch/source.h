@@ -47,6 +47,10 @@ struct sink {
 	unsigned min_pages; /* of a buffer, if it needs more than the source does */
 };
 
+enum {
+	MAX_PERF_SKIPS = 64
+};
+
 struct source {
 	const char *name;
 	const char *title;
@@ -89,6 +93,33 @@ struct source {
 	size_t (*whole_records)(const uint8_t *trace, size_t size);
 	/* Whether the first record of a run says that trace before it was overwritten. */
 	bool (*marks_overflow)(const uint8_t *record);
+
+	/* The remaining fields tell the store how to keep this trace, and how perf reads it. */
+
+	/* Decoding reads the traced instructions, so a ring keeps a copy of the kernel's code. */
+	bool needs_code;
+	/* perf decodes only the bytes that a PERF_RECORD_AUX describes, one record at a time. */
+	bool perf_needs_aux;
+	/* perf ignores this many bytes at the end of an AUXTRACE record. At most MAX_PERF_SKIPS. */
+	unsigned perf_skips;
+	/* The index of the snapshot mode flag among the AUXTRACE_INFO words, or 0 if it has none.
+	 */
+	unsigned snapshot_word;
+	/* The value of that flag in an exported file, unless export_info is set. */
+	bool export_as_snapshot;
+	/* Returns the PMU type from the AUXTRACE_INFO words. The default is the first word. */
+	uint64_t (*pmu_type)(const struct snapshot *snapshot);
+	/*
+	 * Appends the AUXTRACE_INFO words to OUT, in a form that perf 6.1 and later can read. Fails
+	 * if the snapshot's state cannot be read. By default, the words are copied.
+	 */
+	bool (*export_info)(const struct snapshot *snapshot, struct bytes *out, struct error *err);
+	/* Returns the config to export for an event, where perf expects other bits than the kernel.
+	 */
+	uint64_t (*export_config)(const struct snapshot *snapshot,
+				  const struct perf_event_attr *attr);
+	/* Adds to NEWER's AUXTRACE_INFO words whatever is still needed to decode OLDER's trace. */
+	void (*merge_info)(struct snapshot *newer, const struct snapshot *older);
 };
 
 extern const struct source intel_pt_source;
@@ -107,6 +138,15 @@ bool pmu_is_kind(const char *pmu, const char *name);
 
 /* NULL if the PMU is none of the known sources. */
 const struct source *source_of_pmu(const char *pmu);
+
+/* Returns the source of the snapshot's trace format, or raw_source if the format is unknown. */
+const struct source *source_of_snapshot(const struct snapshot *snapshot);
+
+/* Returns the AUXTRACE_INFO word at index AT, or UNKNOWN if there are too few words. */
+static inline uint64_t trace_info_word(const struct snapshot *snapshot, size_t at)
+{
+	return at < snapshot->trace_info_count ? snapshot->trace_info[at] : UNKNOWN;
+}
 
 /* Where the writer turns round in an overwritten buffer of SIZE bytes. */
 uint64_t source_wrap(const struct source *source, uint64_t size);

@@ -15,6 +15,7 @@
 
 #include "base/build_id.h"
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/extent.h"
 #include "base/numbers.h"
 #include "base/record.h"
@@ -155,6 +156,25 @@ struct snapshot_object {
 	/* The kernel's code as a core file, and /proc/modules. Capture sets none of the three. */
 	struct extent text;
 	struct extent modules;
+	/* If set, the kernel's three extents can be filled from the running kernel, on demand. */
+	const struct live_kernel *live;
+};
+
+/* Reads the running kernel. This is slow, so the store calls it only when a ring lacks a copy. */
+struct live_kernel {
+	/*
+	 * Computes a digest of the boot ID and the loaded modules, and of RECORDING unless that is
+	 * NULL. Returns false if BOOT is not the current boot.
+	 */
+	bool (*digest)(const char *boot, const char *recording, struct digest *digest);
+	/*
+	 * Fills KERNEL's contents and modules. Fails if the kernel hides its addresses from this
+	 * user. The caller releases the extents in either case.
+	 */
+	bool (*read_symbols)(struct snapshot_object *kernel, struct error *err);
+	/* After read_symbols, makes KERNEL's text a lazy extent. Fails if /proc/kcore is unusable.
+	 */
+	bool (*read_text)(struct snapshot_object *kernel, struct error *err);
 };
 
 struct pmu_name {

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "arch/source.h"
 #include "base/memory.h"
 #include "base/records.h"
 #include "base/streams.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "store/perfdata/bounds.h"
-#include "store/perfdata/perf_info.h"
 
 #define EXCHANGE(a, b)                                                                             \
 	do {                                                                                       \
@@ -364,6 +364,12 @@ static void merge_objects(struct merger *merger, struct snapshot *snapshot)
 	}
 }
 
+static void merge_trace_info(struct snapshot *newer, const struct snapshot *older)
+{
+	if (source_of_snapshot(newer)->merge_info)
+		source_of_snapshot(newer)->merge_info(newer, older);
+}
+
 static void exchange_trace_info(struct snapshot *a, struct snapshot *b)
 {
 	EXCHANGE(a->trace_format, b->trace_format);
@@ -410,7 +416,7 @@ static bool fold_in(struct merger *merger, struct snapshot *snapshot, struct err
 		merge_chunks(merger, snapshot);
 		merge_objects(merger, snapshot);
 		take_description(merger->merged, snapshot, first);
-		perf_info_keep_units(snapshot, &merger->older);
+		merge_trace_info(snapshot, &merger->older);
 		exchange_trace_info(snapshot, &merger->older);
 	}
 	snapshot_free(snapshot);
@@ -499,7 +505,7 @@ static void complete(struct merger *merger)
 	struct event_finder events = event_finder_of(merged);
 
 	drop_repeats(merged);
-	perf_info_keep_units(merged, &merger->older);
+	merge_trace_info(merged, &merger->older);
 	if (merged->event_count)
 		records_sort(&merger->state, &events);
 	event_finder_free(&events);

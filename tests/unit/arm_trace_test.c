@@ -283,7 +283,7 @@ static bool name_level(void *text, const struct traced_event *event, struct erro
 
 static void the_data_source_gives_the_level_on_known_cores(void **state)
 {
-	static const int sources[] = { 0x0, 0x8, 0x9, 0xb, 0xc, 0xd, 0xe, 0x3, 0x40, -1 };
+	static const int data_sources[] = { 0x0, 0x8, 0x9, 0xb, 0xc, 0xd, 0xe, 0x3, 0x40, -1 };
 	static const struct {
 		const char *midr, *levels;
 	} cores[] = {
@@ -298,8 +298,8 @@ static void the_data_source_gives_the_level_on_known_cores(void **state)
 
 	(void)state;
 	add_access(&trace, true, -1);
-	for (size_t i = 0; i < COUNT_OF(sources); i++)
-		add_access(&trace, false, sources[i]);
+	for (size_t i = 0; i < COUNT_OF(data_sources); i++)
+		add_access(&trace, false, data_sources[i]);
 	for (size_t i = 0; i < COUNT_OF(cores); i++) {
 		struct snapshot *snapshot = trace_snapshot(KIND_SPE, trace.data, trace.size);
 

@@ -12,6 +12,8 @@
 
 static const uint64_t plain_info[10] = { 8 };
 
+#define BTS_RECORD_SIZE UINT64_C(24)
+
 /* NULL, with a cause and a remedy, if it is refused. */
 static struct snapshot *import(const void *bytes, size_t size, struct import_report *report)
 {

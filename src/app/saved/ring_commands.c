@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/system/kernel_copy.h"
 #include "store/ring/buildid_cache.h"
 #include "store/ring/changes.h"
 #include "store/ring/listing.h"
@@ -238,8 +239,12 @@ static bool import(const struct import_request *request, const struct operands *
 	struct snapshot *snapshot = selection_load(&request->selection, path, err);
 	struct ring *ring = snapshot ? ring_open(request->ring, &request->limits, err) : NULL;
 	struct ring_saved saved;
-	bool done = ring && ring_save(ring, snapshot, &saved, err);
+	bool done;
 
+	/* A snapshot from this boot that lacks a copy of the kernel can still get one. */
+	if (ring)
+		kernel_copy_attach(snapshot);
+	done = ring && ring_save(ring, snapshot, &saved, err);
 	if (done && saved.warning[0])
 		print_warning("%s", saved.warning);
 	if (done) {

@@ -14,6 +14,7 @@
 #include "base/memory.h"
 #include "base/queue.h"
 #include "base/thread.h"
+#include "capture/system/kernel_copy.h"
 #include "capture/system/object_files.h"
 
 enum {
@@ -305,4 +306,5 @@ void objects_complete(struct objects *objects, struct snapshot *snapshot)
 		snapshot->objects[count++] = object;
 	}
 	snapshot->object_count = count;
+	kernel_copy_attach(snapshot);
 }

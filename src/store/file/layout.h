@@ -6,18 +6,7 @@
 
 #include "base/snapshot.h"
 #include "store/file/codec.h"
-
-struct file_range {
-	uint64_t offset;
-	uint64_t size;
-};
-
-struct file_ranges {
-	uint64_t size; /* of the whole perf.data */
-	struct file_range state;
-	struct file_range tracing_data;
-	struct file_range *chunks; /* one for each of the snapshot's */
-};
+#include "store/perfdata/perf_image.h"
 
 struct layout {
 	struct snapshot *snapshot;

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "arch/source.h"
 #include "base/file.h"
 #include "base/records.h"
 #include "base/thread.h"
 #include "store/file/compressor.h"
+#include "store/file/layout.h"
 #include "store/file/section.h"
 #include "store/perfdata/bounds.h"
 #include "store/perfdata/perf_image.h"
@@ -15,8 +17,6 @@
 enum {
 	/* A piece this large starts a frame, so that damage to one buffer spares the others. */
 	LARGE_PIECE = 256 << 10,
-	/* Trace is cut between CoreSight frames (16 bytes) and between BTS records (24). */
-	TRACE_STEP = 48,
 	WRITE_OUT_BYTES = 2 << 20,
 	COMPRESSOR_MEMORY = 16 << 20, /* its share of what a recording may take */
 };
@@ -75,12 +75,23 @@ static void close_frame(struct packer *packer)
 	packer->plain_size = 0;
 }
 
+/* Returns the least common multiple of the record sizes of all sources. */
+static size_t trace_step(void)
+{
+	size_t step = 1;
+
+	for (const struct source *const *source = sources; *source; source++)
+		for (size_t previous = step; step % (*source)->record_size;)
+			step += previous;
+	return step;
+}
+
 /* How many of SIZE bytes to keep, so that the next frame is of use without this one. */
 static size_t clean_cut(enum piece_kind kind, const uint8_t *bytes, size_t size)
 {
 	if (kind == PIECE_RECORDS)
 		return records_whole(bytes, size);
-	return kind == PIECE_TRACE ? size - size % TRACE_STEP : size;
+	return kind == PIECE_TRACE ? size - size % trace_step() : size;
 }
 
 static bool add_piece(struct packer *packer, const struct piece *piece, struct error *err)

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "arch/source.h"
 #include "store/perfdata/perf_format.h"
-#include "store/perfdata/perf_info.h"
 
 enum {
 	/* perf refuses attributes longer than its own, and no decoder needs the later fields. */
@@ -26,10 +26,12 @@ size_t perf_attr_size(const struct snapshot *snapshot)
 void perf_attr_write(const struct snapshot *snapshot, const struct snapshot_event *event,
 		     size_t size, struct bytes *out)
 {
+	const struct source *source = source_of_snapshot(snapshot);
 	union event_attr attr = event->attr;
 
 	attr.attr.size = (uint32_t)size;
-	attr.attr.config = perf_info_config(snapshot, event);
+	if (source->export_config)
+		attr.attr.config = source->export_config(snapshot, &event->attr.attr);
 	bytes_add(out, &attr, size);
 }
 

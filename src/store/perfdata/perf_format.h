@@ -16,7 +16,6 @@ enum {
 	ID_INDEX_ENTRY_SIZE = 32,
 	BUILD_ID_FIELD_SIZE = 24,
 	MISC_BUILD_ID_SIZE = 1 << 15,
-	BTS_RECORD_SIZE = 24,
 	TRACE_TYPE_UNDECODED = 6, /* in AUXTRACE_INFO; it was made for hisi_ptt */
 };
 
@@ -35,6 +34,12 @@ enum {
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
+};
+
+/* A range of bytes in a perf.data, like perf's struct perf_file_section. */
+struct file_range {
+	uint64_t offset;
+	uint64_t size;
 };
 
 enum perf_feature {

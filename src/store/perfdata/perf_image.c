@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/source.h"
 #include "base/memory.h"
 #include "base/streams.h"
 #include "store/perfdata/perf_aliases.h"
 #include "store/perfdata/perf_features.h"
 #include "store/perfdata/perf_format.h"
-#include "store/perfdata/perf_info.h"
 
 /* An AUXTRACE offset is the stream position, with the generation above it. */
 #define GENERATION_SHIFT 48
 /* CoreSight's also have this bit, so that no AUX record from the kernel can name them. */
-#define ETM_OFFSET_BIT (UINT64_C(1) << 62)
+#define OWN_OFFSET_BIT (UINT64_C(1) << 62)
 
 enum {
 	MAX_RECORD_WORDS = (UINT16_MAX - 16) / 8,
@@ -22,6 +22,7 @@ enum {
 
 struct builder {
 	const struct snapshot *snapshot;
+	const struct source *source;
 	struct perf_image *image;
 	struct perf_aliases aliases;
 	struct bytes glue;  /* what has been written since the last piece */
@@ -138,6 +139,7 @@ static bool add_trace_info(struct bytes *out, const struct snapshot *snapshot, s
 	/* Some 700 CoreSight CPUs outgrow a record. A snapshot file still has their words. */
 	bool described =
 		snapshot->trace_info_count && snapshot->trace_info_count <= MAX_RECORD_WORDS;
+	const struct source *source = source_of_snapshot(snapshot);
 	size_t start;
 
 	if (!described && !has_trace(snapshot))
@@ -146,7 +148,12 @@ static bool add_trace_info(struct bytes *out, const struct snapshot *snapshot, s
 	bytes_add_u64(out, described ? snapshot->trace_format : TRACE_TYPE_UNDECODED);
 	if (!described)
 		bytes_add_u64(out, snapshot->events[0].attr.attr.type);
-	else if (!perf_info_write(snapshot, out, err))
+	else if (!source->export_info)
+		for (size_t i = 0; i < snapshot->trace_info_count; i++)
+			bytes_add_u64(out, i && i == source->snapshot_word
+						   ? source->export_as_snapshot
+						   : snapshot->trace_info[i]);
+	else if (!source->export_info(snapshot, out, err))
 		return false;
 	record_end(out, start, 0, NULL);
 	return true;
@@ -206,22 +213,20 @@ static void add_aux_record(struct builder *builder, const struct chunk *last,
 static void add_trace_run(struct builder *builder, const struct chunk **run, size_t count)
 {
 	const struct chunk *first = run[0], *last = run[count - 1];
-	uint32_t format = builder->snapshot->trace_format;
 	struct file_range range = { first->stream_offset +
 					    ((uint64_t)first->generation << GENERATION_SHIFT),
 				    chunk_end(last) - first->stream_offset };
 	/* perf skips the last BTS record of each buffer, so it gets an empty one to skip. */
-	uint64_t padded =
-		round_up(range.size, 8) + (format == TRACE_INTEL_BTS ? BTS_RECORD_SIZE : 0);
+	uint64_t padded = round_up(range.size, 8) + builder->source->perf_skips;
 	uint64_t reference = last->reference == UNKNOWN ? 0 : last->reference;
 	int32_t cpu = first->cpu;
 	uint32_t index = first->idx;
 	size_t start;
 
-	if (format == TRACE_CS_ETM) {
+	if (builder->source->perf_needs_aux) {
 		cpu = cpu < 0 && first->tid < 0 ? 0 : cpu;
 		index = cpu < 0 ? index : (uint32_t)cpu;
-		range.offset |= ETM_OFFSET_BIT;
+		range.offset |= OWN_OFFSET_BIT;
 		reference = here(builder); /* perf's dump needs each to be different */
 		add_aux_record(builder, last, range, cpu);
 	}
@@ -243,8 +248,7 @@ static void add_trace_run(struct builder *builder, const struct chunk **run, siz
 static bool joins(const struct builder *builder, const struct chunk *before,
 		  const struct chunk *next)
 {
-	if (builder->snapshot->trace_format == TRACE_INTEL_BTS &&
-	    before->reference != next->reference)
+	if (builder->source->per_thread && before->reference != next->reference)
 		return false;
 	return chunk_continues(before, next) && before->cpu == next->cpu;
 }
@@ -344,7 +348,7 @@ static bool add_file(struct builder *builder, struct error *err)
 
 bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, struct error *err)
 {
-	struct builder builder = { .snapshot = snapshot, .image = image };
+	struct builder builder = { snapshot, source_of_snapshot(snapshot), .image = image };
 	bool done;
 
 	*image = (struct perf_image){ 0 };

@@ -10,7 +10,15 @@
 
 #include "base/error.h"
 #include "base/snapshot.h"
-#include "store/file/layout.h"
+#include "store/perfdata/perf_format.h"
+
+/* Where the contents of a snapshot's extents are in its perf.data. */
+struct file_ranges {
+	uint64_t size; /* of the whole perf.data */
+	struct file_range state;
+	struct file_range tracing_data;
+	struct file_range *chunks; /* one for each chunk of the snapshot */
+};
 
 enum piece_kind {
 	PIECE_PLAIN,

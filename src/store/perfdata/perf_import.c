@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/file/layout.h"
 #include "store/perfdata/bounds.h"
 #include "store/perfdata/perf_format.h"
 #include "store/perfdata/perf_summary.h"

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/source.h"
 #include "base/digest.h"
 #include "base/memory.h"
 #include "store/perfdata/perf_format.h"
-#include "store/perfdata/perf_info.h"
 
 enum {
 	IDENTITY_BYTES = 1 << 20
@@ -14,9 +14,12 @@ enum {
 
 static bool is_source(const struct snapshot *snapshot, const struct perf_event_attr *attr)
 {
-	if (snapshot->trace_info)
-		return attr->type == perf_info_pmu_type(snapshot);
-	return !event_is_dummy(attr);
+	const struct source *source = source_of_snapshot(snapshot);
+
+	if (!snapshot->trace_info)
+		return !event_is_dummy(attr);
+	return attr->type ==
+	       (source->pmu_type ? source->pmu_type(snapshot) : trace_info_word(snapshot, 0));
 }
 
 static void put_source_first(struct snapshot *snapshot)
@@ -69,12 +72,11 @@ static const char *plain_event_name(const struct perf_event_attr *attr)
 /* NULL if the file does not say. */
 static char *name_source(const struct snapshot *snapshot)
 {
-	static const char *const formats[] = { NULL, "intel_pt", "intel_bts", "cs_etm", "arm_spe" };
 	const struct snapshot_event *event = &snapshot->events[0];
 	const char *name = plain_event_name(&event->attr.attr);
 
-	if (snapshot->trace_format && snapshot->trace_format < COUNT_OF(formats))
-		name = formats[snapshot->trace_format];
+	if (source_of_snapshot(snapshot) != &raw_source)
+		name = source_of_snapshot(snapshot)->name;
 	if (name)
 		return must_strdup(name);
 	if (!event->name || event->attr.attr.type == PERF_TYPE_TRACEPOINT)
@@ -124,7 +126,7 @@ void perf_summarize(struct snapshot *snapshot, const struct extent *file, bool o
 		summary->mode = MODE_SAMPLE;
 	if (has_trace && (!snapshot->trace_info || snapshot->trace_format == TRACE_TYPE_UNDECODED))
 		summary->undecodable = must_strdup("the file does not describe its trace");
-	else if (has_trace && (!snapshot->trace_format || snapshot->trace_format > TRACE_ARM_SPE))
+	else if (has_trace && source_of_snapshot(snapshot) == &raw_source)
 		summary->undecodable = must_format("auxtop has no decoder for perf's trace type %u",
 						   snapshot->trace_format);
 }

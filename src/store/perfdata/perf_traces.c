@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "arch/source.h"
 #include "base/memory.h"
 #include "store/perfdata/bounds.h"
 #include "store/perfdata/perf_format.h"
-#include "store/perfdata/perf_info.h"
 
 enum {
 	MAX_PADDING = 7, /* perf fills a payload up with zeros to a multiple of 8 */
@@ -39,15 +39,15 @@ static uint64_t owner_of(int32_t cpu, int32_t tid)
 	return cpu >= 0 ? (uint64_t)cpu : UINT64_C(1) << 32 | (uint32_t)tid;
 }
 
-static const struct snapshot *snapshot_of(const struct perf_traces *traces)
+static const struct source *source_of(const struct perf_traces *traces)
 {
-	return traces->sorter->metadata->snapshot;
+	return source_of_snapshot(traces->sorter->metadata->snapshot);
 }
 
 /* How many of the last MAX bytes are zeros in a row. A byte that cannot be read is none. */
 static size_t trailing_zeros(const struct extent *bytes, size_t max)
 {
-	uint8_t tail[BTS_RECORD_SIZE];
+	uint8_t tail[MAX_PERF_SKIPS];
 	size_t size = min_u64(max, bytes->size), zeros = 0;
 	struct error ignored;
 
@@ -111,16 +111,17 @@ static uint64_t find_overlap(const struct perf_traces *traces, const struct stre
 {
 	uint64_t end = stream->end - padding, lap = power_of_two_above(payload->size);
 	uint64_t overlap = (end - offset - 1) % lap + 1;
+	uint64_t record = source_of(traces)->record_size;
+	bool uneven = record & (record - 1);
 
 	if (offset >= end)
 		return offset == end ? 0 : UNKNOWN;
-	if (snapshot_of(traces)->trace_format == TRACE_INTEL_BTS)
-		overlap = round_up(overlap, BTS_RECORD_SIZE);
+	if (uneven)
+		overlap = round_up(overlap, record);
 	if (repeats(stream, padding, payload, overlap))
 		return overlap;
-	if (snapshot_of(traces)->trace_format == TRACE_INTEL_BTS && overlap > BTS_RECORD_SIZE &&
-	    repeats(stream, padding, payload, overlap - BTS_RECORD_SIZE))
-		return overlap - BTS_RECORD_SIZE;
+	if (uneven && overlap > record && repeats(stream, padding, payload, overlap - record))
+		return overlap - record;
 	return UNKNOWN;
 }
 
@@ -169,6 +170,7 @@ bool perf_traces_add(struct perf_traces *traces, struct cursor body, const struc
 		     struct error *err)
 {
 	struct part part = { .chunk = { .kind = CHUNK_TRACE, .time_ns = UNKNOWN } };
+	size_t skipped = source_of(traces)->perf_skips;
 	struct extent trace = *payload;
 	struct stream *stream;
 
@@ -179,9 +181,8 @@ bool perf_traces_add(struct perf_traces *traces, struct cursor body, const struc
 	part.chunk.tid = (int32_t)cursor_u32(&body);
 	part.chunk.cpu = (int32_t)cursor_u32(&body);
 	/* The empty record that auxtop adds for perf's sake is no trace. */
-	if (snapshot_of(traces)->trace_format == TRACE_INTEL_BTS &&
-	    trailing_zeros(&trace, BTS_RECORD_SIZE) == BTS_RECORD_SIZE)
-		trace.size -= BTS_RECORD_SIZE;
+	if (skipped && trailing_zeros(&trace, skipped) == skipped)
+		trace.size -= skipped;
 	if (!trace.size)
 		return true;
 	if (++traces->part_count > MAX_CHUNKS || part.chunk.idx >= MAX_BUFFERS)
@@ -239,7 +240,7 @@ bool perf_traces_note(struct perf_traces *traces, const struct record *record)
 	overwritten = aux.flags & PERF_AUX_FLAG_OVERWRITE;
 	count_trouble(traces, owner, aux.flags, 0);
 	traces->overwritten |= overwritten;
-	if (metadata->snapshot->trace_format != TRACE_CS_ETM || !aux.size)
+	if (!source_of(traces)->perf_needs_aux || !aux.size)
 		return true;
 	traces->raw |= (aux.flags & AUX_FLAG_RAW) != 0;
 	if (traces->mark_count < MAX_CHUNKS)
@@ -328,13 +329,14 @@ static void settle_buffer(const struct perf_traces *traces, struct buffer_summar
 
 bool perf_traces_finish(struct perf_traces *traces, struct error *err)
 {
-	const struct snapshot *snapshot = snapshot_of(traces);
+	const struct snapshot *snapshot = traces->sorter->metadata->snapshot;
+	size_t flag = source_of(traces)->snapshot_word;
 	const struct stream *stream;
 
 	if (traces->mark_count)
 		qsort(traces->marks, traces->mark_count, sizeof(*traces->marks), compare_marks);
-	traces->overwritten |=
-		perf_info_says_snapshot(snapshot) || snapshot->events[0].attr.attr.write_backward;
+	traces->overwritten |= (flag && trace_info_word(snapshot, flag) == 1) ||
+			       snapshot->events[0].attr.attr.write_backward;
 	for (size_t at = 0; (stream = map_next(&traces->streams, &at));) {
 		uint64_t stream_offset = 0;
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "arch/source.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/ring/kernel_copy.h"
 
 #define NO_ROOM "it does not fit the binaries' share of the quota (raise --keep)"
 
@@ -28,19 +28,18 @@ static uint64_t uses_of(const struct snapshot *snapshot, const struct snapshot_o
 /* Only the sources that follow instructions need the code. */
 static bool wants_kernel_text(const struct cache_insert *insert)
 {
-	uint32_t format = insert->snapshot->trace_format;
-
-	return (format == TRACE_INTEL_PT || format == TRACE_CS_ETM || format == TRACE_INTEL_BTS) &&
+	return source_of_snapshot(insert->snapshot)->needs_code &&
 	       !insert->buildid_cache->lacks_kernel_text;
 }
 
 static bool is_running_kernel(const struct snapshot_object *object)
 {
-	return object->kind == OBJECT_KERNEL && !object->contents.size;
+	return object->live && !object->contents.size;
 }
 
 /* Reading the symbols takes a while, so it is done only to learn their size or to store them. */
-static const struct snapshot_object *read_kernel(struct cache_insert *insert)
+static const struct snapshot_object *read_kernel(struct cache_insert *insert,
+						 const struct live_kernel *live)
 {
 	struct snapshot_object *kernel = &insert->kernel;
 	struct error err;
@@ -48,11 +47,11 @@ static const struct snapshot_object *read_kernel(struct cache_insert *insert)
 	if (kernel->kind == OBJECT_KERNEL)
 		return kernel;
 	kernel->kind = OBJECT_KERNEL;
-	if (!kernel_copy_symbols(kernel, &err)) {
+	if (!live->read_symbols(kernel, &err)) {
 		miss(insert, "the kernel's symbols", err.cause);
 		extent_release(&kernel->contents);
 	} else if (wants_kernel_text(insert) &&
-		   (!kernel_copy_text(kernel, &err) || binary_bytes(kernel) > insert->share)) {
+		   (!live->read_text(kernel, &err) || binary_bytes(kernel) > insert->share)) {
 		miss(insert, "the kernel's code", kernel->text.size ? NO_ROOM : err.cause);
 		extent_release(&kernel->text);
 	}
@@ -69,7 +68,8 @@ static void forget_kernel(struct cache_insert *insert)
 }
 
 /* Where the kernel's code cannot be kept, its symbols still can, under another key. */
-static char *key_of_running_kernel(struct cache_insert *insert, const struct build_id *id)
+static char *key_of_running_kernel(struct cache_insert *insert,
+				   const struct snapshot_object *object)
 {
 	const struct summary *summary = &insert->snapshot->summary;
 	struct digest digest;
@@ -77,17 +77,17 @@ static char *key_of_running_kernel(struct cache_insert *insert, const struct bui
 	/* Nothing records how the code is patched between recordings, so each needs its own copy.
 	 */
 	if (wants_kernel_text(insert) &&
-	    kernel_digest(summary->boot, summary->recording, &digest)) {
-		char *key = binary_key_of_kernel(id, true, digest.text);
+	    object->live->digest(summary->boot, summary->recording, &digest)) {
+		char *key = binary_key_of_kernel(&object->build_id, true, digest.text);
 
 		if (map_get(&insert->buildid_cache->binaries, binary_tag(key)) ||
-		    read_kernel(insert)->text.size)
+		    read_kernel(insert, object->live)->text.size)
 			return key;
 		free(key);
 	}
-	if (!kernel_digest(summary->boot, NULL, &digest))
+	if (!object->live->digest(summary->boot, NULL, &digest))
 		return NULL;
-	return binary_key_of_kernel(id, false, digest.text);
+	return binary_key_of_kernel(&object->build_id, false, digest.text);
 }
 
 /* NULL if the object can be neither supplied nor recognised. */
@@ -97,7 +97,7 @@ static char *key_of(struct cache_insert *insert, const struct snapshot_object *o
 	struct error err;
 
 	if (is_running_kernel(object))
-		return key_of_running_kernel(insert, &object->build_id);
+		return key_of_running_kernel(insert, object);
 	if (object->kind != OBJECT_KERNEL && object->build_id.size > 1)
 		return binary_key_of_id(&object->build_id);
 	if (!object->contents.size)
@@ -122,8 +122,9 @@ static void supply(struct cache_insert *insert, const struct snapshot_object *ob
 	if (!is_running_kernel(object))
 		binary->bytes = object->contents.size ? binary_bytes(object) : UNKNOWN;
 	else if (!binary->bytes)
-		binary->bytes = read_kernel(insert)->contents.size ? binary_bytes(&insert->kernel)
-								   : UNKNOWN;
+		binary->bytes = read_kernel(insert, object->live)->contents.size
+					? binary_bytes(&insert->kernel)
+					: UNKNOWN;
 	binary->offered = binary->bytes != UNKNOWN;
 }
 
@@ -178,7 +179,7 @@ static struct cache_write *plan_cache_writes(struct cache_insert *insert, size_t
 		if (!binary || !binary->chosen || !binary->offered)
 			continue;
 		if (is_running_kernel(object))
-			object = read_kernel(insert);
+			object = read_kernel(insert, object->live);
 		if (!object->contents.size)
 			continue;
 		binary->offered = false;

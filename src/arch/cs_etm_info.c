@@ -1,21 +1,14 @@
-#include "store/perfdata/perf_info.h"
-
+/* Reads, merges and exports CoreSight's AUXTRACE_INFO words, which describe each trace unit. */
 #include <stdlib.h>
 
-#include "arch/arm_spe.h"
 #include "arch/cs_etm.h"
 #include "base/cpus.h"
 #include "base/cursor.h"
-#include "base/memory.h"
 #include "base/records.h"
 
 enum {
-	PT_SNAPSHOT_WORD = 8,
-	BTS_SNAPSHOT_WORD = 5,
 	ETM_COUNT_WORD = 1, /* the PMU's type above the number of trace units */
-	ETM_SNAPSHOT_WORD = 2,
 	ETM_HEADER_WORDS = 3,
-	SPE_V2_PMU_WORD = 2,
 };
 
 /* How each CoreSight trace unit's words begin, from version 1 on. */
@@ -27,48 +20,21 @@ enum {
 	UNIT_TRACE_ID,
 };
 
-static uint64_t word(const struct snapshot *snapshot, size_t at)
+uint64_t etm_pmu_type(const struct snapshot *snapshot)
 {
-	return at < snapshot->trace_info_count ? snapshot->trace_info[at] : UNKNOWN;
-}
-
-uint64_t perf_info_pmu_type(const struct snapshot *snapshot)
-{
-	if (snapshot->trace_format == TRACE_CS_ETM && snapshot->trace_info_count > 1)
-		return word(snapshot, 1) >> 32;
-	if (snapshot->trace_format == TRACE_ARM_SPE && snapshot->trace_info_count > SPE_INFO_WORDS)
-		return word(snapshot, SPE_V2_PMU_WORD);
-	return word(snapshot, 0);
-}
-
-static size_t snapshot_word(const struct snapshot *snapshot)
-{
-	switch (snapshot->trace_format) {
-	case TRACE_INTEL_PT:
-		return PT_SNAPSHOT_WORD;
-	case TRACE_INTEL_BTS:
-		return BTS_SNAPSHOT_WORD;
-	case TRACE_CS_ETM:
-		return ETM_SNAPSHOT_WORD;
-	default:
-		return SIZE_MAX;
-	}
-}
-
-bool perf_info_says_snapshot(const struct snapshot *snapshot)
-{
-	return word(snapshot, snapshot_word(snapshot)) == 1;
+	return snapshot->trace_info_count > 1 ? trace_info_word(snapshot, ETM_COUNT_WORD) >> 32
+					      : trace_info_word(snapshot, 0);
 }
 
 /* The length of the trace unit at word AT. 0 at the end, or if the words are of another kind. */
 static size_t unit_length(const struct snapshot *snapshot, size_t at)
 {
-	uint64_t parameters = word(snapshot, at + UNIT_PARAMETER_COUNT);
+	uint64_t parameters = trace_info_word(snapshot, at + UNIT_PARAMETER_COUNT);
 
-	if (snapshot->trace_format != TRACE_CS_ETM || !word(snapshot, 0) ||
+	if (snapshot->trace_format != TRACE_CS_ETM || !trace_info_word(snapshot, 0) ||
 	    at + UNIT_TRACE_ID >= snapshot->trace_info_count || parameters < 2 ||
 	    parameters > snapshot->trace_info_count - at - UNIT_CONFIG ||
-	    word(snapshot, at + UNIT_CPU) >= MAX_CPUS)
+	    trace_info_word(snapshot, at + UNIT_CPU) >= MAX_CPUS)
 		return 0;
 	return UNIT_CONFIG + parameters;
 }
@@ -99,7 +65,7 @@ static uint64_t *add_unit(struct bytes *words, const struct snapshot *from, size
 	return all + words->size / sizeof(*all) - length;
 }
 
-void perf_info_keep_units(struct snapshot *newer, const struct snapshot *older)
+void etm_merge_info(struct snapshot *newer, const struct snapshot *older)
 {
 	struct cpus described = { 0 };
 	struct bytes words = { 0 };
@@ -107,10 +73,10 @@ void perf_info_keep_units(struct snapshot *newer, const struct snapshot *older)
 	if (!has_whole_units(newer))
 		return;
 	FOR_EACH_UNIT (at, newer)
-		cpus_add(&described, (int)word(newer, at + UNIT_CPU));
+		cpus_add(&described, (int)trace_info_word(newer, at + UNIT_CPU));
 	bytes_add(&words, newer->trace_info, newer->trace_info_count * sizeof(uint64_t));
 	FOR_EACH_UNIT (at, older)
-		if (!cpus_has(&described, (int)word(older, at + UNIT_CPU)))
+		if (!cpus_has(&described, (int)trace_info_word(older, at + UNIT_CPU)))
 			add_unit(&words, older, at);
 	free(newer->trace_info);
 	newer->trace_info = (uint64_t *)(void *)words.data;
@@ -118,13 +84,12 @@ void perf_info_keep_units(struct snapshot *newer, const struct snapshot *older)
 }
 
 /* perf 6.12 tests this bit (cs_etm__setup_timeless_decoding()), where newer kernels use 4 to 7. */
-uint64_t perf_info_config(const struct snapshot *snapshot, const struct snapshot_event *event)
+uint64_t etm_export_config(const struct snapshot *snapshot, const struct perf_event_attr *attr)
 {
-	const struct perf_event_attr *attr = &event->attr.attr;
 	bool timed = unit_length(snapshot, ETM_HEADER_WORDS) &&
-		     attr->type == perf_info_pmu_type(snapshot) &&
-		     (word(snapshot, ETM_HEADER_WORDS + UNIT_CONFIG) &
-		      (word(snapshot, ETM_HEADER_WORDS + UNIT_MAGIC) == ETM_MAGIC_V3
+		     attr->type == etm_pmu_type(snapshot) &&
+		     (trace_info_word(snapshot, ETM_HEADER_WORDS + UNIT_CONFIG) &
+		      (trace_info_word(snapshot, ETM_HEADER_WORDS + UNIT_MAGIC) == ETM_MAGIC_V3
 			       ? ETM_CONFIG_TIMESTAMP
 			       : ETM_TRCCONFIGR_TIMESTAMP));
 
@@ -170,9 +135,9 @@ static bool find_unit_use(const struct snapshot *snapshot, struct unit_use *use,
 /* Version 2 leaves the trace IDs to HW_ID records. Version 1 has them in place. */
 static uint64_t trace_id_of(const struct snapshot *snapshot, const struct unit_use *use, size_t at)
 {
-	uint8_t announced = use->announced[word(snapshot, at + UNIT_CPU)];
+	uint8_t announced = use->announced[trace_info_word(snapshot, at + UNIT_CPU)];
 
-	return announced ? announced : word(snapshot, at + UNIT_TRACE_ID);
+	return announced ? announced : trace_info_word(snapshot, at + UNIT_TRACE_ID);
 }
 
 static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct unit_use *use)
@@ -198,12 +163,17 @@ static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct uni
  * with. Without HW_ID records it also fails on a CPU's raw trace if another CPU is described and
  * has none, because it then makes two decoders for one stream (cs_etm__map_trace_id_v0()).
  */
-static bool write_etm(const struct snapshot *snapshot, struct bytes *words, struct error *err)
+bool etm_export_info(const struct snapshot *snapshot, struct bytes *out, struct error *err)
 {
 	struct unit_use use = { 0 };
+	struct bytes words = { 0 };
 	uint64_t count = 0;
 	bool prunes, renumbers;
 
+	if (!has_whole_units(snapshot)) {
+		bytes_add(out, snapshot->trace_info, snapshot->trace_info_count * sizeof(uint64_t));
+		return true;
+	}
 	if (!find_unit_use(snapshot, &use, err))
 		return false;
 	prunes = (use.raw && (!use.has_hw_ids || !cpus_count(&use.ran))) ||
@@ -211,41 +181,16 @@ static bool write_etm(const struct snapshot *snapshot, struct bytes *words, stru
 	renumbers = use.raw && !use.has_hw_ids &&
 		    (repeats_a_trace_id(snapshot, &use) || !cpus_count(&use.ran));
 	if (!cpus_count(&use.ran))
-		cpus_add(&use.ran, (int)word(snapshot, ETM_HEADER_WORDS + UNIT_CPU));
-	bytes_add_u64(words, word(snapshot, 0) == 2 ? 1 : word(snapshot, 0));
-	bytes_add_u64(words, perf_info_pmu_type(snapshot) << 32);
-	bytes_add_u64(words, word(snapshot, ETM_SNAPSHOT_WORD));
+		cpus_add(&use.ran, (int)trace_info_word(snapshot, ETM_HEADER_WORDS + UNIT_CPU));
+	bytes_add_u64(&words, trace_info_word(snapshot, 0) == 2 ? 1 : trace_info_word(snapshot, 0));
+	bytes_add_u64(&words, etm_pmu_type(snapshot) << 32);
+	bytes_add_u64(&words, trace_info_word(snapshot, ETM_SNAPSHOT_WORD));
 	FOR_EACH_UNIT (at, snapshot)
-		if (!prunes || cpus_has(&use.ran, (int)word(snapshot, at + UNIT_CPU)))
-			add_unit(words, snapshot, at)[UNIT_TRACE_ID] =
+		if (!prunes || cpus_has(&use.ran, (int)trace_info_word(snapshot, at + UNIT_CPU)))
+			add_unit(&words, snapshot, at)[UNIT_TRACE_ID] =
 				renumbers ? 1 + count++ % ETM_LAST_TRACE_ID
 					  : trace_id_of(snapshot, &use, at);
-	return true;
-}
-
-bool perf_info_write(const struct snapshot *snapshot, struct bytes *out, struct error *err)
-{
-	size_t count = snapshot->trace_info_count;
-	uint64_t *words;
-
-	if (has_whole_units(snapshot)) {
-		struct bytes units = { 0 };
-		bool good = write_etm(snapshot, &units, err);
-
-		bytes_add(out, units.data, units.size);
-		bytes_free(&units);
-		return good;
-	}
-	words = must_copy(snapshot->trace_info, count, sizeof(*words));
-	/* As a snapshot, each PT record is decoded by itself; but BTS would lose true repeats. */
-	if (snapshot_word(snapshot) < count && snapshot->trace_format != TRACE_CS_ETM)
-		words[snapshot_word(snapshot)] = snapshot->trace_format == TRACE_INTEL_PT;
-	if (snapshot->trace_format == TRACE_ARM_SPE && count > SPE_INFO_WORDS) {
-		words[0] = perf_info_pmu_type(snapshot);
-		words[1] = SPE_INFO_PER_CPU;
-		count = SPE_INFO_WORDS;
-	}
-	bytes_add(out, words, count * sizeof(*words));
-	free(words);
+	bytes_add(out, words.data, words.size);
+	bytes_free(&words);
 	return true;
 }

@@ -1,4 +1,4 @@
-#include "store/ring/kernel_copy.h"
+#include "capture/system/kernel_copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,10 +41,10 @@ static const char *next_line(const char *line)
 	return *line ? line + 1 : line;
 }
 
-bool kernel_digest(const char *boot, const char *recording, struct digest *digest)
+static bool identify(const char *boot, const char *recording, struct digest *digest)
 {
 	struct extent modules, identity;
-	struct bytes metadata = { 0 };
+	struct bytes fields = { 0 };
 	struct error ignored;
 	char running[64];
 	bool done;
@@ -52,19 +52,19 @@ bool kernel_digest(const char *boot, const char *recording, struct digest *diges
 	if (!boot || !file_read_line(running, sizeof(running), "/proc/sys/kernel/random/boot_id") ||
 	    strcmp(boot, running) != 0)
 		return false;
-	bytes_add(&metadata, boot, strlen(boot));
+	bytes_add(&fields, boot, strlen(boot));
 	if (recording)
-		bytes_add(&metadata, recording, strlen(recording));
+		bytes_add(&fields, recording, strlen(recording));
 	modules = read_whole("/proc/modules");
 	/* Names and addresses only: the counts of users in between change all the time. */
 	for (const char *line = (const char *)extent_memory(&modules); *line;
 	     line = next_line(line)) {
 		const char *address = memmem(line, (size_t)(next_line(line) - line), " 0x", 3);
 
-		bytes_add(&metadata, line, strcspn(line, " \n"));
-		bytes_add_u64(&metadata, address ? strtoull(address, NULL, 16) : 0);
+		bytes_add(&fields, line, strcspn(line, " \n"));
+		bytes_add_u64(&fields, address ? strtoull(address, NULL, 16) : 0);
 	}
-	identity = extent_adopt(metadata.data, metadata.size);
+	identity = extent_adopt(fields.data, fields.size);
 	done = digest_of(&identity, digest, &ignored);
 	extent_release(&identity);
 	extent_release(&modules);
@@ -79,7 +79,7 @@ static uint64_t code_address(const char *text)
 	return kallsyms_read(text, &line) && line.is_code ? line.address : 0;
 }
 
-bool kernel_copy_symbols(struct snapshot_object *kernel, struct error *err)
+static bool read_symbols(struct snapshot_object *kernel, struct error *err)
 {
 	kernel->modules = read_whole("/proc/modules");
 	kernel->contents = read_whole("/proc/kallsyms");
@@ -172,7 +172,7 @@ static struct extent make_core(const struct extent *kcore, GElf_Ehdr header,
 	return extent_join(parts, segments->count + 1);
 }
 
-bool kernel_copy_text(struct snapshot_object *kernel, struct error *err)
+static bool read_text(struct snapshot_object *kernel, struct error *err)
 {
 	int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
 	struct kcore_segments segments = { 0 };
@@ -191,4 +191,13 @@ bool kernel_copy_text(struct snapshot_object *kernel, struct error *err)
 	extent_release(&kcore);
 	free(segments.items);
 	return kernel->text.size || fail(err, "/proc/kcore does not show the kernel's code");
+}
+
+void kernel_copy_attach(struct snapshot *snapshot)
+{
+	static const struct live_kernel live = { identify, read_symbols, read_text };
+
+	for (size_t i = 0; i < snapshot->object_count; i++)
+		if (snapshot->objects[i].kind == OBJECT_KERNEL)
+			snapshot->objects[i].live = &live;
 }
