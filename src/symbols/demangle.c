@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-/* Rust's older names are valid C++ names too, so Rust goes first. */
+/* Rust's legacy mangling is also valid C++ mangling, so Rust is tried first. */
 char *demangle(const char *name, bool with_parameters)
 {
 	char *plain = name[0] == '_' ? rust_demangle(name, DMGL_NO_OPTS) : NULL;

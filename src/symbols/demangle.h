@@ -1,10 +1,10 @@
-/* C++ and Rust names, through libiberty. */
+/* Demangles C++ and Rust names with libiberty. */
 #ifndef SYMBOLS_DEMANGLE_H
 #define SYMBOLS_DEMANGLE_H
 
 #include <stdbool.h>
 
-/* A copy of NAME as people write it, or as it is if it is not mangled. The caller frees it. */
+/* Returns NAME demangled, or a plain copy if it is not mangled. The caller frees the result. */
 char *demangle(const char *name, bool with_parameters);
 
 #endif

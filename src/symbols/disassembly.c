@@ -44,7 +44,7 @@ void disassembler_close(struct disassembler *disassembler)
 	free(disassembler);
 }
 
-static uint64_t target_of(const struct disassembler *disassembler, const cs_insn *decoded)
+static uint64_t branch_target(const struct disassembler *disassembler, const cs_insn *decoded)
 {
 	const cs_arm64 *arm = &decoded->detail->arm64;
 	const cs_x86 *x86 = &decoded->detail->x86;
@@ -53,15 +53,15 @@ static uint64_t target_of(const struct disassembler *disassembler, const cs_insn
 		return UNKNOWN;
 	if (!disassembler->arm)
 		return x86->op_count ? (uint64_t)x86->operands[0].imm : UNKNOWN;
-	/* Capstone 4 counts a call through a register as relative too. */
+	/* Capstone 4 also puts calls through a register in CS_GRP_BRANCH_RELATIVE. */
 	if (!arm->op_count || arm->operands[arm->op_count - 1].type != ARM64_OP_IMM)
 		return UNKNOWN;
 	return (uint64_t)arm->operands[arm->op_count - 1].imm;
 }
 
-/* It may well be an instruction that is newer than Capstone, as Arm's atomics are to version 4. */
-static void spell_out(const struct disassembler *disassembler, struct cursor code,
-		      struct instruction *instruction)
+/* The instruction may be valid but too new: Capstone 4 lacks Arm's LSE atomics, for example. */
+static void format_as_hex(const struct disassembler *disassembler, struct cursor code,
+			  struct instruction *instruction)
 {
 	instruction->size = disassembler->arm ? 4 : 1;
 	instruction->target = UNKNOWN;
@@ -80,11 +80,11 @@ bool disassemble(struct disassembler *disassembler, struct image *image, uint64_
 	if (!code || !size)
 		return false;
 	if (!cs_disasm(disassembler->handle, code, size, address, 1, &decoded)) {
-		spell_out(disassembler, cursor_over(code, size), instruction);
+		format_as_hex(disassembler, cursor_over(code, size), instruction);
 		return true;
 	}
 	instruction->size = decoded->size;
-	instruction->target = target_of(disassembler, decoded);
+	instruction->target = branch_target(disassembler, decoded);
 	text_format(instruction->text, sizeof(instruction->text), "%-7s %s", decoded->mnemonic,
 		    decoded->op_str);
 	cs_free(decoded, 1);

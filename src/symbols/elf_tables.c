@@ -9,7 +9,7 @@
 struct elf_table {
 	Elf *elf;
 	Elf_Data *data; /* NULL if it cannot be read */
-	size_t names;   /* the section that has them */
+	size_t names;   /* the index of its string table */
 };
 
 static struct elf_table open_table(Elf *elf, Elf_Scn *section)
@@ -21,7 +21,7 @@ static struct elf_table open_table(Elf *elf, Elf_Scn *section)
 	return (struct elf_table){ elf, elf_getdata(section, NULL), header.sh_link };
 }
 
-static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *home)
+static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *section)
 {
 	unsigned type = GELF_ST_TYPE(entry->st_info);
 
@@ -29,27 +29,28 @@ static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *home)
 		return SYMBOL_IMPORT;
 	if (type == STT_FUNC || type == STT_GNU_IFUNC)
 		return type == STT_FUNC ? SYMBOL_FUNCTION : SYMBOL_RESOLVER;
-	return type == STT_NOTYPE && (home->sh_flags & SHF_EXECINSTR) ? SYMBOL_LABEL : SYMBOL_DATA;
+	return type == STT_NOTYPE && (section->sh_flags & SHF_EXECINSTR) ? SYMBOL_LABEL
+									 : SYMBOL_DATA;
 }
 
-/* False beyond the table's end. */
+/* Returns false if INDEX is past the end of the table. */
 static bool read_symbol(const struct elf_table *table, int index, struct symbol *symbol)
 {
-	GElf_Shdr home = { 0 };
+	GElf_Shdr section = { 0 };
 	const char *name;
 	GElf_Sym entry;
 
 	if (!gelf_getsym(table->data, index, &entry))
 		return false;
 	name = elf_strptr(table->elf, table->names, entry.st_name);
-	(void)gelf_getshdr(elf_getscn(table->elf, entry.st_shndx), &home);
+	(void)gelf_getshdr(elf_getscn(table->elf, entry.st_shndx), &section);
 	*symbol = (struct symbol){
 		.address = entry.st_value,
 		.size = entry.st_size,
 		.name = name && name[0] ? name : NULL,
-		.room = (uint32_t)min_u64(sub_sat(home.sh_addr + home.sh_size, entry.st_value),
-					  UINT32_MAX),
-		.kind = (uint8_t)kind_of(&entry, &home),
+		.max_size = (uint32_t)min_u64(
+			sub_sat(section.sh_addr + section.sh_size, entry.st_value), UINT32_MAX),
+		.kind = (uint8_t)kind_of(&entry, &section),
 		.binding = GELF_ST_BIND(entry.st_info),
 	};
 	return true;

@@ -1,4 +1,4 @@
-/* What an ELF file's tables say of its code, read through libelf. */
+/* Reads the symbols, relocations and segments of an ELF file with libelf. */
 #ifndef SYMBOLS_ELF_TABLES_H
 #define SYMBOLS_ELF_TABLES_H
 
@@ -9,18 +9,18 @@
 
 enum symbol_kind {
 	SYMBOL_FUNCTION,
-	SYMBOL_RESOLVER, /* picks a function's variant when the program is loaded */
-	SYMBOL_LABEL,    /* in code, but of no type: assembly often has nothing else */
-	SYMBOL_STUB,     /* an entry of a procedure linkage table */
-	SYMBOL_IMPORT,   /* another file's */
+	SYMBOL_RESOLVER, /* an IFUNC resolver, which picks an implementation at load time */
+	SYMBOL_LABEL,    /* an untyped symbol in code, which is common in assembly */
+	SYMBOL_STUB,     /* a PLT entry */
+	SYMBOL_IMPORT,   /* defined in another file */
 	SYMBOL_DATA,
 };
 
 struct symbol {
 	uint64_t address;
-	uint64_t size;    /* 0 if the file does not say */
-	const char *name; /* as the file spells it; holds as long as the file is open */
-	uint32_t room;    /* from ADDRESS to the end of its section */
+	uint64_t size;     /* 0 if the file gives no size */
+	const char *name;  /* not demangled; valid while the file is open */
+	uint32_t max_size; /* the bytes from ADDRESS to the end of its section */
 	uint8_t kind;
 	uint8_t binding; /* STB_* */
 };
@@ -29,25 +29,28 @@ struct symbol {
 void elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
 		       void *context);
 
-/* Of COUNT symbols in order of address, the last that starts by ADDRESS, if it covers that. */
+/*
+ * SYMBOLS must be sorted by address. Returns the last one that starts at or before ADDRESS, or NULL
+ * if that one does not contain ADDRESS.
+ */
 const struct symbol *symbol_at(const struct symbol *symbols, size_t count, uint64_t address);
 
-/* A place that the loader fills. */
+/* A dynamic relocation: an address that the loader fills in. */
 struct relocation {
 	uint64_t address;
 	uint32_t type;        /* R_* */
-	bool for_stub;        /* it is in .rela.plt, whose order is that of the stubs */
-	struct symbol symbol; /* its name is NULL if there is none */
+	bool for_stub;        /* it is in .rela.plt, which has the order of the PLT */
+	struct symbol symbol; /* its name is NULL if the relocation has no symbol */
 };
 
 void elf_visit_relocations(Elf *elf,
 			   void (*visit)(void *context, const struct relocation *relocation),
 			   void *context);
 
-/* Empty if it has none. */
+/* Returns an empty string if the section has no name. */
 const char *elf_section_name(Elf *elf, Elf_Scn *section);
 
-/* Bytes that the file holds for a range of its addresses. */
+/* The part of a PT_LOAD segment that is stored in the file. */
 struct elf_segment {
 	uint64_t address;
 	uint64_t offset;
@@ -59,10 +62,13 @@ struct elf_segments {
 	size_t count;
 };
 
-/* Those that are loaded, cut to what a file of FILE_SIZE has. */
+/* Returns the PT_LOAD segments, truncated to FILE_SIZE. */
 struct elf_segments elf_read_segments(Elf *elf, uint64_t file_size);
 
-/* Returns how many bytes lie from ADDRESS on, and where in *OFFSET; 0 if it is not in the file. */
+/*
+ * Stores the file offset of ADDRESS in *OFFSET, and returns how many bytes of its segment follow.
+ * Returns 0 if the address is not in the file.
+ */
 uint64_t elf_segments_locate(const struct elf_segments *segments, uint64_t address,
 			     uint64_t *offset);
 

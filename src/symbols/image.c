@@ -29,15 +29,13 @@ static struct image *add_image(struct images *images, enum object_kind kind, con
 	return image;
 }
 
-/* Each image that is used keeps a descriptor, and a whole machine runs more than the usual 1024. */
-static void allow_many_files(void)
+/* Each open image keeps a descriptor, and a system-wide trace can need more than the usual 1024. */
+static void raise_file_limit(void)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	(void)setrlimit(RLIMIT_NOFILE, &limit);
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		(void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
 void images_init(struct images *images, const struct snapshot *snapshot, const char *symfs)
@@ -45,11 +43,11 @@ void images_init(struct images *images, const struct snapshot *snapshot, const c
 	*images =
 		(struct images){ .snapshot = snapshot, .symfs = symfs ? must_strdup(symfs) : NULL };
 	pthread_mutex_init(&images->lock, NULL);
-	allow_many_files();
+	raise_file_limit();
 	images->kernel = add_image(images, OBJECT_KERNEL, "[kernel.kallsyms]");
 	images->unmapped = add_image(images, OBJECT_FILE, NULL);
 	images->unmapped->opened = images->unmapped->symbols_read = true;
-	images->unmapped->debug_sought = true;
+	images->unmapped->debug_searched = true;
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		struct snapshot_object *object = &snapshot->objects[i];
 
@@ -148,10 +146,10 @@ uint64_t image_address(struct image *image, uint64_t offset)
 {
 	image_open(image);
 	for (size_t i = 0; i < image->segments.count; i++) {
-		const struct elf_segment *elf_segment = &image->segments.all[i];
+		const struct elf_segment *segment = &image->segments.all[i];
 
-		if (offset - elf_segment->offset < elf_segment->size)
-			return elf_segment->address + (offset - elf_segment->offset);
+		if (offset - segment->offset < segment->size)
+			return segment->address + (offset - segment->offset);
 	}
 	return offset;
 }
@@ -169,18 +167,21 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
 
 static Elf *debug_file(struct image *image)
 {
-	if (!image->debug_sought && (image->kind == OBJECT_FILE || image->kind == OBJECT_VDSO) &&
+	struct file_search search = { &image->debug, image->path, image->images->symfs,
+				      .map = true };
+
+	if (!image->debug_searched && (image->kind == OBJECT_FILE || image->kind == OBJECT_VDSO) &&
 	    image_open(image))
-		image_search_debug(image);
-	image->debug_sought = true;
+		file_search_debug(&search, &image->file);
+	image->debug_searched = true;
 	return image->debug.elf;
 }
 
 Dwarf *image_dwarf(struct image *image)
 {
-	if (image->dwarf_sought)
+	if (image->dwarf_searched)
 		return image->dwarf;
-	image->dwarf_sought = true;
+	image->dwarf_searched = true;
 	if (debug_file(image))
 		image->dwarf = dwarf_begin_elf(image->debug.elf, DWARF_C_READ, NULL);
 	if (!image->dwarf && image->kind == OBJECT_FILE && image_open(image))
@@ -211,9 +212,9 @@ static struct function *add_function(struct image *image, char *name, uint64_t a
 		       must_copy(&function, 1, sizeof(function));
 }
 
-static struct function *name_symbol(struct image *image, const struct symbol *symbol)
+static struct function *function_for_symbol(struct image *image, const struct symbol *symbol)
 {
-	/* A linker may add the version: "memcpy@@GLIBC_2.14". */
+	/* The linker may append a symbol version, as in "memcpy@@GLIBC_2.14". */
 	bool versioned = image->kind == OBJECT_FILE && symbol->name[0] != '@';
 	char *bare =
 		must_format("%.*s", (int)strcspn(symbol->name, versioned ? "@" : ""), symbol->name);
@@ -247,7 +248,7 @@ const struct function *image_function(struct image *image, uint64_t address)
 	}
 	function = map_get(&image->functions, symbol->address);
 	if (!function) {
-		function = name_symbol(image, symbol);
+		function = function_for_symbol(image, symbol);
 		map_put(&image->functions, symbol->address, function);
 	}
 	return function;

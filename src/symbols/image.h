@@ -1,4 +1,7 @@
-/* The code that a snapshot refers to: programs, libraries, the kernel and JIT maps. */
+/*
+ * An image is code that a snapshot refers to: an executable, a library, the kernel or JIT code. Its
+ * files and symbols are loaded on first use.
+ */
 #ifndef SYMBOLS_IMAGE_H
 #define SYMBOLS_IMAGE_H
 
@@ -11,13 +14,13 @@
 #include "symbols/file_search.h"
 #include "symbols/symbol_table.h"
 
-/* All code of an image that has no symbol is one function, without a name. */
+/* All code in an image that has no symbol counts as one function, whose name is NULL. */
 struct function {
-	char *name;          /* demangled, or NULL; text from outside */
+	char *name;          /* demangled, or NULL; untrusted text */
 	struct image *image; /* its path is NULL for code that no record maps */
-	uint64_t address;    /* as the image counts */
+	uint64_t address;    /* in the image's own address space */
 	uint64_t size;
-	uint32_t id; /* counted from 0, for tables of the caller's */
+	uint32_t id; /* counted from 0, so callers can use it as an index */
 	bool cold;   /* a part that the compiler has split off another function */
 };
 
@@ -31,29 +34,29 @@ enum {
 struct image {
 	enum object_kind kind;
 	char *path;
-	char *label; /* what function_label() returns for its code with no symbol */
-	struct build_id build_id;             /* as recorded */
+	char *label;              /* what function_label() returns for its code with no symbol */
+	struct build_id build_id; /* as recorded */
 	const struct snapshot_object *object; /* or NULL */
-	bool is_uprobes;                      /* the kernel's page for probed instructions */
+	bool is_uprobes;                      /* the kernel's page for out-of-line execution */
 	struct images *images;
-	struct image *same_name; /* the next one with this path's hash */
+	struct image *same_name; /* the next image whose path has the same hash */
 
 	/* Set by image_open. */
 	atomic_bool opened;
 	struct elf_file file;
 	struct elf_segments segments;
-	char *trouble; /* why there is no file, or NULL */
+	char *trouble; /* why no file could be opened, or NULL */
 
-	/* Set on first use, by the thread that takes the events. */
-	bool symbols_read, debug_sought, dwarf_sought, frames_sought;
+	/* Set on first use, by the thread that consumes the decoded events. */
+	bool symbols_read, debug_searched, dwarf_searched, frames_sought;
 	struct symbol_table symbols;
-	struct map functions; /* by their addresses */
-	struct map inlined;   /* functions with no symbol, by the hash of their names */
+	struct map functions; /* by address */
+	struct map inlined;   /* inlined functions, by the hash of their names */
 	struct function *nameless;
 	struct elf_file debug;
 	Dwarf *dwarf;
 	Dwarf_CFI *frames;
-	struct map rules; /* for unwinding, by address */
+	struct map rules; /* unwinding rules, by address */
 };
 
 struct images {
@@ -61,13 +64,13 @@ struct images {
 	char *symfs;
 	pthread_mutex_t lock;
 	struct map by_name;
-	struct map objects; /* the snapshot's, by the hash of their paths */
+	struct map objects; /* the snapshot's objects, by the hash of their paths */
 	struct image **all;
 	size_t count;
 	struct image *kernel;
 	struct image *unmapped;
 	bool has_uprobes;
-	uint64_t kernel_anchor; /* where the recording saw ANCHOR_NAME, or 0 */
+	uint64_t kernel_anchor; /* the recorded address of ANCHOR_NAME, or 0 */
 	char anchor_name[32];
 	struct function **functions; /* by id */
 	size_t function_count;
@@ -82,32 +85,37 @@ const char *function_label(const struct function *function);
 void images_init(struct images *images, const struct snapshot *snapshot, const char *symfs);
 void images_free(struct images *images);
 
-/* The one image for these facts. No file is touched. INODE is 0 and ID empty if unknown. */
+/*
+ * Returns the image with this identity, and creates it if needed. No file is opened. INODE is 0 and
+ * ID is empty if they are unknown.
+ */
 struct image *images_get(struct images *images, enum object_kind kind, const char *path,
 			 uint64_t inode, const struct build_id *id);
 
-/* Looks for the file, once. False if none is fit for use. Any thread may call it. */
+/*
+ * Searches for the file on the first call. Returns false if no usable one was found. Thread-safe.
+ */
 bool image_open(struct image *image);
 
-/* The image's own address for an offset in its file. Without the file it is the offset. */
+/* Converts a file offset to an address in the image. Returns OFFSET if the file is missing. */
 uint64_t image_address(struct image *image, uint64_t offset);
 
-/* The code at ADDRESS, and in *SIZE how much follows. NULL if it is not to be had. */
+/* Returns the code at ADDRESS and sets *SIZE to its length, or NULL if it is not available. */
 const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
 
-/* The rest is for one thread only. */
+/* The calls below are not thread-safe. */
 
-/* Never NULL. */
+/* Returns the function that contains ADDRESS, or the image's unnamed function. Never NULL. */
 const struct function *image_function(struct image *image, uint64_t address);
 
-/* Makes a function that the image's symbols do not have. image_function will not find it. */
+/* Creates a function that has no symbol in the image. image_function() will not return it. */
 const struct function *image_add_function(struct image *image, const char *name, uint64_t address,
 					  uint64_t size);
 
-/* The function of this name that exists only inlined into others. */
+/* Returns the function that represents all inlined copies of NAME. */
 const struct function *image_inlined_function(struct image *image, const char *name);
 
-/* From the file or its separate debug file. NULL if there is none. */
+/* Returns the DWARF data of the debug file, or else of the file itself, or NULL. */
 Dwarf *image_dwarf(struct image *image);
 
 #endif

@@ -29,19 +29,11 @@ static int unpack(const struct extent *contents)
 	return fd;
 }
 
-static struct file_search search_for(const struct image *image, struct elf_file *result)
-{
-	return (struct file_search){ result,
-				     image->path,
-				     image->images->symfs,
-				     image->images->snapshot->machine.arch,
-				     image->build_id,
-				     .map = true };
-}
-
 void image_search_file(struct image *image)
 {
-	struct file_search search = search_for(image, &image->file);
+	struct file_search search = { &image->file,         image->path,
+				      image->images->symfs, image->images->snapshot->machine.arch,
+				      image->build_id,      .map = true };
 	const struct snapshot_object *object = image->object;
 
 	if (image->kind == OBJECT_KERNEL) {
@@ -55,13 +47,6 @@ void image_search_file(struct image *image)
 		 !file_search_binary(&search, image->kind == OBJECT_VDSO ? "vdso" : "elf"))
 		image->trouble = must_strdup(search.saw_mismatch ? "the file here is another build"
 								 : "the file was not found");
-}
-
-void image_search_debug(struct image *image)
-{
-	struct file_search search = search_for(image, &image->debug);
-
-	file_search_debug(&search, &image->file);
 }
 
 static char *stored_text(const struct snapshot_object *object)

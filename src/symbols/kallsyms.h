@@ -1,4 +1,4 @@
-/* A line of the kernel's list of symbols: "ADDRESS TYPE NAME", and then perhaps "[MODULE]". */
+/* Parses a line of /proc/kallsyms: "ADDRESS TYPE NAME", optionally followed by "[MODULE]". */
 #ifndef SYMBOLS_KALLSYMS_H
 #define SYMBOLS_KALLSYMS_H
 
@@ -8,13 +8,13 @@
 
 struct kallsyms_line {
 	uint64_t address; /* 0 if the kernel hides it */
-	char type;        /* as nm has it */
+	char type;        /* the letter that nm would show */
 	bool is_code;
-	size_t name_start; /* within the line */
+	size_t name_start; /* offsets within the line */
 	size_t name_end;
 };
 
-/* Reads TEXT up to its first line end. False if that is not such a line. */
+/* Parses the first line of TEXT. Returns false if it is malformed. */
 bool kallsyms_read(const char *text, struct kallsyms_line *line);
 
 #endif

@@ -1,4 +1,4 @@
-/* An executable or a library, read for its functions and its code. */
+/* An executable or library on this system, opened to place probes or address filters in it. */
 #ifndef SYMBOLS_PROGRAM_H
 #define SYMBOLS_PROGRAM_H
 
@@ -11,7 +11,7 @@ struct program {
 	unsigned machine; /* EM_* */
 	struct symbol_table symbols;
 	struct elf_segments segments;
-	bool loads_more; /* it calls dlopen, or runs other programs */
+	bool loads_more; /* it imports dlopen or a function that runs other programs */
 };
 
 /*
@@ -22,16 +22,19 @@ struct program {
 bool program_open(struct program *program, int fd, const char *path, struct error *err);
 void program_close(struct program *program);
 
-/* Where ADDRESS lies in the file. False if it does not. */
+/* Converts ADDRESS to a file offset. Returns false if the address is not in the file. */
 bool program_offset(const struct program *program, uint64_t address, uint64_t *offset);
 
 /* Copies up to SIZE bytes of code from ADDRESS, and returns how many. */
 size_t program_read(const struct program *program, uint64_t address, void *out, size_t size);
 
-/* The function that ADDRESS lies in, or NULL. */
+/* Returns the function whose declared size covers ADDRESS, or NULL. */
 const struct symbol *program_function_at(const struct program *program, uint64_t address);
 
-/* The program's own function that the loader will put into the table entry at SLOT, or 0. */
+/*
+ * Returns the address of the function that the loader will store in the GOT entry at SLOT, or 0 if
+ * this file does not define that function.
+ */
 uint64_t program_slot_target(const struct program *program, uint64_t slot);
 
 #endif

@@ -6,7 +6,7 @@ enum {
 	MAX_NESTING = 64
 };
 
-/* clang leaves out the table of ranges that dwarf_addrdie goes by. */
+/* dwarf_addrdie() needs .debug_aranges, which clang omits, so fall back to trying each unit. */
 static bool find_unit(struct image *image, uint64_t address, Dwarf_Die *unit)
 {
 	Dwarf *dwarf = image_dwarf(image);
@@ -21,14 +21,14 @@ static bool find_unit(struct image *image, uint64_t address, Dwarf_Die *unit)
 
 struct source_line source_line_at(struct image *image, uint64_t address)
 {
-	struct source_line place = { 0 };
+	struct source_line result = { 0 };
 	Dwarf_Line *line;
 	Dwarf_Die unit;
 
 	if (find_unit(image, address, &unit) && (line = dwarf_getsrc_die(&unit, address)) &&
-	    dwarf_lineno(line, &place.line) == 0)
-		place.file = dwarf_linesrc(line, NULL, NULL);
-	return place;
+	    dwarf_lineno(line, &result.line) == 0)
+		result.file = dwarf_linesrc(line, NULL, NULL);
+	return result;
 }
 
 const char *source_folder_at(struct image *image, uint64_t address)
@@ -58,7 +58,10 @@ struct inline_search {
 	size_t count, max;
 };
 
-/* Whether a child of SCOPE holds the address. A namespace has no addresses of its own. */
+/*
+ * Returns whether a child of SCOPE contains the address. Namespaces have no address ranges, so each
+ * one must be searched.
+ */
 static bool descend(struct inline_search *search, Dwarf_Die *scope, unsigned depth)
 {
 	Dwarf_Die child;

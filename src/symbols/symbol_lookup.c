@@ -28,14 +28,15 @@ static const struct symbol *find_function(const struct symbol_table *table, cons
 	}
 	if (found && (occurrence != OCCURRENCE_ONLY || count == 1))
 		return found;
-	if (count) {
-		error_set_usage(err, "%s has %d of the function '%s'", object, count, name);
+	if (count)
+		error_set_usage(err, "%s has %d function%s named '%s'", object, count,
+				count == 1 ? "" : "s", name);
+	else
+		error_set_usage(err, "%s has no function '%s'", object, name);
+	if (count)
 		error_set_remedy(err, "pick one with '%s #1' to '#%d', or a global one with '#g'",
 				 name, count);
-		return NULL;
-	}
-	error_set_usage(err, "%s has no function '%s'", object, name);
-	if (near.best[0])
+	else if (near.best[0])
 		error_set_remedy(err, "did you mean '%s'?", near.best);
 	else
 		error_set_remedy(err, "give its name as nm shows it, or its offset in the file");

@@ -1,4 +1,4 @@
-/* Finds one function by name, to tell the kernel where it is. */
+/* Finds a function by name, for an address filter. */
 #ifndef SYMBOLS_SYMBOL_LOOKUP_H
 #define SYMBOLS_SYMBOL_LOOKUP_H
 
@@ -9,7 +9,7 @@
 
 enum {
 	OCCURRENCE_ONLY = -1,  /* the name must be unique */
-	OCCURRENCE_GLOBAL = 0, /* the global one; from 1 up, that occurrence by address */
+	OCCURRENCE_GLOBAL = 0, /* the global one; N > 0 selects the Nth by address */
 };
 
 struct code_range {
@@ -17,7 +17,10 @@ struct code_range {
 	uint64_t size;
 };
 
-/* Looks in the ELF file at PATH, or in the kernel if that is NULL. A miss suggests a near name. */
+/*
+ * Searches the ELF file at PATH, or the kernel if PATH is NULL. Fails if the symbols cannot be
+ * read, or if NAME is missing or ambiguous. The error suggests a similar name if there is one.
+ */
 bool symbol_lookup(const char *path, const char *name, int occurrence, struct code_range *range,
 		   struct error *err);
 

@@ -15,7 +15,7 @@
 enum {
 	STUB_SIZE = 16,
 	ARM_STUB_HEADER = 32,
-	LARGEST_KERNEL_FUNCTION = 1 << 20,
+	MAX_KERNEL_FUNCTION_SIZE = 1 << 20,
 	LAST_KERNEL_FUNCTION_SIZE = 4096,
 };
 
@@ -24,7 +24,7 @@ static void add(struct symbol_table *table, struct symbol symbol)
 	*ARRAY_ADD(table->symbols, table->count) = symbol;
 }
 
-/* Prefers what a programmer would have called: malloc to __libc_malloc. */
+/* Ranks aliases so that the name a programmer would use wins: malloc over __libc_malloc. */
 static uint64_t rank_of(const struct symbol *symbol)
 {
 	if (symbol->kind == SYMBOL_STUB)
@@ -46,6 +46,7 @@ static int compare_symbols(const void *left, const void *right)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+/* Whether NEXT is an alias of KEPT, or a label inside it. */
 static bool hides(const struct symbol *kept, const struct symbol *next)
 {
 	return next->address == kept->address ||
@@ -85,7 +86,7 @@ static void finish_table(struct symbol_table *table)
 
 		while (++next < end && hides(&kept, next))
 			;
-		kept.size = kept.size ? kept.size : kept.room;
+		kept.size = kept.size ? kept.size : kept.max_size;
 		if (next < end)
 			kept.size = min_u64(kept.size, next->address - kept.address);
 		if (kept.kind != SYMBOL_DATA)
@@ -93,22 +94,22 @@ static void finish_table(struct symbol_table *table)
 	}
 }
 
-/* Arm's "$x" and its kin mark no function. */
-static void take_symbol(void *table, const struct symbol *symbol)
+/* Arm's mapping symbols, such as "$x" and "$d", are not functions. */
+static void add_elf_symbol(void *table, const struct symbol *symbol)
 {
-	if (symbol->kind != SYMBOL_IMPORT && symbol->kind != SYMBOL_DATA && symbol->room &&
+	if (symbol->kind != SYMBOL_IMPORT && symbol->kind != SYMBOL_DATA && symbol->max_size &&
 	    (symbol->kind != SYMBOL_LABEL || symbol->name[0] != '$'))
 		add(table, *symbol);
 }
 
-/* What the linkage tables jump through. */
+/* The GOT entries that the PLT stubs jump through, with the names of their functions. */
 struct slots {
 	struct map names;     /* by the slot's address */
-	const char **ordered; /* as the stubs are */
+	const char **ordered; /* in the order of the stubs */
 	size_t count;
 };
 
-static void take_slot(void *context, const struct relocation *relocation)
+static void add_slot(void *context, const struct relocation *relocation)
 {
 	struct slots *slots = context;
 
@@ -145,7 +146,7 @@ static void add_x86_stubs(struct symbol_table *table, const struct slots *slots,
 static void add_arm_stubs(struct symbol_table *table, const struct slots *slots,
 			  const GElf_Shdr *header)
 {
-	/* With branch protection an entry grows by two instructions. */
+	/* With branch protection (BTI or PAC), each entry is two instructions longer. */
 	uint64_t step = header->sh_size == ARM_STUB_HEADER + 24 * slots->count ? 24 : STUB_SIZE;
 
 	for (size_t i = 0; i < slots->count; i++)
@@ -162,7 +163,7 @@ static void add_stubs(struct symbol_table *table, Elf *elf)
 
 	if (!gelf_getehdr(elf, &file))
 		return;
-	elf_visit_relocations(elf, take_slot, &slots);
+	elf_visit_relocations(elf, add_slot, &slots);
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
 		if (!text_starts(elf_section_name(elf, at), ".plt"))
 			continue;
@@ -175,12 +176,13 @@ static void add_stubs(struct symbol_table *table, Elf *elf)
 	free(slots.ordered);
 }
 
+/* To add a source of symbols, add its entries here, before finish_table() merges them. */
 struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug)
 {
 	struct symbol_table table = { 0 };
 
-	elf_visit_symbols(file, take_symbol, &table);
-	elf_visit_symbols(debug, take_symbol, &table);
+	elf_visit_symbols(file, add_elf_symbol, &table);
+	elf_visit_symbols(debug, add_elf_symbol, &table);
 	add_stubs(&table, file);
 	if (table.count)
 		finish_table(&table);
@@ -189,8 +191,8 @@ struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug)
 
 #define BLANKS " \t"
 
-/* Reads a hexadecimal number and the blanks after it, which must be there. */
-static bool take_hex(char **at, uint64_t *number)
+/* Parses a hexadecimal number and skips the blanks after it. Fails if either is missing. */
+static bool parse_hex(char **at, uint64_t *number)
 {
 	char *end;
 
@@ -201,10 +203,9 @@ static bool take_hex(char **at, uint64_t *number)
 	return true;
 }
 
-/* Gives TAKE each line that is not empty, without the blanks around it. It says if that was good.
- */
+/* Calls PARSE for each non-empty line, trimmed of blanks, and counts the lines that it rejects. */
 static struct symbol_table read_lines(char *text,
-				      bool (*take)(struct symbol_table *table, char *line))
+				      bool (*parse)(struct symbol_table *table, char *line))
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	struct symbol_table table = { .text = text };
@@ -219,16 +220,16 @@ static struct symbol_table read_lines(char *text,
 		while (length && strchr(BLANKS, line[length - 1]))
 			length--;
 		line[length] = '\0';
-		if (length && !take(&table, line + strspn(line, BLANKS)) && !table.bad_lines++)
+		if (length && !parse(&table, line + strspn(line, BLANKS)) && !table.bad_lines++)
 			table.first_bad_line = number;
 	}
 	return table;
 }
 
-/* Data only ends the function before. */
-static bool take_kernel_symbol(struct symbol_table *table, char *text)
+/* Data symbols are added only to mark the end of the function before them. */
+static bool parse_kallsyms_line(struct symbol_table *table, char *text)
 {
-	struct symbol symbol = { .room = LARGEST_KERNEL_FUNCTION };
+	struct symbol symbol = { .max_size = MAX_KERNEL_FUNCTION_SIZE };
 	struct kallsyms_line line;
 
 	if (!kallsyms_read(text, &line))
@@ -245,23 +246,25 @@ static bool take_kernel_symbol(struct symbol_table *table, char *text)
 
 struct symbol_table symbol_table_of_kallsyms(char *text)
 {
-	struct symbol_table table = read_lines(text, take_kernel_symbol);
+	struct symbol_table table = read_lines(text, parse_kallsyms_line);
 
 	if (table.count)
 		finish_table(&table);
-	/* Where nothing follows closely, other code may lie between that kallsyms does not list. */
+	/*
+	 * A large gap may contain code that kallsyms does not list, so do not attribute all of it.
+	 */
 	for (size_t i = 0; i < table.count; i++)
-		if (table.symbols[i].size == LARGEST_KERNEL_FUNCTION)
+		if (table.symbols[i].size == MAX_KERNEL_FUNCTION_SIZE)
 			table.symbols[i].size = LAST_KERNEL_FUNCTION_SIZE;
 	return table;
 }
 
 /* "ADDRESS SIZE NAME" */
-static bool take_jit_symbol(struct symbol_table *table, char *line)
+static bool parse_jit_line(struct symbol_table *table, char *line)
 {
 	struct symbol symbol = { .kind = SYMBOL_FUNCTION };
 
-	if (!take_hex(&line, &symbol.address) || !take_hex(&line, &symbol.size))
+	if (!parse_hex(&line, &symbol.address) || !parse_hex(&line, &symbol.size))
 		return false;
 	symbol.name = line;
 	symbol.size = min_u64(symbol.size, UNKNOWN - symbol.address);
@@ -270,7 +273,7 @@ static bool take_jit_symbol(struct symbol_table *table, char *line)
 	return true;
 }
 
-/* The names lie in the text, so the greater pointer is the later line. */
+/* The names point into the text, so a greater pointer means a later line. */
 static int compare_jit_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -279,10 +282,10 @@ static int compare_jit_symbols(const void *left, const void *right)
 					: compare_u64((uintptr_t)a->name, (uintptr_t)b->name);
 }
 
-/* Code that is compiled later into the same memory ends all earlier code that it touches. */
+/* JITs reuse memory, so a later entry replaces every earlier entry that it overlaps. */
 struct symbol_table symbol_table_of_jit_map(char *text)
 {
-	struct symbol_table table = read_lines(text, take_jit_symbol);
+	struct symbol_table table = read_lines(text, parse_jit_line);
 	size_t kept = 0;
 
 	if (table.count)

@@ -1,4 +1,4 @@
-/* Names for addresses, from ELF files, kallsyms and the maps that JITs write. */
+/* Symbol tables, built from ELF files, kallsyms and the perf-PID.map files that JITs write. */
 #ifndef SYMBOLS_SYMBOL_TABLE_H
 #define SYMBOLS_SYMBOL_TABLE_H
 
@@ -14,15 +14,17 @@ struct symbol_table {
 	 */
 	struct symbol *functions;
 	size_t function_count;
-	char *text;            /* that the names point into, or NULL */
-	size_t bad_lines;      /* of that text, which were left out */
+	char *text;            /* the text that the names point into, or NULL */
+	size_t bad_lines;      /* malformed lines of that text, which were skipped */
 	size_t first_bad_line; /* counted from 1 */
 };
 
-/* DEBUG, the file's separate debug file, may be NULL. Both must stay open. */
+/*
+ * DEBUG is the separate debug file, or NULL. Both files must stay open while the table is in use.
+ */
 struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug);
 
-/* Both take over TEXT, which is terminated, or NULL. */
+/* Both take ownership of TEXT, which is NUL-terminated. If it is NULL, the table is empty. */
 struct symbol_table symbol_table_of_kallsyms(char *text);
 struct symbol_table symbol_table_of_jit_map(char *text);
 

@@ -109,10 +109,10 @@ test_names_and_misses() {
 		"$AUXTOP" record --trigger call:throws -- "$WORKLOADS/shapes"
 	assert_refused 1 "liborders has no function 'main'" stripped \
 		"$AUXTOP" record --trigger call:main@liborders -- "$WORKLOADS/orders" 4
-	assert_refused 2 'no one program' @OBJECT "$AUXTOP" record -a --trigger call:main
+	assert_refused 2 'file must be named' @OBJECT "$AUXTOP" record -a --trigger call:main
 	assert_refused 2 'not a trigger' slow:TIME "$AUXTOP" record --trigger slow:2:main
 	assert_refused 2 'not a kind of trigger' every: "$AUXTOP" record --trigger often
-	assert_refused 2 'no process whose end' PID "$AUXTOP" record -a --trigger crash
+	assert_refused 2 'needs a process to watch' PID "$AUXTOP" record -a --trigger crash
 	"$AUXTOP" record -e cpu-clock:u --max-firings 2 --trigger call:main --trigger 'call:shop::throws(int)' \
 		--trigger call:_ZN4shop6throwsEi@shapes -o ring -- "$WORKLOADS/shapes"
 	assert_json "$("$AUXTOP" ls --json ring)" 'length == 2 and .[0].detail == "main was called"'

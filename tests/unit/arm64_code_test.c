@@ -1,4 +1,4 @@
-/* Finding the exits of arm64 functions, and their callers, in the code of tests/arm64/code.S. */
+/* Tests exit search and unwinding on the arm64 functions in tests/arm64/code.S. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 #include "support/traces.h"
 #include "support/unit.h"
 
-/* It fits the 39 bits of address that Android and the Raspberry Pi have. */
+/* This fits in the 39-bit address space of Android and the Raspberry Pi. */
 #define LOAD_ADDRESS UINT64_C(0x7f80000000)
 #define STACK_ADDRESS UINT64_C(0x7fff000000)
 #define REGISTER(number) (UINT64_C(1) << (number))
@@ -96,7 +96,7 @@ static void exits_are_found_among_newer_instructions(void **state)
 	assert_int_equal(exits.authenticated, instruction("signed_return", 4));
 }
 
-static void no_branch_is_passed_over(void **state)
+static void unresolved_branches_are_errors(void **state)
 {
 	struct exits exits;
 	struct error err;
@@ -199,7 +199,7 @@ static void the_link_register_names_the_caller_of_a_leaf(void **state)
 	/* Once a function has saved the register, it holds whatever the last call left in it. */
 	sampled.chain[0] = loaded("middle", 2);
 	assert_stack(&sampled, "outer middle");
-	/* The chain has the caller already. */
+	/* The call chain already contains the caller. */
 	sampled.chain[0] = loaded("leaf", 0);
 	sampled.registers[LR] = sampled.chain[1];
 	assert_stack(&sampled, "outer leaf");
@@ -239,7 +239,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(exits_are_found_among_newer_instructions),
-		cmocka_unit_test(no_branch_is_passed_over),
+		cmocka_unit_test(unresolved_branches_are_errors),
 		cmocka_unit_test(the_link_register_names_the_caller_of_a_leaf),
 		cmocka_unit_test(signatures_of_any_width_are_removed),
 		cmocka_unit_test(a_frame_with_vectors_needs_their_length),

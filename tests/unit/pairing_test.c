@@ -1,4 +1,4 @@
-/* Pairing entries with exits when records are missing. */
+/* Tests the pairing of function entries with exits, including when records are lost. */
 #include <stdlib.h>
 
 #include "base/numbers.h"
@@ -10,14 +10,14 @@ static uint64_t feed(struct calls *calls, struct hit hit)
 {
 	uint64_t duration_ns = 0;
 
-	return calls_follow(calls, &hit, &duration_ns) ? duration_ns : UNKNOWN;
+	return calls_process_hit(calls, &hit, &duration_ns) ? duration_ns : UNKNOWN;
 }
 
-/* Calls of 3 ns, one every 10. Runs of records vanish, with only the mark that the rings leave. */
+/* A 3 ns call starts every 10 ns. Runs of records are dropped, leaving only a ROLE_LOST marker. */
 static void lost_records_give_no_false_duration(void **state)
 {
 	struct calls calls = { 0 };
-	uint64_t blind_until = 0, timed = 0;
+	uint64_t lost_until = 0, timed = 0;
 	unsigned seed = 1;
 
 	(void)state;
@@ -26,17 +26,19 @@ static void lost_records_give_no_false_duration(void **state)
 				   step % 2 ? ROLE_EXIT : ROLE_ENTRY, .stack = 64 };
 		uint64_t duration_ns;
 
-		/* The other CPU's ring has room, so some records in the blind spell do arrive. */
-		if (hit.time_ns <= blind_until && rand_r(&seed) % 2)
+		/*
+		 * Another CPU's buffer is not full, so some records still arrive during the loss.
+		 */
+		if (hit.time_ns <= lost_until && rand_r(&seed) % 2)
 			continue;
 		duration_ns = feed(&calls, hit);
 		assert_true(duration_ns == UNKNOWN || duration_ns == 3);
 		timed += duration_ns == 3;
 		if (rand_r(&seed) % 50)
 			continue;
-		blind_until = max_u64(blind_until, hit.time_ns + (uint64_t)rand_r(&seed) % 100);
-		feed(&calls, (struct hit){ hit.time_ns, .role = ROLE_BLIND,
-					   .blind_until_ns = blind_until });
+		lost_until = max_u64(lost_until, hit.time_ns + (uint64_t)rand_r(&seed) % 100);
+		feed(&calls,
+		     (struct hit){ hit.time_ns, .role = ROLE_LOST, .lost_until_ns = lost_until });
 	}
 	assert_in_range(timed, 70000, 100000);
 	calls_free(&calls);
@@ -73,7 +75,7 @@ static void a_signed_return_address_is_the_same_address(void **state)
 	calls_free(&calls);
 }
 
-static void durations_fall_between_round_figures(void **state)
+static void duration_buckets_have_round_bounds(void **state)
 {
 	(void)state;
 	assert_int_equal(duration_floor(duration_bucket(99)), 0);
@@ -88,7 +90,7 @@ int main(void)
 		cmocka_unit_test(lost_records_give_no_false_duration),
 		cmocka_unit_test(calls_that_never_end_stay_bounded),
 		cmocka_unit_test(a_signed_return_address_is_the_same_address),
-		cmocka_unit_test(durations_fall_between_round_figures),
+		cmocka_unit_test(duration_buckets_have_round_bounds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

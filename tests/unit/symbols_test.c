@@ -1,4 +1,4 @@
-/* Symbols from the text that JITs and kernels write, and disassembly. */
+/* Tests JIT maps, kallsyms, the lookup of functions by name, and disassembly. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -16,7 +16,7 @@ static const char *name_at(const struct symbol_table *table, uint64_t address)
 	return symbol ? symbol->name : "nothing";
 }
 
-static void a_jit_map_may_be_spelt_in_many_ways(void **state)
+static void jit_map_format_variants_are_accepted(void **state)
 {
 	struct symbol_table table = symbol_table_of_jit_map(
 		must_strdup("\xef\xbb\xbf"
@@ -47,7 +47,7 @@ static void lines_that_cannot_be_read_are_counted(void **state)
 	symbol_table_free(&table);
 }
 
-static void later_jit_code_ends_the_code_that_it_overlaps(void **state)
+static void later_jit_code_replaces_what_it_overlaps(void **state)
 {
 	struct symbol_table table = symbol_table_of_jit_map(
 		must_strdup("120 40 old\n200 80 older\n100 40 new\n240 10 newer\n"));
@@ -60,7 +60,7 @@ static void later_jit_code_ends_the_code_that_it_overlaps(void **state)
 	symbol_table_free(&table);
 }
 
-static void a_kernel_function_ends_at_data_or_soon(void **state)
+static void a_kernel_function_ends_at_data_or_a_size_limit(void **state)
 {
 	struct symbol_table table = symbol_table_of_kallsyms(
 		must_strdup("ffffffff81000000 D marker\r\nffffffff81000000 t "
@@ -117,7 +117,7 @@ static void a_function_is_looked_up_by_occurrence(void **state)
 	assert_has(err.remedy, "did you mean 'symbol_lookup'");
 }
 
-/* The words and targets are those of GNU objdump, for code at 0x1000. */
+/* The encodings and targets come from GNU objdump, for code at 0x1000. */
 static void arm64_branches_have_their_targets(void **state)
 {
 	static const struct {
@@ -161,10 +161,10 @@ static void arm64_branches_have_their_targets(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_jit_map_may_be_spelt_in_many_ways),
+		cmocka_unit_test(jit_map_format_variants_are_accepted),
 		cmocka_unit_test(lines_that_cannot_be_read_are_counted),
-		cmocka_unit_test(later_jit_code_ends_the_code_that_it_overlaps),
-		cmocka_unit_test(a_kernel_function_ends_at_data_or_soon),
+		cmocka_unit_test(later_jit_code_replaces_what_it_overlaps),
+		cmocka_unit_test(a_kernel_function_ends_at_data_or_a_size_limit),
 		cmocka_unit_test(kernel_aliases_can_be_found_by_name),
 		cmocka_unit_test(all_anonymous_memory_may_hold_jit_code),
 		cmocka_unit_test(a_function_is_looked_up_by_occurrence),

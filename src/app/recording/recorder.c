@@ -322,11 +322,13 @@ void recorder_submit(struct recorder *recorder, const struct request *request)
 	if (request->kind == REQUEST_WATCH)
 		answer_watcher(recorder, request);
 	else if (request->kind == REQUEST_ADD_TRIGGER)
-		triggers_order(recorder->triggers, ORDER_ADD, request->text, request->ticket);
+		triggers_submit(recorder->triggers, TRIGGER_OP_ADD, request->text, request->ticket);
 	else if (request->kind == REQUEST_REMOVE_TRIGGER)
-		triggers_order(recorder->triggers, ORDER_REMOVE, request->text, request->ticket);
+		triggers_submit(recorder->triggers, TRIGGER_OP_REMOVE, request->text,
+				request->ticket);
 	else if (request->kind == REQUEST_FUNCTIONS)
-		triggers_order(recorder->triggers, ORDER_FUNCTIONS, request->text, request->ticket);
+		triggers_submit(recorder->triggers, TRIGGER_OP_FUNCTIONS, request->text,
+				request->ticket);
 	else
 		controller_submit(recorder->controller, request);
 }

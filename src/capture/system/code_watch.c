@@ -11,7 +11,7 @@
 #include "capture/system/hotplug.h"
 #include "capture/system/kernel.h"
 
-/* Turning ftrace on patches every function, at 64 bytes a record. */
+/* Enabling ftrace patches every function, and each patch produces a 64-byte record. */
 #define POKES_AREA_SIZE (512 * KIB)
 #define SMALL_AREA_SIZE (16 * KIB)
 
@@ -30,7 +30,7 @@ static void open_cpu(struct code_watch *watch, struct watched_cpu *watched)
 	union event_attr attr = watch->attr;
 
 	watched->fd = hotplug_open(&attr, -1, watched->cpu, -1);
-	/* text_poke came with Linux 5.9, and ksymbol with 5.1. */
+	/* text_poke needs Linux 5.9, but ksymbol works from 5.1. */
 	if (watched->fd < 0 && errno == EINVAL && watch->attr.attr.text_poke) {
 		watch->attr.attr.text_poke = 0;
 		attr = watch->attr;

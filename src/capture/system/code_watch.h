@@ -1,7 +1,7 @@
 /*
- * Events that report changes to the kernel's code: TEXT_POKE and KSYMBOL records. The kernel sends
- * one only to the CPU and the task that made the change, so every CPU needs an event, whatever is
- * traced.
+ * Events that report changes to the kernel's code, as TEXT_POKE and KSYMBOL records. The kernel
+ * sends such a record only to events on the CPU or task that made the change, so every CPU needs an
+ * event, whatever is being traced.
  */
 #ifndef CAPTURE_SYSTEM_CODE_WATCH_H
 #define CAPTURE_SYSTEM_CODE_WATCH_H
@@ -22,21 +22,24 @@ struct code_watch {
 };
 
 struct code_watch_options {
-	bool pokes;     /* changes of instructions too, and not only of symbols */
-	bool monotonic; /* the records' clock is CLOCK_MONOTONIC */
+	bool pokes;     /* report patched instructions as well as symbols */
+	bool monotonic; /* timestamp the records with CLOCK_MONOTONIC */
 	bool scarce;    /* locked memory is limited */
 };
 
-/* It cannot fail: what an old kernel or the user's rights do not allow is left out. */
+/* Cannot fail: whatever the kernel is too old for, or the user may not do, is left out. */
 void code_watch_start(struct code_watch *watch, struct code_watch_options options);
 
 /* Opens the events of CPUs that have come online. Drain the watch first. */
 void code_watch_check_cpus(struct code_watch *watch);
 
-/* Adds the new records, stamped with SAMPLE_ID_FIELDS, to OUT. False if some may have been dropped.
+/*
+ * Appends the new records, which carry SAMPLE_ID_FIELDS, to OUT. Returns false if the kernel may
+ * have dropped some.
  */
 bool code_watch_drain(const struct code_watch *watch, struct bytes *out);
 
+/* Returns the locked memory that the watch uses, in bytes. */
 uint64_t code_watch_locked(const struct code_watch *watch);
 
 void code_watch_free(struct code_watch *watch);

@@ -59,14 +59,14 @@ void pages_touch_aux(const struct event_pages *pages, uint64_t offset, uint64_t 
 		(void)((const volatile uint8_t *)pages->aux)[offset];
 }
 
-void pages_free_aux(const struct event_pages *pages, uint64_t place)
+void pages_free_aux(const struct event_pages *pages, uint64_t tail)
 {
-	__atomic_store_n(&pages->control->aux_tail, place, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&pages->control->aux_tail, tail, __ATOMIC_SEQ_CST);
 }
 
-void pages_read_data(const struct event_pages *pages, uint64_t place, void *out, uint64_t size)
+void pages_read_data(const struct event_pages *pages, uint64_t start, void *out, uint64_t size)
 {
-	uint64_t offset = place & (pages->data_size - 1);
+	uint64_t offset = start & (pages->data_size - 1);
 	uint64_t first = min_u64(size, pages->data_size - offset);
 
 	memcpy(out, pages->data + offset, first);

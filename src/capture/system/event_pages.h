@@ -1,4 +1,7 @@
-/* The memory that an event shares with the kernel. All memory ordering is in here. */
+/*
+ * The mappings of a perf event: control page, data area and AUX area. All memory barriers for them
+ * are in this module.
+ */
 #ifndef CAPTURE_SYSTEM_EVENT_PAGES_H
 #define CAPTURE_SYSTEM_EVENT_PAGES_H
 
@@ -17,35 +20,43 @@ struct event_pages {
 	uint64_t aux_size;
 };
 
-/* Sizes are a power of two of pages. Both fail with errno set. */
+/*
+ * SIZE is a power-of-two number of pages. OVERWRITTEN maps the area read-only, which makes the
+ * kernel overwrite old data. Both return false with errno set on failure.
+ */
 bool pages_map_data(struct event_pages *pages, int fd, uint64_t size, bool overwritten);
 bool pages_map_aux(struct event_pages *pages, int fd, uint64_t size, bool overwritten);
 void pages_unmap(struct event_pages *pages);
 
-/* What the kernel counts against the limit on locked memory. */
+/* Returns the bytes that the kernel counts against the limit on locked memory. */
 uint64_t pages_locked(const struct event_pages *pages);
 
 uint64_t pages_data_head(const struct event_pages *pages);
 uint64_t pages_aux_head(const struct event_pages *pages);
 
-/* Orders the reads of trace so far before whatever tells how far the writer has come since. */
+/*
+ * A read barrier. Call it after copying trace and before checking how far the producer has
+ * advanced.
+ */
 void pages_end_reading(void);
 
-/* Has the kernel map SIZE bytes of the AUX area from OFFSET on, which it does at first touch. */
+/* Prefaults SIZE bytes of the AUX area from OFFSET; the kernel maps each page on first access. */
 void pages_touch_aux(const struct event_pages *pages, uint64_t offset, uint64_t size);
 
-/* Lets the writer have all before PLACE. */
-void pages_free_aux(const struct event_pages *pages, uint64_t place);
+/* Sets aux_tail, which lets the producer reuse everything before TAIL. */
+void pages_free_aux(const struct event_pages *pages, uint64_t tail);
 
-/* Copies from the data area, going round its end as needed. */
-void pages_read_data(const struct event_pages *pages, uint64_t place, void *out, uint64_t size);
+/* Copies from the data area at the unwrapped offset START, wrapping at its end as needed. */
+void pages_read_data(const struct event_pages *pages, uint64_t start, void *out, uint64_t size);
 
 /*
- * Adds every new record to OUT, and frees its room. Returns the least room that the kernel can have
- * had meanwhile: it tells of a dropped record only with the next one, which may never come.
+ * Appends all new records to OUT and releases their space. Returns a lower bound on the free space
+ * that the kernel had meanwhile, so that callers can detect possible loss: __perf_output_begin()
+ * writes PERF_RECORD_LOST only with the next record, which may never come.
  */
 uint64_t pages_drain(const struct event_pages *pages, struct bytes *out);
 
+/* Reads the parameters that convert hardware timestamps, under the control page's seqlock. */
 struct time_conversion pages_conversion(const struct event_pages *pages);
 
 #endif

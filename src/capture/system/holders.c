@@ -12,11 +12,11 @@ struct holder_search {
 	bool found;
 };
 
-static void consider(void *context, const struct mapping_record *mapping)
+static void check_mapping(void *context, const struct mapping_record *mapping)
 {
 	struct holder_search *search = context;
 
-	/* An AUX area is mapped past the data area; every other buffer, from the start. */
+	/* An AUX area is mapped after the data area. All other buffers are at offset 0. */
 	search->found |= strcmp(mapping->path, "anon_inode:[perf_event]") == 0 &&
 			 (mapping->offset || !search->aux_only);
 }
@@ -31,7 +31,7 @@ void holders_describe(bool aux_only, char *out, size_t size)
 		struct holder_search search = { .aux_only = aux_only };
 
 		if (pids.ids[i] != getpid())
-			proc_mappings(pids.ids[i], consider, &search);
+			proc_mappings(pids.ids[i], check_mapping, &search);
 		if (search.found && proc_name(pids.ids[i], name))
 			text_append(out, size, "%s%s (pid %d)", out[0] ? ", " : "", name,
 				    pids.ids[i]);

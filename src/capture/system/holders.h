@@ -1,4 +1,4 @@
-/* Who else has perf events open. */
+/* Finds the other processes that have perf buffers mapped. */
 #ifndef CAPTURE_SYSTEM_HOLDERS_H
 #define CAPTURE_SYSTEM_HOLDERS_H
 
@@ -6,8 +6,8 @@
 #include <stddef.h>
 
 /*
- * Writes "perf (pid 12), ..." for the other processes that have a perf buffer mapped, or with
- * AUX_ONLY an AUX area. Empty if this user can see none.
+ * Writes a list such as "perf (pid 12), ..." to OUT. With AUX_ONLY, it lists only processes that
+ * map an AUX area. The list is empty if none is visible to this user.
  */
 void holders_describe(bool aux_only, char *out, size_t size);
 

@@ -9,23 +9,25 @@
 #include "base/text.h"
 #include "capture/system/kernel.h"
 
-#define SETTLE_NS (2 * NS_PER_S)
+#define TIMEOUT_NS (2 * NS_PER_S)
 #define RETRY_NS (5 * NS_PER_MS)
 
 uint64_t hotplug_online_id(int32_t cpu, uint64_t before)
 {
 	struct cpus online;
-	struct stat task_events;
+	struct stat status;
 	char path[80];
 
-	/* sysfs removes this folder when the CPU goes, and makes a new one when it returns. */
+	/*
+	 * sysfs removes this folder when the CPU goes offline, and recreates it with a new inode.
+	 */
 	text_format(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology", cpu);
-	if (stat(path, &task_events) != 0)
+	if (stat(path, &status) != 0)
 		return 0;
-	if (task_events.st_ino != before && cpus_read("/sys/devices/system/cpu/online", &online) &&
+	if (status.st_ino != before && cpus_read("/sys/devices/system/cpu/online", &online) &&
 	    !cpus_has(&online, cpu))
 		return 0;
-	return task_events.st_ino;
+	return status.st_ino;
 }
 
 int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
@@ -33,10 +35,10 @@ int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
 	for (uint64_t waited_ns = 0;; waited_ns += RETRY_NS) {
 		int fd = kernel_open(attr, tid, cpu, group_fd);
 
-		/* A thread's events can be opened for any CPU, online or not. */
+		/* Per-thread events can be opened for any CPU, even an offline one. */
 		if (fd >= 0 || errno != ENODEV || tid != -1)
 			return fd;
-		if (waited_ns >= SETTLE_NS || !hotplug_online_id(cpu, 0)) {
+		if (waited_ns >= TIMEOUT_NS || !hotplug_online_id(cpu, 0)) {
 			errno = ENODEV;
 			return -1;
 		}

@@ -1,6 +1,6 @@
 /*
- * CPUs that come and go. On its way up a CPU first gets its folders in sysfs, then is listed as
- * online, and only then takes events; on its way down it is the reverse.
+ * CPU hotplug. A CPU that comes online first gets its sysfs folders, is then listed as online, and
+ * only then accepts events. Going offline reverses that order.
  */
 #ifndef CAPTURE_SYSTEM_HOTPLUG_H
 #define CAPTURE_SYSTEM_HOTPLUG_H
@@ -10,14 +10,15 @@
 #include "base/record.h"
 
 /*
- * A number that changes each time the CPU comes online; 0 until it is listed as online. BEFORE is
- * the last answer, or 0: while nothing changes, it spares reading the list.
+ * Returns an ID that changes each time the CPU comes online, or 0 if it is not listed as online.
+ * BEFORE is the previous result, or 0; it avoids reading the list when nothing has changed.
  */
 uint64_t hotplug_online_id(int32_t cpu, uint64_t before);
 
 /*
- * As kernel_open, but gives a CPU that is listed as online and takes no events two seconds to
- * arrive or to leave. One that has left fails with ENODEV, and has no presence.
+ * Like kernel_open(), but retries for up to two seconds while the CPU is listed as online and does
+ * not accept events. If the CPU has gone offline, it fails with ENODEV and hotplug_online_id()
+ * returns 0.
  */
 int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd);
 

@@ -31,7 +31,7 @@ static uint64_t find_start(struct kernel_image *image)
 	return image->symbol[0] ? line.address : 0;
 }
 
-/* A line is "NAME SIZE USERS DEPENDENTS STATE ADDRESS". */
+/* A line of /proc/modules is "NAME SIZE USERS DEPENDENTS STATE ADDRESS". */
 static void add_module(struct kernel_image *image, char *line)
 {
 	const char *name = strsep(&line, " ");

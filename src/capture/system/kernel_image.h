@@ -1,4 +1,4 @@
-/* Where the kernel and its modules are in memory. */
+/* The addresses and build IDs of the running kernel and its modules. */
 #ifndef CAPTURE_SYSTEM_KERNEL_IMAGE_H
 #define CAPTURE_SYSTEM_KERNEL_IMAGE_H
 
@@ -13,12 +13,12 @@ struct kernel_image {
 		uint64_t start;
 		uint64_t size;
 		struct build_id build_id;
-	} * parts; /* the kernel itself first; none if it hides its addresses */
+	} * parts; /* the kernel comes first; empty if it hides its addresses */
 	size_t count;
-	char symbol[16]; /* that the kernel starts at */
+	char symbol[16]; /* the symbol at the start: _text or _stext */
 };
 
-/* Release IMAGE->parts with free. */
+/* The caller frees IMAGE->parts. */
 void kernel_image_read(struct kernel_image *image);
 
 #endif

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static PRINTF_LIKE(3, 0) void tell(const struct listener *listener, bool is_warning,
-				   const char *format, va_list args)
+static PRINTF_LIKE(3, 0) void notify(const struct listener *listener, bool is_warning,
+				     const char *format, va_list args)
 {
 	char text[1000];
 
@@ -18,7 +18,7 @@ void notice(const struct listener *listener, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	tell(listener, false, format, args);
+	notify(listener, false, format, args);
 	va_end(args);
 }
 
@@ -27,6 +27,6 @@ void warning(const struct listener *listener, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	tell(listener, true, format, args);
+	notify(listener, true, format, args);
 	va_end(args);
 }

@@ -1,4 +1,4 @@
-/* How capture tells the user something that is no failure. It never prints. */
+/* Passes notices and warnings to a listener, because the capture layer never prints. */
 #ifndef CAPTURE_SYSTEM_NOTICE_H
 #define CAPTURE_SYSTEM_NOTICE_H
 
@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 struct listener {
-	void (*notify)(void *context, bool warning, const char *text); /* NULL: nobody listens */
+	void (*notify)(void *context, bool warning, const char *text); /* may be NULL */
 	void *context;
 };
 

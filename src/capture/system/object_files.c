@@ -13,7 +13,9 @@
 #include "capture/system/proc.h"
 #include "symbols/file_search.h"
 
-/* The device is not compared: overlay file systems give a mapping and a file different ones. */
+/*
+ * The device is not compared, because overlayfs reports different ones for a mapping and its file.
+ */
 static int open_inode(const char *path, uint64_t inode)
 {
 	struct stat status;

@@ -1,4 +1,4 @@
-/* Opens the files behind a process's code, as that process sees them. These may wait for a disk. */
+/* Opens the files that a process maps, as that process sees them. These calls may block on I/O. */
 #ifndef CAPTURE_SYSTEM_OBJECT_FILES_H
 #define CAPTURE_SYSTEM_OBJECT_FILES_H
 
@@ -8,13 +8,16 @@
 
 /* Each returns a descriptor of a regular file, or -1. */
 
-/* The very file that was mapped, even if it is deleted or in a container; never its successor. */
+/*
+ * Opens the file that was mapped, even if it is deleted or in a container. It never opens a newer
+ * file at the same path.
+ */
 int object_file_open(const struct mapping_record *mapping);
 
-/* The process's perf-PID.map, if it belongs to the process's user or to root. */
+/* Opens the process's perf-PID.map, if the process's user or root owns it. */
 int object_file_open_jit_map(int32_t pid);
 
-/* A copy of the vdso of 64-bit processes. */
+/* Opens a copy of the vdso of 64-bit processes. */
 int object_file_open_vdso(void);
 
 #endif

@@ -15,8 +15,8 @@ void perf_clock_start(struct perf_clock *clock, bool monotonic)
 	perf_clock_adjust(clock);
 }
 
-/* No call reads perf's clock, but renaming a thread leaves a record that is stamped with it. */
-static void ask_kernel(struct perf_clock *clock)
+/* No system call reads perf's clock, but renaming a thread produces a timestamped COMM record. */
+static void measure_offset(struct perf_clock *clock)
 {
 	union event_attr attr = { .attr = { .type = PERF_TYPE_SOFTWARE,
 					    .size = PERF_ATTR_SIZE_VER0,
@@ -49,7 +49,7 @@ static void ask_kernel(struct perf_clock *clock)
 void perf_clock_adjust(struct perf_clock *clock)
 {
 	if (!clock->monotonic && !clock->conversion.has_zero)
-		ask_kernel(clock);
+		measure_offset(clock);
 }
 
 uint64_t perf_clock_now(const struct perf_clock *clock)

@@ -1,4 +1,4 @@
-/* What the kernel lets this process do, found by asking it. */
+/* Finds out what the kernel allows this process to do, by trying it. */
 #ifndef CAPTURE_SYSTEM_PRIVILEGES_H
 #define CAPTURE_SYSTEM_PRIVILEGES_H
 
@@ -11,7 +11,7 @@ enum {
 
 struct privileges {
 	int paranoid;
-	/* Each is 0 if allowed, else the errno of the refusal. */
+	/* Each is 0 if such an event can be opened, or else the errno of the attempt. */
 	int own_tasks;
 	int kernel;
 	int whole_cpus;

@@ -22,7 +22,7 @@ void ids_free(struct ids *ids)
 	*ids = (struct ids){ 0 };
 }
 
-static struct ids numbers_among(struct names names)
+static struct ids numeric_names(struct names names)
 {
 	struct ids ids = { 0 };
 
@@ -35,12 +35,12 @@ static struct ids numbers_among(struct names names)
 
 struct ids proc_processes(void)
 {
-	return numbers_among(file_list("/proc"));
+	return numeric_names(file_list("/proc"));
 }
 
 struct ids proc_threads(int32_t pid)
 {
-	return numbers_among(file_list("/proc/%d/task", pid));
+	return numeric_names(file_list("/proc/%d/task", pid));
 }
 
 static FILE *open_file(int32_t tid, const char *name)
@@ -55,14 +55,14 @@ void proc_add_children(int32_t pid, struct ids *children)
 {
 	struct ids tids = proc_threads(pid);
 	char name[48], *word = NULL;
-	size_t room = 0;
+	size_t capacity = 0;
 
 	for (size_t i = 0; i < tids.count; i++) {
 		FILE *file;
 
 		text_format(name, sizeof(name), "task/%d/children", tids.ids[i]);
 		file = open_file(pid, name);
-		while (file && getdelim(&word, &room, ' ', file) > 0)
+		while (file && getdelim(&word, &capacity, ' ', file) > 0)
 			ids_add(children, (int32_t)strtol(word, NULL, 10));
 		if (file)
 			(void)fclose(file);
@@ -76,7 +76,7 @@ bool proc_is_ours(int32_t tid)
 	return file_exists("/proc/%d/root/.", tid);
 }
 
-/* Reads all of a small file: a name may have a newline in it. */
+/* Reads a small file whole rather than by line, because a thread name may contain a newline. */
 static size_t read_file(int32_t tid, const char *name, char *out, size_t size)
 {
 	FILE *file = open_file(tid, name);
@@ -130,7 +130,7 @@ bool proc_alive(int32_t tid)
 	return !strchr("ZX", proc_state(tid));
 }
 
-static uint64_t take_number(char **text, int base)
+static uint64_t parse_number(char **text, int base)
 {
 	uint64_t number = strtoull(*text, text, base);
 
@@ -142,18 +142,18 @@ static bool parse_mapping(char *line, struct mapping_record *mapping)
 {
 	unsigned major;
 
-	mapping->start = take_number(&line, 16);
-	mapping->size = take_number(&line, 16) - mapping->start;
+	mapping->start = parse_number(&line, 16);
+	mapping->size = parse_number(&line, 16) - mapping->start;
 	if (strlen(line) < 5)
 		return false;
 	mapping->prot = (line[0] == 'r' ? PROT_READ : 0U) | (line[1] == 'w' ? PROT_WRITE : 0U) |
 			(line[2] == 'x' ? PROT_EXEC : 0U);
 	mapping->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
 	line += 5;
-	mapping->offset = take_number(&line, 16);
-	major = (unsigned)take_number(&line, 16);
-	mapping->device = makedev(major, (unsigned)take_number(&line, 16));
-	mapping->inode = take_number(&line, 10);
+	mapping->offset = parse_number(&line, 16);
+	major = (unsigned)parse_number(&line, 16);
+	mapping->device = makedev(major, (unsigned)parse_number(&line, 16));
+	mapping->inode = parse_number(&line, 10);
 	line[strcspn(line, "\n")] = '\0';
 	line += strspn(line, " ");
 	mapping->path = *line ? line : "//anon";
@@ -165,11 +165,11 @@ void proc_mappings(int32_t pid, void (*visit)(void *context, const struct mappin
 {
 	FILE *file = open_file(pid, "maps");
 	char *line = NULL;
-	size_t room = 0;
+	size_t capacity = 0;
 
 	if (!file)
 		return;
-	while (getline(&line, &room, file) > 0) {
+	while (getline(&line, &capacity, file) > 0) {
 		struct mapping_record mapping = { .pid = pid, .tid = pid };
 
 		if (parse_mapping(line, &mapping))

@@ -1,4 +1,4 @@
-/* Processes, threads and mappings as /proc shows them. What has just ended is simply absent. */
+/* Reads processes, threads and mappings from /proc. A task that has just exited is left out. */
 #ifndef CAPTURE_SYSTEM_PROC_H
 #define CAPTURE_SYSTEM_PROC_H
 
@@ -23,24 +23,25 @@ void ids_free(struct ids *ids);
 struct ids proc_processes(void);
 struct ids proc_threads(int32_t pid);
 
-/* Adds the processes that PID's threads have started. */
+/* Appends the child processes of all of PID's threads to CHILDREN. */
 void proc_add_children(int32_t pid, struct ids *children);
 
-/* Whether this user may look into the thread, as a debugger would. */
+/* Returns whether this user passes the ptrace access check for the thread. */
 bool proc_is_ours(int32_t tid);
 
+/* Returns false if there is no such thread. */
 bool proc_name(int32_t tid, char name[PROC_NAME_SIZE]);
 
-/* The last number on the line "KEY:" of the thread's status, or -1. */
+/* Returns the last number on the line "KEY:" of /proc/TID/status, or -1. */
 int64_t proc_status(int32_t tid, const char *key);
 
-/* The letter that ps shows, or '\0' if there is no such thread. */
+/* Returns the state letter that ps shows, or '\0' if there is no such thread. */
 char proc_state(int32_t tid);
 
-/* Whether the thread exists, and is no zombie. */
+/* Returns whether the thread exists and is not a zombie. */
 bool proc_alive(int32_t tid);
 
-/* Anonymous mappings are named "//anon", as the kernel's records name them. */
+/* Calls VISIT for each mapping. Anonymous ones are named "//anon", as in MMAP records. */
 void proc_mappings(int32_t pid, void (*visit)(void *context, const struct mapping_record *mapping),
 		   void *context);
 

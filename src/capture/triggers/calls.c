@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-/* At arm64's retaa the link register is still signed, in the bits from 36 up at the most. */
+/* At arm64's retaa the link register is still signed. The signature never uses bits below 36. */
 #define UNSIGNED_BITS ((UINT64_C(1) << 36) - 1)
 
 static uint64_t key_of(const struct hit *hit)
@@ -15,7 +15,7 @@ static uint64_t key_of(const struct hit *hit)
 }
 
 /* Drops the calls that have been open for longer than the average. */
-static void forget_oldest(struct calls *calls)
+static void drop_oldest(struct calls *calls)
 {
 	uint64_t mean_ns = 0;
 	struct map kept = { 0 };
@@ -33,29 +33,29 @@ static void forget_oldest(struct calls *calls)
 	calls->open = kept;
 }
 
-bool calls_follow(struct calls *calls, const struct hit *hit, uint64_t *duration_ns)
+bool calls_process_hit(struct calls *calls, const struct hit *hit, uint64_t *duration_ns)
 {
 	struct hit *entry;
 	bool paired;
 
-	/* With one call's exit and the next one's entry lost, the two would pass for one. */
-	if (hit->role == ROLE_BLIND) {
+	/* If one call's exit and the next call's entry were lost, the two would look like one. */
+	if (hit->role == ROLE_LOST) {
 		calls_free(calls);
-		calls->blind_until_ns = max_u64(calls->blind_until_ns, hit->blind_until_ns);
+		calls->lost_until_ns = max_u64(calls->lost_until_ns, hit->lost_until_ns);
 	}
-	if (hit->role == ROLE_MARK || hit->role == ROLE_BLIND ||
-	    hit->time_ns <= calls->blind_until_ns)
+	if (hit->role == ROLE_MARK || hit->role == ROLE_LOST ||
+	    hit->time_ns <= calls->lost_until_ns)
 		return false;
 	if (hit->role == ROLE_ENTRY) {
 		if (calls->open.count >= MAX_OPEN_CALLS)
-			forget_oldest(calls);
+			drop_oldest(calls);
 		free(map_put(&calls->open, key_of(hit), must_copy(hit, 1, sizeof(*hit))));
 		return false;
 	}
 	entry = map_remove(&calls->open, key_of(hit));
 	if (!entry)
 		return false;
-	/* The exit of a tail call's target is also reached by its other callers. */
+	/* After a tail call, the exit is in another function, which has other callers too. */
 	paired = entry->trigger == hit->trigger && entry->pid == hit->pid &&
 		 (!entry->return_address || !hit->return_address ||
 		  !((entry->return_address ^ hit->return_address) & UNSIGNED_BITS));

@@ -9,7 +9,10 @@
 #include "base/file.h"
 #include "capture/system/proc.h"
 
-/* From Linux 6.15 a pidfd keeps the status. The headers here may be older. */
+/*
+ * Since Linux 6.15, PIDFD_GET_INFO returns the exit status. The system headers may be older, so
+ * struct pidfd_info is declared here.
+ */
 struct process_info {
 	uint64_t wanted;
 	uint8_t unused[52];
@@ -29,7 +32,10 @@ int exit_watch_status(int fd, int32_t pid)
 	struct process_info info = { .wanted = WANT_STATUS };
 	char line[2048];
 
-	/* Until it is reaped, the status is the last field here; others' read as 0 but to root. */
+	/*
+	 * A zombie's status is the last field of its stat file. For another user's process it reads
+	 * as 0, except to root.
+	 */
 	if (file_read_line(line, sizeof(line), "/proc/%d/stat", pid) && proc_state(pid) == 'Z' &&
 	    strrchr(line, ' '))
 		return (int)strtol(strrchr(line, ' '), NULL, 10);

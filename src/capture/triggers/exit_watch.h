@@ -1,4 +1,4 @@
-/* Learns when, and if it can be known how, a process that is not our child ends. */
+/* Detects the exit of a process that is not our child, and gets its status if possible. */
 #ifndef CAPTURE_TRIGGERS_EXIT_WATCH_H
 #define CAPTURE_TRIGGERS_EXIT_WATCH_H
 
@@ -8,11 +8,12 @@ enum {
 	EXIT_STATUS_UNKNOWN = -1
 };
 
-/* A descriptor that can be read once the process has ended, or -1. */
+/* Returns a pidfd, which becomes readable when the process exits, or -1. */
 int exit_watch_open(int32_t pid);
 
-/* Its status as waitpid gives it, or EXIT_STATUS_UNKNOWN if its parent was quicker on an older
- * kernel.
+/*
+ * Returns the status in the format of waitpid(). Before Linux 6.15, it returns EXIT_STATUS_UNKNOWN
+ * if the parent has already reaped the process.
  */
 int exit_watch_status(int fd, int32_t pid);
 

@@ -22,16 +22,16 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 #include "base/numbers.h"
 
 enum {
-	MAX_STRETCHES = 256,
-	NAMELESS_REACH = 16384,
-	LARGEST_FUNCTION = 16 << 20,
-	TABLE_LOOK_BACK = 8, /* instructions from a jump table's load to its jump */
+	MAX_RANGES = 256,
+	MAX_UNNAMED_SIZE = 16384,
+	MAX_FUNCTION_SIZE = 16 << 20,
+	TABLE_LOOK_BACK = 8, /* max. instructions between a jump table's load and its jump */
 };
 
-/* What an instruction does to the flow. */
+/* The effect of an instruction on control flow. */
 struct effect {
 	enum {
-		GOES_ON,
+		FALLS_THROUGH,
 		RETURNS,
 		RETURNS_AUTHENTICATED,
 		HALTS,
@@ -44,22 +44,22 @@ struct effect {
 	uint64_t target;
 };
 
-/* Code that is, or is to be, disassembled. */
-struct stretch {
+/* A range of code that has been disassembled or is queued for it. */
+struct range {
 	uint64_t start;
 	uint64_t end;
-	bool nameless; /* it ends at the first instruction that does not go on */
+	bool unnamed; /* it has no symbol, and ends at the first jump, return or trap */
 };
 
 struct exit_search {
 	const struct program *program;
 	uint64_t entry;
 	csh disassembler;
-	struct stretch *stretches;
-	size_t stretch_count;
+	struct range *ranges;
+	size_t range_count;
 	struct exits *exits;
 	struct error *err;
-	/* What the instructions just before have set up. */
+	/* State from the preceding instructions, for recognising jump tables and PLT stubs. */
 	unsigned table_age;
 	uint64_t page;
 	uint64_t slot;
@@ -81,7 +81,7 @@ static struct effect x86_effect(struct exit_search *search, const cs_insn *instr
 	     operands[1].mem.scale == 4))
 		search->table_age = 0;
 	if (!cs_insn_group(search->disassembler, instruction, CS_GRP_JUMP))
-		return (struct effect){ GOES_ON, 0 };
+		return (struct effect){ FALLS_THROUGH, 0 };
 	if (operands[0].type == X86_OP_IMM)
 		return (struct effect){ instruction->id == X86_INS_JMP ? JUMPS : BRANCHES,
 					(uint64_t)operands[0].imm };
@@ -93,7 +93,9 @@ static struct effect x86_effect(struct exit_search *search, const cs_insn *instr
 		uint64_t first = 0;
 		const struct symbol *target;
 
-		/* A table of functions looks the same as a switch's, but leads to their starts. */
+		/*
+		 * Unlike a switch's table, a table of function pointers leads to function starts.
+		 */
 		program_read(search->program, (uint64_t)memory->disp, &first, sizeof(first));
 		target = program_function_at(search->program, first);
 		return (struct effect){ target && target->address != first ? JUMPS_BY_TABLE
@@ -115,15 +117,15 @@ static struct effect arm64_indirect_jump(const struct exit_search *search, bool 
 				search->slot };
 }
 
-/* The target of the branch at ADDRESS, whose offset in words has WIDTH bits from bit 5 on. */
-static uint64_t arm64_target(uint64_t address, uint32_t word, unsigned width)
+/* The target of the conditional branch at ADDRESS. Bits 5 to 23 are a signed offset in words. */
+static uint64_t arm64_target(uint64_t address, uint32_t word)
 {
-	return address + (uint64_t)((int64_t)((uint64_t)word << (59 - width)) >> (64 - width)) * 4;
+	return address + (uint64_t)((int64_t)((uint64_t)word << 40) >> 45) * 4;
 }
 
 /*
- * The branches and traps that are newer than Capstone 4, by their encodings. Later versions know
- * some of them, under IDs that 4 lacks. False for any other instruction.
+ * Decodes the branches and traps that Capstone 4 does not know. Later versions know some of them,
+ * but under IDs that version 4 lacks. Returns false for any other instruction.
  */
 static bool arm64_newer_effect(const struct exit_search *search, uint64_t address, uint32_t word,
 			       struct effect *effect)
@@ -134,9 +136,9 @@ static bool arm64_newer_effect(const struct exit_search *search, uint64_t addres
 	else if ((word & 0xfefff800) == 0xd61f0800) /* braa, brab, braaz, brabz */
 		*effect = arm64_indirect_jump(search, (word >> 5 & 31) == 17);
 	else if ((word & 0xfefff800) == 0xd63f0800) /* blraa and the like */
-		*effect = (struct effect){ GOES_ON, 0 };
+		*effect = (struct effect){ FALLS_THROUGH, 0 };
 	else if ((word & 0xff000010) == 0x54000010) /* bc.cond */
-		*effect = (struct effect){ BRANCHES, arm64_target(address, word, 19) };
+		*effect = (struct effect){ BRANCHES, arm64_target(address, word) };
 	else if (word <= 0xffff) /* udf */
 		*effect = (struct effect){ HALTS, 0 };
 	else
@@ -164,7 +166,7 @@ static struct effect arm64_effect(struct exit_search *search, const cs_insn *ins
 	case ARM64_INS_TBZ:
 	case ARM64_INS_TBNZ:
 		return (struct effect){ BRANCHES, (uint64_t)last->imm };
-	case ARM64_INS_ADR: /* a switch's offsets are added to a label */
+	case ARM64_INS_ADR: /* a jump table's offsets are relative to a label */
 		search->table_age = 0;
 		break;
 	case ARM64_INS_ADRP:
@@ -179,7 +181,7 @@ static struct effect arm64_effect(struct exit_search *search, const cs_insn *ins
 	default:
 		break;
 	}
-	return (struct effect){ GOES_ON, 0 };
+	return (struct effect){ FALLS_THROUGH, 0 };
 }
 
 /* Finds the effect of the instruction at ADDRESS. Returns its length, or 0 if it is not known. */
@@ -200,28 +202,29 @@ static size_t read_instruction(struct exit_search *search, const uint8_t *code, 
 		*effect = (is_arm64 ? arm64_effect : x86_effect)(search, instruction);
 		return instruction->size;
 	}
-	/* Capstone 4 lacks LSE atomics, SVE and more, but all arm64 instructions have one length.
+	/*
+	 * Capstone 4 lacks LSE atomics, SVE and more. They can be skipped, because all arm64
+	 * instructions have the same length.
 	 */
-	*effect = (struct effect){ GOES_ON, 0 };
+	*effect = (struct effect){ FALLS_THROUGH, 0 };
 	return is_arm64 && !arm64_may_branch(word) ? sizeof(word) : 0;
 }
 
-/* Has the code at TARGET disassembled too, unless it is already. */
-static bool visit(struct exit_search *search, uint64_t target)
+/* Queues the code at TARGET for disassembly, unless a range already covers it. */
+static bool add_range(struct exit_search *search, uint64_t target)
 {
 	const struct symbol *function = program_function_at(search->program, target);
 
-	for (size_t i = 0; i < search->stretch_count; i++)
-		if (target == search->stretches[i].start ||
-		    (target > search->stretches[i].start && target < search->stretches[i].end))
+	for (size_t i = 0; i < search->range_count; i++)
+		if (target == search->ranges[i].start ||
+		    (target > search->ranges[i].start && target < search->ranges[i].end))
 			return true;
-	if (search->stretch_count == MAX_STRETCHES ||
-	    (function && function->size > LARGEST_FUNCTION))
-		return fail(search->err, "it leads on to too much other code");
-	*ARRAY_ADD(search->stretches, search->stretch_count) =
-		function ? (struct stretch){ function->address, function->address + function->size,
-					     false }
-			 : (struct stretch){ target, target, true };
+	if (search->range_count == MAX_RANGES || (function && function->size > MAX_FUNCTION_SIZE))
+		return fail(search->err, "it jumps to too much other code");
+	*ARRAY_ADD(search->ranges, search->range_count) =
+		function ? (struct range){ function->address, function->address + function->size,
+					   false }
+			 : (struct range){ target, target, true };
 	return true;
 }
 
@@ -233,19 +236,19 @@ static bool add_exit(struct exit_search *search, uint64_t address)
 		if (exits->addresses[i] == address)
 			return true;
 	if (exits->count == MAX_EXITS)
-		return fail(search->err, "it has more than %d", MAX_EXITS);
+		return fail(search->err, "it has more than %d exits", MAX_EXITS);
 	exits->addresses[exits->count++] = address;
 	return true;
 }
 
-/* A probe there would fire in no fixed order with the exit's, or at each turn of the loop. */
-static bool refuse_entry(struct exit_search *search, const char *why)
+/* An entry probe there would fire in no fixed order with the exit probe, or on every iteration. */
+static bool reject_entry(struct exit_search *search, const char *why)
 {
-	search->exits->entry_unclear = true;
+	search->exits->entry_ambiguous = true;
 	return fail(search->err, "%s", why);
 }
 
-static bool follow(struct exit_search *search, struct effect effect, uint64_t address)
+static bool apply_effect(struct exit_search *search, struct effect effect, uint64_t address)
 {
 	if (effect.kind == RETURNS_AUTHENTICATED) {
 		search->exits->authenticated = address;
@@ -259,46 +262,46 @@ static bool follow(struct exit_search *search, struct effect effect, uint64_t ad
 	if (effect.kind == JUMPS_ANYWHERE)
 		return fail(search->err, "it jumps through a pointer at 0x%" PRIx64, address);
 	if (effect.kind == RETURNS && address == search->entry)
-		return refuse_entry(search, "it returns at once");
+		return reject_entry(search, "it returns at once");
 	if (effect.kind == RETURNS)
 		return add_exit(search, address);
 	if (effect.target == search->entry && effect.kind != JUMPS_BY_TABLE)
-		return refuse_entry(search, "it loops back to its first instruction");
-	return !effect.target || effect.kind == JUMPS_BY_TABLE || visit(search, effect.target);
+		return reject_entry(search, "it loops back to its first instruction");
+	return !effect.target || effect.kind == JUMPS_BY_TABLE || add_range(search, effect.target);
 }
 
-static bool sweep(struct exit_search *search, size_t index, cs_insn *instruction)
+static bool scan_range(struct exit_search *search, size_t index, cs_insn *instruction)
 {
-	struct stretch stretch = search->stretches[index];
-	size_t wanted = stretch.nameless ? NAMELESS_REACH : stretch.end - stretch.start;
+	struct range range = search->ranges[index];
+	size_t wanted = range.unnamed ? MAX_UNNAMED_SIZE : range.end - range.start;
 	uint8_t *code = must_alloc(wanted, 1);
-	size_t size = program_read(search->program, stretch.start, code, wanted);
-	bool good = true, goes_on = true;
-	uint64_t address = stretch.start;
+	size_t size = program_read(search->program, range.start, code, wanted);
+	bool ok = true, falls_through = true;
+	uint64_t address = range.start;
 
 	search->table_age = TABLE_LOOK_BACK + 1;
-	while (good && (stretch.nameless ? goes_on : address < stretch.end)) {
-		size_t done = address - stretch.start, length;
+	while (ok && (range.unnamed ? falls_through : address < range.end)) {
+		size_t done = address - range.start, length;
 		struct effect effect;
 
 		search->table_age++;
 		length = read_instruction(search, code + done, size - done, address, instruction,
 					  &effect);
 		if (!length) {
-			good = fail(search->err, "the instruction at 0x%" PRIx64 " is not known",
-				    address);
+			ok = fail(search->err, "the instruction at 0x%" PRIx64 " is not known",
+				  address);
 			break;
 		}
-		search->stretches[index].end = max_u64(stretch.end, address + length);
-		good = follow(search, effect, address);
+		search->ranges[index].end = max_u64(range.end, address + length);
+		ok = apply_effect(search, effect, address);
 		address += length;
-		goes_on = effect.kind == GOES_ON || effect.kind == BRANCHES;
-		/* Only a function's size says where the cases of its switch end. */
-		if (good && stretch.nameless && effect.kind == JUMPS_BY_TABLE)
-			good = fail(search->err, "it leads to a switch in code that has no symbol");
+		falls_through = effect.kind == FALLS_THROUGH || effect.kind == BRANCHES;
+		/* Without a function size, the end of the switch's cases is unknown. */
+		if (ok && range.unnamed && effect.kind == JUMPS_BY_TABLE)
+			ok = fail(search->err, "it leads to a switch in code that has no symbol");
 	}
 	free(code);
-	return good;
+	return ok;
 }
 
 bool exits_find(const struct program *program, const struct symbol *function, struct exits *exits,
@@ -307,7 +310,7 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 	struct exit_search search = {
 		.program = program, .entry = function->address, .exits = exits, .err = err
 	};
-	bool is_x86 = program->machine == EM_X86_64, good;
+	bool is_x86 = program->machine == EM_X86_64, ok;
 	cs_insn *instruction;
 
 	*exits = (struct exits){ 0 };
@@ -317,12 +320,12 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 		return fail(err, "only x86-64 and arm64 code can be disassembled");
 	cs_option(search.disassembler, CS_OPT_DETAIL, CS_OPT_ON);
 	instruction = cs_malloc(search.disassembler);
-	good = visit(&search, function->address);
-	for (size_t i = 0; good && i < search.stretch_count; i++)
-		good = sweep(&search, i, instruction);
+	ok = add_range(&search, function->address);
+	for (size_t i = 0; ok && i < search.range_count; i++)
+		ok = scan_range(&search, i, instruction);
 	cs_free(instruction, 1);
 	cs_close(&search.disassembler);
-	free(search.stretches);
-	return good && (exits->count || fail(err, "it never returns"));
+	free(search.ranges);
+	return ok && (exits->count || fail(err, "it never returns"));
 }
 #endif

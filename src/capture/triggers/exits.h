@@ -16,13 +16,14 @@ struct exits {
 	uint64_t addresses[MAX_EXITS];
 	size_t count;
 	uint64_t authenticated; /* an exit that is arm64's retaa or retab, or 0 */
-	bool entry_unclear; /* its first instruction does not only begin calls, so nothing can time
-			       it */
+	/* The first instruction is also a return or a loop target, so calls cannot be timed. */
+	bool entry_ambiguous;
 };
 
 /*
- * Follows direct tail calls. Fails, saying why, rather than miss an exit or name a place that may
- * not start an instruction: a probe there would break the program.
+ * Finds the exits of FUNCTION, following direct tail calls. It fails with the reason rather than
+ * miss an exit or return an address that may be inside an instruction, where a probe would corrupt
+ * the program.
  */
 bool exits_find(const struct program *program, const struct symbol *function, struct exits *exits,
 		struct error *err);

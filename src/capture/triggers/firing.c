@@ -45,7 +45,7 @@ static bool is_allowed(const struct gate *gate, uint64_t time_ns)
 	       (!policy->max || gate->count < policy->max);
 }
 
-bool gate_offer(struct gate *gate, const struct firing *firing)
+bool gate_submit(struct gate *gate, const struct firing *firing)
 {
 	if (firing_is_last(firing))
 		return gate->fire(gate->context, firing);

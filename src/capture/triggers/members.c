@@ -6,14 +6,14 @@
 #include "base/memory.h"
 
 enum {
-	GENERATIONS = 4 /* that can have been forked before capture hears of the first */
+	MAX_GENERATIONS = 4 /* forks in a chain that can happen before capture sees the first */
 };
 
 void members_init(struct members *members, const struct target *target)
 {
-	*members = (struct members){ .target = target, .everybody = target_is_cpu_wide(target) };
+	*members = (struct members){ .target = target, .system_wide = target_is_cpu_wide(target) };
 	pthread_mutex_init(&members->lock, NULL);
-	if (!members->everybody && !target->pid_count && !target->tid_count)
+	if (!members->system_wide && !target->pid_count && !target->tid_count)
 		members_add(members, target->child);
 }
 
@@ -26,17 +26,17 @@ void members_free(struct members *members)
 void members_add(struct members *members, int32_t pid)
 {
 	pthread_mutex_lock(&members->lock);
-	if (!members->everybody)
+	if (!members->system_wide)
 		free(map_put(&members->pids, (uint32_t)pid, must_copy(&pid, 1, sizeof(pid))));
 	pthread_mutex_unlock(&members->lock);
 }
 
 struct ids members_list(struct members *members, bool all)
 {
-	struct ids pids = members->everybody && all ? proc_processes() : (struct ids){ 0 };
+	struct ids pids = members->system_wide && all ? proc_processes() : (struct ids){ 0 };
 	const int32_t *pid;
 
-	if (members->everybody && members->target->child)
+	if (members->system_wide && members->target->child)
 		ids_add(&pids, members->target->child);
 	pthread_mutex_lock(&members->lock);
 	for (size_t at = 0; (pid = map_next(&members->pids, &at));)
@@ -45,7 +45,7 @@ struct ids members_list(struct members *members, bool all)
 	return pids;
 }
 
-void members_tidy(struct members *members)
+void members_prune(struct members *members)
 {
 	struct ids pids = members_list(members, false);
 
@@ -72,11 +72,11 @@ static bool has(struct members *members, const struct map *map, int64_t pid)
 	return found;
 }
 
-static bool descends(struct members *members, int32_t pid)
+static bool is_descendant(struct members *members, int32_t pid)
 {
 	int64_t parent = pid;
 
-	for (int i = 0; i < GENERATIONS && parent > 1; i++) {
+	for (int i = 0; i < MAX_GENERATIONS && parent > 1; i++) {
 		parent = proc_status((int32_t)parent, "PPid");
 		if (has(members, &members->pids, parent))
 			return true;
@@ -88,8 +88,8 @@ bool members_include(struct members *members, int32_t pid, int32_t tid)
 {
 	const struct target *target = members->target;
 
-	/* Or saving a snapshot could ask for the next. */
-	if (members->everybody)
+	/* Exclude auxtop itself, or saving a snapshot could trigger the next one. */
+	if (members->system_wide)
 		return pid != getpid();
 	for (size_t i = 0; i < target->tid_count; i++)
 		if (target->tids[i] == tid)
@@ -100,7 +100,7 @@ bool members_include(struct members *members, int32_t pid, int32_t tid)
 		return true;
 	if (target->no_inherit || target->per_thread || has(members, &members->non_members, pid))
 		return false;
-	if (descends(members, pid)) {
+	if (is_descendant(members, pid)) {
 		members_add(members, pid);
 		return true;
 	}

@@ -1,4 +1,6 @@
-/* Which processes are the target's. Probes fire in all that map a file, so hits are sorted by this.
+/*
+ * Tracks which processes belong to the target. A uprobe fires in every process that maps its file,
+ * so hits are filtered by this set.
  */
 #ifndef CAPTURE_TRIGGERS_MEMBERS_H
 #define CAPTURE_TRIGGERS_MEMBERS_H
@@ -11,10 +13,10 @@
 #include "capture/plan/record_options.h"
 #include "capture/system/proc.h"
 
-/* Any thread may use it. */
+/* Thread-safe. */
 struct members {
 	const struct target *target;
-	bool everybody;
+	bool system_wide;
 	pthread_mutex_t lock;
 	struct map pids;
 	struct map non_members;
@@ -25,12 +27,16 @@ void members_free(struct members *members);
 
 void members_add(struct members *members, int32_t pid);
 
-/* Lets go of the processes that have ended. Their last hits must have been judged. */
-void members_tidy(struct members *members);
+/* Removes the processes that have exited. Process their last hits before calling it. */
+void members_prune(struct members *members);
 
+/* Returns whether the thread belongs to the target. A newly seen descendant is added. */
 bool members_include(struct members *members, int32_t pid, int32_t tid);
 
-/* The processes to look for a function in. For whole CPUs that is CMD, or with ALL every one. */
+/*
+ * Returns the processes to search for a function. When whole CPUs are traced, that is the recorded
+ * command, or every process if ALL is set.
+ */
 struct ids members_list(struct members *members, bool all);
 
 #endif

@@ -17,11 +17,11 @@
 #include "capture/system/kernel.h"
 
 #define AREA_SIZE (512 * KIB)
-#define SCARCE_AREA_SIZE (64 * KIB)
-#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* above it, a pointer may be signed */
+#define UNPRIVILEGED_AREA_SIZE (64 * KIB)
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* higher bits may hold a signature */
 
 enum {
-	LARGEST_HIT = 256
+	MAX_HIT_SIZE = 256
 };
 
 struct probe {
@@ -31,8 +31,8 @@ struct probe {
 	enum probe_role role;
 };
 
-/* Every probe's records have this one layout. */
-static void share_attributes(struct perf_event_attr *attr)
+/* All probes share the data areas, so their records must have the same layout. */
+static void set_common_attributes(struct perf_event_attr *attr)
 {
 	struct call_convention convention = cpu_call_convention();
 
@@ -55,7 +55,7 @@ static bool map_area(struct probe_area *area, uint64_t size)
 					    .disabled = 1,
 					    .exclude_kernel = 1 } };
 
-	share_attributes(&attr.attr);
+	set_common_attributes(&attr.attr);
 	area->fd = kernel_open(&attr, 0, area->cpu, -1);
 	return area->fd >= 0 && pages_map_data(&area->pages, area->fd, size, false);
 }
@@ -85,7 +85,7 @@ static bool map_areas(struct probes *probes, const struct cpus *cpus, uint64_t s
 
 bool probes_start(struct probes *probes, struct error *err)
 {
-	uint64_t size = max_u64(geteuid() ? SCARCE_AREA_SIZE : AREA_SIZE, kernel_page_size());
+	uint64_t size = max_u64(geteuid() ? UNPRIVILEGED_AREA_SIZE : AREA_SIZE, kernel_page_size());
 	struct cpus cpus = { 0 };
 
 	if (probes->areas)
@@ -151,9 +151,12 @@ bool probes_add(struct probes *probes, union event_attr attr, const char *filter
 {
 	struct probe probe = { .trigger = trigger, .role = role };
 
-	share_attributes(&attr.attr);
+	set_common_attributes(&attr.attr);
 	attr.attr.disabled = 1;
-	/* An entry is of no interest before its exit, and a wake-up costs the program time. */
+	/*
+	 * Entries do not wake the reader: they matter only at the exit, and wakeups slow the
+	 * target.
+	 */
 	attr.attr.wakeup_events = role != ROLE_ENTRY;
 	for (size_t i = 0; i < (tids ? tids->count : 1); i++)
 		for (size_t k = 0; k < probes->area_count; k++)
@@ -205,7 +208,7 @@ static uint64_t read_hits(struct probes *probes)
 	struct record record;
 	struct sample sample;
 
-	share_attributes(&attr);
+	set_common_attributes(&attr);
 	for (size_t at = 0;
 	     at < drained->size && record_at(drained->data + at, drained->size - at, &record);
 	     at += record.size) {
@@ -221,31 +224,29 @@ static uint64_t read_hits(struct probes *probes)
 		if (!probe)
 			continue;
 		hit = ARRAY_ADD(probes->hits, probes->hit_count);
-		*hit = (struct hit){ last_ns,
-				     probe->trigger,
-				     probe->role,
-				     sample.sample_id.pid,
-				     sample.sample_id.tid,
-				     .stack = 0 };
+		*hit = (struct hit){ last_ns, probe->trigger, probe->role,
+				     .pid = sample.sample_id.pid, .tid = sample.sample_id.tid };
 		read_frame(&sample, hit);
 	}
 	return last_ns;
 }
 
-/* The kernel tells of a loss only with that area's next record, which may be too late. */
+/*
+ * The kernel reports a loss only with the area's next record (__perf_output_begin()), which may be
+ * too late. So a nearly full area is treated as a loss.
+ */
 static void drain_area(struct probes *probes, const struct event_pages *pages)
 {
 	uint64_t last_ns;
 	bool was_full;
 
 	probes->drained.size = 0;
-	was_full = pages_drain(pages, &probes->drained) < LARGEST_HIT;
+	was_full = pages_drain(pages, &probes->drained) < MAX_HIT_SIZE;
 	last_ns = read_hits(probes);
 	if (was_full)
-		*ARRAY_ADD(probes->hits, probes->hit_count) =
-			(struct hit){ .time_ns = last_ns,
-				      .role = ROLE_BLIND,
-				      .blind_until_ns = clock_monotonic_ns() };
+		*ARRAY_ADD(probes->hits, probes->hit_count) = (struct hit){
+			.time_ns = last_ns, .role = ROLE_LOST, .lost_until_ns = clock_monotonic_ns()
+		};
 }
 
 static int by_time(const void *a, const void *b)
@@ -256,24 +257,27 @@ static int by_time(const void *a, const void *b)
 						 : compare_u64(first->role, second->role);
 }
 
-/* A thread's earlier hit may still be in an area that was drained before: hold the newest back. */
+/*
+ * Hits newer than the start of this call are held back, because an earlier hit of the same thread
+ * may have reached an area just after that was drained.
+ */
 const struct hit *probes_drain(struct probes *probes, size_t *count, bool *more)
 {
 	uint64_t start_ns = clock_monotonic_ns();
 
-	probes->hit_count -= probes->given;
+	probes->hit_count -= probes->returned;
 	if (probes->hit_count)
-		memmove(probes->hits, probes->hits + probes->given,
+		memmove(probes->hits, probes->hits + probes->returned,
 			probes->hit_count * sizeof(*probes->hits));
 	for (size_t i = 0; i < probes->area_count; i++)
 		if (probes->areas[i].fd >= 0)
 			drain_area(probes, &probes->areas[i].pages);
 	if (probes->hit_count)
 		qsort(probes->hits, probes->hit_count, sizeof(*probes->hits), by_time);
-	for (probes->given = 0;
-	     probes->given < probes->hit_count && probes->hits[probes->given].time_ns < start_ns;)
-		probes->given++;
-	*count = probes->given;
-	*more = probes->given < probes->hit_count;
+	for (probes->returned = 0; probes->returned < probes->hit_count &&
+				   probes->hits[probes->returned].time_ns < start_ns;)
+		probes->returned++;
+	*count = probes->returned;
+	*more = probes->returned < probes->hit_count;
 	return probes->hits;
 }

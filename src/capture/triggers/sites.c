@@ -19,11 +19,11 @@
 #include "symbols/demangle.h"
 
 enum {
-	MAX_FUNCTIONS = 32, /* of one name: overloads, clones, and copies in several files */
+	MAX_FUNCTIONS = 32, /* with one name: overloads, clones and copies in several files */
 	MAX_SEEN = 65536,
 };
 
-/* A file, and where a process has it. */
+/* A file, and its mapping in one process. */
 struct mapped_program {
 	const struct program *program;
 	const struct mapping_record *mapping;
@@ -42,7 +42,10 @@ static union event_attr uprobe_at(const char *path, uint64_t offset, bool on_ret
 
 bool sites_can_use_uprobes(void)
 {
-	/* The kernel checks the right first, so a missing path tells, and installs nothing. */
+	/*
+	 * perf_uprobe_event_init() checks the privilege before the path. With no path, EINVAL
+	 * therefore means that uprobes are allowed, and nothing is installed.
+	 */
 	union event_attr attr = uprobe_at(NULL, 0, false);
 	int fd;
 
@@ -54,10 +57,12 @@ bool sites_can_use_uprobes(void)
 	return true;
 }
 
-/* Reading symbols calls libc so often that a probe there would crowd the target's hits out. */
+/* auxtop calls libc so often while reading symbols that its hits would crowd out the target's. */
 #define NOT_OUR_THREADS "!(comm ~ \"auxtop*\")"
 
-/* For all processes: one for a thread would miss later threads, and an inherited one breaks fork.
+/*
+ * The uprobe is system-wide, because a per-thread one would miss threads created later, and an
+ * inherited one makes fork fail.
  */
 static bool add_uprobe(const struct sites *sites, const struct mapped_program *mapped,
 		       uint64_t offset, enum probe_role role)
@@ -102,19 +107,17 @@ static bool add_probe(const struct sites *sites, const struct mapped_program *ma
 	if ((uprobes ? add_uprobe : add_breakpoint)(sites, mapped, offset, role))
 		return true;
 	if (!uprobes && errno == ENOSPC)
-		error_set(
-			err,
-			"without root, each entry and exit takes one of the CPU's few breakpoints, "
-			"and they are used up");
+		error_set(err, "no hardware breakpoints are left; without root, "
+			       "each function entry and exit needs one");
 	else
-		error_set_errno(err, errno, "the kernel refuses a %s on %s",
+		error_set_errno(err, errno, "cannot place a %s on %s",
 				uprobes ? "uprobe" : "breakpoint", sites->spec->name);
 	return fail_remedy(
 		err, uprobes ? "try its caller: some instructions and file systems cannot be probed"
 			     : "run with sudo, which allows uprobes");
 }
 
-/* The exits go in first, so that no call is seen to begin and never to end. */
+/* The exit probes are placed first, so that no entry is recorded without its exit. */
 static bool time_function(struct sites *sites, const struct mapped_program *mapped,
 			  const struct symbol *function, struct error *err)
 {
@@ -122,12 +125,15 @@ static bool time_function(struct sites *sites, const struct mapped_program *mapp
 	struct exits exits;
 	bool found = exits_find(mapped->program, function, &exits, err);
 
-	/* The kernel can neither step nor simulate these (arm_probe_decode_insn()). */
+	/*
+	 * The kernel can neither single-step nor simulate retaa and retab
+	 * (arm_probe_decode_insn()).
+	 */
 	if (found && !(exits.authenticated && context->uprobes)) {
 		for (size_t i = 0; i < exits.count; i++)
 			if (!add_probe(sites, mapped, exits.addresses[i], ROLE_EXIT, err))
 				return false;
-	} else if (exits.entry_unclear) {
+	} else if (exits.entry_ambiguous) {
 		error_prefix(err, "%s cannot be timed", sites->spec->name);
 		return fail_remedy(err, "time its caller");
 	} else if (context->return_probes && context->uprobes) {
@@ -151,7 +157,9 @@ static bool time_function(struct sites *sites, const struct mapped_program *mapp
 	return add_probe(sites, mapped, function->address, ROLE_ENTRY, err);
 }
 
-/* The compiler's specialised copies of a function are that function; its split-off parts are not.
+/*
+ * Returns the length of SYMBOL without a clone suffix. A specialised clone counts as the function
+ * itself, but a split-off part (.cold, .part) does not.
  */
 static size_t length_without_clone(const char *symbol)
 {
@@ -222,18 +230,18 @@ static bool search_program(struct sites *sites, const struct mapped_program *map
 	return true;
 }
 
-/* "libfoo", "libfoo.so" and "libfoo.so.1" all name libfoo.so.1.2, as its path does. */
+/* "libfoo", "libfoo.so", "libfoo.so.1" and the full path all match libfoo.so.1.2. */
 static bool is_object(const struct sites *sites, const struct mapping_record *mapping)
 {
 	const char *wanted = sites->spec->place, *name = basename(mapping->path);
-	struct stat task_events;
+	struct stat status;
 
 	if (!strchr(wanted, '/'))
 		return !*wanted ||
 		       (text_starts(name, wanted) && strchr(".- ", name[strlen(wanted)]));
 	return !strcmp(wanted, mapping->path) ||
-	       (stat(wanted, &task_events) == 0 && task_events.st_ino == mapping->inode &&
-		(task_events.st_dev == mapping->device || !strcmp(name, basename(wanted))));
+	       (stat(wanted, &status) == 0 && status.st_ino == mapping->inode &&
+		(status.st_dev == mapping->device || !strcmp(name, basename(wanted))));
 }
 
 static bool is_code_file(const struct mapping_record *mapping)
@@ -241,48 +249,50 @@ static bool is_code_file(const struct mapping_record *mapping)
 	return (mapping->prot & PROT_EXEC) && mapping->inode && mapping->path[0] == '/';
 }
 
-/* A uprobe is on a file, and a breakpoint on an address in one process. */
-static bool see_first(struct sites *sites, const struct mapping_record *mapping, int fd)
+/*
+ * Returns true the first time that a file is seen. Breakpoints apply to an address in one process,
+ * so for them each mapping counts separately.
+ */
+static bool mark_seen(struct sites *sites, const struct mapping_record *mapping, int fd)
 {
 	uint64_t key = sites->context->uprobes ? 0 : mapping->start ^ (uint64_t)mapping->pid << 44;
-	struct stat task_events;
+	struct stat status;
 
-	if (fstat(fd, &task_events) != 0)
+	if (fstat(fd, &status) != 0)
 		return false;
 	if (sites->seen.count >= MAX_SEEN && !sites->count)
 		map_free(&sites->seen, NULL);
-	key ^= (task_events.st_ino ^ task_events.st_dev << 40 ^
-		(uint64_t)task_events.st_mtim.tv_nsec << 20) *
+	key ^= (status.st_ino ^ status.st_dev << 40 ^ (uint64_t)status.st_mtim.tv_nsec << 20) *
 	       UINT64_C(0x9e3779b97f4a7c15);
 	return sites->seen.count < MAX_SEEN && !map_put(&sites->seen, key, sites);
 }
 
-/* Takes over FD. */
+/* Takes ownership of FD, which may be -1. */
 static bool search_file(struct sites *sites, const struct mapping_record *mapping, int fd,
 			struct error *err)
 {
 	struct program program;
 	struct error not_elf;
-	bool good = true;
+	bool ok = true;
 
-	if (fd < 0 || !see_first(sites, mapping, fd)) {
+	if (fd < 0 || !mark_seen(sites, mapping, fd)) {
 		file_close(&fd);
 		return true;
 	}
 	if (program_open(&program, fd, mapping->path, &not_elf)) {
+		sites->near.word = sites->spec->name;
 		sites->saw_object = true;
-		sites->may_come |=
+		sites->may_load_more |=
 			program.loads_more && !text_starts(basename(mapping->path), "libc.");
-		good = search_program(sites, &(struct mapped_program){ &program, mapping }, err);
+		ok = search_program(sites, &(struct mapped_program){ &program, mapping }, err);
 	}
 	program_close(&program);
-	return good;
+	return ok;
 }
 
 static bool search_mapping(struct sites *sites, const struct mapping_record *mapping,
 			   struct error *err)
 {
-	sites->near.word = sites->spec->name;
 	return !is_code_file(mapping) || !is_object(sites, mapping) ||
 	       search_file(sites, mapping, object_file_open(mapping), err);
 }
@@ -290,23 +300,24 @@ static bool search_mapping(struct sites *sites, const struct mapping_record *map
 struct arming {
 	struct sites *sites;
 	struct error *err;
-	bool good;
+	bool ok;
 };
 
-static void consider_mapped(void *context, const struct mapping_record *mapping)
+static void arm_mapping(void *context, const struct mapping_record *mapping)
 {
 	struct arming *arming = context;
 
-	arming->good = arming->good && search_mapping(arming->sites, mapping, arming->err);
+	arming->ok = arming->ok && search_mapping(arming->sites, mapping, arming->err);
 }
 
-#define FINDABLE "check that it is neither stripped nor inlined"
+#define MISSING_FUNCTION_HINT "check that it is neither stripped nor inlined"
 
-static bool judge_absence(const struct sites *sites, struct error *err)
+/* Warns and returns true if the function may still be loaded. Otherwise it fails. */
+static bool report_missing(const struct sites *sites, struct error *err)
 {
 	const struct trigger_spec *spec = sites->spec;
 
-	if (spec->place[0] ? !sites->saw_object : sites->may_come && !sites->near.best[0]) {
+	if (spec->place[0] ? !sites->saw_object : sites->may_load_more && !sites->near.best[0]) {
 		warning(sites->context->listener, "%s is not loaded yet; the trigger waits for it",
 			spec->place[0] ? spec->place : spec->name);
 		return true;
@@ -314,9 +325,10 @@ static bool judge_absence(const struct sites *sites, struct error *err)
 	error_set(err, "%s has no function '%s'", spec->place[0] ? spec->place : "the target",
 		  spec->name);
 	if (sites->near.best[0])
-		error_set_remedy(err, "did you mean '%s'? If not, " FINDABLE, sites->near.best);
+		error_set_remedy(err, "did you mean '%s'? If not, " MISSING_FUNCTION_HINT,
+				 sites->near.best);
 	else
-		error_set_remedy(err, FINDABLE);
+		error_set_remedy(err, MISSING_FUNCTION_HINT);
 	if (!spec->place[0])
 		text_append(err->remedy, sizeof(err->remedy),
 			    " (for a library that is loaded later, add @LIBRARY)");
@@ -328,23 +340,22 @@ bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err)
 	struct arming arming = { sites, err, true };
 	const char *path = sites->spec->place;
 
-	sites->near.word = sites->spec->name;
 	for (size_t i = 0; i < pids->count; i++)
-		proc_mappings(pids->ids[i], consider_mapped, &arming);
-	/* A file can be probed before anybody maps it, and then not even its first call is missed.
-	 */
-	if (arming.good && !sites->saw_object && sites->context->uprobes && strchr(path, '/'))
-		arming.good = search_file(sites, &(struct mapping_record){ .path = path },
-					  open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err);
-	return arming.good && (sites->count || judge_absence(sites, err));
+		proc_mappings(pids->ids[i], arm_mapping, &arming);
+	/* A uprobe can be placed before the file is mapped, which catches even the first call. */
+	if (arming.ok && !sites->saw_object && sites->context->uprobes && strchr(path, '/'))
+		arming.ok = search_file(sites, &(struct mapping_record){ .path = path },
+					open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err);
+	return arming.ok && (sites->count || report_missing(sites, err));
 }
 
-bool sites_consider(struct sites *sites, const struct mapping_record *mapping, struct error *err)
+bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
+			struct error *err)
 {
-	/* Once the file that it names has come without the function, waiting is in vain. */
+	/* Stop waiting once the named file has been loaded and does not have the function. */
 	return search_mapping(sites, mapping, err) &&
 	       (sites->count || !sites->spec->place[0] || !sites->saw_object ||
-		judge_absence(sites, err));
+		report_missing(sites, err));
 }
 
 void sites_reset(struct sites *sites)

@@ -29,8 +29,8 @@ const char *trigger_word(enum trigger_kind kind)
 	return kinds[kind].word;
 }
 
-/* Copies up to STOP, and steps past it. */
-static void take_until(const char **text, const char *stop, char out[LONGEST_TRIGGER])
+/* Copies *TEXT up to the first character in STOP, and advances *TEXT past that character. */
+static void copy_until(const char **text, const char *stop, char out[LONGEST_TRIGGER])
 {
 	size_t length = strcspn(*text, stop);
 
@@ -38,16 +38,16 @@ static void take_until(const char **text, const char *stop, char out[LONGEST_TRI
 	*text += length + ((*text)[length] != '\0');
 }
 
-static bool take_function(const char *rest, struct trigger_spec *spec)
+static bool parse_function(const char *rest, struct trigger_spec *spec)
 {
 	bool names_object = strchr(rest, '@') != NULL;
 
-	take_until(&rest, "@", spec->name);
-	take_until(&rest, "", spec->place);
+	copy_until(&rest, "@", spec->name);
+	copy_until(&rest, "", spec->place);
 	return spec->name[0] && (!names_object || spec->place[0]);
 }
 
-static bool take_arguments(const char *rest, struct trigger_spec *spec)
+static bool parse_arguments(const char *rest, struct trigger_spec *spec)
 {
 	char word[LONGEST_TRIGGER];
 	struct error ignored;
@@ -56,19 +56,19 @@ static bool take_arguments(const char *rest, struct trigger_spec *spec)
 	case TRIGGER_EVERY:
 		return parse_duration(rest, &spec->amount, &ignored) && spec->amount >= NS_PER_MS;
 	case TRIGGER_FILL:
-		take_until(&rest, "%", word);
+		copy_until(&rest, "%", word);
 		return !*rest && parse_count(word, 1, 99, &spec->amount, &ignored);
 	case TRIGGER_CALL:
-		return take_function(rest, spec);
+		return parse_function(rest, spec);
 	case TRIGGER_SLOW:
-		take_until(&rest, ":", word);
-		/* A bare number would be seconds, which nobody means here. */
+		copy_until(&rest, ":", word);
+		/* Require a unit: a bare number would mean seconds, which is surely a mistake. */
 		return strpbrk(word, "smhd") && parse_duration(word, &spec->amount, &ignored) &&
-		       spec->amount && take_function(rest, spec);
+		       spec->amount && parse_function(rest, spec);
 	case TRIGGER_TRACEPOINT:
-		take_until(&rest, ":", spec->place);
-		take_until(&rest, ": ", spec->name);
-		take_until(&rest, "", spec->filter);
+		copy_until(&rest, ":", spec->place);
+		copy_until(&rest, ": ", spec->name);
+		copy_until(&rest, "", spec->filter);
 		return spec->place[0] && spec->name[0] && !strpbrk(spec->place, "/.") &&
 		       !strpbrk(spec->name, "/.");
 	default:
@@ -87,12 +87,12 @@ bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *er
 	}
 	*spec = (struct trigger_spec){ 0 };
 	text_copy(spec->text, sizeof(spec->text), text);
-	take_until(&rest, ":", word);
+	copy_until(&rest, ":", word);
 	for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
 		if (strcmp(word, kinds[kind].word) != 0)
 			continue;
 		spec->kind = (enum trigger_kind)kind;
-		if (take_arguments(rest, spec))
+		if (parse_arguments(rest, spec))
 			return true;
 		error_set_usage(err, "'%s' is not a trigger", text);
 		return fail_remedy(err, "write %s", kinds[kind].form);
@@ -106,7 +106,7 @@ bool trigger_is_waiting(const struct trigger_status *status)
 	return strcmp(status->method, METHOD_WAITING) == 0;
 }
 
-/* 0, then 1, 2, 5, 10, 20, 50 and so on from 100 ns, as people choose thresholds. */
+/* The floors are 0, 100 ns, 200 ns, 500 ns, 1 us and so on, which match typical thresholds. */
 uint64_t duration_floor(unsigned bucket)
 {
 	static const uint64_t steps[] = { 100, 200, 500 };

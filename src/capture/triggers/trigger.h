@@ -1,4 +1,4 @@
-/* A trigger as it is spelled, and as it is doing. Plain data. */
+/* The parsed form and the status of a trigger. Both are plain data. */
 #ifndef CAPTURE_TRIGGERS_TRIGGER_H
 #define CAPTURE_TRIGGERS_TRIGGER_H
 
@@ -26,39 +26,40 @@ enum trigger_kind {
 struct trigger_spec {
 	enum trigger_kind kind;
 	char text[LONGEST_TRIGGER];
-	uint64_t amount; /* every's interval and slow's threshold in ns; fill's percentage */
-	char name[LONGEST_TRIGGER];  /* a function, or a tracepoint */
-	char place[LONGEST_TRIGGER]; /* its object, which may be empty; or its group */
+	uint64_t amount;            /* nanoseconds for every: and slow:, a percentage for fill: */
+	char name[LONGEST_TRIGGER]; /* a function, or a tracepoint */
+	/* The function's file (may be empty), or the tracepoint's group. */
+	char place[LONGEST_TRIGGER];
 	char filter[LONGEST_TRIGGER];
 };
 
-/* Fails with a usage error. */
+/* Parses the argument of --trigger. Fails with a usage error. */
 bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *err);
 
-/* Whether it is call: or slow:. */
+/* Returns whether the trigger is call: or slow:. */
 bool trigger_is_on_function(const struct trigger_spec *spec);
 
-/* The word before the first colon. */
+/* Returns the name of the kind, which is the word before the first colon. */
 const char *trigger_word(enum trigger_kind kind);
 
-/* What stands between a trigger that goes off and a snapshot. 0 turns each off. */
+/* Limits on when a firing produces a snapshot. 0 disables a limit. */
 struct trigger_policy {
 	uint64_t warm_up_ns;
 	uint64_t cool_down_ns;
 	uint64_t max;
 	uint64_t delay_ns;
-	bool return_probes; /* where a function's exits cannot be found */
+	bool return_probes; /* use them where a function's exits cannot be found */
 };
 
 struct trigger_status {
 	uint32_t id; /* from 1, in the order they were added */
 	char spec[LONGEST_TRIGGER];
-	char method[24];       /* "uprobe", "breakpoint", ...; METHOD_WAITING for its function */
+	char method[24];       /* "uprobe", "breakpoint", ..., or METHOD_WAITING */
 	uint64_t threshold_ns; /* 0 unless it times calls */
-	uint64_t hits;         /* how often it was reached; for slow, the calls that were timed */
-	uint64_t fired;        /* snapshots that it asked for */
+	uint64_t hits;         /* times hit; for slow:, the calls that were timed */
+	uint64_t fired;        /* snapshots requested */
 	uint64_t suppressed;   /* by a policy, a pause or a full queue */
-	uint64_t lost;         /* probe records of any trigger that the kernel dropped */
+	uint64_t lost;         /* dropped probe records, of this or any other trigger */
 	uint64_t longest_ns;
 	uint64_t durations[DURATION_BUCKETS]; /* see duration_bucket */
 };
@@ -67,7 +68,7 @@ struct trigger_status {
 
 bool trigger_is_waiting(const struct trigger_status *status);
 
-/* Bucket N counts durations from duration_floor(N) up to the next bucket's. */
+/* Bucket N counts the durations from duration_floor(N) up to duration_floor(N + 1). */
 unsigned duration_bucket(uint64_t ns);
 uint64_t duration_floor(unsigned bucket);
 

@@ -25,9 +25,10 @@ static bool arm_function(struct triggers *triggers, struct trigger *trigger, str
 	struct ids pids;
 	bool armed;
 
-	if (triggers->members.everybody && !triggers->setup.target.child &&
+	if (triggers->members.system_wide && !triggers->setup.target.child &&
 	    !trigger->spec.place[0]) {
-		error_set_usage(err, "with whole CPUs traced, there is no one program to look in");
+		error_set_usage(err,
+				"the function's file must be named when whole CPUs are traced");
 		return fail_remedy(err, "add @OBJECT, as in %s@/usr/bin/server",
 				   trigger->spec.text);
 	}
@@ -54,7 +55,7 @@ static bool arm_tracepoint(struct triggers *triggers, struct trigger *trigger, s
 		       trigger->status.id, ROLE_MARK))
 		return true;
 	if (spec->filter[0] && errno == EINVAL) {
-		error_set(err, "the kernel refuses the filter '%s'", spec->filter);
+		error_set(err, "the kernel rejected the filter '%s'", spec->filter);
 		return fail_remedy(err, "use the fields in tracefs's events/%s/format",
 				   event.tracepoint);
 	}
@@ -79,7 +80,7 @@ static bool arm(struct triggers *triggers, struct trigger *trigger, struct error
 	set_method(triggers, trigger, "process");
 	if (target->child || target->pid_count)
 		return true;
-	error_set_usage(err, "there is no process whose end to wait for");
+	error_set_usage(err, "this trigger needs a process to watch");
 	return fail_remedy(err, "give a command, or -p PID");
 }
 
@@ -89,30 +90,30 @@ void trigger_free(struct trigger *trigger)
 	free(trigger);
 }
 
-static void remove_at(struct triggers *triggers, uint32_t place)
+static void remove_at(struct triggers *triggers, uint32_t index)
 {
-	struct trigger *trigger = triggers->list[place];
+	struct trigger *trigger = triggers->list[index];
 
 	pthread_mutex_lock(&triggers->lock);
-	for (triggers->count--; place < triggers->count; place++)
-		triggers->list[place] = triggers->list[place + 1];
+	for (triggers->count--; index < triggers->count; index++)
+		triggers->list[index] = triggers->list[index + 1];
 	pthread_mutex_unlock(&triggers->lock);
 	probes_remove(&triggers->probes, trigger->status.id);
 	trigger_free(trigger);
 }
 
-/* By its number or its spelling; COUNT if there is none. */
-static uint32_t find(const struct triggers *triggers, const char *text)
+/* Finds a trigger by its ID or its text. Returns triggers->count if there is none. */
+static uint32_t find_trigger(const struct triggers *triggers, const char *text)
 {
-	uint32_t place = 0;
+	uint32_t index = 0;
 	char number[16];
 
-	for (; place < triggers->count; place++) {
-		text_format(number, sizeof(number), "%" PRIu32, triggers->list[place]->status.id);
-		if (!strcmp(text, number) || !strcmp(text, triggers->list[place]->spec.text))
+	for (; index < triggers->count; index++) {
+		text_format(number, sizeof(number), "%" PRIu32, triggers->list[index]->status.id);
+		if (!strcmp(text, number) || !strcmp(text, triggers->list[index]->spec.text))
 			break;
 	}
-	return place;
+	return index;
 }
 
 bool triggers_add(struct triggers *triggers, const char *text, struct error *err)
@@ -122,8 +123,8 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 
 	if (!trigger_parse(text, &spec, err))
 		return false;
-	if (find(triggers, text) < triggers->count) {
-		error_set_usage(err, "the trigger %s is set already", text);
+	if (find_trigger(triggers, text) < triggers->count) {
+		error_set_usage(err, "the trigger %s is already set", text);
 		return fail_remedy(err, "give each trigger once");
 	}
 	if (triggers->count == MAX_TRIGGERS) {
@@ -137,7 +138,7 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 	text_copy(trigger->status.spec, sizeof(trigger->status.spec), text);
 	trigger->sites = (struct sites){ &triggers->site_context, &trigger->spec,
 					 trigger->status.id, .count = 0 };
-	/* Listed first, so that no mapping that comes meanwhile is missed. */
+	/* Add it to the list before arming it, so that no new mapping is missed meanwhile. */
 	pthread_mutex_lock(&triggers->lock);
 	triggers->list[triggers->count++] = trigger;
 	pthread_mutex_unlock(&triggers->lock);
@@ -156,7 +157,7 @@ struct function_matches {
 	uint64_t count;
 };
 
-static void offer_function(void *context, const char *name, const char *object)
+static void match_function(void *context, const char *name, const char *object)
 {
 	struct function_matches *matches = context;
 
@@ -165,71 +166,71 @@ static void offer_function(void *context, const char *name, const char *object)
 							       "object", json_text(object)));
 }
 
-/* The symbols of a whole machine are read only for a search. */
+/* With whole CPUs traced, all processes are read only if there is text to search for. */
 static json_t *list_functions(struct triggers *triggers, const char *part)
 {
 	struct ids pids = members_list(&triggers->members, part[0] != '\0');
 	struct function_matches matches = { part, json_array(), 0 };
 
-	sites_list(&pids, offer_function, &matches);
+	sites_list(&pids, match_function, &matches);
 	ids_free(&pids);
 	return json_pack("{soso}", "count", json_count(matches.count), "functions", matches.list);
 }
 
 static json_t *remove_named(struct triggers *triggers, const char *text, struct error *err)
 {
-	uint32_t place = find(triggers, text);
+	uint32_t index = find_trigger(triggers, text);
 
-	if (place == triggers->count) {
+	if (index == triggers->count) {
 		error_set(err, "there is no trigger '%s'", text);
 		error_set_remedy(err, "'auxtop status' lists them");
 		return NULL;
 	}
 	notice(&triggers->setup.listener, "removed the trigger %s",
-	       triggers->list[place]->spec.text);
-	remove_at(triggers, place);
+	       triggers->list[index]->spec.text);
+	remove_at(triggers, index);
 	return json_object();
 }
 
-void triggers_carry_out(struct triggers *triggers, const struct trigger_order *order)
+void triggers_run_command(struct triggers *triggers, const struct trigger_command *command)
 {
 	json_t *result = NULL;
 	struct error err;
 
-	if (order->kind == ORDER_FUNCTIONS) {
-		result = list_functions(triggers, order->text);
-	} else if (order->kind == ORDER_REMOVE) {
-		result = remove_named(triggers, order->text, &err);
-	} else if (triggers_add(triggers, order->text, &err)) {
-		notice(&triggers->setup.listener, "added the trigger %s", order->text);
+	if (command->kind == TRIGGER_OP_FUNCTIONS) {
+		result = list_functions(triggers, command->text);
+	} else if (command->kind == TRIGGER_OP_REMOVE) {
+		result = remove_named(triggers, command->text, &err);
+	} else if (triggers_add(triggers, command->text, &err)) {
+		notice(&triggers->setup.listener, "added the trigger %s", command->text);
 		result = json_pack("{so}", "id", json_count(triggers->last_id));
 	}
 	if (!result)
 		warning(&triggers->setup.listener, "%s; %s", err.cause, err.remedy);
-	triggers->setup.answer(triggers->setup.context, order->ticket, result, &err);
+	triggers->setup.answer(triggers->setup.context, command->ticket, result, &err);
 }
 
-/* A trigger that is half armed would time calls wrongly, so it goes. */
-static void give_up(struct triggers *triggers, uint32_t place, const struct error *err)
+/* A partly armed trigger would time calls wrongly, so it is removed. */
+static void remove_failed(struct triggers *triggers, uint32_t index, const struct error *err)
 {
-	warning(&triggers->setup.listener, "the trigger %s is removed: %s; %s",
-		triggers->list[place]->spec.text, err->cause, err->remedy);
-	remove_at(triggers, place);
+	warning(&triggers->setup.listener, "the trigger %s was removed: %s; %s",
+		triggers->list[index]->spec.text, err->cause, err->remedy);
+	remove_at(triggers, index);
 }
 
-void triggers_consider(struct triggers *triggers, const struct mapping_record *mapping)
+void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping)
 {
-	for (uint32_t place = triggers->count; place--;) {
-		struct trigger *trigger = triggers->list[place];
+	for (uint32_t index = triggers->count; index--;) {
+		struct trigger *trigger = triggers->list[index];
 		bool was_waiting = !trigger->sites.count;
 		struct error err;
 
 		if (!trigger_is_on_function(&trigger->spec) ||
-		    (triggers->members.everybody && !trigger->spec.place[0] &&
+		    (triggers->members.system_wide && !trigger->spec.place[0] &&
 		     mapping->pid != triggers->setup.target.child))
 			continue;
-		if (!sites_consider(&trigger->sites, mapping, &err)) {
-			give_up(triggers, place, &err);
+		if (!sites_scan_mapping(&trigger->sites, mapping, &err)) {
+			remove_failed(triggers, index, &err);
 		} else if (was_waiting && trigger->sites.count) {
 			set_method(triggers, trigger, trigger->sites.method);
 			notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
@@ -244,9 +245,9 @@ void triggers_rearm(struct triggers *triggers)
 
 	probes_free(&triggers->probes);
 	calls_free(&triggers->calls);
-	for (uint32_t place = triggers->count; place--;) {
-		sites_reset(&triggers->list[place]->sites);
-		if (!arm(triggers, triggers->list[place], &err))
-			give_up(triggers, place, &err);
+	for (uint32_t index = triggers->count; index--;) {
+		sites_reset(&triggers->list[index]->sites);
+		if (!arm(triggers, triggers->list[index], &err))
+			remove_failed(triggers, index, &err);
 	}
 }

@@ -1,24 +1,29 @@
-/* What the triggers learn on the capture thread: processes, mappings, and how full buffers are. */
+/*
+ * The part of the triggers that runs on the capture thread: new processes and mappings, and fill:.
+ */
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/thread.h"
 #include "capture/triggers/trigger_set.h"
 
-/* A function's first calls in new code go by until capture has heard of the mapping. */
-#define AWAITED_MAPPINGS_NS (2 * NS_PER_MS)
-#define FURTHER_MAPPINGS_NS (100 * NS_PER_MS)
+/*
+ * Calls in newly mapped code are missed until capture sees the mapping, so it polls often while a
+ * trigger is waiting for its function.
+ */
+#define WAITING_POLL_NS (2 * NS_PER_MS)
+#define ARMED_POLL_NS (100 * NS_PER_MS)
 
 enum {
 	MAX_MAPPINGS = 4096
 };
 
-static void hear_process(void *context, int32_t pid)
+static void on_process(void *context, int32_t pid)
 {
 	members_add(&((struct triggers *)context)->members, pid);
 }
 
-static void hear_mapping(void *context, const struct mapping_record *mapping)
+static void on_mapping(void *context, const struct mapping_record *mapping)
 {
 	struct triggers *triggers = context;
 	struct mapping_record copy = *mapping;
@@ -37,10 +42,10 @@ static void hear_mapping(void *context, const struct mapping_record *mapping)
 
 struct task_watcher triggers_watcher(struct triggers *triggers)
 {
-	return (struct task_watcher){ hear_process, hear_mapping, triggers };
+	return (struct task_watcher){ on_process, on_mapping, triggers };
 }
 
-/* The fullest buffer has reached PERCENT. */
+/* PERCENT is the fill of the fullest buffer. */
 static void fire_fill(struct triggers *triggers, uint64_t percent)
 {
 	struct firing firing = firing_now();
@@ -53,10 +58,10 @@ static void fire_fill(struct triggers *triggers, uint64_t percent)
 
 		if (trigger->spec.kind != TRIGGER_FILL || percent < trigger->spec.amount)
 			continue;
-		/* A buffer stays full while it is held back, and that is still one firing. */
-		trigger->status.hits += !trigger->held_back;
-		trigger->status.suppressed -= trigger->held_back;
-		trigger->held_back = !triggers_offer(triggers, trigger, &firing);
+		/* The buffer stays full while the firing is suppressed. Count that only once. */
+		trigger->status.hits += !trigger->is_suppressed;
+		trigger->status.suppressed -= trigger->is_suppressed;
+		trigger->is_suppressed = !triggers_fire(triggers, trigger, &firing);
 		break;
 	}
 	pthread_mutex_unlock(&triggers->lock);
@@ -74,8 +79,8 @@ struct trigger_needs triggers_poll(struct triggers *triggers, struct capture *ca
 			lowest_percent = min_u64(lowest_percent, trigger->spec.amount);
 		else if (trigger_is_on_function(&trigger->spec))
 			wait_ns = min_u64(wait_ns, trigger_is_waiting(&trigger->status)
-							   ? AWAITED_MAPPINGS_NS
-							   : FURTHER_MAPPINGS_NS);
+							   ? WAITING_POLL_NS
+							   : ARMED_POLL_NS);
 	}
 	pthread_mutex_unlock(&triggers->lock);
 	if (lowest_percent == UNKNOWN || capture_plan(capture)->mode == MODE_FULL)

@@ -1,4 +1,4 @@
-/* The state that the files behind triggers.h share. */
+/* The private state of triggers.c, trigger_arming.c and trigger_polling.c. */
 #ifndef CAPTURE_TRIGGERS_TRIGGER_SET_H
 #define CAPTURE_TRIGGERS_TRIGGER_SET_H
 
@@ -11,12 +11,12 @@ struct trigger {
 	struct trigger_spec spec;
 	struct trigger_status status;
 	struct sites sites;
-	uint64_t due_ns; /* every's next turn */
-	bool held_back;  /* fill: this crossing has been counted as suppressed */
+	uint64_t due_ns;    /* every: when it fires next */
+	bool is_suppressed; /* fill: this crossing was already counted as suppressed */
 };
 
-struct trigger_order {
-	enum order_kind kind;
+struct trigger_command {
+	enum trigger_op kind;
 	uint64_t ticket;
 	char text[LONGEST_TRIGGER];
 };
@@ -28,30 +28,30 @@ struct triggers {
 	bool running;
 	int wakeup_fd;
 
-	/* The thread's own. */
+	/* Used only by the trigger thread. */
 	struct probes probes;
 	struct site_context site_context;
 	struct calls calls;
-	int *exit_watches; /* one for each -p; -1 once it has ended */
+	int *exit_watches; /* a pidfd for each -p process, or -1 once it has exited */
 	uint32_t last_id;
 
-	pthread_mutex_t lock;               /* for what follows, and the triggers' statuses */
-	struct trigger *list[MAX_TRIGGERS]; /* only the thread changes it */
+	pthread_mutex_t lock;               /* protects what follows, and each status */
+	struct trigger *list[MAX_TRIGGERS]; /* only the trigger thread changes it */
 	uint32_t count;
-	struct queue orders;
-	struct queue mappings; /* that have not been looked at; each owns its path */
+	struct queue commands;
+	struct queue mappings; /* not yet searched; each owns its path */
 	bool finishing;
 	bool target_ended;
 };
 
-/* Puts FIRING to the gate, and counts it. The lock must be held. False if it is suppressed. */
-bool triggers_offer(struct triggers *triggers, struct trigger *trigger, struct firing *firing);
+/* Passes FIRING to the gate and counts it. Hold the lock. Returns false if it is suppressed. */
+bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct firing *firing);
 
-/* These are the thread's. */
-void triggers_carry_out(struct triggers *triggers, const struct trigger_order *order);
-void triggers_consider(struct triggers *triggers, const struct mapping_record *mapping);
+/* Only the trigger thread calls these. */
+void triggers_run_command(struct triggers *triggers, const struct trigger_command *command);
+void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping);
 
-/* Opens all probes again, for a CPU that has come online. */
+/* Reopens all probes after a CPU has come online. */
 void triggers_rearm(struct triggers *triggers);
 
 void trigger_free(struct trigger *trigger);

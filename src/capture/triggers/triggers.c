@@ -1,4 +1,4 @@
-/* The triggers' thread, and what makes each kind go off. */
+/* The trigger thread, and the conditions on which each kind of trigger fires. */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -12,22 +12,22 @@
 #include "capture/triggers/exit_watch.h"
 #include "capture/triggers/trigger_set.h"
 
-/* Hits are taken in batches this far apart, or a busy function would keep this thread spinning. */
-#define REST_NS (200 * NS_PER_US)
-#define TIDY_EVERY_NS NS_PER_S
+/* Hits are read in batches this far apart, or a busy function would keep this thread spinning. */
+#define BATCH_INTERVAL_NS (200 * NS_PER_US)
+#define PRUNE_INTERVAL_NS NS_PER_S
 
 enum {
-	MAX_ORDERS = 64,
-	DEMISE_WAIT_MS = 500,
+	MAX_COMMANDS = 64,
+	EXIT_WAIT_MS = 500,
 };
 
-bool triggers_offer(struct triggers *triggers, struct trigger *trigger, struct firing *firing)
+bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct firing *firing)
 {
 	bool fired;
 
 	firing->trigger = trigger->status.id;
 	firing->kind = trigger->spec.kind;
-	fired = gate_offer(&triggers->setup.gate, firing);
+	fired = gate_submit(&triggers->setup.gate, firing);
 	++*(fired ? &trigger->status.fired : &trigger->status.suppressed);
 	return fired;
 }
@@ -48,8 +48,8 @@ static void process_ended(struct triggers *triggers, int32_t pid, int status)
 	if (!chosen)
 		return;
 	if (status == EXIT_STATUS_UNKNOWN)
-		text_format(firing.detail, sizeof(firing.detail), "pid %d ended, how is unknown",
-			    pid);
+		text_format(firing.detail, sizeof(firing.detail),
+			    "pid %d ended with an unknown status", pid);
 	else if (crashed)
 		text_format(firing.detail, sizeof(firing.detail), "pid %d died of SIG%s", pid,
 			    sigabbrev_np(WTERMSIG(status)) ? sigabbrev_np(WTERMSIG(status)) : "RT");
@@ -57,10 +57,10 @@ static void process_ended(struct triggers *triggers, int32_t pid, int status)
 		text_format(firing.detail, sizeof(firing.detail), "pid %d exited with %d", pid,
 			    WEXITSTATUS(status));
 	chosen->status.hits++;
-	triggers_offer(triggers, chosen, &firing);
+	triggers_fire(triggers, chosen, &firing);
 }
 
-/* NULL if it has been removed. */
+/* Returns NULL if the trigger has been removed. */
 static struct trigger *trigger_of(const struct triggers *triggers, uint32_t id)
 {
 	for (uint32_t i = 0; i < triggers->count; i++)
@@ -69,15 +69,15 @@ static struct trigger *trigger_of(const struct triggers *triggers, uint32_t id)
 	return NULL;
 }
 
-static void follow_hit(struct triggers *triggers, const struct hit *hit)
+static void process_hit(struct triggers *triggers, const struct hit *hit)
 {
 	struct firing firing = { .time_ns = hit->time_ns, .call_ns = UNKNOWN, .tid = hit->tid };
 	struct trigger *trigger = trigger_of(triggers, hit->trigger);
 	uint64_t call_ns = 0;
 
-	if (hit->role != ROLE_BLIND && !members_include(&triggers->members, hit->pid, hit->tid))
+	if (hit->role != ROLE_LOST && !members_include(&triggers->members, hit->pid, hit->tid))
 		return;
-	if (!calls_follow(&triggers->calls, hit, &call_ns) && hit->role != ROLE_MARK)
+	if (!calls_process_hit(&triggers->calls, hit, &call_ns) && hit->role != ROLE_MARK)
 		return;
 	if (!trigger)
 		return;
@@ -87,7 +87,7 @@ static void follow_hit(struct triggers *triggers, const struct hit *hit)
 		text_format(firing.detail, sizeof(firing.detail),
 			    trigger->spec.kind == TRIGGER_CALL ? "%s was called" : "%s",
 			    trigger->spec.name);
-		triggers_offer(triggers, trigger, &firing);
+		triggers_fire(triggers, trigger, &firing);
 	} else {
 		trigger->status.durations[duration_bucket(call_ns)]++;
 		trigger->status.longest_ns = max_u64(trigger->status.longest_ns, call_ns);
@@ -96,23 +96,23 @@ static void follow_hit(struct triggers *triggers, const struct hit *hit)
 		firing.call_ns = call_ns;
 		text_format(firing.detail, sizeof(firing.detail), "%.120s took %s",
 			    trigger->spec.name, format_duration(call_ns).text);
-		triggers_offer(triggers, trigger, &firing);
+		triggers_fire(triggers, trigger, &firing);
 	}
 	pthread_mutex_unlock(&triggers->lock);
 }
 
-/* Returns whether any hit came. */
-static bool follow_hits(struct triggers *triggers, bool *more)
+/* Returns whether there were any hits. */
+static bool process_hits(struct triggers *triggers, bool *more)
 {
 	uint64_t lost = triggers->probes.lost;
 	size_t count;
 	const struct hit *hits = probes_drain(&triggers->probes, &count, more);
 
 	for (size_t i = 0; i < count; i++)
-		follow_hit(triggers, &hits[i]);
+		process_hit(triggers, &hits[i]);
 	if (!lost && triggers->probes.lost)
 		warning(&triggers->setup.listener,
-			"probes are hit faster than they can be read, so some calls go untimed");
+			"probes are hit faster than they can be read, so some calls are not timed");
 	pthread_mutex_lock(&triggers->lock);
 	for (uint32_t i = 0; i < triggers->count; i++)
 		if (triggers->list[i]->sites.count ||
@@ -122,8 +122,8 @@ static bool follow_hits(struct triggers *triggers, bool *more)
 	return count > 0;
 }
 
-/* Fires what is due by the clock. Returns when something next is. */
-static uint64_t follow_clock(struct triggers *triggers, uint64_t now_ns)
+/* Fires the every: triggers and delayed firings that are due. Returns when the next one is due. */
+static uint64_t run_timers(struct triggers *triggers, uint64_t now_ns)
 {
 	uint64_t next_ns;
 
@@ -138,7 +138,7 @@ static uint64_t follow_clock(struct triggers *triggers, uint64_t now_ns)
 		if (now_ns >= trigger->due_ns) {
 			text_copy(firing.detail, sizeof(firing.detail), trigger->spec.text);
 			trigger->status.hits++;
-			triggers_offer(triggers, trigger, &firing);
+			triggers_fire(triggers, trigger, &firing);
 			trigger->due_ns +=
 				round_up(now_ns - trigger->due_ns + 1, trigger->spec.amount);
 		}
@@ -148,7 +148,7 @@ static uint64_t follow_clock(struct triggers *triggers, uint64_t now_ns)
 	return next_ns;
 }
 
-static void follow_demises(struct triggers *triggers, int timeout_ms)
+static void check_exits(struct triggers *triggers, int timeout_ms)
 {
 	for (size_t i = 0; i < triggers->setup.target.pid_count; i++) {
 		struct pollfd fd = { .fd = triggers->exit_watches[i], .events = POLLIN };
@@ -165,7 +165,7 @@ static void follow_demises(struct triggers *triggers, int timeout_ms)
 	}
 }
 
-static bool take_from(struct triggers *triggers, struct queue *queue, void *item)
+static bool dequeue(struct triggers *triggers, struct queue *queue, void *item)
 {
 	bool found;
 
@@ -191,7 +191,10 @@ static void wait_until(struct triggers *triggers, uint64_t time_ns)
 	free(fds);
 }
 
-/* Nothing more will follow, so the delays are over. What finds no room now is suppressed. */
+/*
+ * The recording is ending, so delayed firings fire now. Those that cannot be queued count as
+ * suppressed.
+ */
 static void release_delayed(struct triggers *triggers)
 {
 	struct firing firing;
@@ -209,8 +212,8 @@ static void release_delayed(struct triggers *triggers)
 	pthread_mutex_unlock(&triggers->lock);
 }
 
-/* Once the recording has ended, there is no status to find this in. */
-static void tell_what_was_missed(struct triggers *triggers)
+/* After the recording ends, 'auxtop status' can no longer show this. */
+static void report_missed(struct triggers *triggers)
 {
 	struct trigger_status all[MAX_TRIGGERS];
 	const struct trigger_status *end = all + triggers_status(triggers, all);
@@ -230,11 +233,11 @@ static void *run(void *context)
 {
 	struct triggers *triggers = context;
 	bool finishing = false, target_ended = false, more, busy;
-	uint64_t tidy_ns = 0;
+	uint64_t prune_ns = 0;
 
 	while (!finishing) {
 		struct mapping_record mapping;
-		struct trigger_order order;
+		struct trigger_command command;
 		uint64_t next_ns;
 
 		wakeup_fd_clear(triggers->wakeup_fd);
@@ -242,31 +245,31 @@ static void *run(void *context)
 		finishing = triggers->finishing;
 		target_ended = triggers->target_ended;
 		pthread_mutex_unlock(&triggers->lock);
-		follow_demises(triggers, target_ended ? DEMISE_WAIT_MS : 0);
-		busy = follow_hits(triggers, &more);
-		next_ns = follow_clock(triggers, clock_monotonic_ns());
-		if (take_from(triggers, &triggers->mappings, &mapping)) {
-			triggers_consider(triggers, &mapping);
+		check_exits(triggers, target_ended ? EXIT_WAIT_MS : 0);
+		busy = process_hits(triggers, &more);
+		next_ns = run_timers(triggers, clock_monotonic_ns());
+		if (dequeue(triggers, &triggers->mappings, &mapping)) {
+			triggers_scan_mapping(triggers, &mapping);
 			free((char *)mapping.path);
 			more = true;
 		}
-		while (take_from(triggers, &triggers->orders, &order)) {
-			triggers_carry_out(triggers, &order);
+		while (dequeue(triggers, &triggers->commands, &command)) {
+			triggers_run_command(triggers, &command);
 			more = true;
 		}
-		if (clock_monotonic_ns() >= tidy_ns && !more) {
-			tidy_ns = clock_monotonic_ns() + TIDY_EVERY_NS;
-			members_tidy(&triggers->members);
+		if (clock_monotonic_ns() >= prune_ns && !more) {
+			prune_ns = clock_monotonic_ns() + PRUNE_INTERVAL_NS;
+			members_prune(&triggers->members);
 			if (probes_outdated(&triggers->probes))
 				triggers_rearm(triggers);
 		}
 		if (busy)
-			nanosleep(&(struct timespec){ .tv_nsec = REST_NS }, NULL);
+			nanosleep(&(struct timespec){ .tv_nsec = BATCH_INTERVAL_NS }, NULL);
 		if (!more && !finishing)
-			wait_until(triggers, min_u64(next_ns, tidy_ns));
+			wait_until(triggers, min_u64(next_ns, prune_ns));
 	}
 	release_delayed(triggers);
-	tell_what_was_missed(triggers);
+	report_missed(triggers);
 	return NULL;
 }
 
@@ -274,11 +277,11 @@ struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve)
 {
 	struct triggers *triggers = must_alloc(1, sizeof(*triggers));
 	const struct target *target = &triggers->setup.target;
-	struct error later; /* adding the trigger will say it again */
+	struct error ignored; /* adding a trigger will report the failure */
 
 	triggers->setup = *setup;
 	triggers->wakeup_fd = wakeup_fd_new();
-	triggers->orders = QUEUE_OF(struct trigger_order);
+	triggers->commands = QUEUE_OF(struct trigger_command);
 	triggers->mappings = QUEUE_OF(struct mapping_record);
 	triggers->site_context =
 		(struct site_context){ &triggers->probes, &triggers->setup.listener,
@@ -289,7 +292,7 @@ struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve)
 	pthread_mutex_init(&triggers->lock, NULL);
 	members_init(&triggers->members, target);
 	if (reserve)
-		probes_start(&triggers->probes, &later);
+		probes_start(&triggers->probes, &ignored);
 	return triggers;
 }
 
@@ -302,23 +305,23 @@ bool triggers_start(struct triggers *triggers, struct error *err)
 	return triggers->running;
 }
 
-void triggers_order(struct triggers *triggers, enum order_kind kind, const char *text,
-		    uint64_t ticket)
+void triggers_submit(struct triggers *triggers, enum trigger_op kind, const char *text,
+		     uint64_t ticket)
 {
-	struct trigger_order order = { kind, ticket, "" };
+	struct trigger_command command = { kind, ticket, "" };
 	struct error err;
-	bool taken;
+	bool queued;
 
-	text_copy(order.text, sizeof(order.text), text);
+	text_copy(command.text, sizeof(command.text), text);
 	pthread_mutex_lock(&triggers->lock);
-	taken = !triggers->finishing && triggers->orders.count < MAX_ORDERS;
-	if (taken)
-		queue_push(&triggers->orders, &order);
+	queued = !triggers->finishing && triggers->commands.count < MAX_COMMANDS;
+	if (queued)
+		queue_push(&triggers->commands, &command);
 	pthread_mutex_unlock(&triggers->lock);
 	wakeup_fd_signal(triggers->wakeup_fd);
-	if (taken)
+	if (queued)
 		return;
-	error_set(&err, "the recording is ending, or too many changes of triggers are waiting");
+	error_set(&err, "the recording is ending, or too many trigger changes are pending");
 	triggers->setup.answer(triggers->setup.context, ticket, NULL, &err);
 }
 
@@ -363,7 +366,7 @@ void triggers_free(struct triggers *triggers)
 	if (!triggers)
 		return;
 	triggers_finish(triggers, false);
-	while (take_from(triggers, &triggers->mappings, &mapping))
+	while (dequeue(triggers, &triggers->mappings, &mapping))
 		free((char *)mapping.path);
 	for (uint32_t i = 0; i < triggers->count; i++)
 		trigger_free(triggers->list[i]);
@@ -373,7 +376,7 @@ void triggers_free(struct triggers *triggers)
 	calls_free(&triggers->calls);
 	members_free(&triggers->members);
 	gate_free(&triggers->setup.gate);
-	queue_free(&triggers->orders);
+	queue_free(&triggers->commands);
 	queue_free(&triggers->mappings);
 	file_close(&triggers->wakeup_fd);
 	free(triggers->exit_watches);

@@ -1,6 +1,6 @@
 /*
- * A recording's triggers. A thread of their own reads symbols, opens probes and times calls, so
- * that none of that delays capture. Any thread may make these calls.
+ * The triggers of a recording. A separate thread reads symbols, opens probes and times calls, so
+ * that this work does not delay capture. Any thread may make these calls.
  */
 #ifndef CAPTURE_TRIGGERS_TRIGGERS_H
 #define CAPTURE_TRIGGERS_TRIGGERS_H
@@ -16,52 +16,64 @@
 
 struct triggers_setup {
 	struct target target;
-	struct gate gate; /* its first three fields */
+	struct gate gate; /* set its policy, fire and context */
 	struct listener listener;
-	/* The outcome of an order. It takes over RESULT, which is NULL with an ERR. */
+	/*
+	 * Reports the result of triggers_submit(). It takes ownership of RESULT, which is NULL on
+	 * failure; ERR then has the reason.
+	 */
 	void (*answer)(void *context, uint64_t ticket, json_t *result, const struct error *err);
 	void *context;
 };
 
 struct triggers;
 
-/* With RESERVE it maps the probes' areas now, before the buffers take all locked memory. */
+/*
+ * With RESERVE, the probes' areas are mapped now, before the trace buffers use all locked memory.
+ */
 struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve);
 
-/* Adds a trigger and waits for the outcome. Only before triggers_start. */
+/*
+ * Adds a trigger synchronously. Call it only before triggers_start(). Fails if SPEC is invalid or
+ * cannot be armed.
+ */
 bool triggers_add(struct triggers *triggers, const char *spec, struct error *err);
 
-/* Starts the thread, and the warm-up. */
+/* Starts the thread and the warm-up period. Fails if the thread cannot be created. */
 bool triggers_start(struct triggers *triggers, struct error *err);
 
-enum order_kind {
-	ORDER_ADD,       /* TEXT is a trigger */
-	ORDER_REMOVE,    /* TEXT is its number or its spelling */
-	ORDER_FUNCTIONS, /* answers with the target's functions that have TEXT in their names */
+enum trigger_op {
+	TRIGGER_OP_ADD,       /* TEXT is a trigger */
+	TRIGGER_OP_REMOVE,    /* TEXT is the trigger's ID or its text */
+	TRIGGER_OP_FUNCTIONS, /* lists the target's functions whose names contain TEXT */
 };
 
-void triggers_order(struct triggers *triggers, enum order_kind kind, const char *text,
-		    uint64_t ticket);
+/* Queues a command for the trigger thread. The result is passed to answer(), with TICKET. */
+void triggers_submit(struct triggers *triggers, enum trigger_op kind, const char *text,
+		     uint64_t ticket);
 
-/* Hears of the target's processes and mappings from capture. */
+/* Returns the callbacks through which capture reports the target's processes and mappings. */
 struct task_watcher triggers_watcher(struct triggers *triggers);
 
-/* STATUS is as waitpid gives it. */
+/* Reports that the recorded command has exited. STATUS is from waitpid(). */
 void triggers_child_ended(struct triggers *triggers, int status);
 
-/* What the triggers need of the capture thread's next wait. */
+/* What the triggers require of the capture thread's next wait. */
 struct trigger_needs {
-	uint64_t wait_ns; /* at most; or UNKNOWN */
-	bool gauge;       /* the buffers must be watched */
+	uint64_t wait_ns; /* the longest allowed wait, or UNKNOWN */
+	bool gauge;       /* the buffers' fill must be measured */
 };
 
-/* For the capture thread, before each wait: fires fill: if a buffer is full enough. */
+/* The capture thread calls this before each wait. It fires fill: if a buffer is full enough. */
 struct trigger_needs triggers_poll(struct triggers *triggers, struct capture *capture);
 
-/* Returns how many there are. */
+/* Copies the status of each trigger to OUT, and returns their count. */
 uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MAX_TRIGGERS]);
 
-/* Fires what is still to fire, and ends the thread. With TARGET_ENDED it first learns how. */
+/*
+ * Fires the pending firings and stops the thread. With TARGET_ENDED, it first waits briefly for the
+ * target's exit status.
+ */
 void triggers_finish(struct triggers *triggers, bool target_ended);
 
 void triggers_free(struct triggers *triggers);

@@ -35,7 +35,7 @@ test_probes_and_tracepoints() {
 		echo >go
 		wait "$recorder"
 		assert_json "$(auxtop ls --json /out/point)" '[.[].trigger] == ["tracepoint"]'
-		assert_refused 1 "refuses the filter 'colour == 1'" format \
+		assert_refused 1 "rejected the filter 'colour == 1'" format \
 			auxtop record --trigger 'tracepoint:signal:signal_generate:colour == 1' -- true
 		assert_refused 2 'no tracepoint' "did you mean 'sched:sched_switch'" \
 			auxtop record --trigger tracepoint:sched:sched_swich -- true
