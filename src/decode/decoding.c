@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/streams.h"
-#include "decode/pipeline/decoder.h"
+#include "decode/formats/formats.h"
 
 /* A new kind of hardware is a row here. */
 static const struct {
@@ -38,15 +38,6 @@ bool decoding_is_built_in(enum trace_format format, const char **library)
 	return false;
 }
 
-const char *gap_name(enum gap_reason reason)
-{
-	static const char *const names[GAP_REASONS] = { "none",     "start",    "missing",
-							"overflow", "unsynced", "no_code",
-							"bad" };
-
-	return names[reason];
-}
-
 static bool has_trace(const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->chunk_count; i++)
@@ -78,20 +69,22 @@ static const struct decoder *find_decoder(const struct snapshot *snapshot, struc
 	return NULL;
 }
 
-static void lay_tracks(struct decoding *decoding)
+bool decoding_add_stream(struct decoding *decoding, const struct decoder *decoder, bool sideband,
+			 struct error *err)
 {
 	const struct snapshot *snapshot = decoding->snapshot;
 	struct track *track = NULL;
 
-	decoding->chunks = chunks_by_stream(snapshot);
 	for (size_t i = 0; i < snapshot->chunk_count; i++) {
 		const struct chunk *chunk = decoding->chunks[i];
 
-		if (chunk->kind == CHUNK_SIDEBAND)
+		if ((chunk->kind == CHUNK_SIDEBAND) != sideband)
 			continue;
 		if (!track || chunk->kind != track->chunks[0]->kind ||
 		    chunk->idx != track->chunks[0]->idx) {
 			track = ARRAY_ADD(decoding->tracks, decoding->track_count);
+			track->decoder = decoder;
+			track->stream = decoding->stream_count;
 			track->buffer = &snapshot->summary.buffers[chunk->buffer];
 			track->cpu = track->buffer->cpu;
 			track->chunks = &decoding->chunks[i];
@@ -99,6 +92,8 @@ static void lay_tracks(struct decoding *decoding)
 		track->chunk_count++;
 		track->size += chunk->bytes.size;
 	}
+	decoding->stream_count++;
+	return !decoder->prepare || decoder->prepare(decoding, err);
 }
 
 struct decoding *decoding_open(const struct snapshot *snapshot, const char *symfs,
@@ -110,14 +105,10 @@ struct decoding *decoding_open(const struct snapshot *snapshot, const char *symf
 	if (!decoder)
 		return NULL;
 	decoding = must_alloc(1, sizeof(*decoding));
-	decoding->snapshot = snapshot;
-	decoding->decoder = decoder;
-	decoding->content = decoder->content;
-	decoding->unit = decoder->unit;
-	decoding->conversion = snapshot->conversion;
-	lay_tracks(decoding);
+	*decoding = (struct decoding){ snapshot, decoder->content, decoder->unit,
+				       snapshot->conversion, .chunks = chunks_by_stream(snapshot) };
 	if (machine_state_read(&decoding->machine, snapshot, symfs, decoder->source, err) &&
-	    (!decoder->prepare || decoder->prepare(decoding, err)))
+	    decoding_add_stream(decoding, decoder, false, err))
 		return decoding;
 	decoding_close(decoding);
 	return NULL;
@@ -131,16 +122,4 @@ void decoding_close(struct decoding *decoding)
 	free(decoding->tracks);
 	free(decoding->chunks);
 	free(decoding);
-}
-
-bool filter_takes_track(const struct trace_filter *filter, const struct track *track)
-{
-	return filter->cpu < 0 || track->cpu < 0 || track->cpu == filter->cpu;
-}
-
-uint64_t decoding_info(const struct decoding *decoding, size_t word)
-{
-	const struct snapshot *snapshot = decoding->snapshot;
-
-	return word < snapshot->trace_info_count ? snapshot->trace_info[word] : 0;
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "decode/analysis/profile.h"
 #include "decode/analysis/spans.h"
+#include "decode/formats/formats.h"
 #include "decode/pipeline/packets.h"
 #include "decode/pipeline/pipeline.h"
 
@@ -215,23 +216,26 @@ void trace_decode_in_place(const struct snapshot *snapshot)
 				   0,
 				   -1,
 				   UNKNOWN,
-				   0 };
+				   0,
+				   &samples_decoder };
 	struct error err;
 	struct decoding *decoding = decoding_open(snapshot, NULL, &err);
 	struct batch batch = { 0 };
 	uint64_t sum = 0;
 
+	if (decoding && decoding->track_count)
+		segment.decoder = decoding->tracks->decoder;
 	for (int flow = 0; decoding && segment.size && flow < 2; flow++) {
-		void *state = decoder_open(decoding);
+		void *state = decoder_open(segment.decoder, decoding);
 
 		batch_begin(&batch, &segment);
 		if (flow)
-			decoding->decoder->decode(state, &segment, &batch);
+			segment.decoder->decode(state, &segment, &batch);
 		else
-			decoding->decoder->list(
+			segment.decoder->list(
 				state, &segment,
 				&(struct packet_sink){ .take = read_packet, .context = &sum });
-		decoder_close(decoding, state);
+		decoder_close(segment.decoder, state);
 	}
 	batch_free(&batch);
 	decoding_close(decoding);

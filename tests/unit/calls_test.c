@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "decode/analysis/profile.h"
-#include "decode/pipeline/decoder.h"
+#include "decode/formats/formats.h"
 #include "support/traces.h"
 #include "support/unit.h"
 
@@ -78,8 +78,8 @@ static struct decoding *walk_story(struct snapshot *snapshot, const struct decod
 	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
 		(struct chunk){ CHUNK_SIDEBAND, .bytes = extent_adopt(records.data, records.size) };
 	decoding = decoding_open(snapshot, NULL, &err);
-	if (decoder)
-		decoding->decoder = decoder;
+	for (size_t i = 0; decoder && i < decoding->track_count; i++)
+		decoding->tracks[i].decoder = decoder;
 	assert_true(events_walk(decoding, &options, tell, story, &result, &err));
 	walk_result_free(&result);
 	return decoding;
@@ -327,6 +327,51 @@ static void the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced(void **sta
 	}
 }
 
+/* Logs each range and sample as FUNCTION@TIME/STREAM. */
+static bool log_streams(void *log, const struct traced_event *event, struct error *err)
+{
+	(void)err;
+	assert_int_equal(event->perf_event != NULL, event->kind == TRACED_SAMPLE);
+	if (event->kind == TRACED_RANGE || event->kind == TRACED_SAMPLE)
+		text_append(log, STORY_SIZE, "%s@%d/%u ", event->function->name,
+			    (int)event->time_ns, event->track->stream);
+	return true;
+}
+
+static void streams_with_different_decoders_are_merged_by_time(void **state)
+{
+	static const struct step steps[] = { CALL(0xa00, 0xa10), RETURN(0xb00, 0xb10),
+					     RUN(0xa15, 0xa20) };
+	struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
+	struct snapshot *sampled = trace_snapshot(KIND_SAMPLES, "", 0);
+	struct walk_options options = { .filter = EVERYTHING, .all_events = true };
+	struct decoder flow = intel_bts_decoder;
+	struct bytes samples = { 0 };
+	char log[STORY_SIZE] = "";
+	struct decoding *decoding;
+	struct walk_result result;
+	struct error err;
+
+	(void)state;
+	script = steps;
+	script_length = COUNT_OF(steps);
+	flow.decode = play;
+	snapshot->events[0].attr = sampled->events[0].attr;
+	for (uint64_t time = 5; time < 40; time += 10)
+		trace_add_sample(&samples, time);
+	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
+		(struct chunk){ CHUNK_SIDEBAND, .bytes = extent_adopt(samples.data, samples.size) };
+	decoding = decoding_open(snapshot, NULL, &err);
+	decoding->tracks[0].decoder = &flow;
+	assert_true(decoding_add_stream(decoding, &samples_decoder, true, &err));
+	assert_true(events_walk(decoding, &options, log_streams, log, &result, &err));
+	assert_string_equal(log, "c@5/1 a@10/0 c@15/1 b@20/0 c@25/1 a@30/0 c@35/1 ");
+	walk_result_free(&result);
+	decoding_close(decoding);
+	snapshot_free(sampled);
+	snapshot_free(snapshot);
+}
+
 static void bts_has_a_gap_at_the_stream_offset_of_a_stop(void **state)
 {
 	/* The range from 0xb00 to 0xc20 never ran. */
@@ -415,6 +460,7 @@ int main(void)
 		cmocka_unit_test(flow_that_resumes_elsewhere_after_a_stop_has_a_gap),
 		cmocka_unit_test(a_stop_at_another_time_leaves_a_signal_handler_nested),
 		cmocka_unit_test(only_a_thread_that_ran_during_the_stop_has_a_gap),
+		cmocka_unit_test(streams_with_different_decoders_are_merged_by_time),
 		cmocka_unit_test(bts_has_a_gap_at_the_stream_offset_of_a_stop),
 		cmocka_unit_test(coresight_has_a_gap_after_the_chunk_that_a_stop_ended),
 		cmocka_unit_test(pt_without_time_has_a_gap_near_the_position_of_a_stop),

@@ -145,7 +145,7 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 	run->shown_ns = clock_monotonic_ns();
 	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
 	run->options = (struct walk_options){ request->filter, request->event, request->inlined,
-					      &run->progress };
+					      &run->progress, false };
 	return resolve_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
 	       (run->decoding = decoding_open(snapshot, request->symfs, err)) &&
 	       check_cpu(run->decoding, request->filter.cpu, err);

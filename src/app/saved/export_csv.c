@@ -68,6 +68,7 @@ static char *put_address(char *at, uint64_t address)
 	return put_text(address == UNKNOWN ? at : put_hex(at, "", address), ",");
 }
 
+/* A new kind of event needs a case here, and a name in write_row(). */
 static const char *detail_of(const struct traced_event *event)
 {
 	static const char *const entries[] = { "called", "found", "revealed" };
@@ -83,9 +84,13 @@ static const char *detail_of(const struct traced_event *event)
 		return event->preempted ? "preempted" : "";
 	case TRACED_GAP:
 		return gap_name(event->reason);
-	default:
-		return "";
+	case TRACED_SAMPLE:
+	case TRACED_RANGE:
+	case TRACED_VALUE:
+	case TRACED_SWITCH_IN:
+		break;
 	}
+	return "";
 }
 
 static char *put_event_fields(char *at, const struct traced_event *event)

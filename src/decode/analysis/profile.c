@@ -230,27 +230,38 @@ static void take_leave(struct profile_builder *builder, struct thread_profile *t
 static bool take_event(void *context, const struct traced_event *event, struct error *err)
 {
 	struct profile_builder *builder = context;
-	struct thread_profile *thread;
+	struct thread_profile *thread =
+		event->kind == TRACED_GAP ? NULL : thread_of(builder, event->thread);
 
 	(void)err;
-	if (event->kind == TRACED_GAP)
-		return true;
-	thread = thread_of(builder, event->thread);
-	builder->profile->switched |= event->kind == TRACED_SWITCH_OUT;
-	if (event->kind == TRACED_RANGE)
+	switch (event->kind) {
+	case TRACED_RANGE:
 		take_weight(builder, thread->current, event);
-	else if (event->kind == TRACED_ENTER)
+		break;
+	case TRACED_ENTER:
 		take_enter(builder, thread, event);
-	else if (event->kind == TRACED_LEAVE)
+		break;
+	case TRACED_LEAVE:
 		take_leave(builder, thread, event);
-	else if (event->kind == TRACED_SAMPLE || event->kind == TRACED_OPERATION)
+		break;
+	case TRACED_SAMPLE:
+	case TRACED_OPERATION:
 		take_sample(builder, thread, event);
-	else if (event->kind == TRACED_VALUE && event->function)
-		function_of(builder, event->function)->values++;
-	else if (event->kind == TRACED_SWITCH_OUT)
+		break;
+	case TRACED_VALUE:
+		if (event->function)
+			function_of(builder, event->function)->values++;
+		break;
+	case TRACED_SWITCH_OUT:
+		builder->profile->switched = true;
 		thread->switches++;
-	else if (event->kind == TRACED_SWITCH_IN && event->duration_ns != UNKNOWN)
-		thread->off_cpu_ns += event->duration_ns;
+		break;
+	case TRACED_SWITCH_IN:
+		thread->off_cpu_ns += event->duration_ns == UNKNOWN ? 0 : event->duration_ns;
+		break;
+	case TRACED_GAP:
+		break;
+	}
 	return true;
 }
 

@@ -161,21 +161,33 @@ static bool take_event(void *context, const struct traced_event *event, struct e
 
 	if (handlers->event && !handlers->event(handlers->context, event, err))
 		return false;
-	span_builder->gaps += event->kind == TRACED_GAP;
-	if (event->kind == TRACED_GAP || event->kind == TRACED_VALUE)
-		return true;
-	span_state = span_state_of(span_builder, event);
-	if (event->kind == TRACED_ENTER)
-		take_enter(span_state, event);
-	else if (event->kind == TRACED_LEAVE)
-		close_to(span_builder, span_state, event->depth - 1, event->time_ns,
+	switch (event->kind) {
+	case TRACED_ENTER:
+		take_enter(span_state_of(span_builder, event), event);
+		break;
+	case TRACED_LEAVE:
+		close_to(span_builder, span_state_of(span_builder, event), event->depth - 1,
+			 event->time_ns,
 			 !event->cut && event->frames[event->depth - 1].entry == ENTRY_CALLED);
-	else if (event->kind == TRACED_RANGE)
+		break;
+	case TRACED_RANGE:
+		span_state = span_state_of(span_builder, event);
 		span_state->now_ns += span_state->untimed ? event->count : 0;
-	else if (event->kind == TRACED_SAMPLE || event->kind == TRACED_OPERATION)
-		take_sample(span_builder, span_state, event);
-	else
-		take_switch(span_builder, span_state, event);
+		break;
+	case TRACED_SAMPLE:
+	case TRACED_OPERATION:
+		take_sample(span_builder, span_state_of(span_builder, event), event);
+		break;
+	case TRACED_SWITCH_OUT:
+	case TRACED_SWITCH_IN:
+		take_switch(span_builder, span_state_of(span_builder, event), event);
+		break;
+	case TRACED_GAP:
+		span_builder->gaps++;
+		return true;
+	case TRACED_VALUE:
+		return true;
+	}
 	return !span_builder->failed;
 }
 

@@ -215,24 +215,34 @@ static bool take_event(void *context, const struct traced_event *event, struct e
 	struct timeline_builder *timeline_builder = context;
 	const struct period *asked = &timeline_builder->timeline->asked;
 	bool wanted = event->time_ns != UNKNOWN && !asked->from_ns && asked->to_ns == UNKNOWN;
+	struct timeline_thread *thread;
 
 	(void)err;
-	if (event->kind == TRACED_RANGE || event->kind == TRACED_SAMPLE ||
-	    event->kind == TRACED_OPERATION) {
-		struct timeline_thread *thread = thread_of(timeline_builder, event->thread);
-
+	switch (event->kind) {
+	case TRACED_RANGE:
+	case TRACED_SAMPLE:
+	case TRACED_OPERATION:
+		thread = thread_of(timeline_builder, event->thread);
 		thread->weight += event->kind == TRACED_RANGE ? event->count : 1;
 		if (wanted)
 			occupy(timeline_builder, event, &thread->thread);
-	} else if (wanted && (event->kind == TRACED_GAP || event->kind == TRACED_SWITCH_OUT)) {
-		struct occupancy *occupancy = occupancy_of(timeline_builder, event);
-
-		occupancy->open = false;
-		if (event->kind == TRACED_GAP)
-			add_slice(timeline_builder, &occupancy->span_row,
+		break;
+	case TRACED_GAP:
+	case TRACED_SWITCH_OUT:
+		if (wanted)
+			occupancy_of(timeline_builder, event)->open = false;
+		if (wanted && event->kind == TRACED_GAP)
+			add_slice(timeline_builder,
+				  &occupancy_of(timeline_builder, event)->span_row,
 				  (struct slice){ .period = { event->time_ns, event->time_ns },
 						  .count = 1,
 						  .gap = true });
+		break;
+	case TRACED_ENTER:
+	case TRACED_LEAVE:
+	case TRACED_VALUE:
+	case TRACED_SWITCH_IN:
+		break;
 	}
 	return true;
 }

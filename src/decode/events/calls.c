@@ -2,7 +2,7 @@
  * From instruction flow to call stacks. The trace has no stack pointer, so a return is matched to
  * the call that it comes back after, and whatever fits no call is told by where it lands.
  */
-#include "decode/events/walk.h"
+#include "decode/events/calls.h"
 
 enum {
 	LONGEST_CALL = 8 /* bytes, with prefixes */

@@ -2,13 +2,17 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "decode/events/walk.h"
-#include "decode/formats/uprobes.h"
+#include "decode/events/calls.h"
+#include "decode/events/notes.h"
+#include "decode/events/stacks.h"
+#include "decode/events/uprobes.h"
 #include "decode/pipeline/pipeline.h"
 
 struct track_reader {
-	size_t track;
-	struct segment_job *job; /* NULL at the end */
+	const struct track *track;
+	const struct source *source; /* that of the track's decoder; NULL for perf records */
+	size_t index;                /* the track's index in the decoding */
+	struct segment_job *job;     /* NULL at the end */
 	size_t next;
 	uint64_t order;             /* when its next step is due */
 	struct thread_state *state; /* whose steps they are */
@@ -26,67 +30,6 @@ struct track_merger {
 	struct map by_cpu;
 	struct switch_reader switches;
 };
-
-/* Trace that nobody owns is kept apart by CPU, so that its stacks do not mix. */
-static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, int32_t tid,
-					      int32_t cpu, uint64_t time, struct validity *validity)
-{
-	const struct thread_record *life =
-		machine_thread(&walk->decoding->machine, tid, time, validity);
-	uint64_t key = tid <= 0 ? UINT64_C(1) << 63 | (uint64_t)!tid << 62 | (uint32_t)cpu
-		       : life   ? (uintptr_t)life
-				: UINT64_C(1) << 62 | (uint32_t)tid;
-	struct thread_state *state = map_get(&walk->threads, key);
-
-	if (!state) {
-		state = must_alloc(1, sizeof(*state));
-		state->thread = (struct traced_thread){ (uint32_t)walk->thread_count, pid, tid,
-							!tid   ? "swapper"
-							: life ? life->name
-							       : NULL };
-		state->space_validity = NEVER;
-		state->time_ns = state->out_ns = state->traced_ns = UNKNOWN;
-		state->afresh = true;
-		map_put(&walk->threads, key, state);
-		*ARRAY_ADD(walk->all, walk->thread_count) = state;
-	}
-	return state;
-}
-
-struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid, int32_t cpu,
-				 uint64_t time)
-{
-	if (tid <= 0 || !walk->recent || walk->recent->thread.tid != tid ||
-	    !valid_at(&walk->recent_validity, time)) {
-		walk->recent_validity = ALWAYS;
-		walk->recent = find_thread_state(walk, pid, tid, cpu, time, &walk->recent_validity);
-	}
-	return walk->recent;
-}
-
-void walk_locate_slowly(struct walk *walk, const struct thread_state *state,
-			struct known_point *known, uint64_t address, uint64_t time)
-{
-	struct machine_state *machine = &walk->decoding->machine;
-	struct code_point *point = &known->point;
-	const struct region *region;
-
-	*known = (struct known_point){ { NULL, address, address }, state->space, ALWAYS };
-	region = machine_region(machine, state->space, address, time, &known->validity);
-	if (region)
-		point->image_address = region_address(region, address);
-	if (region && region->function)
-		point->function = region->function;
-	else
-		point->function = image_function(region ? region->image : machine->images.unmapped,
-						 point->image_address);
-}
-
-void call_stack_grow(struct call_stack *stack)
-{
-	stack->capacity = stack->capacity ? 2 * stack->capacity : 16;
-	stack->frames = must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
-}
 
 static void forget_flow(struct walk *walk, struct thread_state *state)
 {
@@ -145,7 +88,7 @@ static bool is_dark(const struct track_merger *merger, int32_t cpu, uint64_t tim
 	if (reader->dark)
 		return true;
 	if (!reader->job)
-		return !is_covered_until(&merger->walk->decoding->tracks[reader->track], time);
+		return !is_covered_until(reader->track, time);
 	next = &reader->job->batch.steps[reader->next];
 	return next->kind == STEP_GAP && !skips_code(next);
 }
@@ -154,6 +97,7 @@ static void take_switches(struct track_merger *merger, uint64_t until)
 {
 	const struct context_switch *change = &merger->switches.change;
 
+	merger->walk->track = NULL;
 	for (; !merger->switches.ended && change->time_ns <= until;
 	     switch_reader_advance(&merger->switches))
 		take_switch(merger->walk, change,
@@ -220,8 +164,8 @@ static void take_gap(struct walk *walk, struct track_reader *reader, const struc
 	if (reason == GAP_START)
 		return;
 	/* Sampled stacks lose their switch records along with the samples. */
-	for (size_t i = 0; walk->decoding->content == CONTENT_SAMPLES && i < walk->thread_count;
-	     i++)
+	for (size_t i = 0;
+	     reader->track->decoder->content == CONTENT_SAMPLES && i < walk->thread_count; i++)
 		if (reader->cpu < 0 || walk->all[i]->cpu == reader->cpu)
 			walk->all[i]->out_ns = UNKNOWN;
 	report_gap(walk, reader, step);
@@ -231,11 +175,9 @@ static void take_gap(struct walk *walk, struct track_reader *reader, const struc
  * The time of a step for comparing with stops, or 0. Where each stop ends a chunk, as with
  * CoreSight, the end of the chunk is exact, while the trace's own timestamps are sparse or absent.
  */
-static uint64_t time_among_stops(const struct walk *walk, const struct track_reader *reader,
-				 const struct step *step)
+static uint64_t time_among_stops(const struct track_reader *reader, const struct step *step)
 {
-	uint64_t time = walk->decoding->decoder->source->restarts ? reader->job->segment.time_ns
-								  : step->time_ns;
+	uint64_t time = reader->source->restarts ? reader->job->segment.time_ns : step->time_ns;
 
 	return time == UNKNOWN ? 0 : time;
 }
@@ -244,18 +186,17 @@ static uint64_t time_among_stops(const struct walk *walk, const struct track_rea
 static bool ran_during_stop(const struct walk *walk, const struct track_reader *reader,
 			    const struct step *step)
 {
-	const struct source *source = walk->decoding->decoder->source;
 	const struct stops *stops = &walk->decoding->machine.stops;
 	const struct segment *segment = &reader->job->segment;
 	const struct thread_state *state = reader->state;
 
-	if (source->restarts)
+	if (reader->source->restarts)
 		return stops_end_between(stops, state->thread.tid, state->traced_ns,
-					 time_among_stops(walk, reader, step));
+					 time_among_stops(reader, step));
 	if (step->time_ns != UNKNOWN)
 		return stops_overlap(stops, state->thread.tid, state->traced_ns, step->time_ns);
 	/* For PT without time only the portion is known. The BTS decoder places stops itself. */
-	return source->sync_period &&
+	return reader->source->sync_period &&
 	       stops_next_stream_offset(stops, segment->chunk, segment->stream_offset) <
 		       segment->stream_offset + segment->size;
 }
@@ -317,35 +258,51 @@ static void take_step(struct walk *walk, struct track_reader *reader, const stru
 
 	if (state && step->kind != STEP_OWNER)
 		state->cpu = reader->thread_cpu;
-	if ((step->kind == STEP_RANGE || skips_code(step)) && state) {
-		reader->dark = false;
-		state->track = reader->track;
-		take_flow(walk, reader, step, step->kind == STEP_RANGE ? calls_run : calls_skip);
-		if (step->kind == STEP_GAP)
-			report_gap(walk, reader, step);
-		state->traced_ns = time_among_stops(walk, reader, step);
-	} else if (step->kind == STEP_OWNER) {
+	switch ((enum step_kind)step->kind) {
+	case STEP_RANGE:
+	case STEP_GAP:
+		if (state && (step->kind == STEP_RANGE || skips_code(step))) {
+			reader->dark = false;
+			state->track = reader->track;
+			take_flow(walk, reader, step,
+				  step->kind == STEP_RANGE ? calls_run : calls_skip);
+			if (step->kind == STEP_GAP)
+				report_gap(walk, reader, step);
+			state->traced_ns = time_among_stops(reader, step);
+		} else if (step->kind == STEP_GAP) {
+			take_gap(walk, reader, step);
+		}
+		break;
+	case STEP_OWNER:
 		take_owner(walk, reader, step);
-	} else if (step->kind == STEP_GAP) {
-		take_gap(walk, reader, step);
-	} else if (step->kind == STEP_SAMPLE) {
+		break;
+	case STEP_SAMPLE:
 		stacks_take_sample(walk, batch_payload(batch, step));
-	} else if (step->kind == STEP_SWITCH) {
+		break;
+	case STEP_SWITCH:
 		take_switch(walk, batch_payload(batch, step), false);
-	} else if (!state) {
-		return;
-	} else if (step->kind == STEP_OPERATION) {
-		stacks_take_operation(walk, state, step, batch_payload(batch, step));
-	} else if (step->kind == STEP_VALUE) {
-		take_value(walk, state, step);
-	} else if (step->kind == STEP_INTERRUPT) {
-		take_flow(walk, reader, step, calls_interrupt);
-	} else {
+		break;
+	case STEP_OPERATION:
+		if (state)
+			stacks_take_operation(walk, state, step, batch_payload(batch, step));
+		break;
+	case STEP_VALUE:
+		if (state)
+			take_value(walk, state, step);
+		break;
+	case STEP_INTERRUPT:
+		if (state)
+			take_flow(walk, reader, step, calls_interrupt);
+		break;
+	case STEP_PAUSE:
+		if (!state)
+			break;
 		/* A decoder that reads ahead can date the last range after the pause. */
 		if (state->traced_ns != UNKNOWN && step->time_ns != UNKNOWN &&
-		    !walk->decoding->decoder->source->restarts)
+		    !reader->source->restarts)
 			state->traced_ns = min_u64(state->traced_ns, step->time_ns);
 		calls_pause(walk, state);
+		break;
 	}
 }
 
@@ -356,7 +313,7 @@ static void find_next_step(struct track_merger *merger, struct track_reader *rea
 
 	while (!reader->job || reader->next == reader->job->batch.count) {
 		reader->next = 0;
-		reader->job = pipeline_next(merger->pipeline, reader->track);
+		reader->job = pipeline_next(merger->pipeline, reader->index);
 		merger->walk->failed |= pipeline_has_failed(merger->pipeline);
 		if (!reader->job)
 			return;
@@ -395,12 +352,14 @@ static void start_readers(struct track_merger *merger)
 	merger->heap = must_alloc(decoding->track_count, sizeof(void *));
 	for (size_t i = 0; i < decoding->track_count; i++) {
 		struct track_reader *reader = &merger->readers[i];
+		const struct track *track = &decoding->tracks[i];
 
-		*reader = (struct track_reader){ .track = i, .cpu = decoding->tracks[i].cpu };
+		*reader = (struct track_reader){ track, track->decoder->source, i,
+						 .cpu = track->cpu };
 		find_next_step(merger, reader);
 		if (reader->job)
 			merger->heap[merger->heap_size++] = reader;
-		if (reader->cpu >= 0 && decoding->content == CONTENT_FLOW)
+		if (reader->cpu >= 0 && track->decoder->content == CONTENT_FLOW)
 			map_put(&merger->by_cpu, (uint32_t)reader->cpu, reader);
 	}
 	for (size_t i = merger->heap_size; i--;)
@@ -415,6 +374,7 @@ static void take_turn(struct track_merger *merger)
 	uint64_t until = UNKNOWN;
 
 	take_switches(merger, reader->order);
+	walk->track = reader->track;
 	if (!merger->switches.ended)
 		until = merger->switches.change.time_ns - 1;
 	for (size_t i = 1; i < 3 && i < merger->heap_size; i++)
@@ -428,19 +388,18 @@ static void take_turn(struct track_merger *merger)
 	sift_down(merger, 0);
 }
 
-static void decode_job(const void *decoding, void *state, struct segment_job *job)
+static void decode_job(const void *context, void *state, struct segment_job *job)
 {
+	(void)context;
 	batch_begin(&job->batch, &job->segment);
-	((const struct decoding *)decoding)->decoder->decode(state, &job->segment, &job->batch);
+	job->segment.decoder->decode(state, &job->segment, &job->batch);
 	batch_end(&job->batch);
 }
 
 static bool merge(struct walk *walk)
 {
-	struct pipeline_plan plan = {
-		walk->decoding, &walk->options.filter, walk->options.progress, true,
-		decode_job,     walk->decoding
-	};
+	struct pipeline_plan plan = { walk->decoding, &walk->options.filter, walk->options.progress,
+				      true, .work = decode_job };
 	struct track_merger merger = { .walk = walk, .pipeline = pipeline_start(&plan, walk->err) };
 
 	if (!merger.pipeline)

@@ -60,6 +60,12 @@ struct traced_event {
 	uint64_t count;
 	uint64_t value;
 	const struct operation *operation;
+	/*
+	 * The track whose data caused the event, which identifies the stream and its decoder. It is
+	 * NULL if the cause was a switch in the schedule, or the end of the walk.
+	 */
+	const struct track *track;
+	const struct snapshot_event *perf_event; /* SAMPLE: the perf event that took it */
 	enum gap_reason reason;
 	bool afresh;    /* ENTER: nothing links this stack to the thread's earlier ones */
 	bool cut;       /* LEAVE: the call did not end here; only what is known of it does */
@@ -71,6 +77,7 @@ struct walk_options {
 	const char *event;         /* of sampled stacks with several; NULL is the first */
 	bool inlined;              /* inlined functions get frames, in samples and operations */
 	struct progress *progress; /* may be NULL */
+	bool all_events; /* report the samples of every perf event, not only those of EVENT */
 };
 
 /* What stood in the way, whether or not the filter took it in. */

@@ -1,9 +1,10 @@
 /* What a reader of the results must know, said once. */
+#include "decode/events/notes.h"
+
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "decode/events/walk.h"
 
 enum {
 	MAX_NAMED_IMAGES = 8

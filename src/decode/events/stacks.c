@@ -1,10 +1,12 @@
 /* Makes events of samples and of operations. */
+#include "decode/events/stacks.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "decode/events/walk.h"
+#include "decode/events/unwind.h"
 #include "symbols/source_lines.h"
 
 enum {
@@ -140,7 +142,8 @@ static size_t read_chain(struct walk *walk, struct thread_state *state, const st
 
 /* Returns the new count. Imprecise call frame information may name a caller that the chain has. */
 static size_t add_leaf_caller(struct walk *walk, struct thread_state *state,
-			      const struct sample *sample, struct code_point *points, size_t count)
+			      const struct event_sample *taken, struct code_point *points,
+			      size_t count)
 {
 	const struct code_point *caller;
 	size_t next = 0;
@@ -149,7 +152,7 @@ static size_t add_leaf_caller(struct walk *walk, struct thread_state *state,
 		next++;
 	if (next == count || count == MAX_SAMPLED_FRAMES)
 		return count;
-	caller = unwind_leaf_caller(walk, state, sample, &points[next++]);
+	caller = unwind_leaf_caller(walk, state, taken, &points[next++]);
 	if (!caller || (next < count && points[next].address == caller->address))
 		return count;
 	memmove(points + next + 1, points + next, (count - next) * sizeof(*points));
@@ -157,18 +160,19 @@ static size_t add_leaf_caller(struct walk *walk, struct thread_state *state,
 	return count + 1;
 }
 
-static size_t read_stack(struct walk *walk, struct thread_state *state, const struct sample *sample,
-			 struct code_point *points)
+static size_t read_stack(struct walk *walk, struct thread_state *state,
+			 const struct event_sample *taken, struct code_point *points)
 {
+	const struct sample *sample = &taken->sample;
 	size_t count = read_chain(walk, state, sample, points), in_user = 0;
 
 	if (!count && is_kernel_address(sample->ip))
 		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
 	if (sample->registers && sample->stack_size)
-		count += unwind_sample(walk, state, sample, points + count,
+		count += unwind_sample(walk, state, taken, points + count,
 				       MAX_SAMPLED_FRAMES - count);
 	else if (sample->registers)
-		count = add_leaf_caller(walk, state, sample, points, count);
+		count = add_leaf_caller(walk, state, taken, points, count);
 	if (!count)
 		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
 	while (in_user < min_u64(count, 2) &&
@@ -190,29 +194,27 @@ static uint64_t duration_of(const struct perf_event_attr *attr, const struct sam
 	return attr->freq && attr->sample_freq ? NS_PER_S / attr->sample_freq : UNKNOWN;
 }
 
-static void emit_sample(struct walk *walk, struct thread_state *state, const struct sample *sample)
-{
-	struct traced_event event = walk_event(TRACED_SAMPLE, state, sample->sample_id.time);
-	struct code_point points[MAX_SAMPLED_FRAMES];
-
-	for (size_t count = read_stack(walk, state, sample, points); --count;)
-		push_point(walk, &points[count]);
-	event.count = sample->period;
-	event.duration_ns = duration_of(&walk->event->attr.attr, sample);
-	emit_stack(walk, state, &event, sample->ip ? sample->ip : points[0].address);
-}
-
 void stacks_take_sample(struct walk *walk, const struct event_sample *taken)
 {
-	const struct sample_id *sample_id = &taken->sample.sample_id;
+	const struct sample *sample = &taken->sample;
+	const struct sample_id *id = &sample->sample_id;
+	struct code_point points[MAX_SAMPLED_FRAMES];
 	struct thread_state *state;
+	struct traced_event event;
 
-	if (taken->event != walk->event) {
-		walk->other_samples++;
+	if (taken->event != walk->event && !walk->options.all_events) {
+		walk->other_samples += !walk->track->stream;
 		return;
 	}
-	state = walk_thread(walk, sample_id->pid, sample_id->tid, sample_id->cpu, sample_id->time);
-	state->cpu = sample_id->cpu;
-	if (walk_takes(walk, state, sample_id->time))
-		emit_sample(walk, state, &taken->sample);
+	state = walk_thread(walk, id->pid, id->tid, id->cpu, id->time);
+	state->cpu = id->cpu;
+	if (!walk_takes(walk, state, id->time))
+		return;
+	for (size_t count = read_stack(walk, state, taken, points); --count;)
+		push_point(walk, &points[count]);
+	event = walk_event(TRACED_SAMPLE, state, id->time);
+	event.perf_event = taken->event;
+	event.count = sample->period;
+	event.duration_ns = duration_of(&taken->event->attr.attr, sample);
+	emit_stack(walk, state, &event, sample->ip ? sample->ip : points[0].address);
 }

@@ -2,11 +2,11 @@
  * Unwinds the registers and the copy of the stack that a sample carries. libdw reads the call
  * frame information; its rules are applied here, so that all processes share an image's.
  */
+#include "decode/events/unwind.h"
+
 #include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "decode/events/walk.h"
 
 enum {
 	MAX_REGISTERS = 33,
@@ -212,15 +212,14 @@ static const struct abi *abi_of(const struct walk *walk, const struct sample *sa
 }
 
 /* NUMBER is perf's. Returns 0 if the register was not sampled. */
-static uint64_t sampled_register(const struct walk *walk, const struct sample *sample,
-				 unsigned number)
+static uint64_t sampled_register(const struct event_sample *taken, unsigned number)
 {
-	uint64_t recorded = walk->event->attr.attr.sample_regs_user, bit = UINT64_C(1) << number;
+	uint64_t recorded = taken->event->attr.attr.sample_regs_user, bit = UINT64_C(1) << number;
 	size_t before = (size_t)__builtin_popcountll(recorded & (bit - 1));
 	uint64_t value = 0;
 
 	if (recorded & bit)
-		memcpy(&value, sample->registers + before * sizeof(value), sizeof(value));
+		memcpy(&value, taken->sample.registers + before * sizeof(value), sizeof(value));
 	return value;
 }
 
@@ -245,9 +244,10 @@ static const struct code_point *locate_caller(struct walk *walk, struct thread_s
 	return NULL;
 }
 
-size_t unwind_sample(struct walk *walk, struct thread_state *state, const struct sample *sample,
-		     struct code_point *points, size_t max)
+size_t unwind_sample(struct walk *walk, struct thread_state *state,
+		     const struct event_sample *taken, struct code_point *points, size_t max)
 {
+	const struct sample *sample = &taken->sample;
 	const struct abi *abi = abi_of(walk, sample);
 	struct unwinder unwinder = { .abi = abi, .sample = sample, .interrupted = true };
 	size_t count = 0;
@@ -255,8 +255,8 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state, const struct
 	if (!abi)
 		return 0;
 	for (size_t i = 0; i < abi->count; i++)
-		unwinder.registers[i] = sampled_register(walk, sample, abi->perf[i]);
-	unwinder.vector_length = abi->is_arm64 ? sampled_register(walk, sample, ARM64_VG) : 0;
+		unwinder.registers[i] = sampled_register(taken, abi->perf[i]);
+	unwinder.vector_length = abi->is_arm64 ? sampled_register(taken, ARM64_VG) : 0;
 	unwinder.stack_start = unwinder.registers[abi->sp];
 	while (count < max) {
 		uint64_t pc = unwinder.registers[abi->pc] - !unwinder.interrupted;
@@ -277,11 +277,12 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state, const struct
 }
 
 const struct code_point *unwind_leaf_caller(struct walk *walk, struct thread_state *state,
-					    const struct sample *sample,
+					    const struct event_sample *taken,
 					    const struct code_point *leaf)
 {
+	const struct sample *sample = &taken->sample;
 	const struct abi *abi = abi_of(walk, sample);
-	uint64_t link = abi && abi->is_arm64 ? sampled_register(walk, sample, ARM64_LR) : 0;
+	uint64_t link = abi && abi->is_arm64 ? sampled_register(taken, ARM64_LR) : 0;
 	Dwarf_Frame *rule = link ? find_rule(leaf->function->image, leaf->image_address) : NULL;
 	Dwarf_Op room[3], *ops;
 	size_t count;

@@ -29,7 +29,7 @@ struct departure {
 struct thread_state {
 	struct traced_thread thread;
 	int32_t cpu;
-	size_t track;
+	const struct track *track; /* the track that had its latest flow */
 	const struct address_space *space;
 	struct validity space_validity;
 	uint64_t time_ns;
@@ -78,6 +78,7 @@ struct walk {
 	struct error *err;
 	bool failed;
 	struct walk_result *result;
+	const struct track *track; /* the track whose steps are being processed, or NULL */
 
 	struct map threads;
 	struct thread_state **all;
@@ -153,8 +154,9 @@ static inline void walk_place(struct traced_event *event, const struct code_poin
 	event->image_address = point->image_address;
 }
 
-static inline void walk_emit(struct walk *walk, const struct traced_event *event)
+static inline void walk_emit(struct walk *walk, struct traced_event *event)
 {
+	event->track = walk->track;
 	walk->failed = walk->failed || !walk->handle(walk->context, event, walk->err);
 }
 
@@ -173,37 +175,5 @@ static inline struct call_frame *call_stack_push(struct call_stack *stack)
 		call_stack_grow(stack);
 	return &stack->frames[stack->depth++];
 }
-
-/* calls.c: flow. */
-void calls_run(struct walk *walk, struct thread_state *state, const struct step *range);
-void calls_interrupt(struct walk *walk, struct thread_state *state, const struct step *step);
-void calls_pause(struct walk *walk, struct thread_state *state);
-/* Whether the thread's flow was broken off, and ADDRESS is not where it left off. */
-bool calls_resumes_elsewhere(const struct thread_state *state, uint64_t address);
-/* For a no_code gap. The stack is kept, in case the flow returns into it. */
-void calls_skip(struct walk *walk, struct thread_state *state, const struct step *gap);
-/* Ends all frames, and forgets where the thread was. */
-void calls_cut(struct walk *walk, struct thread_state *state);
-
-/* stacks.c: samples and operations. The first fails if no event has the name asked for. */
-bool stacks_begin(struct walk *walk);
-void stacks_take_sample(struct walk *walk, const struct event_sample *taken);
-void stacks_take_operation(struct walk *walk, struct thread_state *state, const struct step *step,
-			   const struct operation *operation);
-
-/* unwind.c: the sample's user stack, innermost first. Returns how many frames, up to MAX. */
-size_t unwind_sample(struct walk *walk, struct thread_state *state, const struct sample *sample,
-		     struct code_point *points, size_t max);
-
-/*
- * unwind.c: the caller of LEAF, the innermost frame in user space, if arm64's link register still
- * holds its address; else NULL. A chain of frame pointers lacks that frame.
- */
-const struct code_point *unwind_leaf_caller(struct walk *walk, struct thread_state *state,
-					    const struct sample *sample,
-					    const struct code_point *leaf);
-
-/* notes.c */
-void notes_write(struct walk *walk);
 
 #endif

@@ -62,7 +62,8 @@ static bool prepare(struct decoding *decoding, struct error *err)
 
 	/* A sink that is shared gives all trace to the buffer of whichever CPU stops last. */
 	for (size_t i = 0; i < decoding->track_count; i++)
-		if (!(decoding->tracks[i].chunks[0]->aux_flags & AUX_FLAG_RAW))
+		if (decoding->tracks[i].decoder == &cs_etm_decoder &&
+		    !(decoding->tracks[i].chunks[0]->aux_flags & AUX_FLAG_RAW))
 			decoding->tracks[i].cpu = -1;
 	if (next_description(decoding->snapshot, &at, &unit))
 		return true;

@@ -5,7 +5,7 @@
 #include <opencsd/c_api/opencsd_c_api.h>
 
 #include "decode/formats/cs_etm_guard.h"
-#include "decode/pipeline/decoder.h"
+#include "decode/formats/formats.h"
 
 enum {
 	TRACE_IDS = 128

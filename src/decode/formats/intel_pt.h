@@ -4,9 +4,9 @@
 
 #include <intel-pt.h>
 
+#include "decode/formats/formats.h"
 #include "decode/formats/intel_pt_filter.h"
 #include "decode/formats/intel_pt_index.h"
-#include "decode/pipeline/decoder.h"
 
 struct pt_state {
 	const struct decoding *decoding;

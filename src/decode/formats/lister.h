@@ -2,7 +2,7 @@
 #ifndef DECODE_FORMATS_LISTER_H
 #define DECODE_FORMATS_LISTER_H
 
-#include "decode/pipeline/decoder.h"
+#include "decode/formats/formats.h"
 #include "decode/pipeline/put.h"
 
 struct lister {

@@ -90,7 +90,9 @@ static void decode(void *state, const struct segment *segment, struct batch *bat
 	for (; record_at(segment->bytes + at, segment->size - at, &record); at += record.size) {
 		if (record.type == PERF_RECORD_SAMPLE)
 			add_sample(machine, segment, &record, batch);
-		else if (machine_read_switch(machine, &record, &change))
+		/* The schedule already supplies the switches that are in the sideband. */
+		else if (segment->chunk->kind != CHUNK_SIDEBAND &&
+			 machine_read_switch(machine, &record, &change))
 			memcpy(batch_add_payload(batch, STEP_SWITCH,
 						 change.time_ns ? change.time_ns : UNKNOWN, 0,
 						 sizeof(change)),

@@ -10,6 +10,15 @@ void batch_grow(struct batch *batch)
 	batch->steps = must_realloc(batch->steps, batch->capacity, sizeof(*batch->steps));
 }
 
+const char *gap_name(enum gap_reason reason)
+{
+	static const char *const names[GAP_REASONS] = { "none",     "start",    "missing",
+							"overflow", "unsynced", "no_code",
+							"bad" };
+
+	return names[reason];
+}
+
 void batch_add_gap(struct batch *batch, enum gap_reason reason, uint64_t address, uint64_t bytes)
 {
 	batch_add(batch, (struct step){ UNKNOWN, address, bytes, 0, STEP_GAP, (uint8_t)reason });
@@ -85,7 +94,7 @@ static const struct cpu_task *find_task(const struct decoding *decoding,
 	if (time != UNKNOWN)
 		return schedule_task(&machine->schedule, owner->cpu, time, &owner->validity);
 	/* An event that follows a task ends a chunk at each switch. */
-	if (decoding->decoder->source->restarts && !machine->cpu_wide &&
+	if (segment->decoder->source->restarts && !machine->cpu_wide &&
 	    segment->time_ns != UNKNOWN && segment->cpu == owner->cpu)
 		return schedule_task(&machine->schedule, owner->cpu, segment->time_ns, &ignored);
 	return schedule_only_task(&machine->schedule, owner->cpu);

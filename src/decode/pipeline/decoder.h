@@ -6,7 +6,6 @@
 #define DECODE_PIPELINE_DECODER_H
 
 #include "arch/source.h"
-#include "decode/decoding.h"
 #include "decode/pipeline/operation.h"
 #include "decode/pipeline/packets.h"
 
@@ -23,6 +22,7 @@ struct segment {
 	int32_t cpu, tid;        /* of its buffer or its sample, or -1 */
 	uint64_t time_ns;        /* when its chunk ended or its sample was taken, or UNKNOWN */
 	uint64_t stream_offset;  /* of its first byte, in its chunk's stream */
+	const struct decoder *decoder; /* the decoder of its track */
 };
 
 enum step_kind {
@@ -104,14 +104,12 @@ struct decoder {
 	void (*decode)(void *state, const struct segment *segment, struct batch *batch);
 };
 
-extern const struct decoder samples_decoder;
-extern const struct decoder intel_pt_decoder;
-extern const struct decoder intel_bts_decoder;
-extern const struct decoder arm_spe_decoder;
-extern const struct decoder cs_etm_decoder;
-
 /* A word of AUXTRACE_INFO, or 0. */
-uint64_t decoding_info(const struct decoding *decoding, size_t word);
+static inline uint64_t decoding_info(const struct decoding *decoding, size_t word)
+{
+	return word < decoding->snapshot->trace_info_count ? decoding->snapshot->trace_info[word]
+							   : 0;
+}
 
 /* UNKNOWN if the recording has no way to convert them. */
 static inline uint64_t decoding_time(const struct decoding *decoding, uint64_t ticks)

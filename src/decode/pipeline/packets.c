@@ -40,24 +40,24 @@ static void take_for_page(void *context, const struct packet *packet)
 bool packets_page(const struct decoding *decoding, const struct track *track, uint64_t *offset,
 		  const struct packet_sink *sink, struct error *err)
 {
-	bool chained = decoding->decoder->chained;
+	bool chained = track->decoder->chained;
 	struct page page = { sink, *offset, chained ? *offset + PAGE_SIZE_OF_TRACE : UNKNOWN,
 			     UNKNOWN, false };
 	struct packet_sink through = { take_for_page, &page, sink->terse, sink->anonymous };
 	struct segmenter segmenter = segmenter_at(
 		decoding, track, sub_sat(*offset, PAGE_SIZE_OF_TRACE), PAGE_SIZE_OF_TRACE);
-	void *state = decoder_open(decoding);
+	void *state = decoder_open(track->decoder, decoding);
 	struct segment segment;
 
 	while (page.end == UNKNOWN && segmenter_next(&segmenter, &segment, err)) {
 		if (segmenter.offset <= *offset && !chained)
 			continue;
-		decoding->decoder->list(state, &segment, &through);
+		track->decoder->list(state, &segment, &through);
 		if (page.begun && page.end == UNKNOWN && (!chained || segment.closing))
 			page.end = segmenter.offset;
 	}
 	*offset = min_u64(page.end, track->size);
-	decoder_close(decoding, state);
+	decoder_close(track->decoder, state);
 	segmenter_free(&segmenter);
 	return !segmenter.failed;
 }
@@ -83,7 +83,7 @@ static void sift(void *context, const struct packet *packet)
 	if (packet->context >= 0)
 		owner = owner_by_context(decoding, packet->cpu, (uint32_t)packet->context,
 					 packet->time_ns);
-	else if (decoding->decoder->source)
+	else if (sieve->job->segment.decoder->source)
 		owner = owner_by_records(decoding, &sieve->job->segment, packet->cpu,
 					 packet->time_ns);
 	if (filter_takes(sieve->pass->filter, packet->cpu, owner.pid, owner.tid, packet->time_ns))
@@ -100,7 +100,7 @@ static void list_job(const void *context, void *state, struct segment_job *job)
 		sink = (struct packet_sink){ pass->take, job, pass->terse, true };
 	if (pass->terse)
 		bytes_add_zeros(&job->output, COUNT_SLOTS * sizeof(struct packet_count));
-	pass->decoding->decoder->list(state, &job->segment, &sink);
+	job->segment.decoder->list(state, &job->segment, &sink);
 }
 
 static struct pipeline *start_pass(const struct packet_pass *pass, struct progress *progress,

@@ -2,7 +2,7 @@
 #ifndef DECODE_PIPELINE_PACKETS_H
 #define DECODE_PIPELINE_PACKETS_H
 
-#include "decode/decoding.h"
+#include "decode/pipeline/tracks.h"
 
 enum {
 	PACKET_DETAIL_SIZE = 256,

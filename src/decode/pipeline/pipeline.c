@@ -26,6 +26,7 @@ struct job_slot {
 };
 
 struct supply {
+	const struct track *track;
 	struct segmenter segmenter;
 	struct queue ahead; /* of slots */
 	struct job_slot *taken;
@@ -50,15 +51,15 @@ struct pipeline {
 	bool ending;
 };
 
-void *decoder_open(const struct decoding *decoding)
+void *decoder_open(const struct decoder *decoder, const struct decoding *decoding)
 {
-	return decoding->decoder->open ? decoding->decoder->open(decoding) : (void *)decoding;
+	return decoder->open ? decoder->open(decoding) : (void *)decoding;
 }
 
-void decoder_close(const struct decoding *decoding, void *state)
+void decoder_close(const struct decoder *decoder, void *state)
 {
-	if (state && decoding->decoder->close)
-		decoding->decoder->close(state);
+	if (state && decoder->close)
+		decoder->close(state);
 }
 
 /* With the lock held. NULL when the pipeline ends. */
@@ -70,7 +71,7 @@ static struct job_slot *await_work(struct pipeline *pipeline)
 			if (slot->supply->busy)
 				continue;
 			*link = slot->next;
-			slot->supply->busy = pipeline->plan.decoding->decoder->chained;
+			slot->supply->busy = slot->supply->track->decoder->chained;
 			return slot;
 		}
 	}
@@ -81,15 +82,18 @@ static void *run_worker(void *context)
 {
 	struct pipeline *pipeline = context;
 	const struct decoding *decoding = pipeline->plan.decoding;
-	void *own = NULL;
+	/* This worker's decoder state for each stream whose decoder is not chained. */
+	void **states = must_alloc(decoding->stream_count, sizeof(*states));
 
 	pthread_mutex_lock(&pipeline->lock);
 	for (struct job_slot *slot; (slot = await_work(pipeline));) {
-		void **state = decoding->decoder->chained ? &slot->supply->state : &own;
+		const struct track *track = slot->supply->track;
+		void **state =
+			track->decoder->chained ? &slot->supply->state : &states[track->stream];
 
 		pthread_mutex_unlock(&pipeline->lock);
 		if (!*state)
-			*state = decoder_open(decoding);
+			*state = decoder_open(track->decoder, decoding);
 		pipeline->plan.work(pipeline->plan.context, *state, &slot->job);
 		pthread_mutex_lock(&pipeline->lock);
 		slot->done = true;
@@ -97,7 +101,11 @@ static void *run_worker(void *context)
 		pthread_cond_signal(&pipeline->result);
 	}
 	pthread_mutex_unlock(&pipeline->lock);
-	decoder_close(decoding, own);
+	for (size_t i = 0; i < decoding->track_count; i++) {
+		decoder_close(decoding->tracks[i].decoder, states[decoding->tracks[i].stream]);
+		states[decoding->tracks[i].stream] = NULL;
+	}
+	free(states);
 	return NULL;
 }
 
@@ -106,21 +114,24 @@ static void lay_supplies(struct pipeline *pipeline, size_t workers)
 	const struct pipeline_plan *plan = &pipeline->plan;
 	const struct decoding *decoding = plan->decoding;
 	size_t at_once = plan->interleaved ? max_u64(decoding->track_count, 1) : 1;
-	size_t size = SEGMENT_SIZE;
+	size_t flow_size =
+		max_u64(FLOW_BYTES_IN_HAND / max_u64(at_once, 2 * workers), SMALLEST_SEGMENT);
 	uint64_t total = 0;
 
-	if (plan->interleaved && decoding->content == CONTENT_FLOW)
-		size = max_u64(FLOW_BYTES_IN_HAND / max_u64(at_once, 2 * workers),
-			       SMALLEST_SEGMENT);
 	pipeline->depth = max_u64(3 * workers / at_once, 1);
 	pipeline->supplies = must_alloc(decoding->track_count, sizeof(*pipeline->supplies));
 	for (size_t i = 0; i < decoding->track_count; i++) {
 		struct supply *supply = &pipeline->supplies[i];
+		const struct track *track = &decoding->tracks[i];
+		bool flow = plan->interleaved && track->decoder->content == CONTENT_FLOW;
+		int32_t cpu = plan->filter->cpu;
 
-		supply->segmenter = segmenter_at(decoding, &decoding->tracks[i], 0, size);
+		supply->track = track;
+		supply->segmenter =
+			segmenter_at(decoding, track, 0, flow ? flow_size : SEGMENT_SIZE);
 		supply->ahead = QUEUE_OF(struct job_slot *);
-		supply->ended = !filter_takes_track(plan->filter, &decoding->tracks[i]);
-		total += supply->ended ? 0 : decoding->tracks[i].size;
+		supply->ended = cpu >= 0 && track->cpu >= 0 && track->cpu != cpu;
+		total += supply->ended ? 0 : track->size;
 	}
 	if (plan->progress) {
 		plan->progress->done = 0;
@@ -241,14 +252,14 @@ static void free_slot(struct job_slot *slot)
 	free(slot);
 }
 
-static void free_supply(const struct decoding *decoding, struct supply *supply)
+static void free_supply(struct supply *supply)
 {
 	for (size_t i = 0; i < supply->ahead.count; i++)
 		free_slot(*(struct job_slot **)queue_at(&supply->ahead, i));
 	free_slot(supply->taken);
 	queue_free(&supply->ahead);
 	segmenter_free(&supply->segmenter);
-	decoder_close(decoding, supply->state);
+	decoder_close(supply->track->decoder, supply->state);
 }
 
 bool pipeline_end(struct pipeline *pipeline, struct error *err)
@@ -262,7 +273,7 @@ bool pipeline_end(struct pipeline *pipeline, struct error *err)
 	for (size_t i = 0; i < pipeline->worker_count; i++)
 		pthread_join(pipeline->workers[i], NULL);
 	for (size_t i = 0; i < pipeline->plan.decoding->track_count; i++)
-		free_supply(pipeline->plan.decoding, &pipeline->supplies[i]);
+		free_supply(&pipeline->supplies[i]);
 	for (struct job_slot *slot; (slot = pipeline->spare); free_slot(slot))
 		pipeline->spare = slot->next;
 	if (!good)

@@ -39,7 +39,7 @@ bool pipeline_has_failed(const struct pipeline *pipeline);
 bool pipeline_end(struct pipeline *pipeline, struct error *err);
 
 /* For a thread that works by itself. */
-void *decoder_open(const struct decoding *decoding);
-void decoder_close(const struct decoding *decoding, void *state);
+void *decoder_open(const struct decoder *decoder, const struct decoding *decoding);
+void decoder_close(const struct decoder *decoder, void *state);
 
 #endif

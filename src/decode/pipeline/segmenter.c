@@ -14,7 +14,7 @@ enum {
 struct segmenter segmenter_at(const struct decoding *decoding, const struct track *track,
 			      uint64_t offset, size_t usual_size)
 {
-	const struct source *source = decoding->decoder->source;
+	const struct source *source = track->decoder->source;
 	struct segmenter segmenter = { decoding, track, usual_size, .opening = GAP_START };
 
 	while (segmenter.chunk < track->chunk_count &&
@@ -72,7 +72,7 @@ static void begin_run(struct segmenter *segmenter)
 {
 	const struct chunk *before = segmenter->track->chunks[segmenter->chunk - 1];
 	const struct chunk *next = segmenter->track->chunks[segmenter->chunk];
-	const struct source *source = segmenter->decoding->decoder->source;
+	const struct source *source = segmenter->track->decoder->source;
 	bool dropped = before->aux_flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
 
 	segmenter->run_is_read = false;
@@ -122,7 +122,7 @@ static size_t find_cut(const struct source *source, const uint8_t *bytes, size_t
 
 static size_t segment_size(struct segmenter *segmenter, struct error *err)
 {
-	const struct source *source = segmenter->decoding->decoder->source;
+	const struct source *source = segmenter->track->decoder->source;
 	size_t size = 0;
 
 	for (size_t limit = segmenter->usual_size; !size; limit *= 2) {
@@ -144,6 +144,7 @@ static void start_segment(const struct segmenter *segmenter, struct segment *seg
 
 	*segment =
 		(struct segment){ .chunk = chunk,
+				  .decoder = segmenter->track->decoder,
 				  .offset = segmenter->offset,
 				  .bytes = segmenter->window.data + segmenter->used,
 				  .opening = segmenter->opening,
@@ -157,7 +158,7 @@ static void start_segment(const struct segmenter *segmenter, struct segment *seg
 
 static bool cut_trace(struct segmenter *segmenter, struct segment *segment, struct error *err)
 {
-	const struct source *source = segmenter->decoding->decoder->source;
+	const struct source *source = segmenter->track->decoder->source;
 	size_t size;
 
 	if (source && segmenter->inside_record &&
@@ -212,7 +213,7 @@ static bool cut_sample(struct segmenter *segmenter, struct segment *segment)
 
 bool segmenter_next(struct segmenter *segmenter, struct segment *segment, struct error *err)
 {
-	bool samples = segmenter->decoding->decoder->source &&
+	bool samples = segmenter->track->decoder->source &&
 		       segmenter->track->chunks[0]->kind == CHUNK_SAMPLES;
 
 	while (fill(segmenter, LARGEST_RECORD, err)) {

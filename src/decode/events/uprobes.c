@@ -1,9 +1,10 @@
-#include "decode/formats/uprobes.h"
+#include "decode/events/uprobes.h"
 
 #include <string.h>
 
 #include "arch/cpu.h"
 #include "base/cursor.h"
+#include "decode/events/calls.h"
 
 struct probed_instruction {
 	enum branch branch;

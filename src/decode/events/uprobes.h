@@ -9,8 +9,8 @@
  * The thread may change CPUs at each trap, so only the merged steps can tell which X a slot stands
  * for. A decoder just reports what ran in the page, at the addresses at which it ran.
  */
-#ifndef DECODE_FORMATS_UPROBES_H
-#define DECODE_FORMATS_UPROBES_H
+#ifndef DECODE_EVENTS_UPROBES_H
+#define DECODE_EVENTS_UPROBES_H
 
 #include "decode/events/walk.h"
 

@@ -1,0 +1,13 @@
+/* Turns samples and SPE operations into events with stacks. */
+#ifndef DECODE_EVENTS_STACKS_H
+#define DECODE_EVENTS_STACKS_H
+
+#include "decode/events/walk.h"
+
+/* Selects the perf event to report. Fails if none has the name that the options give. */
+bool stacks_begin(struct walk *walk);
+void stacks_take_sample(struct walk *walk, const struct event_sample *taken);
+void stacks_take_operation(struct walk *walk, struct thread_state *state, const struct step *step,
+			   const struct operation *operation);
+
+#endif

@@ -1,0 +1,64 @@
+/* Looks up threads and code addresses for a walk, and caches the results. */
+#include "decode/events/walk.h"
+
+/* Trace that nobody owns is kept apart by CPU, so that its stacks do not mix. */
+static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, int32_t tid,
+					      int32_t cpu, uint64_t time, struct validity *validity)
+{
+	const struct thread_record *life =
+		machine_thread(&walk->decoding->machine, tid, time, validity);
+	uint64_t key = tid <= 0 ? UINT64_C(1) << 63 | (uint64_t)!tid << 62 | (uint32_t)cpu
+		       : life   ? (uintptr_t)life
+				: UINT64_C(1) << 62 | (uint32_t)tid;
+	struct thread_state *state = map_get(&walk->threads, key);
+
+	if (!state) {
+		state = must_alloc(1, sizeof(*state));
+		state->thread = (struct traced_thread){ (uint32_t)walk->thread_count, pid, tid,
+							!tid   ? "swapper"
+							: life ? life->name
+							       : NULL };
+		state->space_validity = NEVER;
+		state->time_ns = state->out_ns = state->traced_ns = UNKNOWN;
+		state->track = walk->decoding->tracks;
+		state->afresh = true;
+		map_put(&walk->threads, key, state);
+		*ARRAY_ADD(walk->all, walk->thread_count) = state;
+	}
+	return state;
+}
+
+struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid, int32_t cpu,
+				 uint64_t time)
+{
+	if (tid <= 0 || !walk->recent || walk->recent->thread.tid != tid ||
+	    !valid_at(&walk->recent_validity, time)) {
+		walk->recent_validity = ALWAYS;
+		walk->recent = find_thread_state(walk, pid, tid, cpu, time, &walk->recent_validity);
+	}
+	return walk->recent;
+}
+
+void walk_locate_slowly(struct walk *walk, const struct thread_state *state,
+			struct known_point *known, uint64_t address, uint64_t time)
+{
+	struct machine_state *machine = &walk->decoding->machine;
+	struct code_point *point = &known->point;
+	const struct region *region;
+
+	*known = (struct known_point){ { NULL, address, address }, state->space, ALWAYS };
+	region = machine_region(machine, state->space, address, time, &known->validity);
+	if (region)
+		point->image_address = region_address(region, address);
+	if (region && region->function)
+		point->function = region->function;
+	else
+		point->function = image_function(region ? region->image : machine->images.unmapped,
+						 point->image_address);
+}
+
+void call_stack_grow(struct call_stack *stack)
+{
+	stack->capacity = stack->capacity ? 2 * stack->capacity : 16;
+	stack->frames = must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
+}
