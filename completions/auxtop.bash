@@ -1,4 +1,5 @@
-# Completion for auxtop in bash, with the bash-completion package. auxtop itself knows the words.
+# Completion for auxtop in bash, with the bash-completion package.
+# The candidates come from auxtop --complete.
 
 _auxtop() {
 	local cur prev words cword adds index candidate typed breaks before
@@ -11,7 +12,7 @@ _auxtop() {
 	} < <("${words[0]/#\~\//$HOME/}" --complete "${words[@]:1:cword-1}" "$cur" 2>/dev/null)
 
 	if [[ $adds == program ]]; then
-		# COMP_WORDS is also split at = and :, so the program's place there is a later one.
+		# COMP_WORDS is also split at = and :, so the program has a higher index there.
 		printf -v before %s "${words[@]:0:index+1}"
 		for ((index = 0; ${#before} > 0 && index < COMP_CWORD; index++)); do
 			before=${before:${#COMP_WORDS[index]}}

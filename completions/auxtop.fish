@@ -1,4 +1,4 @@
-# Completion for auxtop in fish. auxtop itself knows the words.
+# Completion for auxtop in fish. The candidates come from auxtop --complete.
 
 function __auxtop_complete
     set -l words (commandline --tokenize --current-process --cut-at-cursor)
@@ -16,7 +16,7 @@ function __auxtop_complete
             complete --do-complete (string join ' ' -- (string escape -- $words[$first..]) "$typed")
             return
         case files
-            # fish offers files for a command that it knows nothing of.
+            # fish completes file names for any unknown command.
             set -a found (complete --do-complete "__auxtop_files $value")
         case folders
             set -a found (__fish_complete_directories "$value")

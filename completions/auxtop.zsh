@@ -1,5 +1,5 @@
 #compdef auxtop
-# Completion for auxtop in zsh. auxtop itself knows the words.
+# Completion for auxtop in zsh. The candidates come from auxtop --complete.
 
 local -a lines whole open
 local line adds result=1

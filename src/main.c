@@ -1,4 +1,4 @@
-/* Finds the command, and runs it. */
+/* The entry point: finds the subcommand and runs it. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -34,7 +34,10 @@ static int show_help(const char *name)
 	return EXIT_DONE;
 }
 
-/* CMD needs no "--", so a word that is neither a command nor a program is most likely a slip. */
+/*
+ * CMD can be given without "--". A word that is neither a command nor a program is probably a
+ * typing mistake.
+ */
 static int report_unknown_word(const char *word)
 {
 	struct near_name near = { .word = word };
@@ -53,7 +56,7 @@ static int report_unknown_word(const char *word)
 	return error_report(&err);
 }
 
-/* A path that does not exist is left to whoever tries to run it. */
+/* A path that does not exist counts as a program, so that the exec reports the error. */
 static bool may_be_program(const char *word)
 {
 	char path[PATH_MAX];
@@ -72,7 +75,7 @@ static bool ignore_option(void *context, int key, const char *value, struct erro
 	return true;
 }
 
-/* Or "auxtop -o ring rm 3" would run rm. */
+/* Rejects a subcommand after the options. Otherwise "auxtop -o ring rm 3" would run rm(1). */
 static int run_without_command(const struct command *live, int argc, char **argv)
 {
 	struct operands program;

@@ -1,3 +1,4 @@
+/* Reads GNU build IDs from ELF files and from raw notes. */
 #include "base/build_id.h"
 
 #include <gelf.h>
@@ -51,7 +52,7 @@ static struct build_id search_notes(Elf_Data *data)
 	return (struct build_id){ 0 };
 }
 
-/* Sections first: in a separate debug file the segments point at nothing. */
+/* Search the sections first, because the segments of a separate debug file have no contents. */
 static struct build_id search_elf(Elf *elf)
 {
 	struct build_id id = { 0 };
@@ -77,7 +78,7 @@ __attribute__((constructor)) static void start_libelf(void)
 
 struct build_id build_id_of_file(int fd)
 {
-	/* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
+	/* Do not use ELF_C_READ_MMAP: a file that shrinks while it is mapped would raise SIGBUS. */
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	struct build_id id = { 0 };
 

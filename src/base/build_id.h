@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-	BUILD_ID_BYTES = 20 /* the most that perf.data can hold; longer ones are cut */
+	BUILD_ID_BYTES = 20 /* the most that perf.data can hold; longer IDs are truncated */
 };
 
 struct build_id {
@@ -19,11 +19,11 @@ struct build_id_text {
 	char text[2 * BUILD_ID_BYTES + 1];
 };
 
-/* Each gives a size of 0 if the input is not ELF or has no ID. */
+/* Both return an ID of size 0 if the input is not ELF or has no build ID. */
 struct build_id build_id_of_file(int fd);
 struct build_id build_id_of_notes(const void *notes, size_t size);
 
-/* Trailing zeros make no difference: old perf pads short IDs with them. */
+/* Ignores trailing zeros, because old versions of perf pad short IDs with them. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 struct build_id_text build_id_format(const struct build_id *id);

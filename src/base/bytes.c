@@ -1,3 +1,4 @@
+/* A growable byte buffer. */
 #include "base/bytes.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* A growing run of bytes, written little-endian. Start with { 0 }. */
+/* A growable byte buffer. Numbers are stored little-endian. Initialize it with { 0 }. */
 #ifndef BASE_BYTES_H
 #define BASE_BYTES_H
 
@@ -11,7 +11,7 @@ struct bytes {
 	size_t capacity;
 };
 
-/* Adds SIZE bytes for the caller to fill. The pointer holds until the next addition. */
+/* Appends SIZE bytes for the caller to fill in. The pointer is valid until the next append. */
 uint8_t *bytes_extend(struct bytes *bytes, size_t size);
 
 void bytes_add(struct bytes *bytes, const void *data, size_t size);

@@ -1,3 +1,4 @@
+/* Reads the clocks, and converts hardware timestamps to perf's time. */
 #include "base/clock.h"
 
 #include <time.h>

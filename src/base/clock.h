@@ -9,23 +9,26 @@
 
 uint64_t clock_monotonic_ns(void);
 
-/* Nanoseconds since 1970. */
+/* Returns the nanoseconds since 1970. */
 uint64_t clock_wall_ns(void);
 
-/* The counter that trace hardware stamps with: x86's TSC, Arm's virtual counter; 0 elsewhere. */
+/*
+ * Reads the counter that trace timestamps come from: the TSC on x86, and the virtual counter on
+ * Arm. Returns 0 on other architectures.
+ */
 uint64_t clock_ticks(void);
 
-/* RFC 3339 in UTC, to the millisecond. */
+/* Formats a time as in RFC 3339, in UTC, to the millisecond. */
 struct figure format_wall_time(uint64_t wall_ns);
 
-/* What the kernel publishes in an event's control page, and perf.data holds as TIME_CONV. */
+/* The time fields of struct perf_event_mmap_page, which perf.data stores as TIME_CONV. */
 struct time_conversion {
 	uint64_t shift; /* below 64 */
 	uint64_t mult;  /* 0 if the kernel gives no conversion */
 	uint64_t zero;
 	uint64_t cycles;
 	uint64_t mask;
-	bool has_zero; /* without it only differences of ticks can be converted */
+	bool has_zero; /* if false, only differences between ticks can be converted */
 	bool is_short; /* the counter is narrower than 64 bits: CYCLES and MASK apply */
 };
 

@@ -1,3 +1,4 @@
+/* Parses, formats and queries sets of CPUs. */
 #include "base/cpus.h"
 
 #include <ctype.h>

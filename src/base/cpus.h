@@ -19,7 +19,7 @@ struct cpus {
 /* An empty TEXT is the empty set. Fails with a usage error. */
 bool cpus_parse(const char *text, struct cpus *cpus, struct error *err);
 
-/* Reads a list from sysfs. False if the file is missing or holds something else. */
+/* Reads a CPU list from sysfs. Returns false if the file is missing or is not a CPU list. */
 bool cpus_read(const char *path, struct cpus *cpus);
 
 /* The caller frees the text. */
@@ -32,7 +32,7 @@ bool cpus_has(const struct cpus *cpus, int cpu);
 void cpus_intersect(struct cpus *cpus, const struct cpus *other);
 size_t cpus_count(const struct cpus *cpus);
 
-/* The lowest member above AFTER, or -1. */
+/* Returns the lowest member above AFTER, or -1 if there is none. */
 int cpus_next(const struct cpus *cpus, int after);
 
 #define FOR_EACH_CPU(cpu, cpus)                                                                    \

@@ -1,4 +1,7 @@
-/* Reads little-endian bytes. A read past the end yields zeros, and the failure sticks. */
+/*
+ * A bounds-checked reader of little-endian data. A read past the end returns zeros and sets FAILED,
+ * after which every read fails.
+ */
 #ifndef BASE_CURSOR_H
 #define BASE_CURSOR_H
 
@@ -18,7 +21,7 @@ static inline struct cursor cursor_over(const void *bytes, size_t size)
 	return (struct cursor){ .at = bytes, .left = size };
 }
 
-/* Steps over SIZE bytes and returns where they start, or NULL. */
+/* Consumes SIZE bytes and returns their start, or NULL if fewer are left. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
@@ -31,7 +34,7 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 	return start;
 }
 
-/* As cursor_take, for a COUNT that comes from the input. */
+/* Like cursor_take(), but safe against overflow when COUNT comes from the input. */
 static inline const uint8_t *cursor_take_array(struct cursor *cursor, uint64_t count, size_t size)
 {
 	cursor->failed |= size && count > cursor->left / size;
@@ -48,7 +51,7 @@ static inline void cursor_copy(struct cursor *cursor, void *out, size_t size)
 		memset(out, 0, size);
 }
 
-/* An unsigned number of SIZE bytes, at most 8. */
+/* Reads an unsigned number of SIZE bytes. SIZE is at most 8. */
 static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
 {
 	uint64_t value = 0;
@@ -77,7 +80,7 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 	return cursor_number(cursor, 8);
 }
 
-/* A terminated string, or "" if the input ends before it does. */
+/* Reads a NUL-terminated string. Returns "" if the input ends before the terminator. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
 	size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;

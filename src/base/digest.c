@@ -1,3 +1,4 @@
+/* Computes the XXH128 checksum of an extent. */
 #include "base/digest.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* 128 bits that identify an extent's bytes: XXH128, as xxhsum prints it. */
+/* The XXH128 checksum of an extent, in the form that xxhsum prints. */
 #ifndef BASE_DIGEST_H
 #define BASE_DIGEST_H
 
@@ -14,7 +14,9 @@ struct digest {
 /* Fails if the extent cannot be read. */
 bool digest_of(const struct extent *extent, struct digest *digest, struct error *err);
 
-/* Also writes the bytes to FD, so that the digest is that of the copy even if the original changes.
+/*
+ * Also writes the bytes to FD, so that the digest matches the copy even if the original changes.
+ * Fails if the extent cannot be read or FD cannot be written.
  */
 bool digest_copy(const struct extent *extent, int fd, struct digest *digest, struct error *err);
 

@@ -1,3 +1,4 @@
+/* Builds and prints errors. */
 #include "base/error.h"
 
 #include <errno.h>

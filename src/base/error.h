@@ -1,4 +1,7 @@
-/* An error is a cause and a remedy. It is filled where the cause is known and passed by value. */
+/*
+ * An error has a cause and a remedy. The code that knows the cause fills it in, and it can be
+ * copied by value.
+ */
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 
@@ -13,8 +16,8 @@ enum exit_status {
 };
 
 struct error {
-	int errnum; /* the errno behind it, or 0 */
-	bool usage; /* the command line is at fault */
+	int errnum; /* the underlying errno, or 0 */
+	bool usage; /* the command line is wrong */
 	char cause[512];
 	char remedy[384];
 };
@@ -28,10 +31,10 @@ void error_set_errno(struct error *err, int errnum, const char *format, ...) PRI
 
 void error_set_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Puts "CONTEXT: " before the cause and keeps the rest. */
+/* Formats a prefix and puts it, with ": ", before the cause. The other fields do not change. */
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Prints cause and remedy to stderr as plain text. Returns the exit status that fits. */
+/* Prints the cause and the remedy to stderr as plain text. Returns EXIT_USAGE or EXIT_FAILED. */
 int error_report(const struct error *err);
 
 /* For `return fail(err, ...);` in a function that returns false on failure. */

@@ -1,3 +1,4 @@
+/* Extents backed by memory, by a file descriptor, or by other extents. */
 #include "base/extent.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 /*
- * Bytes that may be in memory or in a file. A snapshot refers to its bulk through extents, so one
- * of any size can be written, merged and decoded in bounded memory.
+ * An extent is a reference-counted range of bytes, in memory or in a file. A snapshot refers to its
+ * bulk data through extents, so that a snapshot of any size can be written, merged and decoded in
+ * bounded memory.
  */
 #ifndef BASE_EXTENT_H
 #define BASE_EXTENT_H
@@ -12,7 +13,7 @@
 
 #include "base/error.h"
 
-/* Where bytes come from. An implementation embeds it, and starts REFERENCES at 1. */
+/* The storage behind an extent. An implementation embeds this and sets REFERENCES to 1. */
 struct origin {
 	/* Reads exactly SIZE bytes. Several threads may call it at once. */
 	bool (*read)(struct origin *origin, uint64_t offset, void *out, size_t size,
@@ -22,40 +23,40 @@ struct origin {
 	atomic_uint references;
 };
 
-/* Holds one reference to its origin. { 0 } is empty. */
+/* An extent holds one reference to its origin. { 0 } is an empty extent. */
 struct extent {
 	struct origin *origin;
 	uint64_t offset;
 	uint64_t size;
 };
 
-/* For an implementation whose bytes are all in MEMORY. */
+/* Initializes ORIGIN for an implementation whose bytes are all in MEMORY. */
 void origin_start_memory(struct origin *origin, const void *memory,
 			 void (*destroy)(struct origin *origin));
 
-/* Takes over BLOCK, which came from malloc. */
+/* Takes ownership of BLOCK, which must come from malloc(). */
 struct extent extent_adopt(void *block, size_t size);
 
-/* Takes over FD. Reads fail if the file has shrunk below SIZE by then. */
+/* Takes ownership of FD. Later reads fail if the file has shrunk below SIZE. */
 struct extent extent_adopt_file(int fd, uint64_t size);
 
-/* A new reference to a part of EXTENT, cut to what it has. */
+/* Returns a new reference to a part of EXTENT. The range is clamped to the size of EXTENT. */
 struct extent extent_slice(const struct extent *extent, uint64_t offset, uint64_t size);
 
-/* Fails if the range leaves the extent, or the origin cannot be read. */
+/* Fails if the range is not inside the extent, or if the origin cannot be read. */
 bool extent_read(const struct extent *extent, uint64_t offset, void *out, size_t size,
 		 struct error *err);
 
-/* The bytes, if they are in memory; else NULL. */
+/* Returns the bytes if they are in memory, or else NULL. */
 const uint8_t *extent_memory(const struct extent *extent);
 
-/* COUNT extents end to end, as one. It takes over PARTS, which came from malloc. */
+/* Concatenates COUNT extents. Takes ownership of PARTS, which must come from malloc(). */
 struct extent extent_join(struct extent *parts, size_t count);
 
-/* Takes the next part of an extent. */
+/* Handles the next block of an extent. Returns false, with ERR set, to stop. */
 typedef bool (*block_handler)(void *context, const void *bytes, size_t size, struct error *err);
 
-/* Gives all of EXTENT to HANDLE, a block at a time. */
+/* Passes all of EXTENT to HANDLE, one block at a time. Fails if a read or HANDLE fails. */
 bool extent_stream(const struct extent *extent, block_handler handle, void *context,
 		   struct error *err);
 

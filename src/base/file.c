@@ -1,3 +1,4 @@
+/* Helpers for reading, writing and listing files. */
 #include "base/file.h"
 
 #include <dirent.h>

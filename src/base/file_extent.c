@@ -1,3 +1,4 @@
+/* Extents backed by a regular file, which is reopened if descriptors run out. */
 #include "base/file_extent.h"
 
 #include <errno.h>
@@ -10,12 +11,12 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-/* Opening a FIFO that stands in a file's place must not block. */
+/* O_NONBLOCK keeps open() from blocking if the file has been replaced by a FIFO. */
 #define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
 struct regular_file {
 	struct origin origin;
-	int fd; /* or -1 */
+	int fd; /* -1 if the file is reopened for each read */
 	char *path;
 	struct stat identity;
 };
@@ -62,7 +63,7 @@ static void destroy_file(struct origin *origin)
 	free(file);
 }
 
-/* Descriptors are given out lowest first, so a high one means that many are in use. */
+/* The kernel allocates the lowest free descriptor, so a high one means that many are in use. */
 static bool can_stay_open(int fd)
 {
 	struct rlimit limit;

@@ -1,3 +1,4 @@
+/* Conversions between auxtop's values and Jansson's. */
 #include "base/json.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* What every JSON answer has in common, on top of Jansson. */
+/* Helpers on top of Jansson for the conventions that all JSON output shares. */
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
@@ -8,19 +8,19 @@
 
 #include "base/error.h"
 
-/* A string from any bytes: those that are not UTF-8 become U+FFFD. NULL becomes null. */
+/* Makes a string from any bytes. Invalid UTF-8 becomes U+FFFD, and NULL becomes null. */
 json_t *json_text(const char *text);
 
-/* UNKNOWN becomes null. */
+/* Makes an integer. UNKNOWN becomes null. */
 json_t *json_count(uint64_t count);
 
-/* A CPU or thread number; a negative one becomes null. */
+/* Makes a CPU or thread number. A negative one becomes null. */
 json_t *json_id(int32_t id);
 
-/* The reverse of json_count: UNKNOWN for anything but an integer of 0 or more. */
+/* The inverse of json_count(). Returns UNKNOWN for anything except a non-negative integer. */
 uint64_t json_count_at(const json_t *object, const char *key);
 
-/* The string under KEY, made safe for a terminal; empty if there is none. */
+/* Returns the string under KEY, escaped for a terminal, or an empty string if there is none. */
 struct json_plain {
 	char text[2048];
 } json_plain(const json_t *object, const char *key);

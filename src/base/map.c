@@ -1,3 +1,4 @@
+/* A hash table with open addressing and linear probing. */
 #include "base/map.h"
 
 #include <stdlib.h>
@@ -10,7 +11,7 @@ static size_t home(const struct map *map, uint64_t key)
 	return (key ^ key >> 29) & (map->capacity - 1);
 }
 
-/* The slot that holds KEY, or the empty one where it belongs. */
+/* Returns the slot that holds KEY, or the empty slot where it belongs. */
 static struct map_slot *find(const struct map *map, uint64_t key)
 {
 	size_t at = home(map, key);
@@ -59,7 +60,7 @@ void *map_remove(struct map *map, uint64_t key)
 
 	if (!old)
 		return NULL;
-	/* Entries that probed past the hole move into it, so that no search ends early. */
+	/* Move entries that were probed past the hole into it, so that no lookup stops early. */
 	hole = (size_t)(find(map, key) - map->slots);
 	for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
 		if (((at - home(map, map->slots[at].key)) & mask) >= ((at - hole) & mask)) {

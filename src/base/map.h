@@ -1,4 +1,7 @@
-/* A hash table from 64-bit keys to pointers other than NULL. Start with { 0 }. It has no lock. */
+/*
+ * A hash table from 64-bit keys to non-NULL pointers. Initialize it with { 0 }. It is not
+ * thread-safe.
+ */
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 
@@ -14,14 +17,17 @@ struct map {
 	size_t count;
 };
 
-/* NULL if KEY is absent. */
+/* Returns NULL if KEY is absent. */
 void *map_get(const struct map *map, uint64_t key);
 
 /* Both return the value that KEY had, or NULL. */
 void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 
-/* Walks the values, from *AT = 0 until it returns NULL. The map must not change meanwhile. */
+/*
+ * Iterates over the values. Start with *AT = 0, and call it until it returns NULL. The map must not
+ * change meanwhile.
+ */
 void *map_next(const struct map *map, size_t *at);
 
 /* Calls RELEASE, unless it is NULL, on each value, and leaves the map empty. */

@@ -1,3 +1,4 @@
+/* Allocators that abort when memory runs out. */
 #include "base/memory.h"
 
 #include <stdarg.h>

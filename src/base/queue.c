@@ -1,3 +1,4 @@
+/* A FIFO queue in a circular array whose capacity is a power of two. */
 #include "base/queue.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ void queue_push(struct queue *queue, const void *item)
 
 		queue->capacity = old ? 2 * old : 8;
 		queue->items = must_realloc(queue->items, queue->capacity, queue->item_size);
-		/* The items that had wrapped to the front now follow the others. */
+		/* Move the items that had wrapped to the front, so that they follow the others. */
 		memcpy(queue->items + old * queue->item_size, queue->items,
 		       queue->first * queue->item_size);
 	}

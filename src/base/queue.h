@@ -1,4 +1,4 @@
-/* A first-in, first-out queue of equal items that can be indexed. It grows, and has no lock. */
+/* A growable FIFO queue of fixed-size items, with access by index. It is not thread-safe. */
 #ifndef BASE_QUEUE_H
 #define BASE_QUEUE_H
 
@@ -16,13 +16,16 @@ struct queue {
 
 #define QUEUE_OF(type) ((struct queue){ .item_size = sizeof(type) })
 
-/* Item INDEX, counted from the oldest; it must exist. The pointer holds until the next push. */
+/*
+ * Returns item INDEX, counted from the oldest. The item must exist. The pointer is valid until the
+ * next push.
+ */
 static inline void *queue_at(const struct queue *queue, size_t index)
 {
 	return queue->items + ((queue->first + index) & (queue->capacity - 1)) * queue->item_size;
 }
 
-/* NULL if the queue is empty. */
+/* Both return NULL if the queue is empty. */
 static inline void *queue_oldest(const struct queue *queue)
 {
 	return queue->count ? queue_at(queue, 0) : NULL;
@@ -38,7 +41,7 @@ void queue_push(struct queue *queue, const void *item);
 /* Drops the oldest item, which must exist. */
 void queue_pop(struct queue *queue);
 
-/* Moves the oldest item to ITEM. False if there is none. */
+/* Moves the oldest item to ITEM. Returns false if the queue is empty. */
 bool queue_take(struct queue *queue, void *item);
 
 /* Leaves the queue empty and usable. */

@@ -1,3 +1,4 @@
+/* Parses and writes individual perf records. */
 #include "base/record.h"
 
 #include <sys/mman.h>
@@ -43,7 +44,10 @@ static size_t count_bits(uint64_t bits)
 	return (size_t)__builtin_popcountll(bits);
 }
 
-/* The run of fields that samples and other records share. Only samples have an address in it. */
+/*
+ * Reads the fields that samples share with other records. Returns the PERF_SAMPLE_ADDR field, which
+ * only samples have among them.
+ */
 static uint64_t read_sample_id(struct cursor *cursor, uint64_t type, struct sample_id *sample_id)
 {
 	uint64_t address;

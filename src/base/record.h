@@ -1,4 +1,4 @@
-/* The kernel's perf records: reading those that auxtop needs, and writing them. */
+/* Reads and writes the kernel's perf records. The layouts are in linux/perf_event.h. */
 #ifndef BASE_RECORD_H
 #define BASE_RECORD_H
 
@@ -12,7 +12,7 @@
 
 #define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 
-/* Newer than some distributions' headers. */
+/* These constants are missing from the kernel headers of some distributions. */
 enum {
 	RECORD_HW_ID = 21,
 	AUX_FLAG_RAW = 0x100,
@@ -20,7 +20,10 @@ enum {
 	ATTR_CONFIG4_WORD = 17,
 };
 
-/* An event's attributes, with room for fields that the headers lack. ATTR.size counts. */
+/*
+ * An event's attributes, with room for fields that the headers lack. ATTR.size says how many bytes
+ * are in use.
+ */
 union event_attr {
 	uint64_t words[32];
 	struct perf_event_attr attr;
@@ -31,7 +34,7 @@ static inline bool event_is_software(const struct perf_event_attr *attr, uint64_
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
-/* Such an event counts nothing, and is there for its records of threads and mappings. */
+/* A dummy event counts nothing. It exists to produce the task and mmap records. */
 static inline bool event_is_dummy(const struct perf_event_attr *attr)
 {
 	return event_is_software(attr, PERF_COUNT_SW_DUMMY);
@@ -45,7 +48,7 @@ struct record {
 	const uint8_t *bytes;
 };
 
-/* The record at the start of BYTES. False if less than a whole one is there. */
+/* Parses the header of the record at BYTES. Returns false if the record is incomplete. */
 bool record_at(const uint8_t *bytes, size_t size, struct record *record);
 
 /* Sets RECORD to each whole record in BYTES, a pointer to a struct bytes. */
@@ -55,10 +58,10 @@ bool record_at(const uint8_t *bytes, size_t size, struct record *record);
 						   (bytes)->size - record##_offset, &(record));    \
 	     record##_offset += (record).size)
 
-/* What follows the header. */
+/* Returns a cursor over the bytes after the header. */
 struct cursor record_body(const struct record *record);
 
-/* Who, when and where. What a record does not say is -1, or 0 for TIME and ID. */
+/* The sample ID of a record. A missing field is -1, except that TIME and ID are then 0. */
 struct sample_id {
 	int32_t pid;
 	int32_t tid;
@@ -67,18 +70,19 @@ struct sample_id {
 	int32_t cpu;
 };
 
-/* What auxtop asks of every event, so that any record's stamp reads the same way. */
+/* auxtop requests these fields for every event, so that all sample IDs have the same layout. */
 #define SAMPLE_ID_FIELDS                                                                           \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
 /*
- * Reads the stamp of a kernel record. SAMPLE_TYPE is its event's; pass 0 for a record other than
- * a sample if the event lacks sample_id_all. False if the record is too short.
+ * Reads the sample ID of a kernel record. SAMPLE_TYPE is that of the record's event. Pass 0 if the
+ * record is not a sample and the event lacks sample_id_all. Returns false if the record is too
+ * short.
  */
 bool record_sample_id(const struct record *record, uint64_t sample_type,
 		      struct sample_id *sample_id);
 
-/* A sample's fields. The pointers lead into the record, and may be unaligned. */
+/* The fields of a sample. The pointers point into the record and may be unaligned. */
 struct sample {
 	struct sample_id sample_id;
 	uint64_t ip;
@@ -96,18 +100,18 @@ struct sample {
 	uint64_t aux_size;
 };
 
-/* The readers return false if the record is too short for what it claims to hold. */
+/* The record_read_*() functions return false if the record is too short for its contents. */
 bool record_read_sample(const struct record *record, const struct perf_event_attr *attr,
 			struct sample *sample);
 
-/* MMAP and MMAP2. A build ID takes the place of DEVICE and INODE. */
+/* An MMAP or MMAP2 record. MMAP2 has either a build ID, or DEVICE and INODE. */
 struct mapping_record {
 	int32_t pid;
 	int32_t tid;
 	uint64_t start;
 	uint64_t size;
 	uint64_t offset;
-	uint64_t device; /* as makedev gives it */
+	uint64_t device; /* in the format of makedev() */
 	uint64_t inode;
 	uint64_t inode_generation;
 	const uint8_t *build_id;
@@ -128,7 +132,7 @@ struct comm_record {
 
 bool record_read_comm(const struct record *record, struct comm_record *comm);
 
-/* FORK and EXIT. */
+/* A FORK or EXIT record. */
 struct task_record {
 	int32_t pid;
 	int32_t parent_pid;
@@ -147,14 +151,14 @@ struct aux_record {
 
 bool record_read_aux(const struct record *record, struct aux_record *aux);
 
-/* Kernel code was changed, made (no old bytes) or freed (no new bytes). */
+/* Kernel code was modified, allocated (no old bytes) or freed (no new bytes). */
 struct text_poke_record {
 	uint64_t address;
 	const uint8_t *old_bytes, *new_bytes;
 	uint16_t old_size, new_size;
 };
 
-/* Kernel code outside the kernel and its modules got a name, or was freed. */
+/* A symbol was registered or unregistered for code outside the kernel image and its modules. */
 struct ksymbol_record {
 	uint64_t address;
 	uint32_t size;
@@ -168,26 +172,28 @@ bool record_read_text_poke(const struct record *record, struct text_poke_record 
 bool record_read_ksymbol(const struct record *record, struct ksymbol_record *symbol);
 
 /*
- * auxtop's own record of a time when it had the trace off. It is an UNTHROTTLE record, which perf
- * and older versions of auxtop accept and ignore. Its event ID is 0, which the kernel never gives.
- * The stamp has the time at which the trace was on again, and the CPU or thread of the buffer.
+ * auxtop's own record of a period in which it had tracing turned off. It is stored as an UNTHROTTLE
+ * record, which perf and older versions of auxtop accept and ignore. Its event ID is 0, which the
+ * kernel never assigns. The sample ID holds the time at which tracing resumed, and the CPU or
+ * thread of the buffer.
  */
 struct stop_record {
 	uint64_t from_ns;
 	uint64_t stream_offset; /* in the buffer's stream, or UNKNOWN */
 };
 
-/* False for any other record, including the kernel's own UNTHROTTLE. */
+/* Returns false for any other record, including the kernel's own UNTHROTTLE. */
 bool record_read_stop(const struct record *record, struct stop_record *stop);
 void record_add_stop(struct bytes *out, const struct stop_record *stop,
 		     const struct sample_id *sample_id);
 
-/* How many records or samples a LOST or LOST_SAMPLES record stands for; 0 for any other. */
+/* Returns the count in a LOST or LOST_SAMPLES record, or 0 for any other record. */
 uint64_t record_lost_count(const struct record *record);
 
 /*
- * To write a record: begin it, add its body to OUT in multiples of 8 bytes, and end it with what
- * record_begin returned. The end adds the fields of SAMPLE_ID that SAMPLE_TYPE names.
+ * To write a record, call record_begin(), append the body to OUT in multiples of 8 bytes, and call
+ * record_end() with the offset that record_begin() returned. record_end() appends the fields of
+ * SAMPLE_ID that SAMPLE_TYPE selects.
  */
 size_t record_begin(struct bytes *out, uint32_t type, uint16_t misc);
 void record_end(struct bytes *out, size_t start, uint64_t sample_type,

@@ -1,3 +1,4 @@
+/* Reads and sorts sequences of perf records, and finds their events. */
 #include "base/records.h"
 
 #include <stdlib.h>
@@ -87,7 +88,7 @@ static uint64_t sample_id_fields(const struct snapshot_event *event, const struc
 	return record->type == PERF_RECORD_SAMPLE || attr->sample_id_all ? attr->sample_type : 0;
 }
 
-/* Events of one file have their ID in the same place, so the first event's layout finds it. */
+/* All events of a file have their ID at the same offset, so the first event's layout is used. */
 const struct snapshot_event *event_finder_event(const struct event_finder *finder,
 						const struct record *record)
 {

@@ -1,4 +1,4 @@
-/* Walking the records in an extent, and telling which event each belongs to. */
+/* Iterates over the records in an extent, and finds the event that each one belongs to. */
 #ifndef BASE_RECORDS_H
 #define BASE_RECORDS_H
 
@@ -10,50 +10,56 @@
 #include "base/record.h"
 #include "base/snapshot.h"
 
-/* Start with { .from = EXTENT }. It holds a window of the extent, never all of it. */
+/* Initialize it with { .from = EXTENT }. It buffers only a window of the extent. */
 struct record_reader {
 	const struct extent *from;
-	uint64_t at; /* of the next record; the caller may move it forward */
+	uint64_t at; /* the offset of the next record; the caller may advance it */
 	bool failed; /* the extent could not be read */
 	uint8_t *window;
 	uint64_t window_at;
 	size_t window_size;
 };
 
-/* SIZE bytes at the reader's place, at most 64 KiB. NULL if they are not there, or on failure. */
+/*
+ * Returns the next SIZE bytes, at most 64 KiB, without consuming them. Returns NULL if fewer are
+ * left or the read fails.
+ */
 const uint8_t *record_reader_peek(struct record_reader *reader, size_t size, struct error *err);
 
-/* False where no whole record follows, or on failure. RECORD holds until the next call. */
+/*
+ * Returns false if no complete record follows or the read fails. RECORD is valid until the next
+ * call.
+ */
 bool record_reader_next(struct record_reader *reader, struct record *record, struct error *err);
 
-/* Releases the window. False if the reader had failed. */
+/* Releases the window. Returns false if any read failed. */
 bool record_reader_end(struct record_reader *reader);
 
-/* The records among the first SIZE of BYTES that are whole: how many bytes they take. */
+/* Returns the total size of the complete records in the first SIZE bytes. */
 size_t records_whole(const uint8_t *bytes, size_t size);
 
 struct event_finder {
 	const struct snapshot *snapshot;
-	struct map ids; /* to the snapshot's event_id */
+	struct map ids; /* maps an ID to its struct event_id */
 	struct map events;
 };
 
-/* Holds while the snapshot's events stay as they are. */
+/* The finder is valid as long as the snapshot's events do not change. */
 struct event_finder event_finder_of(const struct snapshot *snapshot);
 void event_finder_free(struct event_finder *finder);
 
-/* The event with the record's ID, or else the first. The snapshot must have one. */
+/* Returns the event with the record's ID, or else the first event. There must be at least one. */
 const struct snapshot_event *event_finder_event(const struct event_finder *finder,
 						const struct record *record);
 
-/* The fields that stamp RECORD: 0 if there are none. */
+/* Returns the sample_type that describes RECORD's sample ID, or 0 if it has no sample ID. */
 uint64_t event_finder_fields(const struct event_finder *finder, const struct record *record);
 
-/* A record that is too short for a stamp gets one that says nothing. */
+/* If the record is too short to have a sample ID, all fields of the result are marked missing. */
 struct sample_id event_finder_sample_id(const struct event_finder *finder,
 					const struct record *record);
 
-/* Puts whole records in order of time. Those of one time keep their order. */
+/* Sorts complete records by time. Records with equal times keep their order. */
 void records_sort(struct bytes *records, const struct event_finder *finder);
 
 #endif

@@ -1,10 +1,10 @@
-/* Binary search for a place in a sorted array. bsearch finds only an equal item. */
+/* Binary search for an insertion point. bsearch() can only find an equal item. */
 #ifndef BASE_SEARCH_H
 #define BASE_SEARCH_H
 
 #include <stddef.h>
 
-/* The index of the first of COUNT sorted items that is not less than KEY, or COUNT. */
+/* Returns the index of the first item that is not less than KEY, or COUNT if there is none. */
 static inline size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
 				 int (*compare)(const void *, const void *))
 {

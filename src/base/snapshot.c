@@ -1,3 +1,4 @@
+/* Creates and frees snapshots, and computes the totals of their summaries. */
 #include "base/snapshot.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /*
- * A snapshot: what capture hands to the store, and what the store hands to the decoders. It has
- * everything that a perf.data has, and says where its bytes belong in their recording. Once built
- * it does not change, and owns all that it points to.
+ * A snapshot is what capture passes to the store, and what the store passes to the decoders. It has
+ * everything that a perf.data has, and also says where its bytes belong in their recording. Once
+ * built, it is immutable. It owns everything that it points to.
  *
- * Times are in perf's clock, as in the records, unless their name says "wall". A number that
- * nobody can tell is UNKNOWN; a string, NULL.
+ * Times are in perf's clock, as in the records, unless their name says "wall". An unknown number is
+ * UNKNOWN, and an unknown string is NULL.
  */
 #ifndef BASE_SNAPSHOT_H
 #define BASE_SNAPSHOT_H
@@ -26,20 +26,20 @@ enum mode {
 	MODE_FULL,     /* nothing is overwritten */
 };
 
-/* From the best to the worst, so that the certainty of a sum is the greatest of its parts'. */
+/* Ordered from best to worst, so that the certainty of a sum is the maximum over its terms. */
 enum certainty {
 	CERTAINTY_EXACT,
 	CERTAINTY_AT_LEAST,
 	CERTAINTY_UNKNOWN,
 };
 
-/* A count that the hardware may only hint at. VALUE is 0 when the certainty is unknown. */
+/* A count that may be only a lower bound, or unknown. VALUE is 0 if it is unknown. */
 struct tally {
 	uint64_t value;
 	enum certainty certainty;
 };
 
-/* How often the kernel or the driver reported trouble. */
+/* How often the kernel or the driver reported each kind of loss. */
 struct loss_flags {
 	uint64_t truncated;
 	uint64_t partial;
@@ -47,16 +47,16 @@ struct loss_flags {
 	uint64_t lost_records;
 };
 
-/* One buffer's account, since the snapshot before. */
+/* The statistics of one buffer since the previous snapshot. */
 struct buffer_summary {
 	uint32_t index;      /* perf's idx: the same in every generation */
 	uint32_t generation; /* reopening the events starts a new one */
 	int32_t cpu;         /* -1 for a thread's buffer or a shared sink */
-	int32_t tid;         /* -1 but for a thread's buffer */
+	int32_t tid;         /* -1 unless it is a thread's buffer */
 	char *cpus;          /* the CPUs that write to it, as "0-3" */
 	uint64_t size;
-	uint64_t bytes;          /* of its trace and sample chunks */
-	uint64_t repeated_bytes; /* the part of BYTES that an earlier snapshot holds too */
+	uint64_t bytes;          /* the size of its trace and sample chunks */
+	uint64_t repeated_bytes; /* the part of BYTES that is also in an earlier snapshot */
 	struct tally lost;
 	struct tally laps; /* since the generation began */
 	bool wrapped;
@@ -67,24 +67,25 @@ struct buffer_summary {
 	struct loss_flags flags;
 };
 
-/* What a list of snapshots shows. */
+/* The data that a list of snapshots shows. */
 struct summary {
-	uint64_t id; /* given by the ring; 0 until then */
+	uint64_t id; /* assigned by the ring; 0 until then */
 	uint64_t wall_ns;
-	uint64_t time_ns; /* the same moment, that of the trigger */
+	uint64_t time_ns; /* the time of the trigger, like WALL_NS */
 	char *trigger;    /* "key", "signal", "command", "resize", ... */
-	char *detail;     /* the trigger's value, for people */
-	char *source;     /* "intel_pt", ..., a PMU's name, or for sampled stacks the event's */
-	char *event;      /* as typed */
-	char *target;     /* for people: "pid 4121 gateway" */
-	char *recording;  /* random, the same for all snapshots of one run */
+	char *detail;     /* the trigger's value, as readable text */
+	char *source;    /* "intel_pt", ..., a PMU's name, or the event's name for sampled stacks */
+	char *event;     /* as the user typed it */
+	char *target;    /* readable text: "pid 4121 gateway" */
+	char *recording; /* a random ID that all snapshots of one run share */
 	char *boot;
 	char *undecodable; /* why the trace is only raw bytes, or NULL if it can be decoded */
 	enum mode mode;
 	bool sampled; /* sampled stacks, not hardware trace */
-	bool whole;   /* the whole buffer was asked for, repeats included */
+	bool whole;   /* the whole buffer was requested, including trace already saved */
 	uint64_t pause_ns;
-	uint64_t gap_ns; /* tracing was off this long, paused or reopening, since the one before */
+	/* How long tracing was paused or being reopened since the previous snapshot. */
+	uint64_t gap_ns;
 	uint64_t call_ns;
 	int32_t trigger_tid; /* or -1 */
 	struct buffer_summary *buffers;
@@ -98,24 +99,25 @@ enum chunk_kind {
 };
 
 /*
- * A run of bytes from one stream. Within a recording, a stream is named by its kind, generation
- * and lane; equal positions in it are the same bytes, so merging goes by ranges. Chunks of one
- * stream are in order.
+ * A contiguous range of bytes from one stream. Within a recording, a stream is identified by its
+ * kind, generation and idx. Equal stream offsets hold the same bytes, so snapshots are merged by
+ * range. The chunks of one stream are in order.
  */
 struct chunk {
 	enum chunk_kind kind;
-	uint32_t buffer; /* its place in summary.buffers */
+	uint32_t buffer; /* an index into summary.buffers */
 	uint32_t generation;
-	uint32_t idx; /* the buffer's index; for sideband, that of the CPU's or thread's tap */
-	uint64_t stream_offset; /* of the first byte, in the stream */
-	uint64_t repeated;      /* so many leading bytes are in an earlier snapshot too */
+	/* The buffer's index; for sideband, the index of the CPU's or thread's event mmap. */
+	uint32_t idx;
+	uint64_t stream_offset; /* the offset of the first byte in the stream */
+	uint64_t repeated;      /* this many leading bytes are also in an earlier snapshot */
 	/*
-	 * The first byte may not follow on from the one before it in the stream, even if the
-	 * positions adjoin: a decoder starts afresh, and a merge keeps the boundary.
+	 * The first byte may not continue the previous byte of the stream, even if their offsets
+	 * are adjacent. A decoder must resynchronize here, and a merge keeps the boundary.
 	 */
 	bool restart;
-	uint32_t aux_flags; /* PERF_AUX_FLAG_*, as the driver gave them for its end */
-	int32_t cpu;        /* of the tap that it came from, or -1 */
+	uint32_t aux_flags; /* the PERF_AUX_FLAG_* bits that the driver reported at its end */
+	int32_t cpu;        /* of the event mmap that it came from, or -1 */
 	int32_t tid;        /* likewise */
 	uint64_t reference; /* the hardware's timestamp counter, near the end */
 	uint64_t time_ns;   /* when it ended */
@@ -147,13 +149,17 @@ enum object_kind {
 /* Code that the records refer to. */
 struct snapshot_object {
 	enum object_kind kind;
-	char *path; /* as in the MMAP records; a JIT map's has the pid that the records have */
+	char *path; /* as in the MMAP records; for a JIT map, it has the pid that the records use */
 	struct build_id build_id;
-	uint64_t device; /* as makedev gives it; with INODE, tells two files of one path apart */
+	/* In the format of makedev(); with INODE, it distinguishes files that had the same path. */
+	uint64_t device;
 	uint64_t inode;
-	uint64_t uses;          /* grows with how much it ran; 0 if it did not */
-	struct extent contents; /* empty if they are not to be had; the kernel's are its kallsyms */
-	/* The kernel's code as a core file, and /proc/modules. Capture sets none of the three. */
+	uint64_t uses;          /* higher for code that ran more; 0 if it did not run */
+	struct extent contents; /* empty if not available; for the kernel, this is its kallsyms */
+	/*
+	 * The kernel's code as a core file, and /proc/modules. Capture leaves these two and the
+	 * kernel's CONTENTS empty.
+	 */
 	struct extent text;
 	struct extent modules;
 	/* If set, the kernel's three extents can be filled from the running kernel, on demand. */
@@ -183,10 +189,10 @@ struct pmu_name {
 };
 
 struct machine {
-	char *arch; /* as uname gives it */
+	char *arch; /* as uname() reports it */
 	char *hostname;
 	char *release;
-	char *cpuid; /* in perf's spelling */
+	char *cpuid; /* in perf's format */
 	uint32_t cpus_available;
 	uint32_t cpus_online;
 	struct pmu_name *pmus;
@@ -206,15 +212,15 @@ struct snapshot {
 	struct summary summary;
 	struct machine machine;
 	struct time_conversion conversion;
-	struct snapshot_event *events; /* the source's first */
+	struct snapshot_event *events; /* the source's event comes first */
 	size_t event_count;
 	uint32_t trace_format; /* an enum trace_format, or what an imported file had */
 	uint64_t *trace_info;  /* AUXTRACE_INFO's words; NULL if there is no such record */
 	size_t trace_info_count;
 	/*
-	 * Whole records that set the scene, by time, with those of time 0 first: COMM, MMAP, MMAP2,
-	 * FORK, EXIT, ITRACE_START, TEXT_POKE and the like. Snapshots of one recording repeat most
-	 * of them.
+	 * The synthesized and sideband records that describe tasks and their code: COMM, MMAP,
+	 * MMAP2, FORK, EXIT, ITRACE_START, TEXT_POKE and so on. They are sorted by time, with those
+	 * of time 0 first. Most of them are repeated in every snapshot of a recording.
 	 */
 	struct extent state;
 	struct extent tracing_data; /* perf's TRACING_DATA section, if an event is a tracepoint */
@@ -224,24 +230,24 @@ struct snapshot {
 	size_t object_count;
 };
 
-/* An empty snapshot, with every number that can be unknown set so. */
+/* Returns an empty snapshot, in which every number that can be unknown is marked as unknown. */
 struct snapshot *snapshot_new(void);
 void snapshot_free(struct snapshot *snapshot);
 
 void summary_init(struct summary *summary);
 void summary_free(struct summary *summary);
 
-/* The sum of the buffers' bytes. */
+/* Returns the total bytes of all buffers. */
 uint64_t summary_trace_bytes(const struct summary *summary);
 
-/* The sum of the buffers' losses. */
+/* Returns the total loss of all buffers. */
 struct tally summary_lost(const struct summary *summary);
 
-/* "At least nothing" would read as no loss, so it becomes unknown. */
+/* A lower bound of 0 would look like no loss, so it is reported as unknown. */
 struct tally tally_of(uint64_t value, enum certainty certainty);
 struct tally tally_add(struct tally a, struct tally b);
 
-/* The words that JSON and the command line use. The parser returns false for any other. */
+/* The names used in JSON and on the command line. mode_parse() returns false for any other name. */
 const char *mode_name(enum mode mode);
 bool mode_parse(const char *name, enum mode *mode);
 const char *certainty_name(enum certainty certainty);

@@ -1,3 +1,4 @@
+/* Appends data to an unlinked temporary file. */
 #include "base/spool.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@ enum {
 	READ_BYTES = 256 << 10
 };
 
-/* /tmp comes last, since it is often held in memory. */
+/* /tmp is the last choice, because it is often a tmpfs and so uses memory. */
 static const char *temporary_folder(void)
 {
 	const char *chosen = getenv("TMPDIR");

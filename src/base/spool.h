@@ -1,4 +1,6 @@
-/* A nameless temporary file, in $TMPDIR or else /var/tmp, for what must not stay in memory. */
+/*
+ * An unlinked temporary file, in $TMPDIR or else /var/tmp, for data that must not stay in memory.
+ */
 #ifndef BASE_SPOOL_H
 #define BASE_SPOOL_H
 
@@ -8,16 +10,19 @@
 #include "base/error.h"
 #include "base/extent.h"
 
-/* Start with { 0 }. The file is made when it is first needed, and lasts as long as its extents. */
+/*
+ * Initialize it with { 0 }. The file is created on first use, and exists until its last extent is
+ * released.
+ */
 struct spool {
 	struct extent all; /* release it when done */
 	int fd;
 };
 
-/* Appends the bytes, which then are the last SIZE of SPOOL->all. */
+/* Appends the bytes to the end of SPOOL->all. Fails if the file cannot be created or written. */
 bool spool_add(struct spool *spool, const void *bytes, size_t size, struct error *err);
 
-/* Appends all that can be read from FD. */
+/* Appends everything that can be read from FD. Also fails on a read error. */
 bool spool_add_stream(struct spool *spool, int fd, struct error *err);
 
 #endif

@@ -1,3 +1,4 @@
+/* Sorts a snapshot's chunks into streams. */
 #include "base/streams.h"
 
 #include <stdlib.h>

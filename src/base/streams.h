@@ -1,4 +1,4 @@
-/* A snapshot's chunks, as the streams that they belong to. */
+/* Groups a snapshot's chunks into the streams that they belong to. */
 #ifndef BASE_STREAMS_H
 #define BASE_STREAMS_H
 
@@ -7,14 +7,14 @@
 #include "base/snapshot.h"
 
 /*
- * The chunks by kind, lane, generation and position; of two that start together, the longer is
- * first. The caller frees the list.
+ * Returns the chunks sorted by kind, idx, generation and stream offset. If two start at the same
+ * offset, the longer comes first. The caller frees the list.
  */
 const struct chunk **chunks_by_stream(const struct snapshot *snapshot);
 
 bool chunks_share_stream(const struct chunk *a, const struct chunk *b);
 
-/* Whether a decoder can run from the last byte of BEFORE into the first of NEXT. */
+/* Returns whether a decoder can continue from the last byte of BEFORE into NEXT. */
 bool chunk_continues(const struct chunk *before, const struct chunk *next);
 
 static inline uint64_t chunk_end(const struct chunk *chunk)

@@ -1,3 +1,4 @@
+/* Bounded strings, UTF-8 decoding, escaping and spelling suggestions. */
 #include "base/text.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-/* Bounded strings, and making text from outside safe to show. */
+/* Bounded string functions, and escaping of untrusted text for display. */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-/* These cut what does not fit in SIZE bytes, and always terminate OUT. */
+/* These truncate the text to fit in SIZE bytes, and always terminate OUT. */
 void text_copy(char *out, size_t size, const char *text);
 void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -19,12 +19,15 @@ bool text_starts(const char *text, const char *prefix);
 size_t text_decode(const char *text, uint32_t *code);
 
 /*
- * Copies TEXT so that a terminal can only print it: the bytes of control characters, of
- * bidirectional overrides and of invalid UTF-8 become \xNN. Returns OUT.
+ * Copies TEXT so that it cannot control a terminal. The bytes of control characters, bidirectional
+ * overrides and invalid UTF-8 become \xNN. Returns OUT.
  */
 const char *text_plain(char *out, size_t size, const char *text);
 
-/* Finds the name that a misspelt word most likely meant. Start with { .word = WORD }. */
+/*
+ * Finds the name closest to a misspelt word. Initialize it with { .word = WORD }, and pass each
+ * candidate to near_name_offer().
+ */
 struct near_name {
 	const char *word;
 	size_t distance;

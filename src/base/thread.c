@@ -1,3 +1,4 @@
+/* Thread creation, thread priority and wakeup fds. */
 #include "base/thread.h"
 
 #include <sched.h>
@@ -9,7 +10,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-/* Beside a busy program, such a thread still gets a tenth of a core. */
+/* At this nice value, a thread that competes with a busy program still gets a tenth of a core. */
 enum {
 	NICENESS = 10
 };
@@ -17,7 +18,7 @@ enum {
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context,
 		  struct error *err)
 {
-	/* A fault that is blocked kills at once, before a handler can restore the terminal. */
+	/* A blocked fault signal kills the process before a handler can restore the terminal. */
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS };
 	sigset_t all, before;
 	char title[16];
@@ -47,7 +48,7 @@ size_t thread_cores(void)
 	return (size_t)CPU_COUNT_S(sizeof(allowed), allowed);
 }
 
-/* On Linux each thread has a nice value of its own. */
+/* On Linux, each thread has its own nice value. See BUGS in setpriority(2). */
 void thread_lower_priority(void)
 {
 	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);

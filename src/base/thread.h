@@ -1,4 +1,4 @@
-/* Threads that leave all signals but their own faults to the main one, and how to wake them. */
+/* Starts threads that block every signal except faults, and wakes them through an eventfd. */
 #ifndef BASE_THREAD_H
 #define BASE_THREAD_H
 
@@ -8,17 +8,23 @@
 
 #include "base/error.h"
 
-/* NAME, of at most 8 characters, follows "auxtop-" in ps and in the trace. */
+/*
+ * The thread is called "auxtop-NAME" in ps and in the trace. NAME has at most 8 characters. Fails
+ * if pthread_create() does.
+ */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context,
 		  struct error *err);
 
-/* How many CPUs this process may run on. */
+/* Returns the number of CPUs that this process may run on. */
 size_t thread_cores(void);
 
-/* Lowers the calling thread's priority for good, so that its work spares the traced program. */
+/* Permanently lowers the calling thread's priority, so that it slows the traced program less. */
 void thread_lower_priority(void);
 
-/* A descriptor that can be polled: readable from a ring until the next clear. -1 on failure. */
+/*
+ * Returns an eventfd, or -1 on failure. It is readable from wakeup_fd_signal() until the next
+ * wakeup_fd_clear().
+ */
 int wakeup_fd_new(void);
 void wakeup_fd_signal(int wakeup_fd);
 void wakeup_fd_clear(int wakeup_fd);

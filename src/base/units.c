@@ -1,3 +1,4 @@
+/* Parses and formats sizes, times and counts. */
 #include "base/units.h"
 
 #include <ctype.h>
@@ -13,7 +14,7 @@
 #define LARGEST_QUANTITY (UINT64_C(1) << 62)
 
 struct unit {
-	const char *spellings; /* separated by '|'; an empty one lets the unit be left out */
+	const char *spellings; /* separated by '|'; an empty spelling makes the unit optional */
 	uint64_t factor;
 };
 
@@ -47,7 +48,7 @@ static uint64_t unit_factor(const struct unit *units, const char *word, size_t l
 	return 0;
 }
 
-/* strtod would follow the locale, and accept "inf", "1e9" and "0x1p3". */
+/* strtod() is not used because it follows the locale and accepts "inf", "1e9" and "0x1p3". */
 static bool parse_quantity(const char *text, const struct unit *units, uint64_t *value)
 {
 	uint64_t whole = 0, fraction = 0, divisor = 1, factor;
@@ -118,7 +119,7 @@ bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, 
 	return fail_remedy(err, "give a number from %" PRIu64 " to %" PRIu64, min, max);
 }
 
-/* VALUE in units of FACTOR: one decimal below 10, where that says anything. */
+/* Formats VALUE in units of FACTOR. A value below 10 gets one decimal, unless it is whole. */
 static struct figure in_unit(uint64_t value, uint64_t factor, const char *unit)
 {
 	uint64_t tenths = (scale(value, 20, factor) + 1) / 2;

@@ -1,4 +1,4 @@
-/* Sizes, times and counts, as people type and read them. */
+/* Parses and formats sizes, times and counts in human-readable form. */
 #ifndef BASE_UNITS_H
 #define BASE_UNITS_H
 
@@ -12,7 +12,7 @@
 /* "4096", "4M", "4m", "4MiB", "4 MB", "0.5G". Every unit is a power of 1024, as in perf. */
 bool parse_size(const char *text, uint64_t *bytes, struct error *err);
 
-/* A size above 0. */
+/* Like parse_size(), but rejects 0. */
 bool parse_capacity(const char *text, uint64_t *bytes, struct error *err);
 
 /* "250us", "2 ms", "1.5s", "10m", "2h", "1d". A bare number is seconds. */
@@ -26,7 +26,7 @@ struct figure {
 	char text[32];
 };
 
-/* Each gives "unknown" for UNKNOWN. */
+/* Each returns "unknown" for UNKNOWN. */
 struct figure format_size(uint64_t bytes);       /* "1000B", "4M", "3.1M" */
 struct figure format_rate(uint64_t bytes_per_s); /* "380M/s" */
 struct figure format_duration(uint64_t ns);      /* "41 us", "1.9 s" */

@@ -1,4 +1,4 @@
-/* Units, text and containers. */
+/* Tests for units, text and containers. */
 #include <stdlib.h>
 
 #include "base/cpus.h"

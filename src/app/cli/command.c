@@ -1,3 +1,4 @@
+/* Parses a subcommand's options with getopt_long(), and prints its help. */
 #include "app/cli/command.h"
 
 #include <getopt.h>
@@ -131,7 +132,7 @@ static bool point_to_help(const struct command *command, struct error *err)
 			   command->name);
 }
 
-/* NAME is no option's, or it is the start of several. */
+/* Reports a long option that is unknown, or is a prefix of several options. */
 static bool fail_unknown_option(const struct command *command, const char *name, struct error *err)
 {
 	struct near_name near = { .word = name };
@@ -172,7 +173,7 @@ static bool fail_bad_option(const struct command *command, const char *word, boo
 	return point_to_help(command, err);
 }
 
-/* Fills LETTERS and returns the long options, both as getopt_long takes them. */
+/* Fills in LETTERS and returns the long options, both in the form that getopt_long() takes. */
 static struct option *getopt_tables(const struct command *command, char *letters, size_t size)
 {
 	static const int has_arg[] = { no_argument, required_argument, optional_argument };

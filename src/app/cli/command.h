@@ -1,4 +1,7 @@
-/* A subcommand. Each area of the program exports a table of them, ended by an empty row. */
+/*
+ * Subcommands and their options. Each part of the program exports a table of subcommands, which
+ * ends with an empty row.
+ */
 #ifndef APP_CLI_COMMAND_H
 #define APP_CLI_COMMAND_H
 
@@ -17,13 +20,16 @@ enum option_value {
 	VALUE_OPTIONAL, /* only when attached: -S1M, --snapshot=1M */
 };
 
-/* One row feeds the parser, --help and completion. A table ends with an empty row. */
+/*
+ * One row describes an option for the parser, --help and completion. A table ends with an empty
+ * row.
+ */
 struct command_option {
 	const char *name; /* without the dashes; NULL if there is only a letter */
 	int key;          /* its letter, or from OPTION_NO_LETTER up */
 	enum option_value value;
 	const char *value_name;
-	const char *help; /* NULL for an option of perf's that is only accepted */
+	const char *help; /* NULL for a perf option that is accepted only for compatibility */
 };
 
 enum {
@@ -46,7 +52,7 @@ struct command {
 	for (const struct command_option *(option) = (command)->options;                           \
 	     (option) && (option)->key; (option)++)
 
-/* TABLES ends with NULL. Command number INDEX, counted through all of them, or NULL. */
+/* Returns command number INDEX, counted across all TABLES, or NULL. TABLES ends with NULL. */
 const struct command *command_at(const struct command *const *tables, size_t index);
 
 /* These return NULL if there is none. */
@@ -58,22 +64,22 @@ struct operands {
 	size_t count;
 };
 
-/* Takes one option, with its value or NULL. Returns false, having filled ERR, to refuse it. */
+/* Handles one option. VALUE is NULL if it has none. Returns false, with ERR set, to reject it. */
 typedef bool (*option_handler)(void *context, int key, const char *value, struct error *err);
 
 /*
- * Gives each option to HANDLE, and leaves the rest in OPERANDS. -h and --help print the help and
- * end the program. Fails with a usage error for a bad option or number of operands.
+ * Passes each option to HANDLE, and puts the remaining arguments in OPERANDS. -h and --help print
+ * the help and exit. Fails with a usage error for a bad option or a wrong number of operands.
  */
 bool command_parse(const struct command *command, int argc, char **argv, option_handler handle,
 		   void *context, struct operands *operands, struct error *err);
 
-/* Takes the value of an -o that names a ring. Fails with a usage error for "-". */
+/* Stores the value of an -o option that names a ring. Fails with a usage error for "-". */
 bool command_parse_ring(const char *value, const char **ring, struct error *err);
 
 void command_print_help(const struct command *command);
 
-/* The help of the whole program: its commands, and the options of the live screen. */
+/* Prints the top-level help, which lists the commands and the options of the live screen. */
 void command_print_overview(const struct command *const *tables);
 
 #endif

@@ -1,3 +1,4 @@
+/* Computes shell completions from the tables of commands and options. */
 #include "app/cli/completion.h"
 
 #include <stdio.h>
@@ -37,7 +38,7 @@ static void suggest_processes(const char *typed)
 	ids_free(&pids);
 }
 
-/* What can stand for a placeholder of the help, or for the value of an option of that name. */
+/* The completions for a placeholder in the help text, or for the value of the option NAME. */
 static const struct value {
 	const char *name;
 	const char *shell_adds;
@@ -64,7 +65,7 @@ static const struct value {
 
 static const struct value free_text = { "", "nothing", "", NULL };
 
-/* A command line, as far as its finished words go. */
+/* The parser's state after the words that are already complete. */
 struct line {
 	const struct command *command;
 	const struct command_option *waiting; /* the next word is its value */
@@ -103,7 +104,7 @@ static void complete_value(const struct command_option *option, const char *type
 	suggest_words(typed, value);
 }
 
-/* Operand number INDEX of a usage such as "[DIR] NAME=VALUE...". */
+/* Looks up operand number INDEX in a usage string such as "[DIR] NAME=VALUE...". */
 static const struct value *find_operand(const char *usage, size_t index)
 {
 	char name[32];
@@ -173,7 +174,7 @@ static const struct command_option *find_long_option(const struct command *comma
 	return NULL;
 }
 
-/* The option in WORD that takes the next word as its value, or NULL. */
+/* Returns the option in WORD that takes the next word as its value, or NULL. */
 static const struct command_option *find_waiting(const struct command *command, const char *word)
 {
 	const struct command_option *option = NULL;
@@ -189,7 +190,7 @@ static const struct command_option *find_waiting(const struct command *command, 
 	return option && option->value == VALUE_NEEDED ? option : NULL;
 }
 
-/* False if WORD names the program to run. */
+/* Returns false if WORD is the name of the program to run. */
 static bool consume_word(struct line *line, const char *word)
 {
 	if (line->waiting)

@@ -1,3 +1,4 @@
+/* Writes a command's output, through a temporary file if the target is a regular file. */
 #include "app/cli/output.h"
 
 #include <errno.h>
@@ -30,7 +31,7 @@ static void remove_and_raise(int number)
 	(void)raise(number);
 }
 
-/* Signals that are ignored, or that the program handles itself, are left so. */
+/* Signals that are ignored, or that the program handles itself, are left unchanged. */
 static void swap_handlers(void (*from)(int), void (*to)(int))
 {
 	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
@@ -57,7 +58,7 @@ static void open_temporary(struct output *output)
 	fd = mkostemp(output->temporary, O_CLOEXEC);
 	if (fd < 0)
 		return;
-	/* What was root's stays root's. */
+	/* Give the file to the sudo user, unless it replaces a file that root owned. */
 	if (stat(output->target, &old) != 0 || old.st_uid != 0)
 		trust_hand_over(fd);
 	unfinished = output->temporary;
@@ -70,7 +71,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* /dev/stdout may lead to a file that the shell has opened, which must not be replaced. */
+/* /dev/stdout may resolve to a file that the shell has opened, which must not be replaced. */
 static bool is_replaceable(const char *path)
 {
 	struct stat status, standard;
@@ -142,7 +143,7 @@ bool output_write_extent(struct output *output, const struct extent *extent, str
 	return extent_stream(extent, write_block, output, err);
 }
 
-/* The user may remove the ring next, so the export must outlast a loss of power. */
+/* The user may delete the ring next, so the export must survive a power failure. */
 static bool publish(const struct output *output)
 {
 	char *folder = sibling_path(output, ".");

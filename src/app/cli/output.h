@@ -1,4 +1,7 @@
-/* Where a command's -o leads: standard output, a device or pipe, or a file that appears whole. */
+/*
+ * The destination of a command's -o option: standard output, a device, a pipe, or a file that is
+ * replaced atomically.
+ */
 #ifndef APP_CLI_OUTPUT_H
 #define APP_CLI_OUTPUT_H
 
@@ -13,23 +16,26 @@ struct output {
 	const char *path; /* "-" for standard output */
 	FILE *stream;
 	char *target;    /* PATH with its links resolved */
-	char *temporary; /* beside it */
+	char *temporary; /* a file in the same folder as TARGET */
 };
 
 /* Fails if writing to PATH would replace one of the INPUTS. */
 bool output_check_target(const char *path, const struct operands *inputs, struct error *err);
 
 /*
- * A new file has mode 0600, and under sudo is the user's. Refuses a snapshot's name, another user's
- * link, and with BINARY a terminal.
+ * Opens PATH for writing. A new file has mode 0600, and under sudo it belongs to the invoking user.
+ * Fails if PATH cannot be written, is the name of a snapshot or is another user's symbolic link.
+ * With BINARY, it also fails for a terminal.
  */
 bool output_open(struct output *output, const char *path, bool binary, struct error *err);
 
 bool output_write(struct output *output, const void *bytes, size_t size, struct error *err);
 bool output_write_extent(struct output *output, const struct extent *extent, struct error *err);
 
-/* If COMPLETE, the file is synced and takes its name; else what had that name stays. False unless
- * it did. */
+/*
+ * If COMPLETE, syncs the file and renames it to its final name. Otherwise discards it, and any
+ * existing file stays. Returns true only if the output is complete.
+ */
 bool output_close(struct output *output, bool complete, struct error *err);
 
 #endif

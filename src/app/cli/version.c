@@ -1,3 +1,4 @@
+/* Prints the version and the optional parts of this build. */
 #include "app/cli/version.h"
 
 #include <stdio.h>

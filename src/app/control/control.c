@@ -1,3 +1,4 @@
+/* Encodes and decodes control messages, and implements the client side of the socket. */
 #include "app/control/control.h"
 
 #include <errno.h>
@@ -45,7 +46,7 @@ static const char *text_of(const json_t *value)
 	return json_is_string(value) ? json_string_value(value) : "";
 }
 
-/* A field of the wrong type must not pass for one that is left out. */
+/* A field of the wrong type is an error. It must not be treated as absent. */
 static bool check_fields(const json_t *json, struct error *err)
 {
 	const json_t *whole = json_object_get(json, "whole"), *wait = json_object_get(json, "wait");
@@ -135,7 +136,7 @@ json_t *control_write_request(const struct request *request)
 			 "after", json_count(request->after));
 }
 
-/* Takes over JSON. */
+/* Takes ownership of JSON. */
 static char *to_line(json_t *json)
 {
 	char *text = json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));

@@ -1,6 +1,6 @@
 /*
- * The control socket's protocol: a client sends one line of JSON, and gets one back. The manual's
- * auxtop-record(1) has the fields.
+ * The protocol of the control socket. A client sends one line of JSON and receives one line.
+ * auxtop-record(1) documents the fields.
  */
 #ifndef APP_CONTROL_CONTROL_H
 #define APP_CONTROL_CONTROL_H
@@ -12,24 +12,34 @@
 
 #define CONTROL_SOCKET "control.sock"
 
-/* The socket of the ring that is open as FOLDER_FD, however long the ring's path is. */
+/*
+ * Returns the socket address for the ring that is open as FOLDER_FD. It goes through /proc/self/fd,
+ * because the ring's path may not fit in sun_path.
+ */
 struct sockaddr_un control_address(int folder_fd);
 
-/* Fails with a usage error if LINE is no request. */
+/* Fails with a usage error if LINE is not a valid request. */
 bool control_read_request(const char *line, struct request *request, struct error *err);
 
 json_t *control_write_request(const struct request *request);
 
-/* Takes over RESULT, which is NULL with an ERR. The caller frees the line. */
+/*
+ * Formats RESULT, and takes ownership of it. If RESULT is NULL, formats ERR instead. The caller
+ * frees the line.
+ */
 char *control_write_answer(json_t *result, const struct error *err);
 
 /*
- * Sends REQUEST, which it takes over, to the recording on RING, and waits until that has answered
- * and hung up. Returns the result, or NULL if there is no recording or it refused.
+ * Sends REQUEST to the recording on RING, and waits until the recording has answered and closed the
+ * connection. Takes ownership of REQUEST. Returns the result, or NULL with ERR set if no recording
+ * is running or it rejected the request.
  */
 json_t *control_ask(const char *ring, json_t *request, struct error *err);
 
-/* Gives up after TIMEOUT_S seconds, with EAGAIN in ERR; ENOENT says that none is running. */
+/*
+ * Like control_ask(), but gives up after TIMEOUT_S seconds. ERR->errnum is EAGAIN after a timeout,
+ * and ENOENT if no recording is running.
+ */
 json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, struct error *err);
 
 #endif

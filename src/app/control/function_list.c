@@ -1,3 +1,4 @@
+/* Fetches and sorts the list of a running target's functions. */
 #include "app/control/function_list.h"
 
 #include <limits.h>
@@ -13,7 +14,7 @@ struct function_query {
 	struct request request;
 };
 
-/* Names with a leading underscore are the toolchain's, and go last. */
+/* Names with a leading underscore usually come from the toolchain, so they are sorted last. */
 static int by_name(const void *left, const void *right)
 {
 	const struct listed_function *a = left, *b = right;
@@ -22,7 +23,7 @@ static int by_name(const void *left, const void *right)
 	return order ? order : strcmp(a->name, b->name);
 }
 
-/* The recording lists one object after another, the program's own first. */
+/* The recording lists the functions grouped by object, starting with the executable. */
 static void sort_each_object(struct function_list *list)
 {
 	for (size_t first = 0, end = 0; first < list->count; first = end) {
@@ -39,7 +40,7 @@ static void free_function(struct listed_function *function)
 	free(function->object);
 }
 
-/* Overloads have one name, and one trigger takes them all. */
+/* Overloads share a name, and one trigger covers all of them. */
 static void drop_duplicates(struct function_list *list)
 {
 	size_t kept = 0;

@@ -1,4 +1,4 @@
-/* Asks a recording which functions its target has. Reading symbols takes a while. */
+/* Asks a recording for its target's functions. This is a job because reading symbols is slow. */
 #ifndef APP_CONTROL_FUNCTION_LIST_H
 #define APP_CONTROL_FUNCTION_LIST_H
 
@@ -10,12 +10,16 @@ struct listed_function {
 };
 
 struct function_list {
-	struct listed_function *items; /* object by object, in each by name, and none twice */
+	/* Grouped by object, then sorted by name, without duplicates. */
+	struct listed_function *items;
 	size_t count;
-	uint64_t left_out; /* of a list that would be too long */
+	uint64_t left_out; /* how many were omitted because the list was too long */
 };
 
-/* A chore whose result is the list of those with PART in their names, for the recording on RING. */
+/*
+ * Starts a job that asks the recording on RING for the functions whose names contain PART. The
+ * result is a struct function_list.
+ */
 struct job *function_list_start(const char *ring, const char *part);
 
 #endif

@@ -1,3 +1,4 @@
+/* Stores and prints a recording's recent messages. */
 #include "app/control/log.h"
 
 #include <stdarg.h>
@@ -20,7 +21,7 @@ struct log_entry {
 
 struct log {
 	pthread_mutex_t lock;
-	/* Apart, so that a talkative CMD cannot push out a warning. */
+	/* The queues are separate so that heavy output from CMD cannot evict a warning. */
 	struct queue own;
 	struct queue output;
 	uint64_t count;

@@ -1,3 +1,4 @@
+/* Reads the commands of perf's --control protocol, and acknowledges them. */
 #include "app/control/perf_control.h"
 
 #include <errno.h>
@@ -13,7 +14,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* Opened for both reading and writing, a FIFO neither blocks now nor ends when its peer closes. */
+/*
+ * With O_RDWR, opening a FIFO does not block, and reads see no EOF when the peer closes it. See
+ * fifo(7).
+ */
 static bool open_end(bool is_fifo, const char *name, int *fd, struct error *err)
 {
 	struct stat status;
@@ -62,7 +66,7 @@ void perf_control_close(struct perf_control *control)
 
 void perf_control_ack(const struct perf_control *control)
 {
-	/* perf sends the terminator too, and programs count on five bytes. */
+	/* perf's evlist__ctlfd_ack() also sends the NUL, and clients expect five bytes. */
 	static const char ack[] = "ack\n";
 	struct pollfd fd = { .fd = control->acks, .events = POLLOUT };
 
@@ -85,7 +89,7 @@ static void run_command(struct perf_control *control, struct log *log,
 	control->word[control->size] = '\0';
 	control->word[strcspn(word, " \r")] = '\0';
 	control->size = 0;
-	/* Nothing else answers these two. */
+	/* Acknowledge these two here, because no reply is sent for them later. */
 	if (!strcmp(word, "ping") || !strcmp(word, "stop"))
 		perf_control_ack(control);
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -113,7 +117,7 @@ void perf_control_read(struct perf_control *control, struct log *log,
 		else if (control->size + 1 < sizeof(control->word))
 			control->word[control->size++] = block[i];
 	}
-	/* A command is one write, and perf takes it with no newline too. */
+	/* Each command is a single write, and perf also accepts it without a newline. */
 	if (control->size && got < (ssize_t)sizeof(block))
 		run_command(control, log, submit, context);
 	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))

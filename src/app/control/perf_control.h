@@ -1,15 +1,18 @@
-/* --control: perf's protocol of one word a line, each answered with "ack". */
+/*
+ * --control: perf's control protocol. Each command is one word on a line, and is answered with
+ * "ack".
+ */
 #ifndef APP_CONTROL_PERF_CONTROL_H
 #define APP_CONTROL_PERF_CONTROL_H
 
 #include "app/control/log.h"
 #include "app/control/request.h"
 
-/* The ticket of its requests. */
+/* The ticket of every request that arrives through --control. */
 #define PERF_CONTROL_TICKET UINT64_MAX
 
 struct perf_control {
-	int commands; /* to poll; -1 if there is none, or it has ended */
+	int commands; /* the descriptor to poll; -1 if there is none, or after EOF */
 	int acks;
 	char word[128];
 	size_t size;
@@ -17,15 +20,18 @@ struct perf_control {
 
 #define NO_PERF_CONTROL ((struct perf_control){ .commands = -1, .acks = -1 })
 
-/* SPEC is "fifo:COMMANDS[,ACKS]" or "fd:COMMANDS[,ACKS]". */
+/*
+ * SPEC is "fifo:COMMANDS[,ACKS]" or "fd:COMMANDS[,ACKS]". Fails if SPEC is malformed, or if a FIFO
+ * or descriptor cannot be opened.
+ */
 bool perf_control_open(struct perf_control *control, const char *spec, struct error *err);
 void perf_control_close(struct perf_control *control);
 
-/* Reads what is waiting, and gives each command to SUBMIT. */
+/* Reads the pending input, and passes each command to SUBMIT. */
 void perf_control_read(struct perf_control *control, struct log *log,
 		       void (*submit)(void *context, const struct request *request), void *context);
 
-/* Any thread may call it. It never waits for the reader. */
+/* Sends "ack" without blocking. Any thread may call it. */
 void perf_control_ack(const struct perf_control *control);
 
 #endif

@@ -1,3 +1,4 @@
+/* Maps the keys of the status JSON to Prometheus metrics. */
 #include "app/control/prometheus.h"
 
 #include <stdio.h>
@@ -8,7 +9,7 @@
 
 struct metric {
 	const char *name;
-	const char *key; /* one that ends in _ns is given in seconds */
+	const char *key; /* the value of a key that ends in _ns is converted to seconds */
 	const char *help;
 };
 

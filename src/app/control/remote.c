@@ -1,3 +1,4 @@
+/* Polls another process's recording for its status and log, and forwards requests to it. */
 #include "app/control/remote.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 
 enum {
 	TIMEOUT_S = 2,
-	FAST_POLLS = 8, /* after a request, whose outcome is awaited */
+	FAST_POLLS = 8, /* the number of fast polls after a request, to show its outcome soon */
 	MAX_REQUESTS = 64,
 };
 
@@ -26,10 +27,10 @@ struct remote {
 	pthread_t thread;
 	int wakeup_fd;
 	int stopping_fd;
-	uint64_t last_line; /* by the recording's numbers */
+	uint64_t last_line; /* the last log line received, in the recording's numbering */
 	bool unresponsive;
 
-	pthread_mutex_t lock; /* for what follows */
+	pthread_mutex_t lock; /* protects the fields below */
 	struct status status;
 	struct queue requests;
 	uint32_t unconfirmed_changes;
@@ -65,7 +66,10 @@ static bool fetch_status(struct remote *remote, uint64_t watch_ns, uint32_t chan
 	return true;
 }
 
-/* Returns whether there was one. The outcome comes with the recording's log. */
+/*
+ * Sends the next queued request, and returns false if there is none. The outcome arrives later in
+ * the recording's log.
+ */
 static bool send_next(struct remote *remote, uint32_t *changes_sent)
 {
 	struct request request;

@@ -1,4 +1,4 @@
-/* A recording in another process, followed through its control socket by a thread of our own. */
+/* A proxy for a recording in another process. A thread polls the recording's control socket. */
 #ifndef APP_CONTROL_REMOTE_H
 #define APP_CONTROL_REMOTE_H
 
@@ -8,13 +8,15 @@
 
 struct remote;
 
-/* NULL if no recording answers on RING. */
+/* Returns NULL, with ERR set, if no recording answers on RING. */
 struct remote *remote_open(const char *ring, struct error *err);
 
-/* Returns whether the recording still ran. It is left running. */
+/*
+ * Releases REMOTE without stopping the recording. Returns whether the recording is still running.
+ */
 bool remote_close(struct remote *remote);
 
-/* These do what their namesakes in recorder.h do, and never wait. */
+/* These behave like the recorder_*() calls of the same names in recorder.h, and never block. */
 void remote_submit(struct remote *remote, const struct request *request);
 void remote_watch(struct remote *remote, uint64_t interval_ns);
 void remote_status(struct remote *remote, struct status *status);

@@ -1,3 +1,4 @@
+/* Accepts clients on the control socket, reads their requests and sends the answers. */
 #include "app/control/server.h"
 
 #include <errno.h>
@@ -32,7 +33,7 @@ struct server {
 	int listener;
 	int wakeup_fd;
 	uid_t owner;
-	pthread_mutex_t lock; /* for the clients' tickets and answers */
+	pthread_mutex_t lock; /* protects the clients' tickets and answers */
 	struct client clients[MAX_CLIENTS];
 	uint64_t tickets;
 };
@@ -46,14 +47,20 @@ static bool listen_in(struct server *server, const struct ring *ring)
 	struct sockaddr_un address = control_address(server->folder);
 	struct stat status;
 
-	/* The ring is ours now, so a socket in it was left by a recording that was killed. */
+	/*
+	 * This process has locked the ring, so an existing socket is left over from a killed
+	 * recording.
+	 */
 	if (fstatat(server->folder, CONTROL_SOCKET, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    S_ISSOCK(status.st_mode))
 		unlinkat(server->folder, CONTROL_SOCKET, 0);
 	if (fstat(server->folder, &status) != 0)
 		return false;
 	server->owner = status.st_uid;
-	/* The mode of the descriptor becomes that of the file, so that it is never more open. */
+	/*
+	 * On Linux, bind() creates the file with the socket's mode. Setting the mode first leaves
+	 * no moment at which other users could connect.
+	 */
 	if (fchmod(server->listener, S_IRUSR | S_IWUSR) != 0 ||
 	    bind(server->listener, (struct sockaddr *)&address, sizeof(address)) != 0)
 		return false;
@@ -108,8 +115,9 @@ static void hang_up(struct server *server, struct client *client)
 }
 
 /*
- * A free slot. Failing that, the client that has been silent longest gives way, if most are silent.
- * Else answers will soon free a slot, and that client may have only just come.
+ * Returns a free slot. If there is none and most clients have not sent a request, returns the slot
+ * of the oldest such client, which is then disconnected. Otherwise returns NULL: pending answers
+ * will soon free a slot, and the idle client may have only just connected.
  */
 static struct client *find_slot(struct server *server)
 {
@@ -160,7 +168,7 @@ static void accept_client(struct server *server)
 	pthread_mutex_unlock(&server->lock);
 }
 
-/* Returns true once a whole request has come. */
+/* Returns true once a complete, valid request has arrived. */
 static bool read_request(struct server *server, struct client *client, struct request *request)
 {
 	ssize_t got = read(client->fd, client->request + client->request_size,

@@ -1,4 +1,4 @@
-/* The listening end of the control socket. It never waits for a client. */
+/* The server side of the control socket. It never blocks on a client. */
 #ifndef APP_CONTROL_SERVER_H
 #define APP_CONTROL_SERVER_H
 
@@ -15,21 +15,33 @@ enum {
 
 struct server;
 
-/* Listens in the ring, for its owner and root alone. NULL on failure. */
+/*
+ * Creates the socket in the ring's folder. Only the ring's owner, this user and root may connect.
+ * Returns NULL, with ERR set, on failure.
+ */
 struct server *server_open(const struct ring *ring, struct error *err);
 
-/* Any thread may call it. It takes over RESULT, which is NULL with an ERR. */
+/*
+ * Queues the answer for TICKET, and takes ownership of RESULT. If RESULT is NULL, ERR is sent. Any
+ * thread may call it.
+ */
 void server_answer(struct server *server, uint64_t ticket, json_t *result, const struct error *err);
 
-/* One thread serves: it fills SERVER_FDS entries, polls them, and hands them back. */
+/*
+ * A single thread runs the server. It calls server_fill_fds() to fill SERVER_FDS entries, polls
+ * them, and passes them to server_serve().
+ */
 void server_fill_fds(struct server *server, struct pollfd *fds);
 void server_serve(struct server *server, const struct pollfd *fds,
 		  void (*submit)(void *context, const struct request *request), void *context);
 
-/* Takes the socket out of the ring. */
+/* Removes the socket from the ring's folder. */
 void server_unlink(struct server *server);
 
-/* Answers those who asked for a stop, with ERR or NULL, and hangs up on everybody. */
+/*
+ * Answers the clients that requested a stop, with ERR unless it is NULL. Then closes all
+ * connections and releases SERVER.
+ */
 void server_close(struct server *server, const struct error *err);
 
 #endif

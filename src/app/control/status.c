@@ -1,3 +1,4 @@
+/* Copies and frees a recording's status. */
 #include "app/control/status.h"
 
 #include <stdlib.h>

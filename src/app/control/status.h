@@ -1,4 +1,4 @@
-/* A running recording, as the screen and `auxtop status` see it. Plain data. */
+/* The status of a running recording, as plain data for the screen and `auxtop status`. */
 #ifndef APP_CONTROL_STATUS_H
 #define APP_CONTROL_STATUS_H
 
@@ -22,10 +22,11 @@ struct status {
 	enum recording_state state;
 	char source[64];
 	char event[128];
-	char target[128];    /* "all CPUs", "pid 4121 gateway" */
-	bool sampled;        /* sampled stacks, not hardware trace */
-	uint64_t period;     /* events between samples, where no frequency is set; else 0 */
-	int32_t exit_status; /* CMD's, as a shell would give it; -1 while it runs or if none */
+	char target[128]; /* "all CPUs", "pid 4121 gateway" */
+	bool sampled;     /* sampled stacks, not hardware trace */
+	uint64_t period;  /* events between samples, where no frequency is set; else 0 */
+	/* CMD's status as a shell reports it; -1 while it runs or if there is no CMD. */
+	int32_t exit_status;
 	uint64_t elapsed_ns;
 	struct tuning tuning;
 	struct tuning_limits limits;
@@ -39,9 +40,9 @@ struct status {
 	uint64_t ring_quota;
 	uint64_t saved;     /* snapshots that this recording has put on disk */
 	uint64_t queued;    /* in memory, waiting for the disk */
-	uint64_t refused;   /* requests that gave no file */
+	uint64_t refused;   /* snapshot requests that produced no file */
 	uint64_t outranked; /* snapshots that --keep-worst did not keep */
-	char trouble[256];  /* why saving fails at present, or empty */
+	char trouble[256];  /* why saving currently fails, or empty */
 
 	struct trigger_status triggers[MAX_TRIGGERS];
 	uint32_t trigger_count;

@@ -1,3 +1,4 @@
+/* The tables that map status members to JSON keys, and the code that applies them. */
 #include "app/control/status_json.h"
 
 #include <stddef.h>
@@ -7,28 +8,28 @@
 #include "base/text.h"
 
 /*
- * On the wire a member is a string, an array of its 64-bit words, or its bits as an unsigned
- * number. The type also decides how the public form shows it.
+ * In the wire form, a member is a string, an array of its 64-bit words, or its bits as an unsigned
+ * number. In the public form, the type selects the representation as noted below.
  */
 enum field_type {
 	TEXT,
 	TEXT_OR_NULL, /* null if it is empty */
 	WORDS,
 	COUNT,         /* null if it is UNKNOWN */
-	COUNT_OR_NULL, /* and also if it is 0 */
+	COUNT_OR_NULL, /* null if it is UNKNOWN or 0 */
 	ID,            /* null if it is negative */
 	FLAG,
 	CHOICE, /* an enum, shown by its name */
 	TALLY,  /* the value of a struct tally; null if its certainty is unknown */
 };
 
-/* One member of a structure. A form whose key is NULL leaves it out. */
+/* Describes one member of a structure. The member is omitted from a form whose key is NULL. */
 struct json_field {
 	const char *keys[2]; /* by enum status_form */
 	size_t offset;
 	size_t size;
 	enum field_type type;
-	unsigned max;                         /* of a number that is used as an index, or 0 */
+	unsigned max;                         /* the limit of a number used as an index, or 0 */
 	const char *(*name)(unsigned choice); /* these enums are compatible with unsigned */
 };
 
@@ -191,7 +192,7 @@ static json_t *write_fields(const struct json_field *field, const void *structur
 	return json;
 }
 
-/* STRUCTURE is zeroed. */
+/* STRUCTURE must already be zeroed. */
 static void read_fields(const struct json_field *field, const json_t *json, void *structure)
 {
 	for (; field->size; field++) {

@@ -1,7 +1,8 @@
 /*
- * A status as JSON, in the two forms that the control socket has. The public form answers "status",
- * and is documented in auxtop-record(1). The wire form answers "watch", and has all that `attach`
- * needs to draw the screen. The two ends may be different releases, so no key may ever change.
+ * Converts a status to and from JSON. The control socket uses two forms. The public form answers
+ * "status", and is documented in auxtop-record(1). The wire form answers "watch", and has
+ * everything that `attach` needs to draw the screen. The client and the recorder may be different
+ * releases, so no key may ever change.
  */
 #ifndef APP_CONTROL_STATUS_JSON_H
 #define APP_CONTROL_STATUS_JSON_H

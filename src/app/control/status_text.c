@@ -1,3 +1,4 @@
+/* The text output of `auxtop status`. */
 #include "app/control/status_text.h"
 
 #include <inttypes.h>
@@ -13,7 +14,7 @@ static struct figure size(const json_t *object, const char *key)
 	return format_size(json_count_at(object, key));
 }
 
-/* Marks FIGURE as a bound if the certainty under KEY says so. */
+/* Prefixes FIGURE with ">=" if the certainty under KEY says that it is a lower bound. */
 static struct figure bounded(const json_t *buffer, const char *key, struct figure figure)
 {
 	struct figure marked;

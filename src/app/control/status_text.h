@@ -1,4 +1,4 @@
-/* Prints a status, as the control socket gives it, for people. */
+/* Prints the status JSON from the control socket as readable text. */
 #ifndef APP_CONTROL_STATUS_TEXT_H
 #define APP_CONTROL_STATUS_TEXT_H
 

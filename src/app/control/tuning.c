@@ -1,3 +1,4 @@
+/* Parses, applies and describes changes to the settings of a running recording. */
 #include "app/control/tuning.h"
 
 #include <inttypes.h>
@@ -48,7 +49,9 @@ bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
 		options->buffer_size = tuning->buffer_size;
 	if (tuning->snapshot_size)
 		options->snapshot_size = tuning->snapshot_size;
-	/* A snapshot size that covers the whole buffer goes on doing so as the buffer changes. */
+	/*
+	 * A snapshot size that covers the whole buffer keeps doing so when the buffer is resized.
+	 */
 	if (tuning->snapshot_size
 		    ? options->snapshot_size == options->buffer_size
 		    : options->snapshot_size >= min_u64(options->buffer_size, plan->buffer_size))

@@ -1,3 +1,4 @@
+/* Traces a known call, decodes it, and compares the result with its measured timing. */
 #include "app/doctor/decode_check.h"
 
 #include <inttypes.h>
@@ -8,27 +9,27 @@
 #include "capture/triggers/triggers.h"
 #include "decode/analysis/spans.h"
 
-/* Far less than the call takes on any CPU. */
+/* This is far less than the call takes on any CPU. */
 #define SLOW_THRESHOLD "10us"
 #define TRIGGER_WAIT_NS (2 * NS_PER_S)
 #define LONGEST_CALL_NS (NS_PER_S / 2)
 #define BUFFER_SIZE MIB
-/* PT's time advances in steps, and NTP can slew the workload's clock. */
+/* The tolerance allows for PT's coarse time steps, and for NTP slewing the workload's clock. */
 #define TOLERANCE_NS (10 * NS_PER_US)
 
 enum {
 	TOLERANCE_PERCENT = 2,
 	FIRST_ROUNDS = 1000,
-	/* With this many, chance cannot give the short part more than the long one. */
+	/* With this many samples, the short part cannot get more than the long part by chance. */
 	ENOUGH_SAMPLES = 100,
 };
 
-/* What the decoded snapshot says of one of the timed functions. */
+/* What the decoded snapshot shows for one of the timed functions. */
 struct function_stats {
 	uint64_t calls;
-	struct call_span call; /* the last of them */
+	struct call_span call; /* the last call */
 	uint64_t samples;
-	uint64_t first_ns, last_ns; /* of the samples; UNKNOWN and 0 if they have no time */
+	uint64_t first_ns, last_ns; /* of the samples; UNKNOWN and 0 if they have no timestamps */
 };
 
 struct check {
@@ -41,7 +42,7 @@ struct check {
 
 	enum content content;
 	struct function_stats seen[TIMED_FUNCTIONS];
-	char gaps[200]; /* for the detail: "; 2 bad gaps" and so on */
+	char gaps[200]; /* appended to the result's detail: "; 2 bad gaps" */
 };
 
 static bool handle_firing(void *context, const struct firing *firing)
@@ -50,7 +51,7 @@ static bool handle_firing(void *context, const struct firing *firing)
 	return true;
 }
 
-/* NULL for any other function. */
+/* Returns NULL if FUNCTION is not one of the timed functions. */
 static struct function_stats *stats_of(struct check *check, const struct function *function)
 {
 	for (size_t i = 0; function && function->name && i < TIMED_FUNCTIONS; i++)
@@ -195,7 +196,7 @@ static bool has_right_shares(const struct check *check)
 	return few && check->seen[TIMED_LONG_PART].samples > few;
 }
 
-/* Samples cannot show where a call begins, but they must not spread beyond its duration. */
+/* Samples cannot show where a call begins, but they must not span more than its duration. */
 static enum verdict verify_samples(const struct check *check)
 {
 	uint64_t few = check->seen[TIMED_SHORT_PART].samples;

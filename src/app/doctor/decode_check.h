@@ -1,4 +1,4 @@
-/* The self-test's check of the whole path: a trigger, a snapshot, and decoding it. */
+/* The self-test's end-to-end check: a trigger fires, and the snapshot is decoded. */
 #ifndef APP_DOCTOR_DECODE_CHECK_H
 #define APP_DOCTOR_DECODE_CHECK_H
 
@@ -6,8 +6,8 @@
 
 /*
  * Traces a call of the workload under a slow: trigger, and compares the decoded calls or samples
- * with the workload's own clock. Skipped if this build cannot decode the source. Where no probe can
- * be set it goes on without the trigger, and says so.
+ * with the workload's own timing. The check is skipped if this build cannot decode the source. If
+ * no probe can be set, it runs without the trigger and says so in the detail.
  */
 enum verdict check_decoding(struct trial *trial);
 

@@ -1,3 +1,4 @@
+/* The `auxtop doctor` command, and the text form of its report. */
 #include "app/doctor/doctor.h"
 
 #include <inttypes.h>
@@ -53,7 +54,7 @@ static void print_privilege(const json_t *survey, const char *key, const char *w
 	print_obstacle(privilege);
 }
 
-/* Adds NAME, or NAME=VALUE, to a list that is folded into lines. */
+/* Prints NAME or NAME=VALUE as the next item of a list, wrapping the line if necessary. */
 static void print_word(int *column, const char *name, const char *value)
 {
 	if ((size_t)*column + strlen(name) + strlen(value) + 2 > LINE_WIDTH)

@@ -1,4 +1,4 @@
-/* `auxtop doctor`: what this machine can trace, and what stands in the way. */
+/* `auxtop doctor`: reports what this machine can trace, and what prevents tracing. */
 #ifndef APP_DOCTOR_DOCTOR_H
 #define APP_DOCTOR_DOCTOR_H
 

@@ -1,3 +1,4 @@
+/* The checks of `auxtop doctor --selftest`. */
 #include "app/doctor/selftest.h"
 
 #include <inttypes.h>
@@ -15,7 +16,9 @@
 #define SMALL_SAMPLED_BUFFER (16 * KIB)
 #define TINY_SNAPSHOT UINT64_C(1000)
 
-/* Returns the account of the buffer that got the most: a thread may have one for each kind of CPU.
+/*
+ * Takes a snapshot, and returns the summary of the buffer with the most trace. A thread may have
+ * one buffer for each kind of CPU.
  */
 static struct buffer_summary take_snapshot(struct trial *trial)
 {
@@ -29,7 +32,7 @@ static struct buffer_summary take_snapshot(struct trial *trial)
 	return largest;
 }
 
-/* In short slices, since a buffer that is never overwritten must be emptied as it fills. */
+/* Runs the workload in short slices, because a non-overwrite buffer must be drained as it fills. */
 static void work(struct trial *trial, uint64_t run_ns)
 {
 	for (uint64_t slice_ns; run_ns; run_ns -= slice_ns) {
@@ -40,7 +43,10 @@ static void work(struct trial *trial, uint64_t run_ns)
 	}
 }
 
-/* Rates differ a thousandfold between sources: works ever longer until a snapshot has enough. */
+/*
+ * Data rates differ a thousandfold between sources, so double the run time until a snapshot covers
+ * BYTES.
+ */
 static struct buffer_summary work_for(struct trial *trial, uint64_t bytes)
 {
 	struct buffer_summary got = { 0 };
@@ -104,7 +110,7 @@ static enum verdict check_no_repeats(struct trial *trial)
 		wrapped.bytes, idle.bytes, next.bytes - next.repeated_bytes, next.repeated_bytes);
 }
 
-/* Whether the AUX records of READING end where the saved trace does, and add up to it. */
+/* Checks that the AUX records of READING end where the saved trace ends, and add up to its size. */
 static enum verdict match_records(struct trial *trial, const struct reading *reading,
 				  uint64_t saved)
 {
@@ -162,7 +168,7 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 		TINY_SNAPSHOT, got.bytes, got.lost.value);
 }
 
-/* Counts the bytes that A and B both hold. False if any of them differ. */
+/* Adds the size of the overlap of A and B to *SHARED. Returns false if they differ there. */
 static bool chunks_agree(const struct chunk *a, const struct chunk *b, uint64_t *shared)
 {
 	uint64_t start = max_u64(a->stream_offset, b->stream_offset);
@@ -175,7 +181,7 @@ static bool chunks_agree(const struct chunk *a, const struct chunk *b, uint64_t 
 		      extent_memory(&b->bytes) + (start - b->stream_offset), size) == 0;
 }
 
-/* A head that the driver published before its trace was flushed would show here. */
+/* Detects a driver that publishes the AUX head before the trace is flushed to memory. */
 static enum verdict check_running_copy(struct trial *trial)
 {
 	uint64_t shared = 0;
@@ -191,7 +197,10 @@ static enum verdict check_running_copy(struct trial *trial)
 		take_snapshot(trial);
 		workload_wait(&trial->workload);
 		late = capture_snapshot(trial->capture, (struct snapshot_flags){ .repeats = true });
-		/* After laps that nobody counted, the same position is other trace. */
+		/*
+		 * If the buffer wrapped an unknown number of times, equal offsets may hold
+		 * different trace.
+		 */
 		if (summary_lost(&late->summary).certainty != CERTAINTY_AT_LEAST)
 			for (size_t i = 0; i < late->chunk_count; i++)
 				for (size_t k = 0; k < trial->snapshot->chunk_count; k++)
@@ -207,7 +216,7 @@ static enum verdict check_running_copy(struct trial *trial)
 		agree ? "were the same afterwards" : "changed afterwards: use --freeze");
 }
 
-/* Whether work on CPU puts trace into its buffer, or into the sink that it shares. */
+/* Returns whether work on CPU produces trace in its buffer, or in the sink that it shares. */
 static bool cpu_yields_trace(struct trial *trial, int cpu)
 {
 	for (uint64_t run_ns = NS_PER_MS; run_ns < LONGEST_RUN_NS / 16; run_ns *= 4) {

@@ -1,4 +1,4 @@
-/* Holds this machine's driver against what auxtop assumes of it, by tracing a thread of our own. */
+/* Tests that this machine's driver behaves as auxtop assumes, by tracing a thread of auxtop. */
 #ifndef APP_DOCTOR_SELFTEST_H
 #define APP_DOCTOR_SELFTEST_H
 
@@ -6,8 +6,10 @@
 
 #include "base/json.h"
 
-/* An array of {"check", "result": "ok", "failed" or "skipped", "detail"}. Nothing is written to
- * disk. */
+/*
+ * Runs every check, and returns an array of objects with the keys "check", "result" and "detail".
+ * The result is "ok", "failed" or "skipped". Nothing is written to disk.
+ */
 json_t *selftest_run(const char *event, bool sampled);
 
 #endif

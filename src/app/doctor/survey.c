@@ -1,3 +1,4 @@
+/* Collects this machine's privileges, limits and trace sources as JSON. */
 #include "app/doctor/survey.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 #include "capture/session/capture.h"
 #include "capture/system/kernel.h"
 
-/* NULL, for no obstacle, becomes null. */
+/* ERR is NULL if there is no obstacle, which becomes JSON null. */
 static json_t *json_obstacle(const struct error *err)
 {
 	if (!err)
@@ -61,7 +62,7 @@ static json_t *json_pmu(const struct pmu *pmu)
 	return json;
 }
 
-/* The only proof that a source can be used is to use it, here on this thread for a moment. */
+/* The only reliable test of a source is to open it, so briefly trace the calling thread. */
 static bool can_record(const char *event, struct error *err)
 {
 	int32_t self = gettid();

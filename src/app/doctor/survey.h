@@ -6,8 +6,7 @@
 
 #include "base/json.h"
 
-/* The report of `doctor --json`; with SELFTEST each usable source is also put through its checks.
- */
+/* Returns the report of `doctor --json`. With SELFTEST, it also tests each usable source. */
 json_t *survey_machine(bool selftest);
 
 #endif

@@ -1,3 +1,4 @@
+/* The functions that the self-test traces and times. */
 #include "app/doctor/timed_call.h"
 
 #include "base/clock.h"
@@ -22,7 +23,10 @@ static void (*const volatile functions[TIMED_FUNCTIONS])(struct timed_call *call
 	[TIMED_LONG_PART] = selftest_long_part,
 };
 
-/* Divisions take time without branching, so that even the BTS of a call fits a small buffer. */
+/*
+ * Divisions take time without branching, so that even the BTS trace of a call fits in a small
+ * buffer.
+ */
 static ALWAYS_INLINE void divide(uint64_t rounds, struct timing *timing)
 {
 	uint64_t start_ns = clock_monotonic_ns();

@@ -1,3 +1,4 @@
+/* Opens the capture for a self-test check, and records the check's result. */
 #include "app/doctor/trial.h"
 
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-/* What the checks of the self-test share. */
+/* The state and helpers that the checks of the self-test share. */
 #ifndef APP_DOCTOR_TRIAL_H
 #define APP_DOCTOR_TRIAL_H
 

@@ -1,3 +1,4 @@
+/* The thread that the self-test traces. */
 #include "app/doctor/workload.h"
 
 #include <sched.h>
@@ -40,7 +41,9 @@ static void *run(void *context)
 		}
 		if (!workload->run_ns)
 			return NULL;
-		/* Branches that follow no pattern, so that no lap of trace looks like the last. */
+		/*
+		 * Branch pseudo-randomly, so that no lap of the buffer looks like the previous one.
+		 */
 		for (end_ns = cpu_time_ns() + workload->run_ns; cpu_time_ns() < end_ns;)
 			for (uint64_t steps = 1000 + state % 64; steps; steps--)
 				state = state >> 63 ? state * 3 + 1 : state * 5 + 3;
@@ -52,7 +55,7 @@ void workload_wait(struct workload *workload)
 	wait_for(&workload->done);
 	while (proc_state(workload->tid) == 'R')
 		usleep(100);
-	/* It is marked asleep a moment before it leaves its CPU. */
+	/* The thread's state changes to sleeping shortly before it is switched out. */
 	usleep(1000);
 }
 
@@ -62,7 +65,7 @@ bool workload_start(struct workload *workload, struct error *err)
 	sem_init(&workload->done, 0, 0);
 	if (!thread_start(&workload->thread, "selftest", run, workload, err))
 		return false;
-	/* Uprobes ignore threads whose names start with "auxtop". */
+	/* auxtop's uprobes ignore threads whose names start with "auxtop". */
 	pthread_setname_np(workload->thread, "selftest");
 	workload_wait(workload);
 	return true;

@@ -1,3 +1,4 @@
+/* Starts the traced command, collects its output, and ends it. */
 #include "app/recording/child.h"
 
 #include <errno.h>
@@ -21,7 +22,8 @@ static _Noreturn void exec_child(char **argv, int sync_fd, int output, const sig
 	char go;
 
 	if (output >= 0) {
-		/* With no controlling terminal it can neither draw on the screen nor take its keys.
+		/*
+		 * Without a controlling terminal, CMD cannot draw on the screen or read its keys.
 		 */
 		setsid();
 		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);

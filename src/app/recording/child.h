@@ -1,4 +1,4 @@
-/* CMD: forked, held until its events are open, and then let go. */
+/* The traced command, CMD. It is forked, blocked until its events are open, and then released. */
 #ifndef APP_RECORDING_CHILD_H
 #define APP_RECORDING_CHILD_H
 
@@ -11,32 +11,35 @@
 struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped */
 	const char *name;
-	bool detached; /* in a session of its own, with its output going to OUTPUT */
-	int sync_fd;   /* to let it go, and to hear whether its exec failed */
+	bool detached; /* it runs in its own session, and its output goes to OUTPUT */
+	int sync_fd;   /* a socket that releases it, and reports a failed exec */
 	int output;
-	char partial[1000]; /* a line of output that has not ended yet */
+	char partial[1000]; /* an incomplete line of output */
 	size_t partial_size;
 };
 
 #define NO_CHILD ((struct child){ .sync_fd = -1, .output = -1 })
 
-/* Call it while there is one thread. The program will start with the signal mask MASK. */
+/*
+ * Forks the child, which waits for child_release() and then starts with the signal mask MASK. Call
+ * it before any thread is started. Fails if the fork does.
+ */
 bool child_fork(struct child *child, char **argv, bool detached, const sigset_t *mask,
 		struct error *err);
 
-/* Returns once it has exec'd. Fails if it could not. */
+/* Lets the child call exec, and waits until it has. Fails if the exec does. */
 bool child_release(struct child *child, struct error *err);
 
-/* Moves the output that is waiting to LOG, and closes OUTPUT at its end. */
+/* Moves pending output to LOG, and closes OUTPUT at EOF. */
 void child_read_output(struct child *child, struct log *log);
 
-/* If it has ended: reaps it, and gives its status as waitpid does. */
+/* If the child has ended, reaps it, stores its waitpid() status and returns true. */
 bool child_reap(struct child *child, int *status);
 
-/* That status as a shell would give it. */
+/* Converts a waitpid() status to the exit status that a shell would report. */
 int child_shell_status(int status);
 
-/* Sends SIGTERM and waits a moment. False if it is still running. */
+/* Sends SIGTERM and waits briefly. Returns false if the child is still running. */
 bool child_end(struct child *child);
 
 #endif

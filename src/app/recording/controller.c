@@ -1,3 +1,4 @@
+/* The main loop of the capture thread, and its handlers for requests. */
 #include "app/recording/controller.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-/* The queue may hold this much beyond one copy of the buffers. */
+/* The disk writer's queue may hold this much more than one copy of the buffers. */
 #define QUEUE_HEADROOM (6 * MIB)
 
 struct controller {
@@ -28,9 +29,9 @@ struct controller {
 	struct request_queue requests;
 	struct shared_status shared;
 	atomic_bool abandoned;
-	_Atomic uint64_t off_since_ns; /* UNKNOWN while it traces */
+	_Atomic uint64_t off_since_ns; /* UNKNOWN while tracing is on */
 
-	/* The capture thread's own. */
+	/* Only the capture thread modifies the fields below. */
 	struct capture *capture;
 	char recording[17];
 	char target[sizeof(((struct status *)0)->target)];
@@ -87,7 +88,7 @@ static bool refuse_full_queue(const char *what, struct error *err)
 			   "the trace stays in its buffers; ask again when the queue is shorter");
 }
 
-/* With ONLY_IF_ANY, a snapshot that has neither trace nor loss to tell of gives no file. */
+/* With SKIP_EMPTY, a snapshot that has neither trace nor loss to report is not saved. */
 static void take_snapshot(struct controller *controller, struct snapshot_flags flags,
 			  const struct request *request, bool skip_empty)
 {
@@ -121,7 +122,10 @@ static void take_snapshot(struct controller *controller, struct snapshot_flags f
 			   request->ticket);
 }
 
-/* A trigger's request was let in when there was room, and its moment will not come again. */
+/*
+ * A trigger's request was admitted while the queue had room, and cannot be repeated later. It is
+ * therefore never refused here.
+ */
 static void handle_snapshot(struct controller *controller, const struct request *request)
 {
 	struct snapshot_flags flags = { .repeats =
@@ -144,7 +148,7 @@ static void end_with(struct controller *controller, int exit_status)
 	controller->ending = true;
 }
 
-/* Saves what is unsaved, then opens new events. */
+/* Saves the unsaved trace, then reopens the events. */
 static bool reopen(struct controller *controller, const struct record_options *options,
 		   const struct request *why, struct error *err)
 {
@@ -225,7 +229,7 @@ static void handle_request(struct controller *controller, const struct request *
 	case REQUEST_STOP:
 		end_with(controller, EXIT_DONE);
 		break;
-	default: /* the recorder's and the triggers' */
+	default: /* recorder_submit() handles the other kinds */
 		break;
 	}
 }
@@ -250,7 +254,7 @@ static void handle_capture_events(struct controller *controller, struct capture_
 	if (news.target_ended && !controller->target_ended) {
 		controller->target_ended = true;
 		publish(controller);
-		/* CMD's own end comes with its status. */
+		/* CMD's exit is handled separately, when its exit status arrives. */
 		if (target->pid_count || target->tid_count) {
 			log_add(controller->setup.log, LOG_NOTICE, "the target has ended");
 			if (!settings->live)
@@ -278,7 +282,9 @@ static void record_until_end(struct controller *controller)
 		int child_status;
 
 		wakeup_fd_clear(controller->requests.wakeup_fd);
-		/* Read first, so that a request that came before CMD ended is carried out. */
+		/*
+		 * Read the exit status first, so that requests made before CMD ended are handled.
+		 */
 		child_status = shared_status_lock(&controller->shared)->exit_status;
 		shared_status_unlock(&controller->shared);
 		while (!controller->ending &&
@@ -291,7 +297,10 @@ static void record_until_end(struct controller *controller)
 			break;
 		needs = triggers_poll(controller->setup.triggers, controller->capture);
 		wait_ns = min_u64(timetable_wait(&controller->timetable), needs.wait_ns);
-		/* Memory for the next copy is within the bound only while the queue has room. */
+		/*
+		 * Prefaulting the next copy buffer stays within the memory limit only if the queue
+		 * has room.
+		 */
 		if (queue_has_room(controller) && capture_prefault(controller->capture))
 			wait_ns = 0;
 		reading_ns = shared_status_update(&controller->shared, controller->capture);
@@ -436,7 +445,10 @@ void controller_submit(struct controller *controller, const struct request *requ
 	}
 }
 
-/* What began while tracing was off is in no buffer: its snapshot would only evict a better one. */
+/*
+ * A call that began while tracing was off is not in any buffer. Its snapshot would only evict a
+ * more useful one.
+ */
 static bool is_worth_snapshot(struct controller *controller, const struct firing *firing)
 {
 	uint64_t began_ns =

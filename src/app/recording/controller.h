@@ -1,4 +1,4 @@
-/* The capture thread: it owns the events, and carries out every request in the order it came. */
+/* The capture thread. It owns the events, and handles requests in the order of their arrival. */
 #ifndef APP_RECORDING_CONTROLLER_H
 #define APP_RECORDING_CONTROLLER_H
 
@@ -12,37 +12,40 @@
 
 struct controller_setup {
 	const struct settings *settings;
-	int32_t child; /* CMD, still held; or 0 */
+	int32_t child; /* the pid of CMD, which is not yet released, or 0 */
 	struct log *log;
 	struct disk_writer *disk_writer;
 	struct triggers *triggers;
 	struct reply_sink reply_sink;
-	int stopping_fd; /* rung once it begins to stop */
+	int stopping_fd; /* signalled when the recording begins to stop */
 };
 
 struct controller;
 
-/* Returns once the trace is on, or armed for CMD's exec; NULL on failure. */
+/*
+ * Returns once tracing is on, or is set to start at CMD's exec. Returns NULL, with ERR set, if the
+ * thread cannot be started or the events cannot be opened.
+ */
 struct controller *controller_start(const struct controller_setup *setup, struct error *err);
 
-/* Any thread may make the next six calls, and none of them waits. */
+/* Any thread may make the next six calls, and none of them blocks. */
 void controller_submit(struct controller *controller, const struct request *request);
 void controller_child_ended(struct controller *controller, int status);
-/* False if too many snapshots are waiting, or tracing was off. */
+/* Requests a snapshot. Returns false if too many are queued, or if tracing was off. */
 bool controller_fire(struct controller *controller, const struct firing *firing);
-/* A VISITING watcher must repeat itself, or it lapses. */
+/* Sets the gauge's interval. A REMOTE watch expires unless the call is repeated. */
 void controller_watch(struct controller *controller, uint64_t interval_ns, bool remote);
-/* Has it look at the triggers again. */
+/* Makes the capture thread poll the triggers again. */
 void controller_wake(struct controller *controller);
 void controller_status(struct controller *controller, struct status *status);
 
 /*
- * Stops it, if nothing else has, and waits until the last snapshot is queued; with ABANDON there
- * is no last snapshot. Returns the exit status that the recording has earned.
+ * Stops the capture thread if it is still running, and waits until the final snapshot is queued.
+ * With ABANDON, no final snapshot is taken. Returns the recording's exit status.
  */
 int controller_finish(struct controller *controller, bool abandon);
 
-/* The writer must have finished. */
+/* The disk writer must have finished first. */
 void controller_free(struct controller *controller);
 
 #endif

@@ -1,3 +1,4 @@
+/* Saves queued snapshots to the ring, and retries when the disk fails. */
 #include "app/recording/disk_writer.h"
 
 #include <malloc.h>
@@ -27,11 +28,13 @@ struct disk_writer {
 	struct disk_writer_setup setup;
 	pthread_t thread;
 	int wakeup_fd;
-	/* Tallies by buffer index: trace that the next snapshot must own up to. */
+	/*
+	 * Maps a buffer index to a tally of dropped trace, which the next snapshot reports as lost.
+	 */
 	struct map dropped;
 	bool gave_up;
 
-	pthread_mutex_t lock; /* for what follows */
+	pthread_mutex_t lock; /* protects the fields below */
 	struct queue jobs;    /* the oldest is being written */
 	uint64_t queued_bytes;
 	uint64_t saved;
@@ -48,7 +51,10 @@ static void answer(const struct disk_writer *writer, uint64_t ticket, json_t *re
 	writer->setup.reply_sink.answer(writer->setup.reply_sink.context, ticket, result, err);
 }
 
-/* The buffers count a snapshot as saved once it is taken, so one that is dropped is lost later. */
+/*
+ * The buffers treat trace as saved once a snapshot is taken. If the snapshot is then dropped, its
+ * trace must be added to the loss of the next one.
+ */
 static void remember_dropped(struct disk_writer *writer, const struct summary *summary)
 {
 	for (size_t i = 0; i < summary->buffer_count; i++) {
@@ -98,7 +104,7 @@ static void report_saved(const struct disk_writer *writer, const struct job *job
 	       json_pack("{soss}", "id", json_count(saved->id), "file", saved->file), NULL);
 }
 
-/* Nobody should wait for a disk that may stay full for days. */
+/* Answers all waiting clients with the error now, because the disk may stay full for days. */
 static void report_trouble(struct disk_writer *writer, struct error *err)
 {
 	bool is_new;
@@ -118,7 +124,7 @@ static void report_trouble(struct disk_writer *writer, struct error *err)
 		log_add_error(writer->setup.log, LOG_ERROR, err);
 }
 
-/* COUNT is the writer's count of what became of it. */
+/* Removes the oldest job. COUNT points to the counter for its outcome. */
 static void retire(struct disk_writer *writer, uint64_t *count)
 {
 	bool saved = count != &writer->refused;
@@ -138,7 +144,7 @@ static void retire(struct disk_writer *writer, uint64_t *count)
 		log_add(writer->setup.log, LOG_NOTICE, "saving works again");
 }
 
-/* Returns false if the job is to be tried again later. */
+/* Returns false if the job must be retried later. */
 static bool save_job(struct disk_writer *writer, const struct job *job, bool last_try)
 {
 	struct summary *summary = &job->snapshot->summary;
@@ -206,7 +212,10 @@ struct disk_writer *disk_writer_start(const struct disk_writer_setup *setup, str
 					.jobs = QUEUE_OF(struct job),
 					.usage = ring_usage(setup->ring) };
 	pthread_mutex_init(&writer->lock, NULL);
-	/* Left to itself, glibc would keep what each save frees, and in several arenas. */
+	/*
+	 * By default, glibc raises its mmap threshold dynamically (see mallopt(3)). It would then
+	 * keep the memory that each save frees, in several arenas.
+	 */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	if (thread_start(&writer->thread, "writer", run, writer, err))
 		return writer;

@@ -1,4 +1,4 @@
-/* The thread that puts snapshots on disk, and the bounded queue before it. */
+/* The disk writer: a thread that saves snapshots from a bounded queue. */
 #ifndef APP_RECORDING_DISK_WRITER_H
 #define APP_RECORDING_DISK_WRITER_H
 
@@ -26,23 +26,27 @@ struct disk_writer_setup {
 
 struct disk_writer;
 
-/* It is the only user of the ring until it finishes. NULL if no thread can be started. */
+/*
+ * The disk writer is the only user of the ring until it finishes. Returns NULL, with ERR set, if
+ * its thread cannot be started.
+ */
 struct disk_writer *disk_writer_start(const struct disk_writer_setup *setup, struct error *err);
 
-/* Whether the queue holds fewer than MAX_QUEUED snapshots, and fewer than MAX_BYTES. */
+/* Returns whether the queue holds fewer than MAX_QUEUED snapshots and fewer than MAX_BYTES. */
 bool disk_writer_has_room(struct disk_writer *writer, uint64_t max_bytes);
 
 /*
- * Takes over SNAPSHOT, which CAPTURE made. TICKET is answered when it is on disk or has failed to
- * get there. After a failure that may pass, it is kept and tried again.
+ * Queues SNAPSHOT, which CAPTURE took, and takes ownership of it. TICKET is answered when the
+ * snapshot is saved or saving fails. After a failure that may be temporary, the snapshot stays
+ * queued and is retried.
  */
 void disk_writer_submit(struct disk_writer *writer, struct capture *capture,
 			struct snapshot *snapshot, uint64_t ticket);
 
-/* Fills in the ring's figures, saved, queued, outranked and trouble, and adds to refused. */
+/* Sets the ring's usage, SAVED, QUEUED, OUTRANKED and TROUBLE in STATUS, and adds to REFUSED. */
 void disk_writer_status(struct disk_writer *writer, struct status *status);
 
-/* Writes what is queued and ends the thread. False if any of that had to be given up. */
+/* Saves the queued snapshots and ends the thread. Returns false if any could not be saved. */
 bool disk_writer_finish(struct disk_writer *writer);
 
 void disk_writer_free(struct disk_writer *writer);

@@ -1,3 +1,4 @@
+/* Uses ptrace to stop the traced command at its entry point. */
 #include "app/recording/entry_hold.h"
 
 #include <elf.h>
@@ -30,7 +31,7 @@ bool entry_hold_begin(pid_t child, const char *program)
 	struct stat status;
 	char path[4096];
 
-	/* A traced program would not get the privileges that its file gives. */
+	/* Under ptrace, execve() ignores set-user-ID bits and file capabilities. */
 	if (!file_find_program(program, path, sizeof(path)) || stat(path, &status) != 0 ||
 	    (status.st_mode & (S_ISUID | S_ISGID)) ||
 	    getxattr(path, "security.capability", NULL, 0) > 0)
@@ -38,8 +39,10 @@ bool entry_hold_begin(pid_t child, const char *program)
 	return ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACEEXEC) == 0;
 }
 
-/* Runs it to its next SIGTRAP, passing other signals on. False if it ends, which stays to be
- * reaped. */
+/*
+ * Runs the child to its next SIGTRAP, forwarding other signals. Returns false if it ends, without
+ * reaping it.
+ */
 static bool wait_for_trap(pid_t child)
 {
 	for (;;) {
@@ -80,7 +83,7 @@ static void run_to_entry(pid_t child)
 	uint64_t entry = entry_point(child);
 	unsigned long code;
 
-	/* A 32-bit program has fewer bytes of registers. */
+	/* A 32-bit program has a smaller register set, and is left as it is. */
 	if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &iov) != 0 ||
 	    iov.iov_len != sizeof(registers) || !entry || registers.PROGRAM_COUNTER == entry)
 		return;
@@ -89,7 +92,7 @@ static void run_to_entry(pid_t child)
 	if (errno || ptrace(PTRACE_POKETEXT, child, entry, (code & ~TRAP_MASK) | TRAP) != 0)
 		return;
 	ptrace(PTRACE_CONT, child, 0, 0);
-	/* A library's constructor may have run another program, which has no trap in it. */
+	/* A library's constructor may have exec'd another program, which has no breakpoint. */
 	if (!wait_for_trap(child) || entry_point(child) != entry)
 		return;
 	ptrace(PTRACE_POKETEXT, child, entry, code);

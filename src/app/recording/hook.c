@@ -1,3 +1,4 @@
+/* Runs the --on-snapshot command, with the snapshot described in its environment. */
 #include "app/recording/hook.h"
 
 #include <errno.h>
@@ -39,7 +40,7 @@ struct hook {
 	struct log *log;
 	pthread_t thread;
 	int wakeup_fd;
-	pthread_mutex_t lock; /* for what follows */
+	pthread_mutex_t lock; /* protects the fields below */
 	struct queue runs;
 	uint64_t deadline_ns; /* UNKNOWN until the recording ends */
 };
@@ -101,7 +102,7 @@ static int spawn(const struct hook *hook, const struct hook_run *run, int output
 	sigset_t none;
 	int errnum;
 
-	/* A shell takes the last of two variables of one name. */
+	/* If a variable appears twice, the shell uses the last value. */
 	for (char **variable = environ; *variable; variable++)
 		*ARRAY_ADD(environment, count) = *variable;
 	for (size_t i = 0; i <= run->variables.count; i++)
@@ -145,7 +146,7 @@ static void report_failure(const struct hook *hook, const struct hook_run *run, 
 		child_shell_status(status), run->id, tail[0] ? ": " : "", tail);
 }
 
-/* Its output goes to memory and not a pipe, so that it can outlive auxtop. */
+/* The output goes to a memfd rather than a pipe, so that the command can outlive auxtop. */
 static void run_command(struct hook *hook, const struct hook_run *run)
 {
 	int output = memfd_create("hook", MFD_CLOEXEC), status = 0, errnum;

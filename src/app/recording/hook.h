@@ -1,4 +1,4 @@
-/* --on-snapshot: a shell command, run for one snapshot after another on a thread of its own. */
+/* --on-snapshot: runs a shell command for each snapshot in turn, from a separate thread. */
 #ifndef APP_RECORDING_HOOK_H
 #define APP_RECORDING_HOOK_H
 
@@ -9,10 +9,13 @@ struct hook;
 
 struct hook *hook_start(const char *command, const char *ring, struct log *log, struct error *err);
 
-/* Never waits. If too many are queued, it says so in the log. */
+/* Queues a run without blocking. If the queue is full, it logs a warning and skips the run. */
 void hook_submit(struct hook *hook, const struct summary *summary, const struct ring_saved *saved);
 
-/* Gives the queued ones a while, leaves one that still runs to itself, and releases HOOK. */
+/*
+ * Waits a limited time for the queued runs, and releases HOOK. A command that is still running is
+ * left running.
+ */
 void hook_finish(struct hook *hook);
 
 #endif

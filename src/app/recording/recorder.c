@@ -1,4 +1,7 @@
-/* Starts and ends a recording's threads. One of them turns signals and the socket into requests. */
+/*
+ * Starts and stops the threads of a recording. The control thread, defined here, turns signals and
+ * socket input into requests.
+ */
 #include "app/recording/recorder.h"
 
 #include <errno.h>
@@ -79,8 +82,7 @@ static void answer_watcher(struct recorder *recorder, const struct request *requ
 	status_free(&status);
 }
 
-/* Signals that are pending together are read by number; a snapshot must still come before a stop.
- */
+/* Pending signals are read in numeric order, so the stop is deferred until after any snapshot. */
 static void handle_signals(struct recorder *recorder)
 {
 	struct signalfd_siginfo signal;
@@ -136,7 +138,7 @@ static void *listen_for_requests(void *context)
 	return NULL;
 }
 
-/* BEFORE gets the mask that CMD should start with. */
+/* Blocks signals and opens a signalfd for them. BEFORE gets the old mask, for CMD. */
 static bool block_signals(struct recorder *recorder, sigset_t *before, struct error *err)
 {
 	struct sigaction hangup;
@@ -147,12 +149,12 @@ static bool block_signals(struct recorder *recorder, sigset_t *before, struct er
 	sigaddset(&owned, SIGINT);
 	sigaddset(&owned, SIGTERM);
 	sigaddset(&owned, SIGCHLD);
-	/* Under nohup the recording is meant to outlast its terminal. */
+	/* Under nohup, SIGHUP is ignored and the recording must outlive its terminal. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&owned, SIGHUP);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	recorder->signals = signalfd(-1, &owned, SFD_CLOEXEC | SFD_NONBLOCK);
-	/* Blocked and never read: the write that would raise one fails instead. */
+	/* These two are blocked and never read, so a write that would raise one fails instead. */
 	sigaddset(&owned, SIGPIPE);
 	sigaddset(&owned, SIGXFSZ);
 	pthread_sigmask(SIG_BLOCK, &owned, before);
@@ -220,7 +222,9 @@ static bool set_triggers(struct recorder *recorder, struct error *err)
 	return true;
 }
 
-/* Every trigger is set before any of CMD's own code runs, where that can be done. */
+/*
+ * Sets the triggers and releases CMD. If possible, the triggers are set before CMD's own code runs.
+ */
 static bool start_target(struct recorder *recorder, struct error *err)
 {
 	struct child *child = &recorder->child;
@@ -252,7 +256,7 @@ static bool start_parts(struct recorder *recorder, struct error *err)
 	const struct settings *settings = recorder->settings;
 	sigset_t mask;
 
-	/* First, while a descriptor's number still means what the user meant by it. */
+	/* Do this first, before auxtop opens a file that could reuse a number given in "fd:". */
 	if (settings->control && !perf_control_open(&recorder->control, settings->control, err))
 		return false;
 	if (!block_signals(recorder, &mask, err) ||
@@ -266,7 +270,7 @@ static bool start_parts(struct recorder *recorder, struct error *err)
 	return recorder->listening;
 }
 
-/* Ends whatever has been started. Returns the exit status. */
+/* Stops and releases whatever has been started. Returns the exit status. */
 static int end_parts(struct recorder *recorder, uint64_t shown)
 {
 	int status = recorder->controller

@@ -1,3 +1,4 @@
+/* The commands record, snap, status, set, trigger, pause, resume and stop. */
 #include "app/recording/recording_commands.h"
 
 #include <inttypes.h>

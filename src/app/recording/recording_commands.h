@@ -1,4 +1,4 @@
-/* The commands that run a recording with no screen, or talk to a running one. */
+/* The commands that record without a screen, or control a running recording. */
 #ifndef APP_RECORDING_RECORDING_COMMANDS_H
 #define APP_RECORDING_RECORDING_COMMANDS_H
 

@@ -68,7 +68,7 @@ const struct command_option recording_options[] = {
 	REFRESH_OPTION,
 	{ "quiet", 'q', VALUE_NONE, NULL, "print only errors" },
 	{ "verbose", 'v', VALUE_NONE, NULL, "print details too" },
-	/* perf's, for what auxtop does anyway. */
+	/* These perf options ask for what auxtop does anyway. */
 	{ "compression-level", 'z', VALUE_OPTIONAL, "N", NULL },
 	{ "timestamp", 'T', VALUE_NONE, NULL, NULL },
 	{ "period", 'P', VALUE_NONE, NULL, NULL },

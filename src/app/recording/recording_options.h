@@ -1,4 +1,4 @@
-/* The keys of a recording's options that have no letter. */
+/* The keys of the recording options that have no short form. */
 #ifndef APP_RECORDING_RECORDING_OPTIONS_H
 #define APP_RECORDING_RECORDING_OPTIONS_H
 
@@ -37,10 +37,10 @@ enum {
 	OPTION_REFRESH,
 	OPTION_SWITCH_OUTPUT,
 	OPTION_IGNORED,
-	OPTION_UNTAKEN, /* the first that is free for a command which shares some of these */
+	OPTION_UNTAKEN, /* the first free key, for commands that share some of these options */
 };
 
-/* Rows for the table of every command that has a screen; see settings_take_screen_option. */
+/* The options of every command that has a screen. See settings_parse_screen_option(). */
 /* clang-format off */
 #define APPEARANCE_OPTIONS \
 	{ "ascii", OPTION_ASCII, VALUE_NONE, NULL, "draw with ASCII only" }, \

@@ -1,3 +1,4 @@
+/* The queue of requests for the capture thread, and its admission limits. */
 #include "app/recording/request_queue.h"
 
 #include "base/file.h"

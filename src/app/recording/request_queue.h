@@ -1,4 +1,4 @@
-/* The requests that wait for the capture thread. It is bounded, and any thread may use it. */
+/* A bounded, thread-safe queue of requests for the capture thread. */
 #ifndef APP_RECORDING_REQUEST_QUEUE_H
 #define APP_RECORDING_REQUEST_QUEUE_H
 
@@ -13,9 +13,9 @@ enum {
 };
 
 struct request_queue {
-	int wakeup_fd; /* rung for each request that is taken in */
+	int wakeup_fd; /* signalled for each admitted request */
 
-	pthread_mutex_t lock; /* for what follows */
+	pthread_mutex_t lock; /* protects the fields below */
 	struct queue requests;
 	unsigned firings;
 	bool closed;
@@ -30,13 +30,16 @@ enum admission {
 void request_queue_init(struct request_queue *queue);
 void request_queue_free(struct request_queue *queue);
 
-/* Triggers get only a few places. There is always one for a stop, and for the target's end. */
+/*
+ * Only a few trigger firings may wait at a time. A stop request, and a firing for the target's end,
+ * are admitted even if the queue is full.
+ */
 enum admission request_queue_put(struct request_queue *queue, const struct request *request);
 
-/* The oldest request. False if there is none. */
+/* Removes the oldest request. Returns false if there is none. */
 bool request_queue_take(struct request_queue *queue, struct request *request);
 
-/* Refuses all later requests. Those that wait can still be taken. */
+/* Refuses all later requests. Queued requests can still be taken. */
 void request_queue_close(struct request_queue *queue);
 
 #endif

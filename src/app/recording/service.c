@@ -1,3 +1,4 @@
+/* Implements --detach and systemd's readiness notification. */
 #include "app/recording/service.h"
 
 #include <errno.h>
@@ -32,7 +33,7 @@ bool service_begin(struct service *service, bool detach, struct error *err)
 	pid_t pid;
 
 	*service = (struct service){ -1, manager ? must_strdup(manager) : NULL };
-	/* Or CMD would speak for the service. */
+	/* Otherwise CMD could send notifications on behalf of this service. */
 	unsetenv("NOTIFY_SOCKET");
 	if (!detach)
 		return true;
@@ -47,7 +48,9 @@ bool service_begin(struct service *service, bool detach, struct error *err)
 	return true;
 }
 
-/* One datagram is all that sd_notify sends, and systemd keeps that stable for others to do. */
+/*
+ * sd_notify(3) sends a single datagram, and documents the protocol as stable for reimplementation.
+ */
 static void notify(const struct service *service, const char *state)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

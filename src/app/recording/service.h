@@ -1,4 +1,4 @@
-/* Running with nobody there: in the background, or under systemd. */
+/* Support for running unattended, in the background or under systemd. */
 #ifndef APP_RECORDING_SERVICE_H
 #define APP_RECORDING_SERVICE_H
 
@@ -7,20 +7,21 @@
 #include "base/error.h"
 
 struct service {
-	int parent;    /* who waits to hear that tracing is on, or -1 */
+	int parent;    /* a pipe to the parent that waits until tracing is on, or -1 */
 	char *manager; /* systemd's socket, or NULL */
 };
 
 /*
- * Call it while there is one thread. With DETACH it returns in a new process with a session of its
- * own, and the old one exits when that is ready, or with its status if it fails first.
+ * Call it before any thread is started. With DETACH, it forks and returns in the child, in a new
+ * session. The parent exits when the child is ready, or with the child's status if the child fails
+ * first. Fails if the fork does.
  */
 bool service_begin(struct service *service, bool detach, struct error *err);
 
-/* Says that tracing is on. A detached process lets go of its terminal. */
+/* Reports that tracing is on. A detached process redirects its standard streams to /dev/null. */
 void service_ready(struct service *service);
 
-/* Says that the recording is ending. */
+/* Reports to systemd that the recording is ending. */
 void service_end(struct service *service);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses the command line of a recording into its settings. */
 #include "app/recording/settings.h"
 
 #include <getopt.h>
@@ -34,7 +35,7 @@ static bool parse_ids(const char *text, int32_t **ids, size_t *count, struct err
 	return good;
 }
 
-/* A bare number counts pages; an empty one leaves the default. */
+/* A number without a unit counts pages. An empty string keeps the default. */
 static bool parse_pages(const char *text, uint64_t *size, struct error *err)
 {
 	if (!*text)
@@ -69,7 +70,10 @@ static bool choose_mode(struct record_options *options, enum mode mode, struct e
 	return true;
 }
 
-/* perf wants an optional size attached; one that follows is no command either, so take it. */
+/*
+ * perf requires an optional size to be attached to its option. A size in the next word cannot be a
+ * command, so accept that too.
+ */
 static const char *optional_size(const struct parser *parser, const char *value)
 {
 	struct error ignored;
@@ -135,7 +139,7 @@ static bool parse_filter(struct record_options *options, const char *value, stru
 static bool parse_cpus(struct target *target, const char *value, struct error *err)
 {
 	target->has_cpus = true;
-	/* An empty list is refused as any other bad one is. */
+	/* cpus_parse() accepts an empty list, so pass a blank to get the usual error. */
 	return cpus_parse(*value ? value : " ", &target->cpus, err);
 }
 
@@ -216,7 +220,7 @@ static void set_flag(struct settings *settings, int key)
 			*flags[i].flag = true;
 }
 
-/* The options that say what is recorded. */
+/* Handles the options that select what is recorded. */
 static bool handle_record_option(struct parser *parser, int key, const char *value,
 				 struct error *err)
 {

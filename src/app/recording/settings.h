@@ -31,13 +31,15 @@ struct settings {
 	struct trigger_policy policy;
 	const char *on_snapshot;
 	const char *control;
-	uint64_t start_delay_ns; /* -D; with wish.start_paused, 0 is until it is resumed */
+	uint64_t start_delay_ns; /* -D; with options.start_paused, 0 means until resumed */
 	bool detach;
 	bool whole;
 	bool snapshot_on_exit;
 	uint64_t duration_ns; /* 0: no limit */
 	int verbosity;        /* -1 with -q, 1 with -v */
-	/* Set by the screen: CMD's output goes to the log, and the recording outlasts its target.
+	/*
+	 * Set by the live screen. CMD's output goes to the log, and the recording outlives its
+	 * target.
 	 */
 	bool live;
 	struct screen_settings screen;
@@ -45,11 +47,11 @@ struct settings {
 
 extern const struct command_option recording_options[];
 
-/* For a screen with no recording of its own. The context is a struct screen_settings. */
+/* The options of a screen that does not record. The context is a struct screen_settings. */
 extern const struct command_option screen_options[];
 bool settings_parse_screen_option(void *context, int key, const char *value, struct error *err);
 
-/* Fails with a usage error. SETTINGS points into ARGV; call settings_free either way. */
+/* Fails with a usage error. SETTINGS points into ARGV. Call settings_free() even on failure. */
 bool settings_parse(const struct command *command, int argc, char **argv, struct settings *settings,
 		    struct error *err);
 void settings_free(struct settings *settings);

@@ -1,10 +1,11 @@
+/* Publishes the capture thread's status as often as its watchers need it. */
 #include "app/recording/shared_status.h"
 
 #include <unistd.h>
 
 #include "base/text.h"
 
-/* A rate takes two readings, so a status that finds nobody watching waits for the second. */
+/* A rate needs two readings. If the gauge was idle, a status request waits for the second one. */
 #define SECOND_READING_NS (300 * NS_PER_MS)
 #define MIN_REMOTE_INTERVAL_NS (10 * NS_PER_MS)
 

@@ -1,3 +1,4 @@
+/* Formats a description of the traced target. */
 #include "app/recording/target_text.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Says what is traced: "all CPUs", "pid 4121 gateway". */
+/* Describes the traced target, for example as "all CPUs" or "pid 4121 gateway". */
 #ifndef APP_RECORDING_TARGET_TEXT_H
 #define APP_RECORDING_TARGET_TEXT_H
 

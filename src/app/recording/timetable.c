@@ -1,3 +1,4 @@
+/* Schedules the requests for -D and --duration. */
 #include "app/recording/timetable.h"
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+/* The background jobs that load, decode and export snapshots for the browser. */
 #include "app/saved/analysis.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /*
- * The steps from a file to what the browser shows, each a chore whose parent is the step before.
- * Each call names the type of its chore's result.
+ * The steps from a file to what the browser shows. Each step is a job whose parent is the previous
+ * step. A failure is reported in the job's ERR.
  */
 #ifndef APP_SAVED_ANALYSIS_H
 #define APP_SAVED_ANALYSIS_H
@@ -19,12 +19,13 @@ struct analysis_request {
 	char symfs[PATH_MAX]; /* or empty */
 	struct id_range ids;  /* of a ring */
 	bool look_back;       /* with the earlier snapshots that were still in the buffers */
-	uint64_t file_bytes;  /* roughly: what is small is checked first, and its damage left out */
+	/* Approximate; a small input is verified first, and its damaged parts are skipped. */
+	uint64_t file_bytes;
 };
 
 struct loaded {
 	struct snapshot *snapshot;
-	struct id_range ids; /* with the look-back */
+	struct id_range ids; /* including the look-back */
 	char *symfs;         /* or NULL */
 	char **warnings;
 	size_t warning_count;
@@ -35,30 +36,30 @@ struct sums {
 	struct call_tree tree;
 };
 
-/* struct loaded */
+/* Loads the snapshots. The result is a struct loaded. */
 struct job *analysis_load(const struct analysis_request *request);
 
-/* struct decoding */
+/* Prepares for decoding. The result is a struct decoding. */
 struct job *analysis_open(struct job *loading);
 
-/* struct sums, of the thread TID, or of all if that is -1 */
+/* Profiles the thread TID, or all threads if TID is -1. The result is a struct sums. */
 struct job *analysis_profile(struct job *opening, int32_t tid);
 
-/* struct timeline */
+/* The result is a struct timeline. */
 struct job *analysis_timeline(struct job *opening, struct period period);
 
-/* struct annotation */
+/* The result is a struct annotation. */
 struct job *analysis_annotate(struct job *summing, const struct function *function);
 
-/* struct packet_window */
+/* The result is a struct packet_window. */
 struct job *analysis_packets(struct job *opening, const struct packet_request *request);
 
 #define ANALYSIS_EXPORT_ENDINGS ".data (perf), .json (Perfetto), .folded or .csv"
 
-/* Fails unless the ending of PATH names a format. */
+/* Fails unless the extension of PATH selects an export format. */
 bool analysis_check_export(const char *path, struct error *err);
 
-/* Text that says what was written. PATH must have passed that check. */
+/* The result is a string that says what was written. PATH must pass analysis_check_export(). */
 struct job *analysis_export(const struct analysis_request *request, const char *path);
 
 #endif

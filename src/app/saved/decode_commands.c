@@ -1,3 +1,4 @@
+/* The commands report and dump. */
 #include "app/saved/decode_commands.h"
 
 #include <errno.h>
@@ -97,7 +98,7 @@ static bool check_units(const struct report *before, const struct report *after,
 	return fail_remedy(err, "compare recordings of one source, or add --unit time");
 }
 
-/* --id and --recording pick from PATH alone. */
+/* --id and --recording apply to PATH only, not to the --compare file. */
 static bool compare(const struct report *before, struct decode_args args, struct error *err)
 {
 	struct decode_run run = { 0 };
@@ -176,7 +177,7 @@ static bool dump(struct decode_run *run, const struct decode_args *args,
 	}
 	if (!decode_run_load(run, &args->request, paths, err))
 		return false;
-	/* On a terminal the lines show progress, and a pager must not be written over. */
+	/* Show progress only when writing to a file. It would overwrite a terminal or a pager. */
 	if (!args->count)
 		return packets_print(run->decoding, &run->options.filter,
 				     lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 ? NULL : &run->progress,

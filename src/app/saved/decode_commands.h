@@ -1,4 +1,4 @@
-/* The commands that explain a recording: report and dump. */
+/* The commands that decode a recording: report and dump. */
 #ifndef APP_SAVED_DECODE_COMMANDS_H
 #define APP_SAVED_DECODE_COMMANDS_H
 

@@ -1,3 +1,4 @@
+/* Parses the decoding options, opens the decoding, and shows its progress. */
 #include "app/saved/decode_request.h"
 
 #include <stdio.h>
@@ -124,7 +125,7 @@ static bool check_cpu(const struct decoding *decoding, int32_t cpu, struct error
 	return false;
 }
 
-/* The cursor goes back to the line's start, so that whatever comes next covers it. */
+/* The cursor returns to the start of the line, so that the next output overwrites the progress. */
 static void show_progress(struct progress *progress)
 {
 	struct decode_run *run = (struct decode_run *)progress;

@@ -1,4 +1,4 @@
-/* What the commands that decode have in common: their options, and opening what these name. */
+/* The options and the setup that all decoding commands share. */
 #ifndef APP_SAVED_DECODE_REQUEST_H
 #define APP_SAVED_DECODE_REQUEST_H
 
@@ -36,12 +36,12 @@ enum {
 /* One end of --time. */
 struct moment {
 	uint64_t ns;
-	int sign; /* -1 or 1 counts from the trigger; 0 is perf's clock */
+	int sign; /* -1 or 1 is relative to the trigger; 0 is a time in perf's clock */
 };
 
 struct decode_request {
 	struct selection selection;
-	struct trace_filter filter; /* but for its times */
+	struct trace_filter filter; /* its times are not used; see FROM and TO */
 	struct moment from, to;
 	const char *symfs;
 	const char *event;
@@ -51,7 +51,7 @@ struct decode_request {
 
 #define DECODE_REQUEST ((struct decode_request){ .filter = EVERYTHING, .to.ns = UNKNOWN })
 
-/* Takes any of the options above, or of the selection's. Fails with a usage error. */
+/* Parses one of the options above, or a selection option. Fails with a usage error. */
 bool decode_request_parse_option(struct decode_request *request, int key, const char *value,
 				 struct error *err);
 
@@ -66,20 +66,21 @@ struct decode_run {
 };
 
 /*
- * Both open RUN for decoding, with progress on a terminal, and fail if the filter names a CPU that
- * was not traced. Start with { 0 }, and end RUN even if they fail.
+ * Both open RUN for decoding, and show progress if stderr is a terminal. They fail if the input
+ * cannot be loaded or decoded, the time range is invalid, or the filter names a CPU that was not
+ * traced. Initialize RUN with { 0 }, and call decode_run_end() even on failure.
  */
 bool decode_run_open(struct decode_run *run, const struct decode_request *request,
 		     const struct snapshot *snapshot, struct error *err);
 bool decode_run_load(struct decode_run *run, const struct decode_request *request,
 		     const struct operands *paths, struct error *err);
 
-/* Takes the progress off the terminal, and prints RESULT's notes unless it is NULL. */
+/* Clears the progress line, and prints the notes of RESULT unless it is NULL. */
 void decode_run_print_notes(struct decode_run *run, const struct walk_result *result);
 
 void decode_run_end(struct decode_run *run);
 
-/* For --unit time on trace that has none. Returns false. */
+/* Sets the error for --unit time on trace without timing. Returns false. */
 bool fail_time_unit(struct error *err);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses the options of `auxtop export`, and selects the format and the buffers. */
 #include "app/saved/export.h"
 
 #include <errno.h>
@@ -40,7 +41,7 @@ struct export_request {
 	const char *path;
 	int32_t index;
 	struct decode_request decode;
-	int decoding_key; /* of an option that only decoding can follow, or 0 */
+	int decoding_key; /* the key of an option that requires decoding, or 0 */
 };
 
 bool export_wants(const struct buffer_choice *choice, const struct buffer_summary *buffer)
@@ -83,7 +84,7 @@ static bool suggest_buffers(const struct summary *summary, struct error *err)
 	return fail_remedy(err, "%s", named ? names : "no buffer has any trace");
 }
 
-/* Buffers that are empty stand in nobody's way. */
+/* Empty buffers do not count towards MAX. */
 bool export_check_choice(const struct export_job *job, size_t max, struct error *err)
 {
 	const struct summary *summary = &job->snapshot->summary;

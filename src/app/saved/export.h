@@ -1,4 +1,4 @@
-/* `auxtop export`. A new format is a writer, and a row in the table in export.c. */
+/* `auxtop export`. To add a format, write its function and add a row to the table in export.c. */
 #ifndef APP_SAVED_EXPORT_H
 #define APP_SAVED_EXPORT_H
 
@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/snapshot.h"
 
-/* Which buffers to take. Each is -1 if it was not given. */
+/* Selects the buffers to export. A field is -1 if its option was not given. */
 struct buffer_choice {
 	int32_t cpu;
 	int32_t tid;
@@ -28,28 +28,28 @@ struct export_job {
 
 struct export_format {
 	const char *name;
-	const char *ending; /* of a file's name, or NULL */
-	bool decodes;       /* and is text; the others are binary */
+	const char *ending; /* the file name extension, or NULL */
+	bool decodes;       /* these formats are text; the others are binary */
 	bool (*write)(struct export_job *job, struct error *err);
 };
 
-/* The format that the ending of PATH names, or NULL. */
+/* Returns the format that the extension of PATH selects, or NULL. */
 const struct export_format *export_format_of(const char *path);
 
-/* Writes to the job's output, which is open. */
+/* Writes to the job's output, which must be open. Fails if decoding or writing does. */
 bool export_write(const struct export_format *format, struct export_job *job, struct error *err);
 
 extern const struct command_option export_options[];
 
 int export_run(const struct command *command, int argc, char **argv);
 
-/* Whether the choice takes in BUFFER. A shared sink is taken by any CPU that writes to it. */
+/* Returns whether CHOICE selects BUFFER. Any CPU that writes to a shared sink selects it. */
 bool export_wants(const struct buffer_choice *choice, const struct buffer_summary *buffer);
 
-/* Fails, with a usage error that names the buffers, unless the choice takes in one to MAX. */
+/* Fails if the job selects no buffer, or more than MAX with trace. The remedy lists the buffers. */
 bool export_check_choice(const struct export_job *job, size_t max, struct error *err);
 
-/* The writers. They may print warnings. */
+/* The functions that write each format. They may print warnings. */
 bool export_perf(struct export_job *job, struct error *err);
 bool export_raw(struct export_job *job, struct error *err);
 bool export_folded(struct export_job *job, struct error *err);

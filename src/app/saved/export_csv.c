@@ -19,10 +19,10 @@ enum {
 struct csv {
 	struct export_job *job;
 	struct bytes text;
-	struct map threads, functions; /* their cells, by index and by id */
+	struct map threads, functions; /* cached cells, by thread index and by function ID */
 };
 
-/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
+/* A spreadsheet evaluates a cell that starts like a formula, unless an apostrophe comes first. */
 static void add_cell(struct bytes *cells, const char *text)
 {
 	size_t size = text ? 4 * strlen(text) + 1 : 0;

@@ -11,7 +11,7 @@ static bool selects_buffers(const struct buffer_choice *choice)
 	return choice->cpu >= 0 || choice->tid >= 0 || choice->index >= 0;
 }
 
-/* Given AUX samples, perf decodes only those, and would pass over the buffers in silence. */
+/* If a file has AUX samples, perf decodes only those and silently ignores the buffers. */
 static bool check_modes(const struct snapshot *snapshot, struct error *err)
 {
 	bool has_trace = false, has_samples = false;
@@ -30,7 +30,7 @@ static bool check_modes(const struct snapshot *snapshot, struct error *err)
 bool export_perf(struct export_job *job, struct error *err)
 {
 	const struct snapshot *whole = job->snapshot;
-	struct snapshot part = *whole; /* a view, which owns only its list of chunks */
+	struct snapshot part = *whole; /* a shallow copy that owns only its list of chunks */
 	struct perf_image image = { 0 };
 	bool good = !selects_buffers(&job->choice) || export_check_choice(job, SIZE_MAX, err);
 

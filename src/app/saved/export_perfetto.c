@@ -11,23 +11,24 @@
 
 enum {
 	NAME_SIZE = 512,
-	MANY_SPANS = 5000000,    /* some 700 MB, near to what a browser's tab can load */
+	MANY_SPANS = 5000000,    /* about 700 MB, near the limit of a browser tab */
 	SYNTHETIC_IDS = 1 << 30, /* for trace that no thread owns, and each CPU's idle task */
 };
 
 struct perfetto_trace {
 	struct export_job *job;
 	FILE *out;
-	struct map threads;   /* that have been named */
+	struct map threads;   /* the threads whose names have been written */
 	struct map functions; /* their names and objects as JSON, by id */
-	uint64_t origin_ns;   /* that times count from; UNKNOWN before the first */
+	uint64_t origin_ns;   /* times are relative to this; UNKNOWN until it is set */
 	uint64_t spans;
 	bool untimed;
 };
 
 /*
- * Perfetto reads microseconds as a double, and cuts the nanoseconds off downward. A span that lost
- * one could end before its callee, and be dropped. So times are kept short, and get a tenth more.
+ * Perfetto reads microseconds as a double and truncates them to nanoseconds. A span that lost a
+ * nanosecond could end before its callee, and be dropped. So times are kept small by subtracting an
+ * origin, and a tenth of a nanosecond is added to each.
  */
 #define MICROSECONDS "%" PRIu64 ".%03" PRIu64 "1"
 #define IN_MICROSECONDS(ns) (ns) / 1000, (ns) % 1000
@@ -42,7 +43,7 @@ static uint64_t since_origin(struct perfetto_trace *trace, uint64_t time)
 	return sub_sat(time, trace->origin_ns);
 }
 
-/* The caller frees it. */
+/* Returns TEXT as a JSON string, which the caller frees. */
 static char *quote(const char *text)
 {
 	json_t *value = json_text(text);
@@ -80,7 +81,7 @@ static void name_thread(struct perfetto_trace *trace, const struct traced_thread
 	free(name);
 }
 
-/* Its name, and the start of its arguments. */
+/* Returns the JSON for the function's name and the start of its arguments. */
 static const char *describe(struct perfetto_trace *trace, const struct function *function)
 {
 	char *text = map_get(&trace->functions, function->id), *name, *object;
@@ -124,7 +125,7 @@ static bool write_span(void *context, const struct call_span *span, struct error
 	return check_output(trace, err);
 }
 
-/* Takes over NAME. */
+/* Takes ownership of NAME. */
 static void write_mark(struct perfetto_trace *trace, const struct traced_thread *thread,
 		       uint64_t time, char *name)
 {
@@ -144,7 +145,7 @@ static bool write_event(void *context, const struct traced_event *event, struct 
 {
 	if (event->time_ns == UNKNOWN)
 		return true;
-	/* Events come by time, and spans do not, so the first event sets the origin. */
+	/* Events arrive in time order and spans do not, so the first event sets the origin. */
 	since_origin(context, event->time_ns);
 	if (event->kind != TRACED_GAP && event->kind != TRACED_VALUE)
 		return true;

@@ -1,3 +1,4 @@
+/* Runs reference-counted background jobs. */
 #include "app/saved/job.h"
 
 #include <poll.h>
@@ -12,7 +13,7 @@ enum {
 	CHECK_MS = 2
 };
 
-/* Never closed: a chore that was dropped may outlive whoever listened. */
+/* The descriptor is never closed, because a dropped job may outlive the code that polls it. */
 static int wakeup_fd = -1;
 static atomic_bool news;
 static atomic_uint running;

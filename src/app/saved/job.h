@@ -1,6 +1,7 @@
 /*
- * Work that runs on a thread of its own, so that a screen never waits for it. A chore keeps its
- * parent, and so the parent's result, alive. One thread starts, asks and drops them.
+ * Background jobs. Each runs on its own thread, so that the screen never waits for it. A job holds
+ * a reference to its parent, which keeps the parent's result valid. Only one thread may start,
+ * query and drop jobs.
  */
 #ifndef APP_SAVED_JOB_H
 #define APP_SAVED_JOB_H
@@ -10,9 +11,9 @@
 struct job;
 
 struct job_ops {
-	const char *doing; /* for people: "Decoding" */
-	bool exclusive;    /* of such chores with one eldest ancestor, one runs at a time */
-	/* Returns the result; or NULL, having filled the chore's ERR. */
+	const char *doing; /* shown to the user: "Decoding" */
+	bool exclusive;    /* exclusive jobs with the same root job run one at a time */
+	/* Returns the result, or NULL after setting the job's ERR. */
 	void *(*run)(struct job *job, const void *arguments);
 	void (*free)(void *result);
 };
@@ -39,33 +40,38 @@ struct job {
 	atomic_uint references;
 };
 
-/* Copies SIZE bytes of ARGUMENTS. PARENT, unless it is NULL, must be done. */
+/*
+ * Starts a job with a copy of the SIZE bytes at ARGUMENTS. PARENT must be NULL or done. If no
+ * thread can be started, the job is returned in the state JOB_FAILED.
+ */
 struct job *job_start(const struct job_ops *ops, struct job *parent, const void *arguments,
 		      size_t size);
 
 enum job_state job_state(const struct job *job);
 
-/* Blocks until it has ended. */
+/* Blocks until the job has ended. */
 void job_wait(const struct job *job);
 
-/* NULL unless the chore is done. JOB may be NULL, here and below. */
+/* Returns NULL unless the job is done. JOB may be NULL here, in job_cancel() and in job_drop(). */
 void *job_result(const struct job *job);
 
 void job_cancel(struct job *job);
 
-/* Replaces *JOB with a new one that does the same. */
+/* Replaces *JOB with a new job that does the same work. */
 void job_restart(struct job **job);
 
-/* Cancels *JOB, lets go of it without waiting, and makes it NULL. */
+/* Cancels *JOB, releases it without waiting, and sets it to NULL. */
 void job_drop(struct job **job);
 
-/* Readable when a chore has ended or advanced. */
+/* The descriptor becomes readable when a job has ended or made progress. */
 int jobs_wakeup_fd(void);
 
-/* Whether that has happened since the last call. */
+/* Returns whether a job has ended or made progress since the last call. */
 bool jobs_have_news(void);
 
-/* For the end, since chores that were dropped may still run. It gives up after TIMEOUT_NS. */
+/*
+ * Waits up to TIMEOUT_NS for all jobs. Call it before exiting, because dropped jobs may still run.
+ */
 void jobs_wait(uint64_t timeout_ns);
 
 #endif

@@ -1,4 +1,4 @@
-/* `auxtop report`'s answers, as text and as JSON. */
+/* The output of `auxtop report`, as text and as JSON. */
 #ifndef APP_SAVED_REPORT_H
 #define APP_SAVED_REPORT_H
 
@@ -16,7 +16,7 @@ struct report {
 	struct profile *profile;
 	bool lines; /* the profile has sites */
 	bool by_time;
-	size_t limit; /* of rows in a table of text */
+	size_t limit; /* the maximum number of rows in a text table */
 };
 
 static inline const char *report_unit(const struct report *report)

@@ -1,3 +1,4 @@
+/* The JSON output of `auxtop report`. */
 #include <inttypes.h>
 
 #include "app/saved/report.h"
@@ -10,7 +11,7 @@ static void set(json_t *object, const char *key, uint64_t count)
 	json_object_set_new(object, key, json_count(count));
 }
 
-/* As a string: JSON's numbers do not hold a kernel's address. */
+/* Addresses are strings, because JSON numbers cannot hold a kernel address exactly. */
 static void set_address(json_t *object, const char *key, uint64_t address)
 {
 	char text[24];

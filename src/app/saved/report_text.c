@@ -1,3 +1,4 @@
+/* The text output of `auxtop report`. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

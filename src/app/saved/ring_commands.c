@@ -1,3 +1,4 @@
+/* The commands verify, pin, unpin, rm, note and import, and the table of ring commands. */
 #include "app/saved/ring_commands.h"
 
 #include <errno.h>
@@ -98,12 +99,12 @@ static int verify_run(const struct command *command, int argc, char **argv)
 
 struct targets {
 	struct listing *listing;
-	bool missing_too; /* a snapshot that is gone counts if its pin is not */
+	bool missing_too; /* also select a missing snapshot whose pin still exists */
 	uint64_t *ids;
 	size_t count;
 };
 
-/* An ID alone must exist, and a range must hold one that does. */
+/* A single ID must exist, and a range must contain at least one ID that exists. */
 static bool add_range(struct targets *targets, struct id_range range, struct error *err)
 {
 	const struct listing *listing = targets->listing;

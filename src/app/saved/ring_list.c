@@ -1,3 +1,4 @@
+/* Lists the snapshots in a ring, as a table or as JSON. */
 #include "app/saved/ring_list.h"
 
 #include <errno.h>
@@ -104,7 +105,9 @@ static json_t *item_json(const struct listed *item)
 	return row;
 }
 
-/* A row at a time, since a whole ring's JSON can be far larger than its summaries. */
+/*
+ * Prints one row at a time, because the JSON of a whole ring can be far larger than its summaries.
+ */
 static void print_json(const struct listing *listing)
 {
 	printf("[");

@@ -1,3 +1,4 @@
+/* Parses --id and --recording, and loads the snapshots that they select. */
 #include "app/saved/selection.h"
 
 #include <stdarg.h>
@@ -7,7 +8,7 @@
 
 #include "base/memory.h"
 
-/* Always decimal, since the names of the files have leading zeros. The screen adds a #. */
+/* IDs are always decimal, because file names have leading zeros. The screen shows them with a #. */
 static bool parse_id(const char **text, uint64_t *id)
 {
 	size_t digits;

@@ -1,4 +1,4 @@
-/* The options with which a command that takes a PATH picks snapshots, and loading them. */
+/* The options that select snapshots from a PATH, and the loading of those snapshots. */
 #ifndef APP_SAVED_SELECTION_H
 #define APP_SAVED_SELECTION_H
 
@@ -22,18 +22,21 @@ enum {
 		"id", OPTION_ID, VALUE_NEEDED, "LIST", "only these snapshots: 17, or 3,12-17"      \
 	}
 
-/* Start with { 0 }. */
+/* Initialize it with { 0 }. */
 struct selection {
 	const char *recording;
 	struct id_range *ids;
 	size_t id_count;
 };
 
-/* Takes either option. Fails with a usage error. */
+/* Parses --recording or --id. Fails with a usage error. */
 bool selection_parse_option(struct selection *selection, int key, const char *value,
 			    struct error *err);
 
-/* Loads the PATHS, leaving out what is damaged, and prints warnings to stderr. */
+/*
+ * Loads PATHS, skipping damaged parts, and prints warnings to stderr. Returns NULL, with ERR set,
+ * on failure.
+ */
 struct snapshot *selection_load(const struct selection *selection, const struct operands *paths,
 				struct error *err);
 
