@@ -48,7 +48,7 @@ static int report_unknown_word(const char *word)
 		near_name_offer(&near, command->name);
 	error_set_usage(&err, "'%s' is neither a command of auxtop nor a program", word);
 	if (access(word, F_OK) == 0)
-		error_set_remedy(&err, "to look into it, write 'auxtop browse %s'", word);
+		error_set_remedy(&err, "to open it, run 'auxtop browse %s'", word);
 	else if (near.best[0])
 		error_set_remedy(&err, "did you mean 'auxtop %s'?", near.best);
 	else

@@ -12,6 +12,9 @@ uint64_t clock_monotonic_ns(void);
 /* Returns the nanoseconds since 1970. */
 uint64_t clock_wall_ns(void);
 
+/* Returns the CPU time that the calling thread has used. */
+uint64_t clock_cpu_ns(void);
+
 /*
  * Reads the counter that trace timestamps come from: the TSC on x86, and the virtual counter on
  * Arm. Returns 0 on other architectures.

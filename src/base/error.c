@@ -50,13 +50,13 @@ static const char *usual_remedy(int errnum)
 	case EDQUOT:
 		return "free some space on that file system, or write to another";
 	case EROFS:
-		return "choose a place that can be written";
+		return "choose a writable file system";
 	case EIO:
 		return "check the disk; the kernel log may say more";
 	case EMFILE:
 		return "raise the limit on open files (ulimit -n)";
 	case ENOMEM:
-		return "free some memory, or ask for less";
+		return "free some memory, or use smaller sizes";
 	default:
 		return "";
 	}

@@ -66,7 +66,5 @@ void wakeup_fd_signal(int wakeup_fd)
 
 void wakeup_fd_clear(int wakeup_fd)
 {
-	eventfd_t count;
-
-	eventfd_read(wakeup_fd, &count);
+	eventfd_read(wakeup_fd, &(eventfd_t){ 0 });
 }

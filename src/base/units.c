@@ -92,7 +92,7 @@ bool parse_capacity(const char *text, uint64_t *bytes, struct error *err)
 		return false;
 	if (*bytes)
 		return true;
-	error_set_usage(err, "a size of 0 holds nothing");
+	error_set_usage(err, "the size must be greater than 0");
 	return fail_remedy(err, "give a size such as 4M");
 }
 
@@ -100,7 +100,7 @@ bool parse_duration(const char *text, uint64_t *ns, struct error *err)
 {
 	if (parse_quantity(text, time_units, ns))
 		return true;
-	error_set_usage(err, "'%s' is not a length of time", text);
+	error_set_usage(err, "'%s' is not a duration", text);
 	return fail_remedy(err, "write a number and a unit, such as 250us, 2ms, 1.5s or 10m");
 }
 

@@ -216,7 +216,7 @@ test_the_list_sorts_filters_exports_and_opens_several_as_one() {
 	step Tab '^584 samples'
 	step Escape v Up '^  #2 .* range$'
 	step Enter Tab '^584 samples'
-	step Escape e C-u x.txt Enter '^! end the name in'
+	step Escape e C-u x.txt Enter '^! the file name must end in'
 	screen_keys Escape
 	for ending in data json folded csv; do
 		step e C-u "calm.$ending" Enter "^exported to calm.$ending"

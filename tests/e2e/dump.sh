@@ -101,11 +101,11 @@ test_bad_options_are_refused_with_a_remedy() {
 	assert_status 2 "$AUXTOP" dump ring --json
 	assert_contains "$stderr" 'add --count'
 	assert_status 2 "$AUXTOP" report ring --lines --compare other
-	assert_contains "$stderr" 'leave --lines out'
+	assert_contains "$stderr" 'omit --lines'
 	assert_status 2 "$AUXTOP" report ring --time soon
 	assert_contains "$stderr" '-5ms,+1ms'
 	assert_status 2 "$AUXTOP" report ring --symfs nowhere
 	assert_contains "$stderr" 'nowhere is not a folder'
 	assert_status 2 "$AUXTOP" export ring --format perf --time 1,2 -o out
-	assert_contains "$stderr" '--time does not go with --format perf'
+	assert_contains "$stderr" '--time cannot be used with --format perf'
 }

@@ -105,7 +105,7 @@ test_pt_flow_is_the_run() {
 		[[ $variant == *untimed ]] || assert_slow_call_is_found
 	done
 	assert_status 1 "$AUXTOP" report trace.data --unit time
-	assert_contains "$stderr" 'does not say how long'
+	assert_contains "$stderr" 'no timing information'
 	encode pt
 	assert_json "$(report --unit time)" '.unit == "time" and .functions[0].self > 5000000'
 	assert_equal "$(grep -c 'switch records, which are slightly off' notes)" 1

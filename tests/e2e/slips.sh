@@ -8,10 +8,10 @@ record_shares() {
 test_a_ring_that_is_not_there_has_no_recording() {
 	local command
 	for command in snap status pause resume stop; do
-		assert_refused 1 'no recording is running on the ring nosuch' 'its -o gave' \
+		assert_refused 1 'no recording is running on the ring nosuch' 'its -o option' \
 			"$AUXTOP" "$command" nosuch
 	done
-	assert_refused 1 'no recording is running' 'its -o gave' "$AUXTOP" set buffer=8M
+	assert_refused 1 'no recording is running' 'its -o option' "$AUXTOP" set buffer=8M
 }
 
 test_a_ring_is_never_standard_output() {
@@ -37,7 +37,7 @@ test_a_misplaced_word_is_not_run() {
 }
 
 test_a_value_of_another_meaning_is_refused() {
-	assert_refused 2 "'5ms' is no range" '-5ms,' "$AUXTOP" report ring --time 5ms
+	assert_refused 2 "'5ms' is not a time range" '-5ms,' "$AUXTOP" report ring --time 5ms
 	assert_refused 2 'switch-output' 'trigger every:10s' "$AUXTOP" record --switch-output=10s true
 }
 

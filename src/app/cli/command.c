@@ -85,7 +85,7 @@ static void print_accepted_options(const struct command *command)
 		format_option(option, spelling, sizeof(spelling));
 		text = spelling + strspn(spelling, " ");
 		if (!column)
-			printf("\nThese options of perf are accepted, and change nothing:");
+			printf("\nThese options are accepted for compatibility with perf:");
 		if (!column || column + 2 + strlen(text) > HELP_WIDTH) {
 			putchar('\n');
 			column = 0;
@@ -123,7 +123,7 @@ void command_print_overview(const struct command *const *tables)
 	print_options(live);
 	print_option("-V, --version", HELP_ON_VERSION);
 	print_accepted_options(live);
-	printf("\n'auxtop COMMAND --help' and auxtop(1) say more.\n");
+	printf("\nFor details, see 'auxtop COMMAND --help' and auxtop(1).\n");
 }
 
 static bool point_to_help(const struct command *command, struct error *err)
@@ -200,7 +200,7 @@ static bool check_operands(const struct command *command, const struct operands 
 	if (operands->count < command->min_operands)
 		error_set_usage(err, "'%s' needs %s", command->name, command->operands);
 	else if (operands->count > command->max_operands)
-		error_set_usage(err, "'%s' is one argument too many",
+		error_set_usage(err, "'%s' is an unexpected argument",
 				operands->words[command->max_operands]);
 	else
 		return true;
@@ -250,5 +250,13 @@ bool command_parse_ring(const char *value, const char **ring, struct error *err)
 	if (strcmp(value, "-") != 0)
 		return true;
 	error_set_usage(err, "a ring is a folder, and cannot go to standard output");
-	return fail_remedy(err, "name a folder; 'auxtop export DIR -o -' then feeds a pipe");
+	return fail_remedy(err, "name a folder, then pipe 'auxtop export DIR -o -'");
+}
+
+void command_print_path(const char *ring, const char *file)
+{
+	char plain[4 * PATH_MAX];
+
+	printf("%s%s%s\n", text_plain(plain, sizeof(plain), ring), basename(ring)[0] ? "/" : "",
+	       file);
 }

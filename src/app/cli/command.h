@@ -12,7 +12,7 @@
 
 #define DEFAULT_RING "auxtop-snapshots"
 #define HELP_ON_HELP "show this help"
-#define HELP_ON_VERSION "show the version, and the decoders built in"
+#define HELP_ON_VERSION "show the version and the built-in decoders"
 
 enum option_value {
 	VALUE_NONE,
@@ -76,6 +76,9 @@ bool command_parse(const struct command *command, int argc, char **argv, option_
 
 /* Stores the value of an -o option that names a ring. Fails with a usage error for "-". */
 bool command_parse_ring(const char *value, const char **ring, struct error *err);
+
+/* Prints the path of a saved snapshot on a line. FILE must be safe for a terminal. */
+void command_print_path(const char *ring, const char *file);
 
 void command_print_help(const struct command *command);
 

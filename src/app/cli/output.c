@@ -91,7 +91,7 @@ bool output_check_target(const char *path, const struct operands *inputs, struct
 	for (size_t i = 0; i < inputs->count; i++) {
 		if (stat(inputs->words[i], &input) == 0 && same_file(&target, &input)) {
 			error_set_usage(err, "writing to %s would destroy a recording", path);
-			return fail_remedy(err, "give -o another name");
+			return fail_remedy(err, "choose another file name for -o");
 		}
 	}
 	return true;

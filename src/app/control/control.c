@@ -172,8 +172,7 @@ static int connect_to(const char *ring, int timeout_s, struct error *err)
 	file_close(&folder);
 	if (errnum == ENOENT || errnum == ECONNREFUSED) {
 		error_set(err, "no recording is running on the ring %s", ring);
-		error_set_remedy(err,
-				 "name the ring that its -o gave, or start one: auxtop record");
+		error_set_remedy(err, "give the folder of its -o option, or run 'auxtop record'");
 		err->errnum = ENOENT;
 	} else if (errnum) {
 		error_set_errno(err, errnum, "cannot reach the recording on the ring %s", ring);
@@ -199,7 +198,7 @@ static json_t *exchange(int fd, const char *line)
 	return json;
 }
 
-json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, struct error *err)
+json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, struct error *err)
 {
 	char *line = to_line(request);
 	int fd = connect_to(ring, timeout_s, err);
@@ -208,12 +207,12 @@ json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, st
 
 	if (fd >= 0 && !answer && timeout_s && errno == EAGAIN) {
 		error_set(err, "the recording on the ring %s does not answer", ring);
-		error_set_remedy(err, "see whether its process is stopped");
+		error_set_remedy(err, "check whether its process is stopped");
 		err->errnum = EAGAIN;
 	} else if (fd >= 0 && !answer) {
 		error_set(err, "the recording on the ring %s hung up without an answer", ring);
 		error_set_remedy(err,
-				 "see its messages: it may have ended, or belong to another user");
+				 "check its log; it may have ended, or belong to another user");
 	} else if (answer && !result) {
 		error_set(err, "%s", text_of(json_object_get(answer, "cause")));
 		error_set_remedy(err, "%s", text_of(json_object_get(answer, "remedy")));
@@ -226,5 +225,5 @@ json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, st
 
 json_t *control_ask(const char *ring, json_t *request, struct error *err)
 {
-	return control_ask_timeout(ring, request, 0, err);
+	return control_ask_within(ring, request, 0, err);
 }

@@ -40,6 +40,6 @@ json_t *control_ask(const char *ring, json_t *request, struct error *err);
  * Like control_ask(), but gives up after TIMEOUT_S seconds. ERR->errnum is EAGAIN after a timeout,
  * and ENOENT if no recording is running.
  */
-json_t *control_ask_timeout(const char *ring, json_t *request, int timeout_s, struct error *err);
+json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, struct error *err);
 
 #endif

@@ -139,14 +139,12 @@ int log_fd(const struct log *log)
 
 uint64_t log_print(struct log *log, uint64_t after, int verbosity)
 {
-	enum log_kind min_kind = verbosity > 0   ? LOG_DETAIL
-				 : verbosity < 0 ? LOG_ERROR
-						 : LOG_NOTICE;
+	enum log_kind min = verbosity > 0 ? LOG_DETAIL : verbosity < 0 ? LOG_ERROR : LOG_NOTICE;
 	struct log_line line;
 	char plain[4 * sizeof(line.text)];
 
 	for (; log_next(log, after, &line); after = line.number)
-		if (line.kind >= min_kind && line.kind != LOG_OUTPUT)
+		if (line.kind >= min && line.kind != LOG_OUTPUT)
 			(void)fprintf(stderr, "auxtop: %s%s\n",
 				      line.kind == LOG_WARNING ? "warning: " : "",
 				      text_plain(plain, sizeof(plain), line.text));

@@ -101,8 +101,7 @@ static void run_command(struct perf_control *control, struct log *log,
 	}
 	if (*word && strcmp(word, "ping") != 0)
 		log_add(log, LOG_WARNING,
-			"--control: '%s' is none of enable, disable, snapshot, stop and ping",
-			word);
+			"--control: '%s' is not enable, disable, snapshot, stop or ping", word);
 }
 
 void perf_control_read(struct perf_control *control, struct log *log,

@@ -20,15 +20,15 @@ static const struct metric totals[] = {
 	{ "ring_bytes", "ring_bytes", "Disk space that the ring takes." },
 	{ "ring_quota_bytes", "ring_quota", "Disk space that the ring may take." },
 	{ "snapshots_saved_total", "saved", "Snapshots that this recording has put on disk." },
-	{ "snapshots_refused_total", "refused", "Requests that gave no file." },
-	{ "snapshots_outranked_total", "outranked", "Snapshots dropped as not among the worst." },
+	{ "snapshots_refused_total", "refused", "Snapshot requests that produced no file." },
+	{ "snapshots_outranked_total", "outranked", "Snapshots that --keep-worst discarded." },
 	{ "snapshots_queued", "queued", "Snapshots that wait for the disk." },
 	{ NULL, NULL, NULL },
 };
 
 static const struct metric buffer_metrics[] = {
 	{ "buffer_size_bytes", "size", "The size of a buffer." },
-	{ "buffer_fill_ratio", "fill", "The share of a buffer that no snapshot holds." },
+	{ "buffer_fill_ratio", "fill", "The fraction of a buffer that is not yet saved." },
 	{ "buffer_holds_seconds", "holds_ns", "How far back a snapshot would look." },
 	{ "buffer_rate_bytes_per_second", "bytes_per_s", "The rate of trace, or a lower bound." },
 	{ "buffer_lost_bytes", "lost_bytes", "What a snapshot would lose, or a lower bound." },
@@ -37,8 +37,8 @@ static const struct metric buffer_metrics[] = {
 
 static const struct metric trigger_metrics[] = {
 	{ "trigger_hits_total", "hits", "Times that a trigger was reached." },
-	{ "trigger_fired_total", "fired", "Snapshots that a trigger asked for." },
-	{ "trigger_suppressed_total", "suppressed", "Firings that gave no snapshot." },
+	{ "trigger_fired_total", "fired", "Snapshots that a trigger requested." },
+	{ "trigger_suppressed_total", "suppressed", "Firings that produced no snapshot." },
 	{ "trigger_lost_records_total", "lost_records", "Probe records that the kernel dropped." },
 	{ "trigger_longest_call_seconds", "longest_ns",
 	  "The longest call that a trigger has timed." },

@@ -13,7 +13,7 @@
 #include "base/thread.h"
 
 #define UNWATCHED_NS (500 * NS_PER_MS)
-#define FAST_POLL_NS (50 * NS_PER_MS)
+#define FAST_NS (50 * NS_PER_MS)
 
 enum {
 	TIMEOUT_S = 2,
@@ -39,14 +39,14 @@ struct remote {
 	bool ended;
 };
 
-static bool fetch_status(struct remote *remote, uint64_t watch_ns, uint32_t changes_sent,
-			 struct error *err)
+static bool fetch(struct remote *remote, uint64_t watch_ns, uint32_t changes_sent,
+		  struct error *err)
 {
 	struct request request = { .kind = REQUEST_WATCH,
 				   .interval_ns = watch_ns,
 				   .after = remote->last_line };
 	json_t *result =
-		control_ask_timeout(remote->ring, control_write_request(&request), TIMEOUT_S, err);
+		control_ask_within(remote->ring, control_write_request(&request), TIMEOUT_S, err);
 	const json_t *lines = json_object_get(result, "log");
 	struct log_line line;
 
@@ -84,8 +84,7 @@ static bool send_next(struct remote *remote, uint32_t *changes_sent)
 		return false;
 	request.no_wait = true;
 	*changes_sent += request.kind == REQUEST_TUNE;
-	result =
-		control_ask_timeout(remote->ring, control_write_request(&request), TIMEOUT_S, &err);
+	result = control_ask_within(remote->ring, control_write_request(&request), TIMEOUT_S, &err);
 	if (!result)
 		log_add_error(remote->log, LOG_ERROR, &err);
 	json_decref(result);
@@ -98,20 +97,20 @@ static void *run(void *context)
 	uint32_t changes_sent = 0;
 	struct error err;
 
-	for (int fast_polls = 0;; fast_polls -= fast_polls > 0) {
+	for (int fast = 0;; fast -= fast > 0) {
 		uint64_t watch_ns, wait_ns;
 		bool closing;
 
 		wakeup_fd_clear(remote->wakeup_fd);
 		while (send_next(remote, &changes_sent))
-			fast_polls = FAST_POLLS;
+			fast = FAST_POLLS;
 		pthread_mutex_lock(&remote->lock);
 		watch_ns = remote->watch_ns;
 		closing = remote->closing;
 		pthread_mutex_unlock(&remote->lock);
 		if (closing)
 			return NULL;
-		if (fetch_status(remote, watch_ns, changes_sent, &err)) {
+		if (fetch(remote, watch_ns, changes_sent, &err)) {
 			changes_sent = 0;
 			remote->unresponsive = false;
 		} else if (err.errnum == ENOENT) {
@@ -120,9 +119,7 @@ static void *run(void *context)
 			remote->unresponsive = true;
 			log_add_error(remote->log, LOG_WARNING, &err);
 		}
-		wait_ns = fast_polls ? FAST_POLL_NS
-			  : watch_ns ? min_u64(watch_ns, NS_PER_S)
-				     : UNWATCHED_NS;
+		wait_ns = fast ? FAST_NS : watch_ns ? min_u64(watch_ns, NS_PER_S) : UNWATCHED_NS;
 		poll(&(struct pollfd){ .fd = remote->wakeup_fd, .events = POLLIN }, 1,
 		     (int)(wait_ns / NS_PER_MS));
 	}
@@ -151,8 +148,7 @@ struct remote *remote_open(const char *ring, struct error *err)
 	remote->stopping_fd = wakeup_fd_new();
 	remote->requests = QUEUE_OF(struct request);
 	pthread_mutex_init(&remote->lock, NULL);
-	if (fetch_status(remote, 0, 0, err) &&
-	    thread_start(&remote->thread, "remote", run, remote, err))
+	if (fetch(remote, 0, 0, err) && thread_start(&remote->thread, "remote", run, remote, err))
 		return remote;
 	release(remote);
 	return NULL;

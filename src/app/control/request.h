@@ -45,4 +45,10 @@ struct reply_sink {
 	void *context;
 };
 
+static inline void reply(const struct reply_sink *sink, uint64_t ticket, json_t *result,
+			 const struct error *err)
+{
+	sink->answer(sink->context, ticket, result, err);
+}
+
 #endif

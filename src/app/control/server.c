@@ -82,8 +82,8 @@ struct server *server_open(const struct ring *ring, struct error *err)
 	server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (server->listener >= 0 && listen_in(server, ring))
 		return server;
-	error_set_errno(err, errno, "cannot make the ring's " CONTROL_SOCKET);
-	error_set_remedy(err, "remove what has that name, or put the ring on a local file system");
+	error_set_errno(err, errno, "cannot create the ring's " CONTROL_SOCKET);
+	error_set_remedy(err, "remove that file, or put the ring on a local file system");
 	server_close(server, NULL);
 	return NULL;
 }

@@ -43,7 +43,7 @@ bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
 	}
 	if (tuning->frequency && !limits.frequency.max) {
 		error_set(err, "%s has no sampling rate", plan->source_name);
-		return fail_remedy(err, "only sampled stacks have one");
+		return fail_remedy(err, "rate= applies only to sampled stacks");
 	}
 	if (tuning->buffer_size)
 		options->buffer_size = tuning->buffer_size;

@@ -174,8 +174,9 @@ static enum verdict verify_flow(const struct check *check)
 			return trial_result(check->trial, FAILED,
 					    "%s was called once, but the trace shows %s%s",
 					    timed_function_names[i],
-					    !check->seen[i].calls ? "no such call"
-								  : "it repeated, cut or misplaced",
+					    !check->seen[i].calls
+						    ? "no such call"
+						    : "a repeated, partial or misplaced call",
 					    check->gaps);
 	/* Without PT's MTC packets, timestamps can be further apart than the call is long. */
 	if (outer->untimed || !event_term(event, "mtc"))

@@ -157,12 +157,11 @@ static bool check_selftest(const json_t *survey, struct error *err)
 	}
 	if (!checked) {
 		error_set(err, "no source can be tested here");
-		return fail_remedy(err, "the report says what stands in the way");
+		return fail_remedy(err, "see the remedies in the report");
 	}
 	if (!failed)
 		return true;
-	error_set(err,
-		  "%zu of %zu checks failed: this driver or its trace is not as auxtop assumes",
+	error_set(err, "%zu of %zu checks failed: the driver does not behave as auxtop expects",
 		  failed, checked);
 	return fail_remedy(err, "attach this output to a bug report");
 }
@@ -199,15 +198,13 @@ static int run_doctor(const struct command *command, int argc, char **argv)
 
 static const struct command_option options[] = {
 	{ "json", OPTION_JSON, VALUE_NONE, NULL, "print JSON" },
-	{ "selftest", OPTION_SELFTEST, VALUE_NONE, NULL,
-	  "also hold each driver against what auxtop assumes" },
-	{ "check", OPTION_CHECK, VALUE_NONE, NULL,
-	  "only exit 0 or 1: may this user trace the whole machine?" },
+	{ "selftest", OPTION_SELFTEST, VALUE_NONE, NULL, "also test each driver's behaviour" },
+	{ "check", OPTION_CHECK, VALUE_NONE, NULL, "only check that this user may trace all CPUs" },
 	{ 0 },
 };
 
 const struct command doctor_commands[] = {
-	{ "doctor", "", "Show what this machine can trace, and what stands in the way.", options,
+	{ "doctor", "", "Show what this machine can trace, and what prevents tracing.", options,
 	  run_doctor, 0, 0, false },
 	{ 0 },
 };

@@ -143,7 +143,7 @@ static enum verdict check_aux_records(struct trial *trial)
 	if (!trial_begin(trial, (struct record_options){ 0 }))
 		return FAILED;
 	if (!capture_plan(trial->capture)->source)
-		return trial_result(trial, SKIPPED, "sampled stacks have none");
+		return trial_result(trial, SKIPPED, "sampled stacks have no AUX records");
 	work_for(trial, 1);
 	readings = capture_read(trial->capture, &count);
 	for (size_t i = 0; i < count; i++)

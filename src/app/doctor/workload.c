@@ -2,21 +2,13 @@
 #include "app/doctor/workload.h"
 
 #include <sched.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cpus.h"
 #include "base/numbers.h"
 #include "base/thread.h"
 #include "capture/system/proc.h"
-
-static uint64_t cpu_time_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
 
 static void wait_for(sem_t *semaphore)
 {
@@ -44,7 +36,7 @@ static void *run(void *context)
 		/*
 		 * Branch pseudo-randomly, so that no lap of the buffer looks like the previous one.
 		 */
-		for (end_ns = cpu_time_ns() + workload->run_ns; cpu_time_ns() < end_ns;)
+		for (end_ns = clock_cpu_ns() + workload->run_ns; clock_cpu_ns() < end_ns;)
 			for (uint64_t steps = 1000 + state % 64; steps; steps--)
 				state = state >> 63 ? state * 3 + 1 : state * 5 + 3;
 	}

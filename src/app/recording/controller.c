@@ -45,20 +45,13 @@ struct controller {
 	struct timetable timetable;
 };
 
-static void answer(const struct controller *controller, uint64_t ticket, json_t *result,
-		   const struct error *err)
-{
-	controller->setup.reply_sink.answer(controller->setup.reply_sink.context, ticket, result,
-					    err);
-}
-
 static void refuse(struct controller *controller, const struct request *request,
 		   const struct error *err)
 {
 	shared_status_lock(&controller->shared)->refused += request->kind == REQUEST_SNAPSHOT;
 	shared_status_unlock(&controller->shared);
 	log_add_error(controller->setup.log, LOG_ERROR, err);
-	answer(controller, request->ticket, NULL, err);
+	reply(&controller->setup.replies, request->ticket, NULL, err);
 }
 
 static void publish(struct controller *controller)
@@ -83,9 +76,8 @@ static bool queue_has_room(const struct controller *controller)
 
 static bool refuse_full_queue(const char *what, struct error *err)
 {
-	error_set(err, "%s: the queue of snapshots that wait for the disk is full", what);
-	return fail_remedy(err,
-			   "the trace stays in its buffers; ask again when the queue is shorter");
+	error_set(err, "%s: the queue of snapshots waiting for the disk is full", what);
+	return fail_remedy(err, "the trace stays in its buffers; try again later");
 }
 
 /* With SKIP_EMPTY, a snapshot that has neither trace nor loss to report is not saved. */
@@ -158,13 +150,13 @@ static bool reopen(struct controller *controller, const struct record_options *o
 	take_snapshot(controller, (struct snapshot_flags){ .uncut = true }, why, true);
 	outcome = capture_retune(controller->capture, options, true, err);
 	if (outcome == RETUNE_BROKEN) {
-		error_prefix(err, "the recording ends, since its events cannot be opened again");
+		error_prefix(err, "the recording is ending: its events cannot be reopened");
 		end_with(controller, EXIT_FAILED);
 		return false;
 	}
 	capture_pause(controller->capture, controller->paused);
 	if (outcome == RETUNE_UNDONE)
-		error_prefix(err, "the old settings are back");
+		error_prefix(err, "the previous settings were restored");
 	return outcome == RETUNE_DONE;
 }
 
@@ -203,7 +195,8 @@ static void handle_tune(struct controller *controller, const struct request *req
 	}
 	tuning_describe(capture_plan(controller->capture), text, sizeof(text));
 	log_add(controller->setup.log, LOG_NOTICE, "%s", text);
-	answer(controller, request->ticket, json_pack("{ss}", "settings", text), NULL);
+	reply(&controller->setup.replies, request->ticket, json_pack("{ss}", "settings", text),
+	      NULL);
 }
 
 static void handle_request(struct controller *controller, const struct request *request)
@@ -221,7 +214,7 @@ static void handle_request(struct controller *controller, const struct request *
 		controller->timetable.resume_ns = UNKNOWN;
 		capture_pause(controller->capture, controller->paused);
 		publish(controller);
-		answer(controller, request->ticket, json_object(), NULL);
+		reply(&controller->setup.replies, request->ticket, json_object(), NULL);
 		break;
 	case REQUEST_STATUS:
 		queue_push(&controller->shared.tickets, &request->ticket);
@@ -240,7 +233,8 @@ static void answer_statuses(struct controller *controller)
 
 	controller_status(controller, &status);
 	for (uint64_t ticket; queue_take(&controller->shared.tickets, &ticket);)
-		answer(controller, ticket, status_to_json(&status, STATUS_PUBLIC), NULL);
+		reply(&controller->setup.replies, ticket, status_to_json(&status, STATUS_PUBLIC),
+		      NULL);
 	status_free(&status);
 }
 
@@ -323,7 +317,7 @@ static void refuse_late(struct controller *controller, const struct request *req
 		error_prefix(&err, "no snapshot was taken");
 		refuse(controller, request, &err);
 	} else if (request->kind != REQUEST_STOP) {
-		answer(controller, request->ticket, NULL, &err);
+		reply(&controller->setup.replies, request->ticket, NULL, &err);
 	}
 }
 
@@ -440,7 +434,7 @@ void controller_submit(struct controller *controller, const struct request *requ
 	} else if (admission == REFUSED_FULL) {
 		error_set(&err, "a request was dropped: %d others are waiting",
 			  MAX_WAITING_REQUESTS);
-		error_set_remedy(&err, "ask less often");
+		error_set_remedy(&err, "send requests less often");
 		refuse(controller, request, &err);
 	}
 }
@@ -491,7 +485,8 @@ void controller_wake(struct controller *controller)
 
 void controller_status(struct controller *controller, struct status *status)
 {
-	shared_status_copy(&controller->shared, status);
+	status_copy(status, shared_status_lock(&controller->shared));
+	shared_status_unlock(&controller->shared);
 	status->elapsed_ns = clock_monotonic_ns() - controller->started_ns;
 	text_copy(status->target, sizeof(status->target), controller->target);
 	disk_writer_status(controller->setup.disk_writer, status);

@@ -16,7 +16,7 @@ struct controller_setup {
 	struct log *log;
 	struct disk_writer *disk_writer;
 	struct triggers *triggers;
-	struct reply_sink reply_sink;
+	struct reply_sink replies;
 	int stopping_fd; /* signalled when the recording begins to stop */
 };
 

@@ -45,12 +45,6 @@ struct disk_writer {
 	bool finishing;
 };
 
-static void answer(const struct disk_writer *writer, uint64_t ticket, json_t *result,
-		   const struct error *err)
-{
-	writer->setup.reply_sink.answer(writer->setup.reply_sink.context, ticket, result, err);
-}
-
 /*
  * The buffers treat trace as saved once a snapshot is taken. If the snapshot is then dropped, its
  * trace must be added to the loss of the next one.
@@ -100,8 +94,8 @@ static void report_saved(const struct disk_writer *writer, const struct job *job
 		hook_submit(writer->setup.hook, summary, saved);
 	if (saved->warning[0])
 		log_add(writer->setup.log, LOG_WARNING, "%s", saved->warning);
-	answer(writer, job->ticket,
-	       json_pack("{soss}", "id", json_count(saved->id), "file", saved->file), NULL);
+	reply(&writer->setup.replies, job->ticket,
+	      json_pack("{soss}", "id", json_count(saved->id), "file", saved->file), NULL);
 }
 
 /* Answers all waiting clients with the error now, because the disk may stay full for days. */
@@ -116,7 +110,7 @@ static void report_trouble(struct disk_writer *writer, struct error *err)
 	for (size_t i = 0; i < writer->jobs.count; i++) {
 		struct job *job = queue_at(&writer->jobs, i);
 
-		answer(writer, job->ticket, NULL, err);
+		reply(&writer->setup.replies, job->ticket, NULL, err);
 		job->ticket = 0;
 	}
 	pthread_mutex_unlock(&writer->lock);
@@ -163,14 +157,15 @@ static bool save_job(struct disk_writer *writer, const struct job *job, bool las
 	}
 	retire(writer, !done ? &writer->refused : saved.id ? &writer->saved : &writer->outranked);
 	if (done && !saved.id) {
-		log_add(writer->setup.log, LOG_DETAIL, "not among the worst: %s", summary->detail);
+		log_add(writer->setup.log, LOG_DETAIL, "discarded by --keep-worst: %s",
+			summary->detail);
 	} else if (done) {
 		report_saved(writer, job, &saved);
 	} else {
 		error_prefix(&err, "a snapshot with %s of trace is lost",
 			     format_size(summary_trace_bytes(summary)).text);
 		log_add_error(writer->setup.log, LOG_ERROR, &err);
-		answer(writer, job->ticket, NULL, &err);
+		reply(&writer->setup.replies, job->ticket, NULL, &err);
 		remember_dropped(writer, summary);
 	}
 	snapshot_free(job->snapshot);

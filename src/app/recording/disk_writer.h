@@ -20,7 +20,7 @@ struct disk_writer_setup {
 	struct ring *ring;
 	const char *ring_path;
 	struct log *log;
-	struct reply_sink reply_sink;
+	struct reply_sink replies;
 	struct hook *hook; /* or NULL */
 };
 

@@ -161,7 +161,7 @@ static bool block_signals(struct recorder *recorder, sigset_t *before, struct er
 	recorder->stopping_fd = wakeup_fd_new();
 	recorder->quit_fd = wakeup_fd_new();
 	return (recorder->signals >= 0 && recorder->quit_fd >= 0) ||
-	       fail_errno(err, errno, "cannot take signals");
+	       fail_errno(err, errno, "cannot set up signal handling");
 }
 
 static bool open_ring(struct recorder *recorder, struct error *err)
@@ -173,7 +173,7 @@ static bool open_ring(struct recorder *recorder, struct error *err)
 				      .keep_worst = settings->keep_worst };
 	struct disk_writer_setup setup = { .ring_path = settings->ring,
 					   .log = recorder->log,
-					   .reply_sink = { answer, recorder } };
+					   .replies = { answer, recorder } };
 
 	recorder->ring = setup.ring = ring_open(settings->ring, &limits, err);
 	recorder->server = recorder->ring ? server_open(recorder->ring, err) : NULL;
@@ -201,7 +201,7 @@ static bool open_events(struct recorder *recorder, struct error *err)
 					  .child = recorder->child.pid,
 					  .log = recorder->log,
 					  .disk_writer = recorder->disk_writer,
-					  .reply_sink = { answer, recorder },
+					  .replies = { answer, recorder },
 					  .stopping_fd = recorder->stopping_fd };
 
 	triggers.target.child = recorder->child.pid;
@@ -239,7 +239,7 @@ static bool start_target(struct recorder *recorder, struct error *err)
 		entry_hold_reach(child->pid);
 	else
 		log_add(recorder->log, LOG_WARNING,
-			"%s cannot be held at its start, so its first calls may be missed",
+			"%s cannot be stopped at startup, so its first calls may be missed",
 			child->name);
 	if (!set_triggers(recorder, err)) {
 		if (held)
@@ -271,7 +271,7 @@ static bool start_parts(struct recorder *recorder, struct error *err)
 }
 
 /* Stops and releases whatever has been started. Returns the exit status. */
-static int end_parts(struct recorder *recorder, uint64_t shown)
+int recorder_finish(struct recorder *recorder, uint64_t shown)
 {
 	int status = recorder->controller
 			     ? controller_finish(recorder->controller, !recorder->listening)
@@ -294,7 +294,7 @@ static int end_parts(struct recorder *recorder, uint64_t shown)
 		server_unlink(recorder->server);
 	ring_close(recorder->ring);
 	error_set(&err, "the recording has ended, but some of its snapshots could not be saved");
-	error_set_remedy(&err, "its own messages say why");
+	error_set_remedy(&err, "see the recorder's log for the cause");
 	server_close(recorder->server, all_saved ? NULL : &err);
 	if (recorder->listening)
 		log_print(recorder->log, shown, recorder->settings->verbosity);
@@ -317,7 +317,7 @@ struct recorder *recorder_start(const struct settings *settings, struct error *e
 	recorder->control = NO_PERF_CONTROL;
 	if (start_parts(recorder, err))
 		return recorder;
-	end_parts(recorder, 0);
+	recorder_finish(recorder, 0);
 	return NULL;
 }
 
@@ -355,9 +355,4 @@ struct log *recorder_log(struct recorder *recorder)
 int recorder_stopping_fd(const struct recorder *recorder)
 {
 	return recorder->stopping_fd;
-}
-
-int recorder_finish(struct recorder *recorder, uint64_t shown)
-{
-	return end_parts(recorder, shown);
 }

@@ -103,13 +103,6 @@ static json_t *ask(const struct command *command, int argc, char **argv,
 			   &invocation->err);
 }
 
-static void print_plain(const char *text)
-{
-	char plain[4096 * 4];
-
-	(void)fputs(text_plain(plain, sizeof(plain), text ? text : ""), stdout);
-}
-
 static int run_snap(const struct command *command, int argc, char **argv)
 {
 	struct invocation invocation;
@@ -117,10 +110,7 @@ static int run_snap(const struct command *command, int argc, char **argv)
 
 	if (!result)
 		return error_report(&invocation.err);
-	print_plain(invocation.ring);
-	print_plain(invocation.ring[strlen(invocation.ring) - 1] == '/' ? "" : "/");
-	print_plain(json_string_value(json_object_get(result, "file")));
-	putchar('\n');
+	command_print_path(invocation.ring, json_plain(result, "file").text);
 	json_decref(result);
 	return EXIT_DONE;
 }
@@ -204,32 +194,30 @@ static int run_set(const struct command *command, int argc, char **argv)
 			     &invocation.err);
 	if (!result)
 		return error_report(&invocation.err);
-	print_plain(json_string_value(json_object_get(result, "settings")));
-	putchar('\n');
+	puts(json_plain(result, "settings").text);
 	json_decref(result);
 	return EXIT_DONE;
 }
 
 static const struct command_option snap_options[] = {
-	{ "whole", OPTION_FLAG, VALUE_NONE, NULL, "save the whole buffers, repeats included" },
+	{ "whole", OPTION_FLAG, VALUE_NONE, NULL, "save whole buffers, even trace already saved" },
 	{ 0 },
 };
 
 static const struct command_option status_options[] = {
 	{ "json", OPTION_FLAG, VALUE_NONE, NULL, "print JSON" },
 	{ "prometheus", OPTION_PROMETHEUS, VALUE_NONE, NULL,
-	  "print metrics, for node_exporter's text collector" },
+	  "print metrics in Prometheus's text format" },
 	{ 0 },
 };
 
 static const struct command_option trigger_options[] = {
-	{ "remove", OPTION_FLAG, VALUE_NONE, NULL,
-	  "remove the trigger of that spelling or number" },
+	{ "remove", OPTION_FLAG, VALUE_NONE, NULL, "remove the trigger with this SPEC or number" },
 	{ 0 },
 };
 
 const struct command recording_commands[] = {
-	{ "record", "[-- CMD...]", "Record with no screen; SIGUSR2 takes a snapshot.",
+	{ "record", "[-- CMD...]", "Record without the live screen; SIGUSR2 takes a snapshot.",
 	  recording_options, run_record, 0, SIZE_MAX, true },
 	{ "snap", "[DIR]", "Snapshot a running recording, and print the file's path.", snap_options,
 	  run_snap, 0, 1, false },
@@ -240,8 +228,8 @@ const struct command recording_commands[] = {
 	  SIZE_MAX, false },
 	{ "trigger", "[DIR] SPEC", "Add a trigger to a running recording, or remove one.",
 	  trigger_options, run_trigger, 1, 2, false },
-	{ "pause", "[DIR]", "Turn a running recording's trace off.", NULL, run_plain, 0, 1, false },
-	{ "resume", "[DIR]", "Turn it on again.", NULL, run_plain, 0, 1, false },
+	{ "pause", "[DIR]", "Pause tracing in a running recording.", NULL, run_plain, 0, 1, false },
+	{ "resume", "[DIR]", "Resume a paused recording.", NULL, run_plain, 0, 1, false },
 	{ "stop", "[DIR]", "End a running recording.", NULL, run_plain, 0, 1, false },
 	{ 0 },
 };

@@ -44,8 +44,8 @@ enum {
 /* clang-format off */
 #define APPEARANCE_OPTIONS \
 	{ "ascii", OPTION_ASCII, VALUE_NONE, NULL, "draw with ASCII only" }, \
-	{ "no-color", OPTION_NO_COLOR, VALUE_NONE, NULL, "draw with no colours" }, \
-	{ "no-mouse", OPTION_NO_MOUSE, VALUE_NONE, NULL, "leave the mouse to the terminal" }
+	{ "no-color", OPTION_NO_COLOR, VALUE_NONE, NULL, "draw without colours" }, \
+	{ "no-mouse", OPTION_NO_MOUSE, VALUE_NONE, NULL, "do not capture the mouse" }
 /* clang-format on */
 
 #endif

@@ -279,7 +279,7 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	case OPTION_SWITCH_OUTPUT:
 		if (!value || strcmp(value, "signal") == 0)
 			return true;
-		error_set_usage(err, "auxtop has triggers in place of '%s'", value);
+		error_set_usage(err, "'%s' is not supported; use a trigger instead", value);
 		return fail_remedy(err, "for a time, write --trigger every:10s --trigger exit; "
 					"for a size, --trigger fill:50%%");
 	case OPTION_KEEP:

@@ -52,12 +52,6 @@ void shared_status_watch_remote(struct shared_status *shared, uint64_t interval_
 	shared_status_unlock(shared);
 }
 
-void shared_status_copy(struct shared_status *shared, struct status *status)
-{
-	status_copy(status, shared_status_lock(shared));
-	shared_status_unlock(shared);
-}
-
 void shared_status_publish(struct shared_status *shared, struct capture *capture)
 {
 	const struct plan *plan = capture_plan(capture);

@@ -34,7 +34,6 @@ void shared_status_free(struct shared_status *shared);
 void shared_status_watch(struct shared_status *shared, uint64_t interval_ns);
 /* For a watcher in another process, which may disappear. It expires unless the call is repeated. */
 void shared_status_watch_remote(struct shared_status *shared, uint64_t interval_ns);
-void shared_status_copy(struct shared_status *shared, struct status *status);
 
 /* To change a field, call shared_status_lock(), which returns the status, and then unlock it. */
 struct status *shared_status_lock(struct shared_status *shared);

@@ -140,7 +140,8 @@ static void free_timeline(void *result)
 
 struct job *analysis_timeline(struct job *opening, struct period period)
 {
-	static const struct job_ops ops = { "Charting", true, build_timeline, free_timeline };
+	static const struct job_ops ops = { "Building the timeline", true, build_timeline,
+					    free_timeline };
 
 	return job_start(&ops, opening, &period, sizeof(period));
 }
@@ -189,7 +190,8 @@ struct export_args {
 
 bool analysis_check_export(const char *path, struct error *err)
 {
-	return export_format_of(path) || fail(err, "end the name in " ANALYSIS_EXPORT_ENDINGS);
+	return export_format_of(path) ||
+	       fail(err, "the file name must end in " ANALYSIS_EXPORT_ENDINGS);
 }
 
 static void *export(struct job *job, const void *arguments)

@@ -26,7 +26,7 @@ enum {
 static const struct command_option report_options[] = {
 	{ "json", OPTION_JSON, VALUE_NONE, NULL, "print JSON, with every row" },
 	{ "compare", OPTION_COMPARE, VALUE_NEEDED, "AFTER",
-	  "show what changed from PATH to AFTER" },
+	  "compare PATH with the recording AFTER" },
 	{ "lines", OPTION_LINES, VALUE_NONE, NULL,
 	  "also list the hottest instructions and their lines" },
 	{ "limit", OPTION_LIMIT, VALUE_NEEDED, "N", "rows in each table (default 30; 0 is all)" },
@@ -58,7 +58,7 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	if (key == OPTION_LIMIT)
 		return parse_count(value, 0, UINT32_MAX, &args->limit, err);
 	if (key < OPTION_AFTER_DECODING)
-		return decode_request_parse_option(&args->request, key, value, err);
+		return decode_request_parse(&args->request, key, value, err);
 	args->json |= key == OPTION_JSON;
 	args->count |= key == OPTION_COUNT;
 	args->lines |= key == OPTION_LINES;
@@ -130,8 +130,8 @@ static bool report(struct decode_run *run, const struct decode_args *args,
 	bool done;
 
 	if (args->lines && args->after) {
-		error_set_usage(err, "--compare goes by functions, and has no lines");
-		return fail_remedy(err, "leave --lines out, or report on each side alone");
+		error_set_usage(err, "--compare and --lines cannot be used together");
+		return fail_remedy(err, "omit --lines, or report on each recording separately");
 	}
 	done = build_report(&report, run, args, paths, err);
 	if (done && args->after)
@@ -172,7 +172,7 @@ static bool dump(struct decode_run *run, const struct decode_args *args,
 	bool done;
 
 	if (args->json && !args->count) {
-		error_set_usage(err, "'dump' has JSON only for its counts");
+		error_set_usage(err, "'dump' can print only the packet counts as JSON");
 		return fail_remedy(err, "add --count");
 	}
 	if (!decode_run_load(run, &args->request, paths, err))

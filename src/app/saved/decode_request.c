@@ -39,10 +39,10 @@ static bool parse_time_range(struct decode_request *request, const char *text, s
 		    parse_moment(to ? to : "", &request->to, err);
 
 	if (good && !to && !request->from.sign)
-		good = fail_usage(err, "'%s' is no range", text);
+		good = fail_usage(err, "'%s' is not a time range", text);
 	free(copy);
 	return good || fail_remedy(err, "write FROM,TO: -5ms,+1ms counts from the trigger, and "
-					"4711.25,4711.5 is in perf's seconds; either may be empty");
+					"4711.25,4711.5 are perf timestamps; either may be empty");
 }
 
 static bool parse_unit(struct decode_request *request, const char *unit, struct error *err)
@@ -54,8 +54,8 @@ static bool parse_unit(struct decode_request *request, const char *unit, struct 
 	return fail_remedy(err, "choose count (samples, instructions or branches) or time");
 }
 
-bool decode_request_parse_option(struct decode_request *request, int key, const char *value,
-				 struct error *err)
+bool decode_request_parse(struct decode_request *request, int key, const char *value,
+			  struct error *err)
 {
 	switch (key) {
 	case OPTION_CPU:
@@ -78,7 +78,7 @@ bool decode_request_parse_option(struct decode_request *request, int key, const 
 	case OPTION_UNIT:
 		return parse_unit(request, value, err);
 	default:
-		return selection_parse_option(&request->selection, key, value, err);
+		return selection_parse(&request->selection, key, value, err);
 	}
 }
 
@@ -95,7 +95,7 @@ static bool resolve_times(struct trace_filter *filter, const struct decode_reque
 {
 	if ((request->from.sign || request->to.sign) && (!trigger_ns || trigger_ns == UNKNOWN)) {
 		error_set_usage(err, "--time: the recording has no trigger to count from");
-		return fail_remedy(err, "give perf's seconds, without a sign");
+		return fail_remedy(err, "give perf timestamps in seconds, without a sign");
 	}
 	filter->from_ns = time_of(request->from, trigger_ns);
 	filter->to_ns = time_of(request->to, trigger_ns);
@@ -119,7 +119,7 @@ static bool check_cpu(const struct decoding *decoding, int32_t cpu, struct error
 	if (cpu < 0 || cpus_has(&traced, cpu) || !cpus_count(&traced))
 		return true;
 	list = cpus_format(&traced);
-	error_set(err, "the recording has nothing of CPU %d", cpu);
+	error_set(err, "the recording has no trace from CPU %d", cpu);
 	error_set_remedy(err, "choose from %s", list);
 	free(list);
 	return false;
@@ -177,7 +177,6 @@ void decode_run_end(struct decode_run *run)
 
 bool fail_time_unit(struct error *err)
 {
-	error_set(err, "this trace does not say how long anything took");
-	return fail_remedy(err,
-			   "leave --unit time out, or record flow with timestamps, or cpu-clock");
+	error_set(err, "this trace has no timing information");
+	return fail_remedy(err, "omit --unit time, or record with timestamps or with cpu-clock");
 }

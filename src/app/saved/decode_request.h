@@ -24,13 +24,13 @@ enum {
 	{ "pid", OPTION_PID, VALUE_NEEDED, "N", "only this process" }, \
 	{ "tid", OPTION_TID, VALUE_NEEDED, "N", "only this thread" }, \
 	{ "time", OPTION_TIME, VALUE_NEEDED, "FROM,TO", \
-	  "only this time: -5ms,+1ms around the trigger, or perf's seconds" }, \
+	  "only this range: -5ms,+1ms around the trigger, or perf timestamps" }, \
 	{ "symfs", OPTION_SYMFS, VALUE_NEEDED, "DIR", "also look for binaries under DIR" }
 
 #define MEANING_OPTIONS \
-	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "the samples of this event, not the first" }, \
-	{ "inline", OPTION_INLINE, VALUE_NONE, NULL, "give inlined functions frames in samples" }, \
-	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default), or time" }
+	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "use this event instead of the first" }, \
+	{ "inline", OPTION_INLINE, VALUE_NONE, NULL, "show inlined functions in samples" }, \
+	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default) or time" }
 /* clang-format on */
 
 /* One end of --time. */
@@ -52,8 +52,8 @@ struct decode_request {
 #define DECODE_REQUEST ((struct decode_request){ .filter = EVERYTHING, .to.ns = UNKNOWN })
 
 /* Parses one of the options above, or a selection option. Fails with a usage error. */
-bool decode_request_parse_option(struct decode_request *request, int key, const char *value,
-				 struct error *err);
+bool decode_request_parse(struct decode_request *request, int key, const char *value,
+			  struct error *err);
 
 struct decode_run {
 	struct progress progress;

@@ -27,7 +27,7 @@ enum {
 
 const struct command_option export_options[] = {
 	{ "format", OPTION_FORMAT, VALUE_NEEDED, "NAME",
-	  "perf, raw, folded, perfetto or csv (default: by FILE's ending, else perf)" },
+	  "perf, raw, folded, perfetto or csv (default: from FILE's extension, else perf)" },
 	{ "output", 'o', VALUE_NEEDED, "FILE", "where to write; - is standard output" },
 	{ "index", OPTION_BUFFER, VALUE_NEEDED, "N", "only the buffer with this index" },
 	FILTER_OPTIONS,
@@ -99,7 +99,8 @@ bool export_check_choice(const struct export_job *job, size_t max, struct error 
 	if (!chosen)
 		error_set(err, "the recording has no such buffer");
 	else if (filled > max)
-		error_set_usage(err, "%zu buffers have trace, and this format holds one", filled);
+		error_set_usage(err, "%zu buffers have trace, but this format holds only one",
+				filled);
 	else
 		return true;
 	return suggest_buffers(summary, err);
@@ -149,7 +150,7 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	default:
 		if (key >= OPTION_PID && key != OPTION_TID && key != OPTION_SYMFS)
 			request->decoding_key = key;
-		return decode_request_parse_option(&request->decode, key, value, err);
+		return decode_request_parse(&request->decode, key, value, err);
 	}
 }
 
@@ -164,7 +165,7 @@ static bool check_options(const struct export_request *request, struct error *er
 		return true;
 	while (option->key != key)
 		option++;
-	error_set_usage(err, "--%s does not go with --format %s", option->name,
+	error_set_usage(err, "--%s cannot be used with --format %s", option->name,
 			request->format->name);
 	return fail_remedy(
 		err, request->format->decodes
@@ -194,7 +195,7 @@ static bool export_paths(struct export_request *request, const struct operands *
 	bool done;
 
 	if (!request->path) {
-		error_set_usage(err, "'export' needs to know where to write");
+		error_set_usage(err, "'export' needs an output file");
 		return fail_remedy(err, "add -o FILE, or -o - for standard output");
 	}
 	if (!request->format && !(request->format = export_format_of(request->path)))

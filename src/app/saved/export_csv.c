@@ -44,8 +44,6 @@ static const char *cells_of(struct map *known, uint32_t key, const char *const *
 
 	if (cells.data)
 		return (const char *)cells.data;
-	bytes_extend(&cells, 1);
-	cells.size = 0;
 	for (size_t i = 0; i < count; i++)
 		add_cell(&cells, texts[i]);
 	bytes_add_zeros(&cells, 1);
@@ -93,7 +91,7 @@ static const char *detail_of(const struct traced_event *event)
 	return "";
 }
 
-static char *put_event_fields(char *at, const struct traced_event *event)
+static char *put_event(char *at, const struct traced_event *event)
 {
 	const struct operation *operation = event->operation;
 
@@ -137,8 +135,7 @@ static bool write_row(void *context, const struct traced_event *event, struct er
 
 	at = put_id(put_number(at, event->time_ns), event->cpu);
 	at = put_id(put_id(at, thread ? thread->pid : -1), thread ? thread->tid : -1);
-	at = put_event_fields(put_text(put_text(put_text(at, who), kinds[event->kind]), where),
-			      event);
+	at = put_event(put_text(put_text(put_text(at, who), kinds[event->kind]), where), event);
 	at[-1] = '\n';
 	csv->text.size = (size_t)((uint8_t *)at - csv->text.data);
 	return csv->text.size < FLUSH_SIZE || flush(csv, err);

@@ -23,8 +23,8 @@ static bool check_modes(const struct snapshot *snapshot, struct error *err)
 	if (!has_trace || !has_samples || !snapshot->trace_info)
 		return true;
 	error_set(err, "snapshots of sample mode cannot be merged with others in one perf.data");
-	return fail_remedy(err,
-			   "pick those of one mode with --id FIRST-LAST; see 'auxtop ls --json'");
+	return fail_remedy(
+		err, "select snapshots of one mode with --id FIRST-LAST; see 'auxtop ls --json'");
 }
 
 bool export_perf(struct export_job *job, struct error *err)

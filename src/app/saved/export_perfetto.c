@@ -167,8 +167,9 @@ static void write_trigger(struct perfetto_trace *trace, const struct summary *su
 static void print_caveats(const struct perfetto_trace *trace)
 {
 	if (trace->untimed)
-		print_warning("the trace has no time, so a nanosecond stands for one of its %s",
-			      trace->job->run.decoding->unit);
+		print_warning(
+			"the trace has no timestamps, so it is shown at 1 ns for each of its %s",
+			trace->job->run.decoding->unit);
 	if (trace->spans > MANY_SPANS)
 		print_warning("%" PRIu64 " calls may be more than Perfetto's UI can load; narrow "
 			      "them with --time or --tid",

@@ -34,8 +34,7 @@ static void report_gap(struct raw_writer *writer, const struct chunk *before,
 	if (writer->gaps++ >= MAX_GAPS_SHOWN)
 		return;
 	if (reopened)
-		print_warning("gap at byte %" PRIu64 ": tracing stopped and began anew",
-			      writer->written);
+		print_warning("gap at byte %" PRIu64 ": tracing was restarted", writer->written);
 	else if (missing)
 		print_warning("gap at byte %" PRIu64 ": %s%" PRIu64 " bytes are missing",
 			      writer->written, exact ? "" : "at least ", missing);

@@ -27,15 +27,6 @@ static int finish(bool done, struct error *err)
 	return done ? EXIT_DONE : error_report(err);
 }
 
-static void print_plain(const char *text, const char *after)
-{
-	size_t size = 4 * strlen(text) + 1;
-	char *plain = must_alloc(size, 1);
-
-	printf("%s%s", text_plain(plain, size, text), after);
-	free(plain);
-}
-
 static const char *plural(uint64_t count, const char *one, const char *many)
 {
 	return count == 1 ? one : many;
@@ -75,10 +66,10 @@ static bool check_faults(const struct verification *found, struct error *err)
 				   : "missing");
 	if (!found->damaged)
 		return fail_remedy(err,
-				   "restore from a copy; or, to do without, unpin a snapshot, or "
-				   "remove a binary's file in the ring's " RECEIPT_FOLDER);
-	return fail_remedy(err, "'auxtop export' saves what is intact of a snapshot, and "
-				"'auxtop rm' removes it; of a binary, remove the folder");
+				   "restore them from a backup; or unpin a missing snapshot, and "
+				   "delete a missing binary's file in the ring's " RECEIPT_FOLDER);
+	return fail_remedy(err, "'auxtop export' saves the intact part of a snapshot, and "
+				"'auxtop rm' removes it; for a binary, remove its folder");
 }
 
 static int verify_run(const struct command *command, int argc, char **argv)
@@ -135,7 +126,7 @@ static bool find_targets(char **words, size_t count, struct targets *targets, st
 	bool good = true;
 
 	for (size_t i = 1; good && i < count; i++)
-		good = selection_parse_option(&selection, OPTION_ID, words[i], err);
+		good = selection_parse(&selection, OPTION_ID, words[i], err);
 	good = good && (targets->listing = listing_open(words[0], err));
 	for (size_t i = 0; good && i < selection.id_count; i++)
 		good = add_range(targets, selection.ids[i], err);
@@ -195,10 +186,10 @@ enum {
 };
 
 static const struct command_option import_options[] = {
-	{ "output", 'o', VALUE_NEEDED, "DIR", "the ring (default ./" DEFAULT_RING ")" },
+	{ "output", 'o', VALUE_NEEDED, "DIR", "the ring's folder (default ./" DEFAULT_RING ")" },
 	{ "keep", OPTION_KEEP, VALUE_NEEDED, "SIZE",
-	  "evict down to this size (default: evict nothing)" },
-	{ "keep-count", OPTION_KEEP_COUNT, VALUE_NEEDED, "N", "evict down to so many snapshots" },
+	  "maximum size of the ring (default: no limit)" },
+	{ "keep-count", OPTION_KEEP_COUNT, VALUE_NEEDED, "N", "keep at most N snapshots" },
 	{ "level", OPTION_LEVEL, VALUE_NEEDED, "N",
 	  "zstd's compression level, 1 to 19 (default 3)" },
 	SELECTION_OPTIONS,
@@ -229,7 +220,7 @@ static bool handle_import_option(void *context, int key, const char *value, stru
 		request->limits.level = (int)level;
 		return true;
 	default:
-		return selection_parse_option(&request->selection, key, value, err);
+		return selection_parse(&request->selection, key, value, err);
 	}
 }
 
@@ -248,10 +239,8 @@ static bool import(const struct import_request *request, const struct operands *
 	done = ring && ring_save(ring, snapshot, &saved, err);
 	if (done && saved.warning[0])
 		print_warning("%s", saved.warning);
-	if (done) {
-		print_plain(request->ring, basename(request->ring)[0] ? "/" : "");
-		print_plain(saved.file, "\n");
-	}
+	if (done)
+		command_print_path(request->ring, saved.file);
 	ring_close(ring);
 	snapshot_free(snapshot);
 	return done;
@@ -277,17 +266,16 @@ const struct command ring_commands[] = {
 	{ "ls", "[DIR]", "List the snapshots in a ring.", ls_options, ls_run, 0, 1, false },
 	{ "verify", "[PATH...]", "Check every byte of a ring or a snapshot file.", NULL, verify_run,
 	  0, SIZE_MAX, false },
-	{ "pin", "DIR ID...", "Keep snapshots from being evicted.", NULL, change_run, 2, SIZE_MAX,
+	{ "pin", "DIR ID...", "Protect snapshots from eviction.", NULL, change_run, 2, SIZE_MAX,
 	  false },
 	{ "unpin", "DIR ID...", "Let pinned snapshots be evicted again.", NULL, change_run, 2,
 	  SIZE_MAX, false },
 	{ "note", "DIR ID TEXT", "Attach a note to a snapshot; an empty one removes it.", NULL,
 	  change_run, 3, 3, false },
 	{ "rm", "DIR ID...", "Remove snapshots.", NULL, change_run, 2, SIZE_MAX, false },
-	{ "import", "FILE|-", "Put a perf.data into a ring.", import_options, import_run, 1, 1,
-	  false },
-	{ "export", "PATH...",
-	  "Write snapshots out for perf, flame graphs or Perfetto, or as a table.", export_options,
-	  export_run, 1, SIZE_MAX, false },
+	{ "import", "FILE|-", "Import a perf.data file into a ring.", import_options, import_run, 1,
+	  1, false },
+	{ "export", "PATH...", "Export snapshots for perf, flame graphs or Perfetto, or as CSV.",
+	  export_options, export_run, 1, SIZE_MAX, false },
 	{ 0 },
 };

@@ -31,8 +31,7 @@ static bool parse_range(const char **text, struct id_range *range)
 	return parse_id(text, &range->last) && range->last >= range->first;
 }
 
-bool selection_parse_option(struct selection *selection, int key, const char *value,
-			    struct error *err)
+bool selection_parse(struct selection *selection, int key, const char *value, struct error *err)
 {
 	const char *rest = value;
 
@@ -46,7 +45,7 @@ bool selection_parse_option(struct selection *selection, int key, const char *va
 		if (*rest++ != ',')
 			break;
 	}
-	error_set_usage(err, "'%s' is not a snapshot's ID", value);
+	error_set_usage(err, "'%s' is not a snapshot ID", value);
 	return fail_remedy(err, "give numbers as 'auxtop ls' shows them: 17, or 3,12-17");
 }
 

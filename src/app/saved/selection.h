@@ -30,8 +30,7 @@ struct selection {
 };
 
 /* Parses --recording or --id. Fails with a usage error. */
-bool selection_parse_option(struct selection *selection, int key, const char *value,
-			    struct error *err);
+bool selection_parse(struct selection *selection, int key, const char *value, struct error *err);
 
 /*
  * Loads PATHS, skipping damaged parts, and prints warnings to stderr. Returns NULL, with ERR set,

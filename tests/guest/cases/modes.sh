@@ -143,7 +143,7 @@ test_tuning_by_set() {
 		wait_until grep -q 'auxtop: recording' user.log
 		assert_contains "$(cat user.log)" 'buffers are 2M, the largest that the limit on locked memory'
 		assert_status 1 as_user auxtop set $ring buffer=4M
-		assert_matches "$stderr" 'the old settings are back: .*locked memory'
+		assert_matches "$stderr" 'the previous settings were restored: .*locked memory'
 		assert_contains "$stderr" 'a buffer of 2M would fit'
 		shows '.buffer_size == 2097152 and .state == "tracing" and .locked_bytes <= .locked_limit'
 		wait-written 20000
