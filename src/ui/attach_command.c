@@ -29,12 +29,12 @@ static bool next_line(void *remote, uint64_t after, struct log_line *line)
 }
 
 /* Readable once the recording has ended, or a signal asks this screen to. -1 on failure. */
-static int leaving_fd(const struct remote *remote, int *signals)
+static int open_stopping_fd(const struct remote *remote, int *signals)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
 	int either = epoll_create1(EPOLL_CLOEXEC);
 
-	*signals = terminal_take_stop_signals();
+	*signals = terminal_stop_signalfd();
 	if (epoll_ctl(either, EPOLL_CTL_ADD, *signals, &readable) != 0 ||
 	    epoll_ctl(either, EPOLL_CTL_ADD, remote_stopping_fd(remote), &readable) != 0)
 		file_close(&either);
@@ -47,12 +47,13 @@ static bool show(struct remote *remote, const char *ring, const struct screen_se
 	static const struct feed_ops ops = { submit, watch, get_status, next_line };
 	int signals;
 	struct feed feed = {
-		&ops, remote, ring, log_fd(remote_log(remote)), leaving_fd(remote, &signals), true
+		&ops, remote, ring, log_fd(remote_log(remote)), open_stopping_fd(remote, &signals),
+		true
 	};
 	struct terminal *terminal = NULL;
 
 	if (feed.stopping_fd < 0)
-		error_set_errno(err, errno, "cannot take signals");
+		error_set_errno(err, errno, "cannot wait for signals");
 	else
 		terminal = terminal_open(settings, feed.stopping_fd, err);
 	if (terminal) {
@@ -63,7 +64,7 @@ static bool show(struct remote *remote, const char *ring, const struct screen_se
 		live_free(live);
 	}
 	if (remote_close(remote) && terminal)
-		(void)fputs("auxtop: the recording goes on; 'auxtop stop' ends it\n", stderr);
+		(void)fputs("auxtop: the recording continues; 'auxtop stop' ends it\n", stderr);
 	else if (terminal)
 		(void)fputs("auxtop: the recording has ended\n", stderr);
 	if (terminal)

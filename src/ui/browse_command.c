@@ -16,9 +16,9 @@ enum {
 
 static const struct command_option options[] = {
 	{ "symfs", OPTION_SYMFS, VALUE_NEEDED, "DIR",
-	  "look for binaries and sources under DIR too" },
+	  "also look for binaries and sources under DIR" },
 	{ "baseline", OPTION_BASELINE, VALUE_NEEDED, "GOOD",
-	  "open on what differs from the file GOOD" },
+	  "start on a comparison with the file GOOD" },
 	APPEARANCE_OPTIONS,
 	{ 0 },
 };
@@ -39,7 +39,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 		return settings_parse_screen_option(&request->screen, key, value, err);
 	request->options.symfs = value;
 	return (stat(value, &status) == 0 && S_ISDIR(status.st_mode)) ||
-	       fail_usage(err, "--symfs needs a folder, and %s is none", value);
+	       fail_usage(err, "--symfs needs a folder, but %s is not one", value);
 }
 
 /* What is plainly no recording is refused on the command line, not on an empty screen. */
@@ -50,7 +50,7 @@ static bool check_path(const char *path, struct error *err)
 
 	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))) {
 		error_set_usage(err, "the browser cannot read a pipe");
-		return fail_remedy(err, "put it in a ring first: auxtop import - -o DIR");
+		return fail_remedy(err, "import it into a ring first: auxtop import - -o DIR");
 	}
 	if (!input_open(path, &input, err))
 		return false;
@@ -60,7 +60,7 @@ static bool check_path(const char *path, struct error *err)
 
 static bool browse(const struct browse_request *request, struct error *err)
 {
-	int stopping_fd = terminal_take_stop_signals();
+	int stopping_fd = terminal_stop_signalfd();
 	struct terminal *terminal;
 	struct browsing *browsing;
 
@@ -99,7 +99,7 @@ static int run_browse(const struct command *command, int argc, char **argv)
 const struct command browse_commands[] = {
 	{ .name = "browse",
 	  .operands = "[PATH]",
-	  .summary = "Look into a ring, a snapshot or a perf.data on the screen.",
+	  .summary = "Browse a ring, a snapshot or a perf.data file.",
 	  .options = options,
 	  .run = run_browse,
 	  .max_operands = 1 },

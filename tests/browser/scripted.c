@@ -83,9 +83,9 @@ static void describe(struct snapshot *snapshot, const struct script *source, con
 static void add_run(struct snapshot *snapshot, const struct script *source, const struct run *run,
 		    uint64_t lost)
 {
-	static uint64_t positions[CPUS];
+	static uint64_t stream_offsets[CPUS];
 	struct summary *summary = &snapshot->summary;
-	uint64_t end_ns = order_start(run, run->orders), *stream_offset = &positions[run->cpu];
+	uint64_t end_ns = order_start(run, run->orders), *stream_offset = &stream_offsets[run->cpu];
 	uint32_t idx = (uint32_t)run->cpu;
 	struct bytes trace = { 0 };
 

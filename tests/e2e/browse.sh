@@ -6,9 +6,9 @@
 . "$ROOT/tests/decode/lib.sh"
 
 export TZ=UTC
-CALM=ring/00000001.data.zst BAD=ring/00000002.data.zst
+GOOD=ring/00000001.data.zst BAD=ring/00000002.data.zst
 
-# script SOURCE [ORDERS [NAME]]: a calm and a bad snapshot, in "ring".
+# script SOURCE [ORDERS [NAME]]: writes a normal and a stalled snapshot into "ring".
 script() {
 	need tmux
 	[[ $1 != pt ]] || need_decoder libipt
@@ -39,7 +39,7 @@ walk_pages() {
 	local name=$1-$2
 	need_decoder libcapstone
 	script pt
-	browse "$1" "$BAD" --baseline "$CALM" "${@:3}"
+	browse "$1" "$BAD" --baseline "$GOOD" "${@:3}"
 	see "compare-$name"
 	see "overview-$name" Tab
 	see "functions-$name" Tab
@@ -58,7 +58,7 @@ test_pages_at_80x24_in_utf8() {
 	walk_pages 80x24 utf8
 }
 
-test_pages_at_the_least_size_in_ascii() {
+test_pages_at_the_minimum_size_in_ascii() {
 	walk_pages 60x15 ascii --ascii
 }
 
@@ -102,14 +102,14 @@ test_flow_opens_on_the_slow_call_and_reaches_its_instructions() {
 	browse 80x24 "$BAD"
 	step Enter '^2.45 ms at -2.45 ms  on_order  gateway'
 	step Right '^50.0 µs at .*  on_order'
-	step Enter '^62.5 µs of 8.40 ms in sight'
+	step Enter '^showing 62.5 µs of 8.40 ms'
 	step Down '^30.0 µs at .*  parse_order'
 	step Right '^20.0 µs at .*  find_price'
 	step L '^2.42 ms at .*  find_price'
-	step Escape '^62.5 µs of'
-	step o o '^250 µs of'
-	step i '^125 µs of'
-	step 0 '^8.40 ms of 8.40 ms'
+	step Escape '^showing 62.5 µs of'
+	step o o '^showing 250 µs of'
+	step i '^showing 125 µs of'
+	step 0 '^showing 8.40 ms of 8.40 ms'
 	step '!' End '^2.40 ms at .*  rebuild_index'
 	step Enter Enter '^ +25.0% +24 400183  mov +rsi, qword ptr \[rsi \+ 8\]'
 	step Escape Up a ' 400165  call +0x400180 <rebuild_index>'
@@ -154,7 +154,7 @@ test_sampled_stacks_are_marked_and_lack_memory() {
 	wait_until screen_lacks 'v code/data'
 }
 
-test_functions_keep_to_a_thread_sort_and_change_unit() {
+test_functions_filter_by_thread_sort_and_change_unit() {
 	script pt
 	browse 80x24 "$BAD"
 	step Tab '^▸ +47.4% +5.4 ms .* parse_order'
@@ -165,7 +165,7 @@ test_functions_keep_to_a_thread_sort_and_change_unit() {
 	step End Enter 'only replay 4122'
 	screen_wait '^ +60.0% +1.8 ms .* parse_order'
 	wait_until screen_lacks rebuild_index
-	step / rebuild Enter "^nothing here holds 'rebuild'"
+	step / rebuild Enter "^no match for 'rebuild'"
 	step u 'shares are of instructions'
 	step T Enter 'rebuild_index'
 }
@@ -187,18 +187,18 @@ test_packets_are_searched_and_jumped_through() {
 	step E '^▸ 00021084 '
 }
 
-# The 1.8 million calls are more than a timeline keeps singly.
+# A timeline cannot store 1.8 million calls individually, so it merges the short ones.
 test_a_long_trace_can_be_stopped_and_zoomed_to_one_call() {
 	script pt 400000
 	screen_start 80x24 sh -c "until [ -e go ]; do sleep 0.05; done; exec '$AUXTOP' browse $BAD"
 	screen_keys x
 	touch go
-	screen_wait 'stopped, x decodes$'
+	screen_wait 'stopped, x restarts$'
 	step BTab '^▸ 00000000 .* PSB$'
 	step Tab Tab '^  Decoding was stopped'
 	step x '^▸.* 60.0% +18 s .* parse_order'
 	step Tab Tab '^2.45 ms at .*  on_order'
-	step 0 Left Left i i i i i i i i i i i i i i i i '^305 µs of 20.0 s'
+	step 0 Left Left i i i i i i i i i i i i i i i i '^showing 305 µs of 20.0 s'
 	screen_wait '^50.0 µs at .*  on_order'
 	screen_wait '\[parse…|\[pars…|\[par…'
 }
@@ -219,27 +219,27 @@ test_the_list_sorts_filters_exports_and_opens_several_as_one() {
 	step Escape e C-u x.txt Enter '^! the file name must end in'
 	screen_keys Escape
 	for ending in data json folded csv; do
-		step e C-u "calm.$ending" Enter "^exported to calm.$ending"
+		step e C-u "good.$ending" Enter "^exported to good.$ending"
 	done
-	"$AUXTOP" export "$CALM" --format folded -o - | cmp - calm.folded
-	"$AUXTOP" export "$CALM" -o - | cmp - calm.data
-	assert_json "$(<calm.json)" '.traceEvents | any(.name == "parse_order")'
-	step e C-u calm.csv Enter '^! calm.csv exists'
+	"$AUXTOP" export "$GOOD" --format folded -o - | cmp - good.folded
+	"$AUXTOP" export "$GOOD" -o - | cmp - good.data
+	assert_json "$(<good.json)" '.traceEvents | any(.name == "parse_order")'
+	step e C-u good.csv Enter '^! good.csv exists'
 }
 
-test_eviction_and_damage_while_open_are_told() {
+test_eviction_and_damage_while_open_are_reported() {
 	script sampled 150000
 	browse 80x24 ring
 	screen_wait '^▸ #2 '
 	step Enter '\[Timeline\]'
 	step BTab BTab BTab '^hottest'
 	"$AUXTOP" rm ring 2
-	screen_wait 'gone from the ring'
+	screen_wait 'deleted; readable until closed'
 	step Tab T End Enter 'only replay'
 	screen_wait '^▸.* parse_order'
 	step Escape Enter '^#1 '
 	screen_wait '^hottest'
-	truncate -s 1000 "$CALM"
+	truncate -s 1000 "$GOOD"
 	step Tab T End Enter '^  .*00000001.data.zst'
 	screen_keys q
 	screen_wait_exit 0
@@ -255,7 +255,7 @@ test_browse_refuses_what_it_cannot_open() {
 		'auxtop report'
 }
 
-# Page by page through the smaller captures; through the last stretch of the larger.
+# Pages through all of each small capture, and through the last 64 KiB of each large one.
 test_every_capture_is_paged_to_its_end() {
 	local file buffers buffer last
 	need tmux
@@ -287,7 +287,7 @@ test_random_keys_do_no_harm_in_any_page() {
 	local run seen=
 	for run in 'pt 1' 'spe 2' 'sampled 3'; do
 		script "${run% *}" 120 $'\e]0;owned\a\xe2\x80\xae\xff%n'
-		"$STAGE" browse "$BAD" "$CALM" "${run#* }" 2500 </dev/null >sent 2>visited ||
+		"$STAGE" browse "$BAD" "$GOOD" "${run#* }" 2500 </dev/null >sent 2>visited ||
 			fail "$run: $(<visited)"
 		assert_harmless sent
 		seen=$(<visited)

@@ -1,4 +1,4 @@
-# However the live screen ends or stops, the terminal is given back, and never holds auxtop up.
+# However the live screen ends or stops, the terminal is restored, and it never blocks auxtop.
 
 # A small recording, so that many can run side by side.
 LIVE=("$AUXTOP" -e cpu-clock:u --buffer 64K -o ring)
@@ -35,7 +35,7 @@ is_restored() {
 	flags_are 0100 && [[ $(stty -F "$tty" -g) == "$modes" ]]
 }
 
-# expect_status STATUS: the job has ended so, and the shell is usable.
+# expect_status STATUS: the job has exited with STATUS, and the shell is usable.
 expect_status() {
 	wait_until has_ended "$live"
 	wait_until is_restored
@@ -158,14 +158,14 @@ test_a_background_job_records_and_leaves_the_terminal_alone() {
 }
 
 test_a_hang_up_finishes_snapshots_and_ends() {
-	local shield
+	local wrapper
 	need tmux
 	need_perf_events
-	# The second time no SIGHUP reaches auxtop, and only the terminal tells of it.
-	for shield in env 'setsid -w'; do
+	# The second time no SIGHUP reaches auxtop, and only the terminal reports the hang-up.
+	for wrapper in env 'setsid -w'; do
 		rm -rf ring
 		# shellcheck disable=SC2086 # a command and its option
-		screen_start 80x24 $shield "${LIVE[@]}" --level 19 -- "$PROGRAMS/busy"
+		screen_start 80x24 $wrapper "${LIVE[@]}" --level 19 -- "$PROGRAMS/busy"
 		screen_wait 'q quit$'
 		live=$("$AUXTOP" status ring --json | jq .pid)
 		wait_until has_unsaved ring

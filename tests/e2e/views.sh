@@ -61,7 +61,7 @@ test_views_at_200x60_in_an_ascii_locale() {
 	STAGE=./stage-in-c walk_views 200x60 ascii
 }
 
-test_views_at_the_least_size() {
+test_views_at_the_minimum_size() {
 	walk_views 60x15 utf8
 }
 

@@ -98,7 +98,7 @@ static int end_play(SCREEN *curses, unsigned visited)
 	return EXIT_DONE;
 }
 
-int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
+int live_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
 		int count)
 {
 	size_t max_readings = stand_in->status.reading_count;

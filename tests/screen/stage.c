@@ -52,7 +52,7 @@ int main(int argc, char **argv)
 		settings.no_mouse |= strcmp(argv[at], "--no-mouse") == 0;
 	}
 	if (at + 2 == argc)
-		status = play_random(&stand_in, &settings, (unsigned)strtoul(argv[at], NULL, 10),
+		status = live_random(&stand_in, &settings, (unsigned)strtoul(argv[at], NULL, 10),
 				     (int)strtol(argv[at + 1], NULL, 10));
 	else
 		status = play(&stand_in, &settings);

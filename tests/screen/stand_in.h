@@ -36,7 +36,7 @@ uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, 
 void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damage);
 
 /* Feeds COUNT random keys, clicks and resizes to a screen. Returns the exit status. */
-int play_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
+int live_random(struct stand_in *stand_in, const struct screen_settings *settings, unsigned seed,
 		int count);
 
 /* The same for the browser, on the file PATH compared with BASELINE. */

@@ -65,12 +65,12 @@ static void a_press_builds_on_a_change_in_flight_but_not_on_a_refused_one(void *
 	press(&tuner, &status, KNOB_BUFFER, true);
 	assert_true(tuner_take(&tuner, &status, &change));
 	status.pending_changes = 1;
-	tuner_follow(&tuner, &status);
+	tuner_update(&tuner, &status);
 	press(&tuner, &status, KNOB_BUFFER, true);
 	assert_true(tuner_take(&tuner, &status, &change));
 	assert_int_equal(change.buffer_size, 16 * MIB);
 	status.pending_changes = 0;
-	tuner_follow(&tuner, &status);
+	tuner_update(&tuner, &status);
 	assert_int_equal(tuner_goal(&tuner, &status).buffer_size, 4 * MIB);
 }
 
@@ -103,7 +103,7 @@ static void steps_stop_at_the_limits(void **state)
 	assert_false(tuner_step(&tuner, &pt, KNOB_SAMPLE, true, 1, &err));
 	assert_string_equal(err.cause, "the sample size cannot go above 60K");
 	assert_false(tuner_step(&tuner, &pt, KNOB_SNAPSHOT, true, 1, &err));
-	assert_string_equal(err.cause, "a snapshot takes the whole 4M buffer already");
+	assert_string_equal(err.cause, "a snapshot already covers the whole 4M buffer");
 	assert_false(tuner_step(&tuner, &pt, KNOB_RATE, true, 1, &err));
 	assert_string_equal(err.cause, "the sampling rate does not apply to intel_pt");
 }

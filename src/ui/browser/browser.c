@@ -13,7 +13,7 @@
 
 enum {
 	PROGRESS_WIDTH = 40,
-	ROOM_FOR_TRAIL = 80, /* for all tabs and the page on top */
+	ALL_TABS_WIDTH = 80, /* for all tabs and the page on top */
 };
 
 static struct view top_page(const struct browser *browser)
@@ -21,7 +21,8 @@ static struct view top_page(const struct browser *browser)
 	return browser->tabs[browser->tab].pages[browser->tabs[browser->tab].depth - 1];
 }
 
-void browser_excuse(struct browser *browser, struct box box, const char *why, const char *remedy)
+void browser_draw_empty(struct browser *browser, struct box box, const char *why,
+			const char *remedy)
 {
 	browser->ready = false;
 	browser->ops.idle_scope = top_page(browser).ops->scope;
@@ -31,7 +32,7 @@ void browser_excuse(struct browser *browser, struct box box, const char *why, co
 	box_wrap(&box, STYLE_PLAIN, remedy);
 }
 
-static void draw_wait(struct browser *browser, const struct job *job, struct box box)
+static void draw_progress(struct browser *browser, const struct job *job, struct box box)
 {
 	struct pen pen = box_pen(&box, 1);
 
@@ -58,11 +59,12 @@ void *browser_await(struct browser *browser, struct job **job, const struct box 
 	if (state == JOB_DONE)
 		return job_result(*job);
 	if (box && state == JOB_RUNNING)
-		draw_wait(browser, *job, *box);
+		draw_progress(browser, *job, *box);
 	else if (box && state == JOB_CANCELLED)
-		browser_excuse(browser, *box, "Decoding was stopped.", "x starts it again.");
+		browser_draw_empty(browser, *box, "Decoding was stopped.",
+				   "Press x to start it again.");
 	else if (box)
-		browser_excuse(browser, *box, (*job)->err.cause, (*job)->err.remedy);
+		browser_draw_empty(browser, *box, (*job)->err.cause, (*job)->err.remedy);
 	return NULL;
 }
 
@@ -94,9 +96,9 @@ const struct sums *browser_sums_of(struct browser *browser, struct analysis *ana
 
 	if (!decoding)
 		return NULL;
-	if (!analysis->summing)
-		analysis->summing = analysis_profile(analysis->opening, -1);
-	sums = browser_await(browser, &analysis->summing, box);
+	if (!analysis->profile_job)
+		analysis->profile_job = analysis_profile(analysis->opening, -1);
+	sums = browser_await(browser, &analysis->profile_job, box);
 	if (sums && analysis == &browser->analysis && !browser->unit_is_set) {
 		browser->by_time = decoding->content == CONTENT_FLOW && sums->profile->total.ns;
 		browser->unit_is_set = true;
@@ -104,13 +106,14 @@ const struct sums *browser_sums_of(struct browser *browser, struct analysis *ana
 	return sums;
 }
 
-static void explain_emptiness(struct browser *browser, const struct walk_result *result,
+static void draw_no_functions(struct browser *browser, const struct walk_result *result,
 			      struct box box)
 {
-	browser_excuse(browser, box_take_top(&box, 4), "No function can be told from this trace.",
-		       result->gaps[GAP_NO_CODE].count
-			       ? "Flow needs the binaries that ran. Packets needs none."
-			       : "Packets shows what there is.");
+	browser_draw_empty(
+		browser, box_take_top(&box, 4), "No functions could be identified in this trace.",
+		result->gaps[GAP_NO_CODE].count ? "Decoding instructions requires the traced "
+						  "binaries. The Packets view works without them."
+						: "The Packets view shows the raw trace.");
 	box_take_left(&box, 2);
 	for (size_t i = 0; i < result->note_count; i++)
 		box_wrap(&box, STYLE_FAINT, result->notes[i]);
@@ -120,25 +123,25 @@ const struct sums *browser_sums(struct browser *browser, const struct box *box)
 {
 	const struct sums *sums = browser_sums_of(browser, &browser->analysis, box);
 
-	if (sums && browser->narrowing)
-		sums = browser_await(browser, &browser->narrowing, box);
+	if (sums && browser->thread_job)
+		sums = browser_await(browser, &browser->thread_job, box);
 	if (sums && !sums->profile->function_count && box)
-		explain_emptiness(browser, &sums->profile->result, *box);
+		draw_no_functions(browser, &sums->profile->result, *box);
 	return sums && sums->profile->function_count ? sums : NULL;
 }
 
-struct job *browser_summing(const struct browser *browser)
+struct job *browser_profile_job(const struct browser *browser)
 {
-	return browser->narrowing ? browser->narrowing : browser->analysis.summing;
+	return browser->thread_job ? browser->thread_job : browser->analysis.profile_job;
 }
 
 const struct timeline *browser_timeline(struct browser *browser, const struct box *box)
 {
 	if (!browser_decoding(browser, box))
 		return NULL;
-	if (!browser->charting)
-		browser->charting = analysis_timeline(browser->analysis.opening, ALL_TIME);
-	return browser_await(browser, &browser->charting, box);
+	if (!browser->timeline_job)
+		browser->timeline_job = analysis_timeline(browser->analysis.opening, ALL_TIME);
+	return browser_await(browser, &browser->timeline_job, box);
 }
 
 bool browser_has_changed(const struct browser *browser, unsigned *seen)
@@ -149,17 +152,17 @@ bool browser_has_changed(const struct browser *browser, unsigned *seen)
 	return changed;
 }
 
-void browser_keep_to(struct browser *browser, const struct traced_thread *thread)
+void browser_filter_thread(struct browser *browser, const struct traced_thread *thread)
 {
-	job_drop(&browser->narrowing);
+	job_drop(&browser->thread_job);
 	text_copy(browser->thread, sizeof(browser->thread),
 		  thread ? thread_label(thread).text : "");
 	if (thread)
-		browser->narrowing = analysis_profile(browser->analysis.opening, thread->tid);
+		browser->thread_job = analysis_profile(browser->analysis.opening, thread->tid);
 	browser->version++;
 }
 
-static void follow_top_page(struct browser *browser)
+static void update_scope(struct browser *browser)
 {
 	browser->ops.scope = SCOPE_BROWSER | top_page(browser).ops->scope;
 	browser->ready = false;
@@ -168,7 +171,7 @@ static void follow_top_page(struct browser *browser)
 void browser_push(struct browser *browser, struct view page)
 {
 	*ARRAY_ADD(browser->tabs[browser->tab].pages, browser->tabs[browser->tab].depth) = page;
-	follow_top_page(browser);
+	update_scope(browser);
 }
 
 static void free_top_page(struct browser *browser)
@@ -182,12 +185,12 @@ static void free_top_page(struct browser *browser)
 void browser_pop(struct browser *browser)
 {
 	free_top_page(browser);
-	follow_top_page(browser);
+	update_scope(browser);
 }
 
-void browser_say_no_match(const struct browser *browser)
+void browser_report_no_match(const struct browser *browser)
 {
-	screen_say(browser->screen, TONE_NOTICE, "nothing here holds '%s'", browser->needle);
+	screen_message(browser->screen, MSG_NOTICE, "no match for '%s'", browser->needle);
 }
 
 bool browser_find(struct browser *browser, struct list *list, struct intent intent,
@@ -205,14 +208,14 @@ bool browser_find(struct browser *browser, struct list *list, struct intent inte
 			return true;
 		}
 	}
-	browser_say_no_match(browser);
+	browser_report_no_match(browser);
 	return true;
 }
 
-bool browser_steer(struct browser *browser, struct table_view *table_view, struct intent intent)
+bool browser_table_act(struct browser *browser, struct table_view *view, struct intent intent)
 {
-	return browser_find(browser, &table_view->list, intent, table_view_matches, table_view) ||
-	       table_view_act(table_view, intent);
+	return browser_find(browser, &view->list, intent, table_view_matches, view) ||
+	       table_view_act(view, intent);
 }
 
 static void add_state(const struct browser *browser, struct phrases *phrases)
@@ -228,10 +231,10 @@ static void add_state(const struct browser *browser, struct phrases *phrases)
 	else if (busy)
 		phrases_add(phrases, 0, "", STYLE_ACCENT, "%s…", busy->ops->doing)->right = true;
 	else if (browser->catalog && loaded && !catalog_find(browser->catalog, loaded->ids.last))
-		phrases_add(phrases, 0, "", STYLE_WARNING, "gone from the ring; Esc loses it")
+		phrases_add(phrases, 0, "", STYLE_WARNING, "deleted; readable until closed")
 			->right = true;
 	else if (browser->stopped)
-		phrases_add(phrases, 0, "", STYLE_WARNING, "stopped, x decodes")->right = true;
+		phrases_add(phrases, 0, "", STYLE_WARNING, "stopped, x restarts")->right = true;
 }
 
 static void draw_title(const struct browser *browser, struct pen pen)
@@ -260,7 +263,7 @@ static void draw_title(const struct browser *browser, struct pen pen)
 
 static void draw_tabs(const struct browser *browser, struct pen pen)
 {
-	bool cramped = browser->tabs[browser->tab].depth > 1 && pen_room(&pen) < ROOM_FOR_TRAIL;
+	bool cramped = browser->tabs[browser->tab].depth > 1 && pen_room(&pen) < ALL_TABS_WIDTH;
 
 	for (size_t i = 0; i < BROWSER_TABS && browser->tabs[i].depth; i++) {
 		bool current = i == browser->tab;
@@ -293,68 +296,69 @@ static void draw(void *state, struct box box)
 	browser->address = UNKNOWN;
 	draw_tabs(browser, box_next_row(&box));
 	page.ops->draw(page.state, box);
-	if (browser->charting)
-		(void)browser_await(browser, &browser->charting, NULL);
-	if (browser->analysis.summing)
-		(void)browser_await(browser, &browser->analysis.summing, NULL);
+	if (browser->timeline_job)
+		(void)browser_await(browser, &browser->timeline_job, NULL);
+	if (browser->analysis.profile_job)
+		(void)browser_await(browser, &browser->analysis.profile_job, NULL);
 	draw_title(browser, title);
 }
 
-static bool tell_page(struct browser *browser, struct intent intent)
+static bool send_to_page(struct browser *browser, struct intent intent)
 {
 	struct view page = top_page(browser);
 
 	return browser->ready && page.ops->act(page.state, intent);
 }
 
-static bool take_needle(void *context, const char *text, struct error *err)
+static bool start_search(void *context, const char *text, struct error *err)
 {
 	struct browser *browser = context;
 
 	if (strlen(text) >= sizeof(browser->needle))
-		return fail(err, "a search has %zu bytes at most", sizeof(browser->needle) - 1);
+		return fail(err, "the search text is limited to %zu bytes",
+			    sizeof(browser->needle) - 1);
 	text_copy(browser->needle, sizeof(browser->needle), text);
 	if (text[0])
-		(void)tell_page(browser, (struct intent){ ACTION_NEXT_MATCH, 1 });
+		(void)send_to_page(browser, (struct intent){ ACTION_NEXT_MATCH, 1 });
 	return true;
 }
 
-static void go_to_tab(struct browser *browser, size_t tab)
+void browser_show(struct browser *browser, size_t tab)
 {
 	browser->tab =
 		(enum browser_tab)(tab % (browser->baseline.loading ? BROWSER_TABS : TAB_COMPARE));
-	follow_top_page(browser);
+	update_scope(browser);
 }
 
 static void toggle_stop(struct browser *browser)
 {
 	if (!browser->stopped && !browser->busy) {
-		screen_say(browser->screen, TONE_NOTICE, "nothing is being decoded");
+		screen_message(browser->screen, MSG_NOTICE, "nothing is being decoded");
 		return;
 	}
 	browser->stopped = !browser->stopped;
 	if (!browser->stopped)
 		return;
-	job_cancel(browser->analysis.summing);
-	job_cancel(browser->baseline.summing);
-	job_cancel(browser->narrowing);
-	job_cancel(browser->charting);
+	job_cancel(browser->analysis.profile_job);
+	job_cancel(browser->baseline.profile_job);
+	job_cancel(browser->thread_job);
+	job_cancel(browser->timeline_job);
 }
 
 static void toggle_unit(struct browser *browser)
 {
-	const struct sums *sums = job_result(browser->analysis.summing);
+	const struct sums *sums = job_result(browser->analysis.profile_job);
 
 	if (!sums)
 		return;
 	if (!sums->profile->total.ns) {
-		screen_say(browser->screen, TONE_NOTICE, "this trace gives its %s no durations",
-			   unit_label(browser));
+		screen_message(browser->screen, MSG_NOTICE, "this trace has no timing for its %s",
+			       unit_label(browser));
 		return;
 	}
 	browser->by_time = !browser->by_time;
 	browser->version++;
-	screen_say(browser->screen, TONE_NOTICE, "weighing by %s", unit_label(browser));
+	screen_message(browser->screen, MSG_NOTICE, "measuring by %s", unit_label(browser));
 }
 
 static bool act_on_tabs(struct browser *browser, struct intent intent)
@@ -362,11 +366,11 @@ static bool act_on_tabs(struct browser *browser, struct intent intent)
 	size_t last = browser->baseline.loading ? TAB_COMPARE : TAB_PACKETS;
 
 	if (intent.action == ACTION_NEXT_TAB)
-		go_to_tab(browser, browser->tab + 1);
+		browser_show(browser, browser->tab + 1);
 	else if (intent.action == ACTION_PREVIOUS_TAB)
-		go_to_tab(browser, browser->tab + last);
+		browser_show(browser, browser->tab + last);
 	else if (intent.action == ACTION_PICK_PAGE)
-		go_to_tab(browser, intent.value);
+		browser_show(browser, intent.value);
 	else if (intent.action == ACTION_BACK && browser->tabs[browser->tab].depth > 1)
 		browser_pop(browser);
 	else if (intent.action == ACTION_BACK && !browser->catalog && browser->busy &&
@@ -385,11 +389,12 @@ static bool act(void *state, struct intent intent)
 		intent.action == ACTION_NEXT_MATCH || intent.action == ACTION_PREVIOUS_MATCH;
 
 	if (intent.action == ACTION_SEARCH || (to_match && !browser->needle[0]))
-		screen_ask(browser->screen, &(struct question){ .label = "Search:",
-								.tip = "then n and N",
-								.answer = take_needle,
-								.context = browser });
-	else if (tell_page(browser, intent))
+		screen_ask(browser->screen,
+			   &(struct question){ .label = "Search:",
+					       .tip = "n, N: next and previous match",
+					       .answer = start_search,
+					       .context = browser });
+	else if (send_to_page(browser, intent))
 		return true;
 	else if (intent.action == ACTION_CODE && function)
 		browser_push(browser, code_page_new(browser, function, browser->address));
@@ -408,7 +413,7 @@ static bool act(void *state, struct intent intent)
 
 static void drop_analysis(struct analysis *analysis)
 {
-	job_drop(&analysis->summing);
+	job_drop(&analysis->profile_job);
 	job_drop(&analysis->opening);
 	job_drop(&analysis->loading);
 }
@@ -422,8 +427,8 @@ static void release(void *state)
 			free_top_page(browser);
 		free(browser->tabs[browser->tab].pages);
 	}
-	job_drop(&browser->charting);
-	job_drop(&browser->narrowing);
+	job_drop(&browser->timeline_job);
+	job_drop(&browser->thread_job);
 	drop_analysis(&browser->analysis);
 	drop_analysis(&browser->baseline);
 	free(browser);
@@ -440,11 +445,6 @@ static void begin_analysis(struct analysis *analysis, const struct analysis_requ
 	if (ids->first != ids->last)
 		text_append(analysis->title, sizeof(analysis->title), "-%" PRIu64, ids->last);
 	analysis->loading = analysis_load(request);
-}
-
-void browser_show(struct browser *browser, enum browser_tab tab)
-{
-	go_to_tab(browser, tab);
 }
 
 static void add_tab(struct browser *browser, enum browser_tab tab, struct view page)

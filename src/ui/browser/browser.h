@@ -23,7 +23,7 @@ enum browser_tab {
 
 struct analysis {
 	char title[PATH_MAX];
-	struct job *loading, *opening, *summing;
+	struct job *loading, *opening, *profile_job;
 };
 
 struct browser {
@@ -46,8 +46,8 @@ struct browser {
 		size_t depth;
 	} tabs[BROWSER_TABS];
 	enum browser_tab tab;
-	struct job *charting;
-	struct job *narrowing; /* the sums of one thread, or NULL */
+	struct job *timeline_job;
+	struct job *thread_job; /* the sums of one thread, or NULL */
 	char thread[96];
 	const struct job *busy; /* what the frame being drawn waits for */
 	bool ready, stopped, unit_is_set;
@@ -57,7 +57,8 @@ struct browser {
 struct view browser_new(struct screen *screen, const struct analysis_request *request,
 			const struct analysis_request *baseline, const struct catalog *catalog);
 
-void browser_show(struct browser *browser, enum browser_tab tab);
+/* Switches to TAB, an enum browser_tab. A number past the last tab wraps around. */
+void browser_show(struct browser *browser, size_t tab);
 
 /*
  * The rest is for pages. These return what they are named for; or NULL, having drawn in BOX why
@@ -74,16 +75,17 @@ const struct timeline *browser_timeline(struct browser *browser, const struct bo
 const struct sums *browser_sums(struct browser *browser, const struct box *box);
 
 /* The chore that has those. */
-struct job *browser_summing(const struct browser *browser);
+struct job *browser_profile_job(const struct browser *browser);
 
 /* Says why the page has nothing to show, and what would fill it. It is then not ready. */
-void browser_excuse(struct browser *browser, struct box box, const char *why, const char *remedy);
+void browser_draw_empty(struct browser *browser, struct box box, const char *why,
+			const char *remedy);
 
 /* Whether the version differs from *SEEN, which is brought up to date. */
 bool browser_has_changed(const struct browser *browser, unsigned *seen);
 
 /* NULL stands for all threads. */
-void browser_keep_to(struct browser *browser, const struct traced_thread *thread);
+void browser_filter_thread(struct browser *browser, const struct traced_thread *thread);
 
 void browser_push(struct browser *browser, struct view page);
 
@@ -97,8 +99,8 @@ bool browser_find(struct browser *browser, struct list *list, struct intent inte
 		  item_matcher matches, const void *context);
 
 /* Sorts, moves or searches. Returns false for any other intent. */
-bool browser_steer(struct browser *browser, struct table_view *table_view, struct intent intent);
+bool browser_table_act(struct browser *browser, struct table_view *view, struct intent intent);
 
-void browser_say_no_match(const struct browser *browser);
+void browser_report_no_match(const struct browser *browser);
 
 #endif

@@ -56,25 +56,12 @@ static void draw_header(void *state, struct box *box)
 	pen_text(&pen, STYLE_PLAIN, catalog_path(browsing->catalog));
 }
 
-static bool act(void *state, struct intent intent)
-{
-	(void)state;
-	(void)intent;
-	return false;
-}
-
 /* The screen has one tab, and an open snapshot names the key beside its own. */
 static bool adapt_hint(void *state, enum action action, struct hint *hint)
 {
 	(void)state;
 	(void)hint;
 	return action != ACTION_NEXT_TAB;
-}
-
-static void suspend(void *state, bool stopping)
-{
-	(void)state;
-	(void)stopping;
 }
 
 static struct analysis_request request_for(const char *path, const char *symfs)
@@ -92,7 +79,7 @@ static struct analysis_request request_for(const char *path, const char *symfs)
 struct browsing *browsing_new(const struct browse_options *options,
 			      const struct screen_settings *settings)
 {
-	static const struct subject_ops ops = { 0, update, draw_header, act, adapt_hint, suspend };
+	static const struct subject_ops ops = { 0, update, draw_header, NULL, adapt_hint, NULL };
 	struct browsing *browsing = must_alloc(1, sizeof(*browsing));
 	struct screen *screen = browsing->screen = screen_new(settings, &ops, browsing);
 	struct analysis_request request = request_for(options->path, options->symfs), baseline;

@@ -18,7 +18,7 @@ struct edit {
 	char *note;
 };
 
-struct outcome {
+struct result {
 	bool good;
 	struct error report; /* of a success too */
 };
@@ -27,7 +27,7 @@ struct catalog {
 	char *path;
 	pthread_t thread;
 	bool has_thread;
-	int news_wakeup_fd;
+	int wakeup_fd;
 	struct catalog_contents shown; /* the screen's */
 
 	struct listing *listing; /* the thread's, with the next two */
@@ -36,10 +36,10 @@ struct catalog {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t wake;
-	bool look;
+	bool rescan;
 	bool closing;
 	struct queue edits;
-	struct queue outcomes;
+	struct queue results;
 	struct catalog_contents found;
 };
 
@@ -89,7 +89,7 @@ static char *cause_of(const struct summary *summary)
 	return must_format("%s %s", trigger, summary->detail);
 }
 
-static void take_summary(struct catalog_item *item, const struct summary *summary)
+static void copy_summary(struct catalog_item *item, const struct summary *summary)
 {
 	text_copy(item->trigger, sizeof(item->trigger), or_else(summary->trigger, ""));
 	item->cause = cause_of(summary);
@@ -120,7 +120,7 @@ static struct catalog_item item_of(const struct listed *listed)
 
 	text_copy(item.file, sizeof(item.file), listed->file);
 	if (listed->has_summary) {
-		take_summary(&item, &listed->summary_section.summary);
+		copy_summary(&item, &listed->summary_section.summary);
 		return item;
 	}
 	item.cause = must_strdup("unknown");
@@ -135,7 +135,7 @@ static void publish(struct catalog *catalog, const struct catalog_contents *cont
 	contents_free(&catalog->found);
 	catalog->found = *contents;
 	pthread_mutex_unlock(&catalog->lock);
-	wakeup_fd_signal(catalog->news_wakeup_fd);
+	wakeup_fd_signal(catalog->wakeup_fd);
 }
 
 static void read_folder(struct catalog *catalog)
@@ -174,7 +174,7 @@ static bool do_edit(struct listing *listing, const struct edit *edit, struct err
 		done = listed->pinned ? "unpinned" : "pinned";
 		good = listing_pin(listing, &edit->id, 1, !listed->pinned, report);
 	} else if (edit->change == CATALOG_NOTE) {
-		done = edit->note[0] ? "noted" : "removed the note of";
+		done = edit->note[0] ? "set the note of" : "removed the note of";
 		good = listing_note(listing, edit->id, edit->note, report);
 	} else {
 		good = listing_remove(listing, &edit->id, 1, report);
@@ -194,11 +194,11 @@ static bool next_edit(struct catalog *catalog, struct edit *edit)
 	limit.tv_sec++;
 	*edit = (struct edit){ 0 };
 	pthread_mutex_lock(&catalog->lock);
-	while (!catalog->edits.count && !catalog->look && !catalog->closing &&
+	while (!catalog->edits.count && !catalog->rescan && !catalog->closing &&
 	       !pthread_cond_clockwait(&catalog->wake, &catalog->lock, CLOCK_MONOTONIC, &limit))
 		continue;
 	queue_take(&catalog->edits, edit);
-	catalog->look = false;
+	catalog->rescan = false;
 	closing = catalog->closing;
 	pthread_mutex_unlock(&catalog->lock);
 	return edit->note || !closing;
@@ -211,14 +211,14 @@ static void *work(void *context)
 
 	do {
 		if (edit.note) {
-			struct outcome outcome;
+			struct result result;
 
-			outcome.good = do_edit(catalog->listing, &edit, &outcome.report);
+			result.good = do_edit(catalog->listing, &edit, &result.report);
 			free(edit.note);
 			pthread_mutex_lock(&catalog->lock);
-			queue_push(&catalog->outcomes, &outcome);
+			queue_push(&catalog->results, &result);
 			pthread_mutex_unlock(&catalog->lock);
-			wakeup_fd_signal(catalog->news_wakeup_fd);
+			wakeup_fd_signal(catalog->wakeup_fd);
 		}
 		read_folder(catalog);
 	} while (next_edit(catalog, &edit));
@@ -234,8 +234,8 @@ struct catalog *catalog_open(const char *path)
 
 	catalog->path = must_strdup(path);
 	catalog->edits = QUEUE_OF(struct edit);
-	catalog->outcomes = QUEUE_OF(struct outcome);
-	catalog->news_wakeup_fd = wakeup_fd_new();
+	catalog->results = QUEUE_OF(struct result);
+	catalog->wakeup_fd = wakeup_fd_new();
 	pthread_mutex_init(&catalog->lock, NULL);
 	pthread_cond_init(&catalog->wake, NULL);
 	catalog->has_thread = thread_start(&catalog->thread, "catalog", work, catalog, &err);
@@ -260,10 +260,10 @@ void catalog_close(struct catalog *catalog)
 	contents_free(&catalog->shown);
 	contents_free(&catalog->found);
 	queue_free(&catalog->edits);
-	queue_free(&catalog->outcomes);
+	queue_free(&catalog->results);
 	pthread_cond_destroy(&catalog->wake);
 	pthread_mutex_destroy(&catalog->lock);
-	file_close(&catalog->news_wakeup_fd);
+	file_close(&catalog->wakeup_fd);
 	free(catalog->path);
 	free(catalog);
 }
@@ -294,30 +294,30 @@ const struct catalog_item *catalog_find(const struct catalog *catalog, uint64_t 
 
 void catalog_update(struct catalog *catalog, struct screen *screen)
 {
-	screen_wake_on(screen, catalog->news_wakeup_fd);
-	wakeup_fd_clear(catalog->news_wakeup_fd);
+	screen_wake_on(screen, catalog->wakeup_fd);
+	wakeup_fd_clear(catalog->wakeup_fd);
 	pthread_mutex_lock(&catalog->lock);
 	if (catalog->found.read) {
 		catalog->found.version = catalog->shown.version + 1;
 		contents_free(&catalog->shown);
 		catalog->shown = catalog->found;
 		catalog->found = (struct catalog_contents){ 0 };
-		screen_touch(screen);
+		screen_redraw(screen);
 	}
-	for (; catalog->outcomes.count; queue_pop(&catalog->outcomes)) {
-		const struct outcome *outcome = queue_oldest(&catalog->outcomes);
+	for (; catalog->results.count; queue_pop(&catalog->results)) {
+		const struct result *result = queue_oldest(&catalog->results);
 
-		if (outcome->good)
-			screen_say(screen, TONE_SUCCESS, "%s", outcome->report.cause);
+		if (result->good)
+			screen_message(screen, MSG_SUCCESS, "%s", result->report.cause);
 		else
-			screen_say_error(screen, &outcome->report);
+			screen_error(screen, &result->report);
 	}
 	pthread_mutex_unlock(&catalog->lock);
 }
 
-void catalog_look(struct catalog *catalog)
+void catalog_rescan(struct catalog *catalog)
 {
-	raise_flag(catalog, &catalog->look);
+	raise_flag(catalog, &catalog->rescan);
 }
 
 void catalog_change(struct catalog *catalog, enum catalog_change change, uint64_t id,

@@ -58,7 +58,7 @@ const struct catalog_item *catalog_find(const struct catalog *catalog, uint64_t 
 void catalog_update(struct catalog *catalog, struct screen *screen);
 
 /* The folder is looked at every second; this has it done now. */
-void catalog_look(struct catalog *catalog);
+void catalog_rescan(struct catalog *catalog);
 
 void catalog_change(struct catalog *catalog, enum catalog_change change, uint64_t id,
 		    const char *note);

@@ -15,7 +15,7 @@ enum {
 	COLUMN_LLC,
 	COLUMN_TLB,
 	COLUMN_MISPREDICTIONS,
-	COLUMN_PLACE,
+	COLUMN_ADDRESS,
 	COLUMN_TEXT,
 	COLUMN_COUNT,
 };
@@ -33,7 +33,7 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_LLC] = { "LLC", 5, 0, 2, true },
 	[COLUMN_TLB] = { "TLB", 5, 0, 3, true },
 	[COLUMN_MISPREDICTIONS] = { "MISPRED", 7, 0, 4, true },
-	[COLUMN_PLACE] = { "AT", 6, 0, 0, true },
+	[COLUMN_ADDRESS] = { "AT", 6, 0, 0, true },
 	[COLUMN_TEXT] = { "CODE", 28, 400, 0, false },
 };
 
@@ -46,7 +46,7 @@ struct code_page {
 	const struct code_lines *lines;
 	enum content content;
 	bool source_only;
-	struct table_view table_view;
+	struct table_view view;
 };
 
 /* Operations weigh by their latency, if they have any. */
@@ -81,7 +81,7 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 		return number_cell(sums->tlb_misses);
 	case COLUMN_MISPREDICTIONS:
 		return number_cell(sums->mispredictions);
-	case COLUMN_PLACE:
+	case COLUMN_ADDRESS:
 		if (source)
 			text_format(cell.figure.text, sizeof(cell.figure.text), "%d:", line->line);
 		else
@@ -118,8 +118,8 @@ static size_t next_hottest(const struct code_page *page, size_t after)
 
 static void center_on(struct code_page *page, size_t row)
 {
-	page->table_view.list.selected = row;
-	page->table_view.list.first = sub_sat(row, page->table_view.list.rows / 2);
+	page->view.list.selected = row;
+	page->view.list.first = sub_sat(row, page->view.list.rows / 2);
 }
 
 static bool select_address(struct code_page *page, uint64_t address)
@@ -141,23 +141,25 @@ static void fill(struct code_page *page)
 
 	page->source_only &= page->annotation->source.count > 0;
 	page->lines = page->source_only ? &page->annotation->source : mixed;
-	for (size_t i = COLUMN_CYCLES; page->content != CONTENT_OPERATIONS && i < COLUMN_PLACE; i++)
+	for (size_t i = COLUMN_CYCLES; page->content != CONTENT_OPERATIONS && i < COLUMN_ADDRESS;
+	     i++)
 		table.columns[i].min = 0;
 	if (page->annotation->latency)
 		table.columns[COLUMN_SHARE].title = "LATENCY";
 	if (page->content == CONTENT_FLOW)
 		table.columns[COLUMN_HITS].title = "RAN";
 	if (!page->source_only)
-		table.columns[COLUMN_PLACE].min = max_int(6, (67 - __builtin_clzll(last | 1)) / 4);
-	table_view_fill(&page->table_view, &table, page->lines->count);
+		table.columns[COLUMN_ADDRESS].min =
+			max_int(6, (67 - __builtin_clzll(last | 1)) / 4);
+	table_view_fill(&page->view, &table, page->lines->count);
 }
 
 static void draw_footer(const struct code_page *page, struct pen pen)
 {
-	const struct code_line *line = &page->lines->lines[page->table_view.list.selected];
+	const struct code_line *line = &page->lines->lines[page->view.list.selected];
 	bool by_time = page->browser->by_time;
 
-	list_draw_place(&page->table_view.list, &pen);
+	list_draw_position(&page->view.list, &pen);
 	pen_format(&pen, STYLE_FAINT, "self %s%s%s  ",
 		   figure_weight(weight_in(page->annotation->total, by_time), by_time).text,
 		   by_time ? "" : " ", by_time ? "" : unit_label(page->browser));
@@ -174,24 +176,24 @@ static bool prepare(struct code_page *page, const struct box *box)
 
 	if (!browser_sums(browser, box))
 		return false;
-	if (!page->annotating || page->annotating->parent != browser_summing(browser)) {
+	if (!page->annotating || page->annotating->parent != browser_profile_job(browser)) {
 		job_drop(&page->annotating);
 		page->annotation = NULL;
-		page->annotating = analysis_annotate(browser_summing(browser), page->function);
+		page->annotating = analysis_annotate(browser_profile_job(browser), page->function);
 	}
 	annotation = browser_await(browser, &page->annotating, box);
 	if (annotation && !page->annotation) {
 		page->annotation = annotation;
 		page->content = browser_decoding(browser, NULL)->content;
-		page->table_view.list.rows = (size_t)max_int(box->rows - 2, 1);
+		page->view.list.rows = (size_t)max_int(box->rows - 2, 1);
 		fill(page);
 		if (!select_address(page, page->address))
 			center_on(page, next_hottest(page, SIZE_MAX));
 	}
 	if (annotation && !page->lines->count)
-		browser_excuse(browser, *box,
-			       "None of this function's own instructions is in the trace.",
-			       annotation->note);
+		browser_draw_empty(browser, *box,
+				   "None of this function's own instructions is in the trace.",
+				   annotation->note);
 	return annotation && page->lines->count;
 }
 
@@ -211,7 +213,7 @@ static void draw(void *state, struct box box)
 
 		box_wrap(&rows, STYLE_WARNING, note);
 	}
-	table_view_draw(&page->table_view, box);
+	table_view_draw(&page->view, box);
 	draw_footer(page, footer);
 	page->browser->function = page->function;
 }
@@ -219,10 +221,11 @@ static void draw(void *state, struct box box)
 /* The selection stays on its line of source. */
 static void switch_lines(struct code_page *page)
 {
-	const struct code_line *before = &page->lines->lines[page->table_view.list.selected];
+	const struct code_line *before = &page->lines->lines[page->view.list.selected];
 
 	if (!page->annotation->source.count) {
-		screen_say(page->browser->screen, TONE_NOTICE, "this function has no source lines");
+		screen_message(page->browser->screen, MSG_NOTICE,
+			       "this function has no source lines");
 		return;
 	}
 	page->source_only = !page->source_only;
@@ -233,9 +236,9 @@ static void switch_lines(struct code_page *page)
 			center_on(page, i);
 }
 
-static void follow(struct code_page *page)
+static void follow_branch(struct code_page *page)
 {
-	const struct code_line *line = &page->lines->lines[page->table_view.list.selected];
+	const struct code_line *line = &page->lines->lines[page->view.list.selected];
 	struct browser *browser = page->browser;
 
 	if (line->target != UNKNOWN)
@@ -243,21 +246,22 @@ static void follow(struct code_page *page)
 			     code_page_new(browser, line->callee ? line->callee : page->function,
 					   line->target));
 	else
-		screen_say(browser->screen, TONE_NOTICE, "this is no direct jump or call");
+		screen_message(browser->screen, MSG_NOTICE,
+			       "this line is not a direct jump or call");
 }
 
 static bool act(void *state, struct intent intent)
 {
 	struct code_page *page = state;
 
-	if (list_opens(&page->table_view.list, intent))
-		follow(page);
+	if (list_opens(&page->view.list, intent))
+		follow_branch(page);
 	else if (intent.action == ACTION_LAYOUT)
 		switch_lines(page);
 	else if (intent.action == ACTION_HOTTEST || intent.action == ACTION_CODE)
-		center_on(page, next_hottest(page, page->table_view.list.selected));
+		center_on(page, next_hottest(page, page->view.list.selected));
 	else
-		return browser_steer(page->browser, &page->table_view, intent);
+		return browser_table_act(page->browser, &page->view, intent);
 	return true;
 }
 
@@ -266,7 +270,7 @@ static void release(void *state)
 	struct code_page *page = state;
 
 	job_drop(&page->annotating);
-	table_view_free(&page->table_view);
+	table_view_free(&page->view);
 	free(page);
 }
 
@@ -283,7 +287,6 @@ struct view code_page_new(struct browser *browser, const struct function *functi
 	page->browser = browser;
 	page->function = function;
 	page->address = address;
-	page->table_view =
-		(struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
+	page->view = (struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
 	return (struct view){ &ops, page };
 }

@@ -33,7 +33,7 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_TOTAL] = { "TOTAL", 8, 0, 2, true },
 	[COLUMN_CALLS] = { "CALLS", 8, 0, 5, true },
 	[COLUMN_LONGEST] = { "LONGEST", 8, 0, 3, true },
-	[COLUMN_VERDICT] = { "IT IS", 6, 0, 0, false },
+	[COLUMN_VERDICT] = { "CHANGE", 6, 0, 0, false },
 	[COLUMN_FUNCTION] = { "FUNCTION", 16, 400, 0, false },
 	[COLUMN_OBJECT] = { "OBJECT", 10, 20, 4, false },
 };
@@ -42,7 +42,7 @@ struct compare_page {
 	struct browser *browser;
 	struct comparison comparison;
 	uint64_t totals[2];
-	struct table_view table_view;
+	struct table_view view;
 	unsigned version;
 	bool by_time;
 };
@@ -122,14 +122,14 @@ static void fill(struct compare_page *page, const struct profile *good, const st
 	page->totals[1] = weight_in(bad->total, page->by_time);
 	free(page->comparison.rows);
 	page->comparison = profiles_compare(good, bad, page->by_time);
-	table_view_fill(&page->table_view, &table, page->comparison.count);
+	table_view_fill(&page->view, &table, page->comparison.count);
 }
 
 static void draw_side(struct pen *pen, const char *name, const struct analysis *analysis,
 		      bool by_time)
 {
 	const struct profile *profile =
-		((const struct sums *)job_result(analysis->summing))->profile;
+		((const struct sums *)job_result(analysis->profile_job))->profile;
 
 	pen_format(pen, STYLE_FAINT, "%s %s: %s", name, analysis->title,
 		   figure_weight(weight_in(profile->total, by_time), by_time).text);
@@ -157,22 +157,22 @@ static void draw(void *state, struct box box)
 	page->by_time =
 		(browser->by_time || !alike) && good->profile->total.ns && bad->profile->total.ns;
 	if (!alike && !page->by_time) {
-		browser_excuse(browser, box,
-			       "The two count different things, and one has no times.",
-			       "Compare two snapshots of one source.");
+		browser_draw_empty(browser, box,
+				   "These snapshots use different units, and one has no timing.",
+				   "Compare two snapshots from the same trace source.");
 		return;
 	}
 	if (browser_has_changed(browser, &page->version))
 		fill(page, good->profile, bad->profile, alike && own->content == CONTENT_FLOW);
 	if (!page->comparison.count) {
-		browser_excuse(browser, box, "Neither snapshot has a function.",
-			       "Overview says why.");
+		browser_draw_empty(browser, box, "Neither snapshot contains any functions.",
+				   "See the Overview for the reason.");
 		return;
 	}
 	footer = footer_pen(&box);
-	table_view_draw(&page->table_view, box);
-	list_draw_place(&page->table_view.list, &footer);
-	selected = &page->comparison.rows[table_view_selected(&page->table_view)];
+	table_view_draw(&page->view, box);
+	list_draw_position(&page->view.list, &footer);
+	selected = &page->comparison.rows[table_view_selected(&page->view)];
 	browser->function = selected->sides[1].present ? selected->function : NULL;
 	pen_format(&footer, STYLE_FAINT, "%s of ", page->by_time ? "time" : own->unit);
 	draw_side(&footer, "good", &browser->baseline, page->by_time);
@@ -183,16 +183,16 @@ static bool act(void *state, struct intent intent)
 {
 	struct compare_page *page = state;
 	struct browser *browser = page->browser;
-	bool opens = list_opens(&page->table_view.list, intent);
+	bool opens = list_opens(&page->view.list, intent);
 
 	if (!browser->function &&
 	    (opens || intent.action == ACTION_CODE || intent.action == ACTION_LONGEST))
-		screen_say(browser->screen, TONE_NOTICE, "it ran only in %s",
-			   browser->baseline.title);
+		screen_message(browser->screen, MSG_NOTICE, "this function ran only in %s",
+			       browser->baseline.title);
 	else if (opens)
-		browser_push(browser, relatives_page_new(browser, browser->function));
+		browser_push(browser, callers_page_new(browser, browser->function));
 	else
-		return browser_steer(browser, &page->table_view, intent);
+		return browser_table_act(browser, &page->view, intent);
 	return true;
 }
 
@@ -200,7 +200,7 @@ static void release(void *state)
 {
 	struct compare_page *page = state;
 
-	table_view_free(&page->table_view);
+	table_view_free(&page->view);
 	free(page->comparison.rows);
 	free(page);
 }
@@ -215,7 +215,6 @@ struct view compare_page_new(struct browser *browser)
 	struct compare_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->table_view =
-		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
+	page->view = (struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
 	return (struct view){ &ops, page };
 }

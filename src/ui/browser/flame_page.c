@@ -193,7 +193,7 @@ static size_t heaviest_callee(const struct flame_page *page, size_t node)
 	return best;
 }
 
-static void step_aside(struct flame_page *page, size_t node)
+static void select_neighbor(struct flame_page *page, size_t node)
 {
 	if (node < page->count && page->nodes[node].depth == page->nodes[page->selected].depth &&
 	    is_within(page, node, zoomed(page)))
@@ -207,7 +207,8 @@ static bool move(struct flame_page *page, enum action action)
 									 : page->depths.rows;
 
 	if (action == ACTION_LEFT || action == ACTION_RIGHT) {
-		step_aside(page, action == ACTION_LEFT ? page->selected - 1 : page->selected + 1);
+		select_neighbor(page,
+				action == ACTION_LEFT ? page->selected - 1 : page->selected + 1);
 	} else if (action == ACTION_UP || action == ACTION_PAGE_UP || action == ACTION_FIRST) {
 		page->selected = ancestor_at(page, page->selected,
 					     sub_sat(page->nodes[page->selected].depth, steps));
@@ -244,13 +245,14 @@ static void search(struct flame_page *page)
 	}
 	free(covered);
 	if (!count) {
-		browser_say_no_match(browser);
+		browser_report_no_match(browser);
 		return;
 	}
 	page->selected = best;
-	screen_say(browser->screen, TONE_NOTICE, "'%s' is in %zu frame%s, with %s of the %s",
-		   browser->needle, count, plural(count),
-		   sum ? figure_share(sum, weight_of(page, 0)).text : "none", unit_label(browser));
+	screen_message(browser->screen, MSG_NOTICE, "'%s' is in %zu frame%s, with %s of the %s",
+		       browser->needle, count, plural(count),
+		       sum ? figure_share(sum, weight_of(page, 0)).text : "none",
+		       unit_label(browser));
 }
 
 static bool act(void *state, struct intent intent)

@@ -40,7 +40,7 @@ static const struct column columns[COLUMN_COUNT] = {
 struct functions_page {
 	struct browser *browser;
 	const struct profile *profile;
-	struct table_view table_view;
+	struct table_view view;
 	unsigned version;
 };
 
@@ -108,7 +108,7 @@ static void fill(struct functions_page *page, enum content content)
 		if (!applies || (i == COLUMN_LONGEST && !page->profile->timed))
 			table.columns[i].min = 0;
 	}
-	table_view_fill(&page->table_view, &table, page->profile->function_count);
+	table_view_fill(&page->view, &table, page->profile->function_count);
 }
 
 static void draw(void *state, struct box box)
@@ -125,10 +125,9 @@ static void draw(void *state, struct box box)
 	if (browser_has_changed(browser, &page->version))
 		fill(page, decoding->content);
 	footer = footer_pen(&box);
-	table_view_draw(&page->table_view, box);
-	list_draw_place(&page->table_view.list, &footer);
-	browser->function =
-		page->profile->functions[table_view_selected(&page->table_view)]->function;
+	table_view_draw(&page->view, box);
+	list_draw_position(&page->view.list, &footer);
+	browser->function = page->profile->functions[table_view_selected(&page->view)]->function;
 	pen_format(&footer, STYLE_FAINT, "%s %s", figure_number(page->profile->total.count).text,
 		   decoding->unit);
 	if (page->profile->total.ns)
@@ -141,18 +140,18 @@ static bool act(void *state, struct intent intent)
 	struct functions_page *page = state;
 	struct browser *browser = page->browser;
 
-	if (!list_opens(&page->table_view.list, intent))
-		return browser_steer(browser, &page->table_view, intent);
+	if (!list_opens(&page->view.list, intent))
+		return browser_table_act(browser, &page->view, intent);
 	/* Operations come without stacks. */
 	browser_push(browser, page->profile->memory
 				      ? code_page_new(browser, browser->function, UNKNOWN)
-				      : relatives_page_new(browser, browser->function));
+				      : callers_page_new(browser, browser->function));
 	return true;
 }
 
 static void release(void *state)
 {
-	table_view_free(&((struct functions_page *)state)->table_view);
+	table_view_free(&((struct functions_page *)state)->view);
 	free(state);
 }
 
@@ -166,7 +165,6 @@ struct view functions_page_new(struct browser *browser)
 	struct functions_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->table_view =
-		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SELF };
+	page->view = (struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SELF };
 	return (struct view){ &ops, page };
 }

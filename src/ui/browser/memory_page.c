@@ -50,7 +50,7 @@ struct memory_page {
 	struct access *rows;
 	size_t count;
 	bool by_data;
-	struct table_view table_view;
+	struct table_view view;
 	unsigned version;
 };
 
@@ -145,12 +145,12 @@ static void fill(struct memory_page *page)
 		table.columns[COLUMN_FUNCTION].title = "SLOWEST IN";
 	}
 	list_accesses(page);
-	table_view_fill(&page->table_view, &table, page->count);
+	table_view_fill(&page->view, &table, page->count);
 }
 
 static void draw_levels(const struct memory_page *page, struct box *box)
 {
-	struct table table = page->table_view.table;
+	struct table table = page->view.table;
 	struct pen row = box_next_row(box);
 
 	table_fit(&table, box->width);
@@ -181,7 +181,7 @@ static const struct sums *sums_with_memory(struct browser *browser, struct box b
 	if (decoding && decoding->content == CONTENT_OPERATIONS)
 		sums = browser_sums(browser, &box);
 	else if (decoding)
-		browser_excuse(
+		browser_draw_empty(
 			browser, box, "This source does not record loads and stores.",
 			"Arm SPE does, with their latencies and addresses: auxtop -e arm_spe//");
 	return sums && sums->profile->memory ? sums : NULL;
@@ -203,21 +203,21 @@ static void draw(void *state, struct box box)
 	if (browser_has_changed(browser, &page->version))
 		fill(page);
 	if (!page->count && !page->by_data) {
-		browser_excuse(
+		browser_draw_empty(
 			browser, box, "No load or store was sampled.",
 			"Record without branch_filter, or with load_filter and store_filter too.");
 		return;
 	}
 	footer = footer_pen(&box);
 	draw_levels(page, &box);
-	table_view_draw(&page->table_view, box);
-	list_draw_place(&page->table_view.list, &footer);
+	table_view_draw(&page->view, box);
+	list_draw_position(&page->view.list, &footer);
 	pen_text(&footer, STYLE_FAINT,
 		 page->count ? "latencies are in cycles" : "the records have no data addresses");
 	if (page->by_data && !page->profile->memory->exact)
 		pen_text(&footer, STYLE_WARNING,
 			 "; rare addresses were dropped, so counts are lower bounds");
-	selected = page->count ? &page->rows[table_view_selected(&page->table_view)] : NULL;
+	selected = page->count ? &page->rows[table_view_selected(&page->view)] : NULL;
 	browser->function = selected ? selected->function : NULL;
 	browser->address = selected && !page->by_data ? selected->address : UNKNOWN;
 }
@@ -229,11 +229,11 @@ static bool act(void *state, struct intent intent)
 
 	if (intent.action == ACTION_LAYOUT) {
 		page->by_data = !page->by_data;
-		page->table_view.list.selected = page->version = 0;
-	} else if (list_opens(&page->table_view.list, intent) && browser->function) {
+		page->view.list.selected = page->version = 0;
+	} else if (list_opens(&page->view.list, intent) && browser->function) {
 		browser_push(browser, code_page_new(browser, browser->function, browser->address));
 	} else {
-		return browser_steer(browser, &page->table_view, intent);
+		return browser_table_act(browser, &page->view, intent);
 	}
 	return true;
 }
@@ -242,7 +242,7 @@ static void release(void *state)
 {
 	struct memory_page *page = state;
 
-	table_view_free(&page->table_view);
+	table_view_free(&page->view);
 	free(page->rows);
 	free(page);
 }
@@ -257,7 +257,7 @@ struct view memory_page_new(struct browser *browser)
 	struct memory_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->table_view =
+	page->view =
 		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_LATENCY };
 	return (struct view){ &ops, page };
 }

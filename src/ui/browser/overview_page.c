@@ -65,7 +65,7 @@ static const char *or_unknown(const char *text)
 	return text ? text : "unknown";
 }
 
-static void add_facts(struct overview_page *page, const struct snapshot *snapshot)
+static void add_summary(struct overview_page *page, const struct snapshot *snapshot)
 {
 	const struct summary *summary = &snapshot->summary;
 	const struct machine *machine = &snapshot->machine;
@@ -88,7 +88,7 @@ static void add_facts(struct overview_page *page, const struct snapshot *snapsho
 	    format_size(summary_trace_bytes(summary)).text,
 	    whole ? "none" : figure_tally(lost, format_size).text);
 	if (summary->gap_ns && summary->gap_ns != UNKNOWN)
-		add(page, "", STYLE_WARNING, "tracing was off for %s since the snapshot before",
+		add(page, "", STYLE_WARNING, "tracing was off for %s since the previous snapshot",
 		    figure_duration(summary->gap_ns).text);
 }
 
@@ -229,7 +229,7 @@ static void add_warnings(struct overview_page *page, const struct loaded *loaded
 			 const struct sums *sums)
 {
 	const struct analysis *analysis = &page->browser->analysis;
-	const struct job *last = analysis->summing ? analysis->summing : analysis->opening;
+	const struct job *last = analysis->profile_job ? analysis->profile_job : analysis->opening;
 	const struct summary *summary = &loaded->snapshot->summary;
 
 	add_blank(page);
@@ -301,7 +301,7 @@ static void draw_entry(const struct overview_page *page, struct box *box,
 }
 
 /* How many of the last entries fit, since text wraps. */
-static int entries_in_sight(const struct overview_page *page, struct box box)
+static int visible_entries(const struct overview_page *page, struct box box)
 {
 	int room = box.rows, count = 0;
 
@@ -327,7 +327,7 @@ static void draw(void *state, struct box box)
 	set_axis(page, &loaded->snapshot->summary);
 	page->axis.width = box.width - LABEL_WIDTH - FIGURES_WIDTH;
 	clear(page);
-	add_facts(page, loaded->snapshot);
+	add_summary(page, loaded->snapshot);
 	add_bars(page, &loaded->snapshot->summary);
 	add_legend(page);
 	if (sums)
@@ -336,8 +336,8 @@ static void draw(void *state, struct box box)
 	if (!page->entries[page->count - 1].text[0])
 		free(page->entries[--page->count].text);
 	footer = footer_pen(&box);
-	list_fit(&page->list, page->count, entries_in_sight(page, box), 1);
-	list_draw_place(&page->list, &footer);
+	list_fit(&page->list, page->count, visible_entries(page, box), 1);
+	list_draw_position(&page->list, &footer);
 	for (size_t i = page->list.first; i < page->count && box.rows; i++)
 		draw_entry(page, &box, &page->entries[i]);
 }

@@ -30,25 +30,25 @@ struct packets_page {
 	struct browser *browser;
 	const struct decoding *decoding;
 	size_t track;
-	struct job *shown;  /* NULL until the first has come */
-	struct job *coming; /* or NULL */
-	bool jumping;       /* the selection goes where COMING leads; else it stays */
-	bool stuck;         /* reading on has failed, and is not tried again before a jump */
+	struct job *shown;    /* NULL until the first has come */
+	struct job *pending;  /* or NULL */
+	bool jumping;         /* the selection goes where COMING leads; else it stays */
+	bool prefetch_failed; /* reading on has failed, and is not tried again before a jump */
 	struct list list;
 };
 
-static void ask_for(struct packets_page *page, struct packet_request request, bool jumping)
+static void request_window(struct packets_page *page, struct packet_request request, bool jumping)
 {
 	request.track = page->track;
-	job_drop(&page->coming);
-	page->coming = analysis_packets(page->browser->analysis.opening, &request);
+	job_drop(&page->pending);
+	page->pending = analysis_packets(page->browser->analysis.opening, &request);
 	page->jumping = jumping;
-	page->stuck = false;
+	page->prefetch_failed = false;
 }
 
 static void go_to_offset(struct packets_page *page, uint64_t offset)
 {
-	ask_for(page, (struct packet_request){ .offset = offset }, true);
+	request_window(page, (struct packet_request){ .offset = offset }, true);
 }
 
 /* Several packets may have one offset. */
@@ -64,7 +64,7 @@ static size_t same_row(const struct packet_window *from, size_t row, const struc
 	return at;
 }
 
-static void take_window(struct packets_page *page, const struct packet_window *window)
+static void show_window(struct packets_page *page, const struct packet_window *window)
 {
 	const struct packet_window *old = job_result(page->shown);
 	struct list *list = &page->list;
@@ -76,43 +76,45 @@ static void take_window(struct packets_page *page, const struct packet_window *w
 		list->selected = same_row(old, list->selected, window);
 	list->first = sub_sat(list->selected, above);
 	job_drop(&page->shown);
-	page->shown = page->coming;
-	page->coming = NULL;
+	page->shown = page->pending;
+	page->pending = NULL;
 }
 
 /* Returns the window to show, or NULL having said in BOX why there is none. */
-static const struct packet_window *follow(struct packets_page *page, const struct box *box)
+static const struct packet_window *current_window(struct packets_page *page, const struct box *box)
 {
 	struct browser *browser = page->browser;
 	const struct packet_window *window;
 
-	if (!page->shown && !page->coming)
+	if (!page->shown && !page->pending)
 		go_to_offset(page, 0);
-	if (!page->coming)
+	if (!page->pending)
 		return job_result(page->shown);
-	window = browser_await(browser, &page->coming, page->shown ? NULL : box);
+	window = browser_await(browser, &page->pending, page->shown ? NULL : box);
 	if (window) {
-		take_window(page, window);
-	} else if (page->shown && job_state(page->coming) == JOB_FAILED) {
-		if (page->coming->err.errnum == ENOENT)
-			screen_say(browser->screen, TONE_NOTICE, "%s", page->coming->err.cause);
+		show_window(page, window);
+	} else if (page->shown && job_state(page->pending) == JOB_FAILED) {
+		if (page->pending->err.errnum == ENOENT)
+			screen_message(browser->screen, MSG_NOTICE, "%s", page->pending->err.cause);
 		else
-			screen_say_error(browser->screen, &page->coming->err);
-		page->stuck = !page->jumping;
-		job_drop(&page->coming);
+			screen_error(browser->screen, &page->pending->err);
+		page->prefetch_failed = !page->jumping;
+		job_drop(&page->pending);
 	}
 	return job_result(page->shown);
 }
 
 /* A window that was read around this very packet has all that can be had. */
-static void read_on(struct packets_page *page, const struct packet_window *window)
+static void prefetch(struct packets_page *page, const struct packet_window *window)
 {
 	size_t at = page->list.selected;
 
-	if (!page->coming && !page->stuck && window->rows[at].offset != window->request.offset &&
+	if (!page->pending && !page->prefetch_failed &&
+	    window->rows[at].offset != window->request.offset &&
 	    ((!window->at_start && at < EDGE_ROWS) ||
 	     (!window->at_end && at + EDGE_ROWS > window->count)))
-		ask_for(page, (struct packet_request){ .offset = window->rows[at].offset }, false);
+		request_window(page, (struct packet_request){ .offset = window->rows[at].offset },
+			       false);
 }
 
 static void draw_packet(const struct table *table, struct pen pen,
@@ -163,10 +165,11 @@ static void draw(void *state, struct box box)
 
 	page->decoding = browser_decoding(page->browser, &box);
 	if (page->decoding && !page->decoding->track_count)
-		browser_excuse(page->browser, box, "The snapshot has no trace.",
-			       "Nothing new was written; S saves the whole buffers.");
+		browser_draw_empty(page->browser, box, "The snapshot has no trace.",
+				   "No new trace was written. While recording, press S to save the "
+				   "whole buffers.");
 	else if (page->decoding)
-		window = follow(page, &box);
+		window = current_window(page, &box);
 	if (!window)
 		return;
 	if (box.width >= WIDE)
@@ -179,10 +182,10 @@ static void draw(void *state, struct box box)
 		draw_packet(&table, list_row(&page->list, &box, i), window, &window->rows[i]);
 	draw_footer(page, footer, window);
 	if (window->count)
-		read_on(page, window);
+		prefetch(page, window);
 }
 
-static bool take_offset(void *context, const char *text, struct error *err)
+static bool parse_offset(void *context, const char *text, struct error *err)
 {
 	struct packets_page *page = context;
 	uint64_t size = page->decoding->tracks[page->track].size, offset;
@@ -216,7 +219,7 @@ static bool search(struct packets_page *page, enum action action)
 		if (!request.backward && action != searches[i].forward)
 			continue;
 		text_copy(request.text, sizeof(request.text), page->browser->needle);
-		ask_for(page, request, true);
+		request_window(page, request, true);
 		return true;
 	}
 	return false;
@@ -236,11 +239,11 @@ static bool act(void *state, struct intent intent)
 	} else if (intent.action == ACTION_GO_TO) {
 		screen_ask(page->browser->screen, &(struct question){ .label = "Offset:",
 								      .tip = "in hex, as listed",
-								      .answer = take_offset,
+								      .answer = parse_offset,
 								      .context = page });
-	} else if ((intent.action == ACTION_BACK || intent.action == ACTION_STOP) && page->coming &&
-		   page->jumping) {
-		job_drop(&page->coming);
+	} else if ((intent.action == ACTION_BACK || intent.action == ACTION_STOP) &&
+		   page->pending && page->jumping) {
+		job_drop(&page->pending);
 		page->track =
 			((const struct packet_window *)job_result(page->shown))->request.track;
 	} else {
@@ -253,7 +256,7 @@ static void release(void *state)
 {
 	struct packets_page *page = state;
 
-	job_drop(&page->coming);
+	job_drop(&page->pending);
 	job_drop(&page->shown);
 	free(page);
 }

@@ -8,7 +8,7 @@
 
 struct view overview_page_new(struct browser *browser);
 struct view functions_page_new(struct browser *browser);
-struct view relatives_page_new(struct browser *browser, const struct function *function);
+struct view callers_page_new(struct browser *browser, const struct function *function);
 struct view threads_page_new(struct browser *browser);
 struct view flame_page_new(struct browser *browser);
 struct view memory_page_new(struct browser *browser);

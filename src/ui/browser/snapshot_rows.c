@@ -108,7 +108,7 @@ void snapshot_draw_row(const struct table *table, struct pen row, const struct c
 	draw_note(table_cell(table, &row, COLUMN_NOTE), item, role);
 }
 
-bool snapshots_draw_absence(const struct catalog_contents *contents, struct box box)
+bool snapshots_draw_empty(const struct catalog_contents *contents, struct box box)
 {
 	if (contents->trouble[0])
 		box_wrap(&box, STYLE_BAD, contents->trouble);
@@ -119,14 +119,14 @@ bool snapshots_draw_absence(const struct catalog_contents *contents, struct box 
 	return !contents->count;
 }
 
-static bool holds_text(const struct catalog_item *item, const char *text)
+static bool item_matches(const struct catalog_item *item, const char *text)
 {
-	char facts[128];
+	char line[128];
 
-	text_format(facts, sizeof(facts), "#%" PRIu64 " %s %s %s%s%s", item->id, item->trigger,
+	text_format(line, sizeof(line), "#%" PRIu64 " %s %s %s%s%s", item->id, item->trigger,
 		    figure_date(item->wall_ns).text, figure_time_of_day(item->wall_ns).text,
 		    item->pinned ? " pinned" : "", item->damage[0] ? " damaged" : "");
-	return strcasestr(facts, text) || strcasestr(item->cause, text) ||
+	return strcasestr(line, text) || strcasestr(item->cause, text) ||
 	       strcasestr(item->note, text) || strcasestr(item->origin, text);
 }
 
@@ -169,7 +169,7 @@ const struct catalog_item **snapshots_arrange(const struct catalog_contents *con
 
 	*count = 0;
 	for (size_t i = 0; i < contents->count; i++)
-		if (!order->filter[0] || holds_text(&contents->items[i], order->filter))
+		if (!order->filter[0] || item_matches(&contents->items[i], order->filter))
 			items[(*count)++] = &contents->items[i];
 	qsort_r(items, *count, sizeof(void *), compare_items, (void *)order);
 	return items;

@@ -19,7 +19,7 @@ void snapshot_draw_row(const struct table *table, struct pen row, const struct c
 		       const char *role);
 
 /* Says why there is nothing to list. Returns false if there is something. */
-bool snapshots_draw_absence(const struct catalog_contents *contents, struct box box);
+bool snapshots_draw_empty(const struct catalog_contents *contents, struct box box);
 
 /* The items that pass the filter, in order. The caller frees the list. */
 const struct catalog_item **snapshots_arrange(const struct catalog_contents *contents,

@@ -45,7 +45,7 @@ void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool w
 		box_wrap(&box, STYLE_FAINT, "Writing the first snapshot…");
 		return;
 	}
-	if (snapshots_draw_absence(contents, box))
+	if (snapshots_draw_empty(contents, box))
 		return;
 	if (box.rows > 1) {
 		struct pen heading = box_next_row(&box);
@@ -58,7 +58,7 @@ void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool w
 }
 
 /* The place of ID; if it is gone, the selection keeps its row. */
-static size_t place_of(const struct snapshots_view *view, uint64_t id)
+static size_t index_of(const struct snapshots_view *view, uint64_t id)
 {
 	const struct list *list = &view->list;
 
@@ -98,23 +98,24 @@ static const char *role_of(const struct snapshots_view *view, uint64_t id)
 	return id == view->good_id ? "good" : "";
 }
 
-static void follow_export(struct snapshots_view *view)
+static void poll_export(struct snapshots_view *view)
 {
 	if (!view->exporting || job_state(view->exporting) == JOB_RUNNING)
 		return;
 	if (job_result(view->exporting))
-		screen_say(view->screen, TONE_SUCCESS, "%s", (char *)job_result(view->exporting));
+		screen_message(view->screen, MSG_SUCCESS, "%s",
+			       (char *)job_result(view->exporting));
 	else
-		screen_say_error(view->screen, &view->exporting->err);
+		screen_error(view->screen, &view->exporting->err);
 	job_drop(&view->exporting);
 }
 
 static void draw_details(const struct snapshots_view *view, struct box box,
 			 const struct catalog_item *item)
 {
-	struct pen rule = box_next_row(&box), facts = box_next_row(&box);
+	struct pen rule = box_next_row(&box), line = box_next_row(&box);
 
-	list_draw_place(&view->list, &rule);
+	list_draw_position(&view->list, &rule);
 	pen_text(&rule, STYLE_FAINT, "── ");
 	if (view->exporting)
 		pen_text(&rule, STYLE_ACCENT, "exporting…  ");
@@ -123,18 +124,18 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 	pen_format(&rule, STYLE_PLAIN, "%s/%s ", catalog_path(view->catalog), item->file);
 	pen_repeat(&rule, STYLE_FAINT, "─", pen_room(&rule));
 	if (item->damage[0])
-		pen_text(&facts, STYLE_BAD, item->damage);
+		pen_text(&line, STYLE_BAD, item->damage);
 	else
-		pen_format(&facts, STYLE_FAINT, "%s  %s", figure_date(item->wall_ns).text,
+		pen_format(&line, STYLE_FAINT, "%s  %s", figure_date(item->wall_ns).text,
 			   item->origin);
-	facts = box_next_row(&box);
-	pen_format(&facts, STYLE_FAINT, "%s  spans %s  paused %s", item->cause,
+	line = box_next_row(&box);
+	pen_format(&line, STYLE_FAINT, "%s  spans %s  paused %s", item->cause,
 		   figure_duration(item->span_ns).text, figure_duration(item->pause_ns).text);
 	if (item->gap_ns && item->gap_ns != UNKNOWN)
-		pen_format(&facts, STYLE_WARNING, "  after a gap of %s",
+		pen_format(&line, STYLE_WARNING, "  after a gap of %s",
 			   figure_duration(item->gap_ns).text);
 	if (item->kept_by && !item->pinned)
-		pen_format(&facts, STYLE_ACCENT, "  kept for #%" PRIu64, item->kept_by);
+		pen_format(&line, STYLE_ACCENT, "  kept for #%" PRIu64, item->kept_by);
 	box_wrap(&box, STYLE_PLAIN, item->note);
 }
 
@@ -146,7 +147,7 @@ static void draw(void *state, struct box box)
 	struct list *list = &view->list;
 	struct box details;
 
-	follow_export(view);
+	poll_export(view);
 	arrange(view);
 	view->table = snapshot_table(contents, box.width, false);
 	table_heading(&view->table, box_next_row(&box), order->column,
@@ -154,14 +155,14 @@ static void draw(void *state, struct box box)
 		      : order->column ? "↓"
 				      : "");
 	view->seen_id = 0;
-	if (snapshots_draw_absence(contents, box))
+	if (snapshots_draw_empty(contents, box))
 		return;
 	if (!list->count) {
 		box_wrap(&box, STYLE_FAINT, "No snapshot matches. Esc shows all.");
 		return;
 	}
 	details = box_take_bottom(&box, DETAIL_ROWS);
-	list->selected = place_of(view, view->selected_id);
+	list->selected = index_of(view, view->selected_id);
 	list_fit(list, list->count, box.rows, 1);
 	view->seen_id = view->items[list->selected]->id;
 	for (size_t i = list->first; i < list_end(list); i++)
@@ -170,12 +171,12 @@ static void draw(void *state, struct box box)
 	draw_details(view, details, view->items[list->selected]);
 }
 
-static bool take_note(void *context, const char *text, struct error *err)
+static bool set_note(void *context, const char *text, struct error *err)
 {
 	struct snapshots_view *view = context;
 
 	if (strlen(text) > MAX_NOTE_BYTES)
-		return fail(err, "a note has %d bytes at most", MAX_NOTE_BYTES);
+		return fail(err, "a note is limited to %d bytes", MAX_NOTE_BYTES);
 	catalog_change(view->catalog, CATALOG_NOTE, view->asked_id, text);
 	return true;
 }
@@ -201,13 +202,13 @@ static void change(struct snapshots_view *view, const struct catalog_item *item,
 	} else if (action == ACTION_NOTE) {
 		text_format(label, sizeof(label), "Note on #%" PRIu64 ":", item->id);
 		question.start = item->note;
-		question.answer = take_note;
+		question.answer = set_note;
 		screen_ask(view->screen, &question);
 	} else if (item->pinned) {
-		screen_say(view->screen, TONE_WARNING,
-			   "snapshot #%" PRIu64 " is pinned; p unpins it", item->id);
+		screen_message(view->screen, MSG_WARNING,
+			       "snapshot #%" PRIu64 " is pinned; p unpins it", item->id);
 	} else {
-		text_format(label, sizeof(label), "Delete snapshot #%" PRIu64 " for good?",
+		text_format(label, sizeof(label), "Delete snapshot #%" PRIu64 " permanently?",
 			    item->id);
 		question.yes_or_no = true;
 		question.answer = confirm_deletion;
@@ -255,12 +256,13 @@ static void compare(struct snapshots_view *view)
 		open_marked(view, false, view->good_id);
 	} else {
 		view->good_id = view->seen_id;
-		screen_say(view->screen, TONE_NOTICE,
-			   "#%" PRIu64 " is the good one; c on another compares it", view->good_id);
+		screen_message(view->screen, MSG_NOTICE,
+			       "#%" PRIu64 " is marked good; press c on another to compare",
+			       view->good_id);
 	}
 }
 
-static bool take_export_path(void *context, const char *text, struct error *err)
+static bool start_export(void *context, const char *text, struct error *err)
 {
 	struct snapshots_view *view = context;
 
@@ -279,7 +281,7 @@ static void ask_where_to_export(struct snapshots_view *view)
 	char name[80];
 
 	if (view->exporting) {
-		screen_say(view->screen, TONE_NOTICE, "an export is still being written");
+		screen_message(view->screen, MSG_NOTICE, "an export is still being written");
 		return;
 	}
 	view->to_export = request_for(view, ids);
@@ -287,7 +289,7 @@ static void ask_where_to_export(struct snapshots_view *view)
 	screen_ask(view->screen, &(struct question){ .label = "Export to:",
 						     .start = name,
 						     .tip = ANALYSIS_EXPORT_ENDINGS,
-						     .answer = take_export_path,
+						     .answer = start_export,
 						     .context = view });
 }
 
@@ -298,7 +300,7 @@ static void set_filter(struct snapshots_view *view, const char *text)
 	view->selected_id = view->seen_id = text[0] ? 0 : view->seen_id;
 }
 
-static bool take_filter(void *context, const char *text, struct error *err)
+static bool apply_filter(void *context, const char *text, struct error *err)
 {
 	(void)err;
 	set_filter(context, text);
@@ -330,7 +332,7 @@ static bool act_on_list(struct snapshots_view *view, struct intent intent)
 		screen_ask(view->screen,
 			   &(struct question){ .label = "Search:",
 					       .tip = "a trigger, a note, a time or #ID",
-					       .answer = take_filter,
+					       .answer = apply_filter,
 					       .context = view });
 	else if (intent.action == ACTION_BACK && view->range_id)
 		view->range_id = 0;
@@ -370,7 +372,7 @@ static bool act(void *state, struct intent intent)
 	arrange(view);
 	if (!list->count || !list->rows)
 		return false;
-	list->selected = place_of(view, seen_id);
+	list->selected = index_of(view, seen_id);
 	view->seen_id = view->items[list->selected]->id;
 	/* What was evicted since the last frame must not pass a deletion on to its neighbour. */
 	if ((!seen_id || seen_id == view->seen_id) && act_on_item(view, intent))

@@ -29,7 +29,7 @@ static const struct column columns[COLUMN_COUNT] = {
 struct threads_page {
 	struct browser *browser;
 	const struct profile *profile;
-	struct table_view table_view;
+	struct table_view view;
 	unsigned version;
 };
 
@@ -72,33 +72,34 @@ static void draw(void *state, struct box box)
 		return;
 	page->profile = sums->profile;
 	if (browser_has_changed(browser, &page->version))
-		table_view_fill(&page->table_view, &table, page->profile->thread_count + 1);
+		table_view_fill(&page->view, &table, page->profile->thread_count + 1);
 	footer = footer_pen(&box);
-	table_view_draw(&page->table_view, box);
-	list_draw_place(&page->table_view.list, &footer);
-	pen_text(&footer, STYLE_FAINT, "Enter keeps Functions, Flame, Code and Memory to it");
+	table_view_draw(&page->view, box);
+	list_draw_position(&page->view.list, &footer);
+	pen_text(&footer, STYLE_FAINT, "Enter filters Functions, Flame, Code and Memory");
 }
 
 static bool act(void *state, struct intent intent)
 {
 	struct threads_page *page = state;
 	struct browser *browser = page->browser;
-	size_t row = table_view_selected(&page->table_view);
+	size_t row = table_view_selected(&page->view);
 	const struct traced_thread *thread = row ? &page->profile->threads[row - 1]->thread : NULL;
 
-	if (intent.action != ACTION_THREADS && !list_opens(&page->table_view.list, intent))
-		return browser_steer(browser, &page->table_view, intent);
+	if (intent.action != ACTION_THREADS && !list_opens(&page->view.list, intent))
+		return browser_table_act(browser, &page->view, intent);
 	if (intent.action != ACTION_THREADS && thread && thread->tid < 0)
-		screen_say(browser->screen, TONE_NOTICE, "the trace does not say whose that is");
+		screen_message(browser->screen, MSG_NOTICE,
+			       "the trace does not identify this thread");
 	else if (intent.action != ACTION_THREADS)
-		browser_keep_to(browser, thread);
+		browser_filter_thread(browser, thread);
 	browser_pop(browser);
 	return true;
 }
 
 static void release(void *state)
 {
-	table_view_free(&((struct threads_page *)state)->table_view);
+	table_view_free(&((struct threads_page *)state)->view);
 	free(state);
 }
 
@@ -110,7 +111,6 @@ struct view threads_page_new(struct browser *browser)
 	struct threads_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->table_view =
-		(struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
+	page->view = (struct table_view){ .cell = cell_at, .context = page, .sort = COLUMN_SHARE };
 	return (struct view){ &ops, page };
 }

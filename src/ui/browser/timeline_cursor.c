@@ -6,8 +6,8 @@
 #include "ui/browser/pages.h"
 
 enum {
-	SHORTEST_SIGHT_NS = 20,
-	MIN_SHARE_OF_SIGHT = 16, /* that a match gets */
+	MIN_VISIBLE_NS = 20,
+	MAX_VISIBLE_PER_MATCH = 16, /* that a match gets */
 };
 
 static int64_t level_of(const struct timeline_thread *thread, size_t span_row)
@@ -68,7 +68,7 @@ const struct slice *cursor_slice(const struct timeline_cursor *cursor,
 	for (size_t i = sub_sat(at, 1); i <= at && i < span_row->count; i++) {
 		const struct slice *slice = &span_row->slices[i];
 
-		if (period_overlap(slice->period, cursor->sight) &&
+		if (period_overlap(slice->period, cursor->visible) &&
 		    (!best || distance_to(slice->period, cursor->time_ns) <
 				      distance_to(best->period, cursor->time_ns)))
 			best = slice;
@@ -82,19 +82,19 @@ static void show(struct timeline_cursor *cursor, uint64_t from_ns, uint64_t leng
 
 	length_ns = min_u64(length_ns, period_length(bounds));
 	from_ns = min_u64(max_u64(from_ns, bounds.from_ns), bounds.to_ns - length_ns);
-	cursor->sight = (struct period){ from_ns, from_ns + length_ns };
+	cursor->visible = (struct period){ from_ns, from_ns + length_ns };
 	cursor->time_ns = min_u64(max_u64(cursor->time_ns, from_ns), from_ns + length_ns - 1);
 }
 
 void cursor_zoom(struct timeline_cursor *cursor, uint64_t length_ns)
 {
-	length_ns = max_u64(length_ns, SHORTEST_SIGHT_NS);
+	length_ns = max_u64(length_ns, MIN_VISIBLE_NS);
 	show(cursor, sub_sat(cursor->time_ns, length_ns / 2), length_ns);
 }
 
 void cursor_pan(struct timeline_cursor *cursor, bool later)
 {
-	uint64_t length = period_length(cursor->sight), from = cursor->sight.from_ns;
+	uint64_t length = period_length(cursor->visible), from = cursor->visible.from_ns;
 
 	show(cursor, later ? from + length / 4 : sub_sat(from, length / 4), length);
 }
@@ -113,13 +113,13 @@ void cursor_fit(struct timeline_cursor *cursor, const struct call_place *place)
 	go_to(cursor, place, period_length(place->period) + period_length(place->period) / 4);
 }
 
-static void land_on(struct timeline_cursor *cursor, struct period period)
+static void select_period(struct timeline_cursor *cursor, struct period period)
 {
-	bool in_sight = period_overlap(period, cursor->sight);
+	bool is_visible = period_overlap(period, cursor->visible);
 
-	cursor->time_ns = middle_of(in_sight ? within(period, cursor->sight) : period);
-	if (!in_sight)
-		cursor_zoom(cursor, period_length(cursor->sight));
+	cursor->time_ns = middle_of(is_visible ? within(period, cursor->visible) : period);
+	if (!is_visible)
+		cursor_zoom(cursor, period_length(cursor->visible));
 }
 
 void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row, bool later,
@@ -132,23 +132,24 @@ void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row
 						   : sub_sat(cursor->time_ns, cell_ns));
 
 	if (later && here + !!slice < span_row->count)
-		land_on(cursor,
+		select_period(
+			cursor,
 			span_row->slices[min_u64(max_u64(here + !!slice, far), span_row->count - 1)]
 				.period);
 	else if (!later && here)
-		land_on(cursor, span_row->slices[min_u64(here - 1, far)].period);
+		select_period(cursor, span_row->slices[min_u64(here - 1, far)].period);
 }
 
 /* A thread's outermost calls and its time off the CPU can be reached from anywhere. */
-static bool is_way_in(const struct timeline_row *row)
+static bool is_entry_row(const struct timeline_row *row)
 {
 	return !row[-1].span_row || row[-1].level == OFF_CPU_LEVEL;
 }
 
-bool cursor_climb(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down)
+bool cursor_change_row(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down)
 {
 	const struct slice *from = cursor_slice(cursor, rows->items[rows->current].span_row);
-	struct period period = from ? within(from->period, cursor->sight) : cursor->sight;
+	struct period period = from ? within(from->period, cursor->visible) : cursor->visible;
 	size_t step = down ? 1 : SIZE_MAX;
 
 	for (size_t at = rows->current + step; at < rows->count; at += step) {
@@ -156,7 +157,7 @@ bool cursor_climb(struct timeline_cursor *cursor, struct timeline_rows *rows, bo
 		const struct slice *slice =
 			row->span_row ? span_row_occupant(row->span_row, period).slice : NULL;
 
-		if (!row->span_row || (!slice && !is_way_in(row)))
+		if (!row->span_row || (!slice && !is_entry_row(row)))
 			continue;
 		rows->current = at;
 		cursor->tid = row->thread->thread.tid;
@@ -164,7 +165,7 @@ bool cursor_climb(struct timeline_cursor *cursor, struct timeline_rows *rows, bo
 		if (!slice)
 			slice = cursor_slice(cursor, row->span_row);
 		if (slice && distance_to(slice->period, cursor->time_ns))
-			land_on(cursor, slice->period);
+			select_period(cursor, slice->period);
 		return true;
 	}
 	return false;
@@ -188,19 +189,19 @@ static bool match_call(const struct timeline_thread *thread, const char *detail,
 
 	for (size_t k = 0; k < thread->span_row_count; k++) {
 		const struct slice *slice = span_row_occupant(&thread->span_rows[k], wanted).slice;
-		uint64_t overlap, likeness;
+		uint64_t overlap, similarity;
 
 		if (!slice)
 			continue;
 		overlap = period_overlap(slice->period, wanted);
-		likeness = scale(overlap, 1000,
-				 period_length(slice->period) + period_length(wanted) - overlap) +
-			   1;
-		likeness += is_named_in(slice->function, detail) ? likeness / 2 : 0;
-		if (likeness > best)
+		similarity = scale(overlap, 1000,
+				   period_length(slice->period) + period_length(wanted) - overlap) +
+			     1;
+		similarity += is_named_in(slice->function, detail) ? similarity / 2 : 0;
+		if (similarity > best)
 			*place = (struct call_place){ thread->thread.tid, level_of(thread, k),
 						      slice->period };
-		best = max_u64(best, likeness);
+		best = max_u64(best, similarity);
 	}
 	return best;
 }
@@ -227,7 +228,7 @@ void cursor_to_trigger(struct timeline_cursor *cursor, const struct timeline *ti
 	/* Samples may show only a part of the call, if it slept: the sight stays on all of it. */
 	if (match_call(thread, summary->detail, &call)) {
 		cursor->level = call.level;
-		land_on(cursor, call.period);
+		select_period(cursor, call.period);
 	}
 }
 
@@ -235,7 +236,7 @@ bool cursor_find(struct timeline_cursor *cursor, const struct timeline *timeline
 		 const char *needle, uint64_t from_ns, bool later)
 {
 	struct call_place best = { 0 };
-	uint64_t min = 0;
+	uint64_t nearest = 0;
 	bool found = false;
 
 	for (size_t i = 0; i < timeline->thread_count; i++) {
@@ -245,22 +246,22 @@ bool cursor_find(struct timeline_cursor *cursor, const struct timeline *timeline
 			for (size_t n = 0; n < thread->span_rows[k].count; n++) {
 				const struct slice *slice = &thread->span_rows[k].slices[n];
 				/* It wraps: what lies behind comes after all ahead. */
-				uint64_t way = later ? slice->period.from_ns - from_ns - 1
-						     : from_ns - slice->period.from_ns - 1;
+				uint64_t distance = later ? slice->period.from_ns - from_ns - 1
+							  : from_ns - slice->period.from_ns - 1;
 
-				if ((found && way >= min) ||
+				if ((found && distance >= nearest) ||
 				    !function_matches(slice->function, needle))
 					continue;
 				best = (struct call_place){ thread->thread.tid, level_of(thread, k),
 							    slice->period };
-				min = way;
+				nearest = distance;
 				found = true;
 			}
 		}
 	}
 	if (found)
 		go_to(cursor, &best,
-		      min_u64(period_length(cursor->sight),
-			      period_length(best.period) * MIN_SHARE_OF_SIGHT));
+		      min_u64(period_length(cursor->visible),
+			      period_length(best.period) * MAX_VISIBLE_PER_MATCH));
 	return found;
 }

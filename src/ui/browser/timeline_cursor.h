@@ -8,7 +8,7 @@
 
 /* It names no slice, so it holds in a timeline of any grain. */
 struct timeline_cursor {
-	struct period sight;
+	struct period visible;
 	struct period bounds; /* that the sight stays in */
 	int32_t tid;
 	int64_t level;
@@ -52,7 +52,7 @@ void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row
  * To the next tier, which becomes the current row: down to the longest callee, up to the caller,
  * or else to what is nearest. False if there is none.
  */
-bool cursor_climb(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down);
+bool cursor_change_row(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down);
 
 /* Shows all, from the trigger's thread and time; after a slow call, that call. */
 void cursor_to_trigger(struct timeline_cursor *cursor, const struct timeline *timeline,

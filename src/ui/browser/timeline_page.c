@@ -8,21 +8,21 @@
 
 enum {
 	CELL_BITS = 16, /* of a hotspot's value; the row has the rest */
-	MIN_CROWD_LABEL = 12,
+	MIN_DENSE_LABEL = 12,
 	DETAIL_MARGIN = 2, /* sights, on either side */
 };
 
 struct timeline_page {
 	struct browser *browser;
-	const struct function *sought; /* whose longest call it opens on, or NULL */
+	const struct function *function; /* whose longest call it opens on, or NULL */
 	bool opened;
 	bool at_trigger; /* the user has not moved from it */
 	struct timeline_cursor cursor;
 	struct timeline_cursor *history; /* what Esc goes back to */
 	size_t history_count;
-	struct job *detail; /* a finer timeline of a part, or NULL */
-	struct job *coming; /* its successor, of the period COMING_PERIOD */
-	struct period coming_period;
+	struct job *detail;  /* a finer timeline of a part, or NULL */
+	struct job *pending; /* its successor, of the period COMING_PERIOD */
+	struct period pending_period;
 
 	/* As last drawn. */
 	const struct timeline *whole;
@@ -46,29 +46,29 @@ static uint64_t cell_length(const struct timeline_page *page)
 /* The finest timeline that covers the sight. If that is too coarse, a finer one is asked for. */
 static const struct timeline *best_timeline(struct timeline_page *page)
 {
-	struct period sight = page->cursor.sight;
-	uint64_t margin = DETAIL_MARGIN * period_length(sight);
-	struct period wanted = { sub_sat(sight.from_ns, margin), sight.to_ns + margin };
+	struct period visible = page->cursor.visible;
+	uint64_t margin = DETAIL_MARGIN * period_length(visible);
+	struct period wanted = { sub_sat(visible.from_ns, margin), visible.to_ns + margin };
 	const struct timeline *timeline;
 
-	if (page->coming && !covers(page->coming_period, sight))
-		job_drop(&page->coming);
-	if (page->coming && browser_await(page->browser, &page->coming, NULL)) {
+	if (page->pending && !covers(page->pending_period, visible))
+		job_drop(&page->pending);
+	if (page->pending && browser_await(page->browser, &page->pending, NULL)) {
 		job_drop(&page->detail);
-		page->detail = page->coming;
-		page->coming = NULL;
+		page->detail = page->pending;
+		page->pending = NULL;
 		/* The slow call may have been joined with its neighbours until now. */
 		if (page->at_trigger)
 			cursor_to_trigger(&page->cursor, job_result(page->detail), page->summary);
 	}
 	timeline = job_result(page->detail);
-	if (!timeline || !covers(timeline->asked, sight))
+	if (!timeline || !covers(timeline->asked, visible))
 		timeline = page->whole;
-	if (!page->coming && timeline->grain_ns > cell_length(page) &&
+	if (!page->pending && timeline->grain_ns > cell_length(page) &&
 	    period_length(wanted) < period_overlap(timeline->asked, page->whole->period) / 2) {
-		page->coming = analysis_timeline(page->browser->analysis.opening, wanted);
-		page->coming_period = wanted;
-		screen_touch(page->browser->screen);
+		page->pending = analysis_timeline(page->browser->analysis.opening, wanted);
+		page->pending_period = wanted;
+		screen_redraw(page->browser->screen);
 	}
 	return timeline;
 }
@@ -97,8 +97,8 @@ static const struct slice *owner_of_cell(const struct timeline_page *page,
 static void mark_open_ends(const struct timeline_page *page, struct period period,
 			   struct block *block)
 {
-	block->open_left = period.from_ns < page->cursor.sight.from_ns;
-	block->open_right = period.to_ns > page->cursor.sight.to_ns;
+	block->open_left = period.from_ns < page->cursor.visible.from_ns;
+	block->open_right = period.to_ns > page->cursor.visible.to_ns;
 }
 
 static void draw_slice(const struct timeline_page *page, struct pen pen, const struct slice *slice)
@@ -115,8 +115,8 @@ static void draw_slice(const struct timeline_page *page, struct pen pen, const s
 }
 
 /* Cells FROM up to TO are crowded. They are named after the function that has most of them. */
-static void draw_crowd(const struct timeline_page *page, struct pen pen,
-		       const struct span_row *span_row, int from, int to)
+static void draw_dense_cells(const struct timeline_page *page, struct pen pen,
+			     const struct span_row *span_row, int from, int to)
 {
 	const struct slice *leader = NULL;
 	struct pen label = pen;
@@ -138,7 +138,7 @@ static void draw_crowd(const struct timeline_page *page, struct pen pen,
 				 .slice->function == leader->function;
 	pen_skip(&label, 2);
 	label.end -= 2;
-	if (leader && 2 * votes > to - from && pen_room(&label) >= MIN_CROWD_LABEL)
+	if (leader && 2 * votes > to - from && pen_room(&label) >= MIN_DENSE_LABEL)
 		pen_format(&label, STYLE_PLAIN, "%s%s", votes < to - from ? "mostly " : "",
 			   slice_label(leader));
 }
@@ -165,7 +165,7 @@ static void draw_span_row(const struct timeline_page *page, struct pen row, size
 		if (slice)
 			draw_slice(page, pen, slice);
 		else if (first.slice)
-			draw_crowd(page, pen, span_row, cell, end);
+			draw_dense_cells(page, pen, span_row, cell, end);
 		marked |= slice && slice == page->selected;
 	}
 	pen_skip(&mark, time_axis_cell(&page->axis, page->cursor.time_ns));
@@ -184,7 +184,7 @@ static void draw_slow_call(const struct timeline_page *page, struct pen pen)
 		.style = STYLE_ALARM,
 	};
 
-	if (!period_overlap(call, page->cursor.sight))
+	if (!period_overlap(call, page->cursor.visible))
 		return;
 	mark_open_ends(page, call, &block);
 	pen_skip(&pen, from);
@@ -227,15 +227,15 @@ static void draw_scale(const struct timeline_page *page, struct pen pen)
 {
 	const struct decoding *decoding = browser_decoding(page->browser, NULL);
 
-	list_draw_place(&page->list, &pen);
+	list_draw_position(&page->list, &pen);
 	if (page->whole->sampled)
 		pen_text(&pen, STYLE_WARNING, "sampled  ");
 	if (page->whole->untimed)
-		pen_format(&pen, STYLE_WARNING, "no time: in %s  ", decoding->unit);
+		pen_format(&pen, STYLE_WARNING, "no timing: axis in %s  ", decoding->unit);
 	if (page->whole->too_deep)
 		pen_format(&pen, STYLE_WARNING, "cut at depth %d  ", MAX_LEVELS);
-	pen_format(&pen, STYLE_FAINT, "%s of %s in sight",
-		   time_axis_length(&page->axis, page->cursor.sight).text,
+	pen_format(&pen, STYLE_FAINT, "showing %s of %s",
+		   time_axis_length(&page->axis, page->cursor.visible).text,
 		   time_axis_length(&page->axis, page->cursor.bounds).text);
 	if (page->rows.current < page->rows.count)
 		pen_format(&pen, STYLE_FAINT, "  %s",
@@ -249,8 +249,8 @@ static void go_to_longest(struct timeline_page *page, const struct function *fun
 	if (longest)
 		cursor_fit(&page->cursor, longest);
 	else
-		screen_say(page->browser->screen, TONE_NOTICE, "the timeline has no call of %s",
-			   function_label(function));
+		screen_message(page->browser->screen, MSG_NOTICE, "the timeline has no call of %s",
+			       function_label(function));
 }
 
 static void open_page(struct timeline_page *page)
@@ -264,15 +264,15 @@ static void open_page(struct timeline_page *page)
 	    sub_sat(period.from_ns, began_ns) <= period_length(period))
 		period.from_ns = min_u64(period.from_ns, began_ns);
 	page->opened = true;
-	page->at_trigger = !page->sought;
+	page->at_trigger = !page->function;
 	page->axis = time_axis_over(period, summary->time_ns, page->whole->untimed);
 	page->cursor.bounds = page->axis.period;
 	cursor_to_trigger(&page->cursor, page->whole, summary);
-	if (page->sought)
-		go_to_longest(page, page->sought);
+	if (page->function)
+		go_to_longest(page, page->function);
 }
 
-static void lay_rows(struct timeline_page *page, int height)
+static void layout_rows(struct timeline_page *page, int height)
 {
 	const struct timeline *timeline = best_timeline(page);
 	struct timeline_rows *rows = &page->rows;
@@ -304,21 +304,21 @@ static void draw(void *state, struct box box)
 		return;
 	if (!page->whole->thread_count || !period_length(page->whole->period)) {
 		if (browser_sums(browser, &box))
-			browser_excuse(browser, box, "The trace has no calls.",
-				       "Overview says why.");
+			browser_draw_empty(browser, box, "The trace has no calls.",
+					   "See the Overview for the reason.");
 		return;
 	}
 	page->summary = &browser_loaded(browser, NULL)->snapshot->summary;
 	if (!page->opened)
 		open_page(page);
-	page->axis.period = page->cursor.sight;
+	page->axis.period = page->cursor.visible;
 	page->axis.width = box.width;
 	time_axis_draw(&page->axis, box_next_row(&box));
 	if (page->summary->call_ns != UNKNOWN && page->axis.trigger_ns != UNKNOWN)
 		draw_slow_call(page, box_next_row(&box));
 	scale_row = footer_pen(&box);
 	selection_row = footer_pen(&box);
-	lay_rows(page, box.rows);
+	layout_rows(page, box.rows);
 	for (size_t i = page->list.first; i < list_end(&page->list); i++) {
 		if (page->rows.items[i].span_row)
 			draw_span_row(page, box_next_row(&box), i);
@@ -333,7 +333,7 @@ static void draw(void *state, struct box box)
 /* Keeps BEFORE for Esc, if the sight has moved from it. */
 static bool remember(struct timeline_page *page, const struct timeline_cursor *before)
 {
-	if (memcmp(&before->sight, &page->cursor.sight, sizeof(before->sight)) == 0)
+	if (memcmp(&before->visible, &page->cursor.visible, sizeof(before->visible)) == 0)
 		return false;
 	*ARRAY_ADD(page->history, page->history_count) = *before;
 	return true;
@@ -384,7 +384,7 @@ static bool jump(struct timeline_page *page, struct intent intent)
 	} else if (intent.action == ACTION_NEXT_MATCH || intent.action == ACTION_PREVIOUS_MATCH) {
 		if (!cursor_find(cursor, page->whole, browser->needle, from_ns - intent.value,
 				 intent.action == ACTION_NEXT_MATCH))
-			browser_say_no_match(browser);
+			browser_report_no_match(browser);
 		if (!intent.value)
 			return true;
 	} else {
@@ -409,7 +409,7 @@ static bool move(struct timeline_page *page, enum action action)
 			    action == ACTION_RIGHT, cell_length(page));
 		return true;
 	}
-	while (steps-- && cursor_climb(&page->cursor, &rows, down))
+	while (steps-- && cursor_change_row(&page->cursor, &rows, down))
 		continue;
 	return true;
 }
@@ -418,7 +418,7 @@ static bool act(void *state, struct intent intent)
 {
 	struct timeline_page *page = state;
 	struct timeline_cursor *cursor = &page->cursor;
-	uint64_t length = period_length(cursor->sight);
+	uint64_t length = period_length(cursor->visible);
 
 	page->at_trigger = intent.action == ACTION_SHOW_TRIGGER;
 	if (intent.action == ACTION_ZOOM_IN || intent.action == ACTION_ZOOM_OUT) {
@@ -445,7 +445,7 @@ static void release(void *state)
 {
 	struct timeline_page *page = state;
 
-	job_drop(&page->coming);
+	job_drop(&page->pending);
 	job_drop(&page->detail);
 	free(page->rows.items);
 	free(page->history);
@@ -462,6 +462,6 @@ struct view timeline_page_new(struct browser *browser, const struct function *fu
 	struct timeline_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
-	page->sought = function;
+	page->function = function;
 	return (struct view){ &ops, page };
 }

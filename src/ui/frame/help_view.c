@@ -28,14 +28,14 @@ struct help_view {
 };
 
 static const struct help_row words[] = {
-	{ { "" }, "Words" },
-	{ { "buffer" }, "One kernel ring, of one CPU or thread" },
-	{ { "fill" }, "The part of it that no snapshot holds" },
-	{ { "wrapped" }, "How often the writer has passed its end" },
-	{ { "holds" }, "How far back a snapshot would see" },
-	{ { "lost" }, "Written, but out of a snapshot's reach" },
-	{ { "flags" }, "Trouble that kernel or driver reported" },
-	{ { "≥" }, "At least: the hardware cannot say more" },
+	{ { "" }, "Terms" },
+	{ { "buffer" }, "Kernel trace memory of one CPU or thread" },
+	{ { "fill" }, "The part of a buffer not yet saved" },
+	{ { "wrapped" }, "How often the trace passed the buffer's end" },
+	{ { "holds" }, "How far back in time a snapshot would go" },
+	{ { "lost" }, "Trace that can no longer be saved" },
+	{ { "flags" }, "Problems reported by the kernel or driver" },
+	{ { "≥" }, "At least: the exact value is not known" },
 	{ { "ring" }, "The folder of snapshot files" },
 };
 
@@ -93,7 +93,7 @@ static void draw(void *state, struct box box)
 
 	list_fit(&view->list, view->count, rows ? (int)view->count : box.rows, 1);
 	pen_highlight(&heading, STYLE_HEADING);
-	list_draw_place(&view->list, &heading);
+	list_draw_position(&view->list, &heading);
 	pen_text(&heading, STYLE_HEADING, " HELP   more in: man auxtop");
 	for (size_t at = view->list.first; at < list_end(&view->list); at++) {
 		struct box pane = box_take_left(&box, rows ? PANE_WIDTH : box.width);

@@ -34,7 +34,7 @@ struct tab {
 
 struct message {
 	char text[1024];
-	enum tone tone;
+	enum severity severity;
 	uint64_t since_ns;
 	bool answered; /* a key has been pressed since */
 };
@@ -52,7 +52,7 @@ struct screen {
 	uint64_t wake_ns;
 	int wake_fds[8];
 	size_t wake_fd_count;
-	bool touched;
+	bool dirty;
 	bool hidden;
 	bool quit;
 	enum {
@@ -69,7 +69,7 @@ struct screen *screen_new(const struct screen_settings *settings, const struct s
 
 	screen->subject = ops;
 	screen->state = state;
-	screen->touched = true;
+	screen->dirty = true;
 	canvas_init(&screen->canvas, settings->ascii, !settings->no_color);
 	return screen;
 }
@@ -131,15 +131,11 @@ const struct view_ops *screen_visible(const struct screen *screen)
 	return screen->hidden || is_too_small() ? NULL : top_view(screen).ops;
 }
 
-static unsigned lasting_scopes(const struct screen *screen)
-{
-	return SCOPE_ANY | screen->subject->scopes;
-}
-
 /* Keys that act on a selection are off while it cannot be seen. */
 static unsigned scopes(const struct screen *screen)
 {
-	return lasting_scopes(screen) | (is_too_small() ? 0 : top_view(screen).ops->scope);
+	return SCOPE_ANY | screen->subject->scopes |
+	       (is_too_small() ? 0 : top_view(screen).ops->scope);
 }
 
 void screen_set_badge(struct screen *screen, const struct view_ops *ops, size_t count)
@@ -147,30 +143,30 @@ void screen_set_badge(struct screen *screen, const struct view_ops *ops, size_t 
 	for (size_t i = 0; i < screen->tab_count; i++) {
 		if (screen->tabs[i].views[0].ops == ops && screen->tabs[i].badge != count) {
 			screen->tabs[i].badge = count;
-			screen->touched = true;
+			screen->dirty = true;
 		}
 	}
 }
 
-void screen_say(struct screen *screen, enum tone tone, const char *format, ...)
+void screen_message(struct screen *screen, enum severity severity, const char *format, ...)
 {
 	struct message *message = &screen->message;
 	va_list args;
 
-	if (message->text[0] && message->tone >= TONE_WARNING && tone < TONE_WARNING &&
+	if (message->text[0] && message->severity >= MSG_WARNING && severity < MSG_WARNING &&
 	    !message->answered && screen->now_ns < message->since_ns + WARNING_FRESH_NS)
 		return;
-	*message = (struct message){ .tone = tone, .since_ns = screen->now_ns };
+	*message = (struct message){ .severity = severity, .since_ns = screen->now_ns };
 	va_start(args, format);
 	(void)vsnprintf(message->text, sizeof(message->text), format, args);
 	va_end(args);
-	screen->touched = true;
+	screen->dirty = true;
 }
 
-void screen_say_error(struct screen *screen, const struct error *err)
+void screen_error(struct screen *screen, const struct error *err)
 {
-	screen_say(screen, TONE_ERROR, "%s%s%s", err->cause, err->remedy[0] ? "; " : "",
-		   err->remedy);
+	screen_message(screen, MSG_ERROR, "%s%s%s", err->cause, err->remedy[0] ? "; " : "",
+		       err->remedy);
 }
 
 void screen_ask(struct screen *screen, const struct question *question)
@@ -184,9 +180,9 @@ uint64_t screen_now(const struct screen *screen)
 	return screen->now_ns;
 }
 
-void screen_touch(struct screen *screen)
+void screen_redraw(struct screen *screen)
 {
-	screen->touched = true;
+	screen->dirty = true;
 }
 
 void screen_wake_at(struct screen *screen, uint64_t time_ns)
@@ -274,9 +270,10 @@ static void draw_message(const struct screen *screen, struct box *box)
 	if (!message->text[0] && screen->prompt.open)
 		return;
 	text_format(text, sizeof(text), "%s%s",
-		    message->text[0] && message->tone >= TONE_WARNING ? "! " : "", message->text);
+		    message->text[0] && message->severity >= MSG_WARNING ? "! " : "",
+		    message->text);
 	rows = box_take_bottom(box, min_int(box_wrap_rows(box, text), MAX_MESSAGE_ROWS));
-	box_wrap(&rows, styles[message->tone], text);
+	box_wrap(&rows, styles[message->severity], text);
 }
 
 static void draw_too_small(struct box box)
@@ -368,7 +365,7 @@ static void act_on_frame(struct screen *screen, struct intent intent)
 }
 
 /* What a key does in an open snapshot depends on what the one before has brought in sight. */
-static void settle(struct screen *screen)
+static void sync_layout(struct screen *screen)
 {
 	if (top_view(screen).ops->scope & SCOPE_BROWSER)
 		(void)lay_out(screen);
@@ -379,9 +376,9 @@ static void act(struct screen *screen, struct intent intent)
 	struct view view = top_view(screen);
 
 	if (intent.action && !view.ops->act(view.state, intent) &&
-	    !screen->subject->act(screen->state, intent))
+	    !(screen->subject->act && screen->subject->act(screen->state, intent)))
 		act_on_frame(screen, intent);
-	settle(screen);
+	sync_layout(screen);
 }
 
 static void handle_key(struct screen *screen, int key)
@@ -397,13 +394,13 @@ static void handle_key(struct screen *screen, int key)
 	if (key == '\n' || key == ESCAPE_KEY)
 		screen->message.text[0] = '\0';
 	if (!prompt_key(&screen->prompt, key, &err))
-		screen_say_error(screen, &err);
-	settle(screen);
+		screen_error(screen, &err);
+	sync_layout(screen);
 }
 
 void screen_handle(struct screen *screen, const struct terminal_event *event)
 {
-	screen->touched = true;
+	screen->dirty = true;
 	if (event->kind == TERMINAL_KEY)
 		handle_key(screen, event->key);
 	else if (event->kind == TERMINAL_SUSPEND)
@@ -421,7 +418,7 @@ static void expire_message(struct screen *screen)
 {
 	struct message *message = &screen->message;
 	uint64_t end_ns =
-		message->since_ns + (message->tone >= TONE_WARNING ? WARNING_NS : NOTICE_NS);
+		message->since_ns + (message->severity >= MSG_WARNING ? WARNING_NS : NOTICE_NS);
 
 	if (!message->text[0])
 		return;
@@ -430,7 +427,7 @@ static void expire_message(struct screen *screen)
 		return;
 	}
 	message->text[0] = '\0';
-	screen->touched = true;
+	screen->dirty = true;
 }
 
 void screen_refresh(struct screen *screen, uint64_t now_ns)
@@ -440,15 +437,15 @@ void screen_refresh(struct screen *screen, uint64_t now_ns)
 	screen->wake_fd_count = 0;
 	screen->subject->update(screen->state, now_ns);
 	expire_message(screen);
-	screen->touched |= jobs_have_news();
+	screen->dirty |= jobs_have_news();
 	screen_wake_on(screen, jobs_wakeup_fd());
-	if (screen->touched && !screen->hidden) {
+	if (screen->dirty && !screen->hidden) {
 		struct pen cursor;
 
-		screen->touched = false;
+		screen->dirty = false;
 		cursor = lay_out(screen);
 		canvas_end(cursor.canvas ? &cursor : NULL);
-		if (screen->touched)
+		if (screen->dirty)
 			screen_wake_at(screen, now_ns);
 	}
 }
@@ -456,14 +453,16 @@ void screen_refresh(struct screen *screen, uint64_t now_ns)
 static void suspend(struct screen *screen, struct terminal *terminal)
 {
 	terminal_leave(terminal);
-	screen->subject->suspend(screen->state, true);
+	if (screen->subject->suspend)
+		screen->subject->suspend(screen->state, true);
 	terminal_stop_process(screen->suspend == SUSPEND_JOB);
-	screen->subject->suspend(screen->state, false);
+	if (screen->subject->suspend)
+		screen->subject->suspend(screen->state, false);
 	screen->suspend = SUSPEND_NOTHING;
 }
 
 /* Returns false if it stopped before the events ran out. */
-static bool take_events(struct screen *screen, struct terminal *terminal)
+static bool handle_events(struct screen *screen, struct terminal *terminal)
 {
 	for (int i = 0; i < EVENTS_PER_FRAME && !screen->quit; i++) {
 		struct terminal_event event = terminal_next(terminal);
@@ -496,6 +495,6 @@ void screen_run(struct screen *screen, struct terminal *terminal, int stopping_f
 		terminal_wait(terminal, screen->wake_fds, screen->wake_fd_count,
 			      (int)(round_up(wait_ns, NS_PER_MS) / NS_PER_MS));
 		screen->now_ns = clock_monotonic_ns();
-		drained = take_events(screen, terminal);
+		drained = handle_events(screen, terminal);
 	}
 }

@@ -46,11 +46,11 @@ struct subject_ops {
 	void (*suspend)(void *state, bool stopping);
 };
 
-enum tone {
-	TONE_NOTICE,
-	TONE_SUCCESS,
-	TONE_WARNING,
-	TONE_ERROR,
+enum severity {
+	MSG_NOTICE,
+	MSG_SUCCESS,
+	MSG_WARNING,
+	MSG_ERROR,
 };
 
 /* Curses must have been started. */
@@ -72,8 +72,9 @@ const struct view_ops *screen_visible(const struct screen *screen);
 void screen_set_badge(struct screen *screen, const struct view_ops *ops, size_t count);
 
 /* Shows a message for a while. A notice does not replace a warning that has just appeared. */
-void screen_say(struct screen *screen, enum tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
-void screen_say_error(struct screen *screen, const struct error *err);
+void screen_message(struct screen *screen, enum severity severity, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+void screen_error(struct screen *screen, const struct error *err);
 
 void screen_ask(struct screen *screen, const struct question *question);
 
@@ -81,7 +82,7 @@ void screen_ask(struct screen *screen, const struct question *question);
 uint64_t screen_now(const struct screen *screen);
 
 /* Asks for a new frame; while one is being drawn, for another at once. */
-void screen_touch(struct screen *screen);
+void screen_redraw(struct screen *screen);
 
 /* These end the next wait, and no later one. */
 void screen_wake_at(struct screen *screen, uint64_t time_ns);

@@ -64,7 +64,7 @@ static void advise_on_size(struct advice *advice, const struct status *status,
 		text_append(advice->text, sizeof(advice->text), "%s",
 			    reading->size * 2 > status->limits.buffer.max
 				    ? "no larger buffer is possible"
-				    : "more would pass the locked-memory limit");
+				    : "more would exceed the locked-memory limit");
 }
 
 struct advice advise_on_buffer(const struct status *status, const struct reading *reading)

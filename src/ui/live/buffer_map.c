@@ -114,7 +114,7 @@ static void draw_line(struct picture *picture, struct box *box, uint64_t first, 
 
 static void draw_legend(const struct picture *picture, struct box *box)
 {
-	struct phrases kinds = { 0 }, places = { 0 };
+	struct phrases kinds = { 0 }, offsets = { 0 };
 
 	for (enum part part = 0; part < PART_COUNT; part++) {
 		if (picture->used[part])
@@ -127,11 +127,11 @@ static void draw_legend(const struct picture *picture, struct box *box)
 		const struct mark *mark = &picture->marks[i];
 
 		if (mark->offset != UNKNOWN)
-			phrases_add(&places, 1, mark->letter, STYLE_FAINT, "%s %#" PRIx64,
+			phrases_add(&offsets, 1, mark->letter, STYLE_FAINT, "%s %#" PRIx64,
 				    mark->name, mark->offset)
 				->lead_style = STYLE_STRONG;
 	}
-	phrases_draw(&places, box_next_row(box));
+	phrases_draw(&offsets, box_next_row(box));
 }
 
 void buffer_map_draw(const struct status *status, const struct reading *reading, struct box *box,

@@ -25,7 +25,7 @@ struct buffer_view {
 	struct list records;
 };
 
-static void follow(struct buffer_view *view, size_t index)
+static void select_buffer(struct buffer_view *view, size_t index)
 {
 	const struct reading *reading = &view->live->status.readings[index];
 
@@ -73,7 +73,7 @@ static void draw_title(struct pen pen, const struct status *status, const struct
 static void draw_figures(struct box *box, const struct reading *reading)
 {
 	struct phrases first = { 0 }, second = { 0 };
-	struct words flags = buffer_flags(reading);
+	struct words flags = buffer_flags(reading, false);
 	struct pen pen = box_next_row(box);
 
 	phrases_add(&first, 0, "unsaved", STYLE_STRONG, "%s of %s",
@@ -93,7 +93,7 @@ static void draw_figures(struct box *box, const struct reading *reading)
 	phrases_draw(&second, box_next_row(box));
 }
 
-static struct words spell_aux_flags(uint32_t flags)
+static struct words format_aux_flags(uint32_t flags)
 {
 	static const struct {
 		uint32_t bit;
@@ -119,12 +119,12 @@ static struct words spell_aux_flags(uint32_t flags)
 
 static void draw_record(struct pen pen, const struct aux_event *event)
 {
-	bool grave = event->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
+	bool serious = event->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
 
 	pen_format(&pen, STYLE_PLAIN, "%9" PRIu64 ".%06" PRIu64 " %#12" PRIx64 " %#10" PRIx64 "  ",
 		   event->time_ns / NS_PER_S, event->time_ns % NS_PER_S / NS_PER_US, event->offset,
 		   event->size);
-	pen_text(&pen, grave ? STYLE_BAD : STYLE_PLAIN, spell_aux_flags(event->flags).text);
+	pen_text(&pen, serious ? STYLE_BAD : STYLE_PLAIN, format_aux_flags(event->flags).text);
 }
 
 static void draw_records(struct buffer_view *view, struct box box, const struct reading *reading)
@@ -138,11 +138,11 @@ static void draw_records(struct buffer_view *view, struct box box, const struct 
 		return;
 	}
 	pen_highlight(&heading, STYLE_HEADING);
-	list_draw_place(&view->records, &heading);
+	list_draw_position(&view->records, &heading);
 	pen_format(&heading, STYLE_HEADING, "%16s %12s %10s  FLAGS", "AUX RECORD AT", "OFFSET",
 		   "SIZE");
 	if (!count)
-		box_wrap(&box, STYLE_FAINT, "The driver has sent none yet.");
+		box_wrap(&box, STYLE_FAINT, "The driver has not sent any AUX records yet.");
 	for (size_t i = view->records.first; i < list_end(&view->records); i++)
 		draw_record(box_next_row(&box), &reading->recent[count - 1 - i]);
 }
@@ -191,8 +191,8 @@ static bool act(void *state, struct intent intent)
 	if (intent.action != ACTION_LEFT && intent.action != ACTION_RIGHT)
 		return list_move(&view->records, intent);
 	if (count)
-		follow(view,
-		       (find(view) + (intent.action == ACTION_RIGHT ? 1 : count - 1)) % count);
+		select_buffer(view, (find(view) + (intent.action == ACTION_RIGHT ? 1 : count - 1)) %
+					    count);
 	return true;
 }
 
@@ -207,6 +207,6 @@ struct view buffer_view_new(struct live *live, size_t reading)
 	struct buffer_view *view = must_alloc(1, sizeof(*view));
 
 	view->live = live;
-	follow(view, reading);
+	select_buffer(view, reading);
 	return (struct view){ &ops, view };
 }

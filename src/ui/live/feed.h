@@ -21,7 +21,7 @@ struct feed {
 	const char *ring; /* its path */
 	int log_fd;
 	int stopping_fd;
-	bool elsewhere; /* in another process, which does not stop when this one does */
+	bool remote; /* in another process, which does not stop when this one does */
 };
 
 #endif

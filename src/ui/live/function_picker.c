@@ -38,12 +38,12 @@ static void draw_heading(const struct function_picker *picker, struct pen pen)
 		text_append(state, sizeof(state), "  %" PRIu64 " more: / finds them",
 			    functions->left_out);
 	pen_highlight(&pen, STYLE_HEADING);
-	list_draw_place(&picker->list, &pen);
+	list_draw_position(&picker->list, &pen);
 	pen_right(&pen, STYLE_HEADING, state);
 	pen_text(&pen, STYLE_HEADING, "  FUNCTION");
 }
 
-static void draw_absence(const struct function_picker *picker, struct box box)
+static void draw_empty(const struct function_picker *picker, struct box box)
 {
 	if (job_state(picker->listing) == JOB_RUNNING)
 		box_wrap(&box, STYLE_FAINT, "Reading symbols…");
@@ -53,7 +53,8 @@ static void draw_absence(const struct function_picker *picker, struct box box)
 		box_wrap(&box, STYLE_FAINT, "No function matches. It may be inlined, or stripped.");
 	else
 		box_wrap(&box, STYLE_FAINT,
-			 "No one program is traced. With whole CPUs, / searches all that are "
+			 "No single program is being traced. When tracing whole CPUs, press / to "
+			 "search all programs that are "
 			 "running.");
 }
 
@@ -66,7 +67,7 @@ static void draw(void *state, struct box box)
 	list_fit(&picker->list, functions ? functions->count : 0, box.rows, 1);
 	draw_heading(picker, heading);
 	if (!functions || !functions->count) {
-		draw_absence(picker, box);
+		draw_empty(picker, box);
 		return;
 	}
 	for (size_t i = picker->list.first; i < list_end(&picker->list); i++) {
@@ -80,7 +81,7 @@ static void draw(void *state, struct box box)
 }
 
 /* Below the picker is the list of triggers, where the new one's durations will show. */
-static bool take_trigger(void *context, const char *text, struct error *err)
+static bool add_trigger(void *context, const char *text, struct error *err)
 {
 	struct live *live = context;
 
@@ -100,8 +101,8 @@ static void choose(const struct function_picker *picker)
 	screen_ask(picker->live->screen,
 		   &(struct question){ .label = "Trigger:",
 				       .start = start,
-				       .tip = "another time, or call: for every call",
-				       .answer = take_trigger,
+				       .tip = "edit 1ms, or use call: for all",
+				       .answer = add_trigger,
 				       .context = picker->live });
 }
 

@@ -135,9 +135,9 @@ struct figure buffer_laps(const struct reading *reading, bool shorthand)
 	return figure;
 }
 
-/* In SHORTHAND, only the gravest flag, and "+" if there are more. */
-static struct words spell_flags(const struct loss_flags *flags, bool shorthand)
+struct words buffer_flags(const struct reading *reading, bool shorthand)
 {
+	const struct loss_flags *flags = &reading->flags;
 	const struct {
 		uint64_t count;
 		const char *word, *short_word;
@@ -160,11 +160,6 @@ static struct words spell_flags(const struct loss_flags *flags, bool shorthand)
 				    shorthand ? kinds[i].short_word : kinds[i].word);
 	}
 	return words;
-}
-
-struct words buffer_flags(const struct reading *reading)
-{
-	return spell_flags(&reading->flags, false);
 }
 
 bool buffer_has_trouble(const struct reading *reading)
@@ -206,7 +201,7 @@ static void fit_names(struct column *column, const struct status *status,
 static bool any_flags(const struct status *status)
 {
 	for (size_t i = 0; i < status->reading_count; i++) {
-		if (buffer_flags(&status->readings[i]).text[0])
+		if (buffer_flags(&status->readings[i], false).text[0])
 			return true;
 	}
 	return false;
@@ -267,10 +262,10 @@ static struct tally as_tally(uint64_t value)
 static void draw_flags(const struct table *table, const struct pen *row,
 		       const struct reading *reading)
 {
-	struct words flags = buffer_flags(reading);
+	struct words flags = buffer_flags(reading, false);
 
 	if ((int)strlen(flags.text) > table->widths[COLUMN_FLAGS])
-		flags = spell_flags(&reading->flags, true);
+		flags = buffer_flags(reading, true);
 	table_text(table, row, COLUMN_FLAGS, buffer_has_trouble(reading) ? STYLE_BAD : STYLE_PLAIN,
 		   flags.text);
 }

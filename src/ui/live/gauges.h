@@ -39,7 +39,7 @@ const char *buffer_state_word(const struct status *status, const struct reading 
 struct figure buffer_laps(const struct reading *reading, bool shorthand);
 
 /* "2 truncated, 1 collision", or empty. */
-struct words buffer_flags(const struct reading *reading);
+struct words buffer_flags(const struct reading *reading, bool shorthand);
 
 /* Stopped by the driver, or flagged. */
 bool buffer_has_trouble(const struct reading *reading);

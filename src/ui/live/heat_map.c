@@ -87,7 +87,7 @@ static void draw_legend(struct pen pen, const struct shading *shading, const str
 	struct phrases phrases = { 0 };
 	struct phrase *scale;
 
-	list_draw_place(list, &pen);
+	list_draw_position(list, &pen);
 	scale = phrases_add(&phrases, 0, measure_name(shading->measure), STYLE_PLAIN,
 			    "%s ▁▂▃▄▅▆▇█ %s", legend_figure(shading->measure, shading->cold).text,
 			    legend_figure(shading->measure, shading->hot).text);

@@ -16,10 +16,10 @@
 #include "ui/widgets/meters.h"
 
 #define DEFAULT_REFRESH_NS (500 * NS_PER_MS)
-#define EAGER_REFRESH_NS (100 * NS_PER_MS)
-#define EAGER_NS (600 * NS_PER_MS)
-#define LOG_REST_NS (100 * NS_PER_MS) /* so that a flood of lines costs ten frames a second */
-#define READING_NS NS_PER_S           /* a warning shown for less is repeated on leaving */
+#define FAST_REFRESH_NS (100 * NS_PER_MS)
+#define FAST_POLL_NS (600 * NS_PER_MS)
+#define LOG_INTERVAL_NS (100 * NS_PER_MS) /* so that a flood of lines costs ten frames a second */
+#define MIN_SHOWN_NS NS_PER_S             /* a warning shown for less is repeated on leaving */
 #define PAUSE_TIMEOUT_NS (2 * NS_PER_S)
 
 enum {
@@ -30,23 +30,23 @@ static void read_status(struct live *live)
 {
 	status_free(&live->status);
 	live->feed.ops->status(live->feed.state, &live->status);
-	tuner_follow(&live->tuner, &live->status);
-	screen_touch(live->screen);
+	tuner_update(&live->tuner, &live->status);
+	screen_redraw(live->screen);
 }
 
-static void expect_news(struct live *live)
+static void expect_reply(struct live *live)
 {
 	live->status_due_ns = 0;
-	live->eager_until_ns = live->now_ns + EAGER_NS;
+	live->fast_until_ns = live->now_ns + FAST_POLL_NS;
 }
 
 void live_submit(struct live *live, const struct request *request)
 {
 	live->feed.ops->submit(live->feed.state, request);
-	expect_news(live);
+	expect_reply(live);
 }
 
-bool live_add_trigger(struct live *live, const char *text, struct error *err)
+bool live_add_trigger(void *live, const char *text, struct error *err)
 {
 	struct request request = { .kind = REQUEST_ADD_TRIGGER };
 	struct trigger_spec spec;
@@ -64,7 +64,7 @@ static void send_tuning(struct live *live)
 
 	if (tuner_take(&live->tuner, &live->status, &request.tuning))
 		live_submit(live, &request);
-	screen_touch(live->screen);
+	screen_redraw(live->screen);
 }
 
 static void set_watching(struct live *live, bool watching)
@@ -73,21 +73,21 @@ static void set_watching(struct live *live, bool watching)
 		return;
 	live->watching = watching;
 	live->feed.ops->watch(live->feed.state, watching ? live->refresh_ns : 0);
-	expect_news(live);
+	expect_reply(live);
 }
 
 static void announce(struct live *live, const struct log_line *line)
 {
-	static const enum tone tones[] = { [LOG_NOTICE] = TONE_NOTICE,
-					   [LOG_SNAPSHOT] = TONE_SUCCESS,
-					   [LOG_WARNING] = TONE_WARNING,
-					   [LOG_ERROR] = TONE_ERROR };
+	static const enum severity severities[] = { [LOG_NOTICE] = MSG_NOTICE,
+						    [LOG_SNAPSHOT] = MSG_SUCCESS,
+						    [LOG_WARNING] = MSG_WARNING,
+						    [LOG_ERROR] = MSG_ERROR };
 
 	if (line->kind == LOG_OUTPUT || line->kind == LOG_DETAIL)
 		return;
 	if (line->kind == LOG_SNAPSHOT)
-		catalog_look(live->catalog);
-	screen_say(live->screen, tones[line->kind], "%s", line->text);
+		catalog_rescan(live->catalog);
+	screen_message(live->screen, severities[line->kind], "%s", line->text);
 	live->status_due_ns = 0;
 }
 
@@ -103,9 +103,9 @@ static void read_log(struct live *live, bool visible)
 		     i++) {
 			journal_add(journal, &line, live->now_ns);
 			announce(live, &line);
-			live->log_due_ns = live->now_ns + LOG_REST_NS;
+			live->log_due_ns = live->now_ns + LOG_INTERVAL_NS;
 			if (visible)
-				screen_touch(live->screen);
+				screen_redraw(live->screen);
 		}
 	}
 	if (live->now_ns < live->log_due_ns)
@@ -119,8 +119,8 @@ static void read_log(struct live *live, bool visible)
 
 static uint64_t status_interval(const struct live *live)
 {
-	if (live->now_ns < live->eager_until_ns || live->status.pending_changes)
-		return min_u64(live->refresh_ns, EAGER_REFRESH_NS);
+	if (live->now_ns < live->fast_until_ns || live->status.pending_changes)
+		return min_u64(live->refresh_ns, FAST_REFRESH_NS);
 	return live->watching ? live->refresh_ns : max_u64(live->refresh_ns, NS_PER_S);
 }
 
@@ -159,13 +159,14 @@ static void take_snapshot(struct live *live, bool whole)
 		send_tuning(live);
 	live_submit(live, &(struct request){
 				  .kind = REQUEST_SNAPSHOT, .trigger = "key", .whole = whole });
-	screen_say(live->screen, TONE_NOTICE, "taking a %ssnapshot…", whole ? "whole-buffer " : "");
+	screen_message(live->screen, MSG_NOTICE, "taking a %ssnapshot…",
+		       whole ? "whole-buffer " : "");
 }
 
 /* The status lags behind a request, and a second press must undo the first. */
 static bool is_paused(const struct live *live)
 {
-	if (live->pause_asked_ns && live->now_ns < live->pause_asked_ns + EAGER_NS)
+	if (live->pause_asked_ns && live->now_ns < live->pause_asked_ns + FAST_POLL_NS)
 		return live->pause_asked;
 	return live->status.state == RECORDING_PAUSED;
 }
@@ -177,7 +178,7 @@ static void set_paused(struct live *live, bool paused)
 	live_submit(live, &(struct request){ .kind = paused ? REQUEST_PAUSE : REQUEST_RESUME });
 }
 
-static bool take_setting(void *context, const char *text, struct error *err)
+static bool apply_setting(void *context, const char *text, struct error *err)
 {
 	struct live *live = context;
 
@@ -198,7 +199,7 @@ static void ask_for_setting(struct live *live, size_t which)
 	screen_ask(live->screen, &(struct question){ .label = "Set:",
 						     .start = start,
 						     .tip = tip,
-						     .answer = take_setting,
+						     .answer = apply_setting,
 						     .context = live });
 }
 
@@ -207,7 +208,7 @@ static void step(struct live *live, enum knob knob, bool up)
 	struct error err;
 
 	if (!tuner_step(&live->tuner, &live->status, knob, up, live->now_ns, &err))
-		screen_say_error(live->screen, &err);
+		screen_error(live->screen, &err);
 }
 
 static bool act(void *state, struct intent intent)
@@ -238,7 +239,7 @@ static bool act(void *state, struct intent intent)
 		return true;
 	case ACTION_MODE:
 		if (!tuner_next_mode(&live->tuner, &live->status, live->now_ns, &err))
-			screen_say_error(live->screen, &err);
+			screen_error(live->screen, &err);
 		return true;
 	case ACTION_TRIGGERS:
 		screen_push(live->screen, trigger_view_new(live));
@@ -276,7 +277,7 @@ static void suspend(void *state, bool stopping)
 	}
 	set_watching(live, false);
 	read_status(live);
-	if (live->feed.elsewhere)
+	if (live->feed.remote)
 		return;
 	live->paused_to_suspend = !is_paused(live) && live->status.state <= RECORDING_PAUSED;
 	if (live->paused_to_suspend)
@@ -306,7 +307,7 @@ struct live *live_new(const struct feed *feed, const struct screen_settings *set
 	return live;
 }
 
-uint64_t live_print_summary(struct live *live, bool tell)
+uint64_t live_print_summary(struct live *live, bool verbose)
 {
 	const struct status *status = &live->status;
 	const struct queue *entries = &live->journal.own;
@@ -315,16 +316,16 @@ uint64_t live_print_summary(struct live *live, bool tell)
 
 	read_status(live);
 	text_plain(ring, sizeof(ring), live->feed.ring);
-	if (tell && status->saved)
+	if (verbose && status->saved)
 		fprintf(stderr, "auxtop: saved %" PRIu64 " snapshot%s in %s\n", status->saved,
 			plural(status->saved), ring);
-	if (tell && status->queued)
+	if (verbose && status->queued)
 		fprintf(stderr, "auxtop: writing %" PRIu64 " queued snapshot%s\n", status->queued,
 			plural(status->queued));
 	for (size_t i = 0; i < entries->count; i++) {
 		const struct journal_entry *entry = queue_at(entries, i);
 
-		if (log_kind_is_trouble(entry->kind) && now_ns < entry->read_ns + READING_NS)
+		if (log_kind_is_trouble(entry->kind) && now_ns < entry->read_ns + MIN_SHOWN_NS)
 			return entry->number - 1;
 	}
 	return live->journal.last_number;

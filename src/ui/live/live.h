@@ -21,7 +21,7 @@ struct live {
 	uint64_t now_ns;
 	uint64_t status_due_ns;
 	uint64_t log_due_ns;
-	uint64_t eager_until_ns; /* an answer is expected, so the status is read more often */
+	uint64_t fast_until_ns; /* an answer is expected, so the status is read more often */
 	uint64_t pause_asked_ns;
 	bool pause_asked; /* or else a resume was */
 	bool paused_to_suspend;
@@ -35,13 +35,13 @@ struct live *live_new(const struct feed *feed, const struct screen_settings *set
  * For after the terminal is restored. With TELL, it says on stderr where the snapshots are.
  * Returns the number of the last log line that the user has had time to read.
  */
-uint64_t live_print_summary(struct live *live, bool tell);
+uint64_t live_print_summary(struct live *live, bool verbose);
 
 /* For the views. */
 void live_submit(struct live *live, const struct request *request);
 
 /* Fails if TEXT is no trigger. Whether it could be set comes with the log. */
-bool live_add_trigger(struct live *live, const char *text, struct error *err);
+bool live_add_trigger(void *live, const char *text, struct error *err);
 
 void live_free(struct live *live);
 

@@ -37,8 +37,8 @@ struct live_view {
 	bool hide_idle;
 	struct list list; /* its items are PLACES */
 	struct list below_map;
-	struct ranked *places;
-	size_t place_count;
+	struct ranked *sorted;
+	size_t sorted_count;
 };
 
 /* The buffer that most needs a look comes first; one with no value, last. */
@@ -53,7 +53,7 @@ static uint64_t sort_key(const struct live_view *view, const struct reading *rea
 	return rising != view->reversed ? value : UNKNOWN - 1 - value;
 }
 
-static int compare_places(const void *a, const void *b)
+static int compare_ranked(const void *a, const void *b)
 {
 	const struct ranked *first = a, *second = b;
 	int order = compare_u64(first->key, second->key);
@@ -73,17 +73,17 @@ static void arrange(struct live_view *view)
 	const struct status *status = &view->live->status;
 	bool fixed = view->layout == LAYOUT_MAP;
 
-	view->places = must_realloc(view->places, status->reading_count + 1, sizeof(*view->places));
-	view->place_count = 0;
+	view->sorted = must_realloc(view->sorted, status->reading_count + 1, sizeof(*view->sorted));
+	view->sorted_count = 0;
 	for (size_t i = 0; i < status->reading_count; i++) {
 		const struct reading *reading = &status->readings[i];
 
 		if (fixed || !view->hide_idle || !is_idle(reading))
-			view->places[view->place_count++] =
+			view->sorted[view->sorted_count++] =
 				(struct ranked){ sort_key(view, reading, i), i };
 	}
 	if (!fixed && (view->order != MEASURE_NUMBER || view->reversed))
-		qsort(view->places, view->place_count, sizeof(*view->places), compare_places);
+		qsort(view->sorted, view->sorted_count, sizeof(*view->sorted), compare_ranked);
 }
 
 static int panes_for(const struct box *box, size_t count, int rows)
@@ -98,25 +98,25 @@ static int panes_for(const struct box *box, size_t count, int rows)
 static void draw_table(struct live_view *view, struct list *list, struct box *box, int rows)
 {
 	const struct status *status = &view->live->status;
-	int panes = panes_for(box, view->place_count, rows);
+	int panes = panes_for(box, view->sorted_count, rows);
 	int width = (box->width + PANE_GAP) / panes - PANE_GAP;
-	bool sorted = view->layout == LAYOUT_TABLE;
+	bool is_table = view->layout == LAYOUT_TABLE;
 	struct box block;
 
-	list_fit(list, view->place_count, rows, panes);
+	list_fit(list, view->sorted_count, rows, panes);
 	rows = (int)((list_end(list) - list->first + list->across - 1) / list->across);
 	block = box_take_top(box, 1 + rows + (status->reading_count > 1));
 	for (size_t pane = 0; pane < list->across; pane++) {
 		struct box part = box_take_left(&block, width);
 		struct table table = gauges_table(status, &part);
 
-		gauges_heading(&table, box_next_row(&part), sorted ? view->order : MEASURE_NUMBER,
-			       sorted && view->reversed);
+		gauges_heading(&table, box_next_row(&part), is_table ? view->order : MEASURE_NUMBER,
+			       is_table && view->reversed);
 		for (size_t i = list->first + pane; i < list_end(list); i += list->across) {
 			struct pen row = box_next_row(&part);
 
 			pen_hotspot(&row, ACTION_PICK_ITEM, i);
-			gauges_row(&table, row, status, &status->readings[view->places[i].reading],
+			gauges_row(&table, row, status, &status->readings[view->sorted[i].reading],
 				   i == list->selected);
 		}
 		if (!pane && status->reading_count > 1)
@@ -128,11 +128,11 @@ static void draw_table(struct live_view *view, struct list *list, struct box *bo
 static void draw_footnote(const struct live_view *view, struct pen pen)
 {
 	const struct status *status = &view->live->status;
-	size_t hidden = status->reading_count - view->place_count;
+	size_t hidden = status->reading_count - view->sorted_count;
 	char text[48];
 
 	if (view->layout == LAYOUT_TABLE)
-		list_draw_place(&view->list, &pen);
+		list_draw_position(&view->list, &pen);
 	if (view->layout == LAYOUT_TABLE && view->hide_idle) {
 		text_format(text, sizeof(text), "  %zu idle hidden", hidden);
 		pen_right(&pen, STYLE_FAINT, text);
@@ -181,24 +181,24 @@ static void open_selected(struct live_view *view)
 {
 	struct live *live = view->live;
 
-	if (view->list.selected < view->place_count)
+	if (view->list.selected < view->sorted_count)
 		screen_push(live->screen,
-			    buffer_view_new(live, view->places[view->list.selected].reading));
+			    buffer_view_new(live, view->sorted[view->list.selected].reading));
 }
 
 /* Changes which buffers are listed, and keeps the selection on its own if that stays. */
 static void rearrange(struct live_view *view, enum layout layout, bool hide_idle)
 {
-	size_t reading = view->list.selected < view->place_count
-				 ? view->places[view->list.selected].reading
+	size_t reading = view->list.selected < view->sorted_count
+				 ? view->sorted[view->list.selected].reading
 				 : 0;
 
 	view->layout = layout;
 	view->hide_idle = hide_idle;
 	arrange(view);
-	view->list = (struct list){ .count = view->place_count };
-	for (size_t i = 0; i < view->place_count; i++) {
-		if (view->places[i].reading == reading)
+	view->list = (struct list){ .count = view->sorted_count };
+	for (size_t i = 0; i < view->sorted_count; i++) {
+		if (view->sorted[i].reading == reading)
 			view->list.selected = i;
 	}
 }
@@ -240,7 +240,7 @@ static void release(void *state)
 {
 	struct live_view *view = state;
 
-	free(view->places);
+	free(view->sorted);
 	free(view);
 }
 

@@ -55,7 +55,7 @@ static size_t page_after(const struct log_view *view, const struct lines *lines,
 	return max_u64(end, first + 1);
 }
 
-static size_t first_in_sight(const struct log_view *view, const struct lines *lines)
+static size_t first_visible(const struct log_view *view, const struct lines *lines)
 {
 	size_t last_page = page_before(view, lines, lines->count);
 	size_t first = view->top ? 0 : last_page;
@@ -110,18 +110,18 @@ static void draw(void *state, struct box box)
 	size_t at;
 
 	view->text = box;
-	for (at = first_in_sight(view, &lines); at < lines.count && box.rows; at++)
+	for (at = first_visible(view, &lines); at < lines.count && box.rows; at++)
 		draw_entry(lines.entries[at], &margin, &box);
 	if (!lines.count)
 		box_wrap(&box, STYLE_FAINT,
-			 view->filter[0] ? "No line matches. Esc shows all." : "Nothing yet.");
+			 view->filter[0] ? "No line matches. Esc shows all." : "The log is empty.");
 	draw_heading(view, heading, lines.count - at);
 	free(lines.entries);
 }
 
 static bool scroll_lines(struct log_view *view, const struct lines *lines, enum action action)
 {
-	size_t first = first_in_sight(view, lines);
+	size_t first = first_visible(view, lines);
 
 	if (action == ACTION_UP || action == ACTION_DOWN)
 		first = action == ACTION_UP ? sub_sat(first, 1) : first + 1;

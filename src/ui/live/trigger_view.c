@@ -126,16 +126,12 @@ static void draw(void *state, struct box box)
 	box_next_row(&box);
 	if (!status->trigger_count)
 		box_wrap(&box, STYLE_FAINT,
-			 "No triggers. a picks one of the target's functions. A takes any kind: "
+			 "No triggers. Press a to choose one of the target's functions, or A to "
+			 "type "
 			 "call:NAME, slow:2ms:NAME, tracepoint:GROUP:NAME, every:1s, fill:50%, "
 			 "crash or exit.");
 	else if (status->triggers[view->list.selected].threshold_ns)
 		draw_durations(&status->triggers[view->list.selected], box);
-}
-
-static bool take_trigger(void *live, const char *text, struct error *err)
-{
-	return live_add_trigger(live, text, err);
 }
 
 static bool act(void *state, struct intent intent)
@@ -151,7 +147,7 @@ static bool act(void *state, struct intent intent)
 			   &(struct question){
 				   .label = "Trigger:",
 				   .tip = "slow:2ms:NAME call:NAME every:1s fill:50% crash",
-				   .answer = take_trigger,
+				   .answer = live_add_trigger,
 				   .context = view->live });
 	} else if (intent.action == ACTION_DELETE && view->list.selected < status->trigger_count) {
 		text_format(request.text, sizeof(request.text), "%" PRIu32,

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* Longer than the delay before a held key repeats. */
-#define SETTLE_NS (600 * NS_PER_MS)
+#define DEBOUNCE_NS (600 * NS_PER_MS)
 
 #define MODE_COUNT (MODE_FULL + 1U)
 
@@ -81,7 +81,7 @@ static void overlay(struct tuning *tuning, const struct tuning *change)
 }
 
 /* A snapshot size that covers the whole buffer goes on doing so as the buffer changes. */
-static void foresee(struct tuning *tuning, const struct tuning *change)
+static void predict(struct tuning *tuning, const struct tuning *change)
 {
 	bool follows = tuning->snapshot_size >= tuning->buffer_size && !change->snapshot_size;
 
@@ -94,8 +94,8 @@ struct tuning tuner_goal(const struct tuner *tuner, const struct status *status)
 {
 	struct tuning goal = status->tuning;
 
-	foresee(&goal, &tuner->sent);
-	foresee(&goal, &tuner->wanted);
+	predict(&goal, &tuner->sent);
+	predict(&goal, &tuner->wanted);
 	return goal;
 }
 
@@ -109,9 +109,9 @@ static bool check_applies(const struct status *status, enum knob knob, struct er
 static bool refuse_step(enum knob knob, bool up, uint64_t value, struct error *err)
 {
 	if (knob == KNOB_SNAPSHOT && up) {
-		error_set(err, "a snapshot takes the whole %s buffer already",
+		error_set(err, "a snapshot already covers the whole %s buffer",
 			  format_size(value).text);
-		return fail_remedy(err, "+ makes the buffer larger");
+		return fail_remedy(err, "press + to enlarge the buffer");
 	}
 	return fail(err, "the %s cannot go %s %s", knobs[knob].noun, up ? "above" : "below",
 		    knob_figure(knob, value).text);
@@ -136,7 +136,7 @@ bool tuner_step(struct tuner *tuner, const struct status *status, enum knob knob
 		return refuse_step(knob, up, value, err);
 	*knob_field(&tuner->wanted, knob) =
 		up ? min_u64(value * 2, range.max) : max_u64(value / 2, range.min);
-	tuner->due_ns = now_ns + SETTLE_NS;
+	tuner->due_ns = now_ns + DEBOUNCE_NS;
 	return true;
 }
 
@@ -150,11 +150,11 @@ bool tuner_next_mode(struct tuner *tuner, const struct status *status, uint64_t 
 
 		if (status->limits.modes[next]) {
 			overlay(&tuner->wanted, &(struct tuning){ .has_mode = true, .mode = next });
-			tuner->due_ns = now_ns + SETTLE_NS;
+			tuner->due_ns = now_ns + DEBOUNCE_NS;
 			return true;
 		}
 	}
-	return fail(err, "%s has %s mode only", status->source, mode_name(mode));
+	return fail(err, "%s supports only %s mode", status->source, mode_name(mode));
 }
 
 static bool check_mode(const struct status *status, enum mode wanted, struct error *err)
@@ -245,7 +245,7 @@ bool tuner_take(struct tuner *tuner, const struct status *status, struct tuning 
 	struct tuning before = status->tuning;
 	bool changes;
 
-	foresee(&before, &tuner->sent);
+	predict(&before, &tuner->sent);
 	*change = tuner->wanted;
 	if (change->snapshot_size)
 		change->snapshot_size = tuner_goal(tuner, status).snapshot_size;
@@ -273,7 +273,7 @@ bool tuner_keeps_buffers(const struct tuner *tuner)
 	       !wanted->has_mode;
 }
 
-void tuner_follow(struct tuner *tuner, const struct status *status)
+void tuner_update(struct tuner *tuner, const struct status *status)
 {
 	if (!status->pending_changes)
 		tuner->sent = (struct tuning){ 0 };

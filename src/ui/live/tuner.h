@@ -50,6 +50,6 @@ bool tuner_take(struct tuner *tuner, const struct status *status, struct tuning 
 bool tuner_keeps_buffers(const struct tuner *tuner);
 
 /* To be called with each new status. */
-void tuner_follow(struct tuner *tuner, const struct status *status);
+void tuner_update(struct tuner *tuner, const struct status *status);
 
 #endif

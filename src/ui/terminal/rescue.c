@@ -28,10 +28,10 @@ static struct {
 	atomic_bool armed;
 	int tty; /* stays the terminal when standard output is given up */
 	struct termios modes;
-	char farewell[RESCUE_FAREWELL_SIZE];
+	char reset_sequence[RESCUE_RESET_SIZE];
 	struct sigaction before[NSIG];
-	pthread_t owner, guard;
-	int stopping_fd, ending_wakeup_fd, done_wakeup_fd;
+	pthread_t owner, watchdog;
+	int stopping_fd, exit_wakeup_fd, done_wakeup_fd;
 } rescue;
 
 static bool is_ready(int fd, short events, int timeout_ms)
@@ -50,7 +50,8 @@ static void restore(void)
 	if (!is_ready(rescue.tty, POLLOUT, 0))
 		tcflush(rescue.tty, TCOFLUSH);
 	if (is_ready(rescue.tty, POLLOUT, 0))
-		(void)file_write_all(rescue.tty, rescue.farewell, strlen(rescue.farewell));
+		(void)file_write_all(rescue.tty, rescue.reset_sequence,
+				     strlen(rescue.reset_sequence));
 	tcsetattr(rescue.tty, TCSANOW, &rescue.modes);
 }
 
@@ -66,7 +67,7 @@ static void do_nothing(int number)
 	(void)number;
 }
 
-static void give_up_terminal(void)
+static void detach_terminal(void)
 {
 	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
@@ -81,10 +82,10 @@ static void give_up_terminal(void)
 	restore();
 }
 
-static void *guard(void *unused)
+static void *watchdog(void *unused)
 {
 	struct pollfd ends[] = { { rescue.stopping_fd, POLLIN, 0 },
-				 { rescue.ending_wakeup_fd, POLLIN, 0 } };
+				 { rescue.exit_wakeup_fd, POLLIN, 0 } };
 	int blocked = 0;
 
 	while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR)
@@ -92,12 +93,12 @@ static void *guard(void *unused)
 	while (!is_ready(rescue.done_wakeup_fd, POLLIN, CHECK_MS)) {
 		blocked = is_ready(rescue.tty, POLLOUT, 0) ? 0 : blocked + 1;
 		if (blocked == TIMEOUT_CHECKS)
-			give_up_terminal();
+			detach_terminal();
 	}
 	return unused;
 }
 
-static void take_signals(void)
+static void install_handlers(void)
 {
 	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 
@@ -116,7 +117,7 @@ static void close_descriptors(void)
 {
 	file_close(&rescue.tty);
 	file_close(&rescue.stopping_fd);
-	file_close(&rescue.ending_wakeup_fd);
+	file_close(&rescue.exit_wakeup_fd);
 	file_close(&rescue.done_wakeup_fd);
 }
 
@@ -128,24 +129,24 @@ bool rescue_start(int stopping_fd, struct error *err)
 	rescue.tty = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	/* A copy, since the guard outlasts the descriptor's owner. */
 	rescue.stopping_fd = fcntl(stopping_fd, F_DUPFD_CLOEXEC, 0);
-	rescue.ending_wakeup_fd = wakeup_fd_new();
+	rescue.exit_wakeup_fd = wakeup_fd_new();
 	rescue.done_wakeup_fd = wakeup_fd_new();
 	if (rescue.done_wakeup_fd < 0 || tcgetattr(rescue.tty, &rescue.modes))
 		good = fail_errno(err, errno, "cannot set up the terminal");
 	else
-		good = thread_start(&rescue.guard, "rescue", guard, NULL, err);
+		good = thread_start(&rescue.watchdog, "rescue", watchdog, NULL, err);
 	if (!good) {
 		close_descriptors();
 		return false;
 	}
-	take_signals();
+	install_handlers();
 	(void)atexit(restore);
 	return true;
 }
 
-void rescue_set_farewell(const char *farewell)
+void rescue_set_reset(const char *reset_sequence)
 {
-	text_copy(rescue.farewell, sizeof(rescue.farewell), farewell);
+	text_copy(rescue.reset_sequence, sizeof(rescue.reset_sequence), reset_sequence);
 }
 
 void rescue_arm(bool armed)
@@ -156,16 +157,16 @@ void rescue_arm(bool armed)
 	rescue.armed = armed;
 }
 
-void rescue_begin_ending(void)
+void rescue_begin_exit(void)
 {
-	wakeup_fd_signal(rescue.ending_wakeup_fd);
+	wakeup_fd_signal(rescue.exit_wakeup_fd);
 }
 
 void rescue_stop(void)
 {
-	rescue_begin_ending();
+	rescue_begin_exit();
 	wakeup_fd_signal(rescue.done_wakeup_fd);
-	pthread_join(rescue.guard, NULL);
+	pthread_join(rescue.watchdog, NULL);
 	rescue.armed = false;
 	close_descriptors();
 }

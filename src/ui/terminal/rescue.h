@@ -11,7 +11,7 @@
 #include "base/error.h"
 
 enum {
-	RESCUE_FAREWELL_SIZE = 128
+	RESCUE_RESET_SIZE = 128
 };
 
 /*
@@ -22,12 +22,12 @@ enum {
 bool rescue_start(int stopping_fd, struct error *err);
 
 /* The bytes that end full-screen mode. */
-void rescue_set_farewell(const char *farewell);
+void rescue_set_reset(const char *reset_sequence);
 
 /* Says whether the terminal is in full-screen mode, and so would need restoring. */
 void rescue_arm(bool armed);
 
-void rescue_begin_ending(void);
+void rescue_begin_exit(void);
 void rescue_stop(void);
 
 #endif

@@ -36,19 +36,19 @@ struct terminal {
 	bool hung_up;
 };
 
-static const int noted_signals[] = { SIGWINCH, SIGTSTP, SIGCONT };
-static volatile sig_atomic_t noted[NSIG];
+static const int handled_signals[] = { SIGWINCH, SIGTSTP, SIGCONT };
+static volatile sig_atomic_t pending[NSIG];
 
-static void note_signal(int number)
+static void mark_pending(int number)
 {
-	noted[number] = true;
+	pending[number] = true;
 }
 
-static bool take_noted(int number)
+static bool test_and_clear(int number)
 {
-	if (!noted[number])
+	if (!pending[number])
 		return false;
-	noted[number] = false;
+	pending[number] = false;
 	return true;
 }
 
@@ -82,7 +82,7 @@ static bool check_type(const char *instead, struct error *err)
 	if (!type || !type[0]) {
 		error_set(err, "TERM is not set, so the kind of terminal is unknown");
 	} else if (setupterm(type, STDOUT_FILENO, &found) != OK) {
-		error_set(err, "terminfo describes no usable terminal '%s'", type);
+		error_set(err, "terminfo has no usable entry for the terminal '%s'", type);
 	} else {
 		can_move = capability("cup")[0];
 		del_curterm(cur_term);
@@ -115,7 +115,7 @@ bool terminal_check(struct screen_settings *settings, const char *instead, struc
 }
 
 /* What ends full-screen mode when curses cannot be called. CAN cancels a half-sent sequence. */
-static void write_farewell(char *out, size_t size, bool mouse)
+static void format_reset(char *out, size_t size, bool mouse)
 {
 	static const char *const names[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
@@ -173,23 +173,23 @@ static void set_input_modes(void)
 	}
 }
 
-static void take_signals(void)
+static void install_handlers(void)
 {
-	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+	struct sigaction action = { .sa_handler = mark_pending, .sa_flags = SA_RESTART };
 	sigset_t blocked;
 
 	/* They arrive in terminal_wait alone. With SIGTTOU blocked, restoring never stops us. */
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGTTOU);
 	sigaddset(&blocked, SIGTTIN);
-	for (size_t i = 0; i < COUNT_OF(noted_signals); i++) {
-		sigaddset(&blocked, noted_signals[i]);
-		sigaction(noted_signals[i], &action, NULL);
+	for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
+		sigaddset(&blocked, handled_signals[i]);
+		sigaction(handled_signals[i], &action, NULL);
 	}
 	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 }
 
-int terminal_take_stop_signals(void)
+int terminal_stop_signalfd(void)
 {
 	sigset_t signals;
 
@@ -205,11 +205,11 @@ struct terminal *terminal_open(const struct screen_settings *settings, int stopp
 			       struct error *err)
 {
 	struct terminal *terminal = must_alloc(1, sizeof(*terminal));
-	char farewell[RESCUE_FAREWELL_SIZE];
+	char reset_sequence[RESCUE_RESET_SIZE];
 	struct winsize size;
 	bool mouse;
 
-	take_signals();
+	install_handlers();
 	if (!rescue_start(stopping_fd, err)) {
 		free(terminal);
 		return NULL;
@@ -228,8 +228,8 @@ struct terminal *terminal_open(const struct screen_settings *settings, int stopp
 	mouseinterval(0);
 	mouse = !settings->no_mouse &&
 		mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
-	write_farewell(farewell, sizeof(farewell), mouse);
-	rescue_set_farewell(farewell);
+	format_reset(reset_sequence, sizeof(reset_sequence), mouse);
+	rescue_set_reset(reset_sequence);
 	rescue_arm(true);
 	terminal->ours = true;
 	return terminal;
@@ -250,7 +250,7 @@ void terminal_leave(struct terminal *terminal)
 
 void terminal_close(struct terminal *terminal)
 {
-	rescue_begin_ending();
+	rescue_begin_exit();
 	terminal_leave(terminal);
 	if (terminal->curses)
 		delscreen(terminal->curses);
@@ -301,14 +301,14 @@ void terminal_wait(struct terminal *terminal, const int *fds, size_t count, int 
 		polls[1 + i] = (struct pollfd){ fds[i], POLLIN, 0 };
 	limit = (struct timespec){ timeout_ms / 1000, timeout_ms % 1000 * (long)NS_PER_MS };
 	pthread_sigmask(SIG_BLOCK, NULL, &mask);
-	for (size_t i = 0; i < COUNT_OF(noted_signals); i++)
-		sigdelset(&mask, noted_signals[i]);
+	for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
+		sigdelset(&mask, handled_signals[i]);
 	if (ppoll(polls, 1 + count, &limit, &mask) > 0 &&
 	    (polls[0].revents & (POLLHUP | POLLERR | POLLNVAL)))
 		terminal->hung_up = true;
 }
 
-static struct terminal_event start_afresh(void)
+static struct terminal_event redraw_event(void)
 {
 	struct winsize size;
 
@@ -371,10 +371,10 @@ struct terminal_event terminal_next(struct terminal *terminal)
 {
 	if (terminal->hung_up)
 		return (struct terminal_event){ .kind = TERMINAL_HANGUP };
-	if (take_noted(SIGTSTP))
+	if (test_and_clear(SIGTSTP))
 		return (struct terminal_event){ .kind = TERMINAL_SUSPEND };
 	/* After a SIGSTOP, the shell has had the terminal and may have it still. */
-	if (take_noted(SIGCONT) && terminal->ours) {
+	if (test_and_clear(SIGCONT) && terminal->ours) {
 		rescue_arm(false);
 		terminal->ours = false;
 	}
@@ -384,7 +384,7 @@ struct terminal_event terminal_next(struct terminal *terminal)
 		terminal->ours = true;
 		rescue_arm(true);
 		reset_prog_mode();
-		return start_afresh();
+		return redraw_event();
 	}
-	return take_noted(SIGWINCH) ? start_afresh() : read_event();
+	return test_and_clear(SIGWINCH) ? redraw_event() : read_event();
 }

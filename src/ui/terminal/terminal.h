@@ -36,7 +36,7 @@ bool terminal_check(struct screen_settings *settings, const char *instead, struc
  * For a screen with no recorder to own the signals: blocks those that ask for the end, and returns
  * a descriptor that is readable once one has come. -1, with errno set, on failure.
  */
-int terminal_take_stop_signals(void);
+int terminal_stop_signalfd(void);
 
 /*
  * Starts curses; NULL on failure. Once STOPPING_FD is readable, a terminal that takes no output

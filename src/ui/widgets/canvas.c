@@ -14,7 +14,7 @@ enum {
 	DEFAULT_COLOR = -1,
 };
 
-struct look {
+struct appearance {
 	short fore, back;
 	attr_t attributes;
 };
@@ -24,9 +24,9 @@ struct look {
  * read on black and on white. Of the basic eight, yellow, cyan and blue do not.
  */
 static const struct {
-	struct look rich, basic;
+	struct appearance rich, basic;
 	attr_t colorless;
-} looks[STYLE_COUNT] = {
+} appearances[STYLE_COUNT] = {
 	[STYLE_PLAIN] = { { -1, -1, 0 }, { -1, -1, 0 }, A_NORMAL },
 	[STYLE_FAINT] = { { 244, -1, 0 }, { -1, -1, A_DIM }, A_DIM },
 	[STYLE_STRONG] = { { -1, -1, A_BOLD }, { -1, -1, A_BOLD }, A_BOLD },
@@ -52,7 +52,7 @@ static const struct {
 static const struct {
 	wchar_t code;
 	const char *ascii;
-} spellings[] = {
+} ascii_fallbacks[] = {
 	{ L'█', "#" }, { L'░', "." }, { L'▁', "_" }, { L'▂', "," },  { L'▃', "-" },  { L'▄', ":" },
 	{ L'▅', "=" }, { L'▆', "+" }, { L'▇', "*" }, { L'▒', "=" },  { L'▓', "%" },  { L'·', "." },
 	{ L'─', "-" }, { L'│', "|" }, { L'▸', ">" }, { L'≥', ">=" }, { L'→', "->" }, { L'…', "~" },
@@ -73,11 +73,13 @@ void canvas_init(struct canvas *canvas, bool ascii, bool color)
 		use_default_colors() == OK;
 	for (int style = 0; style < STYLE_COUNT; style++) {
 		/* A direct-colour terminal has no palette beyond the basic eight. */
-		const struct look *look = COLORS == 256 ? &looks[style].rich : &looks[style].basic;
+		const struct appearance *appearance =
+			COLORS == 256 ? &appearances[style].rich : &appearances[style].basic;
 
-		canvas->attributes[style] = color ? look->attributes : looks[style].colorless;
-		if (color && look->fore != DEFAULT_COLOR) {
-			init_pair((short)style, look->fore, look->back);
+		canvas->attributes[style] =
+			color ? appearance->attributes : appearances[style].colorless;
+		if (color && appearance->fore != DEFAULT_COLOR) {
+			init_pair((short)style, appearance->fore, appearance->back);
 			canvas->attributes[style] |= (attr_t)COLOR_PAIR(style);
 		}
 	}
@@ -130,11 +132,11 @@ static void add_code(struct glyphs *glyphs, wchar_t code)
 	}
 }
 
-static const char *ascii_spelling(wchar_t code)
+static const char *ascii_fallback(wchar_t code)
 {
-	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-		if (spellings[i].code == code)
-			return spellings[i].ascii;
+	for (size_t i = 0; i < COUNT_OF(ascii_fallbacks); i++) {
+		if (ascii_fallbacks[i].code == code)
+			return ascii_fallbacks[i].ascii;
 	}
 	return "?";
 }
@@ -160,7 +162,7 @@ static void shape(const struct canvas *canvas, const char *text, struct glyphs *
 			add_code(glyphs, (wchar_t)code);
 			continue;
 		}
-		for (const char *letter = ascii_spelling((wchar_t)code); *letter; letter++)
+		for (const char *letter = ascii_fallback((wchar_t)code); *letter; letter++)
 			add_code(glyphs, (uint8_t)*letter);
 	}
 }

@@ -94,13 +94,13 @@ struct pen list_row(const struct list *list, struct box *box, size_t item)
 	return row;
 }
 
-void list_draw_place(const struct list *list, struct pen *pen)
+void list_draw_position(const struct list *list, struct pen *pen)
 {
-	char place[80];
+	char position[80];
 
 	if (!list->first && list_end(list) == list->count)
 		return;
-	text_format(place, sizeof(place), "  %zu-%zu of %zu", list->first + 1, list_end(list),
+	text_format(position, sizeof(position), "  %zu-%zu of %zu", list->first + 1, list_end(list),
 		    list->count);
-	pen_right(pen, STYLE_FAINT, place);
+	pen_right(pen, STYLE_FAINT, position);
 }

@@ -30,6 +30,6 @@ bool list_opens(const struct list *list, struct intent intent);
 struct pen list_row(const struct list *list, struct box *box, size_t item);
 
 /* Adds "9-16 of 512" to the right end of PEN, unless every item is in sight. */
-void list_draw_place(const struct list *list, struct pen *pen);
+void list_draw_position(const struct list *list, struct pen *pen);
 
 #endif

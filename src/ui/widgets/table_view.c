@@ -20,58 +20,57 @@ static int compare_keys(const void *left, const void *right)
 	return order ? order : compare_u64(a->row, b->row);
 }
 
-static void sort_rows(struct table_view *table_view)
+static void sort_rows(struct table_view *view)
 {
-	size_t count = table_view->list.count;
+	size_t count = view->list.count;
 	struct sort_key *keys = must_alloc(count + 1, sizeof(*keys));
 
 	for (size_t row = 0; row < count; row++) {
 		struct cell cell = { 0 };
 
-		if (table_view->sort != UNSORTED)
-			cell = table_view->cell(table_view->context, row, table_view->sort);
+		if (view->sort != UNSORTED)
+			cell = view->cell(view->context, row, view->sort);
 		keys[row] = (struct sort_key){ cell.text, cell.key, row };
 	}
 	qsort(keys, count, sizeof(*keys), compare_keys);
-	table_view->order = must_realloc(table_view->order, count + 1, sizeof(*table_view->order));
+	view->order = must_realloc(view->order, count + 1, sizeof(*view->order));
 	for (size_t i = 0; i < count; i++)
-		table_view->order[table_view->reversed ? count - 1 - i : i] = keys[i].row;
+		view->order[view->reversed ? count - 1 - i : i] = keys[i].row;
 	free(keys);
 }
 
-void table_view_fill(struct table_view *table_view, const struct table *table, size_t count)
+void table_view_fill(struct table_view *view, const struct table *table, size_t count)
 {
-	size_t kept = count && count == table_view->list.count && table_view->list.selected
-			      ? table_view_selected(table_view)
+	size_t kept = count && count == view->list.count && view->list.selected
+			      ? table_view_selected(view)
 			      : count;
 
-	table_view->table = *table;
-	table_view->list.selected = 0;
-	list_fit(&table_view->list, count, (int)table_view->list.rows, 1);
-	sort_rows(table_view);
+	view->table = *table;
+	view->list.selected = 0;
+	list_fit(&view->list, count, (int)view->list.rows, 1);
+	sort_rows(view);
 	for (size_t i = 0; i < count; i++)
-		if (table_view->order[i] == kept)
-			table_view->list.selected = i;
+		if (view->order[i] == kept)
+			view->list.selected = i;
 }
 
-void table_view_free(struct table_view *table_view)
+void table_view_free(struct table_view *view)
 {
-	free(table_view->order);
+	free(view->order);
 }
 
-size_t table_view_selected(const struct table_view *table_view)
+size_t table_view_selected(const struct table_view *view)
 {
-	return table_view->order[table_view->list.selected];
+	return view->order[view->list.selected];
 }
 
-void table_view_draw(struct table_view *table_view, struct box box)
+void table_view_draw(struct table_view *view, struct box box)
 {
-	struct table *table = &table_view->table;
-	struct list *list = &table_view->list;
+	struct table *table = &view->table;
+	struct list *list = &view->list;
 
 	table_fit(table, box.width);
-	table_heading(table, box_next_row(&box), table_view->sort,
-		      table_view->reversed ? "↑" : "↓");
+	table_heading(table, box_next_row(&box), view->sort, view->reversed ? "↑" : "↓");
 	list_fit(list, list->count, box.rows, 1);
 	for (size_t i = list->first; i < list_end(list); i++) {
 		struct pen row = list_row(list, &box, i);
@@ -81,54 +80,53 @@ void table_view_draw(struct table_view *table_view, struct box box)
 
 			if (!table->widths[column])
 				continue;
-			cell = table_view->cell(table_view->context, table_view->order[i], column);
+			cell = view->cell(view->context, view->order[i], column);
 			table_text(table, &row, column, cell.style,
 				   cell.text ? cell.text : cell.figure.text);
 		}
 	}
 }
 
-static size_t next_column(const struct table_view *table_view)
+static size_t next_column(const struct table_view *view)
 {
-	size_t column = table_view->sort;
+	size_t column = view->sort;
 
-	for (size_t i = 0; i < table_view->table.count; i++) {
-		column = (column + 1) % table_view->table.count;
-		if (table_view->table.widths[column] && table_view->table.columns[column].title[0])
+	for (size_t i = 0; i < view->table.count; i++) {
+		column = (column + 1) % view->table.count;
+		if (view->table.widths[column] && view->table.columns[column].title[0])
 			break;
 	}
 	return column;
 }
 
-bool table_view_act(struct table_view *table_view, struct intent intent)
+bool table_view_act(struct table_view *view, struct intent intent)
 {
 	bool picked = intent.action == ACTION_PICK_COLUMN && intent.value;
 
-	if (table_view->sort == UNSORTED ||
+	if (view->sort == UNSORTED ||
 	    (!picked && intent.action != ACTION_SORT && intent.action != ACTION_REVERSE))
-		return list_move(&table_view->list, intent);
-	if (intent.action == ACTION_REVERSE || (picked && intent.value == table_view->sort)) {
-		table_view->reversed = !table_view->reversed;
+		return list_move(&view->list, intent);
+	if (intent.action == ACTION_REVERSE || (picked && intent.value == view->sort)) {
+		view->reversed = !view->reversed;
 	} else {
-		table_view->sort = picked ? intent.value : next_column(table_view);
-		table_view->reversed = false;
+		view->sort = picked ? intent.value : next_column(view);
+		view->reversed = false;
 	}
-	sort_rows(table_view);
-	table_view->list.selected = 0;
+	sort_rows(view);
+	view->list.selected = 0;
 	return true;
 }
 
-bool table_view_matches(const void *context, size_t place, const char *needle)
+bool table_view_matches(const void *context, size_t index, const char *needle)
 {
-	const struct table_view *table_view = context;
+	const struct table_view *view = context;
 
-	for (size_t column = 1; column < table_view->table.count; column++) {
+	for (size_t column = 1; column < view->table.count; column++) {
 		struct cell cell;
 
-		if (!table_view->table.columns[column].min ||
-		    table_view->table.columns[column].right)
+		if (!view->table.columns[column].min || view->table.columns[column].right)
 			continue;
-		cell = table_view->cell(table_view->context, table_view->order[place], column);
+		cell = view->cell(view->context, view->order[index], column);
 		if (strcasestr(cell.text ? cell.text : cell.figure.text, needle))
 			return true;
 	}

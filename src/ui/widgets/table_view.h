@@ -31,19 +31,19 @@ struct table_view {
 };
 
 /* Takes COUNT rows anew. If there are as many as before, the selection stays on its row. */
-void table_view_fill(struct table_view *table_view, const struct table *table, size_t count);
-void table_view_free(struct table_view *table_view);
+void table_view_fill(struct table_view *view, const struct table *table, size_t count);
+void table_view_free(struct table_view *view);
 
 /* The sheet must have a row. */
-size_t table_view_selected(const struct table_view *table_view);
+size_t table_view_selected(const struct table_view *view);
 
-void table_view_draw(struct table_view *table_view, struct box box);
+void table_view_draw(struct table_view *view, struct box box);
 
 /* Moves or sorts. Returns false for any other intent. */
-bool table_view_act(struct table_view *table_view, struct intent intent);
+bool table_view_act(struct table_view *view, struct intent intent);
 
 /* For browser_find: whether a text in the row at PLACE holds NEEDLE. */
-bool table_view_matches(const void *table_view, size_t place, const char *needle);
+bool table_view_matches(const void *view, size_t index, const char *needle);
 
 static inline struct cell figure_cell(struct figure figure, uint64_t key)
 {

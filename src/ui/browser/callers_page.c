@@ -22,18 +22,18 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_OBJECT] = { "OBJECT", 10, 20, 1, false },
 };
 
-struct relatives_page {
+struct callers_page {
 	struct browser *browser;
 	const struct function *function;
 	struct weight self, total;
 	struct relative *callers, *callees;
 	size_t caller_count, callee_count;
-	struct table_view table_view;
+	struct table_view view;
 	unsigned version;
 };
 
 /* The heaviest caller stands next to the function, as does the heaviest callee. */
-static struct relative relative_at(const struct relatives_page *page, size_t row)
+static struct relative relative_at(const struct callers_page *page, size_t row)
 {
 	if (row < page->caller_count)
 		return page->callers[page->caller_count - 1 - row];
@@ -44,7 +44,7 @@ static struct relative relative_at(const struct relatives_page *page, size_t row
 
 static struct cell cell_at(const void *context, size_t row, size_t column)
 {
-	const struct relatives_page *page = context;
+	const struct callers_page *page = context;
 	struct relative relative = relative_at(page, row);
 	bool by_time = page->browser->by_time, itself = row == page->caller_count;
 	uint64_t amount = weight_in(relative.weight, by_time);
@@ -66,7 +66,7 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	}
 }
 
-static void fill(struct relatives_page *page, const struct sums *sums)
+static void fill(struct callers_page *page, const struct sums *sums)
 {
 	struct table table = table_of(columns, COLUMN_COUNT);
 
@@ -82,13 +82,13 @@ static void fill(struct relatives_page *page, const struct sums *sums)
 	page->callers = call_tree_relatives(&sums->tree, page->function, true, &page->caller_count);
 	page->callees =
 		call_tree_relatives(&sums->tree, page->function, false, &page->callee_count);
-	table_view_fill(&page->table_view, &table, page->caller_count + 1 + page->callee_count);
-	page->table_view.list.selected = page->caller_count;
+	table_view_fill(&page->view, &table, page->caller_count + 1 + page->callee_count);
+	page->view.list.selected = page->caller_count;
 }
 
 static void draw(void *state, struct box box)
 {
-	struct relatives_page *page = state;
+	struct callers_page *page = state;
 	struct browser *browser = page->browser;
 	const struct sums *sums = browser_sums(browser, &box);
 	struct pen footer;
@@ -98,49 +98,48 @@ static void draw(void *state, struct box box)
 	if (browser_has_changed(browser, &page->version))
 		fill(page, sums);
 	footer = footer_pen(&box);
-	table_view_draw(&page->table_view, box);
-	list_draw_place(&page->table_view.list, &footer);
-	browser->function = relative_at(page, table_view_selected(&page->table_view)).function;
-	pen_format(&footer, STYLE_FAINT, "shares of the total %s, %s, of %s", unit_label(browser),
+	table_view_draw(&page->view, box);
+	list_draw_position(&page->view.list, &footer);
+	browser->function = relative_at(page, table_view_selected(&page->view)).function;
+	pen_format(&footer, STYLE_FAINT, "shares of the total %s (%s) of %s", unit_label(browser),
 		   figure_weight(weight_in(page->total, browser->by_time), browser->by_time).text,
 		   function_label(page->function));
 }
 
 static bool act(void *state, struct intent intent)
 {
-	struct relatives_page *page = state;
+	struct callers_page *page = state;
 	struct browser *browser = page->browser;
 
-	if (!list_opens(&page->table_view.list, intent))
-		return browser_steer(browser, &page->table_view, intent);
+	if (!list_opens(&page->view.list, intent))
+		return browser_table_act(browser, &page->view, intent);
 	browser_push(browser, browser->function == page->function
 				      ? code_page_new(browser, page->function, UNKNOWN)
-				      : relatives_page_new(browser, browser->function));
+				      : callers_page_new(browser, browser->function));
 	return true;
 }
 
 static void release(void *state)
 {
-	struct relatives_page *page = state;
+	struct callers_page *page = state;
 
-	table_view_free(&page->table_view);
+	table_view_free(&page->view);
 	free(page->callers);
 	free(page->callees);
 	free(page);
 }
 
-struct view relatives_page_new(struct browser *browser, const struct function *function)
+struct view callers_page_new(struct browser *browser, const struct function *function)
 {
 	static const struct view_ops ops = { .name = "Callers and callees",
 					     .scope = SCOPE_TABLE | SCOPE_FUNCTION,
 					     .draw = draw,
 					     .act = act,
 					     .free = release };
-	struct relatives_page *page = must_alloc(1, sizeof(*page));
+	struct callers_page *page = must_alloc(1, sizeof(*page));
 
 	page->browser = browser;
 	page->function = function;
-	page->table_view =
-		(struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
+	page->view = (struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
 	return (struct view){ &ops, page };
 }
