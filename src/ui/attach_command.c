@@ -28,7 +28,7 @@ static bool next_line(void *remote, uint64_t after, struct log_line *line)
 	return log_next(remote_log(remote), after, line);
 }
 
-/* Readable once the recording has ended, or a signal asks this screen to. -1 on failure. */
+/* Returns an fd that becomes readable when the recording ends or a stop signal arrives, or -1. */
 static int open_stopping_fd(const struct remote *remote, int *signals)
 {
 	struct epoll_event readable = { .events = EPOLLIN };

@@ -42,7 +42,7 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	       fail_usage(err, "--symfs needs a folder, but %s is not one", value);
 }
 
-/* What is plainly no recording is refused on the command line, not on an empty screen. */
+/* Rejects a path that is clearly not a recording before the screen is opened. */
 static bool check_path(const char *path, struct error *err)
 {
 	struct input input;

@@ -1,4 +1,4 @@
-/* `auxtop browse`: the browser with no recording behind it. */
+/* `auxtop browse`: the snapshot browser, without a running recording. */
 #ifndef UI_BROWSE_COMMAND_H
 #define UI_BROWSE_COMMAND_H
 

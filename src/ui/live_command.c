@@ -51,7 +51,7 @@ static int watch_recorder(struct recorder *recorder, const struct settings *sett
 	terminal_close(terminal);
 	shown = live_print_summary(live, settings->verbosity >= 0);
 	live_free(live);
-	/* It prints, so a frozen terminal must stay guarded until it returns. */
+	/* recorder_finish() prints, so the terminal watchdog must keep running until it returns. */
 	status = recorder_finish(recorder, shown);
 	terminal_free(terminal);
 	return status;

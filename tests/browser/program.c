@@ -3,7 +3,7 @@
 
 #include "browser/scripted.h"
 
-/* Where a call at AT lands on TO, as the four bytes after its opcode. */
+/* Encodes a call instruction at address AT to address TO. */
 #define CALL(at, to) 0xe8, (to) - (at)-5, 0, 0, 0
 
 /* clang-format off */

@@ -1,7 +1,7 @@
 /*
  * scripted pt|spe|sampled RING [ORDERS [NAME]]: writes two snapshots of a scripted program with two
- * threads. #1 is calm. In #2 one order stalls, and a slow: trigger fires at its end. NAME replaces
- * that of parse_order.
+ * threads. #1 is normal. In #2 one order stalls, and a slow: trigger fires when it ends. NAME
+ * replaces the name of parse_order.
  */
 #include "browser/scripted.h"
 
@@ -16,7 +16,7 @@
 enum {
 	CPUS = 2,
 	ORDERS_AFTER_STALL = 9,
-	OVERFLOWING_ORDER = 4000, /* in a run that is so long */
+	OVERFLOWING_ORDER = 4000, /* only in runs that have this many orders */
 	LOST_BYTES = 336,
 };
 
@@ -79,7 +79,7 @@ static void describe(struct snapshot *snapshot, const struct script *source, con
 					  .contents = extent_adopt(file.data, file.size) };
 }
 
-/* LOST bytes of the buffer come before the run. */
+/* LOST is the number of bytes that the buffer lost just before the run. */
 static void add_run(struct snapshot *snapshot, const struct script *source, const struct run *run,
 		    uint64_t lost)
 {

@@ -1,5 +1,7 @@
-/* A tiny x86-64 program and its runs, the same on every host, so that whole screens can be
- * compared. */
+/*
+ * A tiny x86-64 program and its traces. They are identical on every host, so that tests can compare
+ * whole screens.
+ */
 #ifndef BROWSER_SCRIPTED_H
 #define BROWSER_SCRIPTED_H
 
@@ -21,7 +23,7 @@ enum {
 	STALL_NS = 2400000,
 };
 
-/* One thread's, on its own CPU. */
+/* The execution of one thread, on its own CPU. */
 struct run {
 	int32_t cpu;
 	uint64_t start_ns;
@@ -30,7 +32,7 @@ struct run {
 	uint64_t overflow; /* the order before which PT loses some trace, or UNKNOWN */
 };
 
-/* The ELF file. PARSER is parse_order's name. */
+/* Builds the ELF file. PARSER is the name to give to parse_order. */
 struct bytes program_file(const char *parser);
 
 static inline uint64_t order_start(const struct run *run, uint64_t order)

@@ -1,4 +1,6 @@
-/* Random keys, clicks and resizes, with a frame after each, while the recording changes too. */
+/*
+ * Feeds the screen random keys, clicks and resizes, drawing after each, as the recording changes.
+ */
 #include <curses.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -13,7 +15,7 @@ static int below(unsigned *seed, int limit)
 	return rand_r(seed) % limit;
 }
 
-/* Keys that mean something in SCOPES are the most likely. */
+/* Prefers keys that are bound in SCOPES. */
 static int random_key(unsigned *seed, unsigned scopes)
 {
 	static const int editing[] = { '\n', '\n', 'y', '8', 'M', KEY_BACKSPACE, KEY_DC };
@@ -74,7 +76,7 @@ static SCREEN *begin_play(void)
 	return curses;
 }
 
-/* Returns the scopes of what was to be seen. */
+/* Returns the scopes of the view that was visible. */
 static unsigned play_step(struct screen *screen, int step, unsigned *seed)
 {
 	struct terminal_event event;
@@ -116,7 +118,7 @@ int live_random(struct stand_in *stand_in, const struct screen_settings *setting
 	return end_play(curses, visited);
 }
 
-/* Some keys come while the decoders are still at work, and most after. */
+/* Some keys arrive while the decoders are still running, but most arrive afterwards. */
 int browse_random(const char *path, const char *baseline, unsigned seed, int count)
 {
 	SCREEN *curses = begin_play();

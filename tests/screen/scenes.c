@@ -1,4 +1,4 @@
-/* The recordings that the stand-in can play. */
+/* The scripted recordings that the stand-in recorder can present. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -9,7 +9,7 @@
 
 static const struct tally unknown = { 0, CERTAINTY_UNKNOWN };
 
-/* A CPU that has WRITTEN so many bytes at RATE, of which the first SAVED are in a snapshot. */
+/* Adds a CPU that has written WRITTEN bytes at RATE, of which the first SAVED are saved. */
 static struct reading *add_cpu(struct status *status, uint64_t rate, uint64_t written,
 			       uint64_t saved)
 {

@@ -1,8 +1,8 @@
 /*
- * stage SCENE [--ascii] [--no-mouse] [SEED COUNT]: the live screen on a scripted recording, in
- * the terminal or under random input. What it asks of the recording goes to the file "requests".
+ * stage SCENE [--ascii] [--no-mouse] [SEED COUNT]: runs the live screen on a scripted recording,
+ * interactively or with random input. Its requests are logged to the file "requests".
  *
- * stage browse FILE GOOD SEED COUNT: the browser under random input.
+ * stage browse FILE GOOD SEED COUNT: runs the browser with random input.
  */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* A scripted recording and ring, which stand still unless a request changes them. */
+/* A fake recorder and ring for screen tests. They change only in response to requests. */
 #ifndef SCREEN_STAND_IN_H
 #define SCREEN_STAND_IN_H
 
@@ -18,11 +18,10 @@ struct stand_in {
 	size_t line_count;
 	int log_fd;
 	uint32_t last_trigger;
-	FILE *requests; /* gets a line for each request and each change of watching */
+	FILE *requests; /* logs each request, and each watch and unwatch */
 };
 
-/* SCENE is pt, many, sampled, hostile, trouble, triggers or empty. False if there is no such scene.
- */
+/* SCENE is pt, many, sampled, hostile, trouble, triggers or empty. Returns false for others. */
 bool scene_set(struct stand_in *stand_in, const char *scene);
 
 struct feed stand_in_feed(struct stand_in *stand_in);
@@ -31,7 +30,7 @@ struct trigger_status *stand_in_add_trigger(struct stand_in *stand_in, const cha
 					    const char *method);
 void stand_in_free(struct stand_in *stand_in);
 
-/* The ring behind store/ring/listing.h. Reading it hangs while a file named "slow-disk" exists. */
+/* These fill the fake ring. Reading that ring blocks while a file named "slow-disk" exists. */
 uint64_t stand_in_save(const char *trigger, const char *detail, uint64_t bytes, struct tally lost);
 void stand_in_mark(uint64_t id, bool pinned, const char *note, const char *damage);
 

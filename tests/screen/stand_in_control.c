@@ -1,4 +1,4 @@
-/* app/control/control.h, for a recording that only lists its functions. */
+/* A fake app/control/control.h, for a recording that can only list its functions. */
 #include <string.h>
 
 #include "app/control/control.h"

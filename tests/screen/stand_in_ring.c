@@ -1,4 +1,4 @@
-/* store/ring/listing.h over an array. */
+/* A fake store/ring/listing.h, backed by an array. */
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +23,9 @@ struct saved {
 	bool removed;
 };
 
-/* The screen's thread only adds; all else is the listing's thread's, or done before it starts. */
+/*
+ * The screen's thread only appends. Other changes come from the catalog thread, or before it runs.
+ */
 static struct saved ring[MAX_SAVED];
 static _Atomic size_t saved_count;
 static _Atomic uint64_t changes;

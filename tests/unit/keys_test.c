@@ -1,4 +1,4 @@
-/* The key table, against itself and against the manual. */
+/* Checks that the key table is consistent, and that it matches the manual page. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* What the tuning keys ask for, and what the screen makes of figures. */
+/* Tests the requests that the tuning keys produce, the advice, and the formatting of bounds. */
 #include <string.h>
 
 #include "ui/live/advice.h"

@@ -10,7 +10,6 @@
 #include "decode/analysis/spans.h"
 
 enum {
-	NAME_SIZE = 512,
 	MANY_SPANS = 5000000,    /* about 700 MB, near the limit of a browser tab */
 	SYNTHETIC_IDS = 1 << 30, /* for trace that no thread owns, and each CPU's idle task */
 };

@@ -13,7 +13,7 @@
 
 enum {
 	PROGRESS_WIDTH = 40,
-	ALL_TABS_WIDTH = 80, /* for all tabs and the page on top */
+	ALL_TABS_WIDTH = 80, /* the width needed to show every tab and the name of the top page */
 };
 
 static struct view top_page(const struct browser *browser)

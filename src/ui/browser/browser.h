@@ -1,6 +1,7 @@
 /*
- * An open snapshot. To the screen it is one view; inside, it has tabs of its own, each a stack of
- * pages. A page is a view too, and is given an intent only if it was ready when last drawn.
+ * The view of an open snapshot. The screen treats it as one view, but it has its own tabs, each of
+ * which is a stack of pages. A page is also a struct view. It receives input only if it was ready
+ * (had data to show) when it was last drawn.
  */
 #ifndef UI_BROWSER_BROWSER_H
 #define UI_BROWSER_BROWSER_H
@@ -29,12 +30,14 @@ struct analysis {
 struct browser {
 	struct screen *screen;
 	struct analysis analysis;
-	struct analysis baseline; /* it has no chores unless there is a comparison */
-	char needle[128];         /* what was last searched for */
+	struct analysis baseline; /* its jobs are NULL unless there is a comparison */
+	char needle[128];         /* the last search text */
 	bool by_time;
-	unsigned version; /* above 0; it rises when the sums or their unit change */
+	unsigned version; /* starts at 1; incremented when the profile or its unit changes */
 
-	/* A page sets these as it draws: what is selected, and where in it if that is known. */
+	/*
+	 * A page sets these while drawing: the selected function, and the address in it if known.
+	 */
 	const struct function *function;
 	uint64_t address;
 
@@ -47,13 +50,16 @@ struct browser {
 	} tabs[BROWSER_TABS];
 	enum browser_tab tab;
 	struct job *timeline_job;
-	struct job *thread_job; /* the sums of one thread, or NULL */
+	struct job *thread_job; /* builds the profile of one thread; NULL if unfiltered */
 	char thread[96];
-	const struct job *busy; /* what the frame being drawn waits for */
+	const struct job *busy; /* the job that the current frame is waiting for */
 	bool ready, stopped, unit_is_set;
 };
 
-/* BASELINE, to compare with, may be NULL. So may CATALOG, which tells if the snapshot has gone. */
+/*
+ * BASELINE is the snapshot to compare with. CATALOG is used to detect that the snapshot has been
+ * deleted. Either may be NULL.
+ */
 struct view browser_new(struct screen *screen, const struct analysis_request *request,
 			const struct analysis_request *baseline, const struct catalog *catalog);
 
@@ -61,8 +67,9 @@ struct view browser_new(struct screen *screen, const struct analysis_request *re
 void browser_show(struct browser *browser, size_t tab);
 
 /*
- * The rest is for pages. These return what they are named for; or NULL, having drawn in BOX why
- * it is not there, in which case the page is not ready. With no BOX they only return NULL.
+ * The remaining calls are for pages. This group returns the result of a background job. If the
+ * result is not available, they draw the progress or the error in BOX, mark the page as not ready
+ * and return NULL. If BOX is NULL, they only return NULL.
  */
 void *browser_await(struct browser *browser, struct job **job, const struct box *box);
 const struct loaded *browser_loaded(struct browser *browser, const struct box *box);
@@ -71,34 +78,34 @@ const struct sums *browser_sums_of(struct browser *browser, struct analysis *ana
 				   const struct box *box);
 const struct timeline *browser_timeline(struct browser *browser, const struct box *box);
 
-/* Those of the thread that the user keeps to, or of all. Sums of nothing are not ready. */
+/* The profile of the filtered thread, or of all threads. An empty profile counts as not ready. */
 const struct sums *browser_sums(struct browser *browser, const struct box *box);
 
-/* The chore that has those. */
+/* The job that builds the result of browser_sums(). */
 struct job *browser_profile_job(const struct browser *browser);
 
-/* Says why the page has nothing to show, and what would fill it. It is then not ready. */
+/* Explains why the page is empty and what to do about it, and marks the page as not ready. */
 void browser_draw_empty(struct browser *browser, struct box box, const char *why,
 			const char *remedy);
 
-/* Whether the version differs from *SEEN, which is brought up to date. */
+/* Returns true if the browser's version differs from *SEEN, and updates *SEEN. */
 bool browser_has_changed(const struct browser *browser, unsigned *seen);
 
-/* NULL stands for all threads. */
+/* Restricts the profile to THREAD. NULL removes the filter. */
 void browser_filter_thread(struct browser *browser, const struct traced_thread *thread);
 
 void browser_push(struct browser *browser, struct view page);
 
-/* Frees the page on top. */
+/* Removes and frees the top page of the current tab. */
 void browser_pop(struct browser *browser);
 
 typedef bool (*item_matcher)(const void *context, size_t item, const char *needle);
 
-/* Follows an intent to go to a match, among LIST's items. Returns false for any other. */
+/* Handles "next match" and "previous match" in LIST. Returns false for any other intent. */
 bool browser_find(struct browser *browser, struct list *list, struct intent intent,
 		  item_matcher matches, const void *context);
 
-/* Sorts, moves or searches. Returns false for any other intent. */
+/* Handles sorting, moving and searching in a table. Returns false for any other intent. */
 bool browser_table_act(struct browser *browser, struct table_view *view, struct intent intent);
 
 void browser_report_no_match(const struct browser *browser);

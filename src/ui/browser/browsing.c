@@ -10,7 +10,7 @@
 #include "ui/browser/snapshots_view.h"
 #include "ui/widgets/meters.h"
 
-/* Whether PATH is to be listed, rather than opened. */
+/* Returns true if PATH should be shown as a list of snapshots instead of being opened directly. */
 static bool is_ring(const char *path)
 {
 	struct stat status;
@@ -56,7 +56,7 @@ static void draw_header(void *state, struct box *box)
 	pen_text(&pen, STYLE_PLAIN, catalog_path(browsing->catalog));
 }
 
-/* The screen has one tab, and an open snapshot names the key beside its own. */
+/* Hides the hint for Tab: this screen has one tab, and an open snapshot shows its own hint. */
 static bool adapt_hint(void *state, enum action action, struct hint *hint)
 {
 	(void)state;

@@ -1,4 +1,4 @@
-/* A ring or a file on the screen, with no recording behind it. */
+/* The screen of `auxtop browse`: shows a ring or a file without a running recording. */
 #ifndef UI_BROWSER_BROWSING_H
 #define UI_BROWSER_BROWSING_H
 
@@ -7,7 +7,7 @@
 
 struct browse_options {
 	const char *path;
-	const char *baseline; /* a file to compare a file with, or NULL */
+	const char *baseline; /* the file to compare PATH with, or NULL */
 	const char *symfs;    /* or NULL */
 };
 

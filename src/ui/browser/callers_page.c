@@ -1,4 +1,4 @@
-/* One function between its callers and its callees. */
+/* The "Callers and callees" page: one function, with its callers above and its callees below. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -32,7 +32,7 @@ struct callers_page {
 	unsigned version;
 };
 
-/* The heaviest caller stands next to the function, as does the heaviest callee. */
+/* Rows are ordered so that the heaviest caller and callee are next to the function itself. */
 static struct relative relative_at(const struct callers_page *page, size_t row)
 {
 	if (row < page->caller_count)

@@ -20,7 +20,7 @@ struct edit {
 
 struct result {
 	bool good;
-	struct error report; /* of a success too */
+	struct error report; /* holds the message for a success too */
 };
 
 struct catalog {
@@ -28,13 +28,13 @@ struct catalog {
 	pthread_t thread;
 	bool has_thread;
 	int wakeup_fd;
-	struct catalog_contents shown; /* the screen's */
+	struct catalog_contents shown; /* used only by the screen's thread */
 
-	struct listing *listing; /* the thread's, with the next two */
+	struct listing *listing; /* this and the next two are used only by the catalog thread */
 	uint64_t version;
 	bool current;
 
-	pthread_mutex_t lock; /* guards the rest */
+	pthread_mutex_t lock; /* protects the fields below */
 	pthread_cond_t wake;
 	bool rescan;
 	bool closing;
@@ -77,7 +77,7 @@ static uint64_t span_of(const struct summary *summary)
 	return sub_sat(to, from);
 }
 
-/* A call's duration, or the trigger's own spelling, says what kind of trigger it was. */
+/* Omits the trigger's kind if the detail already shows it, as a call's duration or a spec does. */
 static char *cause_of(const struct summary *summary)
 {
 	const char *trigger = or_else(summary->trigger, "unknown");
@@ -184,7 +184,10 @@ static bool do_edit(struct listing *listing, const struct edit *edit, struct err
 	return good;
 }
 
-/* Waits for an edit, or for the time to look again: EDIT's note is NULL then. False at the end. */
+/*
+ * Waits for an edit or for the next rescan. For a rescan, EDIT's note is NULL. Returns false once
+ * the catalog is closing and no edits remain.
+ */
 static bool next_edit(struct catalog *catalog, struct edit *edit)
 {
 	struct timespec limit;

@@ -1,4 +1,7 @@
-/* A ring as the screen sees it. A thread of its own reads and changes the disk: no call waits. */
+/*
+ * The screen's list of the snapshots in a ring. A separate thread reads and modifies the ring, so
+ * only catalog_close() can block on the disk.
+ */
 #ifndef UI_BROWSER_CATALOG_H
 #define UI_BROWSER_CATALOG_H
 
@@ -12,13 +15,13 @@ struct catalog_item {
 	uint64_t file_bytes;
 	bool pinned;
 	uint64_t kept_by; /* a pinned snapshot that needs this one, or 0 */
-	char *note;       /* these four are never NULL */
+	char *note;       /* these four strings are never NULL */
 	char *damage;
 	char *cause;  /* the trigger, with its value */
 	char *origin; /* the event, mode and target */
 	uint64_t wall_ns;
 	uint64_t trace_bytes;
-	uint64_t span_ns; /* from the oldest to the newest saved trace; these may be UNKNOWN */
+	uint64_t span_ns; /* oldest to newest trace; this and the next three may be UNKNOWN */
 	uint64_t call_ns;
 	uint64_t pause_ns;
 	uint64_t gap_ns;
@@ -29,7 +32,7 @@ struct catalog_contents {
 	bool read;                  /* false until the folder has been read once */
 	struct catalog_item *items; /* newest first */
 	size_t count;
-	uint64_t version;  /* rises whenever they are replaced */
+	uint64_t version;  /* incremented whenever the items are replaced */
 	char trouble[512]; /* why the folder cannot be read, or empty */
 };
 
@@ -43,21 +46,21 @@ struct catalog;
 
 struct catalog *catalog_open(const char *path);
 
-/* Waits for the changes that were asked for. */
+/* Finishes the queued changes, and frees the catalog. */
 void catalog_close(struct catalog *catalog);
 
 const char *catalog_path(const struct catalog *catalog);
 
-/* They hold until the next catalog_update. */
+/* The result is valid until the next catalog_update(). */
 const struct catalog_contents *catalog_contents(const struct catalog *catalog);
 
-/* NULL if the ring has no such snapshot. */
+/* Returns NULL if the ring has no snapshot with this ID. */
 const struct catalog_item *catalog_find(const struct catalog *catalog, uint64_t id);
 
-/* For a subject's update: takes what the thread has found, and shows the outcome of changes. */
+/* Fetches the latest listing and reports finished changes. Call it from subject_ops.update. */
 void catalog_update(struct catalog *catalog, struct screen *screen);
 
-/* The folder is looked at every second; this has it done now. */
+/* Rescans the folder now. It is otherwise rescanned once a second. */
 void catalog_rescan(struct catalog *catalog);
 
 void catalog_change(struct catalog *catalog, enum catalog_change change, uint64_t id,

@@ -1,4 +1,4 @@
-/* A function's instructions or source lines, with their counts. */
+/* The Code page: a function's instructions or source lines, with their counts. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,16 +40,16 @@ static const struct column columns[COLUMN_COUNT] = {
 struct code_page {
 	struct browser *browser;
 	const struct function *function;
-	uint64_t address; /* to select once the lines are there; UNKNOWN for the hottest */
+	uint64_t address; /* the address to select first; UNKNOWN for the hottest line */
 	struct job *annotating;
-	const struct annotation *annotation; /* NULL until the sheet has its lines */
+	const struct annotation *annotation; /* NULL until the table has been filled */
 	const struct code_lines *lines;
 	enum content content;
 	bool source_only;
 	struct table_view view;
 };
 
-/* Operations weigh by their latency, if they have any. */
+/* Sampled operations (Arm SPE) are weighted by latency, if latency was recorded. */
 static uint64_t heat_of(const struct code_page *page, const struct code_line *line)
 {
 	return page->annotation->latency ? line->operations.latency
@@ -95,7 +95,10 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	}
 }
 
-/* The hottest line that is cooler than AFTER, or as hot and further down; or else the hottest. */
+/*
+ * Returns the line that follows line AFTER in order of decreasing heat, with ties in line order.
+ * After the last one, it wraps around to the hottest line.
+ */
 static size_t next_hottest(const struct code_page *page, size_t after)
 {
 	const struct code_line *lines = page->lines->lines;
@@ -218,7 +221,7 @@ static void draw(void *state, struct box box)
 	page->browser->function = page->function;
 }
 
-/* The selection stays on its line of source. */
+/* Switches between instructions and source, keeping the same source line selected. */
 static void switch_lines(struct code_page *page)
 {
 	const struct code_line *before = &page->lines->lines[page->view.list.selected];

@@ -1,4 +1,4 @@
-/* The open snapshot against a good one, function by function. */
+/* The Compare page: the open snapshot against a good one, function by function. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ui/browser/pages.h"
 
-/* Changes have a sign, and keys have none. */
+/* Sort keys are unsigned, so this bias is added to the signed changes. */
 #define NO_CHANGE (UINT64_C(1) << 63)
 #define SHARE_STEPS UINT64_C(1000000000)
 
@@ -59,7 +59,7 @@ static struct cell change_cell(uint64_t before, uint64_t after, bool by_time)
 	return cell;
 }
 
-/* Unlike the amounts, this means something when one snapshot is much the longer. */
+/* The change in share stays meaningful when the snapshots differ greatly in length. */
 static struct cell share_change_cell(const struct compare_page *page, const struct difference *row)
 {
 	uint64_t before = scale(row->sides[0].self, SHARE_STEPS, max_u64(page->totals[0], 1));

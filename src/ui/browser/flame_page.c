@@ -1,4 +1,4 @@
-/* The call graph as a flame graph, callers above their callees. */
+/* The Flame page: the call tree as a flame graph, with callers above their callees. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -9,14 +9,14 @@ struct flame_page {
 	const struct tree_node *nodes;
 	size_t count;
 	size_t selected;
-	size_t *zooms; /* the last fills the width; with none, the root does */
+	size_t *zooms; /* a stack of nodes; the top one, or else the root, fills the width */
 	size_t zoom_count;
 	struct list depths;
 	unsigned version;
-	const struct sums *sums; /* only to tell a change of unit from one of sums */
+	const struct sums *sums; /* only to distinguish a new unit from a new profile */
 };
 
-/* A node, and the weight to its left. */
+/* A node, with the total weight of the frames to its left. */
 struct placed_node {
 	size_t node;
 	uint64_t offset;
@@ -70,7 +70,10 @@ static void draw_frame(const struct flame_page *page, struct pen row, size_t nod
 	block_draw(pen, &block);
 }
 
-/* Those that are half a cell wide, and ON_PATH, which leads to the selection, however narrow. */
+/*
+ * Returns the callees that are at least half a cell wide. ON_PATH, the callee that leads to the
+ * selection, is included however narrow it is.
+ */
 static struct placed_nodes callees_of(const struct flame_page *page,
 				      const struct placed_nodes *callers, size_t on_path, int width)
 {
@@ -100,7 +103,7 @@ static void draw_row(const struct flame_page *page, struct pen row,
 {
 	int width = pen_room(&row);
 
-	/* The selection comes last, since a narrow one shares its cell. */
+	/* Draw the selected frame last, because a narrow frame shares its cell with others. */
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t i = 0; i < frames->count; i++) {
 			const struct placed_node *frame = &frames->items[i];
@@ -173,7 +176,7 @@ static void draw(void *state, struct box box)
 	while (!is_within(page, page->selected, zoomed(page)))
 		page->zoom_count--;
 	draw_details(page, footer_pen(&box));
-	/* Callees stay in sight below the selection. */
+	/* Scroll so that some callees are visible below the selection. */
 	depth = page->nodes[page->selected].depth;
 	depths->selected = depth + (size_t)box.rows / 3;
 	list_fit(depths, page->nodes[page->count - 1].depth + (size_t)1, box.rows, 1);
@@ -226,7 +229,7 @@ static bool node_matches(const void *context, size_t node, const char *needle)
 	return function_matches(((const struct flame_page *)context)->nodes[node].function, needle);
 }
 
-/* A new search goes to the heaviest match, and says what all of them weigh. */
+/* Selects the heaviest match, and reports the combined share of all matches. */
 static void search(struct flame_page *page)
 {
 	bool *covered = must_alloc(page->count, sizeof(*covered));

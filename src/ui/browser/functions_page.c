@@ -1,4 +1,4 @@
-/* Every function, with what it did itself and with its callees. */
+/* The Functions page: the self and total cost of every function. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -142,7 +142,7 @@ static bool act(void *state, struct intent intent)
 
 	if (!list_opens(&page->view.list, intent))
 		return browser_table_act(browser, &page->view, intent);
-	/* Operations come without stacks. */
+	/* Sampled operations (Arm SPE) have no call stacks, so there are no callers to show. */
 	browser_push(browser, page->profile->memory
 				      ? code_page_new(browser, browser->function, UNKNOWN)
 				      : callers_page_new(browser, browser->function));

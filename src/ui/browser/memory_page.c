@@ -1,4 +1,4 @@
-/* Loads and stores: by the level that served them, and by instruction or by the data's address. */
+/* The Memory page: loads and stores by memory level, and by instruction or data address. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -34,7 +34,7 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_FUNCTION] = { "FUNCTION", 14, 400, 0, false },
 };
 
-/* A level, an instruction or an address. */
+/* The totals for one memory level, instruction or data address. */
 struct access {
 	uint64_t count, latency, timed, worst, misses;
 	const char *kind;

@@ -1,4 +1,4 @@
-/* What was traced and how, who ran where, what was hottest, and what stood in the way. */
+/* The Overview page: what was traced, which threads ran where, hot functions and warnings. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,13 +26,13 @@ struct overview_row {
 	struct figure label;
 	enum style style;
 	char *text;
-	const struct buffer_summary *buffer; /* a bar has one of these at least */
+	const struct buffer_summary *buffer; /* a bar has this, the next, or both */
 	const struct occupancy *occupancy;
 };
 
 struct overview_page {
 	struct browser *browser;
-	const struct timeline *timeline; /* NULL until it is there */
+	const struct timeline *timeline; /* NULL until it has been built */
 	struct time_axis axis;
 	struct overview_row *entries;
 	size_t count;
@@ -129,7 +129,10 @@ static void add_bar(struct overview_page *page, const struct buffer_summary *buf
 	entry->buffer = buffer;
 }
 
-/* A shared sink, or a thread's buffer, may tell of CPUs that have no buffer of their own. */
+/*
+ * Adds OCCUPANCY to its buffer's bar. The trace of a shared sink or a per-thread buffer can cover
+ * CPUs that have no buffer of their own; each of those gets a new bar.
+ */
 static void attach(struct overview_page *page, size_t first_bar, const struct occupancy *occupancy)
 {
 	struct buffer_summary owner = { .cpu = occupancy->cpu, .tid = occupancy->tid };
@@ -300,7 +303,7 @@ static void draw_entry(const struct overview_page *page, struct box *box,
 	pen_format(&pen, entry->style, " %s", entry->text);
 }
 
-/* How many of the last entries fit, since text wraps. */
+/* Returns how many of the last entries fit in BOX. An entry can wrap over several rows. */
 static int visible_entries(const struct overview_page *page, struct box box)
 {
 	int room = box.rows, count = 0;

@@ -1,4 +1,7 @@
-/* One buffer's packets beside their bytes. Only those near the selection are held. */
+/*
+ * The Packets page: one buffer's packets and their bytes. Only a window of packets around the
+ * selection is kept in memory.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,7 +18,7 @@ enum {
 };
 
 enum {
-	EDGE_ROWS = 400, /* nearer than this to the window's end, the next is read */
+	EDGE_ROWS = 400, /* prefetch when the selection is this close to the window's edge */
 	WIDE = 130,
 };
 
@@ -30,10 +33,10 @@ struct packets_page {
 	struct browser *browser;
 	const struct decoding *decoding;
 	size_t track;
-	struct job *shown;    /* NULL until the first has come */
-	struct job *pending;  /* or NULL */
-	bool jumping;         /* the selection goes where COMING leads; else it stays */
-	bool prefetch_failed; /* reading on has failed, and is not tried again before a jump */
+	struct job *shown;    /* NULL until the first window has been read */
+	struct job *pending;  /* the window being read, or NULL */
+	bool jumping;         /* move the selection to the goal of PENDING when it arrives */
+	bool prefetch_failed; /* no prefetch is tried again until the next jump */
 	struct list list;
 };
 
@@ -51,7 +54,7 @@ static void go_to_offset(struct packets_page *page, uint64_t offset)
 	request_window(page, (struct packet_request){ .offset = offset }, true);
 }
 
-/* Several packets may have one offset. */
+/* Finds the row of TO that matches ROW of FROM. Several packets can have the same offset. */
 static size_t same_row(const struct packet_window *from, size_t row, const struct packet_window *to)
 {
 	uint64_t offset = from->rows[row].offset;
@@ -80,7 +83,7 @@ static void show_window(struct packets_page *page, const struct packet_window *w
 	page->pending = NULL;
 }
 
-/* Returns the window to show, or NULL having said in BOX why there is none. */
+/* Returns the window to show. If there is none, draws the reason in BOX and returns NULL. */
 static const struct packet_window *current_window(struct packets_page *page, const struct box *box)
 {
 	struct browser *browser = page->browser;
@@ -104,7 +107,10 @@ static const struct packet_window *current_window(struct packets_page *page, con
 	return job_result(page->shown);
 }
 
-/* A window that was read around this very packet has all that can be had. */
+/*
+ * Reads a new window when the selection nears an edge, unless the current window was already read
+ * around the selected packet.
+ */
 static void prefetch(struct packets_page *page, const struct packet_window *window)
 {
 	size_t at = page->list.selected;

@@ -1,4 +1,4 @@
-/* The pages of an open snapshot, and how they all name and weigh things. */
+/* The pages of an open snapshot, and the labels and table cells that they share. */
 #ifndef UI_BROWSER_PAGES_H
 #define UI_BROWSER_PAGES_H
 
@@ -15,10 +15,10 @@ struct view memory_page_new(struct browser *browser);
 struct view packets_page_new(struct browser *browser);
 struct view compare_page_new(struct browser *browser);
 
-/* It opens on the longest call of FUNCTION; if that is NULL, at the trigger. */
+/* Opens on the longest call of FUNCTION, or at the trigger if FUNCTION is NULL. */
 struct view timeline_page_new(struct browser *browser, const struct function *function);
 
-/* It opens at ADDRESS; if that is UNKNOWN, at the hottest instruction. */
+/* Opens at ADDRESS, or at the hottest instruction if ADDRESS is UNKNOWN. */
 struct view code_page_new(struct browser *browser, const struct function *function,
 			  uint64_t address);
 
@@ -35,32 +35,32 @@ struct thread_label thread_label(const struct traced_thread *thread);
 /* "CPU 1", "thread 4121", "CPUs 0-3" */
 struct figure buffer_label(const struct buffer_summary *buffer);
 
-/* A time, or a count. */
+/* Formats AMOUNT as a duration or as a count. */
 struct figure figure_weight(uint64_t amount, bool by_time);
 
-/* "time", or what the trace counts. The decoding must be there. */
+/* Returns "time", or the unit that the trace counts. browser_decoding() must have succeeded. */
 const char *unit_label(const struct browser *browser);
 
-/* A share that stands out the more, the greater it is. */
+/* A percentage. Large shares are highlighted and small ones are dimmed. */
 struct cell share_cell(uint64_t part, uint64_t whole);
 
-/* Blank for 0. */
+/* A count. The cell is blank for 0. */
 struct cell number_cell(uint64_t number);
 
-/* Cuts a row off the bottom of BOX for a summary. */
+/* Removes the bottom row from BOX, and returns a pen for writing a summary there. */
 struct pen footer_pen(struct box *box);
 
 struct block {
 	const char *label;
 	enum style style;
 	bool selected;
-	bool open_left, open_right; /* it goes on out of sight */
+	bool open_left, open_right; /* the block continues beyond that edge of the screen */
 };
 
-/* Fills PEN with a call or a frame. */
+/* Draws a timeline call or a flame graph frame across the whole of PEN. */
 void block_draw(struct pen pen, const struct block *block);
 
-/* One colour for each name, and another for all that match the search. */
+/* Chooses a colour from the function's name. All search matches share one special colour. */
 enum style block_style(const struct browser *browser, const struct function *function);
 
 bool function_matches(const struct function *function, const char *needle);

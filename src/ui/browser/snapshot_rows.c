@@ -28,7 +28,7 @@ enum {
 	ROOM_FOR_NOTES = 80,
 	NOTE_CELLS = 10,
 	MEASURED_ITEMS = 100,
-	OTHER_CELLS = 52, /* that a long trigger leaves to the other columns */
+	OTHER_CELLS = 52, /* the width that a long trigger must leave for other columns */
 };
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -65,7 +65,7 @@ struct table snapshot_table(const struct catalog_contents *contents, int width, 
 	return table;
 }
 
-/* Where it must be cut, a slow call loses the end of its name and keeps its duration. */
+/* If the text does not fit, truncate the name of a slow call but keep its duration. */
 static void draw_cause(struct pen cell, const struct catalog_item *item)
 {
 	if (item->call_ns != UNKNOWN && canvas_width(cell.canvas, item->cause) > pen_room(&cell)) {
@@ -130,7 +130,10 @@ static bool item_matches(const struct catalog_item *item, const char *text)
 	       strcasestr(item->note, text) || strcasestr(item->origin, text);
 }
 
-/* One more than the value, so that UNKNOWN is the least. Triggers go by their calls' lengths. */
+/*
+ * Returns the value plus one, so that UNKNOWN wraps to 0 and sorts lowest. The TRIGGER column sorts
+ * by the duration of the slow call.
+ */
 static uint64_t key_of(const struct catalog_item *item, size_t column)
 {
 	const uint64_t values[COLUMN_COUNT] = {

@@ -1,4 +1,4 @@
-/* A ring's snapshots as rows of a table: how they are drawn, searched and sorted. */
+/* Draws, filters and sorts the rows of the snapshot table. */
 #ifndef UI_BROWSER_SNAPSHOT_ROWS_H
 #define UI_BROWSER_SNAPSHOT_ROWS_H
 
@@ -6,22 +6,25 @@
 #include "ui/widgets/table.h"
 
 struct snapshot_order {
-	size_t column; /* 0 is the ID's; the greatest comes first */
+	size_t column; /* 0 is the ID column; the largest value comes first */
 	bool reversed;
 	char filter[128]; /* or empty */
 };
 
-/* Causes get room before the pause and the span do; so do notes, unless it is BRIEF. */
+/*
+ * Lays out the table for WIDTH cells. The TRIGGER column has priority over PAUSED and SPAN. So does
+ * NOTE, unless BRIEF is set.
+ */
 struct table snapshot_table(const struct catalog_contents *contents, int width, bool brief);
 
 /* ROLE, such as "good", goes before the note; it may be empty. */
 void snapshot_draw_row(const struct table *table, struct pen row, const struct catalog_item *item,
 		       const char *role);
 
-/* Says why there is nothing to list. Returns false if there is something. */
+/* If the list is empty, draws the reason and returns true. */
 bool snapshots_draw_empty(const struct catalog_contents *contents, struct box box);
 
-/* The items that pass the filter, in order. The caller frees the list. */
+/* Returns the items that match the filter, sorted. The caller frees the array. */
 const struct catalog_item **snapshots_arrange(const struct catalog_contents *contents,
 					      const struct snapshot_order *order, size_t *count);
 

@@ -22,17 +22,17 @@ struct snapshots_view {
 	struct catalog *catalog;
 	const char *symfs; /* or NULL */
 	struct snapshot_order order;
-	const struct catalog_item **items; /* in that order */
-	uint64_t version;                  /* of the contents that they point into; 0 if stale */
+	const struct catalog_item **items; /* filtered and sorted */
+	uint64_t version;                  /* of the contents that ITEMS points into; 0 if stale */
 	struct table table;
 	struct list list;
 	uint64_t range_id; /* where the marked range starts, or 0 */
-	uint64_t good_id;  /* to compare with, or 0 */
+	uint64_t good_id;  /* the baseline for a comparison, or 0 */
 	struct job *exporting;
 	struct analysis_request to_export;
 	uint64_t selected_id; /* 0 to stay on the first row */
-	uint64_t seen_id;     /* the one that the last frame showed as selected */
-	uint64_t asked_id;    /* the one that the open question is about */
+	uint64_t seen_id;     /* shown as selected in the last frame */
+	uint64_t asked_id;    /* the snapshot that the open prompt refers to */
 };
 
 void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing)
@@ -57,7 +57,7 @@ void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool w
 		snapshot_draw_row(&table, box_next_row(&box), &contents->items[i], "");
 }
 
-/* The place of ID; if it is gone, the selection keeps its row. */
+/* Returns the row of snapshot ID. If it has been deleted, returns the selected row. */
 static size_t index_of(const struct snapshots_view *view, uint64_t id)
 {
 	const struct list *list = &view->list;
@@ -81,7 +81,7 @@ static void arrange(struct snapshots_view *view)
 	view->items = snapshots_arrange(contents, &view->order, &view->list.count);
 }
 
-/* The selected snapshot, or the range up to it. */
+/* Returns the selected snapshot, or the marked range that ends at it. */
 static struct id_range marked_ids(const struct snapshots_view *view)
 {
 	uint64_t other = view->range_id ? view->range_id : view->seen_id;
@@ -195,7 +195,7 @@ static void change(struct snapshots_view *view, const struct catalog_item *item,
 	char label[96];
 	struct question question = { .label = label, .context = view };
 
-	/* The selection stays on a snapshot that is being worked on. */
+	/* Keep this snapshot selected even if newer ones arrive. */
 	view->selected_id = view->asked_id = item->id;
 	if (action == ACTION_PIN) {
 		catalog_change(view->catalog, CATALOG_TOGGLE_PIN, item->id, "");
@@ -374,7 +374,10 @@ static bool act(void *state, struct intent intent)
 		return false;
 	list->selected = index_of(view, seen_id);
 	view->seen_id = view->items[list->selected]->id;
-	/* What was evicted since the last frame must not pass a deletion on to its neighbour. */
+	/*
+	 * If the selected snapshot was evicted since the last frame, ignore the key. Otherwise a
+	 * deletion would apply to its neighbour.
+	 */
 	if ((!seen_id || seen_id == view->seen_id) && act_on_item(view, intent))
 		return true;
 	if (!list_move(list, intent))
@@ -388,7 +391,7 @@ static void release(void *state)
 {
 	struct snapshots_view *view = state;
 
-	/* A file that was asked for is finished, as a queued snapshot is. */
+	/* Finish a running export before quitting, as the recorder does for queued snapshots. */
 	if (view->exporting)
 		job_wait(view->exporting);
 	job_drop(&view->exporting);

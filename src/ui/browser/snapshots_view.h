@@ -1,14 +1,17 @@
-/* The snapshots in a ring, newest first. It needs no recording. */
+/* The Snapshots view: lists a ring, newest first. It works without a running recording. */
 #ifndef UI_BROWSER_SNAPSHOTS_VIEW_H
 #define UI_BROWSER_SNAPSHOTS_VIEW_H
 
 #include "ui/browser/catalog.h"
 #include "ui/frame/screen.h"
 
-/* SYMFS, a folder to look for binaries in or NULL, must outlive the view. */
+/* SYMFS is an extra folder to search for binaries, or NULL. It must outlive the view. */
 struct view snapshots_view_new(struct screen *screen, struct catalog *catalog, const char *symfs);
 
-/* As many of the newest as fit in BOX, for another view to show. WRITING: more are on their way. */
+/*
+ * Draws as many of the newest snapshots as fit in BOX, for use by another view. WRITING means that
+ * more snapshots are queued.
+ */
 void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool writing);
 
 #endif

@@ -1,4 +1,4 @@
-/* The threads, of which the other pages can keep to one. Row 0 stands for all. */
+/* The Threads page: lists the threads and filters other pages by one. Row 0 is "all threads". */
 #include <stdlib.h>
 
 #include "base/memory.h"

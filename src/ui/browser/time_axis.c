@@ -45,7 +45,7 @@ struct period time_axis_period(const struct time_axis *axis, int cell)
 				axis->period.from_ns + max_u64(to, from + 1) };
 }
 
-/* With the digits that tell multiples of STEP apart. */
+/* Formats NS with enough digits to distinguish multiples of STEP. */
 static struct figure figure_to_step(const struct time_axis *axis, const char *sign, uint64_t ns,
 				    uint64_t step)
 {
@@ -86,7 +86,7 @@ struct figure time_axis_length(const struct time_axis *axis, struct period perio
 	return figure_to_step(axis, "", period_length(period), period_length(period) / 100);
 }
 
-/* 1, 2 or 5, times a power of ten: the least that leaves room for the labels. */
+/* Returns the smallest step of 1, 2 or 5 times a power of ten that leaves room for the labels. */
 static uint64_t tick_step(const struct time_axis *axis, const struct canvas *canvas)
 {
 	uint64_t step = 1;
@@ -104,7 +104,7 @@ static uint64_t tick_step(const struct time_axis *axis, const struct canvas *can
 	return step;
 }
 
-/* Returns a pen on the cells that the mark takes, if any. */
+/* Draws the trigger mark, and returns a pen on the cells that it uses, if any. */
 static struct pen draw_trigger(const struct time_axis *axis, struct pen pen)
 {
 	int cell = time_axis_cell(axis, axis->trigger_ns);

@@ -7,7 +7,7 @@
 
 enum {
 	MIN_VISIBLE_NS = 20,
-	MAX_VISIBLE_PER_MATCH = 16, /* that a match gets */
+	MAX_VISIBLE_PER_MATCH = 16, /* a match fills at least 1/16 of the width */
 };
 
 static int64_t level_of(const struct timeline_thread *thread, size_t span_row)
@@ -140,7 +140,7 @@ void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row
 		select_period(cursor, span_row->slices[min_u64(here - 1, far)].period);
 }
 
-/* A thread's outermost calls and its time off the CPU can be reached from anywhere. */
+/* The cursor can always enter a thread's outermost calls and its off-CPU row. */
 static bool is_entry_row(const struct timeline_row *row)
 {
 	return !row[-1].span_row || row[-1].level == OFF_CPU_LEVEL;
@@ -171,7 +171,7 @@ bool cursor_change_row(struct timeline_cursor *cursor, struct timeline_rows *row
 	return false;
 }
 
-/* DETAIL starts with the function's name. */
+/* Returns true if DETAIL starts with the function's name. */
 static bool is_named_in(const struct function *function, const char *detail)
 {
 	size_t length = function && function->name ? strcspn(function->name, "(") : 0;
@@ -180,7 +180,10 @@ static bool is_named_in(const struct function *function, const char *detail)
 	       strchr(" (@", detail[length]);
 }
 
-/* Of THREAD's calls and spells off the CPU that overlap PLACE's period, the one most like it. */
+/*
+ * Finds the call or off-CPU period of THREAD that best matches PLACE's period, and stores it in
+ * PLACE. Returns false if none overlaps it.
+ */
 static bool match_call(const struct timeline_thread *thread, const char *detail,
 		       struct call_place *place)
 {
@@ -225,7 +228,7 @@ void cursor_to_trigger(struct timeline_cursor *cursor, const struct timeline *ti
 	    !period_overlap(call.period, cursor->bounds))
 		return;
 	cursor_fit(cursor, &call);
-	/* Samples may show only a part of the call, if it slept: the sight stays on all of it. */
+	/* If the call slept, samples show only part of it. Keep the whole call visible anyway. */
 	if (match_call(thread, summary->detail, &call)) {
 		cursor->level = call.level;
 		select_period(cursor, call.period);
@@ -245,7 +248,7 @@ bool cursor_find(struct timeline_cursor *cursor, const struct timeline *timeline
 		for (size_t k = 1; k < thread->span_row_count; k++) {
 			for (size_t n = 0; n < thread->span_rows[k].count; n++) {
 				const struct slice *slice = &thread->span_rows[k].slices[n];
-				/* It wraps: what lies behind comes after all ahead. */
+				/* Unsigned wraparound sorts calls behind the cursor last. */
 				uint64_t distance = later ? slice->period.from_ns - from_ns - 1
 							  : from_ns - slice->period.from_ns - 1;
 

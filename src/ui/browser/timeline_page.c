@@ -1,4 +1,4 @@
-/* Each thread's nested calls over time. */
+/* The Timeline page: each thread's nested calls over time. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,24 +7,24 @@
 #include "ui/browser/timeline_cursor.h"
 
 enum {
-	CELL_BITS = 16, /* of a hotspot's value; the row has the rest */
+	CELL_BITS = 16, /* the low bits of a hotspot's value; the rest is the row */
 	MIN_DENSE_LABEL = 12,
-	DETAIL_MARGIN = 2, /* sights, on either side */
+	DETAIL_MARGIN = 2, /* in visible periods, on each side */
 };
 
 struct timeline_page {
 	struct browser *browser;
-	const struct function *function; /* whose longest call it opens on, or NULL */
+	const struct function *function; /* open on its longest call; may be NULL */
 	bool opened;
-	bool at_trigger; /* the user has not moved from it */
+	bool at_trigger; /* the user has not moved since going to the trigger */
 	struct timeline_cursor cursor;
-	struct timeline_cursor *history; /* what Esc goes back to */
+	struct timeline_cursor *history; /* earlier cursors, which Esc restores */
 	size_t history_count;
-	struct job *detail;  /* a finer timeline of a part, or NULL */
-	struct job *pending; /* its successor, of the period COMING_PERIOD */
+	struct job *detail;  /* a higher-resolution timeline of one period, or NULL */
+	struct job *pending; /* the next DETAIL, which covers PENDING_PERIOD */
 	struct period pending_period;
 
-	/* As last drawn. */
+	/* These describe the last frame. */
 	const struct timeline *whole;
 	const struct summary *summary;
 	struct time_axis axis;
@@ -43,7 +43,10 @@ static uint64_t cell_length(const struct timeline_page *page)
 	return period_length(time_axis_period(&page->axis, 0));
 }
 
-/* The finest timeline that covers the sight. If that is too coarse, a finer one is asked for. */
+/*
+ * Returns the highest-resolution timeline that covers the visible period. If it is too coarse for
+ * the zoom level, starts building a finer one.
+ */
 static const struct timeline *best_timeline(struct timeline_page *page)
 {
 	struct period visible = page->cursor.visible;
@@ -57,7 +60,7 @@ static const struct timeline *best_timeline(struct timeline_page *page)
 		job_drop(&page->detail);
 		page->detail = page->pending;
 		page->pending = NULL;
-		/* The slow call may have been joined with its neighbours until now. */
+		/* The coarser timeline may have merged the slow call with its neighbours. */
 		if (page->at_trigger)
 			cursor_to_trigger(&page->cursor, job_result(page->detail), page->summary);
 	}
@@ -78,7 +81,7 @@ static const char *slice_label(const struct slice *slice)
 	return slice->function ? function_label(slice->function) : "off CPU";
 }
 
-/* NULL where many calls share the cell, and none has half of it. */
+/* Returns the slice to draw in CELL, or NULL if many calls share it and none covers half. */
 static const struct slice *owner_of_cell(const struct timeline_page *page,
 					 const struct span_row *span_row, int cell,
 					 struct occupant *occupant)
@@ -114,7 +117,10 @@ static void draw_slice(const struct timeline_page *page, struct pen pen, const s
 	block_draw(pen, &block);
 }
 
-/* Cells FROM up to TO are crowded. They are named after the function that has most of them. */
+/*
+ * Draws the cells from FROM up to TO, each of which contains several calls. They are labelled with
+ * the function that has the majority, found by a Boyer-Moore vote.
+ */
 static void draw_dense_cells(const struct timeline_page *page, struct pen pen,
 			     const struct span_row *span_row, int from, int to)
 {
@@ -173,7 +179,7 @@ static void draw_span_row(const struct timeline_page *page, struct pen row, size
 		pen_text(&mark, STYLE_SELECTED, "▸");
 }
 
-/* The trigger has timed it exactly, which samples cannot. */
+/* Draws the slow call as the trigger measured it, which is more exact than samples are. */
 static void draw_slow_call(const struct timeline_page *page, struct pen pen)
 {
 	const struct summary *summary = page->summary;
@@ -209,7 +215,7 @@ static void draw_selection(const struct timeline_page *page, struct pen pen)
 		pen_format(&pen, STYLE_STRONG, "%u in ", slice->count);
 	else if (!slice->whole && !points)
 		pen_text(&pen, STYLE_STRONG, page->whole->sampled ? "about " : "≥");
-	/* An operation is a moment. */
+	/* A sampled operation is a point in time, and has no length. */
 	pen_text(&pen, STYLE_STRONG,
 		 points && slice->function && slice->count == 1
 			 ? "sampled"
@@ -259,7 +265,7 @@ static void open_page(struct timeline_page *page)
 	struct period period = page->whole->period;
 	uint64_t began_ns = sub_sat(summary->time_ns, summary->call_ns);
 
-	/* A slow call is shown from its start, unless the trace would then be the smaller part. */
+	/* Extend the axis to the start of a slow call, unless that more than doubles it. */
 	if (summary->call_ns != UNKNOWN && !page->whole->untimed &&
 	    sub_sat(period.from_ns, began_ns) <= period_length(period))
 		period.from_ns = min_u64(period.from_ns, began_ns);
@@ -287,7 +293,7 @@ static void layout_rows(struct timeline_page *page, int height)
 	page->selected = rows->count
 				 ? cursor_slice(&page->cursor, rows->items[rows->current].span_row)
 				 : NULL;
-	/* Callees stay in sight below the selection, and a row above it. */
+	/* Scroll so that some callees, and one row above the selection, are visible. */
 	page->list.selected = rows->current + (size_t)height / 3;
 	list_fit(&page->list, rows->count, height, 1);
 	page->list.first = min_u64(page->list.first, sub_sat(rows->current, 1));
@@ -330,7 +336,7 @@ static void draw(void *state, struct box box)
 	browser->function = page->selected ? page->selected->function : NULL;
 }
 
-/* Keeps BEFORE for Esc, if the sight has moved from it. */
+/* Saves BEFORE for Esc and returns true, if the visible period has changed. */
 static bool remember(struct timeline_page *page, const struct timeline_cursor *before)
 {
 	if (memcmp(&before->visible, &page->cursor.visible, sizeof(before->visible)) == 0)
@@ -368,7 +374,7 @@ static void pick(struct timeline_page *page, size_t value)
 	page->cursor.time_ns = max_u64(period.from_ns, slice->period.from_ns);
 }
 
-/* The jumps that Esc undoes. */
+/* Handles the jumps that Esc can undo. */
 static bool jump(struct timeline_page *page, struct intent intent)
 {
 	struct timeline_cursor *cursor = &page->cursor, before = *cursor;

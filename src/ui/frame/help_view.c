@@ -15,7 +15,7 @@ enum {
 	BROWSER_SCOPES = 2 * SCOPE_BROWSER - SCOPE_OVERVIEW,
 };
 
-/* A title has no term, and a blank row no text either. */
+/* A section title has no term. A blank row has neither term nor text. */
 struct help_row {
 	struct figure term;
 	const char *text;
@@ -61,7 +61,7 @@ static void draw_row(const struct help_row *row, struct pen pen)
 	pen_text(&pen, STYLE_PLAIN, row->text);
 }
 
-/* The row after the last whole section that fits in ROWS from FIRST; FIRST if none does. */
+/* Returns the end of the last whole section that fits in ROWS rows from FIRST, or FIRST. */
 static size_t pane_end(const struct help_view *view, size_t first, int rows)
 {
 	size_t end = min_u64(first + (size_t)rows, view->count);
@@ -71,7 +71,7 @@ static size_t pane_end(const struct help_view *view, size_t first, int rows)
 	return end;
 }
 
-/* The fewest rows in which the sections fit side by side, or 0 if BOX is too small for that. */
+/* Returns the fewest rows in which the sections fit side by side, or 0 if BOX is too small. */
 static int pane_rows(const struct help_view *view, const struct box *box)
 {
 	for (int rows = 1; rows <= box->rows; rows++) {

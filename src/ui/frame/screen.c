@@ -131,7 +131,7 @@ const struct view_ops *screen_visible(const struct screen *screen)
 	return screen->hidden || is_too_small() ? NULL : top_view(screen).ops;
 }
 
-/* Keys that act on a selection are off while it cannot be seen. */
+/* The view's own keys are disabled while the terminal is too small to show it. */
 static unsigned scopes(const struct screen *screen)
 {
 	return SCOPE_ANY | screen->subject->scopes |
@@ -259,7 +259,7 @@ static void draw_bar(const struct screen *screen, struct pen pen)
 	phrases_draw(&phrases, pen);
 }
 
-/* One row is always kept, so that a short message moves nothing. */
+/* One row is always reserved, so that a short message does not shift the layout. */
 static void draw_message(const struct screen *screen, struct box *box)
 {
 	static const enum style styles[] = { STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
@@ -286,7 +286,10 @@ static void draw_too_small(struct box box)
 	box_wrap(&box, STYLE_STRONG, text);
 }
 
-/* Fills curses' picture, and sends nothing. Returns the cursor, which has no canvas if hidden. */
+/*
+ * Draws the frame into curses' window without sending it to the terminal. Returns the cursor
+ * position, whose canvas is NULL if the cursor is hidden.
+ */
 static struct pen lay_out(struct screen *screen)
 {
 	struct box box = canvas_begin(&screen->canvas);
@@ -364,7 +367,7 @@ static void act_on_frame(struct screen *screen, struct intent intent)
 	}
 }
 
-/* What a key does in an open snapshot depends on what the one before has brought in sight. */
+/* Browser pages update their selection while drawing, so lay them out again after each key. */
 static void sync_layout(struct screen *screen)
 {
 	if (top_view(screen).ops->scope & SCOPE_BROWSER)
@@ -461,7 +464,7 @@ static void suspend(struct screen *screen, struct terminal *terminal)
 	screen->suspend = SUSPEND_NOTHING;
 }
 
-/* Returns false if it stopped before the events ran out. */
+/* Returns true if all pending events were handled. */
 static bool handle_events(struct screen *screen, struct terminal *terminal)
 {
 	for (int i = 0; i < EVENTS_PER_FRAME && !screen->quit; i++) {
@@ -473,7 +476,7 @@ static bool handle_events(struct screen *screen, struct terminal *terminal)
 		screen_handle(screen, &event);
 		if (screen->suspend)
 			suspend(screen, terminal);
-		/* A view learns its shape by being drawn, and the next key may depend on that. */
+		/* A new view gets its size when it is drawn, and the next key may need that. */
 		if (top_view(screen).ops != before)
 			break;
 	}

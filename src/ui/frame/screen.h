@@ -1,6 +1,7 @@
 /*
- * The frame around every view: tabs, each with a stack of views; the message row; the bottom bar;
- * and the loop. It knows nothing of recordings: what stands behind it is its subject.
+ * The frame around every view: the tabs (each a stack of views), the message row, the bottom bar
+ * and the main loop. It does not depend on recordings. Whatever the screen shows, its "subject", is
+ * reached through struct subject_ops.
  */
 #ifndef UI_FRAME_SCREEN_H
 #define UI_FRAME_SCREEN_H
@@ -17,12 +18,12 @@ enum {
 struct screen;
 
 struct view_ops {
-	const char *name;    /* of its tab */
-	unsigned scope;      /* of enum scope */
-	unsigned idle_scope; /* the part of it whose keys do nothing, as last drawn */
+	const char *name;    /* shown as the tab's name */
+	unsigned scope;      /* bits of enum scope */
+	unsigned idle_scope; /* scopes whose keys had no effect in the last frame */
 	bool shows_gauges;
 	void (*draw)(void *state, struct box box);
-	/* Returns false to leave the intent to the subject, and then to the screen. */
+	/* Returns false to pass the intent on to the subject, and then to the screen. */
 	bool (*act)(void *state, struct intent intent);
 	void (*free)(void *state);
 };
@@ -32,15 +33,15 @@ struct view {
 	void *state;
 };
 
-/* What the screen is about, such as a recording. */
+/* Callbacks for what the screen shows, such as a recording. ACT and SUSPEND may be NULL. */
 struct subject_ops {
-	unsigned scopes; /* that hold in every view */
-	/* Runs before each wait. It calls screen_touch, screen_wake_at and screen_wake_on. */
+	unsigned scopes; /* active in every view */
+	/* Runs before each wait. It may call screen_redraw() and screen_wake_*(). */
 	void (*update)(void *state, uint64_t now_ns);
-	/* Cuts the rows that it uses off the top of BOX. */
+	/* Draws at the top of BOX, and removes the rows that it used. */
 	void (*draw_header)(void *state, struct box *box);
 	bool (*act)(void *state, struct intent intent);
-	/* Adapts a hint of the bottom bar, or returns false to leave it out. */
+	/* Adjusts a hint in the bottom bar, or returns false to omit it. */
 	bool (*hint)(void *state, enum action action, struct hint *hint);
 	/* Called with true before the process stops itself, and with false after. */
 	void (*suspend)(void *state, bool stopping);
@@ -58,17 +59,17 @@ struct screen *screen_new(const struct screen_settings *settings, const struct s
 			  void *state);
 void screen_free(struct screen *screen);
 
-/* These take the view over. A pushed one covers the current tab until Esc. */
+/* The screen takes ownership of the view. A pushed view covers the current tab until Esc. */
 void screen_add_tab(struct screen *screen, struct view view);
 void screen_push(struct screen *screen, struct view view);
 
 /* Frees the view that was pushed last on the current tab. */
 void screen_pop(struct screen *screen);
 
-/* The view that can be seen, or NULL if the terminal is too small or not ours. */
+/* Returns the visible view, or NULL if the terminal is too small or auxtop is in the background. */
 const struct view_ops *screen_visible(const struct screen *screen);
 
-/* Puts a count of unseen things beside the name of the tab that has these OPS. */
+/* Shows COUNT, a number of unread items, beside the name of the tab that has these OPS. */
 void screen_set_badge(struct screen *screen, const struct view_ops *ops, size_t count);
 
 /* Shows a message for a while. A notice does not replace a warning that has just appeared. */
@@ -78,17 +79,17 @@ void screen_error(struct screen *screen, const struct error *err);
 
 void screen_ask(struct screen *screen, const struct question *question);
 
-/* The monotonic time of the event or the frame at hand. */
+/* Returns the monotonic time of the current event or frame. */
 uint64_t screen_now(const struct screen *screen);
 
-/* Asks for a new frame; while one is being drawn, for another at once. */
+/* Requests a new frame. If called while drawing, another frame follows immediately. */
 void screen_redraw(struct screen *screen);
 
-/* These end the next wait, and no later one. */
+/* These set a deadline, or an fd to poll, for the next wait only. */
 void screen_wake_at(struct screen *screen, uint64_t time_ns);
 void screen_wake_on(struct screen *screen, int fd);
 
-/* One turn of the loop, less the waiting: takes an event, then updates and draws. */
+/* The two steps of the main loop, without the wait: handle an event, then update and draw. */
 void screen_handle(struct screen *screen, const struct terminal_event *event);
 void screen_refresh(struct screen *screen, uint64_t now_ns);
 

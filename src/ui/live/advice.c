@@ -4,14 +4,14 @@
 #include "ui/live/gauges.h"
 #include "ui/widgets/meters.h"
 
-/* A person needs about this long to see a thing and press a key. */
+/* Roughly the time that a person needs to notice something and press a key. */
 #define REACTION_NS NS_PER_S
 
 enum {
 	MAX_GROWTH = 16
 };
 
-/* Two significant digits: an estimate should not look like a measurement. */
+/* Rounds to two significant digits, so that an estimate does not look like a measurement. */
 static struct figure roughly(uint64_t ns)
 {
 	uint64_t step = 1;

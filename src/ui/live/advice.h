@@ -1,4 +1,4 @@
-/* One sentence on what the gauge means for the user, where there is something to say. */
+/* Builds one sentence of advice from the gauge, such as a better buffer size. */
 #ifndef UI_LIVE_ADVICE_H
 #define UI_LIVE_ADVICE_H
 

@@ -11,8 +11,8 @@ enum {
 
 enum part {
 	PART_UNSAVED,
-	PART_OVERWRITTEN, /* unsaved, and what it replaced was never saved */
-	PART_CUT,         /* unsaved, and older than the snapshot size reaches */
+	PART_OVERWRITTEN, /* unsaved, and it overwrote trace that was never saved */
+	PART_CUT,         /* unsaved, but too old to fit in the snapshot size */
 	PART_SAVED,
 	PART_EMPTY,
 	PART_UNKNOWN,
@@ -40,10 +40,10 @@ struct mark {
 
 struct picture {
 	const struct reading *reading;
-	uint64_t reach;       /* a snapshot takes so many bytes before the head */
-	uint64_t overwritten; /* so many before it replaced trace that no snapshot has */
+	uint64_t reach;       /* the bytes before the head that a snapshot would save */
+	uint64_t overwritten; /* the bytes before the head that overwrote unsaved trace */
 	uint64_t cells;
-	struct mark marks[3]; /* a later one covers an earlier one */
+	struct mark marks[3]; /* later marks are drawn over earlier ones */
 	bool used[PART_COUNT];
 };
 

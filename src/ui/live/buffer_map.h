@@ -1,11 +1,11 @@
-/* A picture of one buffer: where the writer is, and what has become of each part. */
+/* Draws a map of one buffer: where its head is, and which parts are saved, unsaved or empty. */
 #ifndef UI_LIVE_BUFFER_MAP_H
 #define UI_LIVE_BUFFER_MAP_H
 
 #include "app/control/status.h"
 #include "ui/widgets/canvas.h"
 
-/* Draws LINES lines of the map, each with its marks below it, and a legend; cuts them off BOX. */
+/* Draws LINES lines of map, with marks below each, and a legend. Removes those rows from BOX. */
 void buffer_map_draw(const struct status *status, const struct reading *reading, struct box *box,
 		     int lines);
 

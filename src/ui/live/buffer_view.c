@@ -20,7 +20,7 @@ enum {
 
 struct buffer_view {
 	struct live *live;
-	struct words title; /* names the buffer once it is gone */
+	struct words title; /* kept so that a closed buffer can still be named */
 	int32_t cpu, tid;
 	struct list records;
 };
@@ -35,7 +35,10 @@ static void select_buffer(struct buffer_view *view, size_t index)
 	view->records = (struct list){ .no_selection = true };
 }
 
-/* The count of readings if it is gone. A thread may change its name; a sink has only that. */
+/*
+ * Returns the index of the buffer's reading, or the number of readings if it is gone. Threads are
+ * matched by tid, because their names can change. Sinks can only be matched by name.
+ */
 static size_t find(const struct buffer_view *view)
 {
 	const struct status *status = &view->live->status;

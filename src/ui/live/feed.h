@@ -1,4 +1,4 @@
-/* All that the live screen needs of a recording, be it in this process or another. */
+/* The interface from the live screen to a recording, which may be in this process or another. */
 #ifndef UI_LIVE_FEED_H
 #define UI_LIVE_FEED_H
 
@@ -6,8 +6,10 @@
 #include "app/control/status.h"
 #include "app/recording/recorder.h"
 
-/* Each call does what its namesake in app/recording/recorder.h or app/control/log.h does. None may
- * block. */
+/*
+ * These match the calls of the same names in app/recording/recorder.h and app/control/log.h. They
+ * must not block.
+ */
 struct feed_ops {
 	void (*submit)(void *state, const struct request *request);
 	void (*watch)(void *state, uint64_t interval_ns);
@@ -18,10 +20,10 @@ struct feed_ops {
 struct feed {
 	const struct feed_ops *ops;
 	void *state;
-	const char *ring; /* its path */
+	const char *ring; /* the ring's path */
 	int log_fd;
 	int stopping_fd;
-	bool remote; /* in another process, which does not stop when this one does */
+	bool remote; /* the recorder is another process, so Ctrl-Z does not stop it */
 };
 
 #endif

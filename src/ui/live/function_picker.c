@@ -80,7 +80,7 @@ static void draw(void *state, struct box box)
 	}
 }
 
-/* Below the picker is the list of triggers, where the new one's durations will show. */
+/* Closing the picker returns to the Triggers view, which shows the new trigger's durations. */
 static bool add_trigger(void *context, const char *text, struct error *err)
 {
 	struct live *live = context;

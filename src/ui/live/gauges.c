@@ -24,7 +24,7 @@ enum {
 enum {
 	WIDE = 120,
 	VERY_WIDE = 160,
-	SHORTEST_NAME = 10, /* a narrow terminal cuts a longer one to this */
+	SHORTEST_NAME = 10, /* on a narrow terminal, longer names are truncated to this */
 	LONGEST_NAME = 32,
 };
 
@@ -166,7 +166,7 @@ bool buffer_has_trouble(const struct reading *reading)
 {
 	const struct loss_flags *flags = &reading->flags;
 
-	/* Collisions are the daily life of SPE and TRBE. */
+	/* Collisions are routine with Arm SPE and TRBE, so they do not count. */
 	return reading->state == BUFFER_STOPPED || flags->truncated || flags->partial ||
 	       flags->lost_records;
 }
@@ -212,7 +212,7 @@ struct table gauges_table(const struct status *status, const struct box *box)
 	struct table table = table_of(columns, COLUMN_COUNT);
 
 	fit_names(&table.columns[COLUMN_NAME], status, box->canvas);
-	/* The title's mark, and the second half of ">=", need a cell. */
+	/* The title's sort mark and the second character of ">=" each need one more cell. */
 	table.columns[COLUMN_NAME].min = max_int(table.columns[COLUMN_NAME].min, 5);
 	table.columns[COLUMN_RATE].min += box->canvas->ascii;
 	table.columns[COLUMN_WRAPPED].min += box->canvas->ascii;
@@ -315,7 +315,7 @@ void gauges_row(const struct table *table, struct pen row, const struct status *
 
 	draw_name(table, &row, reading, selected);
 	table_text(table, &row, COLUMN_STATE, state_style(reading->state), state);
-	/* A CPU that has gone offline may have left trace that is yet to be saved. */
+	/* An offline CPU may still have unsaved trace. */
 	if (reading->state != BUFFER_OFFLINE || (reading->unsaved && reading->unsaved != UNKNOWN))
 		draw_figures(table, &row, reading, buffer_laps(reading, true).text);
 	else if (!table->widths[COLUMN_STATE])
@@ -347,7 +347,10 @@ static void add_reading(struct reading *total, const struct reading *reading)
 	total->trend_count = (uint32_t)max_u64(total->trend_count, points);
 }
 
-/* Before any buffer wraps, nothing is missing as far back as the oldest trace. */
+/*
+ * Returns the shortest "holds" of the wrapped buffers. If none has wrapped, no trace has been
+ * overwritten, so it returns the longest.
+ */
 static uint64_t common_look_back(const struct status *status)
 {
 	uint64_t longest = 0, shortest_wrapped = UNKNOWN;

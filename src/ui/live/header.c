@@ -8,7 +8,7 @@
 #include "ui/widgets/phrases.h"
 
 enum {
-	ROOMY_ROWS = 18, /* from here on, a blank row may follow */
+	ROOMY_ROWS = 18, /* with this many rows, a blank row follows the header */
 	MAX_TROUBLE_ROWS = 2,
 };
 

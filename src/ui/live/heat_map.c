@@ -12,7 +12,7 @@ enum {
 	WIDEST_CELL = 2,
 };
 
-/* The values that the lowest and the highest glyph stand for. */
+/* COLD and HOT are the values that the lowest and the highest glyph represent. */
 struct shading {
 	enum measure measure;
 	uint64_t cold, hot;
@@ -38,7 +38,7 @@ static struct shading shading_of(const struct status *status, enum measure measu
 	return (struct shading){ measure, min, max };
 }
 
-/* But for the fill, values span orders of magnitude, so the scale is logarithmic. */
+/* All measures except fill span orders of magnitude, so they use a logarithmic scale. */
 static int level_of(const struct shading *shading, uint64_t value)
 {
 	if (shading->measure == MEASURE_FILL)
@@ -99,7 +99,7 @@ static void draw_legend(struct pen pen, const struct shading *shading, const str
 	phrases_draw(&phrases, pen);
 }
 
-/* A power of two, so that rows begin at round numbers. */
+/* Returns a power of two, so that rows begin at round CPU numbers. */
 static int cells_across(int width, int cell_width)
 {
 	int across = GROUP;

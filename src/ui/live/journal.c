@@ -37,7 +37,7 @@ void journal_free(struct journal *journal)
 	queue_free(&journal->output);
 }
 
-/* Tabs and a closing carriage return are layout, and would be noise if shown as \x09 and \x0d. */
+/* Expands tabs and drops a trailing carriage return, which would be shown as \x09 and \x0d. */
 static char *lay_out(const char *text)
 {
 	struct bytes out = { 0 };

@@ -1,4 +1,7 @@
-/* The screen's copy of a recording's log. A flood of CMD's output pushes out none of the rest. */
+/*
+ * The screen's copy of a recording's log. CMD's output has its own queue, so that a flood of output
+ * cannot evict auxtop's messages.
+ */
 #ifndef UI_LIVE_JOURNAL_H
 #define UI_LIVE_JOURNAL_H
 
@@ -8,9 +11,9 @@
 struct journal_entry {
 	uint64_t number;
 	uint64_t wall_ns;
-	uint64_t read_ns; /* monotonic: when the screen learnt of it */
+	uint64_t read_ns; /* when the screen read it, on the monotonic clock */
 	enum log_kind kind;
-	char *text; /* raw, but for tabs and line ends */
+	char *text; /* not escaped; only tabs and line ends are changed */
 };
 
 struct journal {
@@ -25,8 +28,8 @@ void journal_free(struct journal *journal);
 void journal_add(struct journal *journal, const struct log_line *line, uint64_t now_ns);
 
 /*
- * The entries in order, less those that lack FILTER in any case of letters. The caller frees the
- * array, whose pointers hold until the next addition.
+ * Returns the entries that contain FILTER, ignoring case, in order. The caller frees the array. Its
+ * pointers are valid until the next journal_add().
  */
 const struct journal_entry **journal_select(const struct journal *journal, bool with_output,
 					    const char *filter, size_t *count);

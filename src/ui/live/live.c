@@ -18,8 +18,8 @@
 #define DEFAULT_REFRESH_NS (500 * NS_PER_MS)
 #define FAST_REFRESH_NS (100 * NS_PER_MS)
 #define FAST_POLL_NS (600 * NS_PER_MS)
-#define LOG_INTERVAL_NS (100 * NS_PER_MS) /* so that a flood of lines costs ten frames a second */
-#define MIN_SHOWN_NS NS_PER_S             /* a warning shown for less is repeated on leaving */
+#define LOG_INTERVAL_NS (100 * NS_PER_MS) /* limits a flood of lines to ten frames a second */
+#define MIN_SHOWN_NS NS_PER_S             /* a warning shown for less is printed again on exit */
 #define PAUSE_TIMEOUT_NS (2 * NS_PER_S)
 
 enum {
@@ -154,7 +154,10 @@ static void draw_header(void *state, struct box *box)
 
 static void take_snapshot(struct live *live, bool whole)
 {
-	/* A new snapshot size counts for this one. A reopening must not empty the buffers first. */
+	/*
+	 * Apply a pending snapshot size first. Other changes wait, because they reopen the events
+	 * and would empty the buffers.
+	 */
 	if (tuner_keeps_buffers(&live->tuner))
 		send_tuning(live);
 	live_submit(live, &(struct request){
@@ -163,7 +166,7 @@ static void take_snapshot(struct live *live, bool whole)
 		       whole ? "whole-buffer " : "");
 }
 
-/* The status lags behind a request, and a second press must undo the first. */
+/* The status lags behind requests, so use the last request: a second press must undo the first. */
 static bool is_paused(const struct live *live)
 {
 	if (live->pause_asked_ns && live->now_ns < live->pause_asked_ns + FAST_POLL_NS)
@@ -185,7 +188,7 @@ static bool apply_setting(void *context, const char *text, struct error *err)
 	return tuner_type(&live->tuner, &live->status, text, live->now_ns, err);
 }
 
-/* WHICH is 0, or one more than the knob that was clicked. */
+/* WHICH is 0 for a key press, or 1 plus the knob that was clicked. */
 static void ask_for_setting(struct live *live, size_t which)
 {
 	char start[32] = "", tip[96];
@@ -264,7 +267,7 @@ static bool adapt_hint(void *state, enum action action, struct hint *hint)
 	return knob_applies(status, sample_knob(status));
 }
 
-/* Stopping freezes the recorder's threads too, so tracing is paused, which records the gap. */
+/* SIGTSTP stops the recorder's threads too, so pause tracing first. That records the gap. */
 static void suspend(void *state, bool stopping)
 {
 	struct live *live = state;

@@ -1,4 +1,4 @@
-/* A recording on the screen: what its views share, and the keys that work in all of them. */
+/* The live screen: the state that its views share, and the keys that work in all of them. */
 #ifndef UI_LIVE_LIVE_H
 #define UI_LIVE_LIVE_H
 
@@ -21,9 +21,9 @@ struct live {
 	uint64_t now_ns;
 	uint64_t status_due_ns;
 	uint64_t log_due_ns;
-	uint64_t fast_until_ns; /* an answer is expected, so the status is read more often */
+	uint64_t fast_until_ns; /* after a request, the status is polled faster until then */
 	uint64_t pause_asked_ns;
-	bool pause_asked; /* or else a resume was */
+	bool pause_asked; /* true if the last request was a pause, false if a resume */
 	bool paused_to_suspend;
 	bool watching;
 };
@@ -32,15 +32,18 @@ struct live {
 struct live *live_new(const struct feed *feed, const struct screen_settings *settings);
 
 /*
- * For after the terminal is restored. With TELL, it says on stderr where the snapshots are.
- * Returns the number of the last log line that the user has had time to read.
+ * Call it after the terminal is restored. With VERBOSE, it prints where the snapshots are on
+ * stderr. Returns the number of the last log line that the user has had time to read.
  */
 uint64_t live_print_summary(struct live *live, bool verbose);
 
-/* For the views. */
+/* Sends a request to the recorder. For use by the views. */
 void live_submit(struct live *live, const struct request *request);
 
-/* Fails if TEXT is no trigger. Whether it could be set comes with the log. */
+/*
+ * Asks the recorder to add a trigger. LIVE is a struct live, so that this can be a prompt's
+ * callback. Fails if TEXT cannot be parsed. Failures to set the trigger arrive later, in the log.
+ */
 bool live_add_trigger(void *live, const char *text, struct error *err);
 
 void live_free(struct live *live);

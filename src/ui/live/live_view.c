@@ -11,7 +11,7 @@
 #include "ui/live/heat_map.h"
 
 enum {
-	MAX_FOR_TABLE = 64, /* more buffers, if they do not fit, start as a heat map */
+	MAX_FOR_TABLE = 64, /* with more buffers that do not fit, start as a heat map */
 	PANE_WIDTH = 80,
 	PANE_GAP = 2,
 	TABLE_EXTRA_ROWS = 3, /* heading, total and advice */
@@ -35,13 +35,13 @@ struct live_view {
 	enum measure order;
 	bool reversed;
 	bool hide_idle;
-	struct list list; /* its items are PLACES */
+	struct list list; /* its items are those of SORTED */
 	struct list below_map;
 	struct ranked *sorted;
 	size_t sorted_count;
 };
 
-/* The buffer that most needs a look comes first; one with no value, last. */
+/* Sorts the buffer that most needs attention first, and buffers with no value last. */
 static uint64_t sort_key(const struct live_view *view, const struct reading *reading, size_t index)
 {
 	uint64_t value =
@@ -67,7 +67,7 @@ static bool is_idle(const struct reading *reading)
 	       reading->state == BUFFER_ENDED;
 }
 
-/* In a map every buffer keeps its place. */
+/* Filters and sorts the buffers. The heat map always shows all of them, in their original order. */
 static void arrange(struct live_view *view)
 {
 	const struct status *status = &view->live->status;
@@ -94,7 +94,7 @@ static int panes_for(const struct box *box, size_t count, int rows)
 	return max_int(min_int(max, needed), 1);
 }
 
-/* Draws a heading, up to ROWS rows and the total, in as many panes as it takes and BOX allows. */
+/* Draws a heading, up to ROWS rows and the total, in side-by-side panes if needed and possible. */
 static void draw_table(struct live_view *view, struct list *list, struct box *box, int rows)
 {
 	const struct status *status = &view->live->status;
@@ -145,18 +145,13 @@ static enum measure shade(const struct live_view *view)
 	return view->order == MEASURE_NUMBER ? MEASURE_FILL : view->order;
 }
 
-/* The rows that are kept for the latest snapshots, however many buffers there are. */
-static int rows_for_snapshots(const struct box *box)
-{
-	return box->rows >= ROOMY_ROWS ? box->rows / 6 + 1 : 1;
-}
-
 static void draw(void *state, struct box box)
 {
 	struct live_view *view = state;
 	const struct status *status = &view->live->status;
 	size_t count = status->reading_count;
-	int kept = rows_for_snapshots(&box) + TABLE_EXTRA_ROWS;
+	/* Some rows are reserved for the latest snapshots, however many buffers there are. */
+	int kept = (box.rows >= ROOMY_ROWS ? box.rows / 6 + 1 : 1) + TABLE_EXTRA_ROWS;
 	int rows = box.rows - kept;
 
 	if (!view->layout && count)
@@ -186,7 +181,7 @@ static void open_selected(struct live_view *view)
 			    buffer_view_new(live, view->sorted[view->list.selected].reading));
 }
 
-/* Changes which buffers are listed, and keeps the selection on its own if that stays. */
+/* Changes the layout or the filter. The selected buffer stays selected if it is still listed. */
 static void rearrange(struct live_view *view, enum layout layout, bool hide_idle)
 {
 	size_t reading = view->list.selected < view->sorted_count

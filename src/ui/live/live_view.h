@@ -1,4 +1,4 @@
-/* The first tab: the gauge of every buffer, advice, and the latest snapshots. */
+/* The Live view: the gauge of every buffer, advice, and the latest snapshots. */
 #ifndef UI_LIVE_LIVE_VIEW_H
 #define UI_LIVE_LIVE_VIEW_H
 

@@ -7,7 +7,7 @@
 #include "ui/widgets/meters.h"
 
 enum {
-	MARGIN = 23, /* the time and the kind */
+	MARGIN = 23, /* the width of the TIME and KIND columns */
 };
 
 struct log_view {
@@ -15,7 +15,7 @@ struct log_view {
 	const struct journal *journal;
 	char filter[128];
 	bool hide_output;
-	uint64_t top;    /* the number of the first line in sight; 0 to follow the newest */
+	uint64_t top;    /* the number of the first visible line; 0 to follow the newest */
 	struct box text; /* where the last frame put the lines */
 };
 

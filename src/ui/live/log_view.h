@@ -1,4 +1,4 @@
-/* Warnings, snapshots and CMD's output, in the order in which they came. */
+/* The Log view: warnings, snapshots and CMD's output, in order of arrival. */
 #ifndef UI_LIVE_LOG_VIEW_H
 #define UI_LIVE_LOG_VIEW_H
 

@@ -34,7 +34,7 @@ static const struct column columns[COLUMN_COUNT] = {
 struct trigger_view {
 	struct live *live;
 	struct list list;
-	uint32_t newest_id; /* that it has shown */
+	uint32_t newest_id; /* the newest trigger that the view has shown */
 };
 
 static void draw_row(const struct table *table, struct pen row,
@@ -52,7 +52,7 @@ static void draw_row(const struct table *table, struct pen row,
 		   figure_count(trigger->lost).text);
 }
 
-/* Bars grow with the number of digits, or the few slow calls would vanish beside the many. */
+/* Bars use a log2 scale. Otherwise the few slow calls would be invisible beside the fast ones. */
 static uint64_t bar_length(uint64_t count)
 {
 	return count ? 64 - (uint64_t)__builtin_clzll(count) : 0;
@@ -95,7 +95,7 @@ static void draw_durations(const struct trigger_status *trigger, struct box box)
 	pen_highlight(&pen, STYLE_HEADING);
 	pen_format(&pen, STYLE_HEADING, "%11s%9s%9s   longest %s; > may fire; log scale", "FROM",
 		   "CALLS", "OR MORE", figure_duration(trigger->longest_ns).text);
-	/* With too few rows, the slow end is the one that matters. */
+	/* If the rows do not all fit, keep the slowest buckets. */
 	first = (unsigned)max_int((int)first, (int)last + 1 - box.rows);
 	for (unsigned i = first; i <= last; i++)
 		draw_bucket(trigger, i, longest_bar, box_next_row(&box));

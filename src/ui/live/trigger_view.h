@@ -1,4 +1,4 @@
-/* The recording's triggers, with the durations that each has timed. */
+/* The Triggers view: the recording's triggers, with a histogram of call durations. */
 #ifndef UI_LIVE_TRIGGER_VIEW_H
 #define UI_LIVE_TRIGGER_VIEW_H
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* Longer than the delay before a held key repeats. */
+/* This is longer than the usual delay before a held key starts to repeat. */
 #define DEBOUNCE_NS (600 * NS_PER_MS)
 
 #define MODE_COUNT (MODE_FULL + 1U)
@@ -80,7 +80,7 @@ static void overlay(struct tuning *tuning, const struct tuning *change)
 	}
 }
 
-/* A snapshot size that covers the whole buffer goes on doing so as the buffer changes. */
+/* Applies CHANGE as the recorder will: a snapshot size that covers the whole buffer follows it. */
 static void predict(struct tuning *tuning, const struct tuning *change)
 {
 	bool follows = tuning->snapshot_size >= tuning->buffer_size && !change->snapshot_size;
@@ -186,7 +186,7 @@ static bool check_knob(const struct status *status, const struct tuning *goal, e
 			   knob_figure(knob, range.max).text);
 }
 
-/* The recorder would refuse the same, but only after the typed text is gone. */
+/* The recorder makes the same checks, but by then the prompt has closed and the text is lost. */
 static bool check_change(const struct tuner *tuner, const struct status *status,
 			 const struct tuning *change, struct error *err)
 {
@@ -202,7 +202,9 @@ static bool check_change(const struct tuner *tuner, const struct status *status,
 	return !change->has_mode || check_mode(status, change->mode, err);
 }
 
-/* Ends the first setting in TEXT, and returns the rest. A unit may stand apart: "8 MB". */
+/*
+ * Terminates the first setting in TEXT, and returns the rest. A space may precede a unit: "8 MB".
+ */
 static char *split_setting(char *text)
 {
 	char *gap = text + strcspn(text, " ");
@@ -252,7 +254,7 @@ bool tuner_take(struct tuner *tuner, const struct status *status, struct tuning 
 	changes = change->has_mode = change->has_mode && change->mode != before.mode;
 	for (enum knob knob = 0; knob < KNOB_COUNT; knob++) {
 		uint64_t *value = knob_field(change, knob);
-		/* Left out, a snapshot size might follow the buffer's. */
+		/* If it were omitted, the snapshot size might follow the new buffer size. */
 		bool matters = knob == KNOB_SNAPSHOT && change->buffer_size;
 
 		if (*value == knob_value(&before, knob) && !matters)

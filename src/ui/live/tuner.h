@@ -1,4 +1,6 @@
-/* Turns presses of the tuning keys into requests: a run of presses makes one. */
+/*
+ * Turns presses of the tuning keys into requests. Presses in quick succession become one request.
+ */
 #ifndef UI_LIVE_TUNER_H
 #define UI_LIVE_TUNER_H
 
@@ -14,42 +16,45 @@ enum knob {
 	KNOB_COUNT,
 };
 
-/* Start with { 0 }. */
+/* Initialize with { 0 }. */
 struct tuner {
 	struct tuning wanted; /* not yet sent */
 	struct tuning sent;   /* not yet applied or refused */
-	uint64_t due_ns;      /* when WANTED is to be sent; 0 if nothing is */
+	uint64_t due_ns;      /* when to send WANTED; 0 if nothing is pending */
 };
 
-/* The word that `auxtop set` has for it. */
+/* Returns the knob's name in `auxtop set`. */
 const char *knob_name(enum knob knob);
 uint64_t knob_value(const struct tuning *tuning, enum knob knob);
 struct figure knob_figure(enum knob knob, uint64_t value);
 bool knob_applies(const struct status *status, enum knob knob);
 
-/* What the sample-size keys change. */
+/* Returns the knob that the [ and ] keys change. */
 enum knob sample_knob(const struct status *status);
 
-/* The tuning that will hold once all that was asked for is applied. */
+/* Returns the tuning that will be in effect once all pending changes are applied. */
 struct tuning tuner_goal(const struct tuner *tuner, const struct status *status);
 
-/* These fail, saying why, if the source allows no such change. */
+/* These fail, and set ERR, if the source does not allow the change. */
 bool tuner_step(struct tuner *tuner, const struct status *status, enum knob knob, bool up,
 		uint64_t now_ns, struct error *err);
 bool tuner_next_mode(struct tuner *tuner, const struct status *status, uint64_t now_ns,
 		     struct error *err);
 
-/* Takes "buffer=8M mode=full", or a bare size for the buffer. The change is due at once. */
+/*
+ * Parses "buffer=8M mode=full", or a bare buffer size. The change is due immediately. If a setting
+ * is invalid, it fails and changes nothing.
+ */
 bool tuner_type(struct tuner *tuner, const struct status *status, const char *text, uint64_t now_ns,
 		struct error *err);
 
-/* Moves what is wanted into CHANGE. False if the presses cancelled out, or there were none. */
+/* Moves the unsent changes into CHANGE. Returns false if there were none, or they cancel out. */
 bool tuner_take(struct tuner *tuner, const struct status *status, struct tuning *change);
 
-/* True if all that is wanted leaves the buffers as they are. */
+/* Returns true if the unsent changes can be applied without reopening the buffers. */
 bool tuner_keeps_buffers(const struct tuner *tuner);
 
-/* To be called with each new status. */
+/* Call it with each new status. */
 void tuner_update(struct tuner *tuner, const struct status *status);
 
 #endif

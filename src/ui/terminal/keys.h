@@ -1,4 +1,7 @@
-/* The key table. It feeds dispatch, the help and the bottom bar; a test holds it to the manual. */
+/*
+ * The key table, used for dispatch, the help and the bottom bar. keys_test checks it against the
+ * manual page.
+ */
 #ifndef UI_TERMINAL_KEYS_H
 #define UI_TERMINAL_KEYS_H
 
@@ -41,7 +44,7 @@ enum action {
 	ACTION_SHRINK_SNAPSHOT,
 	ACTION_GROW_SAMPLE,
 	ACTION_SHRINK_SAMPLE,
-	ACTION_TYPE_SETTING, /* from the mouse, the value says which */
+	ACTION_TYPE_SETTING, /* for a click, the value identifies the setting */
 	ACTION_MODE,
 	ACTION_PAUSE,
 	ACTION_TRIGGERS,
@@ -61,7 +64,7 @@ enum action {
 	ACTION_COMPARE,
 	ACTION_EXPORT,
 
-	ACTION_NEXT_MATCH, /* the value is 1 if the search is new, and the selection may stay */
+	ACTION_NEXT_MATCH, /* value 1 is a new search, which may match the selection */
 	ACTION_PREVIOUS_MATCH,
 	ACTION_STOP,
 	ACTION_CODE,
@@ -81,7 +84,7 @@ enum action {
 	ACTION_NEXT_ERROR,
 	ACTION_PREVIOUS_ERROR,
 
-	/* From the mouse alone; the value says which tab, item or column. */
+	/* These come only from the mouse. The value identifies the tab, item or column. */
 	ACTION_PICK_TAB,
 	ACTION_PICK_PAGE,
 	ACTION_PICK_ITEM,
@@ -94,9 +97,9 @@ struct intent {
 	size_t value; /* 0 from a key */
 };
 
-/* Where a key applies. These are bits, as several scopes hold at once. */
+/* The contexts in which a key applies. These are bits, because several are active at once. */
 enum scope {
-	SCOPE_RECORDING = 1 << 0, /* every view, if there is a recording behind the screen */
+	SCOPE_RECORDING = 1 << 0, /* every view, if there is a running recording */
 	SCOPE_LIVE = 1 << 1,
 	SCOPE_BUFFER = 1 << 2,
 	SCOPE_TRIGGERS = 1 << 3,
@@ -116,28 +119,28 @@ enum scope {
 	SCOPE_ANY = 1 << 17,
 };
 
-/* A binding's place in the bottom bar. */
+/* How a binding appears in the bottom bar. */
 struct hint {
-	const char *keys; /* NULL if it has none. "+-" also stands for the row that follows */
+	const char *keys; /* NULL for no hint. Two keys, as in "+-", also cover the next binding */
 	const char *label;
-	int rank; /* a narrow bar drops the highest first */
+	int rank; /* a narrow bar drops the highest rank first */
 };
 
 struct binding {
 	enum scope scope;
 	int keys[3]; /* bytes, or curses' KEY_ codes; unused ones are 0 */
 	enum action action;
-	const char *help; /* NULL if the row only puts a wider scope's key in the bar */
+	const char *help; /* NULL if the row only adds a hint for a key of a wider scope */
 	struct hint hint;
 };
 
-/* In the order of the help, ended by an empty row. */
+/* The bindings in the order of the help, terminated by an empty row. */
 extern const struct binding bindings[];
 
-/* ACTION_NONE if KEY means nothing in any of SCOPES. */
+/* Returns ACTION_NONE if KEY is not bound in any of SCOPES. */
 enum action key_action(int key, unsigned scopes);
 
-/* As the help and the manual spell them: "Up, k". */
+/* Returns the key names as the help and the manual show them: "Up, k". */
 struct figure binding_keys(const struct binding *binding);
 const char *scope_title(enum scope scope);
 

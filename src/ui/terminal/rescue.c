@@ -26,7 +26,7 @@ static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
 
 static struct {
 	atomic_bool armed;
-	int tty; /* stays the terminal when standard output is given up */
+	int tty; /* still refers to the terminal after stdout is redirected */
 	struct termios modes;
 	char reset_sequence[RESCUE_RESET_SIZE];
 	struct sigaction before[NSIG];
@@ -41,12 +41,14 @@ static bool is_ready(int fd, short events, int timeout_ms)
 	return poll(&wanted, 1, timeout_ms) > 0;
 }
 
-/* Safe in a signal handler, and never blocks. */
+/* This is async-signal-safe and never blocks. */
 static void restore(void)
 {
 	if (!atomic_exchange(&rescue.armed, false))
 		return;
-	/* Dropping the unsent frame makes room, so that a terminal that thaws is restored too. */
+	/*
+	 * Discard unsent output to make room, so that a blocked terminal is reset when it resumes.
+	 */
 	if (!is_ready(rescue.tty, POLLOUT, 0))
 		tcflush(rescue.tty, TCOFLUSH);
 	if (is_ready(rescue.tty, POLLOUT, 0))
@@ -77,7 +79,7 @@ static void detach_terminal(void)
 	}
 	file_close(&nowhere);
 	pthread_kill(rescue.owner, INTERRUPT);
-	/* The interrupted write must let go of the terminal first. */
+	/* Give the interrupted write() time to release the terminal. */
 	(void)poll(NULL, 0, CHECK_MS);
 	restore();
 }
@@ -127,7 +129,7 @@ bool rescue_start(int stopping_fd, struct error *err)
 
 	rescue.owner = pthread_self();
 	rescue.tty = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	/* A copy, since the guard outlasts the descriptor's owner. */
+	/* Duplicate the fd, because the watchdog thread outlives its owner. */
 	rescue.stopping_fd = fcntl(stopping_fd, F_DUPFD_CLOEXEC, 0);
 	rescue.exit_wakeup_fd = wakeup_fd_new();
 	rescue.done_wakeup_fd = wakeup_fd_new();
@@ -151,7 +153,7 @@ void rescue_set_reset(const char *reset_sequence)
 
 void rescue_arm(bool armed)
 {
-	/* Where standard output was given up, curses has restored nothing. */
+	/* If stdout was redirected to /dev/null, curses has not restored the terminal. */
 	if (!armed && !isatty(STDOUT_FILENO))
 		return;
 	rescue.armed = armed;

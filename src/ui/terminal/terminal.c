@@ -59,13 +59,13 @@ static bool in_foreground(void)
 	return group <= 0 || group == getpgrp();
 }
 
-/* False on a serial line, say, which has no size. */
+/* Returns false if the terminal reports no size, as a serial line does. */
 static bool window_size(struct winsize *size)
 {
 	return !ioctl(STDOUT_FILENO, TIOCGWINSZ, size) && size->ws_row && size->ws_col;
 }
 
-/* A terminfo string, or "". */
+/* Returns a terminfo string, or "". tigetstr(3) returns -1 for a name that is not a string. */
 static const char *capability(const char *name)
 {
 	const char *text = tigetstr(name);
@@ -114,7 +114,10 @@ bool terminal_check(struct screen_settings *settings, const char *instead, struc
 	return check_type(instead, err);
 }
 
-/* What ends full-screen mode when curses cannot be called. CAN cancels a half-sent sequence. */
+/*
+ * Builds the sequence that leaves full-screen mode without calling curses. It starts with CAN,
+ * which cancels any partly sent escape sequence.
+ */
 static void format_reset(char *out, size_t size, bool mouse)
 {
 	static const char *const names[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
@@ -123,12 +126,12 @@ static void format_reset(char *out, size_t size, bool mouse)
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		const char *text = capability(names[i]);
 
-		/* What follows "$<" is a delay, not output. */
+		/* In terminfo(5), "$<" starts a padding delay, which must not be sent. */
 		text_append(out, size, "%.*s", (int)strcspn(text, "$"), text);
 	}
 }
 
-/* Terminals send these whatever TERM says, above all through a multiplexer. */
+/* Terminals may send these sequences whatever TERM says, especially through a multiplexer. */
 static void define_common_keys(void)
 {
 	static const struct {
@@ -162,8 +165,9 @@ static void set_input_modes(void)
 		set_escdelay(ESCAPE_DELAY_MS);
 	define_common_keys();
 	/*
-	 * Ctrl-Z comes as a key, so that the terminal is restored before a parent such as make
-	 * stops and the shell takes over. Ctrl-S, a slip away from s, must not freeze the screen.
+	 * Read Ctrl-Z as a key, so that the terminal is restored before a parent such as make stops
+	 * and the shell takes over. Disable flow control, because Ctrl-S is easily typed instead of
+	 * s and would freeze the screen.
 	 */
 	if (!tcgetattr(STDOUT_FILENO, &modes)) {
 		modes.c_cc[VSUSP] = _POSIX_VDISABLE;
@@ -178,7 +182,10 @@ static void install_handlers(void)
 	struct sigaction action = { .sa_handler = mark_pending, .sa_flags = SA_RESTART };
 	sigset_t blocked;
 
-	/* They arrive in terminal_wait alone. With SIGTTOU blocked, restoring never stops us. */
+	/*
+	 * The handled signals are unblocked only in terminal_wait(). Blocking SIGTTOU lets a
+	 * background process restore the terminal without being stopped.
+	 */
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGTTOU);
 	sigaddset(&blocked, SIGTTIN);
@@ -214,7 +221,7 @@ struct terminal *terminal_open(const struct screen_settings *settings, int stopp
 		free(terminal);
 		return NULL;
 	}
-	/* LINES and COLUMNS may be stale, and count only where the terminal tells no size. */
+	/* LINES and COLUMNS may be stale, so use them only if the terminal reports no size. */
 	use_tioctl(window_size(&size));
 	use_env(!window_size(&size));
 	terminal->curses = newterm(NULL, stdout, stdin);
@@ -239,7 +246,7 @@ void terminal_leave(struct terminal *terminal)
 {
 	if (!terminal->ours)
 		return;
-	/* Without an alternate screen, the shell goes on below the last frame. */
+	/* Without an alternate screen, the shell's prompt appears below the last frame. */
 	move(LINES - 1, 0);
 	clrtoeol();
 	refresh();
@@ -318,7 +325,10 @@ static struct terminal_event redraw_event(void)
 	return (struct terminal_event){ .kind = TERMINAL_REDRAW };
 }
 
-/* The bytes of a key that curses does not know, such as ESC [ 1 ; 9 A, must not act as keys. */
+/*
+ * Discards an escape sequence unknown to curses, such as ESC [ 1 ; 9 A, so that its bytes are not
+ * taken as keys.
+ */
 static bool skip_unknown_sequence(void)
 {
 	int key = getch();
@@ -373,7 +383,7 @@ struct terminal_event terminal_next(struct terminal *terminal)
 		return (struct terminal_event){ .kind = TERMINAL_HANGUP };
 	if (test_and_clear(SIGTSTP))
 		return (struct terminal_event){ .kind = TERMINAL_SUSPEND };
-	/* After a SIGSTOP, the shell has had the terminal and may have it still. */
+	/* After a SIGSTOP, the shell took over the terminal and may still own it. */
 	if (test_and_clear(SIGCONT) && terminal->ours) {
 		rescue_arm(false);
 		terminal->ours = false;

@@ -1,4 +1,4 @@
-/* The terminal: taking it, reading keys from it, and always giving it back as it was. */
+/* Sets up the terminal, reads input from it, and restores it afterwards. */
 #ifndef UI_TERMINAL_TERMINAL_H
 #define UI_TERMINAL_TERMINAL_H
 
@@ -13,8 +13,8 @@ enum terminal_event_kind {
 	TERMINAL_NONE,
 	TERMINAL_KEY,
 	TERMINAL_CLICK,
-	TERMINAL_WHEEL,   /* KEY is the arrow that it stands for */
-	TERMINAL_REDRAW,  /* the size changed, or the terminal is ours again */
+	TERMINAL_WHEEL,   /* KEY is the equivalent arrow key */
+	TERMINAL_REDRAW,  /* the size changed, or auxtop is in the foreground again */
 	TERMINAL_SUSPEND, /* SIGTSTP */
 	TERMINAL_HANGUP,
 };
@@ -26,42 +26,42 @@ struct terminal_event {
 };
 
 /*
- * Fails if there is no terminal that a screen can use, and changes nothing in it. INSTEAD ends
- * the remedy: "use 'auxtop record'". Call it before other threads exist: it sets the locale, and
- * turns on those of SETTINGS' restrictions that the environment asks for.
+ * Fails if there is no usable terminal. It does not modify the terminal. INSTEAD is appended to the
+ * remedy, as in "use 'auxtop record'". Call it before starting threads, because it sets the locale.
+ * It also sets ascii and no_color in SETTINGS if the environment requires them.
  */
 bool terminal_check(struct screen_settings *settings, const char *instead, struct error *err);
 
 /*
- * For a screen with no recorder to own the signals: blocks those that ask for the end, and returns
- * a descriptor that is readable once one has come. -1, with errno set, on failure.
+ * Blocks SIGINT, SIGTERM and SIGHUP, and returns a signalfd for them, or -1 with errno set. This is
+ * for screens that have no recorder to handle those signals.
  */
 int terminal_stop_signalfd(void);
 
 /*
- * Starts curses; NULL on failure. Once STOPPING_FD is readable, a terminal that takes no output
- * is given up, so that it cannot keep the process from ending. There is one at most.
+ * Starts curses, or returns NULL. Once STOPPING_FD is readable, a blocked terminal is abandoned, so
+ * that it cannot prevent the process from exiting. Only one terminal can be open at a time.
  */
 struct terminal *terminal_open(const struct screen_settings *settings, int stopping_fd,
 			       struct error *err);
 
-/* Ends curses and restores the terminal. Writes to it stay guarded until terminal_free. */
+/* Ends curses and restores the terminal. The watchdog keeps running until terminal_free(). */
 void terminal_close(struct terminal *terminal);
 void terminal_free(struct terminal *terminal);
 
-/* False while auxtop is a background job: nothing may be drawn then. */
+/* Returns false while auxtop is a background job. Nothing may be drawn then. */
 bool terminal_is_ours(const struct terminal *terminal);
 
 /* Waits up to TIMEOUT_MS for an event, or for one of COUNT descriptors to be readable. */
 void terminal_wait(struct terminal *terminal, const int *fds, size_t count, int timeout_ms);
 
-/* The next event; TERMINAL_NONE if there is none yet. */
+/* Returns the next event, or TERMINAL_NONE if none is pending. */
 struct terminal_event terminal_next(struct terminal *terminal);
 
-/* Restores the terminal, for the time being. terminal_next takes it again when it may. */
+/* Restores the terminal temporarily. terminal_next() takes it back once in the foreground. */
 void terminal_leave(struct terminal *terminal);
 
-/* Stops the process, or its WHOLE_JOB as Ctrl-Z does, and returns when it is continued. */
+/* Stops the process, or with WHOLE_JOB its process group as Ctrl-Z does. Returns after SIGCONT. */
 void terminal_stop_process(bool whole_job);
 
 #endif

@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 enum {
-	MAX_CHARACTERS = 4096, /* of one text: a log line with every byte escaped */
+	MAX_CHARACTERS = 4096, /* per string; enough for a log line with every byte escaped */
 	DEFAULT_COLOR = -1,
 };
 
@@ -20,8 +20,8 @@ struct appearance {
 };
 
 /*
- * Text keeps the terminal's own background, so its colours are those of middle brightness, which
- * read on black and on white. Of the basic eight, yellow, cyan and blue do not.
+ * Text uses the terminal's own background, so it needs medium-bright colours that are readable on
+ * both black and white. Of the eight basic colours, yellow, cyan and blue are not.
  */
 static const struct {
 	struct appearance rich, basic;
@@ -141,7 +141,7 @@ static const char *ascii_fallback(wchar_t code)
 	return "?";
 }
 
-/* Terminals disagree on what joiners and variation selectors do to the width of their base. */
+/* Joiners and variation selectors are excluded, because terminals disagree on their width. */
 static bool is_drawable(wchar_t code, bool has_base)
 {
 	int width = code_width(code);
@@ -175,7 +175,7 @@ int canvas_width(const struct canvas *canvas, const char *text)
 	return glyphs.width;
 }
 
-/* How many of COUNT codes fit in ROOM cells. */
+/* Returns how many of the COUNT characters fit in ROOM cells. */
 static int fitting(const wchar_t *codes, int count, int room)
 {
 	int taken = 0;
@@ -330,7 +330,7 @@ struct pen box_next_row(struct box *box)
 	return box_pen(&row, 0);
 }
 
-/* How many codes go on the next row, with the space at which it breaks. */
+/* Returns how many characters go on the next row, including the space at which it breaks. */
 static int next_break(const wchar_t *codes, int count, int width)
 {
 	int max = fitting(codes, count, width);

@@ -1,6 +1,6 @@
 /*
- * Drawing. Views write UTF-8 through a pen, which clips it, makes text from outside harmless, and
- * spells it in ASCII where the terminal needs that. Nothing reaches the terminal any other way.
+ * Drawing primitives. Views write UTF-8 through a pen, which clips it, escapes control characters,
+ * and converts it to ASCII if the terminal requires that. All drawing goes through this module.
  */
 #ifndef UI_WIDGETS_CANVAS_H
 #define UI_WIDGETS_CANVAS_H
@@ -23,7 +23,7 @@ enum style {
 	STYLE_HEADING,
 	STYLE_SELECTED,
 	STYLE_ALARM,
-	STYLE_BLOCK, /* the first of BLOCK_STYLES, which tell neighbours apart */
+	STYLE_BLOCK, /* the first of BLOCK_STYLES colours that distinguish adjacent blocks */
 	STYLE_LAST_BLOCK = STYLE_BLOCK + 4,
 	STYLE_MATCH,
 	STYLE_COUNT,
@@ -33,7 +33,7 @@ enum {
 	BLOCK_STYLES = STYLE_LAST_BLOCK - STYLE_BLOCK + 1
 };
 
-/* Cells of one row that answer a click. */
+/* A clickable range of cells in one row. */
 struct hotspot {
 	int y, x, end;
 	struct intent intent;
@@ -72,40 +72,40 @@ static inline int max_int(int a, int b)
 void canvas_init(struct canvas *canvas, bool ascii, bool color);
 void canvas_free(struct canvas *canvas);
 
-/* Begins a frame, and returns the whole terminal. */
+/* Begins a frame, and returns a box that covers the whole terminal. */
 struct box canvas_begin(struct canvas *canvas);
 
-/* Sends what changed to the terminal. The cursor shows at CURSOR, unless that is NULL. */
+/* Sends the changes to the terminal. The cursor is shown at CURSOR, or hidden if that is NULL. */
 void canvas_end(const struct pen *cursor);
 
-/* What a click means in the last frame. */
+/* Returns the intent of a click at this position in the last frame. */
 struct intent canvas_click(const struct canvas *canvas, int y, int x);
 
-/* The cells that TEXT takes. */
+/* Returns the width of TEXT in cells. */
 int canvas_width(const struct canvas *canvas, const char *text);
 
-/* These cut a part off BOX and return it: less than was asked for if BOX runs out. */
+/* These remove a part of BOX and return it. The part is smaller than requested if BOX is. */
 struct box box_take_top(struct box *box, int rows);
 struct box box_take_bottom(struct box *box, int rows);
 struct box box_take_left(struct box *box, int width);
 
-/* A pen on row ROW. Outside the box it writes nothing. */
+/* Returns a pen on row ROW. If the row is outside the box, the pen writes nothing. */
 struct pen box_pen(const struct box *box, int row);
 
-/* Cuts the top row off BOX, and returns a pen on it. */
+/* Removes the top row from BOX, and returns a pen on it. */
 struct pen box_next_row(struct box *box);
 
-/* Writes TEXT over as many rows as it needs, breaking at spaces, and cuts those off BOX. */
+/* Writes TEXT, wrapping it at spaces, and removes the rows that it used from BOX. */
 void box_wrap(struct box *box, enum style style, const char *text);
 
-/* The rows that box_wrap would need, were BOX high enough. */
+/* Returns the number of rows that box_wrap() would use if BOX were tall enough. */
 int box_wrap_rows(const struct box *box, const char *text);
 
 /* Text that does not fit ends in an ellipsis. */
 void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_format(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* Writes against the right end, and moves that end to before the text. */
+/* Writes TEXT right-aligned, and moves the pen's end to just before it. */
 void pen_right(struct pen *pen, enum style style, const char *text);
 
 /* GLYPH is one character. */
@@ -114,13 +114,13 @@ void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count)
 /* Paints the rest of the row in STYLE, and writes in that style from now on. */
 void pen_highlight(struct pen *pen, enum style style);
 
-/* Cuts the next WIDTH cells off PEN, and returns a pen on them. */
+/* Advances PEN by WIDTH cells, and returns a pen on those cells. */
 struct pen pen_take(struct pen *pen, int width);
 
 void pen_skip(struct pen *pen, int width);
 int pen_room(const struct pen *pen);
 
-/* Makes the rest of the pen's cells answer a click. A later hotspot covers an earlier one. */
+/* Makes the pen's remaining cells clickable. Later hotspots take priority over earlier ones. */
 void pen_hotspot(const struct pen *pen, enum action action, size_t value);
 
 #endif

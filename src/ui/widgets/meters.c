@@ -42,13 +42,15 @@ void meter_trend(struct pen pen, const uint64_t *points, size_t count)
 	char line[512] = "";
 	char *end = line;
 
-	/* Before the first reading there is no history, rather than an unknown one. */
+	/* Points from before the first reading are left blank, not shown as unknown. */
 	while (first + 1 < count && points[first] == UNKNOWN)
 		first++;
 	for (size_t i = first; i < count; i++)
 		peak = points[i] == UNKNOWN ? peak : max_u64(peak, points[i]);
 	for (size_t i = first; i < count && end + 4 < line + sizeof(line); i++) {
-		/* The top level is left out, so that the lines of adjoining rows stay apart. */
+		/*
+		 * The tallest glyph is not used, so that the lines of adjacent rows do not touch.
+		 */
 		int level =
 			1 + (peak ? (int)(scale(min_u64(points[i], peak), 10, peak) + 1) / 2 : 0);
 
@@ -57,7 +59,7 @@ void meter_trend(struct pen pen, const uint64_t *points, size_t count)
 	pen_right(&pen, peak ? STYLE_ACCENT : STYLE_FAINT, line);
 }
 
-/* The most that is no more than BYTES and that format_size shows without rounding up. */
+/* Rounds BYTES down to a value that format_size() shows without rounding up. */
 static uint64_t round_bytes_down(uint64_t bytes)
 {
 	uint64_t unit = 1;
@@ -81,7 +83,7 @@ struct figure figure_tally(struct tally tally, struct figure (*format)(uint64_t)
 	return figure;
 }
 
-/* It rounds down, so that a lower bound stays true. */
+/* This rounds down, so that a lower bound stays true. */
 struct figure figure_count(uint64_t count)
 {
 	static const char *const units[] = { "", "k", "M", "G", "T", "P", "E" };

@@ -33,7 +33,7 @@ static int full_width(const struct canvas *canvas, const struct phrase *phrase)
 	return lead + (lead > 0) + canvas_width(canvas, phrase->text);
 }
 
-/* Sets the width of each phrase, 0 for a dropped one. Returns the cells left over. */
+/* Sets the width of each phrase, or 0 if it is dropped. Returns the number of unused cells. */
 static int fit(const struct phrases *phrases, const struct pen *pen, int *widths)
 {
 	const struct phrase *items = phrases->items;

@@ -1,19 +1,19 @@
-/* A row of short phrases, of which a narrow terminal shows the most important. */
+/* A row of short phrases. On a narrow terminal, the least important ones are dropped. */
 #ifndef UI_WIDGETS_PHRASES_H
 #define UI_WIDGETS_PHRASES_H
 
 #include "ui/widgets/canvas.h"
 
 struct phrase {
-	char lead[24]; /* what comes before the text, such as its label; may be empty */
+	char lead[24]; /* a prefix such as a label; may be empty */
 	char text[160];
 	enum style lead_style;
 	enum style style;
-	int rank;     /* the highest is dropped first; 0 never is */
-	bool right;   /* it and those after it stand at the right end */
-	int shortest; /* if not 0, it may be cut to so many cells before others are dropped */
+	int rank;     /* the highest rank is dropped first; rank 0 is never dropped */
+	bool right;   /* this phrase and the following ones are right-aligned */
+	int shortest; /* if not 0, truncate to this width before dropping other phrases */
 	struct intent click;
-	struct intent second_click; /* if set, what the last cell of the lead means */
+	struct intent second_click; /* if set, the intent of the lead's last cell */
 };
 
 struct phrases {
@@ -21,7 +21,7 @@ struct phrases {
 	struct phrase items[32];
 };
 
-/* Adds a phrase with a faint lead. The caller may adjust it. A full row reuses its last. */
+/* Adds a phrase with a dim lead, for the caller to adjust. A full row replaces its last phrase. */
 struct phrase *phrases_add(struct phrases *phrases, int rank, const char *lead, enum style style,
 			   const char *format, ...) PRINTF_LIKE(5, 6);
 

@@ -1,4 +1,4 @@
-/* A question on the message row: one line to edit, or yes or no. */
+/* A prompt on the message row: either a line of text to edit or a yes/no question. */
 #ifndef UI_WIDGETS_PROMPT_H
 #define UI_WIDGETS_PROMPT_H
 
@@ -8,8 +8,8 @@ struct question {
 	const char *label;
 	const char *start; /* the text to edit, or NULL */
 	const char *tip;   /* shown in the bottom bar, or NULL */
-	bool yes_or_no;    /* ANSWER is called for yes alone */
-	/* Returns false, having filled ERR, to refuse the text and ask again. */
+	bool yes_or_no;    /* ANSWER is called only for yes */
+	/* To reject the text and ask again, set ERR and return false. */
 	bool (*answer)(void *context, const char *text, struct error *err);
 	void *context;
 };
@@ -27,10 +27,10 @@ struct prompt {
 
 void prompt_open(struct prompt *prompt, const struct question *question);
 
-/* Takes one key. Returns false, having filled ERR, if that gave an answer that was refused. */
+/* Handles one key. Returns false and sets ERR if the key submitted an answer that was rejected. */
 bool prompt_key(struct prompt *prompt, int key, struct error *err);
 
-/* Returns the place of the cursor. */
+/* Draws the prompt, and returns the position of the cursor. */
 struct pen prompt_draw(const struct prompt *prompt, struct pen pen);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-/* Text that starts right after a number would read as a part of it. */
+/* Left-aligned text gets a wider gap, or it would look like part of the number before it. */
 static int gap_before(const struct table *table, size_t column)
 {
 	if (!column || !table->widths[column])

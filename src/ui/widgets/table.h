@@ -1,4 +1,4 @@
-/* Columns that share a width: a narrow terminal drops some, and a wide one stretches some. */
+/* Lays out table columns. A narrow terminal drops some columns, and a wide one stretches some. */
 #ifndef UI_WIDGETS_TABLE_H
 #define UI_WIDGETS_TABLE_H
 
@@ -6,10 +6,10 @@
 
 struct column {
 	const char *title;
-	int min;    /* cells; 0 leaves the column out */
-	int max;    /* if above MIN, it takes a share of spare cells */
-	int rank;   /* the highest is dropped first; 0 never is */
-	bool right; /* aligned so */
+	int min;    /* the width in cells; 0 omits the column */
+	int max;    /* if above MIN, the column grows into spare cells */
+	int rank;   /* the highest rank is dropped first; rank 0 is never dropped */
+	bool right; /* right-aligned */
 };
 
 enum {
@@ -26,13 +26,13 @@ struct table {
 struct table table_of(const struct column *columns, size_t count);
 void table_fit(struct table *table, int width);
 
-/* Draws the titles, which answer with ACTION_PICK_COLUMN. MARK follows that of column MARKED. */
+/* Draws the titles, which send ACTION_PICK_COLUMN when clicked. MARK follows title MARKED. */
 void table_heading(const struct table *table, struct pen row, size_t marked, const char *mark);
 
-/* A pen on one cell of ROW. It writes nothing if the column was dropped. */
+/* Returns a pen on one cell of ROW. The pen writes nothing if the column was dropped. */
 struct pen table_cell(const struct table *table, const struct pen *row, size_t column);
 
-/* Writes TEXT in a cell, aligned as its column is. */
+/* Writes TEXT in a cell, with the column's alignment. */
 void table_text(const struct table *table, const struct pen *row, size_t column, enum style style,
 		const char *text);
 

@@ -7,19 +7,19 @@
 
 struct cell {
 	struct figure figure;
-	const char *text; /* instead of the figure; it is searched, and sorts by the alphabet */
-	uint64_t key;     /* sorts a figure, the greatest first */
+	const char *text; /* if set, replaces the figure and sorts alphabetically */
+	uint64_t key;     /* the sort key of a figure, largest first */
 	enum style style;
 };
 
-/* ROW counts as the owner does, whatever the order. */
+/* Returns one cell. ROW is the owner's row number, regardless of the sort order. */
 typedef struct cell (*cell_source)(const void *context, size_t row, size_t column);
 
 enum {
 	UNSORTED = MAX_COLUMNS
 };
 
-/* Set the first three, and leave the rest 0. Column 0 is for the mark of the selection. */
+/* Set the first three fields and zero the rest. Column 0 is reserved for the selection mark. */
 struct table_view {
 	cell_source cell;
 	const void *context;
@@ -30,19 +30,19 @@ struct table_view {
 	size_t *order;
 };
 
-/* Takes COUNT rows anew. If there are as many as before, the selection stays on its row. */
+/* Reloads the table with COUNT rows. If the count is unchanged, the same row stays selected. */
 void table_view_fill(struct table_view *view, const struct table *table, size_t count);
 void table_view_free(struct table_view *view);
 
-/* The sheet must have a row. */
+/* Returns the owner's number for the selected row. The table must not be empty. */
 size_t table_view_selected(const struct table_view *view);
 
 void table_view_draw(struct table_view *view, struct box box);
 
-/* Moves or sorts. Returns false for any other intent. */
+/* Handles moving and sorting. Returns false for any other intent. */
 bool table_view_act(struct table_view *view, struct intent intent);
 
-/* For browser_find: whether a text in the row at PLACE holds NEEDLE. */
+/* For browser_find(): returns true if a text cell in displayed row INDEX contains NEEDLE. */
 bool table_view_matches(const void *view, size_t index, const char *needle);
 
 static inline struct cell figure_cell(struct figure figure, uint64_t key)
