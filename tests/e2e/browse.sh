@@ -170,6 +170,19 @@ test_functions_filter_by_thread_sort_and_change_unit() {
 	step T Enter 'rebuild_index'
 }
 
+test_code_with_no_symbol_has_one_label_in_every_view() {
+	need tmux
+	need strip
+	need_perf_events
+	strip -o stripped "$PROGRAMS/busy"
+	assert_status 124 "$AUXTOP" record -e cpu-clock:u -o ring --trigger exit -- timeout 1 ./stripped
+	assert_contains "$("$AUXTOP" report ring)" '[stripped]  in stripped'
+	browse 80x24 ring/00000001.data.zst
+	screen_wait '^hottest .* \[stripped\]  stripped'
+	step Tab '^▸.* \[stripped\] +stripped'
+	step Tab / stripped Enter 'self [0-9]+  \[stripped\]  stripped'
+}
+
 test_packets_are_searched_and_jumped_through() {
 	script pt 20000
 	browse 80x24 "$BAD"

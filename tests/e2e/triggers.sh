@@ -336,7 +336,7 @@ test_whole_cpus_are_searched_for_a_function() {
 	screen_start 80x24 "$AUXTOP" -e cpu-clock:u -a -o ring
 	screen_wait sampling
 	screen_keys t a
-	screen_wait 'No one program'
+	screen_wait 'No single program'
 	screen_keys / snapshot_here Enter
 	screen_wait '^. snapshot_here +loader'
 }
