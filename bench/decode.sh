@@ -18,8 +18,8 @@ row() {
 	rm ours theirs
 }
 
-# race_script COMMAND WHAT AIM PERF_OPTION COUNT GREP_ARG...: perf must print COUNT such lines.
-race_script() {
+# measure_script COMMAND WHAT AIM PERF_OPTION COUNT GREP_ARG...: perf must print COUNT such lines.
+measure_script() {
 	local run count TIMEFORMAT=%U
 	for ((run = 0; run < RUNS; run++)); do
 		timed ours "$AUXTOP" "$1" trace.data
@@ -30,13 +30,13 @@ race_script() {
 	row "$1" "$2" "$3" script "$4"
 }
 
-# race_dump WHAT AIM TEXT: both list as many packets with this text.
-race_dump() {
-	race_script dump "$1" "$2" -D "$("$AUXTOP" dump trace.data | LC_ALL=C grep -cF "$3")" -F "$3"
+# measure_dump WHAT AIM TEXT: both list as many packets with this text.
+measure_dump() {
+	measure_script dump "$1" "$2" -D "$("$AUXTOP" dump trace.data | LC_ALL=C grep -cF "$3")" -F "$3"
 }
 
-# race_report WHAT AIM: both give the hottest function the same number of samples.
-race_report() {
+# measure_report WHAT AIM: both give the hottest function the same number of samples.
+measure_report() {
 	local run name count
 	read -r name count < <("$AUXTOP" report trace.data --json 2>/dev/null |
 		jq -r 'first(.functions[] | select(.name)) | "\(.name) \(.self)"')
@@ -55,19 +55,19 @@ encode pt
 instructions=$(wc -l <truth)
 branches=$(awk '$5 != "plain" && $5 != "syscall"' truth | wc -l)
 encode pt rounds=3600
-race_dump PT 10 ' TIP '
+measure_dump PT 10 ' TIP '
 assert_equal "$(reported_total trace.data)" $((3600 * instructions)) instructions
 # perf also lists where the trace stops and starts, as branches to and from 0.
-race_script report 'PT flow' 5 --itrace=b $((3600 * branches)) -vF ' 0 [unknown] ([unknown])'
+measure_script report 'PT flow' 5 --itrace=b $((3600 * branches)) -vF ' 0 [unknown] ([unknown])'
 
 encode spe context rounds=170
-race_dump SPE 10 ' PC 0x'
-race_report SPE 5 --itrace=i1i
+measure_dump SPE 10 ' PC 0x'
+measure_report SPE 5 --itrace=i1i
 
 step_arm
 encode etm context rounds=920
-race_dump ETM 5 I_ATOM_F1
+measure_dump ETM 5 I_ATOM_F1
 
 sample_busy_seconds ring $((800000 / $(sampling_rate)))
 "$AUXTOP" export ring -o trace.data
-race_report 'sampled stacks' 2
+measure_report 'sampled stacks' 2

@@ -51,7 +51,7 @@ versus() {
 	echo "| $1 | $(spread "$3" "$2") | $4 | $(spread "$5" "$2") | $ratio | $(verdict "$ratio" "$6") |"
 }
 
-# alone MEASURE UNIT SERIES AIM: holds a series' median itself against the aim.
+# alone MEASURE UNIT SERIES AIM: compares the median of one series with the aim.
 alone() {
 	echo "| $1 | $(spread "$3" "$2") | | | | $(verdict "$(median "$3")" "$4") |"
 }

@@ -20,9 +20,9 @@ check_samples() {
 		20 1e9 "samples below $3 in $1"
 }
 
-# race WHAT HZ FUNCTION OUR_OPTION THEIR_OPTION COMMAND...: an option may be empty. Both sides get
+# measure WHAT HZ FUNCTION OUR_OPTION THEIR_OPTION COMMAND...: an option may be empty. Both sides get
 # buffers of the size $buffer.
-race() {
+measure() {
 	local program=(bash -c 'timed "$@"' -) command=(taskset -c 0 "${@:6}") _
 	rm -f bare ours theirs
 	for _ in $(seq "$RUNS"); do
@@ -46,9 +46,9 @@ table 'Time of a program whose stacks are sampled'
 # Once its buffer wraps, perf has lost the program's mappings and can name only kernel functions.
 # This size holds ten seconds at the higher rate.
 buffer=16M
-race Computing 4000 outer '' '' "${computing[@]}"
-race Computing 20000 outer '' '' "${computing[@]}"
+measure Computing 4000 outer '' '' "${computing[@]}"
+measure Computing 20000 outer '' '' "${computing[@]}"
 buffer=4M
-race 'Switching, not recorded' 4000 ksys_write --no-switch-events '' "${switching[@]}"
-race 'Switching, recorded' 4000 ksys_write '' --switch-events "${switching[@]}"
-race 'Switching, both by default' 4000 ksys_write '' '' "${switching[@]}"
+measure 'Switching, not recorded' 4000 ksys_write --no-switch-events '' "${switching[@]}"
+measure 'Switching, recorded' 4000 ksys_write '' --switch-events "${switching[@]}"
+measure 'Switching, both by default' 4000 ksys_write '' '' "${switching[@]}"

@@ -6,8 +6,8 @@
 # was sent, over the buffer's size. perf writes to memory, which is its best case. Both files must
 # hold at least three quarters of the buffer, with no torn or missing cell.
 
-# race TITLE MODE CPUS MIB MIB_PER_S AIM: with one CPU, the recorder runs on another.
-race() {
+# measure TITLE MODE CPUS MIB MIB_PER_S AIM: with one CPU, the recorder runs on another.
+measure() {
 	local guest_cpus=$(($3 > 1 ? $3 : 2)) arch=amd64
 	# perf records SPE only on Arm.
 	[[ $2 == pt ]] || arch=arm64
@@ -70,8 +70,8 @@ race() {
 
 table 'Snapshots in the guest; the times are emulated, and only the ratios count'
 for mode in ${MODES:-pt spe}; do
-	race "${mode^^}, 4 MiB at 16 MiB/s" "$mode" 1 4 16 '>=20'
-	race "${mode^^}, 64 MiB at 16 MiB/s" "$mode" 1 64 16 '>=200'
-	race "${mode^^}, 8 CPUs of 4 MiB at 4 MiB/s" "$mode" 8 4 4 '>=100'
+	measure "${mode^^}, 4 MiB at 16 MiB/s" "$mode" 1 4 16 '>=20'
+	measure "${mode^^}, 64 MiB at 16 MiB/s" "$mode" 1 64 16 '>=200'
+	measure "${mode^^}, 8 CPUs of 4 MiB at 4 MiB/s" "$mode" 8 4 4 '>=100'
 done
 cat shares

@@ -364,7 +364,7 @@ test_filters_and_timeline_of_flow() {
 		floor == 31536000'
 }
 
-test_long_trace_is_decoded_in_portions() {
+test_long_trace_is_decoded_in_segments() {
 	step_x86
 	for format in pt spe 'bts per_thread'; do
 		# shellcheck disable=SC2086 # several words

@@ -1,4 +1,4 @@
-# Flow through kernel code that changes during the recording. patched_kernel.c tells what happens.
+# Flow through kernel code that changes during the recording. patched_kernel.c describes what happens.
 
 # patched_kernel early|late: writes the folder of that name, as perf record --kcore does, and "truth".
 patched_kernel() {

@@ -110,7 +110,7 @@ test_values_are_in_step() {
 		"$(grep -oE '[a-z]+=' <<<"${stderr#*remedy}" | sort)" "settings"
 }
 
-test_help_and_slips() {
+test_help_and_typos() {
 	assert_equal "$("$AUXTOP" help report)" "$("$AUXTOP" report --help)"
 	assert_refused 2 "no option '--kee'" "one of --keep, --keep-count" "$AUXTOP" record --kee 1
 	assert_refused 2 "'--help=x' takes no value" "auxtop ls --help" "$AUXTOP" ls --help=x
@@ -140,9 +140,9 @@ test_the_examples_run() {
 	assert_between "$(wc -l <examples)" 40 200 "the number of examples"
 	"$PROGRAMS/gateway" &
 	gateway=$!
-	make_props
-	start_recording -p "$gateway" --trigger every:20ms --max-firings 17 -o props/ring
-	wait_until test -e props/ring/00000017.data.zst
+	make_example_programs
+	start_recording -p "$gateway" --trigger every:20ms --max-firings 17 -o programs/ring
+	wait_until test -e programs/ring/00000017.data.zst
 	stop_recording
 	run_examples examples
 }

@@ -165,7 +165,7 @@ test_kernel_functions_are_named() {
 	assert_matches "$(folded ring --event cpu-clock)" '^dd;.*;vfs_read;.*random'
 }
 
-test_decoding_gives_way_to_other_work() {
+test_decoding_runs_at_low_priority() {
 	record ring -F 10000 -- "$PROGRAMS/shares" 60
 	mkfifo pipe
 	exec 3<>pipe

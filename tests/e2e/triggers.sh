@@ -14,21 +14,21 @@ need_uprobes() {
 	[[ -d /sys/bus/event_source/devices/uprobe ]] || skip 'this kernel has no uprobes'
 }
 
-# start_loader OPTION...: records the loader, which then takes commands from tell.
+# start_loader OPTION...: records the loader, which then takes commands from send_command.
 start_loader() {
 	mkfifo commands
 	exec 3<>commands
 	: >answers
 	start_recording -e cpu-clock:u -o ring "$@" -- \
 		sh -c 'exec "$0" "$1" <commands >answers 3>&-' "$WORKLOADS/loader" "$WORKLOADS/liborders.so"
-	tell hello
+	send_command hello
 }
 
 has_answers() {
 	(($(wc -l <answers) >= $1))
 }
 
-tell() {
+send_command() {
 	local count
 	count=$(wc -l <answers)
 	echo "$1" >&3
@@ -68,7 +68,7 @@ test_five_slow_calls_in_twenty_thousand() {
 		assert_matches "$detail" "^on_order took ($((call_ns / 1000000))|$((call_ns / 1000000 + 1))) ms$"
 	done < <(paste -d' ' slow found)
 	assert_between $close 3 5 "calls timed to a tenth"
-	# A quick call that the machine holds up is slow too, but none is open during one of the five.
+	# A quick call that the host delays is slow too, but none is open during one of the five.
 	assert_equal "$(awk 'NR == FNR { from[NR] = $4; to[NR] = $5; next }
 		$1 < 10 { for (i in from) if ($4 < to[i] && $5 > from[i]) print }' found calls)" '' "false calls"
 }
@@ -134,18 +134,18 @@ test_a_library_loaded_later_and_triggers_changed_while_running() {
 	need_uprobes
 	start_loader --trigger call:on_order@liborders.so
 	assert_contains "$(<record.log)" 'liborders.so is not loaded yet'
-	tell load
+	send_command load
 	wait_until status_is ring '.triggers[0].method == "uprobe"'
 	# Another process's calls are not the target's.
 	"$WORKLOADS/orders" 40
-	tell order
+	send_command order
 	wait_until status_is ring '.saved == 1'
 	assert_equal "$("$AUXTOP" trigger ring call:snapshot_here)" 2
 	assert_status 1 "$AUXTOP" trigger ring call:snapshot_there
 	assert_contains "$stderr" "did you mean 'snapshot_here'"
 	"$AUXTOP" trigger --remove ring 1
-	tell order
-	tell mark
+	send_command order
+	send_command mark
 	wait_until status_is ring '.saved == 2'
 	assert_matches "$("$AUXTOP" status ring)" '^ 2 uprobe +1 +1 +0 +- +call:snapshot_here'
 	stop_recording
@@ -161,16 +161,16 @@ test_a_program_in_a_container() {
 	: >answers
 	unshare -m sh -c 'mount -t tmpfs none hidden && cp "$0" hidden && exec hidden/loader x' \
 		"$WORKLOADS/loader" <commands >answers &
-	tell hello
+	send_command hello
 	start_recording -e cpu-clock:u -p $! --trigger call:snapshot_here --trigger crash -o ring
-	tell mark
+	send_command mark
 	wait_until status_is ring '.saved == 1'
 	kill -ABRT "$(target_pid ring)"
 	wait "$recorder"
 	assert_json "$("$AUXTOP" ls --json ring)" '[.[].trigger] == ["call", "crash"]'
 }
 
-# auxtop allocates too, and more than the probes can tell of. A copy of libc spares the machine.
+# auxtop allocates too, and more often than the probes can report. A copy of libc spares the machine.
 test_auxtop_does_not_hit_its_own_probes() {
 	need_uprobes
 	cp "$(ldd "$WORKLOADS/orders" | awk '$1 ~ /^libc\./ { print $3 }')" "$WORKLOADS"
@@ -204,15 +204,15 @@ test_a_storm_is_counted_and_kill_leaves_nothing() {
 	before=$(code "$@")
 	"$AUXTOP" trigger ring call:snapshot_here
 	[[ $(code "$@") != "$before" ]] || fail 'no probe is there'
-	# The kernel tells of dropped hits only with the next one that finds room in that CPU's ring.
+	# The kernel reports dropped hits only with the next one that finds room in that CPU's ring.
 	one_more_adds_up() {
-		tell mark
+		send_command mark
 		calls=$((calls + 1))
 		sleep 0.3
 		status_is ring ".triggers[0] | .hits + .lost_records == $calls and .hits == .fired + .suppressed"
 	}
 	taskset -acp "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$pid" >/dev/null
-	tell storm
+	send_command storm
 	wait_until one_more_adds_up
 	status_is ring '.queued <= 68 and .refused == 0 and .triggers[0].suppressed > 0'
 	kill -KILL "$recorder"
@@ -220,7 +220,7 @@ test_a_storm_is_counted_and_kill_leaves_nothing() {
 	# Whoever reads the recorder's /proc as it dies keeps its events open a little longer.
 	is_as_before() { [[ $(code "$@") == "$before" ]]; }
 	wait_until is_as_before "$@"
-	tell mark
+	send_command mark
 }
 
 test_policies() {
@@ -228,15 +228,15 @@ test_policies() {
 	need_uprobes
 	start_loader --trigger call:snapshot_here@loader --warm-up 1h
 	wait_until status_is ring '.triggers[0].method == "uprobe"'
-	tell mark
+	send_command mark
 	wait_until status_is ring '.triggers[0] | .suppressed == 1 and .fired == 0'
 	stop_recording
 	rm -r ring commands
 
 	start_loader --trigger call:snapshot_here@loader --cool-down 1h --trigger-delay 300ms
 	wait_until status_is ring '.triggers[0].method == "uprobe"'
-	tell mark
-	tell mark
+	send_command mark
+	send_command mark
 	wait_until status_is ring '.saved == 1 and (.triggers[0] | .suppressed == 1 and .fired == 1)'
 	stop_recording
 	assert_json "$("$AUXTOP" ls --json ring)" '.[0] | ([.buffers[].to_ns | values] | max) - .time_ns >= 300e6'

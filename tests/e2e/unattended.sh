@@ -63,8 +63,8 @@ test_stuck_and_foolish_clients_delay_nobody() {
 	"$AUXTOP" stop ring
 }
 
-# tell_perf_style WORD: as perf's manual does it.
-tell_perf_style() {
+# send_perf_command WORD: as perf's manual does it.
+send_perf_command() {
 	local ack
 	echo "$1" >&7
 	read -r -t 30 ack <&8
@@ -78,15 +78,15 @@ test_perfs_control_protocol() {
 	exec 7<>ctl 8<>ack
 	for spec in fifo:ctl,ack fd:7,8; do
 		start_recording -D -1 --control $spec -o ring -- "$PROGRAMS/busy"
-		tell_perf_style ping
+		send_perf_command ping
 		status_is ring '.state == "paused" and all(.buffers[]; .fill == 0)'
-		tell_perf_style enable
+		send_perf_command enable
 		wait_until status_is ring '.state == "tracing" and any(.buffers[]; .fill > 0)'
-		tell_perf_style disable
+		send_perf_command disable
 		status_is ring '.state == "paused"'
-		tell_perf_style snapshot
+		send_perf_command snapshot
 		assert_json "$("$AUXTOP" ls --json ring)" 'length == 1 and .[0].trace_bytes > 0'
-		tell_perf_style stop
+		send_perf_command stop
 		wait "$recorder"
 		rm -r ring
 	done
@@ -136,7 +136,7 @@ test_the_systemd_unit() {
 	assert_status 0 systemd-analyze verify --man=no ./auxtop@test.service
 	assert_lacks "$stderr" auxtop@
 
-	# The unit's capabilities are enough, and readiness is told.
+	# The unit's capabilities are enough, and systemd is notified of readiness.
 	chmod 777 . ..
 	perl -MIO::Socket::UNIX -e '$| = 1; umask 0;
 		my $socket = IO::Socket::UNIX->new(Local => "notify", Type => SOCK_DGRAM) or die $!;

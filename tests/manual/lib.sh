@@ -12,7 +12,7 @@ run_examples() {
 		if [ "$page" != "$last" ]; then
 			end_recordings
 			last=$page
-			cp -a "$top/props" "$top/page-${page##*/}"
+			cp -a "$top/programs" "$top/page-${page##*/}"
 			cd "$top/page-${page##*/}" || exit
 		fi
 		echo "$page: $example"
@@ -22,12 +22,12 @@ run_examples() {
 	end_recordings
 }
 
-# make_props: the programs that examples run.
-make_props() {
-	mkdir props
-	printf '#!/bin/sh\nexec "%s/busy" 0.2\n' "$PROGRAMS" | tee props/program >props/a.out
-	printf '#!/bin/sh\nexec "%s/gateway"\n' "$PROGRAMS" >props/server
-	chmod +x props/*
+# make_example_programs: the programs that examples run.
+make_example_programs() {
+	mkdir programs
+	printf '#!/bin/sh\nexec "%s/busy" 0.2\n' "$PROGRAMS" | tee programs/program >programs/a.out
+	printf '#!/bin/sh\nexec "%s/gateway"\n' "$PROGRAMS" >programs/server
+	chmod +x programs/*
 }
 
 end_recordings() {

@@ -65,7 +65,7 @@ test_losses_agree_with_the_truth() {
 			auxtop snap "/out/$1$3"
 			auxtop set "/out/$1$3" snapshot=48000
 			wait_for_more 100000 1
-			assert_books "/out/$1$3" "$2"
+			assert_bytes_add_up "/out/$1$3" "$2"
 			assert_json "$(auxtop ls --json "/out/$1$3")" '.[2].buffers[0] |
 				.bytes <= 48000 and .bytes > 47900 and .lost_bytes >= 52000'
 			stop_recording
@@ -89,7 +89,7 @@ test_losses_agree_with_the_truth() {
 		wait_for_more 200000 1
 		auxtop snap /out/bts-loop
 		wait_for_more 200000 1
-		assert_books /out/bts-loop unknown
+		assert_bytes_add_up /out/bts-loop unknown
 		stop_recording
 
 		# With no lap between two snapshots, PT is exact too.
@@ -97,7 +97,7 @@ test_losses_agree_with_the_truth() {
 		start_recording -e intel_pt//u -a -S8K --buffer 16M -o /out/pt-exact
 		wait_for_more 50000 1
 		auxtop snap /out/pt-exact
-		assert_books /out/pt-exact exact
+		assert_bytes_add_up /out/pt-exact exact
 		auxtop snap --whole /out/pt-exact
 		assert_json "$(auxtop ls --json /out/pt-exact)" --argjson truth "$(written)" \
 			'.[2].trace_bytes == $truth and
@@ -125,14 +125,14 @@ test_threads_and_sinks() {
 			wait_until has_thread "$(xargs </proc/$recorder/task/$recorder/children)" worker-2
 			wait-written 600000
 			auxtop snap /out/task-$mode
-			assert_books /out/task-$mode exact
+			assert_bytes_add_up /out/task-$mode exact
 			stop_recording
 		done
 
 		fakeaux mode=pt rate=131072
 		start_recording -e intel_pt//u --per-thread -o /out/thread -- busy
 		wait-written 20000
-		assert_books /out/thread exact
+		assert_bytes_add_up /out/thread exact
 		assert_json "$(auxtop ls --json /out/thread)" \
 			'.[0].buffers | length == 1 and .[0].cpu == null and .[0].tid > 0'
 		stop_recording
@@ -161,7 +161,7 @@ test_threads_and_sinks() {
 		assert_equal "$(sed -n 's/^pmu=\([a-z_0-9]*\) cpu=\([01]\) .* period=\([0-9]*\) .*/\1 \2 \3/p' \
 			/proc/fakeaux-events | sort -u | xargs)" 'arm_spe_0 0 148480 arm_spe_1 1 148480'
 		assert_contains "$(cat record.log)" 'period 148576 is rounded to 148480'
-		assert_books /out/two exact
+		assert_bytes_add_up /out/two exact
 		stop_recording
 
 		# A PMU that auxtop has never heard of, whatever its head does.
@@ -169,7 +169,7 @@ test_threads_and_sinks() {
 			fakeaux mode=$mode name=novel rate=1048576
 			on_cpu 1 start_recording -e novel// -C 1 --buffer 512K -o /out/novel-$mode
 			wait-written 1300000 1
-			assert_books /out/novel-$mode exact
+			assert_bytes_add_up /out/novel-$mode exact
 			assert_json "$(auxtop ls --json /out/novel-$mode)" \
 				'.[0] | .source == "novel" and .undecodable != null and .trace_bytes == 524288'
 			stop_recording
@@ -204,7 +204,7 @@ test_threads_and_sinks() {
 
 test_a_snapshot_stops_the_trace_thrice_or_freezes_it() {
 	guest <<-'END'
-		# stops ARG...: how often one snapshot of a full buffer stopped the writer.
+		# stops ARG...: how often one snapshot of a full buffer stopped the trace.
 		stops() {
 			start_recording -e "$(event_for "$mode")" -C 1 --buffer 1M -o ring "$@"
 			wait-written 1300000 1
@@ -245,7 +245,7 @@ test_a_stalled_copier_tears_nothing() {
 				kill -CONT "$recorder"
 				nap 0.05
 			done
-			assert_books "/out/$1" "$2"
+			assert_bytes_add_up "/out/$1" "$2"
 			stop_recording
 		}
 		check pt at_least pt
@@ -289,7 +289,7 @@ test_driver_faults() {
 		kill -STOP "$recorder"
 		wait_for_more 3000000 1
 		kill -CONT "$recorder"
-		assert_books /out/blind at_least
+		assert_bytes_add_up /out/blind at_least
 		assert_json "$(auxtop ls --json /out/blind)" '.[1].buffers[0].flags.lost_records > 0'
 		stop_recording
 

@@ -22,7 +22,7 @@ test_the_examples_run_on_the_model() {
 		sleep 1000 &
 		sleeper=$!
 		cp /rig/examples .
-		make_props
+		make_example_programs
 		run_examples examples
 	END
 }

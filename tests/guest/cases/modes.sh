@@ -10,7 +10,7 @@ test_full_mode_joins_with_no_gap() {
 			wait_for_more 600000 1
 			auxtop snap /out/$mode
 			wait_for_more 600000 1
-			assert_books /out/$mode exact
+			assert_bytes_add_up /out/$mode exact
 			stop_recording
 		done
 
@@ -26,7 +26,7 @@ test_full_mode_joins_with_no_gap() {
 		umount /sys/bus/event_source/devices/cs_etm/sinks
 		"$AUXTOP" export /out/sinks --format raw --cpu 1 -o - | cellcheck -s - >/dev/null
 
-		# The buffer fills while auxtop is stopped; tracing must come back, and the loss be told.
+		# The buffer fills while auxtop is stopped; tracing must come back, and the loss must be reported.
 		for mode in pt spe; do
 			fakeaux mode=$mode rate=1048576
 			start_recording -e "$(event_for $mode)" -C 1 --mode full --buffer 512K -o /out/late-$mode
@@ -35,7 +35,7 @@ test_full_mode_joins_with_no_gap() {
 			kill -CONT "$recorder"
 			wait_for_more 600000 1
 			wait_until test -e /out/late-$mode/00000001.data.zst
-			assert_books /out/late-$mode unknown
+			assert_bytes_add_up /out/late-$mode unknown
 			assert_json "$(auxtop ls --json /out/late-$mode)" \
 				'.[0] | .trigger == "full" and .buffers[0].flags.truncated > 0'
 			stop_recording

@@ -105,7 +105,7 @@ test_cpus_come_and_go() {
 	END
 }
 
-# sysfs has a CPU's folders before it lists it as online. A stale list holds that moment still.
+# sysfs has a CPU's folders before it lists it as online. A stale list prolongs that moment.
 test_a_cpu_on_its_way_up_is_traced_when_it_arrives() {
 	guest <<-'END'
 		fakeaux mode=pt rate=262144

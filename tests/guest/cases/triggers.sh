@@ -7,7 +7,7 @@ test_fill_saves_twenty_buffers_once_each() {
 			on_cpu 1 start_recording -e "$(event_for $mode)" -C 1 --buffer 256K --trigger fill:50% -Se \
 				-o /out/$mode
 			on_cpu 0 wait-written $((20 * 262144)) 1
-			assert_books /out/$mode exact
+			assert_bytes_add_up /out/$mode exact
 			stop_recording
 		done
 	END

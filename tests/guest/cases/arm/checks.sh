@@ -57,7 +57,7 @@ check_trbe_with_errata_goes_on_tracing() {
 		auxtop snap errata
 		WAIT_LIMIT=20 wait_until has_written $(($(written 1) + 600000))
 	done
-	assert_books errata exact
+	assert_bytes_add_up errata exact
 	assert_json "$(auxtop ls --json errata)" 'all(.[].buffers[].flags.truncated; . == 0)'
 	stop_recording
 	auxtop record -e cs_etm//u -C 1 --buffer 8K --duration 1ms -o small 2>log

@@ -21,7 +21,7 @@ as_user() {
 	su user -c 'PATH=$0 exec "$@"' -- "$PATH" "$@"
 }
 
-# on_cpu CPU COMMAND...: also for functions. A virtual CPU that the host holds up writes no trace
+# on_cpu CPU COMMAND...: also for functions. A virtual CPU that the host does not run writes no trace
 # meanwhile, so what runs on the traced CPU cannot be left behind by it.
 on_cpu() {
 	taskset -p $((1 << $1)) $$ >/dev/null
@@ -86,9 +86,9 @@ wait_for_more() {
 	wait-written $(($(written "$2") + $1)) "$2"
 }
 
-# assert_books RING CERTAINTY: pauses the recording, takes a last snapshot, and holds what the
-# ring saved and lost against what the model wrote. CERTAINTY is the worst that the ring may show.
-assert_books() {
+# assert_bytes_add_up RING CERTAINTY: pauses the recording, takes a last snapshot, and compares what
+# the ring saved and lost with what the model wrote. CERTAINTY is the worst that the ring may show.
+assert_bytes_add_up() {
 	auxtop pause "$1"
 	auxtop snap "$1" >/dev/null
 	# shellcheck disable=SC2016 # jq's variables

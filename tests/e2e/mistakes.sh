@@ -1,4 +1,4 @@
-# The slips of a new user: each gets its cause and a remedy that works.
+# Mistakes that a new user makes: each gets its cause and a remedy that works.
 
 # record_shares OPTION...: a short run into ./ring.
 record_shares() {
