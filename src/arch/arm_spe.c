@@ -22,15 +22,16 @@ enum {
 #define ROOT_PID_NAMESPACE 0xeffffffcU      /* the kernel's PROC_PID_INIT_INO */
 
 /*
- * At the shortest period, which is perf's default, a busy core fills 4 MiB in some 20 ms; at this
- * one it takes over a second. A filter on latency or events drops most records by itself.
+ * At the shortest period, which is perf's default, a busy core fills 4 MiB in about 20 ms. At
+ * DEFAULT_PERIOD it takes over a second. A latency or event filter already drops most records, so a
+ * filtered event gets the shortest period.
  */
 static void choose_period(struct event *event, uint64_t min)
 {
 	bool filtered = event_term(event, "min_latency") || event_term(event, "event_filter");
 
 	event->attr.attr.sample_period = filtered ? min : DEFAULT_PERIOD;
-	/* A fixed period can fall into step with a loop, and sample one of its instructions. */
+	/* A fixed period can synchronize with a loop, and always sample the same instruction. */
 	event_default_term(event, "jitter", 1);
 }
 
@@ -41,12 +42,12 @@ static bool configure(struct event *event, const struct event_usage *usage, stru
 
 	(void)usage;
 	if (attr->freq) {
-		error_set_usage(err, "%s samples every so many operations, not at a frequency",
+		error_set_usage(err, "%s samples once per period of operations, not at a frequency",
 				event->pmu.name);
 		return fail_remedy(err, "give a period instead: -c %" PRIu64, min);
 	}
 	if (attr->exclude_idle) {
-		error_set_usage(err, "%s cannot leave out the idle task", event->pmu.name);
+		error_set_usage(err, "%s cannot exclude the idle task", event->pmu.name);
 		return fail_remedy(err, "leave the modifier 'I' out");
 	}
 	if (event_term(event, "discard")) {
@@ -55,13 +56,13 @@ static bool configure(struct event *event, const struct event_usage *usage, stru
 	}
 	if (!attr->sample_period)
 		choose_period(event, min);
-	/* The driver would change the period silently; the file should have the true one. */
+	/* The driver would silently round the period, and the file should record the real one. */
 	attr->sample_period = max_u64(attr->sample_period / PERIOD_STEP * PERIOD_STEP, min);
 	attr->sample_period = min_u64(attr->sample_period, LONGEST_PERIOD);
 	/*
-	 * Since auxtop's records have times, perf decodes by time
-	 * (arm_spe__is_timeless_decoding()). It would take trace without timestamps to be older
-	 * than every mapping.
+	 * Because auxtop's records have timestamps, perf decodes in time order
+	 * (arm_spe__is_timeless_decoding()). It would treat trace without timestamps as older than
+	 * every mapping.
 	 */
 	event_default_term(event, "ts_enable", 1);
 	attr->sample_type |= PERF_SAMPLE_DATA_SRC;
@@ -77,13 +78,13 @@ static bool in_root_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino == ROOT_PID_NAMESPACE;
 }
 
-/* The first version of the layout: older perf gives no samples, and no error, for the second. */
-static bool describe(const struct event *event, const struct auxtrace_context *facts,
+/* Writes version 1 of the layout. Given version 2, older perf silently produces no samples. */
+static bool describe(const struct event *event, const struct auxtrace_context *context,
 		     struct bytes *words, struct error *err)
 {
 	(void)err;
 	bytes_add_u64(words, event->pmu.type);
-	bytes_add_u64(words, (facts->usage.per_cpu ? SPE_INFO_PER_CPU : 0) |
+	bytes_add_u64(words, (context->usage.per_cpu ? SPE_INFO_PER_CPU : 0) |
 				     (in_root_pid_namespace() ? 0 : SPE_INFO_FOREIGN_CONTEXTS));
 	return true;
 }
@@ -93,13 +94,14 @@ static bool explain(const struct event *event, int errnum, bool mapping, struct 
 	if (mapping)
 		return false;
 	if (errnum == EOPNOTSUPP) {
-		error_set(err, "this CPU's %s lacks one of the filters asked for", event->pmu.name);
-		error_set_remedy(err, "leave out the *_filter and min_latency terms in turn");
+		error_set(err, "this CPU's %s does not support one of the requested filters",
+			  event->pmu.name);
+		error_set_remedy(err, "remove the *_filter and min_latency terms, one at a time");
 		return true;
 	}
 	if (errnum == EACCES &&
 	    (event_term(event, "pa_enable") || event_term(event, "pct_enable"))) {
-		error_set(err, "pa_enable and pct_enable need the right to trace the kernel");
+		error_set(err, "pa_enable and pct_enable need permission to trace the kernel");
 		error_set_remedy(err, "leave them out, or run as root");
 		return true;
 	}
@@ -108,7 +110,7 @@ static bool explain(const struct event *event, int errnum, bool mapping, struct 
 
 static bool hidden(struct error *why)
 {
-	/* Firmware names the device even when the driver then declines it. */
+	/* The firmware describes the device even if the driver then fails to probe it. */
 	bool described = file_exists("/sys/bus/platform/devices/arm,spe-v1") ||
 			 file_exists("/sys/bus/platform/devices/spe-pmu");
 
@@ -116,15 +118,16 @@ static bool hidden(struct error *why)
 		return false;
 	if (cpu_isolates_page_tables()) {
 		error_set(why, "page-table isolation is on, which hides SPE if this CPU has it");
-		error_set_remedy(why, "boot with kpti=off where Meltdown is no concern");
+		error_set_remedy(why, "boot with kpti=off if Meltdown is not a concern");
 	} else if (described) {
-		error_set(why, "this CPU has SPE, but no driver offers it");
+		error_set(why, "this CPU has SPE, but no driver provides its PMU");
 		error_set_remedy(why,
 				 "run 'modprobe arm_spe_pmu'; if the kernel log then says that "
 				 "the buffer is inaccessible, boot with kpti=off");
 	} else {
-		error_set(why, "no SPE is described: the CPU lacks it, or firmware or a hypervisor "
-			       "hides it");
+		error_set(why,
+			  "firmware reports no SPE: the CPU lacks it, or firmware or a hypervisor "
+			  "hides it");
 		error_set_remedy(why, "enable SPE in the firmware, or use a bare-metal instance");
 	}
 	return true;
@@ -136,8 +139,8 @@ static bool ends_record(uint8_t header)
 }
 
 /*
- * SPE has no sync marker, but one of any ten bytes in a row starts a packet. Parses from all ten
- * soon fall into step, and from there on they are the true parse.
+ * SPE has no sync marker, but among any ten consecutive bytes, one starts a packet. This parses
+ * from all ten offsets at once. The parses soon converge, and from that point on they are correct.
  */
 static bool find_record(const uint8_t *trace, size_t size, size_t *at)
 {

@@ -1,22 +1,22 @@
-/* What capture and decoding both need to know of Arm SPE's packets. */
+/* The details of Arm SPE that both capture and decoding need. */
 #ifndef ARCH_ARM_SPE_H
 #define ARCH_ARM_SPE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* The first version of AUXTRACE_INFO has the PMU's type, then these flags, which perf ignores. */
+/* Version 1 of AUXTRACE_INFO has the PMU type, then these flags, which perf ignores. */
 enum {
 	SPE_INFO_WORDS = 2,
 	SPE_INFO_PER_CPU = 1,
 	/*
-	 * Recorded in a container. Context packets have the thread IDs of the root PID namespace,
-	 * which are not those in the records.
+	 * The trace was recorded in a container. Context packets have thread IDs of the root PID
+	 * namespace, which differ from those in the records.
 	 */
 	SPE_INFO_FOREIGN_CONTEXTS = 2,
 };
 
-/* The length of the packet at AT, which may reach past SIZE. */
+/* Returns the length of the packet at AT. The packet may extend past SIZE. */
 static inline size_t spe_packet_size(const uint8_t *trace, size_t size, size_t at)
 {
 	uint8_t header = trace[at];

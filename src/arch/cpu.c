@@ -1,3 +1,4 @@
+/* Reads the processor's identity and features from /proc and sysfs. */
 #include "arch/cpu.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@
 
 #define MIDR_PATH "/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1"
 
-/* The value of the first "KEY : VALUE" line of /proc/cpuinfo. */
+/* Finds the value of the first "KEY : VALUE" line of /proc/cpuinfo. */
 static bool cpuinfo(const char *key, char *out, size_t size)
 {
 	FILE *file = fopen("/proc/cpuinfo", "re");
@@ -100,7 +101,7 @@ bool cpu_isolates_page_tables(void)
 			   "/sys/devices/system/cpu/vulnerabilities/meltdown") &&
 	    strstr(line, "PTI"))
 		return true;
-	/* Isolation that was forced on a CPU that does not need it is not listed there. */
+	/* That file does not report isolation that was forced on a CPU that does not need it. */
 	return cpu_has_flag("pti") ||
 	       (file_read_line(command_line, sizeof(command_line), "/proc/cmdline") &&
 		(strstr(command_line, "kpti=1") || strstr(command_line, "kpti=on")));

@@ -1,4 +1,4 @@
-/* What the processor says about itself. */
+/* Identifies the processor and its features. */
 #ifndef ARCH_CPU_H
 #define ARCH_CPU_H
 
@@ -6,7 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The model as perf.data spells it: "GenuineIntel,6,85,4", or Arm's MIDR. False if unknown. */
+/*
+ * Writes the CPU model as perf.data stores it: "GenuineIntel,6,85,4", or the MIDR on Arm. Returns
+ * false if it is unknown.
+ */
 bool cpu_identity(char *out, size_t size);
 
 /* Arm's core designs, by the implementer and part number in MIDR_EL1. */
@@ -33,13 +36,15 @@ enum arm_core {
 	ARM_AMPERE_1A = 0xc0ac4,
 };
 
-/* From text that cpu_identity gave, or NULL. The result may be a design that is not listed. */
+/* Parses the output of cpu_identity, or NULL. The result may be a design that is not listed. */
 enum arm_core cpu_arm_core_of(const char *identity);
 
-/* ARM_CORE_UNKNOWN if CPU is offline, or is no Arm core. */
+/* Returns ARM_CORE_UNKNOWN if CPU is offline or is not an Arm core. */
 enum arm_core cpu_arm_core(int cpu);
 
-/* Whether an arm64 instruction is in the group of branch and system ones, and is no system one. */
+/*
+ * Whether an arm64 instruction is in the branch and system group, and is not a system instruction.
+ */
 static inline bool arm64_may_branch(uint32_t word)
 {
 	return (word & 0x1c000000) == 0x14000000 && word >> 24 != 0xd5;
@@ -55,20 +60,23 @@ bool cpu_is_arm64(void);
 /* Whether the kernel runs with page-table isolation. */
 bool cpu_isolates_page_tables(void);
 
-/* The registers that an unwinder needs, as sample_regs_user. 0 if they are not known here. */
+/* The registers that an unwinder needs, as a sample_regs_user mask. 0 on other architectures. */
 uint64_t cpu_unwind_registers(void);
 
-/* The register that unwinds frames with SVE vectors in them. Most PMUs refuse it. 0 without SVE. */
+/*
+ * The mask of the register that is needed to unwind frames that contain SVE vectors, or 0 without
+ * SVE. Most PMUs reject this register.
+ */
 uint64_t cpu_vector_length_register(void);
 
-/* The register that a chain of frame pointers needs to show a leaf's caller, or 0. */
+/* The mask of the register that frame-pointer unwinding needs to find a leaf's caller, or 0. */
 uint64_t cpu_link_register(void);
 
-/* Where a function's return address is, at its entry and at its exits. */
+/* Where to find a function's return address, at its entry and at its exits. */
 struct call_convention {
-	/* As sample_regs_user: the link register if there is one, then the stack pointer. */
+	/* A sample_regs_user mask: the link register if there is one, then the stack pointer. */
 	uint64_t registers;
-	bool pushes_return; /* it is at the top of the stack, not in a register */
+	bool pushes_return; /* the address is on top of the stack, not in a register */
 };
 
 struct call_convention cpu_call_convention(void);

@@ -12,7 +12,10 @@
 
 enum {
 	ETE_ARCHITECTURE = 0x5a13, /* the low half of TRCDEVARCH */
-	/* A wakeup comes at each quarter, and trbe_normal_offset() may skip two pages for each. */
+	/*
+	 * There is a wakeup at each quarter of the buffer, and trbe_normal_offset() may skip two
+	 * pages for each wakeup.
+	 */
 	TRBE_ERRATA_MIN_PAGES = 16,
 };
 
@@ -78,9 +81,9 @@ static bool is_online(int cpu)
 }
 
 /*
- * NULL if CPU has been offline whenever this was called. Each register is read by interrupting the
- * CPU (etmv4_cross_read()), so it is read once. On an offline CPU the read succeeds, with a value
- * that means nothing.
+ * Returns NULL if CPU has been offline at every call so far. Reading a register interrupts the CPU
+ * (etmv4_cross_read()), so the values are cached. On an offline CPU the read succeeds, but returns
+ * garbage.
  */
 static const struct trace_unit *unit_of(const struct event *event, int cpu)
 {
@@ -94,8 +97,10 @@ static const struct trace_unit *unit_of(const struct event *event, int cpu)
 	return unit->magic ? unit : NULL;
 }
 
-/* Leaves out the CPUs that have no trace unit. False if sysfs names none at all. */
-static bool confine_to_units(const struct event *event, struct cpus *cpus)
+/*
+ * Removes the CPUs that have no trace unit. Returns false, leaving CPUS as it is, if none has one.
+ */
+static bool keep_cpus_with_units(const struct event *event, struct cpus *cpus)
 {
 	struct cpus units = { 0 };
 
@@ -107,8 +112,8 @@ static bool confine_to_units(const struct event *event, struct cpus *cpus)
 	return cpus_count(&units) > 0;
 }
 
-/* The first of the terms that are set which CPU's trace unit cannot do, or NULL. */
-static const char *lacking_term(const struct event *event, int cpu)
+/* Returns the first enabled term that CPU's trace unit does not support, or NULL. */
+static const char *unsupported_term(const struct event *event, int cpu)
 {
 	const struct trace_unit *unit = unit_of(event, cpu);
 	uint64_t idr0, idr2;
@@ -130,11 +135,11 @@ static const char *lacking_term(const struct event *event, int cpu)
 	return NULL;
 }
 
-/* A term that the user asked for is refused; one that is only a default is dropped. */
+/* An unsupported term is an error if the user gave it, and is dropped if it is only a default. */
 static bool check_terms(struct event *event, struct error *err)
 {
 	FOR_EACH_CPU (cpu, &event->cpus) {
-		for (const char *term; (term = lacking_term(event, cpu));) {
+		for (const char *term; (term = unsupported_term(event, cpu));) {
 			if (event_term_given(event, term))
 				return event_refuse_term(event, term, err);
 			event_default_term(event, term, 0);
@@ -168,13 +173,12 @@ static bool configure(struct event *event, const struct event_usage *usage, stru
 {
 	size_t unit_count = 0;
 
-	confine_to_units(event, &event->cpus);
+	keep_cpus_with_units(event, &event->cpus);
 	FOR_EACH_CPU (cpu, &event->cpus)
 		unit_count = (size_t)cpu + 1;
 	event->cache = must_alloc(unit_count, sizeof(struct trace_unit));
 	if (event_term(event, "preset") && !event_term(event, "configid")) {
-		error_set_usage(err,
-				"the term 'preset' belongs to a configuration, and none is named");
+		error_set_usage(err, "the term 'preset' needs a CoreSight configuration");
 		return fail_remedy(err, "name one, as in cs_etm/autofdo,preset=9/");
 	}
 	if (usage->per_cpu) {
@@ -184,7 +188,10 @@ static bool configure(struct event *event, const struct event_usage *usage, stru
 	return choose_sink(event, err) && check_terms(event, err);
 }
 
-/* The kernel takes a CPU's own TRBE first, then an ETR, then whatever there is. */
+/*
+ * Returns the number of candidates for the default sink, and the name of the first. The kernel
+ * prefers a CPU's own TRBE, then an ETR, then any other sink.
+ */
 static size_t default_sinks(const struct event *event, char *name, size_t size)
 {
 	static const char *const kinds[] = { "trbe", "tmc_etr", "" };
@@ -200,9 +207,10 @@ static size_t default_sinks(const struct event *event, char *name, size_t size)
 }
 
 /*
- * For errata 2119858, 2139208, 2224489 and 2253138, the TRBE driver needs the head on a page
- * boundary and short of the last page. It pads up to that only in a writable buffer. In one that
- * is overwritten, trbe_apply_work_around_before_enable() warns and fails from the first stop on.
+ * Because of errata 2119858, 2139208, 2224489 and 2253138, the TRBE driver needs the head to be
+ * page-aligned and before the last page. It adds the padding for that only in a writable buffer. In
+ * an overwritten buffer, trbe_apply_work_around_before_enable() warns and fails after the first
+ * stop.
  */
 static bool has_trbe_errata(const struct cpus *cpus)
 {
@@ -225,7 +233,7 @@ static void find_sink(const struct event *event, struct sink *sink)
 	if (!sink->name[0])
 		count = default_sinks(event, sink->name, sizeof(sink->name));
 	sink->copies = !text_starts(sink->name, "trbe");
-	sink->shared = sink->copies && count == 1 && confine_to_units(event, &cpus);
+	sink->shared = sink->copies && count == 1 && keep_cpus_with_units(event, &cpus);
 	sink->no_overwrite = !sink->copies && has_trbe_errata(&event->cpus);
 	sink->min_pages = sink->no_overwrite ? TRBE_ERRATA_MIN_PAGES : 0;
 	if (!sink->shared)
@@ -272,15 +280,16 @@ static void describe_unit(const struct event *event, int cpu, uint8_t trace_id, 
 }
 
 /*
- * Formatted trace names its CPU by ID, so an ID that the kernel announced must stand. A kernel
- * that announces none uses a fixed rule. The rest only have to differ, or perf refuses the file.
+ * Formatted trace identifies its CPU by trace ID, so an ID that the kernel reported must be kept. A
+ * kernel that reports no IDs uses a fixed formula. Any other IDs only have to be unique, because
+ * perf otherwise rejects the file.
  */
-static uint8_t trace_id(const struct auxtrace_context *facts, int cpu, bool *taken)
+static uint8_t trace_id(const struct auxtrace_context *context, int cpu, bool *taken)
 {
 	unsigned id = 0x10 + 2 * (unsigned)cpu;
 
-	if (etm_trace_id(facts->hw_ids[cpu]) && !facts->raw)
-		return etm_trace_id(facts->hw_ids[cpu]);
+	if (etm_trace_id(context->hw_ids[cpu]) && !context->raw)
+		return etm_trace_id(context->hw_ids[cpu]);
 	if (id > ETM_LAST_TRACE_ID || taken[id])
 		for (id = ETM_LAST_TRACE_ID; id > 1 && taken[id];)
 			id--;
@@ -288,13 +297,13 @@ static uint8_t trace_id(const struct auxtrace_context *facts, int cpu, bool *tak
 	return (uint8_t)id;
 }
 
-static bool describe(const struct event *event, const struct auxtrace_context *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *context,
 		     struct bytes *words, struct error *err)
 {
 	bool taken[UINT8_MAX + 1] = { false };
 	struct cpus cpus = { 0 };
 
-	FOR_EACH_CPU (cpu, facts->cpus) {
+	FOR_EACH_CPU (cpu, context->cpus) {
 		const struct trace_unit *unit = unit_of(event, cpu);
 
 		if (!unit)
@@ -303,17 +312,17 @@ static bool describe(const struct event *event, const struct auxtrace_context *f
 			return fail(err, "%s/cpu%d/%s cannot be read, and a decoder needs it",
 				    event->pmu.path, cpu, unit->unreadable);
 		cpus_add(&cpus, cpu);
-		taken[etm_trace_id(facts->hw_ids[cpu])] = !facts->raw;
+		taken[etm_trace_id(context->hw_ids[cpu])] = !context->raw;
 	}
 	bytes_add_u64(words, 1); /* the newest version that perf 6.1 reads */
 	bytes_add_u64(words, (uint64_t)event->pmu.type << 32 | cpus_count(&cpus));
-	bytes_add_u64(words, facts->usage.mode == MODE_SNAPSHOT);
+	bytes_add_u64(words, context->usage.mode == MODE_SNAPSHOT);
 	FOR_EACH_CPU (cpu, &cpus)
-		describe_unit(event, cpu, trace_id(facts, cpu, taken), words);
+		describe_unit(event, cpu, trace_id(context, cpu, taken), words);
 	return true;
 }
 
-/* Whatever the driver objects to when the buffer is mapped, it says "out of memory". */
+/* The driver reports every failure to set up the buffer as ENOMEM. */
 static bool explain(const struct event *event, int errnum, bool mapping, struct error *err)
 {
 	char sink[64];
@@ -341,12 +350,12 @@ static bool hidden(struct error *why)
 	if (!cpu_is_arm64() || !(file_exists("/sys/bus/acpi/devices/ARMHC500:00") ||
 				 file_exists("/sys/bus/coresight")))
 		return false;
-	error_set(why, "this machine has CoreSight, but no driver offers cs_etm");
+	error_set(why, "this machine has CoreSight, but no driver provides cs_etm");
 	error_set_remedy(why, "run 'modprobe -a coresight-etm4x coresight-tmc coresight-funnel'");
 	return true;
 }
 
-/* A sink that wrapped puts this barrier over its oldest frame. */
+/* A sink that has wrapped overwrites its oldest frame with this barrier packet. */
 static bool marks_overflow(const uint8_t *frame)
 {
 	static const uint32_t barrier[] = { 0x7fffffff, 0x7fffffff, 0x7fffffff, 0x7fffffff };

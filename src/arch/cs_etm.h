@@ -1,4 +1,4 @@
-/* What capture and decoding both need to know of CoreSight. */
+/* The details of CoreSight that both capture and decoding need. */
 #ifndef ARCH_CS_ETM_H
 #define ARCH_CS_ETM_H
 
@@ -6,7 +6,7 @@
 
 #include "arch/source.h"
 
-/* In AUXTRACE_INFO, each trace unit's description starts with its kind. */
+/* In AUXTRACE_INFO, the description of each trace unit starts with one of these. */
 #define ETM_MAGIC_V3 UINT64_C(0x3030303030303030)
 #define ETM_MAGIC_V4 UINT64_C(0x4040404040404040)
 #define ETM_MAGIC_ETE UINT64_C(0x5050505050505050)
@@ -16,7 +16,7 @@ enum {
 	ETM_SNAPSHOT_WORD = 2, /* in AUXTRACE_INFO */
 	ETM_LAST_TRACE_ID = 0x6f,
 	ETM_TRCCONFIGR_TIMESTAMP = 1 << 11,
-	/* In ETMv3's ETMCR, and in the event's config until newer kernels moved it. */
+	/* This bit is in ETMv3's ETMCR, and in the event's config except on newer kernels. */
 	ETM_CONFIG_TIMESTAMP = 1 << 28,
 };
 

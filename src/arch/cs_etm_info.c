@@ -7,11 +7,11 @@
 #include "base/records.h"
 
 enum {
-	ETM_COUNT_WORD = 1, /* the PMU's type above the number of trace units */
+	ETM_COUNT_WORD = 1, /* the PMU type in the upper half, the number of units in the lower */
 	ETM_HEADER_WORDS = 3,
 };
 
-/* How each CoreSight trace unit's words begin, from version 1 on. */
+/* The first words of each trace unit's description, in version 1 and later. */
 enum {
 	UNIT_MAGIC,
 	UNIT_CPU,
@@ -26,7 +26,7 @@ uint64_t etm_pmu_type(const struct snapshot *snapshot)
 					      : trace_info_word(snapshot, 0);
 }
 
-/* The length of the trace unit at word AT. 0 at the end, or if the words are of another kind. */
+/* Returns the length in words of the trace unit at word AT, or 0 if no valid unit starts there. */
 static size_t unit_length(const struct snapshot *snapshot, size_t at)
 {
 	uint64_t parameters = trace_info_word(snapshot, at + UNIT_PARAMETER_COUNT);
@@ -43,7 +43,7 @@ static size_t unit_length(const struct snapshot *snapshot, size_t at)
 	for (size_t(at) = ETM_HEADER_WORDS; unit_length((snapshot), (at));                         \
 	     (at) += unit_length((snapshot), (at)))
 
-/* Whether the words are CoreSight's, and are trace units up to their end. */
+/* Whether the words after the header consist entirely of valid trace units. */
 static bool has_whole_units(const struct snapshot *snapshot)
 {
 	size_t end = 0;
@@ -53,7 +53,7 @@ static bool has_whole_units(const struct snapshot *snapshot)
 	return end && end == snapshot->trace_info_count;
 }
 
-/* Adds the unit at word AT of FROM to WORDS, which have their header. Returns the copy. */
+/* Appends the unit at word AT of FROM to WORDS, which already has a header. Returns the copy. */
 static uint64_t *add_unit(struct bytes *words, const struct snapshot *from, size_t at)
 {
 	size_t length = unit_length(from, at);
@@ -83,7 +83,10 @@ void etm_merge_info(struct snapshot *newer, const struct snapshot *older)
 	newer->trace_info_count = words.size / sizeof(uint64_t);
 }
 
-/* perf 6.12 tests this bit (cs_etm__setup_timeless_decoding()), where newer kernels use 4 to 7. */
+/*
+ * perf 6.12 tests ETM_CONFIG_TIMESTAMP (cs_etm__setup_timeless_decoding()), but newer kernels use
+ * bits 4 to 7 instead. This sets the old bit if the trace has timestamps.
+ */
 uint64_t etm_export_config(const struct snapshot *snapshot, const struct perf_event_attr *attr)
 {
 	bool timed = unit_length(snapshot, ETM_HEADER_WORDS) &&
@@ -96,9 +99,9 @@ uint64_t etm_export_config(const struct snapshot *snapshot, const struct perf_ev
 	return attr->config | (timed ? ETM_CONFIG_TIMESTAMP : 0);
 }
 
-/* What a snapshot's records and chunks say of its trace units. */
+/* How a snapshot's trace units were used, according to its records and chunks. */
 struct unit_use {
-	uint8_t announced[MAX_CPUS]; /* the trace IDs from HW_ID records, or 0 */
+	uint8_t hw_trace_id[MAX_CPUS]; /* the trace IDs from HW_ID records, or 0 */
 	bool has_hw_ids;
 	struct cpus ran;
 	bool raw;
@@ -118,7 +121,7 @@ static bool find_unit_use(const struct snapshot *snapshot, struct unit_use *use,
 
 		if (cpu < 0 || cpu >= MAX_CPUS)
 			continue;
-		use->announced[cpu] = etm_trace_id(cursor_u64(&body));
+		use->hw_trace_id[cpu] = etm_trace_id(cursor_u64(&body));
 		use->has_hw_ids = true;
 		cpus_add(&use->ran, cpu);
 	}
@@ -132,12 +135,12 @@ static bool find_unit_use(const struct snapshot *snapshot, struct unit_use *use,
 	return record_reader_end(&reader);
 }
 
-/* Version 2 leaves the trace IDs to HW_ID records. Version 1 has them in place. */
+/* Version 2 has the trace IDs only in HW_ID records. Version 1 has them in the units. */
 static uint64_t trace_id_of(const struct snapshot *snapshot, const struct unit_use *use, size_t at)
 {
-	uint8_t announced = use->announced[trace_info_word(snapshot, at + UNIT_CPU)];
+	uint8_t hw_trace_id = use->hw_trace_id[trace_info_word(snapshot, at + UNIT_CPU)];
 
-	return announced ? announced : trace_info_word(snapshot, at + UNIT_TRACE_ID);
+	return hw_trace_id ? hw_trace_id : trace_info_word(snapshot, at + UNIT_TRACE_ID);
 }
 
 static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct unit_use *use)
@@ -155,13 +158,14 @@ static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct uni
 }
 
 /*
- * perf refuses two units with one trace ID (cs_etm__insert_trace_id_node()), unless both have raw
- * trace or HW_ID records put them on different sinks. So where IDs repeat, only the CPUs that ran
- * are described, and the IDs of raw trace, which mean nothing, are given out anew.
+ * perf rejects two units with the same trace ID (cs_etm__insert_trace_id_node()), unless both have
+ * raw trace or HW_ID records assign them to different sinks. If IDs repeat, this therefore
+ * describes only the CPUs that ran, and renumbers the IDs of raw trace, which have no meaning.
  *
- * A thread's raw trace names no CPU, and perf 6.12 fails unless there is one unit to decode it
- * with. Without HW_ID records it also fails on a CPU's raw trace if another CPU is described and
- * has none, because it then makes two decoders for one stream (cs_etm__map_trace_id_v0()).
+ * The raw trace of a thread does not identify a CPU, and perf 6.12 fails on it unless exactly one
+ * unit is described. Without HW_ID records, perf also fails on a CPU's raw trace if another CPU is
+ * described but has no trace, because it then creates two decoders for one stream
+ * (cs_etm__map_trace_id_v0()).
  */
 bool etm_export_info(const struct snapshot *snapshot, struct bytes *out, struct error *err)
 {

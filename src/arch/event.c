@@ -1,3 +1,4 @@
+/* Reads and sets the terms of an event. */
 #include "arch/event.h"
 
 uint64_t event_term(const struct event *event, const char *term)
@@ -18,6 +19,7 @@ void event_default_term(struct event *event, const char *term, uint64_t value)
 
 bool event_refuse_term(const struct event *event, const char *term, struct error *err)
 {
-	error_set(err, "this CPU's %s lacks what the term '%s' needs", event->pmu.name, term);
-	return fail_remedy(err, "leave '%s' out; 'auxtop doctor' lists what this CPU can do", term);
+	error_set(err, "this CPU's %s does not support the term '%s'", event->pmu.name, term);
+	return fail_remedy(err, "leave '%s' out; 'auxtop doctor' lists what this CPU supports",
+			   term);
 }

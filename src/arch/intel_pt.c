@@ -24,7 +24,10 @@ enum {
 static const uint8_t psb[PSB_SIZE] = { 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82,
 				       0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82 };
 
-/* A term other than 0 needs its capability. If the cap is a mask, its bits are the legal values. */
+/*
+ * A nonzero term requires the capability CAP. If MASK names a capability too, its bits are the
+ * valid values of the term.
+ */
 static const struct {
 	const char *term;
 	const char *cap;
@@ -47,7 +50,7 @@ static uint64_t cap(const struct event *event, const char *name)
 	return pmu_cap(&event->pmu, name, 16, 0);
 }
 
-/* The largest legal value up to the usual one, else the smallest above it. */
+/* Returns the largest valid value up to USUAL_PERIOD, or else the smallest one above it. */
 static uint64_t usual_period(uint64_t legal)
 {
 	uint64_t low = legal & ((2U << USUAL_PERIOD) - 1);
@@ -68,7 +71,9 @@ static void apply_defaults(struct event *event, enum mode mode)
 		return;
 	event_default_term(event, "mtc", 1);
 	event_default_term(event, "mtc_period", usual_period(mtc_periods));
-	/* A sample is a few KiB, and must hold a sync point. */
+	/*
+	 * An AUX sample is only a few KiB and must contain a PSB, so it keeps the shortest period.
+	 */
 	if (cap(event, "psb_cyc") && mode != MODE_SAMPLE)
 		event_default_term(event, "psb_period", usual_period(cap(event, "psb_periods")));
 }
@@ -78,8 +83,8 @@ static bool refuse_value(const char *term, uint64_t value, uint64_t legal, struc
 	struct cpus values = { { legal } };
 	char *list = cpus_format(&values);
 
-	error_set(err, "this CPU's intel_pt lacks %s=%" PRIu64, term, value);
-	error_set_remedy(err, "give %s one of %s", term, list);
+	error_set(err, "this CPU's intel_pt does not support %s=%" PRIu64, term, value);
+	error_set_remedy(err, "set %s to one of %s", term, list);
 	free(list);
 	return false;
 }
@@ -121,24 +126,24 @@ static void add_clock_ratio(const struct event *event, struct bytes *words)
 	bytes_add_u64(words, denominator);
 }
 
-static bool describe(const struct event *event, const struct auxtrace_context *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *context,
 		     struct bytes *words, struct error *err)
 {
 	const struct pmu *pmu = &event->pmu;
-	uint64_t switches = !facts->switches ? 0 : facts->cpu_wide ? 3 : 2;
+	uint64_t switches = !context->switches ? 0 : context->cpu_wide ? 3 : 2;
 	uint64_t ratio = 0;
 
 	(void)err;
 	bytes_add_u64(words, pmu->type);
-	bytes_add_u64(words, facts->conversion.shift);
-	bytes_add_u64(words, facts->conversion.mult);
-	bytes_add_u64(words, facts->conversion.zero);
-	bytes_add_u64(words, facts->conversion.has_zero);
+	bytes_add_u64(words, context->conversion.shift);
+	bytes_add_u64(words, context->conversion.mult);
+	bytes_add_u64(words, context->conversion.zero);
+	bytes_add_u64(words, context->conversion.has_zero);
 	bytes_add_u64(words, pmu_field(pmu, "tsc").mask);
 	bytes_add_u64(words, pmu_field(pmu, "noretcomp").mask);
 	bytes_add_u64(words, switches);
-	bytes_add_u64(words, facts->usage.mode != MODE_SAMPLE);
-	bytes_add_u64(words, facts->usage.per_cpu);
+	bytes_add_u64(words, context->usage.mode != MODE_SAMPLE);
+	bytes_add_u64(words, context->usage.per_cpu);
 	bytes_add_u64(words, pmu_field(pmu, "mtc").mask);
 	bytes_add_u64(words, pmu_field(pmu, "mtc_period").mask);
 	add_clock_ratio(event, words);
@@ -156,8 +161,8 @@ static bool explain(const struct event *event, int errnum, bool mapping, struct 
 {
 	if (!mapping || errnum != ENOMEM || cap(event, "topa_multiple_entries"))
 		return false;
-	error_set(err,
-		  "this CPU's intel_pt needs its buffer in one piece, and none so large is free");
+	error_set(err, "this CPU's intel_pt needs a physically contiguous buffer, and none of that "
+		       "size is free");
 	error_set_remedy(err, "ask for a buffer of 4M or less");
 	return true;
 }
@@ -165,7 +170,7 @@ static bool explain(const struct event *event, int errnum, bool mapping, struct 
 static bool hidden(struct error *why)
 {
 	if (cpu_has_flag("intel_pt")) {
-		error_set(why, "this CPU has Intel PT, but the kernel offers no intel_pt");
+		error_set(why, "this CPU has Intel PT, but the kernel has no intel_pt PMU");
 		error_set_remedy(why,
 				 "use a kernel built with CONFIG_CPU_SUP_INTEL, and mount /sys");
 	} else if (cpu_is_intel() && cpu_has_flag("hypervisor")) {
@@ -187,7 +192,10 @@ static bool timed(const struct event *event)
 	return event_term(event, "tsc") != 0;
 }
 
-/* A payload before a PSB may end as a PSB does, so the PSB is the last 16 bytes of the run. */
+/*
+ * The packet before a PSB may end in the same bytes as a PSB, so the real PSB is the last 16 bytes
+ * of the repeating pattern.
+ */
 static bool next_psb(const uint8_t *trace, size_t size, size_t *at)
 {
 	const uint8_t *found = memmem(trace + *at, size - *at, psb, PSB_SIZE);
@@ -200,7 +208,10 @@ static bool next_psb(const uint8_t *trace, size_t size, size_t *at)
 	return true;
 }
 
-/* Goes back by windows, so that the time depends on the sync period and not on LIMIT. */
+/*
+ * Searches backwards one window at a time, so that the cost depends on the PSB period and not on
+ * LIMIT.
+ */
 static bool last_sync(const uint8_t *trace, size_t size, size_t limit, size_t *at)
 {
 	bool found = false;
@@ -219,7 +230,7 @@ static bool last_sync(const uint8_t *trace, size_t size, size_t limit, size_t *a
 	return found;
 }
 
-/* Steps over one of the packets that may follow a PSB, other than TSC. False at any other. */
+/* Skips one packet of the PSB+ sequence, other than TSC. Returns false for any other packet. */
 static bool skip_status_packet(struct cursor *cursor, uint8_t header)
 {
 	static const uint8_t address_sizes[] = { 0, 2, 4, 6, 6, 0, 8, 0 };
@@ -250,7 +261,7 @@ static bool skip_status_packet(struct cursor *cursor, uint8_t header)
 	}
 }
 
-/* An overflow can take the place of the PSBEND. */
+/* An OVF packet can replace the PSBEND. */
 static bool at_end_of_status(struct cursor cursor)
 {
 	uint8_t header = cursor_u8(&cursor), opcode = cursor_u8(&cursor);
@@ -259,8 +270,9 @@ static bool at_end_of_status(struct cursor cursor)
 }
 
 /*
- * Reads the packets after a PSB. The CPU writes them to memory in pieces, so in a live buffer the
- * TSC packet may end in older bytes. It counts only if the packets go on to their proper end.
+ * Reads the timestamp from a PSB+ sequence. The CPU writes the sequence in several pieces, so in a
+ * live buffer the TSC packet may end in stale bytes. The timestamp is valid only if the sequence
+ * ends properly.
  */
 static bool read_status(struct cursor cursor, uint64_t *ticks)
 {

@@ -1,3 +1,4 @@
+/* Reads PMU descriptions from sysfs, and accesses the attribute bits of a term. */
 #include "arch/pmu.h"
 
 #include <stddef.h>
@@ -67,7 +68,7 @@ struct field pmu_field(const struct pmu *pmu, const char *term)
 {
 	struct error ignored;
 	struct field field;
-	struct cpus bits; /* a list of bits is spelled as a list of CPUs is */
+	struct cpus bits; /* a list of bits has the same syntax as a list of CPUs */
 	char line[256], *colon;
 
 	if (!pmu->path[0] || !is_plain_name(term) ||

@@ -14,22 +14,22 @@ struct pmu {
 	uint32_t type;
 };
 
-/* FOLDER holds the PMUs. False if it has none of that name. */
+/* Looks up the PMU NAME in the sysfs directory FOLDER. Returns false if it is not there. */
 bool pmu_find(struct pmu *pmu, const char *folder, const char *name);
 
-/* The CPUs that it is confined to. False if it names none. */
+/* Reads the CPUs that the PMU is limited to. Returns false if sysfs lists none. */
 bool pmu_cpus(const struct pmu *pmu, struct cpus *cpus);
 
-/* The number in caps/NAME, or OTHERWISE. */
+/* Returns the number in caps/NAME, or OTHERWISE if it cannot be read. */
 uint64_t pmu_cap(const struct pmu *pmu, const char *name, int base, uint64_t otherwise);
 
-/* The bits of an event's attributes that one term sets. They need not adjoin. */
+/* The bits of an event's attributes that one term sets. They need not be contiguous. */
 struct field {
 	unsigned word;
 	uint64_t mask; /* 0 if there is no such term */
 };
 
-/* All of "config", "config1" and so on. */
+/* Returns the field that covers all of "config", "config1" or the like. */
 struct field field_of_word(const char *name);
 
 struct field pmu_field(const struct pmu *pmu, const char *term);

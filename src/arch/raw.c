@@ -1,10 +1,10 @@
-/* A PMU that has an AUX area and is otherwise unknown. Its bytes are kept as they are. */
+/* Any other PMU that has an AUX area. Its trace is stored as raw bytes. */
 #include "arch/source.h"
 
-static bool describe(const struct event *event, const struct auxtrace_context *facts,
+static bool describe(const struct event *event, const struct auxtrace_context *context,
 		     struct bytes *words, struct error *err)
 {
-	(void)facts;
+	(void)context;
 	(void)words;
 	return fail(err, "auxtop does not know the trace format of %s", event->pmu.name);
 }

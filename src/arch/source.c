@@ -1,3 +1,4 @@
+/* The table of known sources, and lookups in it. */
 #include "arch/source.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /*
- * What differs between kinds of trace hardware. A new kind is one file here and a row in
- * source.c. A hook that is NULL has nothing to do for that source.
+ * Everything that differs between kinds of trace hardware. A new kind needs one file in this folder
+ * and a row in source.c; see docs/adding-a-source.md. Any hook but describe may be NULL.
  */
 #ifndef ARCH_SOURCE_H
 #define ARCH_SOURCE_H
@@ -15,10 +15,10 @@
 
 /* What aux_head and the AUX records mean while the buffer is overwritten. */
 enum head_kind {
-	HEAD_OFFSET,   /* an offset, published at each stop; laps leave no record */
-	HEAD_WRAPPING, /* an offset up to the size itself; AUX records have true sizes */
-	HEAD_COUNTER,  /* a count of bytes; AUX records have true sizes */
-	HEAD_UNKNOWN,  /* so the buffer is never overwritten: auxtop frees its oldest part */
+	HEAD_OFFSET,   /* an offset, updated at each stop; a lap leaves no record */
+	HEAD_WRAPPING, /* an offset that can equal the size; AUX records have real sizes */
+	HEAD_COUNTER,  /* a count of bytes; AUX records have real sizes */
+	HEAD_UNKNOWN,  /* the hardware never overwrites; auxtop frees the oldest part instead */
 };
 
 /* How an event is about to be used. */
@@ -27,24 +27,24 @@ struct event_usage {
 	bool per_cpu;
 };
 
-/* What a decoder must be told that only the running recording knows. */
+/* The inputs to AUXTRACE_INFO that only the running recording knows. */
 struct auxtrace_context {
 	struct event_usage usage;
 	struct time_conversion conversion;
 	bool cpu_wide;
 	bool switches;
 	bool raw;                /* the driver flagged its trace as unformatted */
-	const struct cpus *cpus; /* those that may have written */
+	const struct cpus *cpus; /* the CPUs that may have written trace */
 	const uint64_t *hw_ids; /* by CPU, from the kernel's HW_ID records; 0 where there is none */
 };
 
 /* Where trace goes before it reaches the AUX area. */
 struct sink {
-	char name[64];      /* empty if it is not known */
+	char name[64];      /* trace is copied to the AUX area only when the event stops */
 	bool copies;        /* the trace is copied out at each stop, and never in between */
 	bool shared;        /* all CPUs write to it */
 	bool no_overwrite;  /* its driver fails on a buffer that is mapped for overwriting */
-	unsigned min_pages; /* of a buffer, if it needs more than the source does */
+	unsigned min_pages; /* a buffer's minimum, if larger than the source's */
 };
 
 enum {
@@ -56,42 +56,50 @@ struct source {
 	const char *title;
 	enum trace_format format;
 	enum head_kind head;
-	bool by_default;          /* taken when no event is named */
+	bool by_default;          /* may be chosen when the user names no event */
 	bool can_sample;          /* can attach its newest trace to another event's samples */
-	bool per_thread;          /* has no time, so only a thread's own buffer says whose it is */
-	bool restarts;            /* a decoder must start afresh after each AUX record */
+	bool per_thread;          /* has no timestamps, so it needs one buffer per thread */
+	bool restarts;            /* a decoder must resynchronize after each AUX record */
 	bool takes_period;        /* -c sets its period, if it is the only event */
 	bool takes_frequency;     /* -F is passed to it too, and overrides -c */
 	bool has_trace_ids;       /* a decoder needs the trace IDs from its HW_ID records */
 	unsigned min_pages;       /* of a buffer */
-	uint64_t max_overwritten; /* the largest buffer in snapshot mode; 0 if any will do */
+	uint64_t max_overwritten; /* the largest buffer in snapshot mode; 0 for no limit */
 	unsigned record_size;     /* trace is cut at multiples of this */
-	unsigned max_padding;     /* the driver may skip this much before each half */
+	unsigned max_padding;     /* bytes that the driver may skip before each half buffer */
 
-	/* Applies the defaults, and holds the terms against the caps. The period may be unset. */
+	/*
+	 * Applies the defaults, and fails if the PMU does not support a term. The period may be
+	 * unset.
+	 */
 	bool (*configure)(struct event *event, const struct event_usage *usage, struct error *err);
-	/* Adds AUXTRACE_INFO's words. Fails if the machine does not say what a decoder needs. */
-	bool (*describe)(const struct event *event, const struct auxtrace_context *facts,
+	/* Appends the AUXTRACE_INFO words. Fails if sysfs lacks something that a decoder needs. */
+	bool (*describe)(const struct event *event, const struct auxtrace_context *context,
 			 struct bytes *words, struct error *err);
 	void (*find_sink)(const struct event *event, struct sink *sink);
-	/* Gives cause and remedy for a refusal that only this driver has. False for any other. */
+	/*
+	 * Explains an error from perf_event_open, or from mmap if MAPPING is set, that is specific
+	 * to this driver. Returns false for any other error.
+	 */
 	bool (*explain)(const struct event *event, int errnum, bool mapping, struct error *err);
-	/* Why this CPU has the hardware but the kernel offers no PMU, if that is so. */
+	/*
+	 * Explains why the PMU is missing although the CPU may have the hardware, or returns false.
+	 */
 	bool (*hidden)(struct error *why);
 
-	/* The usual distance between sync points. */
+	/* Returns the usual number of bytes between sync points. */
 	uint64_t (*sync_period)(const struct event *event);
 	/* Whether each sync point carries a timestamp. */
 	bool (*timed)(const struct event *event);
-	/* The last sync point that starts at or before LIMIT. */
+	/* Finds the last sync point that starts at or before LIMIT. */
 	bool (*last_sync)(const uint8_t *trace, size_t size, size_t limit, size_t *at);
-	/* The first sync point that is completely written and has a timestamp. */
+	/* Finds the first sync point that is completely written and has a timestamp. */
 	bool (*first_timestamp)(const uint8_t *trace, size_t size, size_t *at, uint64_t *ticks);
-	/* An early place that is certain to start a record, in trace that may begin inside one. */
+	/* Finds an early record boundary in trace that may begin in the middle of a record. */
 	bool (*find_record)(const uint8_t *trace, size_t size, size_t *at);
-	/* How much of TRACE, which starts with a record, is whole records. */
+	/* Returns the size of the complete records in TRACE, which starts at a record boundary. */
 	size_t (*whole_records)(const uint8_t *trace, size_t size);
-	/* Whether the first record of a run says that trace before it was overwritten. */
+	/* Whether the first record of a run shows that earlier trace was overwritten. */
 	bool (*marks_overflow)(const uint8_t *record);
 
 	/* The remaining fields tell the store how to keep this trace, and how perf reads it. */
@@ -130,13 +138,13 @@ extern const struct source cs_etm_source;
 /* Any other PMU with an AUX area. */
 extern const struct source raw_source;
 
-/* The known sources, best first, ended by NULL. */
+/* The known sources in order of preference, terminated by NULL. */
 extern const struct source *const sources[];
 
 /* Whether PMU is NAME, or NAME with a number: "arm_spe_0" is an "arm_spe". */
 bool pmu_is_kind(const char *pmu, const char *name);
 
-/* NULL if the PMU is none of the known sources. */
+/* Returns NULL if the PMU is not one of the known sources. */
 const struct source *source_of_pmu(const char *pmu);
 
 /* Returns the source of the snapshot's trace format, or raw_source if the format is unknown. */
@@ -148,7 +156,7 @@ static inline uint64_t trace_info_word(const struct snapshot *snapshot, size_t a
 	return at < snapshot->trace_info_count ? snapshot->trace_info[at] : UNKNOWN;
 }
 
-/* Where the writer turns round in an overwritten buffer of SIZE bytes. */
+/* Returns the offset at which the hardware wraps around in an overwritten buffer of SIZE bytes. */
 uint64_t source_wrap(const struct source *source, uint64_t size);
 
 #endif

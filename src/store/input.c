@@ -1,3 +1,4 @@
+/* Opens and identifies an input, and finds the binaries that a perf.data refers to. */
 #include "store/input.h"
 
 #include <errno.h>
@@ -20,7 +21,10 @@ enum {
 	MAX_RECORD_FILES = 8192
 };
 
-/* The name may come from a file, and merely opening a device can do harm. */
+/*
+ * Opens only regular files: the path may come from a recording, and opening a device can have side
+ * effects.
+ */
 static int open_regular(const char *path)
 {
 	struct stat status;
@@ -71,15 +75,10 @@ static bool refuse(const struct input *input, struct error *err)
 		error_set(err, "%s is a perf.data that is cut short in its header", input->name);
 	else
 		error_set(err, "%s is neither a snapshot file nor a perf.data", input->name);
-	return fail_remedy(err, "name a ring, one of its files, or what 'perf record' wrote");
+	return fail_remedy(err, "name a ring, a snapshot file, or a perf.data");
 }
 
-static bool has_snapshot_name(const char *path)
-{
-	return folder_name_id(basename(path), SNAPSHOT_SUFFIX) != 0;
-}
-
-/* Takes over FD. What cannot be read twice is copied first. */
+/* Takes ownership of FD. Input that cannot be read twice, such as a pipe, is spooled first. */
 static bool open_file(struct input *input, int fd, bool regular, struct error *err)
 {
 	struct spool spool = { 0 };
@@ -95,9 +94,10 @@ static bool open_file(struct input *input, int fd, bool regular, struct error *e
 	}
 	if (!done)
 		error_prefix(err, "%s", input->name);
-	else if (perf_marks_file(&input->file))
+	else if (perf_has_magic(&input->file))
 		input->kind = INPUT_PERF;
-	else if (section_marks_file(&input->file) || has_snapshot_name(input->path))
+	else if (section_has_magic(&input->file) ||
+		 folder_name_id(basename(input->path), SNAPSHOT_SUFFIX))
 		input->kind = INPUT_SNAPSHOT;
 	else
 		done = refuse(input, err);
@@ -106,7 +106,7 @@ static bool open_file(struct input *input, int fd, bool regular, struct error *e
 
 static void open_folder(struct input *input)
 {
-	bool is_perf = open_in(input->path, "data", &input->file) && perf_marks_file(&input->file);
+	bool is_perf = open_in(input->path, "data", &input->file) && perf_has_magic(&input->file);
 
 	input->kind = is_perf ? INPUT_PERF_FOLDER : INPUT_RING;
 	if (!is_perf)
@@ -143,7 +143,7 @@ bool input_open(const char *path, struct input *input, struct error *err)
 	return true;
 }
 
-/* Its true build ID is taken too, since old perf pads short ones. */
+/* Also takes the build ID from the file, because old versions of perf pad short IDs. */
 static void try_binary(struct snapshot_object *object, const char *path)
 {
 	int fd = object->contents.origin ? -1 : open_regular(path);
@@ -156,7 +156,7 @@ static void try_binary(struct snapshot_object *object, const char *path)
 		object->build_id = id;
 }
 
-/* In perf's build-ID cache, or where it was when it ran. */
+/* Looks in perf's build-ID cache, and then at the recorded path. */
 static void find_binary(struct snapshot_object *object)
 {
 	const char *home = getenv("HOME");
@@ -197,7 +197,7 @@ static void find_kernel(const char *folder, struct snapshot *snapshot)
 	open_in(folder, "kcore_dir/kcore", &kernel->text);
 }
 
-/* What `perf record --threads` writes beside the main file. */
+/* Opens the data.N files that `perf record --threads` writes next to the main file. */
 static struct extent *open_record_files(const char *folder, size_t *count)
 {
 	struct extent *files = NULL, file;

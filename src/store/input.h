@@ -1,4 +1,4 @@
-/* What a user names as a PATH: finding out what it is, and reading the forms that are perf's. */
+/* Identifies what kind of input a PATH argument is, and reads the kinds that perf writes. */
 #ifndef STORE_INPUT_H
 #define STORE_INPUT_H
 
@@ -25,10 +25,15 @@ struct input {
 	uint64_t modified_ns;
 };
 
-/* PATH may be "-" or a pipe. Fails, saying what the file is, if it is none of the kinds. */
+/*
+ * PATH may be "-" or a pipe. If it is none of the kinds above, the error says what it is instead.
+ */
 bool input_open(const char *path, struct input *input, struct error *err);
 
-/* Reads either of perf's kinds, with those of its binaries that this machine has. */
+/*
+ * Reads a perf.data or a perf directory, and attaches the binaries that this machine has. Fails as
+ * perf_import does.
+ */
 struct snapshot *input_import(const struct input *input, struct import_report *report,
 			      struct error *err);
 

@@ -1,3 +1,4 @@
+/* Selects snapshots from the given paths, reads them, and merges them in time order. */
 #include "store/load.h"
 
 #include <errno.h>
@@ -32,8 +33,8 @@ struct loader {
 	struct error *err;
 	struct candidate *candidates;
 	size_t count;
-	size_t passed_over; /* by the options */
-	char *recording;    /* the one that options->recording has matched */
+	size_t excluded; /* snapshots that the options excluded */
+	char *recording; /* the one that options->recording has matched */
 	struct folder **rings;
 	size_t ring_count;
 	struct map binaries; /* objects with only their contents, by the tags of their keys */
@@ -67,31 +68,25 @@ static void free_candidate(struct candidate *candidate)
 	*candidate = (struct candidate){ 0 };
 }
 
-static bool wants(const struct loader *loader, const struct summary *summary, uint64_t id)
-{
-	const char *wanted = loader->options->recording;
-
-	return wants_id(loader->options, id) &&
-	       (!wanted || (summary->recording && text_starts(summary->recording, wanted)));
-}
-
-/* Takes over CANDIDATE, and keeps it if the options want it. */
-static bool insert(struct loader *loader, struct candidate candidate, const struct summary *summary)
+/* Takes ownership of CANDIDATE, and keeps it if the options select it. */
+static bool add_candidate(struct loader *loader, struct candidate candidate,
+			  const struct summary *summary)
 {
 	const char *wanted = loader->options->recording;
 	bool good = true;
 
-	if (!wants(loader, summary, candidate.id)) {
-		loader->passed_over++;
+	if (!wants_id(loader->options, candidate.id) ||
+	    (wanted && !(summary->recording && text_starts(summary->recording, wanted)))) {
+		loader->excluded++;
 		free_candidate(&candidate);
 		return true;
 	}
 	if (wanted && !loader->recording)
 		loader->recording = must_strdup(summary->recording);
 	if (wanted && strcmp(loader->recording, summary->recording) != 0) {
-		error_set_usage(loader->err, "'%s' is the start of both recordings %s and %s",
-				wanted, loader->recording, summary->recording);
-		good = fail_remedy(loader->err, "give more of the ID");
+		error_set_usage(loader->err, "'%s' matches both recordings %s and %s", wanted,
+				loader->recording, summary->recording);
+		good = fail_remedy(loader->err, "give more characters of the recording ID");
 	}
 	candidate.time_ns = summary->time_ns;
 	candidate.wall_ns = summary->wall_ns;
@@ -112,23 +107,25 @@ static struct folder *open_ring(struct loader *loader, const char *path, struct 
 		       must_copy(&folder, 1, sizeof(folder));
 }
 
-/* Takes over CANDIDATE. The name of a file in a ring gives its ID, and its label that of any other.
+/*
+ * Takes ownership of CANDIDATE. The ID comes from the file's name in a ring, or else from its
+ * summary.
  */
 static bool add_snapshot_file(struct loader *loader, struct candidate candidate, bool *readable)
 {
 	struct damage damage;
-	struct summary_section summary_section;
+	struct summary_section section;
 	bool good;
 
-	*readable = unpack_summary_section(&candidate.file, &summary_section, &damage, loader->err);
+	*readable = unpack_summary_section(&candidate.file, &section, &damage, loader->err);
 	if (!*readable) {
 		error_prefix(loader->err, "%s", candidate.name);
 		free_candidate(&candidate);
 		return false;
 	}
-	candidate.id = candidate.id ? candidate.id : summary_section.summary.id;
-	good = insert(loader, candidate, &summary_section.summary);
-	summary_section_free(&summary_section);
+	candidate.id = candidate.id ? candidate.id : section.summary.id;
+	good = add_candidate(loader, candidate, &section.summary);
+	summary_section_free(&section);
 	return good;
 }
 
@@ -152,7 +149,10 @@ static int compare_ids(const void *a, const void *b)
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* A file that cannot be read hides no other, and one that was evicted meanwhile is no fault. */
+/*
+ * An unreadable file is skipped with a warning, and a file that was just evicted is skipped
+ * silently.
+ */
 static bool add_ring_file(struct loader *loader, struct folder *ring, uint64_t id)
 {
 	struct entry_name name = folder_name(id, SNAPSHOT_SUFFIX);
@@ -173,7 +173,9 @@ static bool add_ring_file(struct loader *loader, struct folder *ring, uint64_t i
 	return !readable;
 }
 
-/* Oldest first: those are evicted first, and so have the most need of a descriptor. */
+/*
+ * Opens the oldest files first. They are evicted first, and an open descriptor keeps them readable.
+ */
 static bool add_ring(struct loader *loader, const char *path)
 {
 	struct folder *ring = open_ring(loader, path, loader->err);
@@ -187,13 +189,13 @@ static bool add_ring(struct loader *loader, const char *path)
 		if (wants_id(loader->options, list.ids[i]))
 			good = add_ring_file(loader, ring, list.ids[i]);
 		else
-			loader->passed_over++;
+			loader->excluded++;
 	}
 	free(list.ids);
 	return good;
 }
 
-static bool add_lone_file(struct loader *loader, const struct input *input)
+static bool add_single_file(struct loader *loader, const struct input *input)
 {
 	const char *name = basename(input->path);
 	char *parent = must_format("%.*s.", (int)(name - input->path), input->path);
@@ -217,13 +219,13 @@ static bool add_perf(struct loader *loader, const struct input *input)
 
 	if (!candidate.imported)
 		return false;
-	if (report.flaw[0])
-		warn(loader, "%s: %s", input->name, report.flaw);
+	if (report.warning[0])
+		warn(loader, "%s: %s", input->name, report.warning);
 	if (report.repeated_bytes)
 		warn(loader,
 		     "%s: dropped %" PRIu64 " repeated bytes (%s) that perf saved more than once",
 		     input->name, report.repeated_bytes, format_size(report.repeated_bytes).text);
-	return insert(loader, candidate, &candidate.imported->summary);
+	return add_candidate(loader, candidate, &candidate.imported->summary);
 }
 
 static bool add_path(struct loader *loader, const char *path)
@@ -236,7 +238,7 @@ static bool add_path(struct loader *loader, const char *path)
 	if (input.kind == INPUT_RING)
 		good = add_ring(loader, path);
 	else if (input.kind == INPUT_SNAPSHOT)
-		good = add_lone_file(loader, &input);
+		good = add_single_file(loader, &input);
 	else
 		good = add_perf(loader, &input);
 	extent_release(&input.file);
@@ -262,7 +264,7 @@ static void attach_binary(struct loader *loader, const struct folder *ring, cons
 
 static struct snapshot *read_candidate(struct loader *loader, struct candidate *candidate)
 {
-	enum unpack_care care = loader->options->check ? UNPACK_CHECK : UNPACK_TRUST;
+	enum unpack_checks checks = loader->options->check ? UNPACK_CHECK : UNPACK_TRUST;
 	struct snapshot *snapshot = candidate->imported;
 	struct damage damage;
 	struct layout layout;
@@ -270,7 +272,7 @@ static struct snapshot *read_candidate(struct loader *loader, struct candidate *
 	candidate->imported = NULL;
 	if (snapshot)
 		return snapshot;
-	if (!unpack_snapshot(&candidate->file, candidate->name, care, &layout, &damage,
+	if (!unpack_snapshot(&candidate->file, candidate->name, checks, &layout, &damage,
 			     loader->err)) {
 		error_prefix(loader->err, "%s", candidate->name);
 		return NULL;
@@ -298,7 +300,7 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* A file that is named twice must not have its losses counted twice. */
-static bool is_twin(const struct candidate *a, const struct candidate *b)
+static bool is_duplicate(const struct candidate *a, const struct candidate *b)
 {
 	return a->file.origin && a->file.size == b->file.size && compare_candidates(a, b) == 0;
 }
@@ -311,7 +313,7 @@ static struct snapshot *merge_candidates(struct loader *loader)
 
 	qsort(loader->candidates, loader->count, sizeof(*loader->candidates), compare_candidates);
 	for (size_t i = 0; good && i < loader->count; i++) {
-		if (i && is_twin(&loader->candidates[i - 1], &loader->candidates[i]))
+		if (i && is_duplicate(&loader->candidates[i - 1], &loader->candidates[i]))
 			continue;
 		snapshot = read_candidate(loader, &loader->candidates[i]);
 		if (snapshot)
@@ -326,14 +328,14 @@ static struct snapshot *merge_candidates(struct loader *loader)
 	return NULL;
 }
 
-static void explain_nothing(const struct loader *loader, const char *path)
+static void explain_no_match(const struct loader *loader, const char *path)
 {
 	const char *recording = loader->options->recording;
 
-	if (loader->passed_over && recording && !loader->options->id_count)
+	if (loader->excluded && recording && !loader->options->id_count)
 		error_set(loader->err, "%s has no recording %s", path, recording);
-	else if (loader->passed_over)
-		error_set(loader->err, "%s has no snapshot with such an ID", path);
+	else if (loader->excluded)
+		error_set(loader->err, "%s has no snapshot with that ID", path);
 	else
 		error_set(loader->err, "%s has no snapshot that can be read", path);
 	error_set_remedy(loader->err, "'auxtop ls' shows what a ring holds");
@@ -361,7 +363,7 @@ struct snapshot *load_paths(const char *const *paths, size_t count,
 	if (good && loader.count)
 		snapshot = merge_candidates(&loader);
 	else if (good)
-		explain_nothing(&loader, count == 1 ? paths[0] : "what was named");
+		explain_no_match(&loader, count == 1 ? paths[0] : "the input");
 	for (size_t i = 0; i < loader.count; i++)
 		free_candidate(&loader.candidates[i]);
 	for (size_t i = 0; i < loader.ring_count; i++) {

@@ -1,4 +1,4 @@
-/* Opens whatever a user names as a PATH, as one snapshot. */
+/* Loads the PATH arguments of a command as one snapshot. */
 #ifndef STORE_LOAD_H
 #define STORE_LOAD_H
 
@@ -15,28 +15,28 @@ struct id_range {
 	uint64_t last;
 };
 
-/* { 0 } takes everything, in silence. */
+/* { 0 } loads everything, and gives no warnings. */
 struct load_options {
-	const char *recording;      /* only this one, or the one whose ID starts so */
+	const char *recording;      /* only the recording whose ID starts with this */
 	const struct id_range *ids; /* only these snapshots of a ring */
 	size_t id_count;
 	/*
-	 * Reads the snapshot files once beforehand, and leaves out what is damaged. Without it,
-	 * damage to the bulk shows only when extent_read fails.
+	 * Checks the snapshot files first, and skips the damaged parts. Otherwise, damage to trace
+	 * or records is detected only when extent_read fails.
 	 */
 	bool check;
-	/* Is told what was left out and why: damage, a file cut short, repeats. The text is raw. */
+	/* Reports what was skipped and why, such as damage or repeats. The text is not escaped. */
 	void (*warn)(void *context, const char *text);
 	void *context;
 };
 
 /*
- * Each path is a snapshot file, a ring, a perf.data in any of its forms, or "-" for standard
- * input. Several snapshots are merged so that no byte is there twice; the summary is then the
- * newest one's, with the buffers' accounts added up.
+ * Each path is a snapshot file, a ring, a perf.data in any of its forms, or "-" for standard input.
+ * Several snapshots are merged so that no byte appears twice. The result then has the newest
+ * summary, with the counters of each buffer added up.
  *
- * The bulk stays on disk until an extent is read. Objects have their contents where the ring kept
- * them. Fails if there is nothing to read, or the recordings cannot be merged.
+ * Trace and records stay on disk until an extent is read. Objects have contents if the ring has a
+ * copy of them. Fails if there is nothing to read, or if the recordings cannot be merged.
  */
 struct snapshot *load_paths(const char *const *paths, size_t count,
 			    const struct load_options *options, struct error *err);

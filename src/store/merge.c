@@ -1,3 +1,4 @@
+/* Merges the events, records, buffers and objects of snapshots, and drops repeated bytes. */
 #include "store/merge.h"
 
 #include <inttypes.h>
@@ -26,20 +27,20 @@ struct version {
 };
 
 struct merger {
-	struct snapshot *first; /* until a second comes */
+	struct snapshot *first; /* the only snapshot, until a second is added */
 	struct snapshot *merged;
-	struct snapshot older; /* has only the trace information that MERGED has had before */
+	struct snapshot older; /* holds only the trace information of earlier snapshots */
 	struct bytes state;
 	struct map records; /* these three are sets */
 	struct map ids;
 	struct map recordings;
-	struct map buffers; /* these two give places in MERGED */
+	struct map buffers; /* these two hold indices into MERGED */
 	struct map objects;
-	struct map files;    /* struct version, by path and inode */
-	char previous[64];   /* the ID of the recording before the latest */
-	uint64_t recording;  /* the hash of the latest one's ID */
-	uint64_t scene_ns;   /* when a later recording's records of time 0 take effect */
-	uint32_t generation; /* its generations are numbered from here */
+	struct map files;        /* struct version, by path and inode */
+	char previous[64];       /* the ID of the recording before the latest */
+	uint64_t recording;      /* the hash of the latest recording's ID */
+	uint64_t synthesized_ns; /* the time given to a later recording's records of time 0 */
+	uint32_t generation;     /* the first generation of the latest recording */
 	uint32_t next_generation;
 };
 
@@ -53,21 +54,21 @@ static uint64_t hash_text(const char *text, uint64_t seed)
 	return text ? XXH64(text, strlen(text), seed) : seed;
 }
 
-/* Where KEY is in an array that has COUNT items; COUNT, now noted, if it is new. */
-static size_t place_of(struct map *file_ranges, uint64_t key, size_t count)
+/* Returns the array index for KEY. A new key is assigned COUNT, the current length of the array. */
+static size_t index_of(struct map *indices, uint64_t key, size_t count)
 {
-	if (!map_get(file_ranges, key))
-		map_put(file_ranges, key, must_copy(&count, 1, sizeof(count)));
-	return *(size_t *)map_get(file_ranges, key);
+	if (!map_get(indices, key))
+		map_put(indices, key, must_copy(&count, 1, sizeof(count)));
+	return *(size_t *)map_get(indices, key);
 }
 
 static bool same_buffers(const struct merger *merger, const struct summary *summary)
 {
 	for (size_t i = 0; i < summary->buffer_count; i++) {
 		const struct buffer_summary *buffer = &summary->buffers[i];
-		const size_t *place = map_get(&merger->buffers, buffer->index);
+		const size_t *at = map_get(&merger->buffers, buffer->index);
 		const struct buffer_summary *known =
-			place ? &merger->merged->summary.buffers[*place] : buffer;
+			at ? &merger->merged->summary.buffers[*at] : buffer;
 
 		if (known->cpu != buffer->cpu || known->tid != buffer->tid)
 			return false;
@@ -82,27 +83,27 @@ static bool same_trace_info(const struct snapshot *a, const struct snapshot *b)
 		memcmp(a->trace_info, b->trace_info, 8 * a->trace_info_count) == 0);
 }
 
-/* Reopening the events changes some attributes that make no difference to a reader. */
-static union event_attr essence(const struct snapshot_event *event)
+/* Returns the attributes without the fields that change on reopening and do not affect decoding. */
+static union event_attr comparable_attr(const struct snapshot_event *event)
 {
-	union event_attr essence = event->attr;
-	struct perf_event_attr *attr = &essence.attr;
+	union event_attr copy = event->attr;
+	struct perf_event_attr *attr = &copy.attr;
 
 	attr->size = attr->wakeup_events = attr->aux_watermark = attr->aux_sample_size = 0;
 	attr->disabled = attr->enable_on_exec = attr->watermark = attr->write_backward = 0;
 	if (attr->sample_type & PERF_SAMPLE_PERIOD)
 		attr->sample_period = attr->freq = 0;
-	return essence;
+	return copy;
 }
 
-/* NULL if MERGED has none like it. */
+/* Returns the equivalent event in MERGED, or NULL. */
 static struct snapshot_event *same_event(const struct snapshot *merged,
 					 const struct snapshot_event *event)
 {
-	union event_attr wanted = essence(event);
+	union event_attr wanted = comparable_attr(event);
 
 	for (size_t i = 0; i < merged->event_count; i++) {
-		union event_attr known = essence(&merged->events[i]);
+		union event_attr known = comparable_attr(&merged->events[i]);
 
 		if (memcmp(known.words, wanted.words, sizeof(known.words)) == 0 &&
 		    hash_text(merged->events[i].name, 0) == hash_text(event->name, 0))
@@ -111,8 +112,11 @@ static struct snapshot_event *same_event(const struct snapshot *merged,
 	return NULL;
 }
 
-/* A reader counts one event, and could not name the other of two that differ only in options. */
-static bool brings_new_event(const struct snapshot *merged, const struct snapshot *snapshot)
+/*
+ * A report counts one event, and the user could not select between two events that differ only in
+ * their options.
+ */
+static bool has_new_event(const struct snapshot *merged, const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		const struct snapshot_event *event = &snapshot->events[i];
@@ -123,19 +127,19 @@ static bool brings_new_event(const struct snapshot *merged, const struct snapsho
 	return false;
 }
 
-/* Why SNAPSHOT's recording cannot follow the latest one, or NULL. */
-static const char *obstacle(const struct merger *merger, const struct snapshot *snapshot)
+/* Returns the reason why SNAPSHOT's recording cannot be appended to the latest one, or NULL. */
+static const char *incompatibility(const struct merger *merger, const struct snapshot *snapshot)
 {
 	const struct summary *known = &merger->merged->summary, *summary = &snapshot->summary;
 
 	if (!known->boot || !summary->boot || strcmp(known->boot, summary->boot) != 0)
-		return "they are not known to be of one machine and boot";
+		return "they may be from different machines or boots";
 	if (hash_text(known->event, 0) != hash_text(summary->event, 0) ||
 	    !same_trace_info(merger->merged, snapshot))
-		return "they are of different events";
+		return "they recorded different events";
 	if (!same_buffers(merger, summary))
 		return "they have different CPUs or threads";
-	if (brings_new_event(merger->merged, snapshot))
+	if (has_new_event(merger->merged, snapshot))
 		return "they were made with different options";
 	if (map_get(&merger->recordings, hash_text(summary->recording, 0)))
 		return "they ran at the same time";
@@ -155,7 +159,7 @@ static bool refuse(const struct merger *merger, const struct snapshot *snapshot,
 	return fail_remedy(err, "pick one with --recording ID; 'auxtop ls' lists them all");
 }
 
-/* The records name a file by its path and inode, and a rebuilt one often has both of the old. */
+/* The records identify a file by path and inode, and a rebuilt file often reuses both. */
 static bool check_versions(struct merger *merger, const struct snapshot *snapshot,
 			   struct error *err)
 {
@@ -190,14 +194,14 @@ static bool enter_recording(struct merger *merger, const struct snapshot *snapsh
 		return true;
 	text_copy(merger->previous, sizeof(merger->previous),
 		  known->recording ? known->recording : "unknown");
-	if (merger->recordings.count && (why = obstacle(merger, snapshot)))
+	if (merger->recordings.count && (why = incompatibility(merger, snapshot)))
 		return refuse(merger, snapshot, why, err);
 	if (merger->recordings.count) {
-		merger->scene_ns = known->time_ns;
+		merger->synthesized_ns = known->time_ns;
 		for (size_t i = 0; i < known->buffer_count; i++)
 			if (known->buffers[i].to_ns != UNKNOWN)
-				merger->scene_ns =
-					max_u64(merger->scene_ns, known->buffers[i].to_ns);
+				merger->synthesized_ns =
+					max_u64(merger->synthesized_ns, known->buffers[i].to_ns);
 	}
 	map_put(&merger->recordings, recording, merger);
 	merger->recording = recording;
@@ -205,24 +209,19 @@ static bool enter_recording(struct merger *merger, const struct snapshot *snapsh
 	return true;
 }
 
-static struct snapshot_event *find_event(struct snapshot *merged, struct snapshot_event *event)
-{
-	struct snapshot_event *known = same_event(merged, event);
-
-	if (known)
-		return known;
-	known = ARRAY_ADD(merged->events, merged->event_count);
-	known->attr = event->attr;
-	EXCHANGE(known->name, event->name);
-	return known;
-}
-
 static void merge_events(struct merger *merger, struct snapshot *snapshot)
 {
+	struct snapshot *merged = merger->merged;
+
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		struct snapshot_event *event = &snapshot->events[i];
-		struct snapshot_event *known = find_event(merger->merged, event);
+		struct snapshot_event *known = same_event(merged, event);
 
+		if (!known) {
+			known = ARRAY_ADD(merged->events, merged->event_count);
+			known->attr = event->attr;
+			EXCHANGE(known->name, event->name);
+		}
 		for (size_t j = 0; j < event->id_count; j++)
 			if (!map_put(&merger->ids, event->ids[j].id, merger))
 				*ARRAY_ADD(known->ids, known->id_count) = event->ids[j];
@@ -230,22 +229,18 @@ static void merge_events(struct merger *merger, struct snapshot *snapshot)
 }
 
 /*
- * What was running when a later recording began has time 0, and would rewrite the scene of the
- * earlier one. It gets the time at which that one ended.
+ * The synthesized records of a later recording have time 0, so they would change the threads and
+ * mappings of the earlier recording. This gives them the time at which the earlier one ended.
  */
-static void postpone(struct merger *merger, const struct record *record, uint64_t fields)
+static void set_synthesized_time(struct merger *merger, const struct record *record,
+				 uint64_t fields)
 {
 	const uint64_t from_time = PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
 				   PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
 	size_t back = 8 * (size_t)__builtin_popcountll(fields & from_time);
 
 	if ((fields & PERF_SAMPLE_TIME) && back + RECORD_HEADER_SIZE <= record->size)
-		memcpy(merger->state.data + merger->state.size - back, &merger->scene_ns, 8);
-}
-
-static bool is_of_kernel(const struct record *record)
-{
-	return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+		memcpy(merger->state.data + merger->state.size - back, &merger->synthesized_ns, 8);
 }
 
 static bool merge_state(struct merger *merger, const struct snapshot *snapshot, struct error *err)
@@ -257,15 +252,18 @@ static bool merge_state(struct merger *merger, const struct snapshot *snapshot, 
 	struct record record;
 
 	while (merger->state.size <= MAX_STATE_BYTES && record_reader_next(&reader, &record, err)) {
-		uint64_t seed = is_of_kernel(&record) ? 0 : merger->recording;
+		unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+		uint64_t seed = mode == PERF_RECORD_MISC_KERNEL ? 0 : merger->recording;
 
 		if (map_put(&merger->records,
 			    XXH3_64bits_withSeed(record.bytes, record.size - id_size, seed),
 			    merger))
 			continue;
 		bytes_add(&merger->state, record.bytes, record.size);
-		if (seed && merger->scene_ns && !event_finder_sample_id(&events, &record).time)
-			postpone(merger, &record, event_finder_fields(&events, &record));
+		if (seed && merger->synthesized_ns &&
+		    !event_finder_sample_id(&events, &record).time)
+			set_synthesized_time(merger, &record,
+					     event_finder_fields(&events, &record));
 	}
 	event_finder_free(&events);
 	if (!record_reader_end(&reader))
@@ -282,8 +280,8 @@ static uint64_t add_known(uint64_t a, uint64_t b)
 	return a == UNKNOWN || b == UNKNOWN ? UNKNOWN : a + b;
 }
 
-/* NEWER takes in OLDER's account. Its bytes are counted at the end, from the chunks that stay. */
-static void add_account(struct buffer_summary *newer, const struct buffer_summary *older)
+/* Adds OLDER's counters to NEWER. Bytes are counted later, from the chunks that remain. */
+static void add_counters(struct buffer_summary *newer, const struct buffer_summary *older)
 {
 	newer->lost = tally_add(newer->lost, older->lost);
 	newer->wrapped |= older->wrapped;
@@ -310,15 +308,15 @@ static void merge_buffers(struct merger *merger, struct snapshot *snapshot)
 
 	for (size_t i = 0; i < snapshot->summary.buffer_count; i++) {
 		struct buffer_summary *buffer = &snapshot->summary.buffers[i], newer = *buffer;
-		size_t place = place_of(&merger->buffers, buffer->index, merged->buffer_count);
+		size_t at = index_of(&merger->buffers, buffer->index, merged->buffer_count);
 
-		if (place == merged->buffer_count)
+		if (at == merged->buffer_count)
 			(void)ARRAY_ADD(merged->buffers, merged->buffer_count);
 		else
-			add_account(&newer, &merged->buffers[place]);
+			add_counters(&newer, &merged->buffers[at]);
 		newer.generation = renumber(merger, newer.generation);
-		buffer->cpus = merged->buffers[place].cpus;
-		merged->buffers[place] = newer;
+		buffer->cpus = merged->buffers[at].cpus;
+		merged->buffers[at] = newer;
 	}
 }
 
@@ -332,7 +330,7 @@ static void merge_chunks(struct merger *merger, struct snapshot *snapshot)
 
 		chunk.generation = renumber(merger, chunk.generation);
 		chunk.buffer = chunk.buffer < summary->buffer_count
-				       ? (uint32_t)place_of(&merger->buffers,
+				       ? (uint32_t)index_of(&merger->buffers,
 							    summary->buffers[chunk.buffer].index, 0)
 				       : 0;
 		*ARRAY_ADD(merged->chunks, merged->chunk_count) = chunk;
@@ -340,7 +338,7 @@ static void merge_chunks(struct merger *merger, struct snapshot *snapshot)
 	snapshot->chunk_count = 0;
 }
 
-/* The newest contents win: a JIT map only grows. */
+/* The newest contents are kept, because a JIT map only grows. */
 static void merge_objects(struct merger *merger, struct snapshot *snapshot)
 {
 	struct snapshot *merged = merger->merged;
@@ -351,12 +349,12 @@ static void merge_objects(struct merger *merger, struct snapshot *snapshot)
 			object->kind == OBJECT_JIT_MAP ? 0 : object->inode ^ object->device << 32;
 		uint64_t key = hash_text(object->path,
 					 XXH64(object->build_id.bytes, BUILD_ID_BYTES, seed));
-		size_t place = place_of(&merger->objects, key, merged->object_count);
+		size_t at = index_of(&merger->objects, key, merged->object_count);
 		uint64_t uses;
 
-		if (place == merged->object_count)
+		if (at == merged->object_count)
 			(void)ARRAY_ADD(merged->objects, merged->object_count);
-		known = &merged->objects[place];
+		known = &merged->objects[at];
 		uses = known->uses + object->uses;
 		if (object->contents.size || !known->contents.size)
 			EXCHANGE(*known, *object);
@@ -377,8 +375,8 @@ static void exchange_trace_info(struct snapshot *a, struct snapshot *b)
 	EXCHANGE(a->trace_info_count, b->trace_info_count);
 }
 
-/* The merged snapshot takes the newest one's description, and leaves it the old to release. */
-static void take_description(struct snapshot *merged, struct snapshot *snapshot, bool first)
+/* Gives MERGED the summary and metadata of the newer SNAPSHOT, which gets the old ones to free. */
+static void swap_metadata(struct snapshot *merged, struct snapshot *snapshot, bool first)
 {
 	struct summary *newer = &merged->summary, *older = &snapshot->summary;
 
@@ -392,8 +390,8 @@ static void take_description(struct snapshot *merged, struct snapshot *snapshot,
 	}
 	EXCHANGE(merged->machine, snapshot->machine);
 	/*
-	 * On arm64, CYCLES is the scheduler clock's epoch, which moves on. The conversion takes
-	 * ticks from before it to be a whole turn of the counter later.
+	 * On arm64, CYCLES is the epoch of the scheduler clock, and it advances. Keep the oldest,
+	 * because the conversion would place earlier ticks a whole counter period too late.
 	 */
 	if (merged->conversion.is_short)
 		snapshot->conversion.cycles =
@@ -404,7 +402,7 @@ static void take_description(struct snapshot *merged, struct snapshot *snapshot,
 		EXCHANGE(merged->tracing_data, snapshot->tracing_data);
 }
 
-static bool fold_in(struct merger *merger, struct snapshot *snapshot, struct error *err)
+static bool merge_one(struct merger *merger, struct snapshot *snapshot, struct error *err)
 {
 	bool first = !merger->recordings.count;
 	bool good = enter_recording(merger, snapshot, err) &&
@@ -415,7 +413,7 @@ static bool fold_in(struct merger *merger, struct snapshot *snapshot, struct err
 		merge_buffers(merger, snapshot);
 		merge_chunks(merger, snapshot);
 		merge_objects(merger, snapshot);
-		take_description(merger->merged, snapshot, first);
+		swap_metadata(merger->merged, snapshot, first);
 		merge_trace_info(snapshot, &merger->older);
 		exchange_trace_info(snapshot, &merger->older);
 	}
@@ -434,13 +432,13 @@ bool merger_add(struct merger *merger, struct snapshot *snapshot, struct error *
 	merger->first = NULL;
 	if (first)
 		merger->merged = snapshot_new();
-	if (!first || fold_in(merger, first, err))
-		return fold_in(merger, snapshot, err);
+	if (!first || merge_one(merger, first, err))
+		return merge_one(merger, snapshot, err);
 	snapshot_free(snapshot);
 	return false;
 }
 
-/* Cuts off what the chunk BEFORE already has. Returns false if nothing is left. */
+/* Removes the bytes that the chunk BEFORE already has. Returns false if nothing is left. */
 static bool trim(struct chunk *chunk, const struct chunk *before)
 {
 	uint64_t overlap = before ? sub_sat(chunk_end(before), chunk->stream_offset) : 0;
@@ -488,7 +486,7 @@ static void drop_repeats(struct snapshot *merged)
 			extent_release(&chunk.bytes);
 		}
 	}
-	/* A snapshot that was removed leaves a gap of which no other tells. */
+	/* A removed snapshot leaves a gap that no other snapshot reports as a loss. */
 	for (size_t i = 0; i < summary->buffer_count; i++)
 		if (gaps[i] > summary->buffers[i].lost.value)
 			summary->buffers[i].lost = tally_of(gaps[i], CERTAINTY_AT_LEAST);
@@ -510,11 +508,11 @@ static void complete(struct merger *merger)
 		records_sort(&merger->state, &events);
 	event_finder_free(&events);
 	merged->state = extent_adopt(merger->state.data, merger->state.size);
-	/* Its positions are no longer those of any one recording. */
+	/* The stream offsets no longer match any single recording, so the result needs a new ID. */
 	if (merger->recordings.count > 1) {
 		free(merged->summary.recording);
-		merged->summary.recording =
-			must_format("%016" PRIx64, XXH64(&merger->scene_ns, 8, merger->recording));
+		merged->summary.recording = must_format(
+			"%016" PRIx64, XXH64(&merger->synthesized_ns, 8, merger->recording));
 	}
 }
 

@@ -1,4 +1,4 @@
-/* Making one snapshot of many, with no byte in it twice. */
+/* Merges several snapshots into one in which no byte appears twice. */
 #ifndef STORE_MERGE_H
 #define STORE_MERGE_H
 
@@ -12,12 +12,13 @@ struct merger;
 struct merger *merger_new(void);
 
 /*
- * Takes over SNAPSHOT, even on failure. Snapshots must come oldest first. Two recordings can be
- * merged if one followed the other in the same boot, with the same events, options and buffers.
+ * Takes ownership of SNAPSHOT, even on failure. Add snapshots oldest first. Two recordings can be
+ * merged only if one followed the other in the same boot, with the same events, options and
+ * buffers.
  */
 bool merger_add(struct merger *merger, struct snapshot *snapshot, struct error *err);
 
-/* Releases the merger. A single snapshot comes back unchanged; none gives NULL. */
+/* Frees the merger and returns the result. A single snapshot is unchanged; none gives NULL. */
 struct snapshot *merger_finish(struct merger *merger);
 
 #endif

@@ -1,3 +1,4 @@
+/* Checks snapshot files, pins and cached binaries, for `auxtop verify`. */
 #include "store/verify.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ static void report(struct verification *verification, const char *path, const ch
 struct ring_check {
 	const struct folder *folder;
 	const struct listed *item; /* being checked */
-	struct map reported;       /* the tags of the binaries that are not there */
+	struct map reported;       /* the tags of the absent binaries reported so far */
 };
 
 static void report_absent(struct verification *verification, const struct ring_check *ring,
@@ -42,7 +43,7 @@ static void report_absent(struct verification *verification, const struct ring_c
 	free(text);
 }
 
-/* Modules are left out, since the kernel's copy covers them. */
+/* Modules are skipped, because the copy of the kernel includes them. */
 static void find_absent(struct verification *verification, struct ring_check *ring,
 			const struct layout *layout)
 {
@@ -61,7 +62,7 @@ static void find_absent(struct verification *verification, struct ring_check *ri
 	}
 }
 
-/* RING is NULL for a file by itself. */
+/* RING is NULL if the file is checked on its own. */
 static void verify_file(struct verification *verification, const struct extent *file,
 			const char *path, struct ring_check *ring)
 {
@@ -100,24 +101,24 @@ static void verify_listed(struct verification *verification, struct ring_check *
 
 static void verify_buildid_cache(struct verification *verification, const struct folder *folder)
 {
-	struct buildid_cache buildid_cache = { .folder = folder };
+	struct buildid_cache cache = { .folder = folder };
 	const struct binary *binary;
 	struct error err;
 
-	buildid_cache_scan(&buildid_cache);
-	for (size_t at = 0; (binary = map_next(&buildid_cache.binaries, &at));) {
+	buildid_cache_scan(&cache);
+	for (size_t at = 0; (binary = map_next(&cache.binaries, &at));) {
 		char *path =
 			must_format("%s/" BUILDID_CACHE_FOLDER "/%s", folder->path, binary->key);
 
 		verification->binaries += binary->stored;
-		if (binary->stored && !buildid_cache_verify(&buildid_cache, binary, &err))
+		if (binary->stored && !buildid_cache_verify(&cache, binary, &err))
 			report(verification, path, err.cause);
 		free(path);
 	}
-	buildid_cache_free(&buildid_cache);
+	buildid_cache_free(&cache);
 }
 
-/* Any other snapshot may be evicted at any time, so its removal breaks no promise. */
+/* Reports missing snapshots that a pin protects. Any other snapshot may be evicted at any time. */
 static void find_missing(struct verification *verification, const struct listing *listing)
 {
 	const struct folder *folder = &listing->folder;
@@ -155,7 +156,7 @@ static bool verify_ring(struct verification *verification, const char *path, str
 		return false;
 	listing = listing_of(folder, true);
 	listed = listing_refresh(listing, err);
-	/* A mistyped path must not pass for a sound ring. */
+	/* A mistyped path must not be reported as a valid ring. */
 	if (listed && !listing->count && !folder_is_empty(&folder) &&
 	    !folder_has(&folder, LOCK_FILE)) {
 		error_set(err, "%s is not a ring: it has other files, and no snapshot", path);
@@ -180,7 +181,7 @@ static void verify_perf(struct verification *verification, const struct input *i
 	struct snapshot *snapshot = input_import(input, &found, &err);
 
 	verification->snapshots++;
-	report(verification, input->name, snapshot ? found.flaw : err.cause);
+	report(verification, input->name, snapshot ? found.warning : err.cause);
 	snapshot_free(snapshot);
 }
 

@@ -68,7 +68,7 @@ test_recordings_are_merged_or_picked() {
 	start_recording -e task-clock:u -o ring -- "$PROGRAMS/busy"
 	stop_recording
 	assert_status 1 "$AUXTOP" export ring -o all.data
-	assert_matches "$stderr" 'cannot be merged: they are of different events'
+	assert_matches "$stderr" 'cannot be merged: they recorded different events'
 	assert_contains "$stderr" --recording
 	[[ ! -e all.data ]]
 	first=$("$AUXTOP" ls ring --json | jq -r '.[0].recording')
@@ -280,7 +280,7 @@ test_under_sudo_the_ring_is_the_users() {
 	ln -s mine link
 	chown -h 4321 link
 	assert_status 1 env -u SUDO_UID "$AUXTOP" record -e cpu-clock -o link/ -- true
-	assert_contains "$stderr" "link that another user made"
+	assert_contains "$stderr" "link that belongs to another user"
 	rmdir mine
 
 	echo precious >roots
@@ -289,7 +289,7 @@ test_under_sudo_the_ring_is_the_users() {
 	chown -h 4321 theirs
 	for link in theirs ours; do
 		assert_status 1 env -u SUDO_UID "$AUXTOP" export ring -o "$link"
-		assert_contains "$stderr" "link that another user made"
+		assert_contains "$stderr" "link that belongs to another user"
 	done
 	assert_equal "$(<roots)" precious
 	SUDO_UID=4321 "$AUXTOP" export ring -o ours

@@ -1,7 +1,7 @@
 /*
- * The reader of snapshot files. Checksums would stop nearly every change at the door, so an input
- * that starts with 'U' is unsealed: two 16-bit sizes, a summary, a layout and a perf.data, around
- * which a sound file is built.
+ * The reader of snapshot files. Checksums would reject nearly every mutation, so an input that
+ * starts with 'U' has none: it is two 16-bit sizes, a summary, a layout and a perf.data, from which
+ * a valid file is built.
  */
 #include <zstd.h>
 
@@ -62,13 +62,13 @@ static void seal(struct bytes *file, struct cursor input)
 	bytes_free(&index);
 }
 
-static struct snapshot *unpack(const struct extent *file, enum unpack_care care)
+static struct snapshot *unpack(const struct extent *file, enum unpack_checks checks)
 {
 	struct damage damage;
 	struct layout layout;
 	struct error err;
 
-	if (unpack_snapshot(file, "input", care, &layout, &damage, &err))
+	if (unpack_snapshot(file, "input", checks, &layout, &damage, &err))
 		layout_free(&layout);
 	return layout.snapshot;
 }

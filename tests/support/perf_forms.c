@@ -54,7 +54,7 @@ static void put_thread(struct form *form)
 	put(form, 4, TID);
 }
 
-static void put_whereabouts(struct form *form, uint64_t time)
+static void put_sample_id(struct form *form, uint64_t time)
 {
 	put_thread(form);
 	put(form, 8, time);
@@ -64,7 +64,7 @@ static void put_whereabouts(struct form *form, uint64_t time)
 
 static void end_stamped(struct form *form, size_t start, uint64_t time)
 {
-	put_whereabouts(form, time);
+	put_sample_id(form, time);
 	put(form, 8, EVENT_ID);
 	end(form, start);
 }
@@ -96,7 +96,7 @@ static void put_sample(struct form *form, uint64_t number)
 
 	put(form, 8, EVENT_ID);
 	put(form, 8, CODE + number);
-	put_whereabouts(form, NS_PER_S + (number ^ 1) * NS_PER_MS); /* each pair out of order */
+	put_sample_id(form, NS_PER_S + (number ^ 1) * NS_PER_MS); /* each pair out of order */
 	put(form, 8, 250000);
 	put(form, 8, 3);
 	put(form, 8, PERF_CONTEXT_USER);

@@ -1,4 +1,4 @@
-/* A ring to test on: "ring", in a folder of the test's own. */
+/* Creates and inspects a ring named "ring", in a temporary folder for each test. */
 #ifndef SUPPORT_SCRATCH_RING_H
 #define SUPPORT_SCRATCH_RING_H
 
@@ -22,7 +22,7 @@ struct snapshot *scratch_load(uint64_t first_id, uint64_t last_id);
 void scratch_pin(uint64_t id, bool pinned);
 void scratch_remove(uint64_t id);
 
-/* The ring's IDs, as "1 2 5". The text holds until the next call. */
+/* The ring's IDs, as "1 2 5". The text is valid until the next call. */
 const char *scratch_ids(void);
 
 /* How many faults `verify` finds. */

@@ -56,7 +56,7 @@ static void test_binary_goes_with_its_last_snapshot(void **state)
 	assert_int_equal(scratch_count("binaries"), 0);
 }
 
-static void test_max_used_binaries_get_the_share(void **state)
+static void test_most_used_binaries_get_the_share(void **state)
 {
 	struct ring *ring = scratch_open(4 * MIB, 0);
 
@@ -147,7 +147,7 @@ static void test_displaced_binary_is_warned_of(void **state)
 }
 
 /* Removing its folder is what verify advises for a damaged one. */
-static void test_removed_binary_is_kept_anew(void **state)
+static void test_removed_binary_is_stored_again(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 0);
 
@@ -161,7 +161,7 @@ static void test_removed_binary_is_kept_anew(void **state)
 	ring_close(ring);
 }
 
-static void test_removed_binary_is_missed_while_it_is_needed(void **state)
+static void test_removed_binary_is_reported_while_needed(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 0);
 
@@ -181,7 +181,7 @@ static void test_removed_binary_is_missed_while_it_is_needed(void **state)
 	assert_int_equal(scratch_count(RECEIPT_FOLDER), 0);
 }
 
-/* It may be of a newer format, or damaged where zstd does not mind. */
+/* It may be of a newer format, or damaged in a part that zstd ignores. */
 static void test_unreadable_snapshot_keeps_its_binaries(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 0);
@@ -207,7 +207,7 @@ static void test_many_binaries_are_kept_though_some_fail(void **state)
 	for (uint32_t i = 0; i < 60; i++) {
 		struct snapshot_object *object = specimen_add_object(snapshot, i % 20, 5000, 1);
 
-		/* These contents have no build ID, so they prove not to be what was mapped. */
+		/* These contents have no build ID, so they do not match their key. */
 		if (i % 3 == 0)
 			object->build_id = (struct build_id){ 4, { 1, 2, (uint8_t)i, 4 } };
 	}
@@ -222,13 +222,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ring_test(test_binary_goes_with_its_last_snapshot),
-		ring_test(test_max_used_binaries_get_the_share),
+		ring_test(test_most_used_binaries_get_the_share),
 		ring_test(test_copy_must_have_its_build_id),
 		cmocka_unit_test(test_trailing_zeros_make_no_other_binary),
 		ring_test(test_each_missing_binary_is_warned_of_once),
 		ring_test(test_displaced_binary_is_warned_of),
-		ring_test(test_removed_binary_is_kept_anew),
-		ring_test(test_removed_binary_is_missed_while_it_is_needed),
+		ring_test(test_removed_binary_is_stored_again),
+		ring_test(test_removed_binary_is_reported_while_needed),
 		ring_test(test_unreadable_snapshot_keeps_its_binaries),
 		ring_test(test_many_binaries_are_kept_though_some_fail),
 	};

@@ -94,7 +94,7 @@ static void test_failure_ends_it_with_frames_in_flight(void **state)
 	}
 }
 
-static void test_threads_give_way(void **state)
+static void test_threads_have_low_priority(void **state)
 {
 	struct collector collector = { .max_frames = FRAMES };
 	struct compressor *compressor = compressor_new(1, 3, collect, &collector);
@@ -117,7 +117,7 @@ static void test_threads_give_way(void **state)
 	bytes_free(&collector.stored);
 }
 
-/* zstd is the judge of what its contexts take. */
+/* The estimates are compared with the context sizes that zstd reports. */
 static void test_threads_fit_the_memory(void **state)
 {
 	uint8_t *plain = must_alloc(FRAME_BYTES, 1), stored[4096];
@@ -142,7 +142,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_frames_come_back_in_order),
 		cmocka_unit_test(test_failure_ends_it_with_frames_in_flight),
-		cmocka_unit_test(test_threads_give_way),
+		cmocka_unit_test(test_threads_have_low_priority),
 		cmocka_unit_test(test_threads_fit_the_memory),
 	};
 

@@ -53,7 +53,7 @@ WRAP(ssize_t, pwrite, 'p', (int fd, const void *data, size_t size, off_t at), (f
 WRAP(int, renameat, 'r', (int from, const char *old, int to, const char *new), (from, old, to, new))
 WRAP(int, mkdirat, 'm', (int at, const char *name, mode_t mode), (at, name, mode))
 
-/* A killed process loses nothing that it wrote, so waiting for the disk would show nothing more. */
+/* A killed process loses nothing that it wrote, so a real sync would only slow the test. */
 int __wrap_fsync(int fd)
 {
 	return strikes('s') || fcntl(fd, F_GETFD) < 0 ? -1 : 0;
@@ -232,7 +232,7 @@ static bool check_aftermath(pid_t child, const volatile uint64_t *announced)
 	assert_true(listing->count >= KEPT);
 	for (size_t i = 0; i < listing->count; i++)
 		assert_whole(listing->items[i]->id, true);
-	/* It may have gone only if enough newer ones came, unannounced, in later runs. */
+	/* It may be missing only if later runs saved enough snapshots to evict it. */
 	assert_true(listing_find(listing, *announced) ||
 		    listing->items[listing->count - KEPT]->id > *announced);
 	ring_close(scratch_open(GIB, KEPT));

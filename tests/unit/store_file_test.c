@@ -1,4 +1,4 @@
-/* The snapshot file: what goes in comes out, and no damage goes unseen. */
+/* The snapshot file: round trips, and the detection of damage. */
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -18,14 +18,14 @@ static const char *or_null(const char *text)
 	return text ? text : "(null)";
 }
 
-/* NULL if nothing in it is of use. */
-static struct snapshot *unpack(const struct bytes *bytes, enum unpack_care care,
+/* Returns NULL if nothing in the file is usable. */
+static struct snapshot *unpack(const struct bytes *bytes, enum unpack_checks checks,
 			       struct damage *damage, struct error *err)
 {
 	struct extent file = extent_of(bytes->data, bytes->size);
 	struct layout layout;
 
-	if (unpack_snapshot(&file, "file", care, &layout, damage, err))
+	if (unpack_snapshot(&file, "file", checks, &layout, damage, err))
 		layout_free(&layout);
 	extent_release(&file);
 	return layout.snapshot;
@@ -198,12 +198,12 @@ static void test_zstd_gives_the_perf_data(void **state)
 	snapshot_free(snapshot);
 }
 
-/* Returns the trace that could be saved from a file that must be seen to be damaged. */
-static uint64_t salvage(const struct bytes *file, enum unpack_care care)
+/* Asserts that damage is detected, and returns how much trace could be recovered. */
+static uint64_t salvage(const struct bytes *file, enum unpack_checks checks)
 {
 	struct damage damage;
 	struct error err;
-	struct snapshot *snapshot = unpack(file, care, &damage, &err);
+	struct snapshot *snapshot = unpack(file, checks, &damage, &err);
 	uint64_t saved = snapshot ? assert_trace_is_true(snapshot) : 0;
 
 	assert_true(snapshot ? damage.text[0] : err.cause[0]);

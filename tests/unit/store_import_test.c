@@ -31,7 +31,7 @@ static struct snapshot *import_form(struct form *form, struct import_report *rep
 	struct snapshot *snapshot = import(form->out.data, form->out.size, report);
 
 	assert_non_null(snapshot);
-	assert_string_equal(report->flaw, "");
+	assert_string_equal(report->warning, "");
 	bytes_free(&form->out);
 	return snapshot;
 }
@@ -83,7 +83,7 @@ static void test_every_form_gives_the_same(void **state)
 	snapshot_free(expected);
 }
 
-static void test_file_cut_anywhere_is_seen_to_be(void **state)
+static void test_truncation_anywhere_is_detected(void **state)
 {
 	struct form form = { 0 };
 	uint64_t saved = 0;
@@ -98,7 +98,7 @@ static void test_file_cut_anywhere_is_seen_to_be(void **state)
 			assert_int_equal(saved, 0);
 			continue;
 		}
-		assert_has(report.flaw, "cut short");
+		assert_has(report.warning, "cut short");
 		assert_true(summary_trace_bytes(&snapshot->summary) >= saved);
 		saved = summary_trace_bytes(&snapshot->summary);
 		snapshot_free(snapshot);
@@ -107,7 +107,7 @@ static void test_file_cut_anywhere_is_seen_to_be(void **state)
 	bytes_free(&form.out);
 }
 
-static void test_sizes_are_checked_before_they_are_believed(void **state)
+static void test_sizes_are_validated(void **state)
 {
 	struct form form = { 0 };
 	struct import_report report;
@@ -187,7 +187,8 @@ static void test_perf_snapshots_lose_their_repeats(void **state)
 		for (int i = 0; i < 8; i++) {
 			uint64_t advance = step * (1 + draw(&seed, run.lap / step * 5 / 4));
 
-			/* Offsets cannot tell whole laps, nor snapshots that just touch. */
+			/* Offsets cannot reveal whole laps, or snapshots that are exactly adjacent.
+			 */
 			if (advance >= run.lap && (advance + 8) % run.lap < 40)
 				continue;
 			if (advance % run.lap == run.max)
@@ -332,8 +333,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_every_form_gives_the_same),
-		cmocka_unit_test(test_file_cut_anywhere_is_seen_to_be),
-		cmocka_unit_test(test_sizes_are_checked_before_they_are_believed),
+		cmocka_unit_test(test_truncation_anywhere_is_detected),
+		cmocka_unit_test(test_sizes_are_validated),
 		cmocka_unit_test(test_perf_snapshots_lose_their_repeats),
 		cmocka_unit_test(test_a_loop_in_a_full_trace_is_no_repeat),
 		cmocka_unit_test(test_pt_is_one_record_for_each_unbroken_run),

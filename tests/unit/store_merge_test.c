@@ -148,7 +148,7 @@ static void count_warning(void *count, const char *text)
 	++*(int *)count;
 }
 
-static void test_ring_is_read_past_twins_and_bad_files(void **state)
+static void test_duplicates_and_bad_files_are_skipped(void **state)
 {
 	const char *paths[] = { RING "/00000003.data.zst", RING };
 	struct ring *ring = scratch_open(GIB, 0);
@@ -214,7 +214,7 @@ int main(void)
 		cmocka_unit_test(test_each_byte_is_there_once),
 		cmocka_unit_test(test_lead_in_joins_and_a_true_restart_stays),
 		cmocka_unit_test(test_a_later_run_is_merged_if_it_can_be),
-		ring_test(test_ring_is_read_past_twins_and_bad_files),
+		ring_test(test_duplicates_and_bad_files_are_skipped),
 		ring_test(test_more_files_than_descriptors),
 	};
 

@@ -43,7 +43,7 @@ static struct error not_opened(void)
 	return err;
 }
 
-static void test_oldest_make_way(void **state)
+static void test_oldest_are_evicted(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 3);
 
@@ -87,7 +87,7 @@ static void test_quota_covers_everything(void **state)
 	ring_close(ring);
 }
 
-static void test_hopeless_write_destroys_nothing(void **state)
+static void test_oversized_snapshot_evicts_nothing(void **state)
 {
 	struct ring *ring = scratch_open(360 * KIB, 3);
 	struct error err;
@@ -145,7 +145,7 @@ static void test_pin_keeps_its_look_back(void **state)
 	ring_close(ring);
 }
 
-static void test_look_back_follows_a_cpu_that_fell_silent(void **state)
+static void test_look_back_covers_an_idle_cpu(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 0);
 	struct listing *listing;
@@ -249,7 +249,7 @@ static void test_ids_never_repeat(void **state)
 	ring_close(ring);
 }
 
-static void test_one_writer_and_no_litter(void **state)
+static void test_one_writer_and_no_leftover_files(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 0);
 	char holder[32];
@@ -386,7 +386,7 @@ static void test_listing_follows_the_ring(void **state)
 	ring_close(ring);
 }
 
-static void test_only_what_a_pin_keeps_is_missed(void **state)
+static void test_only_pinned_snapshots_are_reported_missing(void **state)
 {
 	struct ring *ring = scratch_open(NO_QUOTA, 0);
 
@@ -471,7 +471,7 @@ static void change_any_name(uint64_t *seed, uint64_t *newest)
 	assert_int_equal(rename("new", path), 0);
 }
 
-static void test_large_ring_is_followed_by_its_changes(void **state)
+static void test_large_ring_is_updated_incrementally(void **state)
 {
 	uint64_t seed = 1, newest = 0;
 	struct listing *listing;
@@ -502,23 +502,23 @@ static void test_large_ring_is_followed_by_its_changes(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ring_test(test_oldest_make_way),
+		ring_test(test_oldest_are_evicted),
 		ring_test(test_quota_covers_everything),
-		ring_test(test_hopeless_write_destroys_nothing),
+		ring_test(test_oversized_snapshot_evicts_nothing),
 		ring_test(test_pin_keeps_its_look_back),
-		ring_test(test_look_back_follows_a_cpu_that_fell_silent),
+		ring_test(test_look_back_covers_an_idle_cpu),
 		ring_test(test_keep_worst_keeps_the_longest_calls),
 		ring_test(test_keep_worst_destroys_nothing_for_what_cannot_stay),
 		ring_test(test_ids_never_repeat),
-		ring_test(test_one_writer_and_no_litter),
+		ring_test(test_one_writer_and_no_leftover_files),
 		ring_test(test_other_files_are_never_touched),
 		ring_test(test_links_in_the_ring_are_not_followed),
 		ring_test(test_folder_that_others_control_is_refused),
 		ring_test(test_removed_ring_is_named_as_the_cause),
 		ring_test(test_listing_follows_the_ring),
-		ring_test(test_only_what_a_pin_keeps_is_missed),
+		ring_test(test_only_pinned_snapshots_are_reported_missing),
 		ring_test(test_marks_may_come_from_an_editor),
-		ring_test(test_large_ring_is_followed_by_its_changes),
+		ring_test(test_large_ring_is_updated_incrementally),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,3 +1,4 @@
+/* Reads /proc/kallsyms, /proc/modules and /proc/kcore. */
 #include "capture/system/kernel_copy.h"
 
 #include <errno.h>
@@ -15,12 +16,12 @@
 enum {
 	READ_BYTES = 64 << 10,
 	PAGE_BYTES = 4096,
-	/* Symbols have no sizes, so each function is taken to reach this far at most. */
+	/* kallsyms has no sizes, so a function is assumed to be at most this long. */
 	FUNCTION_REACH = 128 << 10,
 	MAX_SEGMENTS = 16384,
 };
 
-/* All of a file that has no size, with a terminator after it. Empty if it cannot be read. */
+/* Reads a file of unknown size, and appends a NUL. The extent is empty if it cannot be read. */
 static struct extent read_whole(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -56,7 +57,7 @@ static bool identify(const char *boot, const char *recording, struct digest *dig
 	if (recording)
 		bytes_add(&fields, recording, strlen(recording));
 	modules = read_whole("/proc/modules");
-	/* Names and addresses only: the counts of users in between change all the time. */
+	/* Use only names and addresses, because the reference counts change constantly. */
 	for (const char *line = (const char *)extent_memory(&modules); *line;
 	     line = next_line(line)) {
 		const char *address = memmem(line, (size_t)(next_line(line) - line), " 0x", 3);
@@ -71,7 +72,7 @@ static bool identify(const char *boot, const char *recording, struct digest *dig
 	return done;
 }
 
-/* The address on a line of kallsyms if it is that of code, else 0. */
+/* Returns the address on a line of kallsyms if the symbol is code, or else 0. */
 static uint64_t code_address(const char *text)
 {
 	struct kallsyms_line line;
@@ -100,7 +101,7 @@ struct kcore_segments {
 	size_t count;
 };
 
-/* Adds the part of START to END that /proc/kcore can show. */
+/* Adds the part of the range from START to END that /proc/kcore contains. */
 static void add_segment(struct kcore_segments *segments, Elf *kcore, uint64_t start, uint64_t end)
 {
 	GElf_Phdr source;
@@ -122,7 +123,7 @@ static void add_segment(struct kcore_segments *segments, Elf *kcore, uint64_t st
 	}
 }
 
-/* One segment for each cluster of functions: the kernel proper, each module, BPF programs. */
+/* Makes one segment for each cluster of functions: the kernel itself, each module, BPF programs. */
 static struct kcore_segments find_code(const char *symbols, Elf *kcore)
 {
 	struct kcore_segments segments = { 0 };
@@ -144,7 +145,7 @@ static struct kcore_segments find_code(const char *symbols, Elf *kcore)
 	return segments;
 }
 
-/* An ELF core file that has only these segments. */
+/* Builds an ELF core file that contains only these segments. */
 static struct extent make_core(const struct extent *kcore, GElf_Ehdr header,
 			       const struct kcore_segments *segments)
 {

@@ -1,3 +1,4 @@
+/* Encodes and decodes numbers, strings, groups and lists. */
 #include "store/file/codec.h"
 
 #include "base/memory.h"
@@ -98,7 +99,7 @@ size_t code_blob(struct codec *codec, void *bytes, size_t size, size_t room)
 	return size;
 }
 
-/* The mark is where the group starts when writing, and what lies beyond it when reading. */
+/* Returns a mark: the group's start when writing, or the number of bytes after it when reading. */
 size_t code_group_begin(struct codec *codec)
 {
 	size_t size, beyond;

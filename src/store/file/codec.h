@@ -1,6 +1,7 @@
 /*
- * The encoding of a snapshot file's own sections. One function describes a structure for both
- * directions, so that reader and writer cannot drift apart. Writing changes no value.
+ * Encodes and decodes the metadata sections of a snapshot file. One function describes each
+ * structure for both directions, so that reading and writing always agree. Writing does not modify
+ * the values.
  */
 #ifndef STORE_FILE_CODEC_H
 #define STORE_FILE_CODEC_H
@@ -12,7 +13,10 @@
 #include "base/bytes.h"
 #include "base/cursor.h"
 
-/* Set OUT to write, or IN to read. IN.failed sticks, and also tells of a write past a limit. */
+/*
+ * Set OUT to write, or IN to read. IN.failed is sticky. It is also set if a written value exceeds a
+ * limit.
+ */
 struct codec {
 	struct bytes *out;
 	struct cursor in;
@@ -26,17 +30,20 @@ void code_bool(struct codec *codec, bool *value);
 /* An enum, from 0 to LAST. */
 void code_choice(struct codec *codec, unsigned *value, unsigned last);
 
-/* NULL is kept apart from "". */
+/* NULL and "" are encoded differently. */
 void code_text(struct codec *codec, char **text);
 
-/* Up to ROOM bytes. Returns how many. */
+/* Codes up to ROOM bytes, and returns their number. */
 size_t code_blob(struct codec *codec, void *bytes, size_t size, size_t room);
 
 /* A group carries its length, so a reader skips the fields that a later writer appends. */
 size_t code_group_begin(struct codec *codec);
 void code_group_end(struct codec *codec, size_t mark);
 
-/* A list's length. On reading, returns that many zeroed items, or NULL for none; else ITEMS. */
+/*
+ * Codes a list's length. Returns ITEMS when writing. When reading, returns that many zeroed items,
+ * or NULL for none.
+ */
 void *code_list(struct codec *codec, void *items, size_t *count, size_t size, size_t max);
 
 #define CODE_LIST(codec, items, count, max)                                                        \

@@ -1,3 +1,4 @@
+/* A pool of zstd worker threads that keeps frames in order. */
 #include "store/file/compressor.h"
 
 #include <errno.h>
@@ -12,38 +13,38 @@
 #include "store/file/section.h"
 
 enum {
-	/* One thread reads and writes for all of them, and cannot feed more. */
+	/* One thread does the I/O for all workers, and cannot keep more of them busy. */
 	MAX_THREADS = 16,
-	/* A smaller frame is done sooner than a thread of low priority gets its turn. */
+	/* Compressing a smaller frame directly is faster than waiting for a low-priority thread. */
 	MIN_SHARED_BYTES = 128 << 10,
 };
 
-/* A thread and its one frame, which is the thread's from the post of WORK to that of DONE. */
-struct press {
+/* A thread and its frame. The thread owns the frame from the post of WORK until it posts DONE. */
+struct worker {
 	ZSTD_CCtx *zstd;
 	uint8_t *plain;
 	uint8_t *stored;
 	struct data_frame frame; /* of size 0 while there is none */
-	size_t result;           /* zstd's */
+	size_t result;           /* the return value of ZSTD_compress2 */
 	sem_t work;
 	sem_t done;
 	pthread_t thread;
 	bool started;
 };
 
-/* The presses take frames in turn, so the next one holds the oldest. */
+/* The workers take frames round-robin, so the worker at NEXT has the oldest frame. */
 struct compressor {
 	int level;
 	frame_handler handle;
 	void *context;
 	size_t next;
 	size_t count;
-	struct press presses[MAX_THREADS];
+	struct worker workers[MAX_THREADS];
 };
 
 size_t compressor_threads(int level, uint64_t memory, size_t cores)
 {
-	/* ZSTD_sizeof_CCtx after a whole frame. zstd's stable interface cannot tell beforehand. */
+	/* ZSTD_sizeof_CCtx after a full frame, by level. zstd's stable API cannot estimate it. */
 	static const uint16_t context_kib[MAX_LEVEL] = { 600,   800,   1300,  2600,  3600,
 							 3600,  6700,  6700,  12800, 25100,
 							 25100, 25100, 33300, 33300, 33300,
@@ -61,8 +62,8 @@ struct compressor *compressor_new(int level, size_t threads, frame_handler handl
 	*compressor = (struct compressor){ level, handle, context,
 					   .count = min_u64(threads, MAX_THREADS) };
 	for (size_t i = 0; i < compressor->count; i++) {
-		sem_init(&compressor->presses[i].work, 0, 0);
-		sem_init(&compressor->presses[i].done, 0, 0);
+		sem_init(&compressor->workers[i].work, 0, 0);
+		sem_init(&compressor->workers[i].done, 0, 0);
 	}
 	return compressor;
 }
@@ -72,88 +73,91 @@ static void await(sem_t *semaphore)
 	(void)TEMP_FAILURE_RETRY(sem_wait(semaphore));
 }
 
-static void compress_frame(struct press *press)
+static void compress_frame(struct worker *worker)
 {
-	press->result = ZSTD_compress2(press->zstd, press->stored, ZSTD_compressBound(FRAME_BYTES),
-				       press->plain, press->frame.size);
-	if (!ZSTD_isError(press->result)) {
-		press->frame.stored_size = (uint32_t)press->result;
-		press->frame.checksum = section_checksum(press->stored, press->result);
+	worker->result =
+		ZSTD_compress2(worker->zstd, worker->stored, ZSTD_compressBound(FRAME_BYTES),
+			       worker->plain, worker->frame.size);
+	if (!ZSTD_isError(worker->result)) {
+		worker->frame.stored_size = (uint32_t)worker->result;
+		worker->frame.checksum = section_checksum(worker->stored, worker->result);
 	}
-	sem_post(&press->done);
+	sem_post(&worker->done);
 }
 
-/* Work with no frame ends it. */
-static void *run_press(void *context)
+/* The thread exits when it is woken without a frame. */
+static void *run_worker(void *context)
 {
-	struct press *press = context;
+	struct worker *worker = context;
 
 	thread_lower_priority();
-	for (await(&press->work); press->frame.size; await(&press->work))
-		compress_frame(press);
+	for (await(&worker->work); worker->frame.size; await(&worker->work))
+		compress_frame(worker);
 	return NULL;
 }
 
-/* Waits for the press. The frame's size is 0 if it had none. */
-static struct data_frame take_frame(struct press *press)
+/* Waits for the worker, and returns its frame. The size is 0 if it had none. */
+static struct data_frame wait_for_frame(struct worker *worker)
 {
 	struct data_frame frame = { 0 };
 
-	if (press->frame.size) {
-		await(&press->done);
-		frame = press->frame;
-		press->frame.size = 0;
+	if (worker->frame.size) {
+		await(&worker->done);
+		frame = worker->frame;
+		worker->frame.size = 0;
 	}
 	return frame;
 }
 
-static bool hand_on(const struct compressor *compressor, struct press *press, struct error *err)
+static bool flush_worker(const struct compressor *compressor, struct worker *worker,
+			 struct error *err)
 {
-	struct data_frame frame = take_frame(press);
+	struct data_frame frame = wait_for_frame(worker);
 
 	if (!frame.size)
 		return true;
-	if (ZSTD_isError(press->result))
+	if (ZSTD_isError(worker->result))
 		return fail_errno(err, ENOMEM, "cannot compress (%s)",
-				  ZSTD_getErrorName(press->result));
-	return compressor->handle(compressor->context, &frame, press->stored, err);
+				  ZSTD_getErrorName(worker->result));
+	return compressor->handle(compressor->context, &frame, worker->stored, err);
 }
 
-static bool equip(struct press *press, int level, struct error *err)
+static bool init_worker(struct worker *worker, int level, struct error *err)
 {
-	press->zstd = ZSTD_createCCtx();
-	if (!press->zstd)
+	worker->zstd = ZSTD_createCCtx();
+	if (!worker->zstd)
 		return fail_errno(err, ENOMEM, "cannot compress");
-	ZSTD_CCtx_setParameter(press->zstd, ZSTD_c_compressionLevel, level);
-	ZSTD_CCtx_setParameter(press->zstd, ZSTD_c_checksumFlag, 1);
-	press->plain = must_realloc(NULL, FRAME_BYTES, 1);
-	press->stored = must_realloc(NULL, ZSTD_compressBound(FRAME_BYTES), 1);
+	ZSTD_CCtx_setParameter(worker->zstd, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(worker->zstd, ZSTD_c_checksumFlag, 1);
+	worker->plain = must_realloc(NULL, FRAME_BYTES, 1);
+	worker->stored = must_realloc(NULL, ZSTD_compressBound(FRAME_BYTES), 1);
 	return true;
 }
 
 uint8_t *compressor_room(struct compressor *compressor, struct error *err)
 {
-	struct press *press = &compressor->presses[compressor->next];
-	bool ready = press->zstd ? hand_on(compressor, press, err)
-				 : equip(press, compressor->level, err);
+	struct worker *worker = &compressor->workers[compressor->next];
+	bool ready = worker->zstd ? flush_worker(compressor, worker, err)
+				  : init_worker(worker, compressor->level, err);
 
-	return ready ? press->plain : NULL;
+	return ready ? worker->plain : NULL;
 }
 
 void compressor_submit(struct compressor *compressor, size_t size)
 {
-	struct press *press = &compressor->presses[compressor->next];
+	struct worker *worker = &compressor->workers[compressor->next];
 	bool shared = size >= MIN_SHARED_BYTES;
 	struct error ignored;
 
 	compressor->next = (compressor->next + 1) % compressor->count;
-	press->frame.size = (uint32_t)size;
-	if (shared && !press->started)
-		press->started = thread_start(&press->thread, "zstd", run_press, press, &ignored);
-	if (shared && press->started)
-		sem_post(&press->work);
+	worker->frame.size = (uint32_t)size;
+	if (shared && !worker->started)
+		worker->started =
+			thread_start(&worker->thread, "zstd", run_worker, worker, &ignored);
+	if (shared && worker->started)
+		sem_post(&worker->work);
 	else
-		compress_frame(press);
+		compress_frame(worker);
 }
 
 bool compressor_drain(struct compressor *compressor, struct error *err)
@@ -161,7 +165,7 @@ bool compressor_drain(struct compressor *compressor, struct error *err)
 	for (size_t i = 0; i < compressor->count; i++) {
 		size_t turn = (compressor->next + i) % compressor->count;
 
-		if (!hand_on(compressor, &compressor->presses[turn], err))
+		if (!flush_worker(compressor, &compressor->workers[turn], err))
 			return false;
 	}
 	return true;
@@ -170,18 +174,18 @@ bool compressor_drain(struct compressor *compressor, struct error *err)
 void compressor_free(struct compressor *compressor)
 {
 	for (size_t i = 0; i < compressor->count; i++) {
-		struct press *press = &compressor->presses[i];
+		struct worker *worker = &compressor->workers[i];
 
-		take_frame(press);
-		if (press->started) {
-			sem_post(&press->work);
-			pthread_join(press->thread, NULL);
+		wait_for_frame(worker);
+		if (worker->started) {
+			sem_post(&worker->work);
+			pthread_join(worker->thread, NULL);
 		}
-		sem_destroy(&press->work);
-		sem_destroy(&press->done);
-		ZSTD_freeCCtx(press->zstd);
-		free(press->plain);
-		free(press->stored);
+		sem_destroy(&worker->work);
+		sem_destroy(&worker->done);
+		ZSTD_freeCCtx(worker->zstd);
+		free(worker->plain);
+		free(worker->stored);
 	}
 	free(compressor);
 }

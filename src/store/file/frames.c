@@ -1,3 +1,4 @@
+/* Locates, checks, decompresses and caches the data frames of a snapshot file. */
 #include "store/file/frames.h"
 
 #include <inttypes.h>
@@ -32,7 +33,7 @@ static struct {
 		const struct data_frame *frame;
 		const struct frame_origin *owner;
 		struct extent bytes;
-		uint64_t used; /* by the clock; 0 once it has been read to its end */
+		uint64_t used; /* the clock at its last use; 0 once it has been read to its end */
 	} slots[CACHE_SLOTS];
 } cache = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -70,7 +71,7 @@ bool frames_from_index(const struct bytes *index, uint64_t start, struct data_fr
 	return true;
 }
 
-/* The caller frees the bytes. NULL if they are not what FRAME says. */
+/* The caller frees the result. Returns NULL if STORED does not decompress to FRAME's size. */
 static uint8_t *decompress(const uint8_t *stored, const struct data_frame *frame)
 {
 	uint8_t *plain = must_realloc(NULL, frame->size, 1);
@@ -134,20 +135,20 @@ size_t frames_find(const struct data_frames *frames, uint64_t at)
 	return low;
 }
 
-static bool is_sound(const struct extent *file, const struct data_frame *frame, bool deep)
+static bool is_valid(const struct extent *file, const struct data_frame *frame, bool deep)
 {
 	struct error ignored;
 	uint8_t *stored;
-	bool sound;
+	bool valid;
 
 	if (frame->stored_size > sub_sat(file->size, frame->stored_at))
 		return false;
 	stored = must_realloc(NULL, frame->stored_size, 1);
-	sound = extent_read(file, frame->stored_at, stored, frame->stored_size, &ignored) &&
+	valid = extent_read(file, frame->stored_at, stored, frame->stored_size, &ignored) &&
 		section_checksum(stored, frame->stored_size) == frame->checksum &&
 		(!deep || can_decompress(stored, frame));
 	free(stored);
-	return sound;
+	return valid;
 }
 
 size_t frames_check(const struct extent *file, struct data_frames *frames, uint64_t shift,
@@ -158,10 +159,10 @@ size_t frames_check(const struct extent *file, struct data_frames *frames, uint6
 	for (size_t i = 0; i < frames->count; i++) {
 		struct data_frame *frame = &frames->items[i];
 
-		frame->lost = !is_sound(file, frame, deep);
+		frame->lost = !is_valid(file, frame, deep);
 		if (frame->lost && shift) {
 			frame->stored_at += shift;
-			frame->lost = !is_sound(file, frame, deep);
+			frame->lost = !is_valid(file, frame, deep);
 		}
 		lost += frame->lost;
 	}
@@ -186,7 +187,7 @@ static bool load_frame(const struct frame_origin *owner, const struct data_frame
 	return plain;
 }
 
-static struct extent cache_find(const struct data_frame *frame, bool spent)
+static struct extent cache_find(const struct data_frame *frame, bool finished)
 {
 	struct extent bytes = { 0 };
 
@@ -194,31 +195,33 @@ static struct extent cache_find(const struct data_frame *frame, bool spent)
 	for (struct cached *slot = cache.slots; slot < cache.slots + CACHE_SLOTS; slot++) {
 		if (slot->frame == frame && !bytes.origin) {
 			bytes = extent_slice(&slot->bytes, 0, frame->size);
-			slot->used = spent ? 0 : ++cache.clock;
+			slot->used = finished ? 0 : ++cache.clock;
 		}
 	}
 	pthread_mutex_unlock(&cache.lock);
 	return bytes;
 }
 
-/* A spent frame gives way before an empty slot is taken, so reading in order needs only one. */
-static uint64_t worth(const struct cached *slot)
+/*
+ * A fully read frame is replaced before an empty slot is used, so a sequential read needs one slot.
+ */
+static uint64_t keep_priority(const struct cached *slot)
 {
 	return slot->frame ? 2 * slot->used : 1;
 }
 
 static void cache_add(const struct frame_origin *owner, const struct data_frame *frame,
-		      const struct extent *bytes, bool spent)
+		      const struct extent *bytes, bool finished)
 {
-	struct cached *min = cache.slots;
+	struct cached *victim = cache.slots;
 
 	pthread_mutex_lock(&cache.lock);
 	for (struct cached *slot = cache.slots; slot < cache.slots + CACHE_SLOTS; slot++)
-		if (worth(slot) < worth(min))
-			min = slot;
-	extent_release(&min->bytes);
-	*min = (struct cached){ frame, owner, extent_slice(bytes, 0, bytes->size),
-				spent ? 0 : ++cache.clock };
+		if (keep_priority(slot) < keep_priority(victim))
+			victim = slot;
+	extent_release(&victim->bytes);
+	*victim = (struct cached){ frame, owner, extent_slice(bytes, 0, bytes->size),
+				   finished ? 0 : ++cache.clock };
 	pthread_mutex_unlock(&cache.lock);
 }
 
@@ -232,13 +235,13 @@ static bool read_frames(struct origin *origin, uint64_t offset, void *out, size_
 		const struct data_frame *frame = &owner->frames.items[next];
 		size_t skip = offset + done - frame->at;
 		size_t part = min_u64(size - done, frame->size - skip);
-		bool spent = skip + part == frame->size;
-		struct extent bytes = cache_find(frame, spent);
+		bool finished = skip + part == frame->size;
+		struct extent bytes = cache_find(frame, finished);
 
 		if (!bytes.origin) {
 			if (!load_frame(owner, frame, &bytes, err))
 				return false;
-			cache_add(owner, frame, &bytes, spent);
+			cache_add(owner, frame, &bytes, finished);
 		}
 		memcpy((uint8_t *)out + done, extent_memory(&bytes) + skip, part);
 		extent_release(&bytes);

@@ -1,4 +1,4 @@
-/* The compressed frames of a snapshot file, read as the one perf.data that they make. */
+/* Presents the compressed frames of a snapshot file as the perf.data that they contain. */
 #ifndef STORE_FILE_FRAMES_H
 #define STORE_FILE_FRAMES_H
 
@@ -24,21 +24,21 @@ struct data_frames {
 	size_t count;
 };
 
-/* From the index section, for frames that start at START. False if it breaks a limit. */
+/* Reads the index section, for frames that begin at START. Returns false if it is invalid. */
 bool frames_from_index(const struct bytes *index, uint64_t start, struct data_frames *frames);
 
-/* For a file with no index: the sound frames from START, up to the first that is not. */
+/* For a file with no usable index, scans the frames from START up to the first invalid one. */
 void frames_from_search(const struct extent *file, uint64_t start, struct data_frames *frames);
 
-/* Where the last frame ends in the perf.data. */
+/* Returns the total decompressed size. */
 uint64_t frames_size(const struct data_frames *frames);
 
-/* The first frame that ends after AT; FRAMES->count if there is none. */
+/* Returns the index of the first frame that ends after AT, or FRAMES->count if there is none. */
 size_t frames_find(const struct data_frames *frames, uint64_t at);
 
 /*
- * Marks the frames whose bytes are wrong as lost, and returns how many. If the file has gained or
- * lost SHIFT bytes, a frame is also looked for that far off. DEEP decompresses them too.
+ * Marks the frames with a wrong checksum as lost, and returns their number. If the file has grown
+ * or shrunk by SHIFT bytes, each frame is also tried at that distance. DEEP also decompresses them.
  */
 size_t frames_check(const struct extent *file, struct data_frames *frames, uint64_t shift,
 		    bool deep);

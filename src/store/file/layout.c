@@ -1,3 +1,4 @@
+/* Encodes and decodes the layout section. */
 #include "store/file/layout.h"
 
 #include <stdlib.h>
@@ -5,10 +6,10 @@
 #include "base/memory.h"
 #include "store/perfdata/bounds.h"
 
-static void code_place(struct codec *codec, struct file_range *place)
+static void code_range(struct codec *codec, struct file_range *range)
 {
-	code_u64(codec, &place->offset);
-	code_u64(codec, &place->size);
+	code_u64(codec, &range->offset);
+	code_u64(codec, &range->size);
 }
 
 static void code_machine(struct codec *codec, struct machine *machine)
@@ -60,7 +61,7 @@ static void code_event(struct codec *codec, struct snapshot_event *event)
 	code_group_end(codec, group);
 }
 
-static void code_chunk(struct codec *codec, struct chunk *chunk, struct file_range *place)
+static void code_chunk(struct codec *codec, struct chunk *chunk, struct file_range *range)
 {
 	size_t group = code_group_begin(codec);
 
@@ -76,7 +77,7 @@ static void code_chunk(struct codec *codec, struct chunk *chunk, struct file_ran
 	code_i32(codec, &chunk->tid);
 	code_u64(codec, &chunk->reference);
 	code_u64(codec, &chunk->time_ns);
-	code_place(codec, place);
+	code_range(codec, range);
 	code_group_end(codec, group);
 }
 
@@ -99,14 +100,14 @@ static void code_object(struct codec *codec, struct snapshot_object *object, cha
 	code_group_end(codec, group);
 }
 
-static void code_setting(struct codec *codec, struct snapshot *snapshot,
+static void code_globals(struct codec *codec, struct snapshot *snapshot,
 			 struct file_ranges *file_ranges)
 {
 	size_t group = code_group_begin(codec);
 
 	code_u64(codec, &file_ranges->size);
-	code_place(codec, &file_ranges->state);
-	code_place(codec, &file_ranges->tracing_data);
+	code_range(codec, &file_ranges->state);
+	code_range(codec, &file_ranges->tracing_data);
 	code_conversion(codec, &snapshot->conversion);
 	code_u32(codec, &snapshot->trace_format);
 	CODE_LIST(codec, snapshot->trace_info, snapshot->trace_info_count, MAX_INFO_WORDS);
@@ -119,7 +120,7 @@ void layout_code(struct codec *codec, struct layout *layout)
 {
 	struct snapshot *snapshot = layout->snapshot;
 
-	code_setting(codec, snapshot, &layout->file_ranges);
+	code_globals(codec, snapshot, &layout->file_ranges);
 	code_machine(codec, &snapshot->machine);
 	CODE_LIST(codec, snapshot->events, snapshot->event_count, MAX_EVENTS);
 	for (size_t i = 0; i < snapshot->event_count; i++)

@@ -1,4 +1,7 @@
-/* All of a snapshot but its summary and its bulk, with where the bulk lies in the perf.data. */
+/*
+ * The layout section: everything in a snapshot except its summary and the contents of its extents,
+ * for which it gives ranges in the perf.data.
+ */
 #ifndef STORE_FILE_LAYOUT_H
 #define STORE_FILE_LAYOUT_H
 
@@ -11,13 +14,13 @@
 struct layout {
 	struct snapshot *snapshot;
 	struct file_ranges file_ranges;
-	char **keys; /* for each object: its folder among the ring's binaries, or NULL */
+	char **keys; /* for each object: its key in the build-ID cache, or NULL */
 };
 
 /* To read, start with an empty snapshot; its extents stay empty. */
 void layout_code(struct codec *codec, struct layout *layout);
 
-/* Releases all but the snapshot, which must still exist. */
+/* Frees everything except the snapshot, which must still exist. */
 void layout_free(struct layout *layout);
 
 #endif

@@ -1,3 +1,4 @@
+/* Splits a snapshot's perf.data into frames, and writes them with the metadata sections. */
 #include "store/file/pack.h"
 
 #include <errno.h>
@@ -15,17 +16,20 @@
 #include "store/perfdata/perf_image.h"
 
 enum {
-	/* A piece this large starts a frame, so that damage to one buffer spares the others. */
+	/*
+	 * A piece this large starts a new frame, so that damage to one buffer does not affect
+	 * others.
+	 */
 	LARGE_PIECE = 256 << 10,
 	WRITE_OUT_BYTES = 2 << 20,
-	COMPRESSOR_MEMORY = 16 << 20, /* its share of what a recording may take */
+	COMPRESSOR_MEMORY = 16 << 20, /* its part of a recording's memory budget */
 };
 
 struct packer {
-	const struct pack_params *order;
+	const struct pack_params *params;
 	int fd;
 	uint64_t written;
-	uint64_t written_out; /* the disk has been asked to take this much */
+	uint64_t written_out; /* writeback has been started for this many bytes */
 	struct compressor *compressor;
 	uint8_t *plain; /* the frame being filled, or NULL */
 	size_t plain_size;
@@ -35,13 +39,13 @@ struct packer {
 static bool put(struct packer *packer, const void *bytes, size_t size, struct error *err)
 {
 	packer->written += size;
-	if (packer->written > packer->order->max_bytes)
+	if (packer->written > packer->params->max_bytes)
 		return fail(err, "the snapshot is too large");
 	return file_write_all(packer->fd, bytes, size) || fail_errno(err, errno, "cannot write");
 }
 
-/* The disk works while the rest is compressed, which leaves the final sync little to wait for. */
-static void write_out(struct packer *packer)
+/* Starts writeback while the rest is being compressed, so that the final fsync is short. */
+static void start_writeback(struct packer *packer)
 {
 	uint64_t size = (packer->written - packer->written_out) / WRITE_OUT_BYTES * WRITE_OUT_BYTES;
 
@@ -63,7 +67,7 @@ static bool put_frame(void *context, const struct data_frame *frame, const uint8
 	bytes_add_u64(&packer->index, frame->checksum);
 	if (!put(packer, stored, frame->stored_size, err))
 		return false;
-	write_out(packer);
+	start_writeback(packer);
 	return true;
 }
 
@@ -86,8 +90,11 @@ static size_t trace_step(void)
 	return step;
 }
 
-/* How many of SIZE bytes to keep, so that the next frame is of use without this one. */
-static size_t clean_cut(enum piece_kind kind, const uint8_t *bytes, size_t size)
+/*
+ * Returns how many of SIZE bytes end at a record boundary, so that the next frame is usable even if
+ * this one is damaged.
+ */
+static size_t record_boundary(enum piece_kind kind, const uint8_t *bytes, size_t size)
 {
 	if (kind == PIECE_RECORDS)
 		return records_whole(bytes, size);
@@ -111,7 +118,7 @@ static bool add_piece(struct packer *packer, const struct piece *piece, struct e
 			return false;
 		}
 		if (full) {
-			size_t cut = clean_cut(piece->kind, to, size);
+			size_t cut = record_boundary(piece->kind, to, size);
 
 			size = cut || packer->plain_size ? cut : size;
 		}
@@ -125,12 +132,12 @@ static bool add_piece(struct packer *packer, const struct piece *piece, struct e
 
 static bool add_frames(struct packer *packer, const struct perf_image *image, struct error *err)
 {
-	const struct pack_params *order = packer->order;
-	uint64_t memory = order->hurry ? UINT64_MAX : COMPRESSOR_MEMORY;
-	size_t threads = compressor_threads(order->level, memory, thread_cores());
+	const struct pack_params *params = packer->params;
+	uint64_t memory = params->hurry ? UINT64_MAX : COMPRESSOR_MEMORY;
+	size_t threads = compressor_threads(params->level, memory, thread_cores());
 	bool good = true;
 
-	packer->compressor = compressor_new(order->level, threads, put_frame, packer);
+	packer->compressor = compressor_new(params->level, threads, put_frame, packer);
 	for (size_t i = 0; good && i < image->count; i++)
 		good = add_piece(packer, &image->pieces[i], err);
 	if (good) {
@@ -141,46 +148,46 @@ static bool add_frames(struct packer *packer, const struct perf_image *image, st
 	return good;
 }
 
-/* Makes the label's section and the layout's. Returns the first one's size, or 0 on failure. */
-static size_t describe(const struct pack_params *order, const struct file_ranges *file_ranges,
-		       struct bytes *out)
+/* Appends the summary and layout sections to OUT. Returns the summary's size, or 0 on failure. */
+static size_t write_metadata(const struct pack_params *params,
+			     const struct file_ranges *file_ranges, struct bytes *out)
 {
-	/* A coder that writes changes nothing, so it may be given what is constant. */
-	struct layout layout = { (struct snapshot *)order->snapshot, *file_ranges, order->keys };
-	struct summary_section summary_section = { order->snapshot->summary,
-						   summary_section_ranges(order->snapshot),
-						   order->dso_refs, order->dso_ref_count };
+	/* A codec does not modify what it writes, so casting away const is safe. */
+	struct layout layout = { (struct snapshot *)params->snapshot, *file_ranges, params->keys };
+	struct summary_section section = { params->snapshot->summary,
+					   summary_section_ranges(params->snapshot),
+					   params->dso_refs, params->dso_ref_count };
 	struct bytes payload = { 0 };
 	struct codec codec = { .out = &payload };
-	size_t label_size;
+	size_t summary_size;
 
-	summary_section.summary.id = order->id;
-	summary_section_code(&codec, &summary_section);
+	section.summary.id = params->id;
+	summary_section_code(&codec, &section);
 	section_write(out, SECTION_SUMMARY, &payload);
-	label_size = out->size;
+	summary_size = out->size;
 	codec.in.failed |= payload.size > MAX_SECTION_BYTES / 2;
 	payload.size = 0;
 	layout_code(&codec, &layout);
 	section_write(out, SECTION_LAYOUT, &payload);
 	codec.in.failed |= payload.size > MAX_SECTION_BYTES / 2;
 	bytes_free(&payload);
-	free(summary_section.ranges);
-	return codec.in.failed ? 0 : label_size;
+	free(section.ranges);
+	return codec.in.failed ? 0 : summary_size;
 }
 
-/* The description is written before the frames and after them, so that either may be lost. */
+/* The summary and layout are written both before and after the frames, so one copy may be lost. */
 static bool add_file(struct packer *packer, const struct perf_image *image, struct bytes *sections,
 		     struct error *err)
 {
-	size_t label_size = describe(packer->order, &image->file_ranges, sections);
+	size_t summary_size = write_metadata(packer->params, &image->file_ranges, sections);
 	struct footer footer = { .frames = sections->size };
 
-	if (!label_size)
+	if (!summary_size)
 		return fail(err, "the snapshot has more parts than a file can hold");
 	if (!put(packer, sections->data, sections->size, err) || !add_frames(packer, image, err))
 		return false;
 	footer.summary_section = packer->written;
-	footer.layout = footer.summary_section + label_size;
+	footer.layout = footer.summary_section + summary_size;
 	footer.index = footer.summary_section + sections->size;
 	section_write(sections, SECTION_INDEX, &packer->index);
 	footer.size = footer.summary_section + sections->size + FOOTER_SIZE;
@@ -189,12 +196,12 @@ static bool add_file(struct packer *packer, const struct perf_image *image, stru
 	return put(packer, sections->data, sections->size, err);
 }
 
-bool pack_snapshot(const struct pack_params *order, int fd, uint64_t *size, struct error *err)
+bool pack_snapshot(const struct pack_params *params, int fd, uint64_t *size, struct error *err)
 {
-	struct packer packer = { .order = order, .fd = fd };
+	struct packer packer = { .params = params, .fd = fd };
 	struct bytes sections = { 0 };
 	struct perf_image image;
-	bool done = perf_image_of(order->snapshot, &image, err) &&
+	bool done = perf_image_of(params->snapshot, &image, err) &&
 		    add_file(&packer, &image, &sections, err);
 
 	*size = packer.written;

@@ -1,4 +1,4 @@
-/* Writing a snapshot file, as auxtop-snapshot(5) describes it. */
+/* Writes a snapshot file, as described in auxtop-snapshot(5). */
 #ifndef STORE_FILE_PACK_H
 #define STORE_FILE_PACK_H
 
@@ -22,9 +22,9 @@ struct pack_params {
 };
 
 /*
- * Writes the file to FD, and its size to *SIZE. It fails as soon as the size passes MAX_BYTES;
- * *SIZE then shows it. ERR->errnum is set only if FD could not be written.
+ * Writes the file to FD, and its size to *SIZE. Fails as soon as the size exceeds MAX_BYTES, in
+ * which case *SIZE exceeds it too. ERR->errnum is set only if FD could not be written.
  */
-bool pack_snapshot(const struct pack_params *order, int fd, uint64_t *size, struct error *err);
+bool pack_snapshot(const struct pack_params *params, int fd, uint64_t *size, struct error *err);
 
 #endif

@@ -1,3 +1,4 @@
+/* Writes, reads and checks the framing of metadata sections. */
 #include "store/file/section.h"
 
 #include <stdlib.h>
@@ -43,7 +44,10 @@ static void add_compressed(struct bytes *out, const struct bytes *payload)
 	uint8_t *to = bytes_extend(out, room);
 	size_t size = ZSTD_compress(to, room, payload->data, payload->size, ZSTD_CLEVEL_DEFAULT);
 
-	/* With that much room it fails only for want of memory, as bookkeeping does. */
+	/*
+	 * With a buffer of that size it fails only for lack of memory, which must_alloc also treats
+	 * as fatal.
+	 */
 	if (ZSTD_isError(size))
 		abort();
 	out->size -= room - size;
@@ -65,8 +69,8 @@ void section_write(struct bytes *out, enum section_kind kind, const struct bytes
 	bytes_add_u64(out, section_checksum(out->data + start, out->size - start));
 }
 
-static enum section_verdict read_head(const struct extent *file, uint64_t at,
-				      struct section_head *head, struct error *err)
+static enum section_status read_head(const struct extent *file, uint64_t at,
+				     struct section_head *head, struct error *err)
 {
 	if (sub_sat(file->size, at) < sizeof(*head))
 		return SECTION_BAD;
@@ -75,16 +79,16 @@ static enum section_verdict read_head(const struct extent *file, uint64_t at,
 	if (head->magic != SKIPPABLE_MAGIC ||
 	    memcmp(head->signature, signature, sizeof(signature)) != 0)
 		return SECTION_BAD;
-	return SECTION_SOUND;
+	return SECTION_VALID;
 }
 
-bool section_marks_file(const struct extent *file)
+bool section_has_magic(const struct extent *file)
 {
 	struct section_head head;
 	struct error ignored;
 
-	return read_head(file, 0, &head, &ignored) == SECTION_SOUND ||
-	       read_head(file, sub_sat(file->size, FOOTER_SIZE), &head, &ignored) == SECTION_SOUND;
+	return read_head(file, 0, &head, &ignored) == SECTION_VALID ||
+	       read_head(file, sub_sat(file->size, FOOTER_SIZE), &head, &ignored) == SECTION_VALID;
 }
 
 static bool decompress(const uint8_t *stored, size_t stored_size, struct bytes *payload)
@@ -95,8 +99,8 @@ static bool decompress(const uint8_t *stored, size_t stored_size, struct bytes *
 	       ZSTD_decompress(bytes_extend(payload, size), size, stored, stored_size) == size;
 }
 
-static enum section_verdict unpack(const struct bytes *frame, enum section_kind kind,
-				   struct bytes *payload, struct error *err)
+static enum section_status unpack(const struct bytes *frame, enum section_kind kind,
+				  struct bytes *payload, struct error *err)
 {
 	struct cursor cursor = cursor_over(frame->data, frame->size);
 	size_t size = frame->size - SECTION_OVERHEAD;
@@ -118,30 +122,30 @@ static enum section_verdict unpack(const struct bytes *frame, enum section_kind 
 		return SECTION_BAD;
 	payload->size = 0;
 	if (is_compressed(kind))
-		return decompress(stored, size, payload) ? SECTION_SOUND : SECTION_BAD;
+		return decompress(stored, size, payload) ? SECTION_VALID : SECTION_BAD;
 	bytes_add(payload, stored, size);
-	return SECTION_SOUND;
+	return SECTION_VALID;
 }
 
-enum section_verdict section_read(const struct extent *file, uint64_t *at, enum section_kind kind,
-				  struct bytes *payload, struct error *err)
+enum section_status section_read(const struct extent *file, uint64_t *at, enum section_kind kind,
+				 struct bytes *payload, struct error *err)
 {
 	struct section_head head;
-	enum section_verdict verdict = read_head(file, *at, &head, err);
+	enum section_status status = read_head(file, *at, &head, err);
 	struct bytes frame = { 0 };
 	uint64_t size;
 
-	if (verdict != SECTION_SOUND)
-		return verdict;
+	if (status != SECTION_VALID)
+		return status;
 	size = (uint64_t)head.size + FRAME_HEADER_SIZE;
 	if (size < SECTION_OVERHEAD || size > min_u64(file->size - *at, MAX_SECTION_BYTES))
 		return SECTION_BAD;
 	if (extent_read(file, *at, bytes_extend(&frame, size), size, err))
-		verdict = unpack(&frame, kind, payload, err);
+		status = unpack(&frame, kind, payload, err);
 	else
-		verdict = SECTION_UNREADABLE;
+		status = SECTION_UNREADABLE;
 	bytes_free(&frame);
-	if (verdict == SECTION_SOUND)
+	if (status == SECTION_VALID)
 		*at += size;
-	return verdict;
+	return status;
 }

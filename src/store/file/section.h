@@ -1,4 +1,4 @@
-/* The skippable zstd frames in which a snapshot file keeps its own, checksummed sections. */
+/* The checksummed metadata sections of a snapshot file, which are skippable zstd frames. */
 #ifndef STORE_FILE_SECTION_H
 #define STORE_FILE_SECTION_H
 
@@ -22,10 +22,10 @@ enum section_kind {
 	SECTION_FOOTER = 'F',
 };
 
-/* The footer's payload: offsets in the file, in the order in which these follow each other. */
+/* The footer's payload: file offsets, in ascending order. */
 struct footer {
 	uint64_t frames;
-	uint64_t summary_section; /* the second copy, as for LAYOUT */
+	uint64_t summary_section; /* the second copy, as is LAYOUT */
 	uint64_t layout;
 	uint64_t index;
 	uint64_t size; /* of the file */
@@ -33,25 +33,25 @@ struct footer {
 
 #define FOOTER_SIZE (SECTION_OVERHEAD + sizeof(struct footer))
 
-/* Adds a whole section to OUT. A label or a layout is compressed. */
+/* Appends a complete section to OUT. Summary and layout sections are compressed. */
 void section_write(struct bytes *out, enum section_kind kind, const struct bytes *payload);
 
-enum section_verdict {
-	SECTION_SOUND,
+enum section_status {
+	SECTION_VALID,
 	SECTION_BAD,        /* damaged, cut short, or not there */
-	SECTION_NEWER,      /* sound, but of a version that this program does not know */
-	SECTION_UNREADABLE, /* the system failed to read it */
+	SECTION_NEWER,      /* valid, but of a newer format version */
+	SECTION_UNREADABLE, /* an I/O error occurred */
 };
 
 /*
- * Reads the section at *AT into PAYLOAD, and if it is sound moves *AT past it. ERR is filled for
- * the last two verdicts only.
+ * Reads the section at *AT into PAYLOAD, and advances *AT if it is valid. ERR is set only for
+ * SECTION_NEWER and SECTION_UNREADABLE.
  */
-enum section_verdict section_read(const struct extent *file, uint64_t *at, enum section_kind kind,
-				  struct bytes *payload, struct error *err);
+enum section_status section_read(const struct extent *file, uint64_t *at, enum section_kind kind,
+				 struct bytes *payload, struct error *err);
 
-/* Whether FILE starts or ends as a snapshot file does. */
-bool section_marks_file(const struct extent *file);
+/* Whether FILE starts or ends with a section header. */
+bool section_has_magic(const struct extent *file);
 
 uint64_t section_checksum(const void *bytes, size_t size);
 

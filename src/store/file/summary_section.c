@@ -1,3 +1,4 @@
+/* Encodes and decodes the summary section. */
 #include "store/file/summary_section.h"
 
 #include <stdlib.h>
@@ -88,28 +89,27 @@ static void code_summary(struct codec *codec, struct summary *summary)
 	code_group_end(codec, group);
 }
 
-void summary_section_code(struct codec *codec, struct summary_section *summary_section)
+void summary_section_code(struct codec *codec, struct summary_section *section)
 {
-	struct summary *summary = &summary_section->summary;
+	struct summary *summary = &section->summary;
 
 	code_summary(codec, summary);
 	CODE_LIST(codec, summary->buffers, summary->buffer_count, MAX_BUFFERS);
 	if (!codec->out)
-		summary_section->ranges =
-			must_alloc(summary->buffer_count, sizeof(*summary_section->ranges));
+		section->ranges = must_alloc(summary->buffer_count, sizeof(*section->ranges));
 	for (size_t i = 0; i < summary->buffer_count; i++)
-		code_buffer(codec, &summary->buffers[i], &summary_section->ranges[i]);
-	CODE_LIST(codec, summary_section->dso_refs, summary_section->dso_ref_count, MAX_OBJECTS);
-	for (size_t i = 0; i < summary_section->dso_ref_count; i++) {
-		code_u64(codec, &summary_section->dso_refs[i].tag);
-		code_u64(codec, &summary_section->dso_refs[i].uses);
+		code_buffer(codec, &summary->buffers[i], &section->ranges[i]);
+	CODE_LIST(codec, section->dso_refs, section->dso_ref_count, MAX_OBJECTS);
+	for (size_t i = 0; i < section->dso_ref_count; i++) {
+		code_u64(codec, &section->dso_refs[i].tag);
+		code_u64(codec, &section->dso_refs[i].uses);
 	}
 }
 
-void summary_section_free(struct summary_section *summary_section)
+void summary_section_free(struct summary_section *section)
 {
-	summary_free(&summary_section->summary);
-	free(summary_section->ranges);
-	free(summary_section->dso_refs);
-	*summary_section = (struct summary_section){ .summary = summary_section->summary };
+	summary_free(&section->summary);
+	free(section->ranges);
+	free(section->dso_refs);
+	*section = (struct summary_section){ .summary = section->summary };
 }

@@ -1,6 +1,6 @@
 /*
- * What a snapshot file says of itself, in a part that can be read without the rest: its summary,
- * with what a ring needs to know besides. auxtop-snapshot(5) calls this the summary section.
+ * The summary section of a snapshot file, which can be read without the rest. It holds the
+ * snapshot's summary, and what a ring needs for pins and eviction. See auxtop-snapshot(5).
  */
 #ifndef STORE_FILE_SUMMARY_SECTION_H
 #define STORE_FILE_SUMMARY_SECTION_H
@@ -30,12 +30,12 @@ struct summary_section {
 	size_t dso_ref_count;
 };
 
-/* The ranges of SNAPSHOT's buffers. The caller frees them. */
+/* Returns the stream range of each of SNAPSHOT's buffers. The caller frees the array. */
 struct stream_range *summary_section_ranges(const struct snapshot *snapshot);
 
-/* To read, start with { 0 }, and call summary_section_free whatever happens. */
-void summary_section_code(struct codec *codec, struct summary_section *summary_section);
+/* To read, start with { 0 }, and call summary_section_free even on failure. */
+void summary_section_code(struct codec *codec, struct summary_section *section);
 
-void summary_section_free(struct summary_section *summary_section);
+void summary_section_free(struct summary_section *section);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses a snapshot file, falling back to the second copy of a damaged section. */
 #include "store/file/unpack.h"
 
 #include <inttypes.h>
@@ -19,14 +20,14 @@ struct unpacker {
 	bool stopped; /* ERR says why */
 	bool has_footer;
 	struct footer footer;
-	uint64_t shift; /* bytes gained, modulo 2^64: the later parts are this far off */
-	uint64_t front; /* past the leading sections that have been read */
+	uint64_t shift; /* actual minus recorded file size, modulo 2^64 */
+	uint64_t front; /* the end of the leading sections read so far */
 	struct bytes payload;
 	struct data_frames frames;
 	struct extent image;
 };
 
-static PRINTF_LIKE(2, 3) void note(struct unpacker *unpacker, const char *format, ...)
+static PRINTF_LIKE(2, 3) void note_damage(struct unpacker *unpacker, const char *format, ...)
 {
 	va_list args;
 
@@ -39,16 +40,16 @@ static PRINTF_LIKE(2, 3) void note(struct unpacker *unpacker, const char *format
 
 static bool read_section(struct unpacker *unpacker, uint64_t *at, enum section_kind kind)
 {
-	enum section_verdict verdict;
+	enum section_status status;
 
 	if (unpacker->stopped)
 		return false;
-	verdict = section_read(unpacker->file, at, kind, &unpacker->payload, unpacker->err);
-	unpacker->stopped = verdict == SECTION_NEWER || verdict == SECTION_UNREADABLE;
-	return verdict == SECTION_SOUND;
+	status = section_read(unpacker->file, at, kind, &unpacker->payload, unpacker->err);
+	unpacker->stopped = status == SECTION_NEWER || status == SECTION_UNREADABLE;
+	return status == SECTION_VALID;
 }
 
-/* A section after the frames, which must lie exactly between the offsets that the footer gives. */
+/* Reads a section after the frames. It must lie exactly between the offsets from the footer. */
 static bool read_trailing(struct unpacker *unpacker, uint64_t start, uint64_t end,
 			  enum section_kind kind)
 {
@@ -65,28 +66,29 @@ static void read_footer(struct unpacker *unpacker)
 	unpacker->has_footer = read_section(unpacker, &at, SECTION_FOOTER) &&
 			       unpacker->payload.size == sizeof(unpacker->footer);
 	if (!unpacker->has_footer) {
-		note(unpacker, "it is cut short, or its footer is damaged");
+		note_damage(unpacker, "it is cut short, or its footer is damaged");
 		return;
 	}
 	memcpy(&unpacker->footer, unpacker->payload.data, sizeof(unpacker->footer));
 	unpacker->shift = size - unpacker->footer.size;
 	if (unpacker->shift)
-		note(unpacker, "it has %" PRIu64 " bytes, and should have %" PRIu64, size,
-		     unpacker->footer.size);
+		note_damage(unpacker, "it has %" PRIu64 " bytes, but should have %" PRIu64, size,
+			    unpacker->footer.size);
 }
 
-static bool give_up(struct unpacker *unpacker)
+static bool fail_unreadable(struct unpacker *unpacker)
 {
 	if (unpacker->stopped)
 		return false;
 	if (!unpacker->file->size)
 		error_set(unpacker->err, "it is empty");
-	else if (!section_marks_file(unpacker->file))
+	else if (!section_has_magic(unpacker->file))
 		error_set(unpacker->err, "it is not a snapshot file, or is damaged at both ends");
 	else
 		error_set(unpacker->err, "%s, and what is left cannot be read",
 			  unpacker->damage->text);
-	return fail_remedy(unpacker->err, "restore it from a copy; 'zstd -dc' may get part of it");
+	return fail_remedy(unpacker->err,
+			   "restore it from a copy; 'zstd -dc' may recover part of it");
 }
 
 static struct codec payload_codec(const struct unpacker *unpacker)
@@ -94,46 +96,46 @@ static struct codec payload_codec(const struct unpacker *unpacker)
 	return (struct codec){ .in = cursor_over(unpacker->payload.data, unpacker->payload.size) };
 }
 
-static bool read_label(struct unpacker *unpacker, struct summary_section *summary_section)
+static bool read_summary(struct unpacker *unpacker, struct summary_section *section)
 {
 	const struct footer *footer = &unpacker->footer;
 	struct codec codec;
 
-	*summary_section = (struct summary_section){ 0 };
+	*section = (struct summary_section){ 0 };
 	read_footer(unpacker);
 	if (!read_section(unpacker, &unpacker->front, SECTION_SUMMARY)) {
-		note(unpacker, "its summary is damaged");
+		note_damage(unpacker, "its summary is damaged");
 		if (!read_trailing(unpacker, footer->summary_section, footer->layout,
 				   SECTION_SUMMARY))
-			return give_up(unpacker);
+			return fail_unreadable(unpacker);
 	}
 	codec = payload_codec(unpacker);
-	summary_section_code(&codec, summary_section);
+	summary_section_code(&codec, section);
 	if (!codec.in.failed)
 		return true;
-	summary_section_free(summary_section);
-	note(unpacker, "its summary is malformed");
-	return give_up(unpacker);
+	summary_section_free(section);
+	note_damage(unpacker, "its summary is malformed");
+	return fail_unreadable(unpacker);
 }
 
-bool unpack_summary_section(const struct extent *file, struct summary_section *summary_section,
+bool unpack_summary_section(const struct extent *file, struct summary_section *section,
 			    struct damage *damage, struct error *err)
 {
 	struct unpacker unpacker = { .file = file, .damage = damage, .err = err };
 	bool done;
 
 	*damage = (struct damage){ 0 };
-	done = read_label(&unpacker, summary_section);
+	done = read_summary(&unpacker, section);
 	bytes_free(&unpacker.payload);
 	return done;
 }
 
-static bool lies_within(struct file_range place, uint64_t size)
+static bool lies_within(struct file_range range, uint64_t size)
 {
-	return place.offset <= size && place.size <= size - place.offset;
+	return range.offset <= size && range.size <= size - range.offset;
 }
 
-static bool makes_sense(const struct layout *layout)
+static bool is_consistent(const struct layout *layout)
 {
 	const struct snapshot *snapshot = layout->snapshot;
 	const struct file_ranges *file_ranges = &layout->file_ranges;
@@ -141,14 +143,14 @@ static bool makes_sense(const struct layout *layout)
 
 	for (size_t i = 0; i < snapshot->chunk_count; i++) {
 		const struct chunk *chunk = &snapshot->chunks[i];
-		struct file_range place = file_ranges->chunks[i];
+		struct file_range range = file_ranges->chunks[i];
 
-		if (!lies_within(place, file_ranges->size) || place.size > room ||
-		    chunk->stream_offset >= UNKNOWN - place.size ||
+		if (!lies_within(range, file_ranges->size) || range.size > room ||
+		    chunk->stream_offset >= UNKNOWN - range.size ||
 		    (chunk->kind != CHUNK_SIDEBAND &&
 		     chunk->buffer >= snapshot->summary.buffer_count))
 			return false;
-		room -= place.size;
+		room -= range.size;
 	}
 	return snapshot->event_count &&
 	       file_ranges->size <= (uint64_t)MAX_FRAMES * MAX_FRAME_BYTES &&
@@ -163,16 +165,16 @@ static bool read_layout(struct unpacker *unpacker, struct layout *layout)
 	struct codec codec;
 
 	if (!read_section(unpacker, &unpacker->front, SECTION_LAYOUT)) {
-		note(unpacker, "its layout is damaged");
+		note_damage(unpacker, "its layout is damaged");
 		if (!read_trailing(unpacker, footer->layout, footer->index, SECTION_LAYOUT))
-			return give_up(unpacker);
+			return fail_unreadable(unpacker);
 	}
 	codec = payload_codec(unpacker);
 	layout_code(&codec, layout);
-	if (!codec.in.failed && makes_sense(layout))
+	if (!codec.in.failed && is_consistent(layout))
 		return true;
-	note(unpacker, "its layout is malformed");
-	return give_up(unpacker);
+	note_damage(unpacker, "its layout is malformed");
+	return fail_unreadable(unpacker);
 }
 
 static bool read_index(struct unpacker *unpacker, uint64_t image_size)
@@ -194,36 +196,36 @@ static void check_copies(struct unpacker *unpacker)
 	const struct footer *footer = &unpacker->footer;
 
 	if (!read_trailing(unpacker, footer->summary_section, footer->layout, SECTION_SUMMARY))
-		note(unpacker, "the copy of its summary is damaged");
+		note_damage(unpacker, "the copy of its summary is damaged");
 	if (!read_trailing(unpacker, footer->layout, footer->index, SECTION_LAYOUT))
-		note(unpacker, "the copy of its layout is damaged");
+		note_damage(unpacker, "the copy of its layout is damaged");
 	if (unpacker->front != footer->frames)
-		note(unpacker, "its frames do not follow its layout");
+		note_damage(unpacker, "its frames do not follow its layout");
 }
 
-static void find_frames(struct unpacker *unpacker, uint64_t image_size, enum unpack_care care)
+static void find_frames(struct unpacker *unpacker, uint64_t image_size, enum unpack_checks checks)
 {
 	struct data_frames *frames = &unpacker->frames;
 	size_t lost;
 
 	if (!read_index(unpacker, image_size)) {
-		note(unpacker, "its index is damaged");
+		note_damage(unpacker, "its index is damaged");
 		free(frames->items);
 		*frames = (struct data_frames){ 0 };
 		frames_from_search(unpacker->file, unpacker->front, frames);
 		return;
 	}
-	if (care == UNPACK_TRUST && !unpacker->damage->text[0])
+	if (checks == UNPACK_TRUST && !unpacker->damage->text[0])
 		return;
-	lost = frames_check(unpacker->file, frames, unpacker->shift, care == UNPACK_VERIFY);
+	lost = frames_check(unpacker->file, frames, unpacker->shift, checks == UNPACK_VERIFY);
 	if (lost)
-		note(unpacker, "%zu of its %zu frames %s damaged", lost, frames->count,
-		     lost == 1 ? "is" : "are");
+		note_damage(unpacker, "%zu of its %zu frames %s damaged", lost, frames->count,
+			    lost == 1 ? "is" : "are");
 	check_copies(unpacker);
 }
 
-/* The next run of intact bytes in *REST, which then moves past it. Its size is 0 at the end. */
-static struct file_range take_intact(const struct data_frames *frames, struct file_range *rest)
+/* Returns the next run of intact bytes in *REST, and advances *REST. The size is 0 at the end. */
+static struct file_range next_intact(const struct data_frames *frames, struct file_range *rest)
 {
 	uint64_t end = rest->offset + rest->size, from, to;
 	size_t at = frames_find(frames, rest->offset);
@@ -237,9 +239,9 @@ static struct file_range take_intact(const struct data_frames *frames, struct fi
 	return (struct file_range){ from, to - from };
 }
 
-static struct extent slice(const struct unpacker *unpacker, struct file_range place)
+static struct extent slice(const struct unpacker *unpacker, struct file_range range)
 {
-	return place.size ? extent_slice(&unpacker->image, place.offset, place.size)
+	return range.size ? extent_slice(&unpacker->image, range.offset, range.size)
 			  : (struct extent){ 0 };
 }
 
@@ -262,7 +264,7 @@ static void attach_chunk(struct unpacker *unpacker, struct snapshot *snapshot,
 	uint64_t lost = whole.size;
 
 	do {
-		struct file_range part = take_intact(&unpacker->frames, &rest);
+		struct file_range part = next_intact(&unpacker->frames, &rest);
 		uint64_t skipped = part.offset - whole.offset;
 		struct chunk *kept;
 
@@ -283,13 +285,13 @@ static void attach_chunk(struct unpacker *unpacker, struct snapshot *snapshot,
 /* The state is one extent, so the intact parts of a damaged one are joined in memory. */
 static struct extent attach_state(struct unpacker *unpacker, struct file_range whole)
 {
-	struct file_range rest = whole, part = take_intact(&unpacker->frames, &rest);
+	struct file_range rest = whole, part = next_intact(&unpacker->frames, &rest);
 	struct bytes kept = { 0 };
 	struct error ignored;
 
 	if (part.size == whole.size)
 		return slice(unpacker, whole);
-	for (; part.size; part = take_intact(&unpacker->frames, &rest))
+	for (; part.size; part = next_intact(&unpacker->frames, &rest))
 		if (!extent_read(&unpacker->image, part.offset, bytes_extend(&kept, part.size),
 				 part.size, &ignored))
 			kept.size -= part.size;
@@ -297,7 +299,7 @@ static struct extent attach_state(struct unpacker *unpacker, struct file_range w
 	return kept.data ? extent_adopt(kept.data, kept.size) : (struct extent){ 0 };
 }
 
-static void attach_bulk(struct unpacker *unpacker, struct layout *layout)
+static void attach_extents(struct unpacker *unpacker, struct layout *layout)
 {
 	struct snapshot *snapshot = layout->snapshot;
 	struct file_range tracing_data = layout->file_ranges.tracing_data, rest = tracing_data;
@@ -305,7 +307,7 @@ static void attach_bulk(struct unpacker *unpacker, struct layout *layout)
 	size_t count = snapshot->chunk_count;
 
 	snapshot->state = attach_state(unpacker, layout->file_ranges.state);
-	if (take_intact(&unpacker->frames, &rest).size == tracing_data.size)
+	if (next_intact(&unpacker->frames, &rest).size == tracing_data.size)
 		snapshot->tracing_data = slice(unpacker, tracing_data);
 	snapshot->chunks = NULL;
 	snapshot->chunk_count = 0;
@@ -314,27 +316,27 @@ static void attach_bulk(struct unpacker *unpacker, struct layout *layout)
 	free(listed);
 }
 
-static bool read_file(struct unpacker *unpacker, const char *name, enum unpack_care care,
+static bool read_file(struct unpacker *unpacker, const char *name, enum unpack_checks checks,
 		      struct layout *layout)
 {
-	struct summary_section summary_section;
+	struct summary_section section;
 
-	if (!read_label(unpacker, &summary_section))
+	if (!read_summary(unpacker, &section))
 		return false;
-	layout->snapshot->summary = summary_section.summary;
-	summary_init(&summary_section.summary);
-	summary_section_free(&summary_section);
+	layout->snapshot->summary = section.summary;
+	summary_init(&section.summary);
+	summary_section_free(&section);
 	if (!read_layout(unpacker, layout))
 		return false;
-	find_frames(unpacker, layout->file_ranges.size, care);
+	find_frames(unpacker, layout->file_ranges.size, checks);
 	if (unpacker->stopped)
 		return false;
 	unpacker->image = frames_extent(unpacker->file, &unpacker->frames, name);
-	attach_bulk(unpacker, layout);
+	attach_extents(unpacker, layout);
 	return true;
 }
 
-bool unpack_snapshot(const struct extent *file, const char *name, enum unpack_care care,
+bool unpack_snapshot(const struct extent *file, const char *name, enum unpack_checks checks,
 		     struct layout *layout, struct damage *damage, struct error *err)
 {
 	struct unpacker unpacker = { .file = file, .damage = damage, .err = err };
@@ -342,7 +344,7 @@ bool unpack_snapshot(const struct extent *file, const char *name, enum unpack_ca
 
 	*damage = (struct damage){ 0 };
 	*layout = (struct layout){ .snapshot = snapshot_new() };
-	done = read_file(&unpacker, name, care, layout);
+	done = read_file(&unpacker, name, checks, layout);
 	bytes_free(&unpacker.payload);
 	free(unpacker.frames.items);
 	extent_release(&unpacker.image);

@@ -1,4 +1,4 @@
-/* Reading a snapshot file, and what is intact of a damaged one. No error names the file. */
+/* Reads a snapshot file, or the intact parts of a damaged one. Errors omit the file's name. */
 #ifndef STORE_FILE_UNPACK_H
 #define STORE_FILE_UNPACK_H
 
@@ -10,28 +10,28 @@
 #include "store/file/layout.h"
 #include "store/file/summary_section.h"
 
-/* What is wrong with a file that could be read all the same. */
+/* The damage in a file that could still be read. */
 struct damage {
 	char text[200];      /* the first fault found; empty if there is none */
-	uint64_t lost_bytes; /* of trace and records, left out because of it */
+	uint64_t lost_bytes; /* bytes of trace and records that were skipped */
 };
 
-/* Reads the label and the footer, and nothing else. Call summary_section_free only after success.
- */
-bool unpack_summary_section(const struct extent *file, struct summary_section *summary_section,
+/* Reads only the summary section and the footer. Call summary_section_free only after success. */
+bool unpack_summary_section(const struct extent *file, struct summary_section *section,
 			    struct damage *damage, struct error *err);
 
-enum unpack_care {
+enum unpack_checks {
 	UNPACK_TRUST,  /* checks the frames only if something else is wrong */
 	UNPACK_CHECK,  /* checks every byte of the file against its checksum */
 	UNPACK_VERIFY, /* and decompresses every frame */
 };
 
 /*
- * Fills LAYOUT with a new snapshot, whose extents lead into FILE. Their errors call it NAME. Its
- * objects have no contents. Fails if the file is of a newer version, or nothing in it is of use.
+ * Fills LAYOUT with a new snapshot whose extents refer to FILE. Errors from reading those extents
+ * call the file NAME. The objects have no contents. Fails if the file has a newer format version,
+ * or if nothing in it is usable.
  */
-bool unpack_snapshot(const struct extent *file, const char *name, enum unpack_care care,
+bool unpack_snapshot(const struct extent *file, const char *name, enum unpack_checks checks,
 		     struct layout *layout, struct damage *damage, struct error *err);
 
 #endif

@@ -1,4 +1,7 @@
-/* The most that a file may claim. Readers check these before they allocate; writers obey them. */
+/*
+ * Limits on the counts and sizes in a file. Readers check them before allocating memory, and
+ * writers stay within them.
+ */
 #ifndef STORE_PERFDATA_BOUNDS_H
 #define STORE_PERFDATA_BOUNDS_H
 

@@ -1,3 +1,4 @@
+/* Assigns aliases to files that share a path, and rewrites their MMAP2 records. */
 #include "store/perfdata/perf_aliases.h"
 
 #include <stdlib.h>
@@ -9,15 +10,15 @@
 
 enum {
 	MAX_PATH_BYTES = 4095,
-	MAX_SPELLINGS = 256,
+	MAX_ALIASES = 256,
 };
 
-struct speller {
+struct assigner {
 	const struct snapshot *snapshot;
 	struct perf_aliases *aliases;
-	struct map files;     /* by path, device and inode: the object that ran most */
-	struct map spellings; /* by path: the object that has it */
-	bool respelled;
+	struct map files;    /* by path, device and inode: the most used object */
+	struct map assigned; /* by alias: the object that it was assigned to */
+	bool has_aliases;
 };
 
 static uint64_t file_key(const char *path, uint64_t device, uint64_t inode)
@@ -30,21 +31,21 @@ static uint64_t object_key(const struct snapshot_object *object)
 	return file_key(object->path, object->device, object->inode);
 }
 
-/* The first spelling that is free, or that has this very build ID. */
-static char *spell(struct speller *speller, struct snapshot_object *object)
+/* Returns the first alias that is unused or has the same build ID, or NULL if there is none. */
+static char *assign_alias(struct assigner *assigner, struct snapshot_object *object)
 {
 	char *path = must_strdup(object->path);
 
-	for (int count = 0; count < MAX_SPELLINGS && strlen(path) <= MAX_PATH_BYTES; count++) {
+	for (int count = 0; count < MAX_ALIASES && strlen(path) <= MAX_PATH_BYTES; count++) {
 		const struct snapshot_object *holder =
-			map_get(&speller->spellings, file_key(path, 0, 0));
+			map_get(&assigner->assigned, file_key(path, 0, 0));
 		const char *name = basename(path);
 		char *longer;
 
 		if (!holder)
-			map_put(&speller->spellings, file_key(path, 0, 0), object);
+			map_put(&assigner->assigned, file_key(path, 0, 0), object);
 		if (!holder || build_id_equal(&holder->build_id, &object->build_id)) {
-			speller->respelled |= count > 0;
+			assigner->has_aliases |= count > 0;
 			return path;
 		}
 		if (name == path || !object->inode)
@@ -57,7 +58,8 @@ static char *spell(struct speller *speller, struct snapshot_object *object)
 	return NULL;
 }
 
-static void respell(const struct speller *speller, const struct record *record, struct bytes *out)
+static void rewrite_record(const struct assigner *assigner, const struct record *record,
+			   struct bytes *out)
 {
 	const struct snapshot_object *object = NULL;
 	struct mapping_record mapping;
@@ -65,10 +67,10 @@ static void respell(const struct speller *speller, const struct record *record, 
 	size_t start, path_at, sample_id_at;
 
 	if (record->type == PERF_RECORD_MMAP2 && record_read_mapping(record, &mapping))
-		object = map_get(&speller->files,
+		object = map_get(&assigner->files,
 				 file_key(mapping.path, mapping.device, mapping.inode));
 	if (object)
-		alias = speller->aliases->paths[object - speller->snapshot->objects];
+		alias = assigner->aliases->paths[object - assigner->snapshot->objects];
 	if (!alias || record->size > UINT16_MAX - MAX_PATH_BYTES) {
 		bytes_add(out, record->bytes, record->size);
 		return;
@@ -82,42 +84,45 @@ static void respell(const struct speller *speller, const struct record *record, 
 	record_end(out, start, 0, NULL);
 }
 
-static bool respell_state(const struct speller *speller, struct error *err)
+static bool rewrite_state(const struct assigner *assigner, struct error *err)
 {
-	struct record_reader reader = { .from = &speller->snapshot->state };
+	struct record_reader reader = { .from = &assigner->snapshot->state };
 	struct bytes state = { 0 };
 	struct record record;
 
 	while (record_reader_next(&reader, &record, err))
-		respell(speller, &record, &state);
-	speller->aliases->state = extent_adopt(state.data, state.size);
+		rewrite_record(assigner, &record, &state);
+	assigner->aliases->state = extent_adopt(state.data, state.size);
 	return record_reader_end(&reader);
 }
 
 bool perf_aliases_of(const struct snapshot *snapshot, struct perf_aliases *aliases,
 		     struct error *err)
 {
-	struct speller speller = { .snapshot = snapshot, .aliases = aliases };
+	struct assigner assigner = { .snapshot = snapshot, .aliases = aliases };
 	bool done;
 
 	*aliases =
 		(struct perf_aliases){ .paths = must_alloc(snapshot->object_count, sizeof(char *)),
 				       .count = snapshot->object_count };
-	/* The records cannot tell the versions of a file that was overwritten in place. */
+	/*
+	 * The records do not distinguish versions of a file that was overwritten in place, so the
+	 * most used version represents them all.
+	 */
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		struct snapshot_object *object = &snapshot->objects[i];
-		const struct snapshot_object *rival = map_get(&speller.files, object_key(object));
+		const struct snapshot_object *other = map_get(&assigner.files, object_key(object));
 
-		if (!rival || rival->uses <= object->uses)
-			map_put(&speller.files, object_key(object), object);
+		if (!other || other->uses <= object->uses)
+			map_put(&assigner.files, object_key(object), object);
 	}
 	for (size_t i = 0; i < snapshot->object_count; i++)
-		if (map_get(&speller.files, object_key(&snapshot->objects[i])) ==
+		if (map_get(&assigner.files, object_key(&snapshot->objects[i])) ==
 		    &snapshot->objects[i])
-			aliases->paths[i] = spell(&speller, &snapshot->objects[i]);
-	done = !speller.respelled || respell_state(&speller, err);
-	map_free(&speller.files, NULL);
-	map_free(&speller.spellings, NULL);
+			aliases->paths[i] = assign_alias(&assigner, &snapshot->objects[i]);
+	done = !assigner.has_aliases || rewrite_state(&assigner, err);
+	map_free(&assigner.files, NULL);
+	map_free(&assigner.assigned, NULL);
 	return done;
 }
 

@@ -1,7 +1,7 @@
 /*
- * perf knows one build ID for each path. Where a snapshot has several files of one path, from two
- * containers or from before and after a deploy, the later ones are given other spellings of it:
- * "/opt/./gateway", "/opt/././gateway".
+ * perf supports only one build ID for each path. A snapshot can have several files with the same
+ * path, from two containers or from before and after a deployment. All but the first get an
+ * equivalent path as an alias: "/opt/./gateway", "/opt/././gateway".
  */
 #ifndef STORE_PERFDATA_PERF_ALIASES_H
 #define STORE_PERFDATA_PERF_ALIASES_H
@@ -11,14 +11,15 @@
 #include "base/error.h"
 #include "base/snapshot.h"
 
-/* The path under which perf is to know each object; NULL for one that it cannot be told of. */
+/* The path to export for each object, or NULL for an object that cannot be exported. */
 struct perf_aliases {
 	char **paths;
 	size_t count;
-	struct extent state; /* the snapshot's, respelled; empty if no path is */
+	struct extent
+		state; /* the snapshot's state with the aliases applied; empty if there are none */
 };
 
-/* Fails if the state cannot be read. Free ALIASES either way. */
+/* Fails if the snapshot's state cannot be read. Free ALIASES in either case. */
 bool perf_aliases_of(const struct snapshot *snapshot, struct perf_aliases *aliases,
 		     struct error *err);
 void perf_aliases_free(struct perf_aliases *aliases);

@@ -1,3 +1,4 @@
+/* Writes event attributes and feature sections. */
 #include "store/perfdata/perf_features.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 #include "store/perfdata/perf_format.h"
 
 enum {
-	/* perf refuses attributes longer than its own, and no decoder needs the later fields. */
+	/* perf rejects attributes longer than its own, and no decoder needs the later fields. */
 	MIN_ATTR_SIZE = 112,
 	MAX_ATTR_SIZE = 128,
 };
@@ -37,14 +38,10 @@ void perf_attr_write(const struct snapshot *snapshot, const struct snapshot_even
 
 static void add_string(struct bytes *out, const char *text)
 {
+	if (!text)
+		return;
 	bytes_add_u32(out, (uint32_t)round_up(strlen(text) + 1, PERF_NAME_STEP));
 	bytes_add_padded(out, text, PERF_NAME_STEP);
-}
-
-static void add_known_string(struct bytes *out, const char *text)
-{
-	if (text)
-		add_string(out, text);
 }
 
 static void add_build_id(struct bytes *out, const struct snapshot_object *object, const char *path)
@@ -71,7 +68,7 @@ static void add_events(struct bytes *out, const struct snapshot *snapshot)
 {
 	size_t attr_size = perf_attr_size(snapshot);
 
-	/* Without this section, perf makes up names from the attributes. */
+	/* Omit the section if a name is missing. perf then derives names from the attributes. */
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		if (!snapshot->events[i].name)
 			return;
@@ -106,7 +103,7 @@ static void add_pmus(struct bytes *out, const struct machine *machine)
 	}
 }
 
-/* One moment by both clocks, with which `perf script -F +tod` shows the time of day. */
+/* Writes one moment in both clocks, which `perf script -F +tod` needs to show the time of day. */
 static void add_clock(struct bytes *out, const struct snapshot *snapshot)
 {
 	const struct perf_event_attr *attr = &snapshot->events[0].attr.attr;
@@ -125,15 +122,15 @@ void perf_feature_write(const struct snapshot *snapshot, unsigned feature, struc
 	const struct machine *machine = &snapshot->machine;
 
 	if (feature == FEATURE_HOSTNAME)
-		add_known_string(out, machine->hostname);
+		add_string(out, machine->hostname);
 	else if (feature == FEATURE_OSRELEASE)
-		add_known_string(out, machine->release);
+		add_string(out, machine->release);
 	else if (feature == FEATURE_ARCH)
-		add_known_string(out, machine->arch);
+		add_string(out, machine->arch);
 	else if (feature == FEATURE_NRCPUS)
 		add_cpu_counts(out, machine);
 	else if (feature == FEATURE_CPUID)
-		add_known_string(out, machine->cpuid);
+		add_string(out, machine->cpuid);
 	else if (feature == FEATURE_EVENT_DESC)
 		add_events(out, snapshot);
 	else if (feature == FEATURE_PMU_MAPPINGS)

@@ -1,4 +1,4 @@
-/* The parts of a perf.data that describe the events and the machine. */
+/* Writes the parts of a perf.data that describe the events and the machine. */
 #ifndef STORE_PERFDATA_PERF_FEATURES_H
 #define STORE_PERFDATA_PERF_FEATURES_H
 
@@ -7,15 +7,15 @@
 #include "base/bytes.h"
 #include "base/snapshot.h"
 
-/* The size that all of the snapshot's attributes are written with. */
+/* Returns the size with which all of the snapshot's event attributes are written. */
 size_t perf_attr_size(const struct snapshot *snapshot);
 void perf_attr_write(const struct snapshot *snapshot, const struct snapshot_event *event,
 		     size_t size, struct bytes *out);
 
-/* The BUILD_ID section. PATHS are as in struct perf_aliases. */
+/* Appends the BUILD_ID section to OUT. PATHS are as in struct perf_aliases. */
 void perf_build_ids_write(const struct snapshot *snapshot, char *const *paths, struct bytes *out);
 
-/* Adds the section of another feature to OUT; nothing, if the snapshot has nothing to say in it. */
+/* Appends the section of any other feature to OUT, if the snapshot has data for it. */
 void perf_feature_write(const struct snapshot *snapshot, unsigned feature, struct bytes *out);
 
 #endif

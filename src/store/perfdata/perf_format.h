@@ -1,4 +1,4 @@
-/* The numbers of the perf.data format that the kernel's headers do not have. */
+/* The constants of the perf.data format that are not in the kernel's headers. */
 #ifndef STORE_PERFDATA_PERF_FORMAT_H
 #define STORE_PERFDATA_PERF_FORMAT_H
 
@@ -16,10 +16,11 @@ enum {
 	ID_INDEX_ENTRY_SIZE = 32,
 	BUILD_ID_FIELD_SIZE = 24,
 	MISC_BUILD_ID_SIZE = 1 << 15,
-	TRACE_TYPE_UNDECODED = 6, /* in AUXTRACE_INFO; it was made for hisi_ptt */
+	TRACE_TYPE_UNDECODED =
+		6, /* the AUXTRACE_INFO type of hisi_ptt, which perf does not decode */
 };
 
-/* The records that perf itself writes. */
+/* The record types that the perf tool writes, as opposed to the kernel. */
 enum {
 	RECORD_FIRST_OF_TOOL = 64,
 	RECORD_ATTR = 64,

@@ -1,3 +1,4 @@
+/* Lays out the header, records, trace and features of a perf.data. */
 #include "store/perfdata/perf_image.h"
 
 #include <stdlib.h>
@@ -10,9 +11,12 @@
 #include "store/perfdata/perf_features.h"
 #include "store/perfdata/perf_format.h"
 
-/* An AUXTRACE offset is the stream position, with the generation above it. */
+/* The offset in an AUXTRACE record is the stream offset, with the generation in the upper bits. */
 #define GENERATION_SHIFT 48
-/* CoreSight's also have this bit, so that no AUX record from the kernel can name them. */
+/*
+ * Where auxtop writes its own AUX records, offsets also have this bit, so that no AUX record from
+ * the kernel can match them.
+ */
 #define OWN_OFFSET_BIT (UINT64_C(1) << 62)
 
 enum {
@@ -25,13 +29,13 @@ struct builder {
 	const struct source *source;
 	struct perf_image *image;
 	struct perf_aliases aliases;
-	struct bytes glue;  /* what has been written since the last piece */
-	struct bytes index; /* the entries of the AUXTRACE feature */
+	struct bytes pending; /* the bytes written since the last piece */
+	struct bytes index;   /* the entries of the AUXTRACE feature */
 };
 
-static uint64_t here(const struct builder *builder)
+static uint64_t file_offset(const struct builder *builder)
 {
-	return builder->image->file_ranges.size + builder->glue.size;
+	return builder->image->file_ranges.size + builder->pending.size;
 }
 
 static void add_piece(struct perf_image *image, enum piece_kind kind, struct extent bytes)
@@ -40,61 +44,61 @@ static void add_piece(struct perf_image *image, enum piece_kind kind, struct ext
 	image->file_ranges.size += bytes.size;
 }
 
-static void close_glue(struct builder *builder)
+static void flush_pending(struct builder *builder)
 {
-	if (!builder->glue.size)
+	if (!builder->pending.size)
 		return;
 	add_piece(builder->image, PIECE_PLAIN,
-		  extent_adopt(builder->glue.data, builder->glue.size));
-	builder->glue = (struct bytes){ 0 };
+		  extent_adopt(builder->pending.data, builder->pending.size));
+	builder->pending = (struct bytes){ 0 };
 }
 
-static struct file_range add_bulk(struct builder *builder, enum piece_kind kind,
-				  const struct extent *bytes)
+static struct file_range add_extent(struct builder *builder, enum piece_kind kind,
+				    const struct extent *bytes)
 {
-	struct file_range place = { here(builder), bytes->size };
+	struct file_range range = { file_offset(builder), bytes->size };
 
 	if (bytes->size) {
-		close_glue(builder);
+		flush_pending(builder);
 		add_piece(builder->image, kind, extent_slice(bytes, 0, bytes->size));
 	}
-	return place;
+	return range;
 }
 
 static void add_chunk(struct builder *builder, const struct chunk *chunk)
 {
-	builder->image->file_ranges.chunks[chunk - builder->snapshot->chunks] = add_bulk(
+	builder->image->file_ranges.chunks[chunk - builder->snapshot->chunks] = add_extent(
 		builder, chunk->kind == CHUNK_TRACE ? PIECE_TRACE : PIECE_RECORDS, &chunk->bytes);
 }
 
-static void add_place(struct bytes *out, struct file_range place)
+static void add_range(struct bytes *out, struct file_range range)
 {
-	bytes_add_u64(out, place.offset);
-	bytes_add_u64(out, place.size);
+	bytes_add_u64(out, range.offset);
+	bytes_add_u64(out, range.size);
 }
 
-/* Returns the place of the attributes, which follow their IDs. */
+/* Writes the event IDs and then the attributes. Returns the range of the attributes. */
 static struct file_range add_attrs(struct builder *builder)
 {
 	const struct snapshot *snapshot = builder->snapshot;
 	size_t attr_size = perf_attr_size(snapshot);
-	struct file_range ids = { .offset = here(builder) };
+	struct file_range ids = { .offset = file_offset(builder) };
 	uint64_t start;
 
 	for (size_t i = 0; i < snapshot->event_count; i++)
 		for (size_t j = 0; j < snapshot->events[i].id_count; j++)
-			bytes_add_u64(&builder->glue, snapshot->events[i].ids[j].id);
-	start = here(builder);
+			bytes_add_u64(&builder->pending, snapshot->events[i].ids[j].id);
+	start = file_offset(builder);
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		ids = (struct file_range){ ids.offset + ids.size,
 					   8 * snapshot->events[i].id_count };
-		perf_attr_write(snapshot, &snapshot->events[i], attr_size, &builder->glue);
-		add_place(&builder->glue, ids);
+		perf_attr_write(snapshot, &snapshot->events[i], attr_size, &builder->pending);
+		add_range(&builder->pending, ids);
 	}
-	return (struct file_range){ start, here(builder) - start };
+	return (struct file_range){ start, file_offset(builder) - start };
 }
 
-/* Written even if there is no conversion: perf then takes ticks for nanoseconds. */
+/* If the snapshot has no conversion, this writes one that treats ticks as nanoseconds. */
 static void add_time_conversion(struct bytes *out, const struct time_conversion *conversion)
 {
 	size_t start = record_begin(out, RECORD_TIME_CONV, 0);
@@ -133,10 +137,13 @@ static bool has_trace(const struct snapshot *snapshot)
 	return false;
 }
 
-/* perf stops at trace of no known type, so that gets the one type which it only passes over. */
+/* perf fails on trace of an unknown type, so such trace gets the one type that perf skips. */
 static bool add_trace_info(struct bytes *out, const struct snapshot *snapshot, struct error *err)
 {
-	/* Some 700 CoreSight CPUs outgrow a record. A snapshot file still has their words. */
+	/*
+	 * The words for about 700 CoreSight CPUs overflow a record. A snapshot file still has them,
+	 * in its layout section.
+	 */
 	bool described =
 		snapshot->trace_info_count && snapshot->trace_info_count <= MAX_RECORD_WORDS;
 	const struct source *source = source_of_snapshot(snapshot);
@@ -168,8 +175,8 @@ static int compare_times(const void *left, const void *right)
 }
 
 /*
- * No FINISHED_ROUND is written, so perf sorts all records before it acts on any. Its sort is by
- * insertion, which is quick only if the chunks come roughly by time.
+ * No FINISHED_ROUND is written, so perf sorts all records before it processes any. It uses an
+ * insertion sort, which is fast only if the chunks are roughly in time order.
  */
 static void add_record_chunks(struct builder *builder)
 {
@@ -183,7 +190,7 @@ static void add_record_chunks(struct builder *builder)
 	free(order);
 }
 
-/* The event's ID in the buffer that CHUNK came from, or else its first. */
+/* Returns the event's ID in the buffer that CHUNK came from, or else its first ID. */
 static uint64_t id_for(const struct snapshot_event *event, const struct chunk *chunk)
 {
 	for (size_t i = 0; i < event->id_count; i++)
@@ -193,30 +200,31 @@ static uint64_t id_for(const struct snapshot_event *event, const struct chunk *c
 	return event->id_count ? event->ids[0].id : 0;
 }
 
-/* perf decodes only the CoreSight bytes that an AUX record names. */
+/* Describes RANGE in an AUX record, without which perf skips it (cs_etm__queue_aux_fragment()). */
 static void add_aux_record(struct builder *builder, const struct chunk *last,
 			   struct file_range range, int32_t cpu)
 {
 	const struct snapshot_event *event = &builder->snapshot->events[0];
 	const struct perf_event_attr *attr = &event->attr.attr;
 	struct sample_id sample_id = { .pid = -1, .tid = last->tid, .cpu = cpu };
-	size_t start = record_begin(&builder->glue, PERF_RECORD_AUX, 0);
+	size_t start = record_begin(&builder->pending, PERF_RECORD_AUX, 0);
 
 	sample_id.time = last->time_ns == UNKNOWN ? 0 : last->time_ns;
 	sample_id.id = id_for(event, last);
-	add_place(&builder->glue, range);
-	bytes_add_u64(&builder->glue, last->aux_flags & ~(uint32_t)PERF_AUX_FLAG_OVERWRITE);
-	record_end(&builder->glue, start, attr->sample_id_all ? attr->sample_type : 0, &sample_id);
+	add_range(&builder->pending, range);
+	bytes_add_u64(&builder->pending, last->aux_flags & ~(uint32_t)PERF_AUX_FLAG_OVERWRITE);
+	record_end(&builder->pending, start, attr->sample_id_all ? attr->sample_type : 0,
+		   &sample_id);
 }
 
-/* Writes COUNT chunks that follow on from each other as one AUXTRACE record. */
+/* Writes COUNT contiguous chunks as one AUXTRACE record. */
 static void add_trace_run(struct builder *builder, const struct chunk **run, size_t count)
 {
 	const struct chunk *first = run[0], *last = run[count - 1];
 	struct file_range range = { first->stream_offset +
 					    ((uint64_t)first->generation << GENERATION_SHIFT),
 				    chunk_end(last) - first->stream_offset };
-	/* perf skips the last BTS record of each buffer, so it gets an empty one to skip. */
+	/* If perf ignores the end of the payload, append zeros for it to ignore. */
 	uint64_t padded = round_up(range.size, 8) + builder->source->perf_skips;
 	uint64_t reference = last->reference == UNKNOWN ? 0 : last->reference;
 	int32_t cpu = first->cpu;
@@ -227,24 +235,28 @@ static void add_trace_run(struct builder *builder, const struct chunk **run, siz
 		cpu = cpu < 0 && first->tid < 0 ? 0 : cpu;
 		index = cpu < 0 ? index : (uint32_t)cpu;
 		range.offset |= OWN_OFFSET_BIT;
-		reference = here(builder); /* perf's dump needs each to be different */
+		reference = file_offset(builder); /* perf's dump needs a unique reference */
 		add_aux_record(builder, last, range, cpu);
 	}
-	add_place(&builder->index, (struct file_range){ here(builder), AUXTRACE_RECORD_SIZE });
-	start = record_begin(&builder->glue, RECORD_AUXTRACE, 0);
-	bytes_add_u64(&builder->glue, padded);
-	bytes_add_u64(&builder->glue, range.offset);
-	bytes_add_u64(&builder->glue, reference);
-	bytes_add_u32(&builder->glue, index);
-	bytes_add_u32(&builder->glue, (uint32_t)first->tid);
-	bytes_add_u64(&builder->glue, (uint32_t)cpu);
-	record_end(&builder->glue, start, 0, NULL);
+	add_range(&builder->index,
+		  (struct file_range){ file_offset(builder), AUXTRACE_RECORD_SIZE });
+	start = record_begin(&builder->pending, RECORD_AUXTRACE, 0);
+	bytes_add_u64(&builder->pending, padded);
+	bytes_add_u64(&builder->pending, range.offset);
+	bytes_add_u64(&builder->pending, reference);
+	bytes_add_u32(&builder->pending, index);
+	bytes_add_u32(&builder->pending, (uint32_t)first->tid);
+	bytes_add_u64(&builder->pending, (uint32_t)cpu);
+	record_end(&builder->pending, start, 0, NULL);
 	for (size_t i = 0; i < count; i++)
 		add_chunk(builder, run[i]);
-	bytes_add_zeros(&builder->glue, padded - range.size);
+	bytes_add_zeros(&builder->pending, padded - range.size);
 }
 
-/* BTS has no timestamps, and perf places a record by its reference, so those stay apart. */
+/*
+ * perf orders trace that has no timestamps by the record's reference, so such chunks are joined
+ * only if their references are equal.
+ */
 static bool joins(const struct builder *builder, const struct chunk *before,
 		  const struct chunk *next)
 {
@@ -270,15 +282,15 @@ static void add_trace_chunks(struct builder *builder)
 static bool add_data(struct builder *builder, struct error *err)
 {
 	const struct snapshot *snapshot = builder->snapshot;
-	const struct extent *respelled = &builder->aliases.state;
+	const struct extent *aliased = &builder->aliases.state;
 
-	add_time_conversion(&builder->glue, &snapshot->conversion);
+	add_time_conversion(&builder->pending, &snapshot->conversion);
 	for (size_t i = 0; i < snapshot->event_count; i++)
-		add_id_index(&builder->glue, &snapshot->events[i]);
-	if (!add_trace_info(&builder->glue, snapshot, err))
+		add_id_index(&builder->pending, &snapshot->events[i]);
+	if (!add_trace_info(&builder->pending, snapshot, err))
 		return false;
 	builder->image->file_ranges.state =
-		add_bulk(builder, PIECE_RECORDS, respelled->size ? respelled : &snapshot->state);
+		add_extent(builder, PIECE_RECORDS, aliased->size ? aliased : &snapshot->state);
 	add_record_chunks(builder);
 	add_trace_chunks(builder);
 	return true;
@@ -296,7 +308,7 @@ static void write_section(struct builder *builder, unsigned feature, struct byte
 	}
 }
 
-/* A table of places, then the sections. Returns the map of the features present. */
+/* Writes the table of feature sections, then the sections. Returns the bitmap of features. */
 static uint64_t add_features(struct builder *builder)
 {
 	const struct extent *tracing_data = &builder->snapshot->tracing_data;
@@ -311,12 +323,12 @@ static uint64_t add_features(struct builder *builder)
 		sizes[feature] += sections.size - before;
 		present |= (uint64_t)(sizes[feature] > 0) << feature;
 	}
-	at = here(builder) + PERF_SECTION_SIZE * (uint64_t)__builtin_popcountll(present);
+	at = file_offset(builder) + PERF_SECTION_SIZE * (uint64_t)__builtin_popcountll(present);
 	for (unsigned feature = 0; feature < COUNT_OF(sizes); at += sizes[feature++])
 		if (sizes[feature])
-			add_place(&builder->glue, (struct file_range){ at, sizes[feature] });
-	builder->image->file_ranges.tracing_data = add_bulk(builder, PIECE_PLAIN, tracing_data);
-	bytes_add(&builder->glue, sections.data, sections.size);
+			add_range(&builder->pending, (struct file_range){ at, sizes[feature] });
+	builder->image->file_ranges.tracing_data = add_extent(builder, PIECE_PLAIN, tracing_data);
+	bytes_add(&builder->pending, sections.data, sections.size);
 	bytes_free(&sections);
 	return present;
 }
@@ -333,16 +345,16 @@ static bool add_file(struct builder *builder, struct error *err)
 	header[2] = attrs.size / builder->snapshot->event_count;
 	header[3] = attrs.offset;
 	header[4] = attrs.size;
-	header[5] = here(builder);
+	header[5] = file_offset(builder);
 	if (!add_data(builder, err))
 		return false;
-	header[6] = here(builder) - header[5];
+	header[6] = file_offset(builder) - header[5];
 	header[9] = add_features(builder);
-	/* Past the last section, where perf does not look, for auxtop to read back. */
+	/* The original state goes after the last section, where only auxtop reads it. */
 	if (builder->aliases.state.size)
 		builder->image->file_ranges.state =
-			add_bulk(builder, PIECE_RECORDS, &builder->snapshot->state);
-	close_glue(builder);
+			add_extent(builder, PIECE_RECORDS, &builder->snapshot->state);
+	flush_pending(builder);
 	return true;
 }
 
@@ -357,7 +369,7 @@ bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, st
 	image->file_ranges.chunks = must_alloc(snapshot->chunk_count, sizeof(struct file_range));
 	done = perf_aliases_of(snapshot, &builder.aliases, err) && add_file(&builder, err);
 	perf_aliases_free(&builder.aliases);
-	bytes_free(&builder.glue);
+	bytes_free(&builder.pending);
 	bytes_free(&builder.index);
 	return done;
 }

@@ -1,6 +1,7 @@
 /*
- * A snapshot laid out as a perf.data: a list of extents that, end to end, are the file. Its bulk
- * is referred to and not copied, and every offset is known before the first byte is written.
+ * A snapshot laid out as a perf.data: a list of extents that form the file when concatenated. Trace
+ * and records are referenced, not copied, and every offset is known before the first byte is
+ * written.
  */
 #ifndef STORE_PERFDATA_PERF_IMAGE_H
 #define STORE_PERFDATA_PERF_IMAGE_H
@@ -37,7 +38,7 @@ struct perf_image {
 	struct file_ranges file_ranges;
 };
 
-/* Fails if the snapshot has no event, or its state cannot be read. Free IMAGE either way. */
+/* Fails if the snapshot has no event, or its state cannot be read. Free IMAGE in either case. */
 bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, struct error *err);
 void perf_image_free(struct perf_image *image);
 

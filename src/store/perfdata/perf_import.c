@@ -1,3 +1,4 @@
+/* Parses the header, records and features of a perf.data. */
 #include "store/perfdata/perf_import.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@
 #include "store/perfdata/perf_traces.h"
 
 enum {
-	OLD_HEADER_SIZE = 72, /* before there were features */
+	OLD_HEADER_SIZE = 72, /* from before feature sections existed */
 	MAX_ATTR_ENTRY = 4096,
 	INFLATE_BYTES = 128 << 10,
 	MAX_INFLATED_BYTES = 128 << 20, /* from one compressed record */
@@ -27,7 +28,7 @@ struct importer {
 	struct import_report *report;
 	struct error *err;
 	ZSTD_DStream *zstd;
-	struct bytes inflated; /* decompressed, but no whole record yet */
+	struct bytes inflated; /* decompressed bytes that do not yet form a complete record */
 	struct bytes swapped;
 };
 
@@ -36,7 +37,7 @@ struct file_header {
 	uint64_t attr_size;
 	struct file_range attrs;
 	struct file_range data;
-	uint32_t features; /* the first 32, which are all that is read */
+	uint32_t features; /* only the first 32 bits are used */
 };
 
 static uint64_t read_magic(const struct extent *file)
@@ -47,22 +48,22 @@ static uint64_t read_magic(const struct extent *file)
 	return extent_read(file, 0, &magic, sizeof(magic), &ignored) ? magic : 0;
 }
 
-bool perf_marks_file(const struct extent *file)
+bool perf_has_magic(const struct extent *file)
 {
 	uint64_t magic = read_magic(file);
 
 	return magic == PERF_MAGIC || magic == __builtin_bswap64(PERF_MAGIC);
 }
 
-static void note_flaw(struct importer *importer, const char *what, uint64_t left_out)
+static void add_warning(struct importer *importer, const char *what, uint64_t left_out)
 {
-	char *flaw = importer->report->flaw;
+	char *warning = importer->report->warning;
 
-	if (flaw[0])
+	if (warning[0])
 		return;
-	text_copy(flaw, sizeof(importer->report->flaw), what);
+	text_copy(warning, sizeof(importer->report->warning), what);
 	if (left_out)
-		text_append(flaw, sizeof(importer->report->flaw),
+		text_append(warning, sizeof(importer->report->warning),
 			    "; %" PRIu64 " bytes after its last whole record are left out",
 			    left_out);
 }
@@ -75,7 +76,7 @@ static size_t record_size(const struct importer *importer, const uint8_t *bytes)
 	return perf_metadata_number(&importer->metadata, &size, 2);
 }
 
-/* Makes a little-endian record of SIZE whole BYTES. It holds until the next call. */
+/* Makes a little-endian record from the SIZE bytes at BYTES. It is valid until the next call. */
 static bool make_record(struct importer *importer, const uint8_t *bytes, size_t size,
 			struct record *record)
 {
@@ -94,15 +95,15 @@ static bool make_record(struct importer *importer, const uint8_t *bytes, size_t 
 	return true;
 }
 
-/* Tools' records that are not understood, simpleperf's among them, are passed over. */
-static bool take_record(struct importer *importer, const struct record *record)
+/* Unknown records from tools, including simpleperf, are skipped. */
+static bool handle_record(struct importer *importer, const struct record *record)
 {
 	if (!perf_metadata_add_record(&importer->metadata, record, importer->err))
 		return false;
 	if (record->type >= RECORD_FIRST_OF_TOOL)
 		return true;
 	if ((record->type == PERF_RECORD_AUX || record->type == PERF_RECORD_LOST) &&
-	    !perf_traces_note(&importer->traces, record))
+	    !perf_traces_account(&importer->traces, record))
 		return true;
 	return record_sorter_add(&importer->sorter, record, importer->err);
 }
@@ -112,7 +113,7 @@ static bool fail_inflating(struct importer *importer, const char *why)
 	return fail(importer->err, "its compressed records are damaged (%s)", why);
 }
 
-static bool take_inflated(struct importer *importer)
+static bool handle_inflated(struct importer *importer)
 {
 	struct bytes *inflated = &importer->inflated;
 	struct record record;
@@ -126,7 +127,7 @@ static bool take_inflated(struct importer *importer)
 		if (size > inflated->size - at)
 			break;
 		if (!make_record(importer, inflated->data + at, size, &record) ||
-		    !take_record(importer, &record))
+		    !handle_record(importer, &record))
 			return false;
 		at += size;
 	}
@@ -135,13 +136,18 @@ static bool take_inflated(struct importer *importer)
 	return true;
 }
 
-/* All compressed records of a file are slices of one stream, cut with no regard to its records. */
+/*
+ * The compressed records of a file are slices of one zstd stream. The slices do not end at the
+ * boundaries of the records inside.
+ */
 static bool inflate(struct importer *importer, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : UNKNOWN;
 	size_t stored = min_u64(size, body.left);
-	/* A copy, since swapping the inner records reuses the memory that holds this one. */
+	/*
+	 * Copy the input, because byte-swapping the inner records reuses the memory that holds it.
+	 */
 	ZSTD_inBuffer in = { must_copy(body.at, stored, 1), stored, 0 };
 	ZSTD_outBuffer out = { 0 };
 	bool good = importer->zstd || (importer->zstd = ZSTD_createDStream()) ||
@@ -158,17 +164,17 @@ static bool inflate(struct importer *importer, const struct record *record)
 		if (ZSTD_isError(result))
 			good = fail_inflating(importer, ZSTD_getErrorName(result));
 		else if (total > MAX_INFLATED_BYTES)
-			good = fail_inflating(importer, "one gives more than 128 MiB");
+			good = fail_inflating(importer, "one expands to more than 128 MiB");
 		else
-			good = take_inflated(importer);
+			good = handle_inflated(importer);
 	}
 	free((void *)in.src);
 	return good;
 }
 
-/* Two kinds of record are followed by a payload that their size leaves out. */
-static bool take_payload(struct importer *importer, struct record_reader *reader,
-			 const struct record *record)
+/* AUXTRACE and TRACING_DATA records are followed by a payload that their size does not include. */
+static bool handle_payload(struct importer *importer, struct record_reader *reader,
+			   const struct record *record)
 {
 	struct cursor body = record_body(record), head = body;
 	uint64_t size = cursor_number(&head, record->type == RECORD_AUXTRACE ? 8 : 4);
@@ -178,7 +184,7 @@ static bool take_payload(struct importer *importer, struct record_reader *reader
 
 	reader->at += payload.size;
 	if (payload.size < size)
-		note_flaw(importer, "it is cut short, in the middle of a record's trace", 0);
+		add_warning(importer, "it is cut short, in the middle of a record's trace", 0);
 	if (record->type == RECORD_AUXTRACE)
 		good = perf_traces_add(&importer->traces, body, &payload, importer->err);
 	else if (!snapshot->tracing_data.origin && payload.size == size)
@@ -187,43 +193,45 @@ static bool take_payload(struct importer *importer, struct record_reader *reader
 	return good;
 }
 
-/* False, with no error, where no whole record follows. */
-static bool take_next(struct importer *importer, struct record_reader *reader, bool *failed)
+/* Returns false if no complete record follows, or on an error, which also sets *FAILED. */
+static bool read_record(struct importer *importer, struct record_reader *reader, bool *failed)
 {
 	const uint8_t *bytes = record_reader_peek(reader, RECORD_HEADER_SIZE, importer->err);
 	size_t size = bytes ? record_size(importer, bytes) : 0;
 	struct record record;
 
 	if (bytes && size < RECORD_HEADER_SIZE)
-		note_flaw(importer, "it is damaged", reader->from->size - reader->at);
+		add_warning(importer, "it is damaged", reader->from->size - reader->at);
 	if (size < RECORD_HEADER_SIZE || !(bytes = record_reader_peek(reader, size, importer->err)))
 		return false;
 	reader->at += size;
 	if (!make_record(importer, bytes, size, &record))
 		*failed = true;
 	else if (record.type == RECORD_AUXTRACE || record.type == RECORD_TRACING_DATA)
-		*failed = !take_payload(importer, reader, &record);
+		*failed = !handle_payload(importer, reader, &record);
 	else if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2)
 		*failed = !inflate(importer, &record);
 	else
-		*failed = !take_record(importer, &record);
+		*failed = !handle_record(importer, &record);
 	return !*failed;
 }
 
-/* If the data is not all there, CUT says why. */
-static bool take_records(struct importer *importer, const struct extent *file,
-			 struct file_range place, const char *cut)
+/*
+ * If the data section is known to be incomplete, CUT is the warning to give. Otherwise it is NULL.
+ */
+static bool read_records(struct importer *importer, const struct extent *file,
+			 struct file_range range, const char *cut)
 {
-	struct extent data = extent_slice(file, place.offset, place.size);
+	struct extent data = extent_slice(file, range.offset, range.size);
 	struct record_reader reader = { .from = &data };
 	bool failed = false;
 	uint64_t left;
 
-	while (take_next(importer, &reader, &failed))
+	while (read_record(importer, &reader, &failed))
 		;
 	left = data.size - reader.at + importer->inflated.size;
 	if (cut || left)
-		note_flaw(importer, cut ? cut : "it is cut short", left);
+		add_warning(importer, cut ? cut : "it is cut short", left);
 	ZSTD_freeDStream(importer->zstd);
 	importer->zstd = NULL;
 	importer->inflated.size = 0;
@@ -231,28 +239,31 @@ static bool take_records(struct importer *importer, const struct extent *file,
 	return record_reader_end(&reader) && !failed;
 }
 
-static struct file_range take_place(const struct importer *importer, struct cursor *cursor)
+static struct file_range parse_range(const struct importer *importer, struct cursor *cursor)
 {
 	uint64_t offset = perf_metadata_number(&importer->metadata, cursor, 8);
 
 	return (struct file_range){ offset, perf_metadata_number(&importer->metadata, cursor, 8) };
 }
 
-/* A cursor over PLACE, whose bytes are put in OUT. It has failed if they are not to be had. */
-static struct cursor read_place(const struct extent *file, struct file_range place,
+/* Reads RANGE into OUT, and returns a cursor over it. The cursor is marked failed on an error. */
+static struct cursor read_range(const struct extent *file, struct file_range range,
 				struct bytes *out)
 {
 	struct error ignored;
 
 	out->size = 0;
-	if (place.size > min_u64(sub_sat(file->size, place.offset), MAX_SECTION_BYTES) ||
-	    !extent_read(file, place.offset, bytes_extend(out, place.size), place.size, &ignored))
+	if (range.size > min_u64(sub_sat(file->size, range.offset), MAX_SECTION_BYTES) ||
+	    !extent_read(file, range.offset, bytes_extend(out, range.size), range.size, &ignored))
 		return (struct cursor){ .failed = true };
 	return cursor_over(out->data, out->size);
 }
 
-/* The map is made of the writer's longs, so a big-endian one's first word is found by trial. */
-static uint32_t take_feature_map(const struct importer *importer, struct cursor *cursor)
+/*
+ * The bitmap is an array of longs, whose size the file does not record. In a big-endian file, the
+ * first 32 bits are therefore found by looking for features that perf always writes.
+ */
+static uint32_t parse_feature_bits(const struct importer *importer, struct cursor *cursor)
 {
 	uint32_t first = (uint32_t)perf_metadata_number(&importer->metadata, cursor, 4);
 	uint32_t second = (uint32_t)perf_metadata_number(&importer->metadata, cursor, 4);
@@ -266,7 +277,7 @@ static bool read_header(struct importer *importer, const struct extent *file,
 			struct file_header *header)
 {
 	struct bytes bytes = { 0 };
-	struct cursor cursor = read_place(
+	struct cursor cursor = read_range(
 		file, (struct file_range){ 0, min_u64(file->size, PERF_HEADER_SIZE) }, &bytes);
 
 	*header = (struct file_header){ 0 };
@@ -274,12 +285,12 @@ static bool read_header(struct importer *importer, const struct extent *file,
 	header->size = perf_metadata_number(&importer->metadata, &cursor, 8);
 	if (header->size != PERF_PIPE_HEADER_SIZE) {
 		header->attr_size = perf_metadata_number(&importer->metadata, &cursor, 8);
-		header->attrs = take_place(importer, &cursor);
-		header->data = take_place(importer, &cursor);
-		take_place(importer, &cursor);
+		header->attrs = parse_range(importer, &cursor);
+		header->data = parse_range(importer, &cursor);
+		parse_range(importer, &cursor);
 	}
 	if (header->size > OLD_HEADER_SIZE)
-		header->features = take_feature_map(importer, &cursor);
+		header->features = parse_feature_bits(importer, &cursor);
 	bytes_free(&bytes);
 	if (cursor.failed)
 		return fail(importer->err, "it is a perf.data that is cut short in its header");
@@ -290,17 +301,17 @@ static bool read_header(struct importer *importer, const struct extent *file,
 	return true;
 }
 
-static bool take_events(struct importer *importer, const struct extent *file,
+static bool read_events(struct importer *importer, const struct extent *file,
 			const struct file_header *header)
 {
 	struct bytes table = { 0 }, id_bytes = { 0 };
-	struct cursor entries = read_place(file, header->attrs, &table);
+	struct cursor entries = read_range(file, header->attrs, &table);
 	size_t size = header->attr_size - PERF_SECTION_SIZE;
 	bool good = true;
 
 	while (good && !entries.failed && entries.left >= header->attr_size) {
 		struct cursor attr = cursor_over(cursor_take(&entries, size), size);
-		struct cursor ids = read_place(file, take_place(importer, &entries), &id_bytes);
+		struct cursor ids = read_range(file, parse_range(importer, &entries), &id_bytes);
 
 		entries.failed |= ids.failed;
 		good = perf_metadata_add_event(&importer->metadata, attr, ids, importer->err);
@@ -313,7 +324,7 @@ static bool take_events(struct importer *importer, const struct extent *file,
 	return good;
 }
 
-static bool take_features(struct importer *importer, const struct extent *file,
+static bool read_features(struct importer *importer, const struct extent *file,
 			  const struct file_header *header)
 {
 	struct file_range at = { header->data.offset + header->data.size, PERF_SECTION_SIZE };
@@ -322,65 +333,65 @@ static bool take_features(struct importer *importer, const struct extent *file,
 
 	for (unsigned feature = 0; good && feature < 32; feature++) {
 		struct cursor cursor;
-		struct file_range place;
+		struct file_range range;
 
 		if (!(header->features >> feature & 1))
 			continue;
-		cursor = read_place(file, at, &bytes);
-		place = take_place(importer, &cursor);
+		cursor = read_range(file, at, &bytes);
+		range = parse_range(importer, &cursor);
 		at.offset += at.size;
-		if (cursor.failed || place.size > sub_sat(file->size, place.offset))
-			note_flaw(importer,
-				  "it is cut short after its records, so names and build "
-				  "IDs may be missing",
-				  0);
+		if (cursor.failed || range.size > sub_sat(file->size, range.offset))
+			add_warning(importer,
+				    "it is cut short after its records, so names and build "
+				    "IDs may be missing",
+				    0);
 		else if (feature == FEATURE_TRACING_DATA &&
 			 !importer->metadata.snapshot->tracing_data.origin)
 			importer->metadata.snapshot->tracing_data =
-				extent_slice(file, place.offset, place.size);
+				extent_slice(file, range.offset, range.size);
 		else if (perf_metadata_want_feature(feature))
 			good = perf_metadata_add_feature(&importer->metadata, feature,
-							 read_place(file, place, &bytes),
+							 read_range(file, range, &bytes),
 							 importer->err);
 	}
 	bytes_free(&bytes);
 	return good;
 }
 
-static bool take_file(struct importer *importer, const struct extent *file)
+static bool read_file(struct importer *importer, const struct extent *file)
 {
 	struct file_header header;
 
 	if (!read_header(importer, file, &header))
 		return false;
 	if (header.size == PERF_PIPE_HEADER_SIZE)
-		return take_records(importer, file, (struct file_range){ header.size, UNKNOWN },
+		return read_records(importer, file, (struct file_range){ header.size, UNKNOWN },
 				    NULL);
-	if (!take_events(importer, file, &header))
+	if (!read_events(importer, file, &header))
 		return false;
 	if (!header.data.size)
-		return take_records(
+		return read_records(
 			importer, file, (struct file_range){ header.data.offset, UNKNOWN },
 			"perf did not finish it, so it has no event names or build IDs");
 	if (header.data.size > sub_sat(file->size, header.data.offset))
-		return take_records(importer, file, header.data,
+		return read_records(importer, file, header.data,
 				    "it is cut short, so it has no event names or build IDs");
-	return take_records(importer, file, header.data, NULL) &&
-	       take_features(importer, file, &header);
+	return read_records(importer, file, header.data, NULL) &&
+	       read_features(importer, file, &header);
 }
 
-static bool take_all(struct importer *importer, const struct extent *file,
+static bool read_all(struct importer *importer, const struct extent *file,
 		     const struct extent *more, size_t more_count)
 {
-	if (!take_file(importer, file))
+	if (!read_file(importer, file))
 		return false;
 	for (size_t i = 0; i < more_count; i++)
-		if (!take_records(importer, &more[i], (struct file_range){ 0, UNKNOWN }, NULL))
+		if (!read_records(importer, &more[i], (struct file_range){ 0, UNKNOWN }, NULL))
 			return false;
 	if (!importer->metadata.snapshot->event_count)
 		return fail(importer->err, "it is a perf.data that %s",
-			    importer->report->flaw[0] ? "is cut short before its events"
-						      : "describes no event");
+			    importer->report->warning[0] ? "is cut short before its events"
+							 : "describes no event");
 	return record_sorter_finish(&importer->sorter, importer->err) &&
 	       perf_traces_finish(&importer->traces, importer->err);
 }
@@ -399,8 +410,8 @@ struct snapshot *perf_import(const struct extent *file, const struct extent *mor
 	bool done;
 
 	*report = (struct import_report){ 0 };
-	done = perf_marks_file(file) ? take_all(&importer, file, more, more_count)
-				     : fail(err, "it is not a perf.data");
+	done = perf_has_magic(file) ? read_all(&importer, file, more, more_count)
+				    : fail(err, "it is not a perf.data");
 	if (done)
 		perf_summarize(snapshot, file, importer.traces.overwritten);
 	report->repeated_bytes = importer.traces.repeated_bytes;

@@ -1,3 +1,4 @@
+/* Parses event attributes, feature sections and the perf tool's own records. */
 #include "store/perfdata/perf_metadata.h"
 
 #include <stdlib.h>
@@ -22,7 +23,7 @@ uint64_t perf_metadata_number(const struct perf_metadata *metadata, struct curso
 	return metadata->big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
-static uint32_t take_u32(const struct perf_metadata *metadata, struct cursor *cursor)
+static uint32_t read_u32(const struct perf_metadata *metadata, struct cursor *cursor)
 {
 	return (uint32_t)perf_metadata_number(metadata, cursor, 4);
 }
@@ -37,9 +38,9 @@ static void set_text(char **text, const uint8_t *bytes, size_t size)
 	*text = must_format("%.*s", (int)length, (const char *)bytes);
 }
 
-static void take_text(const struct perf_metadata *metadata, struct cursor *cursor, char **text)
+static void read_text(const struct perf_metadata *metadata, struct cursor *cursor, char **text)
 {
-	uint32_t size = take_u32(metadata, cursor);
+	uint32_t size = read_u32(metadata, cursor);
 
 	set_text(text, cursor_take(cursor, size), size);
 }
@@ -83,7 +84,7 @@ static enum object_kind kind_of(const char *path, uint16_t misc)
 										 : OBJECT_MODULE;
 }
 
-/* A perf.data does not say how much each binary ran, so all count alike. */
+/* A perf.data does not record how much each binary ran, so each gets a use count of 1. */
 static bool add_object(struct perf_metadata *metadata, const char *path, uint16_t misc,
 		       const uint8_t *id, size_t id_size, struct error *err)
 {
@@ -122,7 +123,7 @@ static bool add_build_id(struct perf_metadata *metadata, uint16_t misc, struct c
 			  misc & MISC_BUILD_ID_SIZE ? id[BUILD_ID_BYTES] : BUILD_ID_BYTES, err);
 }
 
-static bool take_build_ids(struct perf_metadata *metadata, struct cursor *section,
+static bool read_build_ids(struct perf_metadata *metadata, struct cursor *section,
 			   struct error *err)
 {
 	while (section->left) {
@@ -147,9 +148,9 @@ static struct snapshot_event *event_of_id(struct perf_metadata *metadata, uint64
 	return map_get(&perf_metadata_events(metadata)->events, id);
 }
 
-static void take_event_names(struct perf_metadata *metadata, struct cursor *section)
+static void read_event_names(struct perf_metadata *metadata, struct cursor *section)
 {
-	uint32_t count = take_u32(metadata, section), attr_size = take_u32(metadata, section);
+	uint32_t count = read_u32(metadata, section), attr_size = read_u32(metadata, section);
 
 	for (size_t i = 0; i < count && i < metadata->snapshot->event_count; i++) {
 		struct snapshot_event *event = NULL;
@@ -157,8 +158,8 @@ static void take_event_names(struct perf_metadata *metadata, struct cursor *sect
 		uint32_t ids;
 
 		cursor_take(section, attr_size);
-		ids = take_u32(metadata, section);
-		take_text(metadata, section, &name);
+		ids = read_u32(metadata, section);
+		read_text(metadata, section, &name);
 		if (ids)
 			event = event_of_id(metadata, perf_metadata_number(metadata, section, 8));
 		cursor_take_array(section, sub_sat(ids, 1), 8);
@@ -169,24 +170,24 @@ static void take_event_names(struct perf_metadata *metadata, struct cursor *sect
 	}
 }
 
-static void take_pmus(const struct perf_metadata *metadata, struct cursor *section)
+static void read_pmus(const struct perf_metadata *metadata, struct cursor *section)
 {
 	struct machine *machine = &metadata->snapshot->machine;
 
-	for (uint32_t count = take_u32(metadata, section); count && machine->pmu_count < MAX_PMUS;
+	for (uint32_t count = read_u32(metadata, section); count && machine->pmu_count < MAX_PMUS;
 	     count--) {
-		struct pmu_name pmu = { .type = take_u32(metadata, section) };
+		struct pmu_name pmu = { .type = read_u32(metadata, section) };
 
-		take_text(metadata, section, &pmu.name);
+		read_text(metadata, section, &pmu.name);
 		if (!pmu.name)
 			return;
 		*ARRAY_ADD(machine->pmus, machine->pmu_count) = pmu;
 	}
 }
 
-static void take_clock(const struct perf_metadata *metadata, struct cursor *section)
+static void read_clock(const struct perf_metadata *metadata, struct cursor *section)
 {
-	uint32_t version = take_u32(metadata, section);
+	uint32_t version = read_u32(metadata, section);
 	uint64_t wall_ns, time_ns;
 
 	cursor_u32(section);
@@ -214,31 +215,31 @@ bool perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 
 	switch (feature) {
 	case FEATURE_BUILD_ID:
-		return take_build_ids(metadata, &section, err);
+		return read_build_ids(metadata, &section, err);
 	case FEATURE_HOSTNAME:
-		take_text(metadata, &section, &machine->hostname);
+		read_text(metadata, &section, &machine->hostname);
 		break;
 	case FEATURE_OSRELEASE:
-		take_text(metadata, &section, &machine->release);
+		read_text(metadata, &section, &machine->release);
 		break;
 	case FEATURE_ARCH:
-		take_text(metadata, &section, &machine->arch);
+		read_text(metadata, &section, &machine->arch);
 		break;
 	case FEATURE_NRCPUS:
-		machine->cpus_available = take_u32(metadata, &section);
-		machine->cpus_online = take_u32(metadata, &section);
+		machine->cpus_available = read_u32(metadata, &section);
+		machine->cpus_online = read_u32(metadata, &section);
 		break;
 	case FEATURE_CPUID:
-		take_text(metadata, &section, &machine->cpuid);
+		read_text(metadata, &section, &machine->cpuid);
 		break;
 	case FEATURE_EVENT_DESC:
-		take_event_names(metadata, &section);
+		read_event_names(metadata, &section);
 		break;
 	case FEATURE_PMU_MAPPINGS:
-		take_pmus(metadata, &section);
+		read_pmus(metadata, &section);
 		break;
 	case FEATURE_CLOCK_DATA:
-		take_clock(metadata, &section);
+		read_clock(metadata, &section);
 		break;
 	default:
 		break;
@@ -246,19 +247,19 @@ bool perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 	return true;
 }
 
-static bool take_attr_record(struct perf_metadata *metadata, struct cursor body, struct error *err)
+static bool read_attr_record(struct perf_metadata *metadata, struct cursor body, struct error *err)
 {
 	struct cursor head = body;
 	const uint8_t *attr;
 	size_t size;
 
 	cursor_u32(&head);
-	size = max_u64(take_u32(metadata, &head), PERF_ATTR_SIZE_VER0);
+	size = max_u64(read_u32(metadata, &head), PERF_ATTR_SIZE_VER0);
 	attr = cursor_take(&body, size);
 	return !attr || perf_metadata_add_event(metadata, cursor_over(attr, size), body, err);
 }
 
-static void take_id_index(struct perf_metadata *metadata, struct cursor body)
+static void read_id_index(struct perf_metadata *metadata, struct cursor body)
 {
 	for (uint64_t count = cursor_u64(&body); count && body.left >= ID_INDEX_ENTRY_SIZE;
 	     count--) {
@@ -274,7 +275,7 @@ static void take_id_index(struct perf_metadata *metadata, struct cursor body)
 	}
 }
 
-static void take_trace_info(struct snapshot *snapshot, struct cursor body)
+static void read_trace_info(struct snapshot *snapshot, struct cursor body)
 {
 	snapshot->trace_format = (uint32_t)cursor_u64(&body);
 	free(snapshot->trace_info);
@@ -284,12 +285,12 @@ static void take_trace_info(struct snapshot *snapshot, struct cursor body)
 				       : NULL;
 }
 
-static void take_conversion(struct time_conversion *conversion, struct cursor body)
+static void read_conversion(struct time_conversion *conversion, struct cursor body)
 {
 	conversion->shift = cursor_u64(&body) & 63;
 	conversion->mult = cursor_u64(&body);
 	conversion->zero = cursor_u64(&body);
-	/* The short form was written only where the zero was valid. */
+	/* perf wrote the short form of this record only if time_zero was valid. */
 	conversion->has_zero = !body.left;
 	conversion->cycles = cursor_u64(&body);
 	conversion->mask = cursor_u64(&body);
@@ -297,7 +298,7 @@ static void take_conversion(struct time_conversion *conversion, struct cursor bo
 	conversion->is_short = cursor_u8(&body);
 }
 
-static void take_update(struct perf_metadata *metadata, struct cursor body)
+static void read_update(struct perf_metadata *metadata, struct cursor body)
 {
 	uint64_t what = cursor_u64(&body);
 	struct snapshot_event *event = event_of_id(metadata, cursor_u64(&body));
@@ -319,23 +320,23 @@ bool perf_metadata_add_record(struct perf_metadata *metadata, const struct recor
 		       add_object(metadata, mapping.path, record->misc, mapping.build_id,
 				  mapping.build_id_size, err);
 	case RECORD_ATTR:
-		return take_attr_record(metadata, body, err);
+		return read_attr_record(metadata, body, err);
 	case RECORD_BUILD_ID:
 		return add_build_id(metadata, record->misc, body, err);
 	case RECORD_FEATURE:
 		feature = cursor_u64(&body);
 		return perf_metadata_add_feature(metadata, feature, body, err);
 	case RECORD_ID_INDEX:
-		take_id_index(metadata, body);
+		read_id_index(metadata, body);
 		break;
 	case RECORD_AUXTRACE_INFO:
-		take_trace_info(metadata->snapshot, body);
+		read_trace_info(metadata->snapshot, body);
 		break;
 	case RECORD_TIME_CONV:
-		take_conversion(&metadata->snapshot->conversion, body);
+		read_conversion(&metadata->snapshot->conversion, body);
 		break;
 	case RECORD_EVENT_UPDATE:
-		take_update(metadata, body);
+		read_update(metadata, body);
 		break;
 	default:
 		break;

@@ -1,3 +1,4 @@
+/* Derives a summary from the events and trace of an imported perf.data. */
 #include "store/perfdata/perf_summary.h"
 
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static const char *plain_event_name(const struct perf_event_attr *attr)
 	return NULL;
 }
 
-/* NULL if the file does not say. */
+/* Returns NULL if the file does not identify the source. */
 static char *name_source(const struct snapshot *snapshot)
 {
 	const struct snapshot_event *event = &snapshot->events[0];

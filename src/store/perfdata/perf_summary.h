@@ -1,4 +1,4 @@
-/* The summary of a snapshot that was read from a perf.data, which has none of its own. */
+/* Builds the summary of a snapshot that was read from a perf.data, which has no summary. */
 #ifndef STORE_PERFDATA_PERF_SUMMARY_H
 #define STORE_PERFDATA_PERF_SUMMARY_H
 
@@ -8,8 +8,8 @@
 #include "base/snapshot.h"
 
 /*
- * Puts the source's event first and the buffers in order, and says what was recorded and how.
- * The recording's ID comes from FILE's bytes, so that two imports of it are known for the same.
+ * Moves the source's event to the front, sorts the buffers, and fills in the summary. The recording
+ * ID is a digest of FILE's bytes, so importing the same file twice gives the same ID.
  */
 void perf_summarize(struct snapshot *snapshot, const struct extent *file, bool overwritten);
 

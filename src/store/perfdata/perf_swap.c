@@ -1,3 +1,4 @@
+/* Byte-swaps event attributes and records. */
 #include "store/perfdata/perf_swap.h"
 
 #include "store/perfdata/perf_format.h"
@@ -25,7 +26,7 @@ void swap_fields(uint8_t *bytes, size_t size, const char *shape)
 	}
 }
 
-/* A big-endian compiler fills each byte of a bit field from its top. */
+/* A big-endian compiler allocates bit fields from the most significant bit of each byte. */
 static uint64_t mirror_bytes(uint64_t word)
 {
 	uint64_t mirrored = 0;
@@ -42,7 +43,7 @@ void swap_attr(union event_attr *attr)
 
 	swap_fields((uint8_t *)attr, sizeof(*attr), "448888..44888844842244*");
 	flags = mirror_bytes(attr->words[ATTR_FLAGS_WORD]);
-	/* precise_ip is the one field of two bits, which the mirror has exchanged. */
+	/* precise_ip is the only two-bit field, and mirroring has exchanged its bits. */
 	if (!(flags & precise_low) != !(flags & precise_high))
 		flags ^= precise_low | precise_high;
 	attr->words[ATTR_FLAGS_WORD] = flags;
@@ -86,8 +87,8 @@ static size_t count_fields(uint64_t fields)
 	return 8 * (size_t)__builtin_popcountll(fields);
 }
 
-/* A pair of 32-bit fields that was swapped as one word has only changed places. */
-static void mend_pair(uint8_t *bytes, size_t size, size_t at, uint64_t present)
+/* Swapping two 32-bit fields as one word exchanges their positions. This restores them. */
+static void fix_pair(uint8_t *bytes, size_t size, size_t at, uint64_t present)
 {
 	if (!present || at >= size)
 		return;
@@ -95,13 +96,13 @@ static void mend_pair(uint8_t *bytes, size_t size, size_t at, uint64_t present)
 	swap_fields(bytes + at, size - at, "44");
 }
 
-static void mend_sample_id(uint8_t *bytes, size_t size, uint64_t fields, uint64_t before_tid)
+static void fix_sample_id(uint8_t *bytes, size_t size, uint64_t fields, uint64_t before_tid)
 {
 	uint64_t before_cpu = before_tid | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
 			      PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
 
-	mend_pair(bytes, size, count_fields(fields & before_tid), fields & PERF_SAMPLE_TID);
-	mend_pair(bytes, size, count_fields(fields & before_cpu), fields & PERF_SAMPLE_CPU);
+	fix_pair(bytes, size, count_fields(fields & before_tid), fields & PERF_SAMPLE_TID);
+	fix_pair(bytes, size, count_fields(fields & before_cpu), fields & PERF_SAMPLE_CPU);
 }
 
 static void unswap(uint8_t *bytes, const struct record *record, const uint8_t *from, uint64_t size)
@@ -111,8 +112,8 @@ static void unswap(uint8_t *bytes, const struct record *record, const uint8_t *f
 	swap_fields(bytes + at, min_u64(round_up(size, 8), record->size - at), "*");
 }
 
-/* Raw data has a 32-bit length, and must be mended before anything after it can be found. */
-static void mend_raw(uint8_t *bytes, const struct record *record, struct perf_event_attr attr)
+/* Raw data starts with a 32-bit length, which must be fixed before later fields can be found. */
+static void fix_raw(uint8_t *bytes, const struct record *record, struct perf_event_attr attr)
 {
 	struct sample sample;
 	struct cursor raw;
@@ -127,16 +128,16 @@ static void mend_raw(uint8_t *bytes, const struct record *record, struct perf_ev
 	swap_fields(bytes + at, record->size - at, "4");
 }
 
-/* The sample has been swapped as words. This undoes that where it has pairs, or plain bytes. */
-static void mend_sample(uint8_t *bytes, const struct record *record,
-			const struct perf_event_attr *attr)
+/* The sample has been swapped as 64-bit words. This corrects its 32-bit pairs and byte arrays. */
+static void fix_sample(uint8_t *bytes, const struct record *record,
+		       const struct perf_event_attr *attr)
 {
 	struct sample sample;
 
-	mend_sample_id(bytes + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE,
-		       attr->sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP);
+	fix_sample_id(bytes + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE,
+		      attr->sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP);
 	if (attr->sample_type & PERF_SAMPLE_RAW)
-		mend_raw(bytes, record, *attr);
+		fix_raw(bytes, record, *attr);
 	if (!record_read_sample(record, attr, &sample))
 		return;
 	unswap(bytes, record, sample.stack, sample.stack_size);
@@ -145,7 +146,7 @@ static void mend_sample(uint8_t *bytes, const struct record *record,
 
 void swap_record(uint8_t *bytes, size_t size, const struct event_finder *events)
 {
-	const uint64_t stamped = SAMPLE_ID_FIELDS | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
+	const uint64_t id_fields = SAMPLE_ID_FIELDS | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
 	uint8_t *body = bytes + RECORD_HEADER_SIZE;
 	size_t body_size = size - RECORD_HEADER_SIZE;
 	struct record record;
@@ -153,16 +154,15 @@ void swap_record(uint8_t *bytes, size_t size, const struct event_finder *events)
 
 	record_at(bytes, size, &record);
 	if (record.type < RECORD_FIRST_OF_TOOL) {
-		/* As words first, since the event's ID is one, and says what the rest is. */
+		/* Swap as words first, because the event ID is a word and determines the layout. */
 		swap_fields(body, body_size, "*");
 		if (record.type == PERF_RECORD_SAMPLE) {
-			mend_sample(bytes, &record,
-				    &event_finder_event(events, &record)->attr.attr);
+			fix_sample(bytes, &record, &event_finder_event(events, &record)->attr.attr);
 			return;
 		}
-		fields = event_finder_fields(events, &record) & stamped;
+		fields = event_finder_fields(events, &record) & id_fields;
 		body_size = sub_sat(body_size, count_fields(fields));
-		mend_sample_id(body + body_size, size - RECORD_HEADER_SIZE - body_size, fields, 0);
+		fix_sample_id(body + body_size, size - RECORD_HEADER_SIZE - body_size, fields, 0);
 		swap_fields(body, body_size, "*");
 	}
 	swap_fields(body, body_size, body_shape(&record));

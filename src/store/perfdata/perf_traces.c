@@ -1,3 +1,4 @@
+/* Joins AUXTRACE payloads into streams, and counts their losses. */
 #include "store/perfdata/perf_traces.h"
 
 #include <stdlib.h>
@@ -8,25 +9,25 @@
 #include "store/perfdata/perf_format.h"
 
 enum {
-	MAX_PADDING = 7, /* perf fills a payload up with zeros to a multiple of 8 */
+	MAX_PADDING = 7, /* perf pads a payload with zeros to a multiple of 8 */
 	COMPARE_BYTES = 16 << 10,
 };
 
 struct part {
 	struct chunk chunk;
-	uint64_t offset; /* of its first byte, as the file counts */
+	uint64_t offset; /* the AUX offset of its first byte, from the file */
 };
 
 struct stream {
 	struct part *parts;
 	size_t count;
-	uint64_t end;       /* the offset after the latest record, padding and all */
+	uint64_t end;       /* the offset after the latest record, including padding */
 	uint64_t run_bytes; /* since the last restart */
 	bool broken;
 	bool wrapped;
 };
 
-/* Where a CoreSight driver closed a transaction. Each starts afresh. */
+/* The end of an AUX transaction. A decoder must resynchronize after it. */
 struct aux_mark {
 	uint64_t owner;
 	uint64_t end;
@@ -44,7 +45,7 @@ static const struct source *source_of(const struct perf_traces *traces)
 	return source_of_snapshot(traces->sorter->metadata->snapshot);
 }
 
-/* How many of the last MAX bytes are zeros in a row. A byte that cannot be read is none. */
+/* Counts the trailing zero bytes, up to MAX. Returns 0 if they cannot be read. */
 static size_t trailing_zeros(const struct extent *bytes, size_t max)
 {
 	uint8_t tail[MAX_PERF_SKIPS];
@@ -76,7 +77,7 @@ static struct extent tail_of(const struct stream *stream, uint64_t size)
 	return tail;
 }
 
-/* Whether PAYLOAD starts with the SIZE bytes that end the stream, before its PADDING. */
+/* Whether PAYLOAD starts with the last SIZE bytes of the stream, not counting its PADDING. */
 static bool repeats(const struct stream *stream, size_t padding, const struct extent *payload,
 		    uint64_t size)
 {
@@ -99,12 +100,13 @@ static bool repeats(const struct stream *stream, size_t padding, const struct ex
 }
 
 /*
- * How many leading bytes of a payload at OFFSET the stream has already, if its latest record ends
- * in PADDING. UNKNOWN if the two do not join.
+ * Returns how many leading bytes of a payload at OFFSET are already in the stream, assuming that
+ * the stream ends in PADDING bytes. Returns UNKNOWN if the payload does not continue the stream.
  *
- * A snapshot's offset is a place in a buffer whose size is some power of two no smaller than the
- * payload. That leaves one candidate, which the bytes must bear out. BTS has a second, since it
- * leaves the odd end of its buffer unused.
+ * In snapshot mode, OFFSET refers to a buffer whose size is a power of two and at least the size of
+ * the payload. That leaves one possible overlap, which is confirmed by comparing the bytes. If the
+ * record size is not a power of two, as with BTS, the end of the buffer is unused, and there is a
+ * second possible overlap.
  */
 static uint64_t find_overlap(const struct perf_traces *traces, const struct stream *stream,
 			     size_t padding, uint64_t offset, const struct extent *payload)
@@ -125,7 +127,7 @@ static uint64_t find_overlap(const struct perf_traces *traces, const struct stre
 	return UNKNOWN;
 }
 
-/* As find_overlap, trying each length of padding, and cutting off the one that fits. */
+/* Calls find_overlap with each possible length of padding, and removes the padding that matches. */
 static uint64_t join(struct perf_traces *traces, struct stream *stream, uint64_t offset,
 		     const struct extent *payload)
 {
@@ -180,7 +182,7 @@ bool perf_traces_add(struct perf_traces *traces, struct cursor body, const struc
 	part.chunk.idx = cursor_u32(&body);
 	part.chunk.tid = (int32_t)cursor_u32(&body);
 	part.chunk.cpu = (int32_t)cursor_u32(&body);
-	/* The empty record that auxtop adds for perf's sake is no trace. */
+	/* Remove the zeros that auxtop's export appends for perf to ignore. */
 	if (skipped && trailing_zeros(&trace, skipped) == skipped)
 		trace.size -= skipped;
 	if (!trace.size)
@@ -197,13 +199,13 @@ bool perf_traces_add(struct perf_traces *traces, struct cursor body, const struc
 	return true;
 }
 
-static void count_trouble(struct perf_traces *traces, uint64_t owner, uint64_t flags, uint64_t lost)
+static void count_losses(struct perf_traces *traces, uint64_t owner, uint64_t flags, uint64_t lost)
 {
-	struct loss_flags *counts = map_get(&traces->troubles, owner);
+	struct loss_flags *counts = map_get(&traces->losses, owner);
 
 	if (!counts) {
 		counts = must_alloc(1, sizeof(*counts));
-		map_put(&traces->troubles, owner, counts);
+		map_put(&traces->losses, owner, counts);
 	}
 	counts->truncated += !!(flags & PERF_AUX_FLAG_TRUNCATED);
 	counts->partial += !!(flags & PERF_AUX_FLAG_PARTIAL);
@@ -211,7 +213,7 @@ static void count_trouble(struct perf_traces *traces, uint64_t owner, uint64_t f
 	counts->lost_records += lost;
 }
 
-/* The buffer that a record came from: as ID_INDEX says, or else as its stamp does. */
+/* Identifies the buffer that a record came from, by ID_INDEX or else by the record's sample ID. */
 static uint64_t record_owner(struct perf_metadata *metadata, const struct sample_id *sample_id)
 {
 	const struct event_id *id =
@@ -224,7 +226,7 @@ static uint64_t record_owner(struct perf_metadata *metadata, const struct sample
 	return owner_of(id->cpu, id->tid);
 }
 
-bool perf_traces_note(struct perf_traces *traces, const struct record *record)
+bool perf_traces_account(struct perf_traces *traces, const struct record *record)
 {
 	struct perf_metadata *metadata = traces->sorter->metadata;
 	struct sample_id sample_id = event_finder_sample_id(perf_metadata_events(metadata), record);
@@ -233,12 +235,12 @@ bool perf_traces_note(struct perf_traces *traces, const struct record *record)
 	bool overwritten;
 
 	if (record->type == PERF_RECORD_LOST) {
-		count_trouble(traces, owner, 0, record_lost_count(record));
+		count_losses(traces, owner, 0, record_lost_count(record));
 		return true;
 	}
 	record_read_aux(record, &aux);
 	overwritten = aux.flags & PERF_AUX_FLAG_OVERWRITE;
-	count_trouble(traces, owner, aux.flags, 0);
+	count_losses(traces, owner, aux.flags, 0);
 	traces->overwritten |= overwritten;
 	if (!source_of(traces)->perf_needs_aux || !aux.size)
 		return true;
@@ -257,7 +259,7 @@ static int compare_marks(const void *left, const void *right)
 	return a->owner != b->owner ? compare_u64(a->owner, b->owner) : compare_u64(a->end, b->end);
 }
 
-/* The owner's first mark that ends after OFFSET, or NULL. */
+/* Returns the owner's first transaction end after OFFSET, or NULL. */
 static const struct aux_mark *next_mark(const struct perf_traces *traces, uint64_t owner,
 					uint64_t offset)
 {
@@ -276,7 +278,7 @@ static const struct aux_mark *next_mark(const struct perf_traces *traces, uint64
 									     : NULL;
 }
 
-/* Adds PART as one chunk, or as one for each CoreSight transaction in it. */
+/* Adds PART as one chunk, or as one chunk per AUX transaction if those are known. */
 static bool add_part(struct perf_traces *traces, const struct part *part, uint64_t *stream_offset,
 		     struct error *err)
 {
@@ -304,26 +306,26 @@ static bool add_part(struct perf_traces *traces, const struct part *part, uint64
 	return true;
 }
 
-/* A perf.data never says how much was lost, only, at best, that nothing was. */
-static void settle_buffer(const struct perf_traces *traces, struct buffer_summary *buffer)
+/* A perf.data never records how much trace was lost. At best it shows that none was. */
+static void finish_buffer(const struct perf_traces *traces, struct buffer_summary *buffer)
 {
 	const struct loss_flags *flags;
 	const struct stream *stream = map_get(&traces->streams, buffer->index);
-	bool troubled = false;
+	bool lossy = false;
 
 	for (size_t at = 0;
-	     buffer->cpu < 0 && buffer->tid < 0 && (flags = map_next(&traces->troubles, &at));)
+	     buffer->cpu < 0 && buffer->tid < 0 && (flags = map_next(&traces->losses, &at));)
 		buffer->flags.lost_records += flags->lost_records;
-	flags = map_get(&traces->troubles, owner_of(buffer->cpu, buffer->tid));
+	flags = map_get(&traces->losses, owner_of(buffer->cpu, buffer->tid));
 	if (flags && (buffer->cpu >= 0 || buffer->tid >= 0))
 		buffer->flags = *flags;
 	if (stream) {
 		buffer->wrapped = stream->wrapped;
-		troubled = stream->broken;
+		lossy = stream->broken;
 	}
-	troubled |= buffer->flags.truncated || buffer->flags.partial || buffer->flags.collision ||
-		    buffer->flags.lost_records;
-	if (troubled || traces->overwritten)
+	lossy |= buffer->flags.truncated || buffer->flags.partial || buffer->flags.collision ||
+		 buffer->flags.lost_records;
+	if (lossy || traces->overwritten)
 		buffer->lost = tally_of(0, CERTAINTY_UNKNOWN);
 }
 
@@ -346,7 +348,7 @@ bool perf_traces_finish(struct perf_traces *traces, struct error *err)
 				return false;
 	}
 	for (size_t i = 0; i < snapshot->summary.buffer_count; i++)
-		settle_buffer(traces, &snapshot->summary.buffers[i]);
+		finish_buffer(traces, &snapshot->summary.buffers[i]);
 	return true;
 }
 
@@ -363,6 +365,6 @@ static void free_stream(void *item)
 void perf_traces_free(struct perf_traces *traces)
 {
 	map_free(&traces->streams, free_stream);
-	map_free(&traces->troubles, free);
+	map_free(&traces->losses, free);
 	free(traces->marks);
 }

@@ -1,3 +1,4 @@
+/* Groups imported records by buffer, and sorts them by time. */
 #include "store/perfdata/record_sorter.h"
 
 #include <stdlib.h>
@@ -8,12 +9,12 @@
 
 enum {
 	MAX_WAITING_BYTES = 8 << 20,
-	/* Beyond this, records that set the scene go among the sideband, in their time. */
-	MAX_SCENE_BYTES = 32 << 20,
+	/* Beyond this size, further state records are stored as sideband, in time order. */
+	MAX_IMPORTED_STATE = 32 << 20,
 };
 
-struct open_idx {
-	struct chunk next; /* what its next chunk will be, but for the bytes */
+struct record_stream {
+	struct chunk next; /* the next chunk, except for its bytes */
 	struct bytes records;
 	uint64_t oldest, newest; /* of the waiting records */
 	bool disordered;
@@ -22,14 +23,14 @@ struct open_idx {
 static bool find_buffer(struct record_sorter *sorter, struct chunk *chunk, struct error *err)
 {
 	struct summary *summary = &sorter->metadata->snapshot->summary;
-	uint32_t *place = map_get(&sorter->buffers, chunk->idx);
+	uint32_t *slot = map_get(&sorter->buffers, chunk->idx);
 
-	if (!place && (chunk->idx >= MAX_BUFFERS || chunk->cpu >= MAX_CPUS))
+	if (!slot && (chunk->idx >= MAX_BUFFERS || chunk->cpu >= MAX_CPUS))
 		return fail(err, "it has more than %d buffers or %d CPUs", MAX_BUFFERS, MAX_CPUS);
-	if (!place) {
-		place = must_alloc(1, sizeof(*place));
-		*place = (uint32_t)summary->buffer_count;
-		map_put(&sorter->buffers, chunk->idx, place);
+	if (!slot) {
+		slot = must_alloc(1, sizeof(*slot));
+		*slot = (uint32_t)summary->buffer_count;
+		map_put(&sorter->buffers, chunk->idx, slot);
 		*ARRAY_ADD(summary->buffers, summary->buffer_count) = (struct buffer_summary){
 			.index = chunk->idx,
 			.cpu = chunk->cpu < 0 ? -1 : chunk->cpu,
@@ -43,8 +44,8 @@ static bool find_buffer(struct record_sorter *sorter, struct chunk *chunk, struc
 			.pause_ns = UNKNOWN,
 		};
 	}
-	chunk->buffer = *place;
-	summary->buffers[*place].bytes += chunk->bytes.size;
+	chunk->buffer = *slot;
+	summary->buffers[*slot].bytes += chunk->bytes.size;
 	return true;
 }
 
@@ -62,49 +63,49 @@ bool record_sorter_add_chunk(struct record_sorter *sorter, struct chunk chunk, s
 	return false;
 }
 
-/* Each chunk is in order of time. One that starts before its predecessor ended is a restart. */
-static bool close_chunk(struct record_sorter *sorter, struct open_idx *idx, bool last,
+/* Each chunk is sorted by time. A chunk that starts before the previous one ended is a restart. */
+static bool close_chunk(struct record_sorter *sorter, struct record_stream *stream, bool last,
 			struct error *err)
 {
-	struct chunk chunk = idx->next;
-	size_t size = idx->records.size;
+	struct chunk chunk = stream->next;
+	size_t size = stream->records.size;
 
 	if (!size) {
-		bytes_free(&idx->records);
+		bytes_free(&stream->records);
 		return true;
 	}
-	if (idx->disordered)
-		records_sort(&idx->records, perf_metadata_events(sorter->metadata));
+	if (stream->disordered)
+		records_sort(&stream->records, perf_metadata_events(sorter->metadata));
 	if (last) {
-		chunk.bytes = extent_adopt(idx->records.data, size);
-		idx->records = (struct bytes){ 0 };
-	} else if (spool_add(&sorter->spool, idx->records.data, size, err)) {
+		chunk.bytes = extent_adopt(stream->records.data, size);
+		stream->records = (struct bytes){ 0 };
+	} else if (spool_add(&sorter->spool, stream->records.data, size, err)) {
 		chunk.bytes = extent_slice(&sorter->spool.all, sorter->spool.all.size - size, size);
-		/* A busy lane would only grow back, and fault its memory in again. */
-		idx->records.size = 0;
-		if (size < idx->records.capacity / 4)
-			bytes_free(&idx->records);
+		/* Keep the memory of a busy stream, which would only fault it in again. */
+		stream->records.size = 0;
+		if (size < stream->records.capacity / 4)
+			bytes_free(&stream->records);
 	} else {
 		return false;
 	}
-	chunk.restart = idx->oldest < idx->next.time_ns;
-	chunk.time_ns = idx->next.time_ns = idx->newest;
-	idx->next.stream_offset += size;
+	chunk.restart = stream->oldest < stream->next.time_ns;
+	chunk.time_ns = stream->next.time_ns = stream->newest;
+	stream->next.stream_offset += size;
 	return record_sorter_add_chunk(sorter, chunk, err);
 }
 
 static bool close_chunks(struct record_sorter *sorter, bool last, struct error *err)
 {
-	struct open_idx *idx;
+	struct record_stream *stream;
 
 	sorter->waiting = 0;
-	for (size_t at = 0; (idx = map_next(&sorter->sorter, &at));)
-		if (!close_chunk(sorter, idx, last, err))
+	for (size_t at = 0; (stream = map_next(&sorter->streams, &at));)
+		if (!close_chunk(sorter, stream, last, err))
 			return false;
 	return true;
 }
 
-static bool sets_the_scene(uint32_t type)
+static bool is_state_record(uint32_t type)
 {
 	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
 	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT ||
@@ -112,7 +113,7 @@ static bool sets_the_scene(uint32_t type)
 	       (type >= PERF_RECORD_NAMESPACES && type <= RECORD_HW_ID);
 }
 
-/* Beside hardware trace, other events' samples only help to explain it. */
+/* In a file with hardware trace, samples without AUX data are sideband. */
 static enum chunk_kind kind_of(struct perf_metadata *metadata, const struct record *record)
 {
 	if (record->type != PERF_RECORD_SAMPLE)
@@ -123,15 +124,15 @@ static enum chunk_kind kind_of(struct perf_metadata *metadata, const struct reco
 	return CHUNK_SIDEBAND;
 }
 
-static struct open_idx *find_idx(struct record_sorter *sorter, const struct record *record,
-				 const struct sample_id *sample_id)
+static struct record_stream *find_stream(struct record_sorter *sorter, const struct record *record,
+					 const struct sample_id *sample_id)
 {
 	const struct event_id *id =
 		sorter->metadata->indexed
 			? map_get(&perf_metadata_events(sorter->metadata)->ids, sample_id->id)
 			: NULL;
 	struct chunk chunk = { .kind = kind_of(sorter->metadata, record), .cpu = -1, .tid = -1 };
-	struct open_idx *idx;
+	struct record_stream *stream;
 	uint64_t key;
 
 	if (id && id->index < MAX_BUFFERS) {
@@ -143,34 +144,34 @@ static struct open_idx *find_idx(struct record_sorter *sorter, const struct reco
 		chunk.cpu = sample_id->cpu;
 	}
 	key = (uint64_t)chunk.kind << 32 | chunk.idx;
-	idx = map_get(&sorter->sorter, key);
-	if (!idx) {
-		idx = must_alloc(1, sizeof(*idx));
-		idx->next = chunk;
-		map_put(&sorter->sorter, key, idx);
+	stream = map_get(&sorter->streams, key);
+	if (!stream) {
+		stream = must_alloc(1, sizeof(*stream));
+		stream->next = chunk;
+		map_put(&sorter->streams, key, stream);
 	}
-	return idx;
+	return stream;
 }
 
 bool record_sorter_add(struct record_sorter *sorter, const struct record *record, struct error *err)
 {
 	struct sample_id sample_id =
 		event_finder_sample_id(perf_metadata_events(sorter->metadata), record);
-	struct open_idx *idx;
+	struct record_stream *stream;
 
-	if (sets_the_scene(record->type) && sorter->state.size < MAX_SCENE_BYTES) {
+	if (is_state_record(record->type) && sorter->state.size < MAX_IMPORTED_STATE) {
 		bytes_add(&sorter->state, record->bytes, record->size);
 		return true;
 	}
-	idx = find_idx(sorter, record, &sample_id);
-	if (!idx->records.size) {
-		idx->oldest = idx->newest = sample_id.time;
-		idx->disordered = false;
+	stream = find_stream(sorter, record, &sample_id);
+	if (!stream->records.size) {
+		stream->oldest = stream->newest = sample_id.time;
+		stream->disordered = false;
 	}
-	idx->disordered |= sample_id.time < idx->newest;
-	idx->oldest = min_u64(idx->oldest, sample_id.time);
-	idx->newest = max_u64(idx->newest, sample_id.time);
-	bytes_add(&idx->records, record->bytes, record->size);
+	stream->disordered |= sample_id.time < stream->newest;
+	stream->oldest = min_u64(stream->oldest, sample_id.time);
+	stream->newest = max_u64(stream->newest, sample_id.time);
+	bytes_add(&stream->records, record->bytes, record->size);
 	sorter->waiting += record->size;
 	return sorter->waiting < MAX_WAITING_BYTES || close_chunks(sorter, false, err);
 }
@@ -186,16 +187,16 @@ bool record_sorter_finish(struct record_sorter *sorter, struct error *err)
 	return close_chunks(sorter, true, err);
 }
 
-static void free_idx(void *idx)
+static void free_stream(void *stream)
 {
-	bytes_free(&((struct open_idx *)idx)->records);
-	free(idx);
+	bytes_free(&((struct record_stream *)stream)->records);
+	free(stream);
 }
 
 void record_sorter_free(struct record_sorter *sorter)
 {
 	bytes_free(&sorter->state);
-	map_free(&sorter->sorter, free_idx);
+	map_free(&sorter->streams, free_stream);
 	map_free(&sorter->buffers, free);
 	extent_release(&sorter->spool.all);
 }

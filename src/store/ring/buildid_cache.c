@@ -1,3 +1,4 @@
+/* Stores, finds, verifies and removes the binaries in a ring. */
 #include "store/ring/buildid_cache.h"
 
 #include <errno.h>
@@ -27,9 +28,9 @@
 enum {
 	MAX_KEY_BYTES = 128,
 	CHECKSUMS_BYTES = 256,
-	/* Most of a copy's time is spent waiting for its syncs. */
-	MAX_STOCKERS = 6,
-	/* Its folder, that folder's parent, and its checksums. */
+	/* Copies run in parallel because they spend most of their time in fsync. */
+	MAX_COPY_THREADS = 6,
+	/* The binary's folder, that folder's parent, and the file of checksums. */
 	BINARY_OVERHEAD = 3 * BLOCK_SIZE,
 };
 
@@ -39,7 +40,7 @@ static const struct root {
 	int depth;
 } roots[] = { { BY_ID, 2 }, { BY_DIGEST, 1 }, { BY_KERNEL, 2 } };
 
-/* In the order of the checksums. */
+/* The files that a binary can have, in the order of their checksums. */
 static const char *const file_names[] = { "elf", "vdso", "map", "kallsyms", "modules", "kcore" };
 
 struct key_path {
@@ -60,7 +61,9 @@ static void replace_all(char *text, char from, char to)
 		*text++ = to;
 }
 
-/* The receipts are all in one folder, and need no block, so a full disk hinders none's removal. */
+/*
+ * Receipts are empty files in a single folder, so they can be removed even when the disk is full.
+ */
 static struct key_path receipt_of(const char *key)
 {
 	struct key_path name;
@@ -97,7 +100,7 @@ char *binary_key_of_digest(const char *digest)
 	return must_format(BY_DIGEST "/%s", digest);
 }
 
-/* perf takes the first folder that fits, so those with text sort first. */
+/* perf uses the first folder that matches, so the names of copies with text sort first. */
 char *binary_key_of_kernel(const struct build_id *id, bool has_text, const char *digest)
 {
 	return must_format(BY_KERNEL "/%s/%d%s", id->size ? build_id_format(id).text : "0",
@@ -113,7 +116,7 @@ uint64_t binary_tag(const char *key)
 	return XXH64(key, length, 0);
 }
 
-/* Where in OBJECT the file NAME belongs, or NULL if it has no such file. */
+/* Returns the extent of OBJECT that is stored as the file NAME, or NULL if there is none. */
 static const struct extent *file_of(const struct snapshot_object *object, const char *name)
 {
 	static const char *const main_names[] = {
@@ -136,14 +139,14 @@ uint64_t binary_bytes(const struct snapshot_object *object)
 	       round_up(object->modules.size, BLOCK_SIZE) + round_up(object->text.size, BLOCK_SIZE);
 }
 
-struct binary *buildid_cache_enter(struct buildid_cache *buildid_cache, const char *key)
+struct binary *buildid_cache_get(struct buildid_cache *cache, const char *key)
 {
-	struct binary *binary = map_get(&buildid_cache->binaries, binary_tag(key));
+	struct binary *binary = map_get(&cache->binaries, binary_tag(key));
 
 	if (!binary) {
 		binary = must_alloc(1, sizeof(*binary));
 		binary->key = must_strdup(key);
-		map_put(&buildid_cache->binaries, binary_tag(key), binary);
+		map_put(&cache->binaries, binary_tag(key), binary);
 	}
 	return binary;
 }
@@ -153,7 +156,10 @@ bool buildid_cache_has(const struct folder *folder, const char *key)
 	return is_key(key) && folder_has(folder, path_of(key).text);
 }
 
-/* A receipt comes after its copy and goes before it, so a writer at work raises no alarm. */
+/*
+ * A receipt is created after its copy and removed before it, so a concurrent save or eviction is
+ * not mistaken for a loss.
+ */
 bool buildid_cache_has_lost(const struct folder *folder, const char *key)
 {
 	int at = is_key(key) ? folder_enter(folder, RECEIPT_FOLDER, false) : -1;
@@ -173,14 +179,14 @@ static void free_binary(void *binary)
 	free(binary);
 }
 
-void buildid_cache_free(struct buildid_cache *buildid_cache)
+void buildid_cache_free(struct buildid_cache *cache)
 {
-	map_free(&buildid_cache->binaries, free_binary);
+	map_free(&cache->binaries, free_binary);
 }
 
-static void enter_stored(struct buildid_cache *buildid_cache, const char *key, int at)
+static void add_stored(struct buildid_cache *cache, const char *key, int at)
 {
-	struct binary *binary = buildid_cache_enter(buildid_cache, key);
+	struct binary *binary = buildid_cache_get(cache, key);
 	struct stat status;
 
 	binary->stored = true;
@@ -191,21 +197,21 @@ static void enter_stored(struct buildid_cache *buildid_cache, const char *key, i
 }
 
 struct search {
-	struct buildid_cache *buildid_cache;
-	const char *key; /* so far */
-	int depth;       /* still to go */
+	struct buildid_cache *cache;
+	const char *key; /* the path so far */
+	int depth;       /* the number of levels that remain */
 };
 
 static void search_entry(void *context, const char *name, uint64_t inode);
 
 static void search_folder(struct search search)
 {
-	int at = folder_enter(search.buildid_cache->folder, path_of(search.key).text, false);
+	int at = folder_enter(search.cache->folder, path_of(search.key).text, false);
 
 	if (at >= 0 && search.depth)
 		folder_walk(at, search_entry, &search);
 	else if (at >= 0 && is_key(search.key))
-		enter_stored(search.buildid_cache, search.key, at);
+		add_stored(search.cache, search.key, at);
 	file_close(&at);
 }
 
@@ -215,33 +221,33 @@ static void search_entry(void *context, const char *name, uint64_t inode)
 	char *key = must_format("%s/%s", search->key, name);
 
 	(void)inode;
-	search_folder((struct search){ search->buildid_cache, key, search->depth - 1 });
+	search_folder((struct search){ search->cache, key, search->depth - 1 });
 	free(key);
 }
 
-static void enter_receipt(void *buildid_cache, const char *name, uint64_t inode)
+static void add_receipt(void *cache, const char *name, uint64_t inode)
 {
 	char *key = must_strdup(name);
 
 	(void)inode;
 	replace_all(key, '+', '/');
 	if (is_key(key))
-		buildid_cache_enter(buildid_cache, key)->has_receipt = true;
+		buildid_cache_get(cache, key)->has_receipt = true;
 	free(key);
 }
 
-void buildid_cache_scan(struct buildid_cache *buildid_cache)
+void buildid_cache_scan(struct buildid_cache *cache)
 {
-	int receipts = folder_enter(buildid_cache->folder, RECEIPT_FOLDER, false);
+	int receipts = folder_enter(cache->folder, RECEIPT_FOLDER, false);
 
 	for (size_t i = 0; i < COUNT_OF(roots); i++)
-		search_folder((struct search){ buildid_cache, roots[i].name, roots[i].depth });
+		search_folder((struct search){ cache, roots[i].name, roots[i].depth });
 	if (receipts >= 0)
-		folder_walk(receipts, enter_receipt, buildid_cache);
+		folder_walk(receipts, add_receipt, cache);
 	file_close(&receipts);
 }
 
-/* Opens the folder that holds the last name of PATH, and cuts that name off to return in *NAME. */
+/* Splits PATH at its last slash, opens the parent folder, and returns the last name in *NAME. */
 static int enter_parent(const struct folder *folder, struct key_path *path, bool make,
 			const char **name)
 {
@@ -271,8 +277,11 @@ static void drop_receipt(const struct folder *folder, struct binary *binary)
 {
 	int at = folder_enter(folder, RECEIPT_FOLDER, false);
 
-	/* One that came back after a loss of power would matter only to a snapshot that stays. */
-	if (at >= 0 && unlinkat(at, receipt_of(binary->key).text, 0) == 0 && binary->holders)
+	/*
+	 * A receipt that reappears after a power failure matters only if a snapshot still refers to
+	 * it.
+	 */
+	if (at >= 0 && unlinkat(at, receipt_of(binary->key).text, 0) == 0 && binary->ref_count)
 		fsync(at);
 	file_close(&at);
 	unlinkat(folder->fd, RECEIPT_FOLDER, AT_REMOVEDIR);
@@ -289,23 +298,23 @@ static void drop_copy(const struct folder *folder, struct binary *binary)
 	if (at >= 0 && renameat(at, name, folder->fd, PART_BINARY) == 0)
 		folder_discard(folder->fd, PART_BINARY);
 	else if (at >= 0)
-		folder_discard(at, name); /* a full disk may have no room for the other name */
+		folder_discard(at, name); /* the rename can fail on a full disk */
 	file_close(&at);
 	remove_empty_parents(folder, binary->key);
 	binary->stored = false;
 }
 
-void buildid_cache_drop(const struct buildid_cache *buildid_cache, struct binary *binary)
+void buildid_cache_drop(const struct buildid_cache *cache, struct binary *binary)
 {
 	if (binary->has_receipt)
-		drop_receipt(buildid_cache->folder, binary);
+		drop_receipt(cache->folder, binary);
 	if (binary->stored)
-		drop_copy(buildid_cache->folder, binary);
+		drop_copy(cache->folder, binary);
 }
 
 /* A file that capture holds open may have been overwritten in place since it was mapped. */
-static bool is_genuine(const char *key, const struct snapshot_object *object, int copy,
-		       const struct digest *digest)
+static bool matches_key(const char *key, const struct snapshot_object *object, int copy,
+			const struct digest *digest)
 {
 	struct build_id id;
 
@@ -330,7 +339,7 @@ static bool stage_file(const struct folder *folder, int at, const char *name, co
 	bool done = (fd < 0 || digest_copy(file_of(object, name), fd, &digest, err)) &&
 		    finish_file(fd, err);
 
-	if (done && !is_genuine(key, object, fd, &digest))
+	if (done && !matches_key(key, object, fd, &digest))
 		done = fail(err, "it has changed since it was mapped");
 	text_append(checksums, CHECKSUMS_BYTES, "%s  %s\n", digest.text, name);
 	file_close(&fd);
@@ -384,68 +393,70 @@ static bool store(const struct folder *folder, const char *part, struct binary *
 	return done;
 }
 
-struct stocking {
+struct write_queue {
 	const struct folder *folder;
-	struct cache_write *cache_writes;
+	struct cache_write *writes;
 	size_t count;
 	atomic_size_t next;
 };
 
-static void *stock(void *context)
+static void *write_worker(void *context)
 {
-	struct stocking *stocking = context;
+	struct write_queue *queue = context;
 
-	for (size_t at; (at = atomic_fetch_add(&stocking->next, 1)) < stocking->count;) {
-		struct cache_write *cache_write = &stocking->cache_writes[at];
+	for (size_t at; (at = atomic_fetch_add(&queue->next, 1)) < queue->count;) {
+		struct cache_write *job = &queue->writes[at];
 		char *part = must_format(PART_BINARY "-%zu", at);
 
-		cache_write->done = store(stocking->folder, part, cache_write->binary,
-					  cache_write->object, &cache_write->err);
+		job->done = store(queue->folder, part, job->binary, job->object, &job->err);
 		free(part);
 	}
 	return NULL;
 }
 
-/* Also for older copies: a crash, a full disk or a careless `cp` may have left one without. */
-static void write_receipts(const struct buildid_cache *buildid_cache)
+/*
+ * Also covers older copies, whose receipts may be missing after a crash, a full disk or a `cp` that
+ * skipped hidden files.
+ */
+static void write_receipts(const struct buildid_cache *cache)
 {
 	struct binary *binary;
 	int receipts = -1;
 
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));) {
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
 		int fd;
 
 		if (!binary->stored || binary->has_receipt)
 			continue;
 		if (receipts < 0 &&
-		    (receipts = folder_enter(buildid_cache->folder, RECEIPT_FOLDER, true)) < 0)
+		    (receipts = folder_enter(cache->folder, RECEIPT_FOLDER, true)) < 0)
 			return;
-		fd = folder_new_file(buildid_cache->folder, receipts, receipt_of(binary->key).text);
+		fd = folder_new_file(cache->folder, receipts, receipt_of(binary->key).text);
 		binary->has_receipt = fd >= 0 || errno == EEXIST;
 		file_close(&fd);
 	}
 	file_close(&receipts);
 }
 
-void buildid_cache_store(const struct buildid_cache *buildid_cache,
-			 struct cache_write *cache_writes, size_t count)
+void buildid_cache_store(const struct buildid_cache *cache, struct cache_write *writes,
+			 size_t count)
 {
-	struct stocking stocking = { buildid_cache->folder, cache_writes, count, 0 };
-	pthread_t others[MAX_STOCKERS - 1];
+	struct write_queue queue = { cache->folder, writes, count, 0 };
+	pthread_t others[MAX_COPY_THREADS - 1];
 	struct error ignored;
 	size_t started = 0;
 
-	while (started + 1 < min_u64(count, MAX_STOCKERS) &&
-	       thread_start(&others[started], "shelf", stock, &stocking, &ignored))
+	while (started + 1 < min_u64(count, MAX_COPY_THREADS) &&
+	       thread_start(&others[started], "shelf", write_worker, &queue, &ignored))
 		started++;
-	stock(&stocking);
+	write_worker(&queue);
 	while (started)
 		pthread_join(others[--started], NULL);
-	/* Not sooner, since another copy may be on its way into the same folder. */
+	/* Do this last, because another thread may be about to use the same parent folder. */
 	for (size_t i = 0; i < count; i++)
-		if (!cache_writes[i].binary->stored)
-			remove_empty_parents(buildid_cache->folder, cache_writes[i].binary->key);
-	write_receipts(buildid_cache);
+		if (!writes[i].binary->stored)
+			remove_empty_parents(cache->folder, writes[i].binary->key);
+	write_receipts(cache);
 }
 
 static bool open_file(const struct folder *folder, const char *key, int at, const char *name,
@@ -473,7 +484,7 @@ void buildid_cache_attach(const struct folder *folder, const char *key,
 	file_close(&at);
 }
 
-/* Works out afresh what the file of checksums should say. */
+/* Computes the text that the file of checksums should contain. */
 static bool list_checksums(const struct folder *folder, const char *key, int at, char *checksums,
 			   struct error *err)
 {
@@ -495,33 +506,34 @@ static bool list_checksums(const struct folder *folder, const char *key, int at,
 
 static bool check_files(const struct folder *folder, const char *key, int at, struct error *err)
 {
-	char actual[CHECKSUMS_BYTES] = "", noted[CHECKSUMS_BYTES] = "";
+	char actual[CHECKSUMS_BYTES] = "", recorded[CHECKSUMS_BYTES] = "";
 	struct extent file = { 0 };
 	bool same;
 
 	if (!list_checksums(folder, key, at, actual, err))
 		return false;
 	same = open_file(folder, key, at, CHECKSUMS, &file, err) && actual[0] &&
-	       file.size == strlen(actual) && extent_read(&file, 0, noted, file.size, err) &&
-	       strcmp(actual, noted) == 0;
+	       file.size == strlen(actual) && extent_read(&file, 0, recorded, file.size, err) &&
+	       strcmp(actual, recorded) == 0;
 	extent_release(&file);
 	if (same)
 		return true;
 	error_set(err, "its files do not match their checksums");
-	return fail_remedy(err, "remove that folder; a recording that needs it keeps a new copy");
+	return fail_remedy(
+		err, "remove that folder; the next recording that needs it will store a new copy");
 }
 
-bool buildid_cache_verify(const struct buildid_cache *buildid_cache, const struct binary *binary,
+bool buildid_cache_verify(const struct buildid_cache *cache, const struct binary *binary,
 			  struct error *err)
 {
-	int at = folder_enter(buildid_cache->folder, path_of(binary->key).text, false);
-	bool sound = at < 0 || check_files(buildid_cache->folder, binary->key, at, err);
+	int at = folder_enter(cache->folder, path_of(binary->key).text, false);
+	bool valid = at < 0 || check_files(cache->folder, binary->key, at, err);
 
 	file_close(&at);
-	if (!sound) {
-		at = folder_enter(buildid_cache->folder, path_of(binary->key).text, false);
-		sound = at < 0;
+	if (!valid) {
+		at = folder_enter(cache->folder, path_of(binary->key).text, false);
+		valid = at < 0;
 		file_close(&at);
 	}
-	return sound;
+	return valid;
 }

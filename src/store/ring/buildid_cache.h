@@ -1,7 +1,7 @@
 /*
- * The binaries that a ring keeps. Each has a folder of its own, named by its key and laid out as
- * perf's build-ID cache is, which appears and disappears whole. An empty file
- * elsewhere is its receipt, which tells a copy that was lost from one that there was no room for.
+ * A ring's copies of binaries, laid out like perf's build-ID cache. Each binary has a folder, named
+ * by its key, that is created and removed atomically. Each also has a receipt: an empty file in
+ * another folder, which distinguishes a copy that was deleted from one that was never stored.
  */
 #ifndef STORE_RING_BUILDID_CACHE_H
 #define STORE_RING_BUILDID_CACHE_H
@@ -19,13 +19,13 @@
 
 struct binary {
 	char *key;
-	uint64_t bytes; /* as the quota counts them; UNKNOWN if it cannot be had */
+	uint64_t bytes; /* as the quota counts them; UNKNOWN if the binary is not available */
 	bool stored;
 	bool has_receipt;
-	bool offered; /* the snapshot being saved can supply it */
-	bool missed;  /* the user has been told that it is not kept */
-	/* What the ring's snapshots say of it; see retention.h. */
-	uint64_t holders;
+	bool offered; /* the snapshot being saved can supply its contents */
+	bool warned;  /* the user has been warned that it is not stored */
+	/* How the ring's snapshots use this binary; see retention.h. */
+	uint64_t ref_count;
 	uint64_t uses;
 	uint64_t newest;
 	bool pinned;
@@ -36,7 +36,7 @@ struct binary {
 struct buildid_cache {
 	const struct folder *folder;
 	struct map binaries;    /* by tag */
-	bool lacks_kernel_text; /* it has proved unreadable or too large, and is not tried again */
+	bool lacks_kernel_text; /* it was unreadable or too large, and is not tried again */
 };
 
 /* The caller frees the keys. DIGEST is 128 bits that identify the contents. */
@@ -44,23 +44,23 @@ char *binary_key_of_id(const struct build_id *id);
 char *binary_key_of_digest(const char *digest);
 char *binary_key_of_kernel(const struct build_id *id, bool has_text, const char *digest);
 
-/* A key's hash. Trailing zeros make no difference to it. */
+/* Returns the hash of a key, ignoring trailing zeros. */
 uint64_t binary_tag(const char *key);
 
-/* What OBJECT's contents would take of the quota. */
+/* Returns how much of the quota OBJECT's contents would use. */
 uint64_t binary_bytes(const struct snapshot_object *object);
 
-/* Learns what is on disk. */
-void buildid_cache_scan(struct buildid_cache *buildid_cache);
-void buildid_cache_free(struct buildid_cache *buildid_cache);
+/* Reads which binaries and receipts are on disk. */
+void buildid_cache_scan(struct buildid_cache *cache);
+void buildid_cache_free(struct buildid_cache *cache);
 
-/* The binary of KEY, which is entered as not stored if it is new. */
-struct binary *buildid_cache_enter(struct buildid_cache *buildid_cache, const char *key);
+/* Returns the entry for KEY. A new entry is marked as not stored. */
+struct binary *buildid_cache_get(struct buildid_cache *cache, const char *key);
 
-/* False if nothing is kept under KEY, which need not be trusted. */
+/* Whether a copy is stored under KEY. KEY may come from an untrusted file. */
 bool buildid_cache_has(const struct folder *folder, const char *key);
 
-/* Whether a copy was kept under KEY, and something other than auxtop has removed it. */
+/* Whether a copy was stored under KEY, and something other than auxtop has removed it. */
 bool buildid_cache_has_lost(const struct folder *folder, const char *key);
 
 struct cache_write {
@@ -71,20 +71,20 @@ struct cache_write {
 };
 
 /*
- * Copies the contents of each object, several at a time; no binary may be named twice. One fails
- * if they prove not to be what its key says.
+ * Copies the contents of each object, several at a time, and sets DONE or ERR in each write. No
+ * binary may appear twice. A write fails on an I/O error, or if the contents do not match the key.
  */
-void buildid_cache_store(const struct buildid_cache *buildid_cache,
-			 struct cache_write *cache_writes, size_t count);
-/* Removes what there is of the copy and its receipt. */
-void buildid_cache_drop(const struct buildid_cache *buildid_cache, struct binary *binary);
+void buildid_cache_store(const struct buildid_cache *cache, struct cache_write *writes,
+			 size_t count);
+/* Removes the copy and its receipt, if they exist. */
+void buildid_cache_drop(const struct buildid_cache *cache, struct binary *binary);
 
-/* Gives OBJECT the contents kept under KEY, if there are any. KEY need not be trusted. */
+/* Gives OBJECT the contents stored under KEY, if any. KEY may come from an untrusted file. */
 void buildid_cache_attach(const struct folder *folder, const char *key,
 			  struct snapshot_object *object);
 
-/* Checks a binary's files against their checksums. One that has gone meanwhile passes. */
-bool buildid_cache_verify(const struct buildid_cache *buildid_cache, const struct binary *binary,
+/* Checks a binary's files against their checksums. A binary that was just evicted passes. */
+bool buildid_cache_verify(const struct buildid_cache *cache, const struct binary *binary,
 			  struct error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* The binaries that a snapshot brings to a ring. */
+/* Adds the binaries of one snapshot to a ring's build-ID cache. */
 #ifndef STORE_RING_CACHE_INSERT_H
 #define STORE_RING_CACHE_INSERT_H
 
@@ -11,22 +11,28 @@
 
 struct cache_insert {
 	const struct snapshot *snapshot;
-	struct buildid_cache *buildid_cache;
+	struct buildid_cache *cache;
 	char **keys; /* as in struct layout */
 	struct dso_ref *dso_refs;
 	size_t dso_ref_count;
 	/* The rest is private. */
 	uint64_t share;                /* of the quota, for all binaries */
-	struct snapshot_object kernel; /* as read from /proc */
-	size_t misses;
-	char first_miss[400];
+	struct snapshot_object kernel; /* as read through struct live_kernel */
+	size_t failures;
+	char first_failure[400];
 };
 
-/* Names the snapshot's objects, and enters those that it can supply on BUILDID_CACHE as offered. */
+/*
+ * Computes the keys of the snapshot's objects, and marks the binaries that it can supply as offered
+ * in CACHE. SHARE is the part of the quota that binaries may use.
+ */
 void cache_insert_prepare(struct cache_insert *insert, const struct snapshot *snapshot,
-			  struct buildid_cache *buildid_cache, uint64_t share);
+			  struct buildid_cache *cache, uint64_t share);
 
-/* Stores the binaries that were chosen. WARNING, or "", tells once of each that is not kept. */
+/*
+ * Stores the chosen binaries. Sets WARNING to "", or to a warning about binaries that could not be
+ * stored. Each binary is reported only once.
+ */
 void cache_insert_commit(struct cache_insert *insert, char *warning, size_t size);
 
 void cache_insert_free(struct cache_insert *insert);

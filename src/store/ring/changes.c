@@ -1,3 +1,4 @@
+/* Pins, annotates and removes snapshots, under the ring's lock. */
 #include "store/ring/changes.h"
 
 #include <errno.h>
@@ -15,10 +16,10 @@
 
 #define PART_MARK PART_PREFIX "mark"
 
-/* Takes the lock, and then sees the ring as it is. */
+/* Takes the lock, and then refreshes the listing. */
 static bool begin_change(struct listing *listing, struct error *err)
 {
-	/* A writer that came and went since the last change may have removed the lock file. */
+	/* A recorder that ran since the last change may have removed the lock file. */
 	file_close(&listing->folder.lock);
 	return folder_lock(&listing->folder, err) && listing_refresh(listing, err);
 }
@@ -33,7 +34,7 @@ static bool end_change(struct listing *listing, bool done, struct error *err)
 	return listing_refresh(listing, done ? err : &ignored) && done;
 }
 
-static bool require(const struct listing *listing, uint64_t id, struct error *err)
+static bool check_exists(const struct listing *listing, uint64_t id, struct error *err)
 {
 	if (listing_find(listing, id))
 		return true;
@@ -85,18 +86,15 @@ static bool write_pin(const struct listing *listing, uint64_t id, struct error *
 	return done;
 }
 
-static bool has_pin(const struct listing *listing, uint64_t id)
-{
-	return folder_has(&listing->folder, folder_name(id, PIN_SUFFIX).text);
-}
-
 bool listing_pin(struct listing *listing, const uint64_t *ids, size_t count, bool pinned,
 		 struct error *err)
 {
 	bool good = begin_change(listing, err);
 
 	for (size_t i = 0; good && i < count; i++)
-		good = (!pinned && has_pin(listing, ids[i])) || require(listing, ids[i], err);
+		good = (!pinned &&
+			folder_has(&listing->folder, folder_name(ids[i], PIN_SUFFIX).text)) ||
+		       check_exists(listing, ids[i], err);
 	for (size_t i = 0; good && i < count; i++)
 		good = pinned ? write_pin(listing, ids[i], err)
 			      : remove_mark(&listing->folder, folder_name(ids[i], PIN_SUFFIX).text,
@@ -111,9 +109,9 @@ bool listing_note(struct listing *listing, uint64_t id, const char *note, struct
 
 	if (strlen(note) > MAX_NOTE_BYTES) {
 		error_set_usage(err, "the note has %zu bytes", strlen(note));
-		return fail_remedy(err, "keep it to %d", MAX_NOTE_BYTES);
+		return fail_remedy(err, "shorten it to at most %d bytes", MAX_NOTE_BYTES);
 	}
-	done = begin_change(listing, err) && require(listing, id, err) &&
+	done = begin_change(listing, err) && check_exists(listing, id, err) &&
 	       (note[0] ? write_mark(&listing->folder, name.text, note, strlen(note), err)
 			: remove_mark(&listing->folder, name.text, err));
 	return end_change(listing, done, err);
@@ -124,7 +122,7 @@ static bool may_remove(const struct listing *listing, uint64_t id, struct error 
 	const struct listed *item = listing_find(listing, id);
 
 	if (!item)
-		return require(listing, id, err);
+		return check_exists(listing, id, err);
 	if (item->pinned) {
 		error_set(err, "snapshot %" PRIu64 " is pinned", id);
 		return fail_remedy(err, "unpin it first");
@@ -139,31 +137,31 @@ static bool may_remove(const struct listing *listing, uint64_t id, struct error 
 	return true;
 }
 
-/* Once the newest file is gone, only the lock file keeps its ID from being given out again. */
+/* Once the newest file is removed, only the lock file prevents its ID from being reused. */
 static bool keep_last_id(const struct listing *listing, struct error *err)
 {
 	const struct folder *folder = &listing->folder;
 	uint64_t newest = listing->count ? listing->items[listing->count - 1]->id : 0;
 
-	/* On a full disk this may fail, and making room matters more. */
-	if ((newest <= folder_last_id(folder) || folder_note_id(folder, newest)) &&
+	/* This may fail on a full disk, where freeing space matters more. */
+	if ((newest <= folder_last_id(folder) || folder_set_last_id(folder, newest)) &&
 	    fsync(folder->lock) == 0)
 		return true;
 	return errno == ENOSPC || errno == EDQUOT ||
 	       fail_errno(err, errno, "cannot write to the ring %s", folder->path);
 }
 
-/* A writer does this itself, and may be about to publish a snapshot that needs them. */
+/* A running recorder does this itself, and may be about to save a snapshot that needs them. */
 static void drop_unneeded_binaries(struct listing *listing)
 {
-	struct buildid_cache buildid_cache = { .folder = &listing->folder };
+	struct buildid_cache cache = { .folder = &listing->folder };
 	struct error ignored;
 
 	if (folder_has_writer(&listing->folder) || !listing_refresh(listing, &ignored))
 		return;
-	buildid_cache_scan(&buildid_cache);
-	retention_sweep(listing, &buildid_cache);
-	buildid_cache_free(&buildid_cache);
+	buildid_cache_scan(&cache);
+	retention_sweep(listing, &cache);
+	buildid_cache_free(&cache);
 }
 
 bool listing_remove(struct listing *listing, const uint64_t *ids, size_t count, struct error *err)

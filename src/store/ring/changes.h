@@ -1,4 +1,4 @@
-/* The changes that a user can make to a ring, also beside a running writer. */
+/* The changes that a user can make to a ring, even while a recorder is writing to it. */
 #ifndef STORE_RING_CHANGES_H
 #define STORE_RING_CHANGES_H
 
@@ -10,9 +10,10 @@
 #include "store/ring/listing.h"
 
 /*
- * These are on disk when they return, and refresh the listing. They change nothing if a snapshot is
- * gone, or the ring is not the user's to change. An empty NOTE removes the note. A pinned snapshot
- * must be unpinned before it can be removed; unpinning works even if it is missing.
+ * These calls sync the change to disk and refresh the listing. They fail and change nothing if a
+ * snapshot does not exist, or if another user controls the ring. An empty NOTE removes the note. A
+ * pinned snapshot must be unpinned before it can be removed. Unpinning works even if the snapshot
+ * is missing.
  */
 bool listing_pin(struct listing *listing, const uint64_t *ids, size_t count, bool pinned,
 		 struct error *err);

@@ -1,3 +1,4 @@
+/* Opens, locks and modifies a ring's folder without following symbolic links. */
 #include "store/ring/folder.h"
 
 #include <dirent.h>
@@ -16,7 +17,7 @@
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-/* The lock file has a byte for each lock, and holds two lines of digits. */
+/* Each lock covers one byte of the lock file. The file contains two lines of digits. */
 enum {
 	WRITER_BYTE = 0,
 	CHANGE_BYTE = 1,
@@ -61,7 +62,9 @@ bool folder_create(struct folder *folder, const char *path, bool *created, struc
 		return fail_errno(err, errno, "cannot create the ring %s", path);
 	if (!*created)
 		return folder_open(folder, path, err);
-	/* A link may have been put in its place since. What that leads to is not ours to give. */
+	/*
+	 * The folder may have been replaced by a symbolic link, whose target must not be chowned.
+	 */
 	*folder = (struct folder){ .fd = open(path, FOLDER_FLAGS | O_NOFOLLOW), .lock = -1 };
 	if (folder->fd < 0 || fstat(folder->fd, &status) != 0) {
 		error_set_errno(err, errno, "cannot open the ring %s", path);
@@ -69,7 +72,10 @@ bool folder_create(struct folder *folder, const char *path, bool *created, struc
 		return false;
 	}
 	folder->path = must_strdup(path);
-	/* Some file systems have no owners or modes. folder_lock judges what comes of it. */
+	/*
+	 * Some file systems have no owners or modes, so ignore failure. folder_lock checks the
+	 * result.
+	 */
 	if (status.st_uid == geteuid() && fchmod(folder->fd, 0700) == 0)
 		trust_hand_over(folder->fd);
 	return true;
@@ -97,13 +103,13 @@ bool folder_is_empty(const struct folder *folder)
 	return folder_walk(folder->fd, count_entry, &entries) && !entries;
 }
 
-/* A group-writable folder is what mkdir gives on many systems. An empty one can be made safe. */
-static bool tighten(const struct folder *folder, mode_t mode)
+/* On many systems mkdir creates group-writable folders. An empty one can safely be made private. */
+static bool make_private(const struct folder *folder, mode_t mode)
 {
 	return !(mode & S_IWOTH) && folder_is_empty(folder) && fchmod(folder->fd, 0700) == 0;
 }
 
-static bool check_control(struct folder *folder, struct error *err)
+static bool check_permissions(struct folder *folder, struct error *err)
 {
 	struct stat status;
 	char *target;
@@ -118,7 +124,7 @@ static bool check_control(struct folder *folder, struct error *err)
 	if (!target)
 		return false;
 	free(target);
-	if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !tighten(folder, status.st_mode)) {
+	if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !make_private(folder, status.st_mode)) {
 		error_set(err, "other users can write to %s", folder->path);
 		return fail_remedy(err, "name a new folder inside it, or use 'chmod go-w' on it");
 	}
@@ -127,24 +133,24 @@ static bool check_control(struct folder *folder, struct error *err)
 	return true;
 }
 
-static bool give_open(const struct folder *folder, int fd)
+static bool chown_fd(const struct folder *folder, int fd)
 {
 	return folder->owner == geteuid() ||
 	       fchownat(fd, "", folder->owner, folder->group, AT_EMPTY_PATH) == 0;
 }
 
-bool folder_give(const struct folder *folder, int at, const char *name)
+bool folder_chown(const struct folder *folder, int at, const char *name)
 {
 	int fd = openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 	bool done = fd >= 0 && fstat(fd, &status) == 0;
 
-	/* A second name means that it is somebody's hard link to a file elsewhere. */
+	/* More than one link means that someone has hard-linked a file from elsewhere. */
 	if (done && status.st_nlink > 1 && !S_ISDIR(status.st_mode)) {
 		errno = EMLINK;
 		done = false;
 	}
-	done = done && give_open(folder, fd);
+	done = done && chown_fd(folder, fd);
 	file_close(&fd);
 	return done;
 }
@@ -153,7 +159,7 @@ int folder_new_file(const struct folder *folder, int at, const char *name)
 {
 	int fd = openat(at, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd >= 0 && !give_open(folder, fd)) {
+	if (fd >= 0 && !chown_fd(folder, fd)) {
 		int errnum = errno;
 
 		file_close(&fd);
@@ -177,11 +183,11 @@ static bool open_lock_file(struct folder *folder, struct error *err)
 	    status.st_nlink <= 1)
 		return true;
 	file_close(&folder->lock);
-	error_set(err, "%s/%s is a link, or no regular file", folder->path, LOCK_FILE);
+	error_set(err, "%s/%s is a link, or is not a regular file", folder->path, LOCK_FILE);
 	return fail_remedy(err, "remove it; auxtop makes a new one");
 }
 
-/* These locks belong to the descriptor, so two threads of one process exclude each other too. */
+/* Open file description locks also exclude other threads of the same process. */
 static bool set_lock(const struct folder *folder, int command, short type, off_t byte)
 {
 	struct flock lock = { .l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1 };
@@ -212,14 +218,14 @@ bool folder_lock(struct folder *folder, struct error *err)
 {
 	bool fresh = folder->lock < 0;
 
-	if (fresh && !check_control(folder, err))
+	if (fresh && !check_permissions(folder, err))
 		return false;
 	for (;;) {
 		if (fresh && !open_lock_file(folder, err))
 			return false;
 		if (!set_lock(folder, F_OFD_SETLKW, F_WRLCK, CHANGE_BYTE))
 			return fail_errno(err, errno, "cannot lock the ring %s", folder->path);
-		/* A writer that saved nothing removes the file as it leaves. */
+		/* A recorder that saved nothing removes the file when it exits. */
 		if (!fresh || !is_unlinked(folder->lock))
 			return true;
 		file_close(&folder->lock);
@@ -242,7 +248,7 @@ static uint64_t read_line(const struct folder *folder, off_t line)
 	return value <= MAX_ID ? value : 0;
 }
 
-/* In place and of one length, so that it needs no new block on a full disk. */
+/* Lines have a fixed length and are overwritten in place, so this works on a full disk. */
 static bool write_line(const struct folder *folder, off_t line, uint64_t value)
 {
 	char text[LINE_SIZE + 1];
@@ -257,7 +263,7 @@ uint64_t folder_last_id(const struct folder *folder)
 	return read_line(folder, LAST_ID_LINE);
 }
 
-bool folder_note_id(const struct folder *folder, uint64_t id)
+bool folder_set_last_id(const struct folder *folder, uint64_t id)
 {
 	return write_line(folder, LAST_ID_LINE, id);
 }
@@ -277,7 +283,7 @@ bool folder_claim(const struct folder *folder, struct error *err)
 		return fail_remedy(err, "choose another folder with -o, or end that one with "
 					"'auxtop stop'");
 	}
-	if (!folder_note_id(folder, folder_last_id(folder)) ||
+	if (!folder_set_last_id(folder, folder_last_id(folder)) ||
 	    !write_line(folder, WRITER_LINE, (uint64_t)getpid()))
 		return fail_errno(err, errno, "cannot write to the ring %s", folder->path);
 	return true;
@@ -286,7 +292,7 @@ bool folder_claim(const struct folder *folder, struct error *err)
 static int enter_one(const struct folder *folder, int at, const char *name, bool make)
 {
 	if (make && mkdirat(at, name, 0700) == 0) {
-		if (!folder_give(folder, at, name) || fsync(at) != 0)
+		if (!folder_chown(folder, at, name) || fsync(at) != 0)
 			return -1;
 	} else if (make && errno != EEXIST) {
 		return -1;

@@ -1,6 +1,6 @@
 /*
- * A ring's folder: its names, who may change it, and its locks. Everything in it is reached from
- * the open folder and through no symbolic link, since root may be writing where a user can too.
+ * A ring's folder: its file names, permissions and locks. Every access is relative to the open
+ * folder and follows no symbolic link, because root may be writing where a user can write too.
  */
 #ifndef STORE_RING_FOLDER_H
 #define STORE_RING_FOLDER_H
@@ -15,7 +15,7 @@
 #define PIN_SUFFIX ".pin"
 #define NOTE_SUFFIX ".note"
 #define LOCK_FILE ".auxtop-lock"
-#define PART_PREFIX ".auxtop-part-" /* what is being written or removed */
+#define PART_PREFIX ".auxtop-part-" /* marks what is being written or removed */
 #define MAX_ID UINT64_C(999999999999999999)
 
 enum {
@@ -36,40 +36,46 @@ struct entry_name {
 
 struct entry_name folder_name(uint64_t id, const char *suffix);
 
-/* The ID in NAME if folder_name gives just that name, else 0. */
+/* Returns the ID in NAME, or 0 if folder_name would not produce exactly that name. */
 uint64_t folder_name_id(const char *name, const char *suffix);
 
 bool folder_open(struct folder *folder, const char *path, struct error *err);
 
-/* Makes the folder first if it is missing, and then sets *CREATED, even if it goes on to fail. */
+/* Like folder_open, but creates a missing folder. *CREATED is set even if a later step fails. */
 bool folder_create(struct folder *folder, const char *path, bool *created, struct error *err);
 void folder_close(struct folder *folder);
 bool folder_is_empty(const struct folder *folder);
 bool folder_is_removed(const struct folder *folder);
 
-/* False only if there is surely nothing at the relative PATH. */
+/* Returns false only if the relative PATH certainly does not exist. */
 bool folder_has(const struct folder *folder, const char *path);
 
 /*
- * Waits for the lock that is held, briefly, around each change. Fails if another user controls
- * the folder. The calls from here on need it to have succeeded once.
+ * Waits for the lock that is held briefly around each change. Fails if another user controls the
+ * folder. The calls below require that this has succeeded at least once.
  */
 bool folder_lock(struct folder *folder, struct error *err);
 void folder_unlock(const struct folder *folder);
 
-/* With the lock: becomes the ring's one writer until folder_close, or says who is. */
+/*
+ * Makes this process the ring's only writer until folder_close. Call it with the lock held. If
+ * there is already a writer, the error gives its pid.
+ */
 bool folder_claim(const struct folder *folder, struct error *err);
 bool folder_has_writer(const struct folder *folder);
 
-/* The highest ID that was ever given out, as far as it has been noted. */
+/* Returns the highest snapshot ID that the lock file records. */
 uint64_t folder_last_id(const struct folder *folder);
 
-/* These return false or -1, and set errno. AT is the folder's descriptor, or a subfolder's. */
-bool folder_note_id(const struct folder *folder, uint64_t id);
-bool folder_give(const struct folder *folder, int at, const char *name);
+/*
+ * On failure, these return false or -1 and set errno. AT is a descriptor of the folder or of a
+ * subfolder.
+ */
+bool folder_set_last_id(const struct folder *folder, uint64_t id);
+bool folder_chown(const struct folder *folder, int at, const char *name);
 int folder_new_file(const struct folder *folder, int at, const char *name);
 
-/* Opens the subfolder at the relative PATH. With MAKE, it makes what is missing. */
+/* Opens the subfolder at the relative PATH. With MAKE, it creates any missing folders. */
 int folder_enter(const struct folder *folder, const char *path, bool make);
 
 /* Removes the file NAME, or the folder NAME with the files in it. */

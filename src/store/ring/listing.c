@@ -1,3 +1,4 @@
+/* Keeps a listing up to date, from inotify events or by scanning the folder. */
 #include "store/ring/listing.h"
 
 #include <ctype.h>
@@ -14,28 +15,32 @@
 #include "store/file/unpack.h"
 #include "store/ring/watch.h"
 
-/* A folder's time may be this coarse, so a change so soon after another may not move it. */
+/*
+ * A folder's timestamp may be this coarse, so two changes within it may leave the same timestamp.
+ */
 #define TIME_GRAIN_NS (2 * NS_PER_S)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	MAX_PIN_BYTES = 16 << 20,
-	/* Fewer snapshots are walked sooner than a watch is closed, and a user may have few
-	 * watches. */
+	/*
+	 * Below this count, a scan is faster than closing an inotify watch. Watches are also
+	 * limited per user.
+	 */
 	MIN_WATCHED = 256,
 };
 
-enum sight_kind {
-	SAW_SNAPSHOT,
-	SAW_PIN,
-	SAW_NOTE,
+enum entry_kind {
+	ENTRY_SNAPSHOT,
+	ENTRY_PIN,
+	ENTRY_NOTE,
 };
 
-struct sights {
-	struct sight {
+struct entries {
+	struct entry {
 		uint64_t id;
 		uint64_t inode;
-		enum sight_kind kind;
+		enum entry_kind kind;
 	} * items;
 	size_t count;
 };
@@ -104,27 +109,27 @@ const struct listed *listing_find(const struct listing *listing, uint64_t id)
 	return slot ? *slot : NULL;
 }
 
-static void sight(void *context, const char *name, uint64_t inode)
+static void collect_entry(void *context, const char *name, uint64_t inode)
 {
 	static const char *const suffixes[] = { SNAPSHOT_SUFFIX, PIN_SUFFIX, NOTE_SUFFIX };
-	struct sights *sights = context;
+	struct entries *entries = context;
 
-	for (enum sight_kind kind = SAW_SNAPSHOT; kind <= SAW_NOTE; kind++) {
+	for (enum entry_kind kind = ENTRY_SNAPSHOT; kind <= ENTRY_NOTE; kind++) {
 		uint64_t id = folder_name_id(name, suffixes[kind]);
 
 		if (id)
-			*ARRAY_ADD(sights->items, sights->count) =
-				(struct sight){ id, inode, kind };
+			*ARRAY_ADD(entries->items, entries->count) =
+				(struct entry){ id, inode, kind };
 	}
 }
 
-static int compare_sights(const void *a, const void *b)
+static int compare_entries(const void *a, const void *b)
 {
-	return compare_u64(((const struct sight *)a)->id, ((const struct sight *)b)->id);
+	return compare_u64(((const struct entry *)a)->id, ((const struct entry *)b)->id);
 }
 
-/* NULL if the file has gone since it was seen. */
-static struct listed *read_item(const struct listing *listing, const struct sight *seen)
+/* Returns NULL if the file has been removed since the scan. */
+static struct listed *read_item(const struct listing *listing, const struct entry *seen)
 {
 	struct listed *item = must_alloc(1, sizeof(*item));
 	struct damage damage = { 0 };
@@ -158,16 +163,16 @@ static struct listed *read_item(const struct listing *listing, const struct sigh
 	return NULL;
 }
 
-/* Both the sights and the old items are in order, so one pass matches them. */
-static bool follow_files(struct listing *listing, const struct sights *sights)
+/* The folder entries and the old items are both sorted by ID, so one pass matches them. */
+static bool update_items(struct listing *listing, const struct entries *entries)
 {
-	struct listed **old = listing->items, **items = must_alloc(sights->count, sizeof(void *));
+	struct listed **old = listing->items, **items = must_alloc(entries->count, sizeof(void *));
 	size_t old_count = listing->count, at = 0, kept = 0, count = 0;
 
-	for (size_t i = 0; i < sights->count; i++) {
-		const struct sight *seen = &sights->items[i];
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct entry *seen = &entries->items[i];
 
-		if (seen->kind != SAW_SNAPSHOT || (count && items[count - 1]->id == seen->id))
+		if (seen->kind != ENTRY_SNAPSHOT || (count && items[count - 1]->id == seen->id))
 			continue;
 		while (at < old_count && old[at]->id < seen->id)
 			free_item(old[at++]);
@@ -187,7 +192,7 @@ static bool follow_files(struct listing *listing, const struct sights *sights)
 	return kept != old_count || kept != count;
 }
 
-/* The start of a small file, as a string; NULL if it cannot be read. */
+/* Returns up to MAX bytes of a pin or note file as a string, or NULL if it cannot be opened. */
 static char *read_mark(const struct listing *listing, uint64_t id, const char *suffix, size_t max)
 {
 	struct extent file = { 0 };
@@ -210,9 +215,12 @@ struct marks {
 	char *note;
 };
 
-/* The marks of the snapshot ID, which the pin of PIN keeps; NULL if it is missing. */
-static struct marks *require(struct listing *listing, struct marks *marks, uint64_t id,
-			     uint64_t pin)
+/*
+ * Returns the marks of snapshot ID, which PIN protects. If it is missing, records that and returns
+ * NULL.
+ */
+static struct marks *protected_marks(struct listing *listing, struct marks *marks, uint64_t id,
+				     uint64_t pin)
 {
 	struct listed **slot = find_slot(listing, id);
 
@@ -223,26 +231,29 @@ static struct marks *require(struct listing *listing, struct marks *marks, uint6
 }
 
 /*
- * A pin file lists the IDs of the earlier snapshots that it keeps. Anything but a digit separates
- * them, so that no editor's additions can cost a snapshot.
+ * A pin file lists the IDs of the earlier snapshots that it protects. Any non-digit separates them,
+ * so that nothing an editor adds can leave a snapshot unprotected.
  */
 static void read_pin(struct listing *listing, uint64_t pin, struct marks *marks)
 {
 	char *text = read_mark(listing, pin, PIN_SUFFIX, MAX_PIN_BYTES), *rest = text;
-	struct marks *mark = require(listing, marks, pin, pin);
+	struct marks *mark = protected_marks(listing, marks, pin, pin);
 
 	if (mark)
 		mark->pinned = true;
 	while (rest && (rest = strpbrk(rest, "0123456789"))) {
 		uint64_t id = strtoull(rest, &rest, 10);
 
-		if (id && id < pin && (mark = require(listing, marks, id, pin)))
+		if (id && id < pin && (mark = protected_marks(listing, marks, id, pin)))
 			mark->kept_by = pin;
 	}
 	free(text);
 }
 
-/* An editor may add a byte order mark, and blank space at the end. NULL if nothing is left. */
+/*
+ * Strips a byte order mark and trailing whitespace, which an editor may add. Returns NULL if
+ * nothing is left.
+ */
 static char *read_note(const struct listing *listing, uint64_t id)
 {
 	char *text = read_mark(listing, id, NOTE_SUFFIX, MAX_NOTE_BYTES);
@@ -269,17 +280,18 @@ static bool apply_marks(struct listed *item, const struct marks *marks)
 	return changed;
 }
 
-static bool follow_marks(struct listing *listing, const struct sights *sights)
+static bool update_marks(struct listing *listing, const struct entries *entries)
 {
 	struct marks *marks = must_alloc(listing->count, sizeof(*marks));
 	bool changed = false;
 
 	listing->missing_count = 0;
-	for (size_t i = 0; i < sights->count; i++) {
-		const struct sight *seen = &sights->items[i];
-		struct listed **slot = seen->kind == SAW_NOTE ? find_slot(listing, seen->id) : NULL;
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct entry *seen = &entries->items[i];
+		struct listed **slot =
+			seen->kind == ENTRY_NOTE ? find_slot(listing, seen->id) : NULL;
 
-		if (seen->kind == SAW_PIN)
+		if (seen->kind == ENTRY_PIN)
 			read_pin(listing, seen->id, marks);
 		else if (slot && !marks[slot - listing->items].note)
 			marks[slot - listing->items].note = read_note(listing, seen->id);
@@ -290,21 +302,21 @@ static bool follow_marks(struct listing *listing, const struct sights *sights)
 	return changed;
 }
 
-/* Only past every name that is known can a snapshot have no marks. */
-static bool follow_arrival(struct listing *listing, uint64_t id, const char *name)
+/* Only an ID above all known names is certain to have no pin or note. Others need a full scan. */
+static bool handle_added(struct listing *listing, uint64_t id, const char *name)
 {
 	struct listed **slot = find_slot(listing, id);
 	struct listed *item;
 	struct stat status;
 
 	if (slot)
-		(*slot)->unread = true; /* a new file may well have the old one's inode */
+		(*slot)->unread = true; /* a new file may reuse the inode number */
 	if (id <= listing->highest_id)
 		return false;
 	listing->highest_id = id;
 	if (fstatat(listing->folder.fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return errno == ENOENT;
-	item = read_item(listing, &(struct sight){ id, status.st_ino, SAW_SNAPSHOT });
+	item = read_item(listing, &(struct entry){ id, status.st_ino, ENTRY_SNAPSHOT });
 	if (!item)
 		return true;
 	listing->items = must_realloc(listing->items, listing->count + 1, sizeof(void *));
@@ -313,7 +325,7 @@ static bool follow_arrival(struct listing *listing, uint64_t id, const char *nam
 	return !item->unread;
 }
 
-static bool follow_departure(struct listing *listing, uint64_t id)
+static bool handle_removed(struct listing *listing, uint64_t id)
 {
 	struct listed **slot = find_slot(listing, id);
 
@@ -328,55 +340,58 @@ static bool follow_departure(struct listing *listing, uint64_t id)
 	return true;
 }
 
-/* Follows what a writer does all day. Anything that concerns a mark is left to a walk. */
-static bool follow_change(void *listing, const char *name, bool came)
+/* Applies the common changes, which are saves and evictions. Pins and notes need a full scan. */
+static bool handle_change(void *listing, const char *name, bool added)
 {
 	uint64_t id = folder_name_id(name, SNAPSHOT_SUFFIX);
 
 	if (!id)
 		return !folder_name_id(name, PIN_SUFFIX) && !folder_name_id(name, NOTE_SUFFIX);
-	return came ? follow_arrival(listing, id, name) : follow_departure(listing, id);
+	return added ? handle_added(listing, id, name) : handle_removed(listing, id);
 }
 
-static bool walk(struct listing *listing)
+static bool scan(struct listing *listing)
 {
-	struct sights sights = { 0 };
-	bool done = folder_walk(listing->folder.fd, sight, &sights);
+	struct entries entries = { 0 };
+	bool done = folder_walk(listing->folder.fd, collect_entry, &entries);
 
-	if (done && sights.count) {
-		qsort(sights.items, sights.count, sizeof(*sights.items), compare_sights);
-		listing->highest_id = sights.items[sights.count - 1].id;
+	if (done && entries.count) {
+		qsort(entries.items, entries.count, sizeof(*entries.items), compare_entries);
+		listing->highest_id = entries.items[entries.count - 1].id;
 	}
 	if (done) {
-		listing->version += follow_files(listing, &sights);
-		listing->version += follow_marks(listing, &sights);
+		listing->version += update_items(listing, &entries);
+		listing->version += update_marks(listing, &entries);
 	}
-	free(sights.items);
+	free(entries.items);
 	return done;
 }
 
-/* Without a watch, only a time that has stood for a while shows that nothing has changed. */
+/*
+ * Without an inotify watch, the scan is skipped only if the folder's ctime is unchanged, and was
+ * already older than TIME_GRAIN_NS at the last scan.
+ */
 bool listing_refresh(struct listing *listing, struct error *err)
 {
 	uint64_t now = clock_wall_ns(), changed_ns;
 	struct stat status;
 
-	if (listing->watch >= 0 && watch_read(listing->watch, follow_change, listing) &&
-	    listing->settled)
+	if (listing->watch >= 0 && watch_read(listing->watch, handle_change, listing) &&
+	    listing->up_to_date)
 		return true;
 	if (fstat(listing->folder.fd, &status) != 0)
 		return fail_errno(err, errno, "cannot read the ring %s", listing->folder.path);
 	changed_ns = (uint64_t)status.st_ctim.tv_sec * NS_PER_S + (uint64_t)status.st_ctim.tv_nsec;
-	if (listing->watch < 0 && listing->settled && changed_ns == listing->changed_ns)
+	if (listing->watch < 0 && listing->up_to_date && changed_ns == listing->changed_ns)
 		return true;
 	if (listing->watch < 0 && listing->count >= MIN_WATCHED)
 		listing->watch = watch_start(listing->folder.fd);
-	listing->settled = false;
-	if (!walk(listing))
+	listing->up_to_date = false;
+	if (!scan(listing))
 		return fail_errno(err, errno, "cannot read the ring %s", listing->folder.path);
 	listing->changed_ns = changed_ns;
-	listing->settled = listing->watch >= 0 || sub_sat(now, changed_ns) > TIME_GRAIN_NS;
+	listing->up_to_date = listing->watch >= 0 || sub_sat(now, changed_ns) > TIME_GRAIN_NS;
 	for (size_t i = 0; i < listing->count; i++)
-		listing->settled &= !listing->items[i]->unread;
+		listing->up_to_date &= !listing->items[i]->unread;
 	return true;
 }

@@ -1,3 +1,4 @@
+/* Computes which earlier snapshots a pin must protect. */
 #include "store/ring/look_back.h"
 
 #include <stdlib.h>
@@ -6,10 +7,12 @@
 #include "base/map.h"
 #include "base/memory.h"
 
-/* The positions that a buffer held, and that the snapshots met so far lack: FLOOR up to NEXT. */
+/*
+ * The stream offsets from FLOOR up to NEXT were in the buffer, but in no snapshot visited so far.
+ */
 struct wanted {
 	uint64_t size;
-	uint64_t floor; /* UNKNOWN until a snapshot with bytes of this buffer is met */
+	uint64_t floor; /* UNKNOWN until a snapshot has bytes of this buffer */
 	uint64_t next;
 };
 
@@ -18,15 +21,14 @@ static uint64_t stream_key(const struct buffer_summary *buffer)
 	return (uint64_t)buffer->generation << 32 | buffer->index;
 }
 
-/* Takes in one snapshot, going back in time. True if it has any of the wanted bytes. */
-static bool meet(const struct map *streams, const struct summary_section *summary_section)
+/* Visits one snapshot, going back in time. Returns true if it has any of the wanted bytes. */
+static bool visit(const struct map *streams, const struct summary_section *section)
 {
 	bool needed = false;
 
-	for (size_t i = 0; i < summary_section->summary.buffer_count; i++) {
-		struct wanted *wanted =
-			map_get(streams, stream_key(&summary_section->summary.buffers[i]));
-		struct stream_range range = summary_section->ranges[i];
+	for (size_t i = 0; i < section->summary.buffer_count; i++) {
+		struct wanted *wanted = map_get(streams, stream_key(&section->summary.buffers[i]));
+		struct stream_range range = section->ranges[i];
 
 		if (!wanted || range.start >= range.end)
 			continue;
@@ -40,20 +42,15 @@ static bool meet(const struct map *streams, const struct summary_section *summar
 	return needed;
 }
 
-static bool same_recording(const struct summary *a, const struct summary *b)
-{
-	return a->recording && b->recording && strcmp(a->recording, b->recording) == 0;
-}
-
 uint64_t *look_back(const struct listing *listing, uint64_t id, size_t *count)
 {
-	const struct summary_section *summary_section = &listing_find(listing, id)->summary_section;
-	const struct summary *pinned = &summary_section->summary;
+	const struct summary_section *section = &listing_find(listing, id)->summary_section;
+	const struct summary *pinned = &section->summary;
 	struct map streams = { 0 };
 	uint64_t *ids = NULL, room = 0;
 
 	*count = 0;
-	if (pinned->whole || pinned->mode == MODE_SAMPLE)
+	if (!pinned->recording || pinned->whole || pinned->mode == MODE_SAMPLE)
 		return NULL;
 	for (size_t i = 0; i < pinned->buffer_count; i++) {
 		const struct buffer_summary *buffer = &pinned->buffers[i];
@@ -63,12 +60,13 @@ uint64_t *look_back(const struct listing *listing, uint64_t id, size_t *count)
 		free(map_put(&streams, stream_key(buffer), must_copy(&wanted, 1, sizeof(wanted))));
 		room += wanted.size;
 	}
-	meet(&streams, summary_section);
+	visit(&streams, section);
 	for (size_t at = listing->count; room && at--;) {
 		const struct listed *item = listing->items[at];
+		const char *recording = item->summary_section.summary.recording;
 
-		if (item->id >= id || !same_recording(pinned, &item->summary_section.summary) ||
-		    !meet(&streams, &item->summary_section))
+		if (item->id >= id || !recording || strcmp(recording, pinned->recording) != 0 ||
+		    !visit(&streams, &item->summary_section))
 			continue;
 		*ARRAY_ADD(ids, *count) = item->id;
 		room = sub_sat(room, summary_trace_bytes(&item->summary_section.summary));

@@ -1,4 +1,4 @@
-/* Which earlier snapshots hold trace that was still in the buffers when a later one was taken. */
+/* Finds the earlier snapshots whose trace was still in the buffers when a later one was taken. */
 #ifndef STORE_RING_LOOK_BACK_H
 #define STORE_RING_LOOK_BACK_H
 
@@ -8,8 +8,9 @@
 #include "store/ring/listing.h"
 
 /*
- * Their IDs, newest first, for the snapshot ID; the caller frees them. So that one idle CPU cannot
- * tie up a whole ring, the list ends once its snapshots have as much trace as all buffers can hold.
+ * Returns their IDs, newest first, for the snapshot ID. The caller frees the array. The list ends
+ * once its snapshots have as much trace as all buffers can hold, so that one idle CPU cannot make a
+ * pin protect the whole ring.
  */
 uint64_t *look_back(const struct listing *listing, uint64_t id, size_t *count);
 

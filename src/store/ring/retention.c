@@ -1,3 +1,4 @@
+/* Quota accounting and eviction. */
 #include "store/ring/retention.h"
 
 #include <errno.h>
@@ -8,14 +9,13 @@
 #include "base/memory.h"
 
 enum {
-	BUILDID_CACHE_SHARE = 4, /* binaries get one part in so many of the quota */
-	BUILDID_CACHE_OVERHEAD =
-		5 * BLOCK_SIZE, /* the shelf's upper folders, and that of its receipts */
+	CACHE_SHARE = 4,                 /* binaries may use a quarter of the quota */
+	CACHE_OVERHEAD = 5 * BLOCK_SIZE, /* the cache's top folders, and the receipt folder */
 };
 
 uint64_t retention_share(uint64_t quota)
 {
-	return sub_sat(quota / BUILDID_CACHE_SHARE, BUILDID_CACHE_OVERHEAD);
+	return sub_sat(quota / CACHE_SHARE, CACHE_OVERHEAD);
 }
 
 static bool is_protected(const struct listed *item)
@@ -29,37 +29,35 @@ static uint64_t item_bytes(const struct listed *item)
 	       (item->note ? BLOCK_SIZE : 0);
 }
 
-void retention_add_needs(struct buildid_cache *buildid_cache, uint64_t id,
-			 const struct dso_ref *dso_refs, size_t count, bool pinned)
+void retention_add_refs(struct buildid_cache *cache, uint64_t id, const struct dso_ref *dso_refs,
+			size_t count, bool pinned)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct binary *binary = map_get(&buildid_cache->binaries, dso_refs[i].tag);
+		struct binary *binary = map_get(&cache->binaries, dso_refs[i].tag);
 
 		if (!binary)
 			continue;
-		binary->holders++;
+		binary->ref_count++;
 		binary->uses += min_u64(dso_refs[i].uses, UNKNOWN - binary->uses);
 		binary->newest = id;
 		binary->pinned |= pinned;
 	}
 }
 
-static void weigh_buildid_cache(const struct buildid_cache *buildid_cache,
-				struct quota_usage *usage)
+static void measure_cache(const struct buildid_cache *cache, struct quota_usage *usage)
 {
 	const struct binary *binary;
 	uint64_t bytes = 0, pinned = 0;
 
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));) {
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
 		bytes += binary->stored ? binary->bytes : 0;
 		pinned += binary->stored && binary->pinned ? binary->bytes : 0;
 	}
-	usage->bytes += bytes ? bytes + BUILDID_CACHE_OVERHEAD : 0;
-	usage->pinned_binaries = pinned ? pinned + BUILDID_CACHE_OVERHEAD : 0;
+	usage->bytes += bytes ? bytes + CACHE_OVERHEAD : 0;
+	usage->pinned_binaries = pinned ? pinned + CACHE_OVERHEAD : 0;
 }
 
-struct quota_usage retention_weigh(const struct listing *listing,
-				   struct buildid_cache *buildid_cache)
+struct quota_usage retention_measure(const struct listing *listing, struct buildid_cache *cache)
 {
 	struct quota_usage usage = { .overhead = 2 * (uint64_t)BLOCK_SIZE };
 	struct binary *binary;
@@ -68,8 +66,8 @@ struct quota_usage retention_weigh(const struct listing *listing,
 	if (fstat(listing->folder.fd, &status) == 0 && status.st_size > BLOCK_SIZE)
 		usage.overhead = BLOCK_SIZE + round_up((uint64_t)status.st_size, BLOCK_SIZE);
 	usage.bytes = usage.overhead;
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));) {
-		binary->holders = binary->uses = binary->newest = 0;
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
+		binary->ref_count = binary->uses = binary->newest = 0;
 		binary->pinned = false;
 	}
 	for (size_t i = 0; i < listing->count; i++) {
@@ -79,10 +77,10 @@ struct quota_usage retention_weigh(const struct listing *listing,
 		usage.counted += item->pinned || !item->kept_by;
 		usage.pinned += item->pinned;
 		usage.pinned_bytes += is_protected(item) ? item_bytes(item) : 0;
-		retention_add_needs(buildid_cache, item->id, item->summary_section.dso_refs,
-				    item->summary_section.dso_ref_count, is_protected(item));
+		retention_add_refs(cache, item->id, item->summary_section.dso_refs,
+				   item->summary_section.dso_ref_count, is_protected(item));
 	}
-	weigh_buildid_cache(buildid_cache, &usage);
+	measure_cache(cache, &usage);
 	return usage;
 }
 
@@ -91,7 +89,7 @@ static bool must_stay(const struct binary *binary)
 	return binary->stored && binary->pinned;
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_priority(const void *left, const void *right)
 {
 	const struct binary *a = *(struct binary *const *)left, *b = *(struct binary *const *)right;
 
@@ -104,31 +102,30 @@ static int compare_claims(const void *left, const void *right)
 	return a->stored != b->stored ? b->stored - a->stored : compare_u64(a->bytes, b->bytes);
 }
 
-void retention_choose(struct buildid_cache *buildid_cache, const struct quota_usage *usage,
-		      uint64_t quota, uint64_t new_bytes)
+void retention_choose(struct buildid_cache *cache, const struct quota_usage *usage, uint64_t quota,
+		      uint64_t new_bytes)
 {
-	struct binary **claims = must_alloc(buildid_cache->binaries.count, sizeof(void *)), *binary;
+	struct binary **ranked = must_alloc(cache->binaries.count, sizeof(void *)), *binary;
 	uint64_t taken = usage->overhead + usage->pinned_bytes + round_up(new_bytes, BLOCK_SIZE);
-	uint64_t room =
-		min_u64(retention_share(quota), sub_sat(quota, taken + BUILDID_CACHE_OVERHEAD));
+	uint64_t room = min_u64(retention_share(quota), sub_sat(quota, taken + CACHE_OVERHEAD));
 	size_t count = 0;
 
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));) {
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
 		binary->chosen = false;
 		if (binary->stored || binary->offered)
-			claims[count++] = binary;
+			ranked[count++] = binary;
 	}
-	qsort(claims, count, sizeof(void *), compare_claims);
+	qsort(ranked, count, sizeof(void *), compare_priority);
 	for (size_t i = 0; i < count; i++) {
-		claims[i]->chosen = must_stay(claims[i]) || claims[i]->bytes <= room;
-		if (claims[i]->chosen)
-			room = sub_sat(room, claims[i]->bytes);
+		ranked[i]->chosen = must_stay(ranked[i]) || ranked[i]->bytes <= room;
+		if (ranked[i]->chosen)
+			room = sub_sat(room, ranked[i]->bytes);
 	}
-	free(claims);
+	free(ranked);
 }
 
 /* A snapshot that could not be read, or is of a newer format, may need any binary. */
-static bool needs_are_known(const struct listing *listing)
+static bool refs_are_known(const struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++)
 		if (!listing->items[i]->has_summary)
@@ -136,26 +133,26 @@ static bool needs_are_known(const struct listing *listing)
 	return true;
 }
 
-/* Also forgets what is neither stored nor needed, so that the table stays small. */
-static void drop_unneeded(struct buildid_cache *buildid_cache, bool stored_too)
+/* Also removes the entries that are neither stored nor needed, so that the table stays small. */
+static void drop_unneeded(struct buildid_cache *cache, bool stored_too)
 {
-	struct buildid_cache unneeded = { .folder = buildid_cache->folder };
+	struct buildid_cache unneeded = { .folder = cache->folder };
 	struct binary *binary;
 
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));)
-		if (!binary->holders && (!binary->stored || stored_too))
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));)
+		if (!binary->ref_count && (!binary->stored || stored_too))
 			map_put(&unneeded.binaries, binary_tag(binary->key), binary);
 	for (size_t at = 0; (binary = map_next(&unneeded.binaries, &at));) {
-		buildid_cache_drop(buildid_cache, binary);
-		map_remove(&buildid_cache->binaries, binary_tag(binary->key));
+		buildid_cache_drop(cache, binary);
+		map_remove(&cache->binaries, binary_tag(binary->key));
 	}
 	buildid_cache_free(&unneeded);
 }
 
-void retention_sweep(const struct listing *listing, struct buildid_cache *buildid_cache)
+void retention_sweep(const struct listing *listing, struct buildid_cache *cache)
 {
-	retention_weigh(listing, buildid_cache);
-	drop_unneeded(buildid_cache, needs_are_known(listing));
+	retention_measure(listing, cache);
+	drop_unneeded(cache, refs_are_known(listing));
 }
 
 bool retention_remove(const struct folder *folder, uint64_t id, struct error *err)
@@ -168,23 +165,22 @@ bool retention_remove(const struct folder *folder, uint64_t id, struct error *er
 	return true;
 }
 
-/* Returns the bytes that ITEM's removal frees, with the binaries that it alone needed. */
-static uint64_t release(struct buildid_cache *buildid_cache, const struct listed *item,
-			bool sweeping)
+/* Returns the bytes that removing ITEM frees, including binaries that no other snapshot needs. */
+static uint64_t release(struct buildid_cache *cache, const struct listed *item, bool sweeping)
 {
 	uint64_t freed = item_bytes(item);
 
 	for (size_t i = 0; i < item->summary_section.dso_ref_count; i++) {
 		struct binary *binary =
-			map_get(&buildid_cache->binaries, item->summary_section.dso_refs[i].tag);
+			map_get(&cache->binaries, item->summary_section.dso_refs[i].tag);
 
-		if (binary && !--binary->holders && binary->stored && sweeping)
+		if (binary && !--binary->ref_count && binary->stored && sweeping)
 			freed += binary->bytes;
 	}
 	return freed;
 }
 
-/* 0 if it has no call, so that such snapshots go first. */
+/* Returns 0 if call_ns is UNKNOWN, so that snapshots without a call are evicted first. */
 static uint64_t call_rank(const struct listed *item)
 {
 	return item->summary_section.summary.call_ns + 1;
@@ -198,18 +194,18 @@ static int compare_calls(const void *left, const void *right)
 					    : compare_u64(a->id, b->id);
 }
 
-/* Those of the oldest COUNT that may be evicted, in their turn and ended by NULL. */
-static struct listed **line_up(const struct listing *listing, size_t count, bool keep_worst)
+/* Returns the evictable snapshots among the oldest COUNT, in eviction order and ended by NULL. */
+static struct listed **eviction_order(const struct listing *listing, size_t count, bool keep_worst)
 {
-	struct listed **line = must_alloc(count + 1, sizeof(void *));
+	struct listed **order = must_alloc(count + 1, sizeof(void *));
 	size_t length = 0;
 
 	for (size_t i = 0; i < count; i++)
 		if (!is_protected(listing->items[i]))
-			line[length++] = listing->items[i];
+			order[length++] = listing->items[i];
 	if (keep_worst)
-		qsort(line, length, sizeof(void *), compare_calls);
-	return line;
+		qsort(order, length, sizeof(void *), compare_calls);
+	return order;
 }
 
 static bool is_within(const struct quota_usage *usage, const struct ring_limits *limits)
@@ -217,68 +213,70 @@ static bool is_within(const struct quota_usage *usage, const struct ring_limits 
 	return usage->bytes <= limits->bytes && (!limits->count || usage->counted <= limits->count);
 }
 
-bool retention_admits(const struct listing *listing, struct buildid_cache *buildid_cache,
+bool retention_admits(const struct listing *listing, struct buildid_cache *cache,
 		      struct quota_usage usage, const struct ring_limits *limits,
 		      uint64_t new_bytes, uint64_t call_ns)
 {
-	struct listed **line = line_up(listing, listing->count, true), **next = line;
+	struct listed **order = eviction_order(listing, listing->count, true), **next = order;
 	const struct binary *binary;
 	bool admitted;
 
 	usage.counted++;
 	usage.bytes += round_up(new_bytes, BLOCK_SIZE);
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));)
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));)
 		usage.bytes += binary->chosen && !binary->stored ? binary->bytes : 0;
 	for (; *next && call_rank(*next) <= call_ns + 1 && !is_within(&usage, limits); next++) {
 		usage.counted--;
-		usage.bytes -= release(buildid_cache, *next, true);
+		usage.bytes -= release(cache, *next, true);
 	}
 	admitted = !*next || is_within(&usage, limits);
-	free(line);
+	free(order);
 	return admitted;
 }
 
-static void displace_binaries(const struct listing *listing, struct buildid_cache *buildid_cache,
-			      uint64_t quota)
+static void evict_binaries(const struct listing *listing, struct buildid_cache *cache,
+			   uint64_t quota)
 {
-	struct quota_usage usage = retention_weigh(listing, buildid_cache);
+	struct quota_usage usage = retention_measure(listing, cache);
 	const struct listed *newest = listing->items[listing->count - 1];
 	struct binary *binary;
 
-	retention_choose(buildid_cache, &usage, quota,
-			 is_protected(newest) ? 0 : newest->file_bytes);
-	for (size_t at = 0; (binary = map_next(&buildid_cache->binaries, &at));)
+	retention_choose(cache, &usage, quota, is_protected(newest) ? 0 : newest->file_bytes);
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));)
 		if (binary->stored && !binary->chosen)
-			buildid_cache_drop(buildid_cache, binary);
-	retention_sweep(listing, buildid_cache);
+			buildid_cache_drop(cache, binary);
+	retention_sweep(listing, cache);
 }
 
-bool retention_enforce(const struct listing *listing, struct buildid_cache *buildid_cache,
+bool retention_enforce(const struct listing *listing, struct buildid_cache *cache,
 		       const struct ring_limits *limits, uint64_t *evicted, struct error *err)
 {
 	struct quota_usage usage;
-	struct listed **line;
-	bool good = true, sweeping = needs_are_known(listing);
+	struct listed **order;
+	bool good = true, sweeping = refs_are_known(listing);
 
 	if (!listing->count)
 		return true;
-	displace_binaries(listing, buildid_cache, limits->bytes);
-	usage = retention_weigh(listing, buildid_cache);
-	line = line_up(listing, listing->count - 1, limits->keep_worst);
-	for (struct listed **next = line; *next && !is_within(&usage, limits); next++) {
+	evict_binaries(listing, cache, limits->bytes);
+	usage = retention_measure(listing, cache);
+	order = eviction_order(listing, listing->count - 1, limits->keep_worst);
+	for (struct listed **next = order; *next && !is_within(&usage, limits); next++) {
 		const struct listed *item = *next;
 
-		/* One that stays counts as gone, so that no newer one pays for it. */
+		/*
+		 * Count it as gone even if removal fails, so that no newer snapshot is evicted
+		 * instead.
+		 */
 		usage.counted--;
 		if (retention_remove(&listing->folder, item->id, err)) {
-			usage.bytes -= release(buildid_cache, item, sweeping);
+			usage.bytes -= release(cache, item, sweeping);
 			++*evicted;
 		} else {
 			usage.bytes -= item_bytes(item);
 			good = false;
 		}
 	}
-	free(line);
-	drop_unneeded(buildid_cache, sweeping);
+	free(order);
+	drop_unneeded(cache, sweeping);
 	return good;
 }

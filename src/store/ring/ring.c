@@ -1,3 +1,4 @@
+/* Opens a ring for writing, and saves each snapshot atomically. */
 #include "store/ring/ring.h"
 
 #include <errno.h>
@@ -28,17 +29,19 @@ _Static_assert((int)RING_MAX_LEVEL == MAX_LEVEL, "the compressor takes every lev
 struct ring {
 	struct listing *listing;
 	struct folder *folder; /* the listing's */
-	struct buildid_cache buildid_cache;
+	struct buildid_cache cache;
 	struct ring_limits limits;
 	bool created;
 	bool claimed;
 	uint64_t last_id;
-	uint64_t weighed_version; /* of the listing, when USAGE was worked out */
+	uint64_t usage_version; /* the listing's version when USAGE was computed */
 	struct ring_usage usage;
 	char last_warning[sizeof((struct ring_saved){ 0 }.warning)];
 };
 
-/* Unfinished files, and the notes of snapshots that are gone. A pin stays, to tell of its loss. */
+/*
+ * Removes unfinished files and orphaned notes. An orphaned pin stays, so that verify can report it.
+ */
 static void clear_leftover(void *context, const char *name, uint64_t inode)
 {
 	const struct ring *ring = context;
@@ -62,15 +65,15 @@ static bool refresh(struct ring *ring, struct error *err)
 	return true;
 }
 
-static void take_stock(struct ring *ring)
+static void update_usage(struct ring *ring)
 {
-	retention_sweep(ring->listing, &ring->buildid_cache);
+	retention_sweep(ring->listing, &ring->cache);
 	ring->usage.files = ring->listing->count;
-	ring->usage.bytes = retention_weigh(ring->listing, &ring->buildid_cache).bytes;
-	ring->weighed_version = ring->listing->version;
+	ring->usage.bytes = retention_measure(ring->listing, &ring->cache).bytes;
+	ring->usage_version = ring->listing->version;
 }
 
-static bool take_over(struct ring *ring, struct error *err)
+static bool claim_folder(struct ring *ring, struct error *err)
 {
 	if (!folder_lock(ring->folder, err))
 		return false;
@@ -78,12 +81,12 @@ static bool take_over(struct ring *ring, struct error *err)
 	ring->last_id = folder_last_id(ring->folder);
 	if (!folder_claim(ring->folder, err) || !refresh(ring, err))
 		return false;
-	/* A new folder is not safe on disk until its parent is. */
+	/* A new folder is not durable until its parent has been synced. */
 	if (ring->created && !file_sync_folder(ring->folder->fd, ".."))
 		return fail_errno(err, errno, "cannot create the ring %s", ring->folder->path);
 	folder_walk(ring->folder->fd, clear_leftover, ring);
-	buildid_cache_scan(&ring->buildid_cache);
-	take_stock(ring);
+	buildid_cache_scan(&ring->cache);
+	update_usage(ring);
 	folder_unlock(ring->folder);
 	return true;
 }
@@ -109,10 +112,10 @@ struct ring *ring_open(const char *path, const struct ring_limits *limits, struc
 	ring = must_alloc(1, sizeof(*ring));
 	ring->listing = listing_of(folder, true);
 	ring->folder = &ring->listing->folder;
-	ring->buildid_cache.folder = ring->folder;
+	ring->cache.folder = ring->folder;
 	ring->limits = *limits;
 	ring->created = created;
-	if (take_over(ring, err))
+	if (claim_folder(ring, err))
 		return ring;
 	ring_close(ring);
 	return NULL;
@@ -125,13 +128,13 @@ void ring_close(struct ring *ring)
 	if (!ring)
 		return;
 	if (ring->claimed && folder_lock(ring->folder, &ignored) && refresh(ring, &ignored)) {
-		retention_sweep(ring->listing, &ring->buildid_cache);
+		retention_sweep(ring->listing, &ring->cache);
 		if (!ring->last_id)
 			unlinkat(ring->folder->fd, LOCK_FILE, 0);
 	}
 	if (ring->created && !ring->last_id)
 		rmdir(ring->folder->path);
-	buildid_cache_free(&ring->buildid_cache);
+	buildid_cache_free(&ring->cache);
 	listing_close(ring->listing);
 	free(ring);
 }
@@ -140,8 +143,8 @@ struct ring_usage ring_usage(struct ring *ring)
 {
 	struct error ignored;
 
-	if (refresh(ring, &ignored) && ring->weighed_version != ring->listing->version)
-		take_stock(ring);
+	if (refresh(ring, &ignored) && ring->usage_version != ring->listing->version)
+		update_usage(ring);
 	return ring->usage;
 }
 
@@ -152,16 +155,16 @@ int ring_folder_fd(const struct ring *ring)
 
 bool ring_give(const struct ring *ring, const char *name)
 {
-	return folder_give(ring->folder, ring->folder->fd, name);
+	return folder_chown(ring->folder, ring->folder->fd, name);
 }
 
-/* The largest file that BYTES of the quota can take. */
+/* Returns the size of the largest file that fits in BYTES of the quota. */
 static uint64_t whole_blocks(uint64_t bytes)
 {
 	return bytes / BLOCK_SIZE * BLOCK_SIZE;
 }
 
-/* Whether a file of SIZE fits once every snapshot that may be evicted has been. */
+/* Fails unless a file of SIZE would fit after evicting every snapshot that may be evicted. */
 static bool check_room(const struct ring *ring, const struct quota_usage *usage, uint64_t size,
 		       struct error *err)
 {
@@ -198,7 +201,7 @@ static bool fail_to_write(const struct ring *ring, int errnum, struct error *err
 static bool write_part(const struct ring *ring, const struct cache_insert *insert,
 		       const struct quota_usage *usage, struct ring_saved *saved, struct error *err)
 {
-	struct pack_params order = {
+	struct pack_params params = {
 		.snapshot = insert->snapshot,
 		.id = saved->id,
 		.keys = insert->keys,
@@ -213,10 +216,10 @@ static bool write_part(const struct ring *ring, const struct cache_insert *inser
 
 	if (fd < 0)
 		return fail_to_write(ring, errno, err);
-	done = pack_snapshot(&order, fd, &saved->file_bytes, err);
+	done = pack_snapshot(&params, fd, &saved->file_bytes, err);
 	if (!done && err->errnum)
 		fail_to_write(ring, err->errnum, err);
-	else if (done || saved->file_bytes > order.max_bytes)
+	else if (done || saved->file_bytes > params.max_bytes)
 		done = check_room(ring, usage, saved->file_bytes, err);
 	if (done && fsync(fd) != 0)
 		done = fail_to_write(ring, errno, err);
@@ -225,7 +228,7 @@ static bool write_part(const struct ring *ring, const struct cache_insert *inser
 	return done;
 }
 
-/* With the lock. A pin may have come while the file was being written. */
+/* Called with the lock held. Checks for room again, since a pin may have been added meanwhile. */
 static bool publish(struct ring *ring, const struct ring_saved *saved, struct error *err)
 {
 	int at = ring->folder->fd;
@@ -233,18 +236,18 @@ static bool publish(struct ring *ring, const struct ring_saved *saved, struct er
 
 	if (!refresh(ring, err))
 		return false;
-	usage = retention_weigh(ring->listing, &ring->buildid_cache);
+	usage = retention_measure(ring->listing, &ring->cache);
 	if (!check_room(ring, &usage, saved->file_bytes, err))
 		return false;
 	if (ring->last_id >= saved->id)
 		return fail_to_write(ring, EEXIST, err);
-	if (!folder_note_id(ring->folder, saved->id) ||
+	if (!folder_set_last_id(ring->folder, saved->id) ||
 	    renameat(at, PART_SNAPSHOT, at, saved->file) != 0)
 		return fail_to_write(ring, errno, err);
 	ring->last_id = saved->id;
 	if (fsync(at) == 0)
 		return true;
-	/* It may not last, so it is withdrawn, and the caller's next try makes no twin. */
+	/* The file may not be durable. Remove it, so that a retry does not create a duplicate. */
 	fail_to_write(ring, errno, err);
 	unlinkat(at, saved->file, 0);
 	return false;
@@ -252,56 +255,54 @@ static bool publish(struct ring *ring, const struct ring_saved *saved, struct er
 
 static bool commit(struct ring *ring, struct ring_saved *saved, struct error *err)
 {
-	struct error trouble;
+	struct error evict_err;
 	bool done;
 
 	if (!folder_lock(ring->folder, err))
 		return false;
 	done = publish(ring, saved, err);
-	if (done && (!refresh(ring, &trouble) ||
-		     !retention_enforce(ring->listing, &ring->buildid_cache, &ring->limits,
-					&saved->evicted, &trouble)))
-		text_copy(saved->warning, sizeof(saved->warning), trouble.cause);
+	if (done && (!refresh(ring, &evict_err) ||
+		     !retention_enforce(ring->listing, &ring->cache, &ring->limits, &saved->evicted,
+					&evict_err)))
+		text_copy(saved->warning, sizeof(saved->warning), evict_err.cause);
 	folder_unlock(ring->folder);
 	return done;
 }
 
-/* Chooses the binaries to keep, with the new snapshot counted in, as far as its size is known. */
+/* Chooses the binaries to keep, counting the new snapshot as far as its size is known. */
 static struct quota_usage choose_binaries(struct ring *ring, const struct cache_insert *insert,
 					  const struct ring_saved *saved)
 {
-	struct quota_usage usage = retention_weigh(ring->listing, &ring->buildid_cache);
+	struct quota_usage usage = retention_measure(ring->listing, &ring->cache);
 
-	retention_add_needs(&ring->buildid_cache, saved->id, insert->dso_refs,
-			    insert->dso_ref_count, false);
-	retention_choose(&ring->buildid_cache, &usage, ring->limits.bytes, saved->file_bytes);
+	retention_add_refs(&ring->cache, saved->id, insert->dso_refs, insert->dso_ref_count, false);
+	retention_choose(&ring->cache, &usage, ring->limits.bytes, saved->file_bytes);
 	return usage;
 }
 
-/* If so, SAVED is cleared. */
+/* Whether keep_worst rejects the new snapshot in favour of longer calls. If so, clears SAVED. */
 static bool is_outranked(struct ring *ring, const struct cache_insert *insert,
 			 struct ring_saved *saved)
 {
 	uint64_t call_ns = insert->snapshot->summary.call_ns;
 
 	if (!ring->limits.keep_worst || call_ns == UNKNOWN ||
-	    retention_admits(ring->listing, &ring->buildid_cache,
-			     choose_binaries(ring, insert, saved), &ring->limits, saved->file_bytes,
-			     call_ns))
+	    retention_admits(ring->listing, &ring->cache, choose_binaries(ring, insert, saved),
+			     &ring->limits, saved->file_bytes, call_ns))
 		return false;
 	*saved = (struct ring_saved){ 0 };
 	return true;
 }
 
-/* Nothing is evicted until the new snapshot is safe, so for a moment the ring holds both. */
+/* Nothing is evicted until the new snapshot is durable, so the ring briefly holds both. */
 static bool save(struct ring *ring, struct cache_insert *insert, struct ring_saved *saved,
 		 struct error *err)
 {
-	struct quota_usage usage = retention_weigh(ring->listing, &ring->buildid_cache);
+	struct quota_usage usage = retention_measure(ring->listing, &ring->cache);
 
 	if (!check_room(ring, &usage, 1, err))
 		return false;
-	/* Asked before compressing, to spare that work, and again once the size is known. */
+	/* Check before compressing, to avoid that work, and again once the size is known. */
 	if (is_outranked(ring, insert, saved))
 		return true;
 	if (!write_part(ring, insert, &usage, saved, err))
@@ -332,14 +333,13 @@ bool ring_save(struct ring *ring, const struct snapshot *snapshot, struct ring_s
 	*saved = (struct ring_saved){ .id = ring->last_id + 1 };
 	text_copy(saved->file, sizeof(saved->file), folder_name(saved->id, SNAPSHOT_SUFFIX).text);
 	folder_discard(ring->folder->fd, PART_SNAPSHOT);
-	cache_insert_prepare(&insert, snapshot, &ring->buildid_cache,
-			     retention_share(ring->limits.bytes));
+	cache_insert_prepare(&insert, snapshot, &ring->cache, retention_share(ring->limits.bytes));
 	done = save(ring, &insert, saved, err);
 	cache_insert_free(&insert);
 	if (!done || !saved->id)
 		folder_discard(ring->folder->fd, PART_SNAPSHOT);
 	if (refresh(ring, &ignored))
-		take_stock(ring);
+		update_usage(ring);
 	if (strcmp(saved->warning, ring->last_warning) == 0)
 		saved->warning[0] = '\0';
 	else if (done && saved->id)

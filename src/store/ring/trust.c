@@ -1,3 +1,4 @@
+/* Checks the owners of files and symbolic links, taking sudo into account. */
 #include "store/ring/trust.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@ enum {
 	MAX_LINKS = 40
 };
 
-/* What sudo put in VARIABLE, if we are root through it; else OURS. */
+/* Returns the ID in VARIABLE if this process is root and sudo has set it, or else OURS. */
 static uint32_t sudo_id(const char *variable, uint32_t ours)
 {
 	const char *text = geteuid() == 0 ? getenv(variable) : NULL;
@@ -38,7 +39,7 @@ void trust_hand_over(int fd)
 		(void)!fchown(fd, user, sudo_id("SUDO_GID", getegid()));
 }
 
-/* Replaces NAME, a link, with where it leads. */
+/* Replaces NAME, which is a symbolic link, with its target. */
 static bool follow_link(char name[PATH_MAX])
 {
 	char target[PATH_MAX] = "";
@@ -66,8 +67,9 @@ char *trust_follow_links(const char *path, struct error *err)
 		if (lstat(name, &status) != 0 || !S_ISLNK(status.st_mode))
 			return must_strdup(links ? name : path);
 		if (status.st_uid != 0 && !trust_user(status.st_uid)) {
-			error_set(err, "%s is a symbolic link that another user made", name);
-			error_set_remedy(err, "name what it leads to, if that is what you mean");
+			error_set(err, "%s is a symbolic link that belongs to another user", name);
+			error_set_remedy(err,
+					 "if you trust the link, give its target's path instead");
 			return NULL;
 		}
 		if (!follow_link(name))

@@ -1,4 +1,4 @@
-/* Whose files we may write through, and whose our own are: ours, or those of who ran sudo. */
+/* Decides whose files may be trusted: those of this user, and of the user who ran sudo. */
 #ifndef STORE_RING_TRUST_H
 #define STORE_RING_TRUST_H
 
@@ -13,8 +13,8 @@ bool trust_user(uid_t user);
 void trust_hand_over(int fd);
 
 /*
- * Where PATH leads once the links at its end are followed; the caller frees it. Fails at a link of
- * another user's, which could lead root to write anywhere.
+ * Follows the symbolic links at the end of PATH, and returns the target, which the caller frees.
+ * Fails at a link that another user owns, because it could make root write anywhere.
  */
 char *trust_follow_links(const char *path, struct error *err);
 

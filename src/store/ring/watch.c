@@ -1,3 +1,4 @@
+/* Reports the names that are added to and removed from a local folder. */
 #include "store/ring/watch.h"
 
 #include <errno.h>
@@ -12,8 +13,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-#define CAME (IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE)
-#define WENT (IN_DELETE | IN_MOVED_FROM)
+#define ADDED (IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE)
+#define REMOVED (IN_DELETE | IN_MOVED_FROM)
 #define ZFS_MAGIC 0x2fc12fc1
 
 static bool is_local(int folder)
@@ -37,9 +38,9 @@ int watch_start(int folder)
 	int watch = is_local(folder) ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
 	char path[32];
 
-	/* The folder's own path may lead elsewhere by now. */
+	/* The folder's original path may refer to something else by now. */
 	text_format(path, sizeof(path), "/proc/self/fd/%d", folder);
-	if (watch >= 0 && inotify_add_watch(watch, path, CAME | WENT) < 0)
+	if (watch >= 0 && inotify_add_watch(watch, path, ADDED | REMOVED) < 0)
 		file_close(&watch);
 	return watch;
 }
@@ -47,17 +48,17 @@ int watch_start(int folder)
 bool watch_read(int watch, change_handler handle, void *context)
 {
 	alignas(struct inotify_event) char events[16 * (sizeof(struct inotify_event) + NAME_MAX)];
-	bool followed = true;
+	bool handled = true;
 	ssize_t got;
 
 	while ((got = read(watch, events, sizeof(events))) > 0) {
 		for (size_t at = 0; at < (size_t)got;) {
 			const struct inotify_event *event = (const void *)(events + at);
 
-			followed &= (event->mask & (CAME | WENT)) &&
-				    handle(context, event->name, event->mask & CAME);
+			handled &= (event->mask & (ADDED | REMOVED)) &&
+				   handle(context, event->name, event->mask & ADDED);
 			at += sizeof(*event) + event->len;
 		}
 	}
-	return followed && errno == EAGAIN;
+	return handled && errno == EAGAIN;
 }
