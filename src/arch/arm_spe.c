@@ -178,7 +178,7 @@ static size_t whole_records(const uint8_t *trace, size_t size)
 /* Version 2 of the AUXTRACE_INFO layout is longer, and has the PMU type in its third word. */
 static uint64_t pmu_type(const struct snapshot *snapshot)
 {
-	return trace_info_word(snapshot, snapshot->trace_info_count > SPE_INFO_WORDS ? 2 : 0);
+	return info_word(snapshot, snapshot->trace_info_count > SPE_INFO_WORDS ? 2 : 0);
 }
 
 /* Converts version 2, which an imported file may have, to version 1. */

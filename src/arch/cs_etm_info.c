@@ -22,19 +22,19 @@ enum {
 
 uint64_t etm_pmu_type(const struct snapshot *snapshot)
 {
-	return snapshot->trace_info_count > 1 ? trace_info_word(snapshot, ETM_COUNT_WORD) >> 32
-					      : trace_info_word(snapshot, 0);
+	return snapshot->trace_info_count > 1 ? info_word(snapshot, ETM_COUNT_WORD) >> 32
+					      : info_word(snapshot, 0);
 }
 
 /* Returns the length in words of the trace unit at word AT, or 0 if no valid unit starts there. */
 static size_t unit_length(const struct snapshot *snapshot, size_t at)
 {
-	uint64_t parameters = trace_info_word(snapshot, at + UNIT_PARAMETER_COUNT);
+	uint64_t parameters = info_word(snapshot, at + UNIT_PARAMETER_COUNT);
 
-	if (snapshot->trace_format != TRACE_CS_ETM || !trace_info_word(snapshot, 0) ||
+	if (snapshot->trace_format != TRACE_CS_ETM || !info_word(snapshot, 0) ||
 	    at + UNIT_TRACE_ID >= snapshot->trace_info_count || parameters < 2 ||
 	    parameters > snapshot->trace_info_count - at - UNIT_CONFIG ||
-	    trace_info_word(snapshot, at + UNIT_CPU) >= MAX_CPUS)
+	    info_word(snapshot, at + UNIT_CPU) >= MAX_CPUS)
 		return 0;
 	return UNIT_CONFIG + parameters;
 }
@@ -73,10 +73,10 @@ void etm_merge_info(struct snapshot *newer, const struct snapshot *older)
 	if (!has_whole_units(newer))
 		return;
 	FOR_EACH_UNIT (at, newer)
-		cpus_add(&described, (int)trace_info_word(newer, at + UNIT_CPU));
+		cpus_add(&described, (int)info_word(newer, at + UNIT_CPU));
 	bytes_add(&words, newer->trace_info, newer->trace_info_count * sizeof(uint64_t));
 	FOR_EACH_UNIT (at, older)
-		if (!cpus_has(&described, (int)trace_info_word(older, at + UNIT_CPU)))
+		if (!cpus_has(&described, (int)info_word(older, at + UNIT_CPU)))
 			add_unit(&words, older, at);
 	free(newer->trace_info);
 	newer->trace_info = (uint64_t *)(void *)words.data;
@@ -91,8 +91,8 @@ uint64_t etm_export_config(const struct snapshot *snapshot, const struct perf_ev
 {
 	bool timed = unit_length(snapshot, ETM_HEADER_WORDS) &&
 		     attr->type == etm_pmu_type(snapshot) &&
-		     (trace_info_word(snapshot, ETM_HEADER_WORDS + UNIT_CONFIG) &
-		      (trace_info_word(snapshot, ETM_HEADER_WORDS + UNIT_MAGIC) == ETM_MAGIC_V3
+		     (info_word(snapshot, ETM_HEADER_WORDS + UNIT_CONFIG) &
+		      (info_word(snapshot, ETM_HEADER_WORDS + UNIT_MAGIC) == ETM_MAGIC_V3
 			       ? ETM_CONFIG_TIMESTAMP
 			       : ETM_TRCCONFIGR_TIMESTAMP));
 
@@ -138,9 +138,9 @@ static bool find_unit_use(const struct snapshot *snapshot, struct unit_use *use,
 /* Version 2 has the trace IDs only in HW_ID records. Version 1 has them in the units. */
 static uint64_t trace_id_of(const struct snapshot *snapshot, const struct unit_use *use, size_t at)
 {
-	uint8_t hw_trace_id = use->hw_trace_id[trace_info_word(snapshot, at + UNIT_CPU)];
+	uint8_t hw_trace_id = use->hw_trace_id[info_word(snapshot, at + UNIT_CPU)];
 
-	return hw_trace_id ? hw_trace_id : trace_info_word(snapshot, at + UNIT_TRACE_ID);
+	return hw_trace_id ? hw_trace_id : info_word(snapshot, at + UNIT_TRACE_ID);
 }
 
 static bool repeats_a_trace_id(const struct snapshot *snapshot, const struct unit_use *use)
@@ -185,12 +185,12 @@ bool etm_export_info(const struct snapshot *snapshot, struct bytes *out, struct 
 	renumbers = use.raw && !use.has_hw_ids &&
 		    (repeats_a_trace_id(snapshot, &use) || !cpus_count(&use.ran));
 	if (!cpus_count(&use.ran))
-		cpus_add(&use.ran, (int)trace_info_word(snapshot, ETM_HEADER_WORDS + UNIT_CPU));
-	bytes_add_u64(&words, trace_info_word(snapshot, 0) == 2 ? 1 : trace_info_word(snapshot, 0));
+		cpus_add(&use.ran, (int)info_word(snapshot, ETM_HEADER_WORDS + UNIT_CPU));
+	bytes_add_u64(&words, info_word(snapshot, 0) == 2 ? 1 : info_word(snapshot, 0));
 	bytes_add_u64(&words, etm_pmu_type(snapshot) << 32);
-	bytes_add_u64(&words, trace_info_word(snapshot, ETM_SNAPSHOT_WORD));
+	bytes_add_u64(&words, info_word(snapshot, ETM_SNAPSHOT_WORD));
 	FOR_EACH_UNIT (at, snapshot)
-		if (!prunes || cpus_has(&use.ran, (int)trace_info_word(snapshot, at + UNIT_CPU)))
+		if (!prunes || cpus_has(&use.ran, (int)info_word(snapshot, at + UNIT_CPU)))
 			add_unit(&words, snapshot, at)[UNIT_TRACE_ID] =
 				renumbers ? 1 + count++ % ETM_LAST_TRACE_ID
 					  : trace_id_of(snapshot, &use, at);

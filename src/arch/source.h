@@ -151,7 +151,7 @@ const struct source *source_of_pmu(const char *pmu);
 const struct source *source_of_snapshot(const struct snapshot *snapshot);
 
 /* Returns the AUXTRACE_INFO word at index AT, or UNKNOWN if there are too few words. */
-static inline uint64_t trace_info_word(const struct snapshot *snapshot, size_t at)
+static inline uint64_t info_word(const struct snapshot *snapshot, size_t at)
 {
 	return at < snapshot->trace_info_count ? snapshot->trace_info[at] : UNKNOWN;
 }

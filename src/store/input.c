@@ -104,15 +104,6 @@ static bool open_file(struct input *input, int fd, bool regular, struct error *e
 	return done;
 }
 
-static void open_folder(struct input *input)
-{
-	bool is_perf = open_in(input->path, "data", &input->file) && perf_has_magic(&input->file);
-
-	input->kind = is_perf ? INPUT_PERF_FOLDER : INPUT_RING;
-	if (!is_perf)
-		extent_release(&input->file);
-}
-
 bool input_open(const char *path, struct input *input, struct error *err)
 {
 	bool standard = strcmp(path, "-") == 0;
@@ -135,7 +126,11 @@ bool input_open(const char *path, struct input *input, struct error *err)
 	}
 	if (S_ISDIR(status.st_mode)) {
 		close(fd);
-		open_folder(input);
+		input->kind = INPUT_PERF_FOLDER;
+		if (!open_in(path, "data", &input->file) || !perf_has_magic(&input->file)) {
+			input->kind = INPUT_RING;
+			extent_release(&input->file);
+		}
 	} else if (!open_file(input, fd, S_ISREG(status.st_mode), err)) {
 		extent_release(&input->file);
 		return false;

@@ -453,16 +453,6 @@ static bool trim(struct chunk *chunk, const struct chunk *before)
 	return true;
 }
 
-static void count_chunk(struct summary *summary, uint64_t *gaps, const struct chunk *chunk,
-			const struct chunk *before)
-{
-	if (chunk->kind == CHUNK_SIDEBAND)
-		return;
-	summary->buffers[chunk->buffer].bytes += chunk->bytes.size;
-	summary->buffers[chunk->buffer].repeated_bytes += chunk->repeated;
-	gaps[chunk->buffer] += before ? chunk->stream_offset - chunk_end(before) : 0;
-}
-
 static void drop_repeats(struct snapshot *merged)
 {
 	struct summary *summary = &merged->summary;
@@ -479,12 +469,16 @@ static void drop_repeats(struct snapshot *merged)
 						     ? &kept[count - 1]
 						     : NULL;
 
-		if (trim(&chunk, before)) {
-			count_chunk(summary, gaps, &chunk, before);
-			kept[count++] = chunk;
-		} else {
+		if (!trim(&chunk, before)) {
 			extent_release(&chunk.bytes);
+			continue;
 		}
+		if (chunk.kind != CHUNK_SIDEBAND) {
+			summary->buffers[chunk.buffer].bytes += chunk.bytes.size;
+			summary->buffers[chunk.buffer].repeated_bytes += chunk.repeated;
+			gaps[chunk.buffer] += before ? chunk.stream_offset - chunk_end(before) : 0;
+		}
+		kept[count++] = chunk;
 	}
 	/* A removed snapshot leaves a gap that no other snapshot reports as a loss. */
 	for (size_t i = 0; i < summary->buffer_count; i++)

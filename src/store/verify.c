@@ -26,23 +26,6 @@ struct ring_check {
 	struct map reported;       /* the tags of the absent binaries reported so far */
 };
 
-static void report_absent(struct verification *verification, const struct ring_check *ring,
-			  const char *key, const struct snapshot_object *object)
-{
-	bool lost = buildid_cache_has_lost(ring->folder, key);
-	char *path = must_format("%s/" BUILDID_CACHE_FOLDER "/%s", ring->folder->path, key);
-	char *text =
-		must_format("%s %s, which snapshot %" PRIu64 " needs",
-			    lost ? "it is missing, and was the copy of" : "no copy was kept of",
-			    object->path, ring->item->id);
-
-	verification->missing += lost;
-	verification->not_kept += !lost;
-	verification->report(verification->context, path, text);
-	free(path);
-	free(text);
-}
-
 /* Modules are skipped, because the copy of the kernel includes them. */
 static void find_absent(struct verification *verification, struct ring_check *ring,
 			const struct layout *layout)
@@ -50,6 +33,8 @@ static void find_absent(struct verification *verification, struct ring_check *ri
 	for (size_t i = 0; i < layout->snapshot->object_count; i++) {
 		const struct snapshot_object *object = &layout->snapshot->objects[i];
 		const char *key = layout->keys[i];
+		char *path, *text;
+		bool lost;
 
 		if (!key || object->kind == OBJECT_MODULE ||
 		    map_get(&ring->reported, binary_tag(key)) ||
@@ -58,7 +43,17 @@ static void find_absent(struct verification *verification, struct ring_check *ri
 		if (!folder_has(ring->folder, ring->item->file))
 			return; /* evicted meanwhile, with its binaries */
 		map_put(&ring->reported, binary_tag(key), ring);
-		report_absent(verification, ring, key, object);
+		lost = buildid_cache_has_lost(ring->folder, key);
+		path = must_format("%s/" BUILDID_CACHE_FOLDER "/%s", ring->folder->path, key);
+		text = must_format("%s %s, which snapshot %" PRIu64 " needs",
+				   lost ? "it is missing, and was the copy of"
+					: "no copy was kept of",
+				   object->path, ring->item->id);
+		verification->missing += lost;
+		verification->not_kept += !lost;
+		verification->report(verification->context, path, text);
+		free(path);
+		free(text);
 	}
 }
 

@@ -122,25 +122,22 @@ static bool flush_worker(const struct compressor *compressor, struct worker *wor
 	return compressor->handle(compressor->context, &frame, worker->stored, err);
 }
 
-static bool init_worker(struct worker *worker, int level, struct error *err)
-{
-	worker->zstd = ZSTD_createCCtx();
-	if (!worker->zstd)
-		return fail_errno(err, ENOMEM, "cannot compress");
-	ZSTD_CCtx_setParameter(worker->zstd, ZSTD_c_compressionLevel, level);
-	ZSTD_CCtx_setParameter(worker->zstd, ZSTD_c_checksumFlag, 1);
-	worker->plain = must_realloc(NULL, FRAME_BYTES, 1);
-	worker->stored = must_realloc(NULL, ZSTD_compressBound(FRAME_BYTES), 1);
-	return true;
-}
-
 uint8_t *compressor_room(struct compressor *compressor, struct error *err)
 {
 	struct worker *worker = &compressor->workers[compressor->next];
-	bool ready = worker->zstd ? flush_worker(compressor, worker, err)
-				  : init_worker(worker, compressor->level, err);
 
-	return ready ? worker->plain : NULL;
+	if (worker->zstd)
+		return flush_worker(compressor, worker, err) ? worker->plain : NULL;
+	worker->zstd = ZSTD_createCCtx();
+	if (!worker->zstd) {
+		error_set_errno(err, ENOMEM, "cannot compress");
+		return NULL;
+	}
+	ZSTD_CCtx_setParameter(worker->zstd, ZSTD_c_compressionLevel, compressor->level);
+	ZSTD_CCtx_setParameter(worker->zstd, ZSTD_c_checksumFlag, 1);
+	worker->plain = must_realloc(NULL, FRAME_BYTES, 1);
+	worker->stored = must_realloc(NULL, ZSTD_compressBound(FRAME_BYTES), 1);
+	return worker->plain;
 }
 
 void compressor_submit(struct compressor *compressor, size_t size)

@@ -91,25 +91,31 @@ static bool fail_unreadable(struct unpacker *unpacker)
 			   "restore it from a copy; 'zstd -dc' may recover part of it");
 }
 
-static struct codec payload_codec(const struct unpacker *unpacker)
+/* Reads the next leading section, or else its copy from START to END, and sets CODEC to parse it.
+ */
+static bool read_either_copy(struct unpacker *unpacker, enum section_kind kind, uint64_t start,
+			     uint64_t end, struct codec *codec)
 {
-	return (struct codec){ .in = cursor_over(unpacker->payload.data, unpacker->payload.size) };
+	if (!read_section(unpacker, &unpacker->front, kind)) {
+		note_damage(unpacker, "its %s is damaged",
+			    kind == SECTION_LAYOUT ? "layout" : "summary");
+		if (!read_trailing(unpacker, start, end, kind))
+			return fail_unreadable(unpacker);
+	}
+	codec->in = cursor_over(unpacker->payload.data, unpacker->payload.size);
+	return true;
 }
 
 static bool read_summary(struct unpacker *unpacker, struct summary_section *section)
 {
 	const struct footer *footer = &unpacker->footer;
-	struct codec codec;
+	struct codec codec = { 0 };
 
 	*section = (struct summary_section){ 0 };
 	read_footer(unpacker);
-	if (!read_section(unpacker, &unpacker->front, SECTION_SUMMARY)) {
-		note_damage(unpacker, "its summary is damaged");
-		if (!read_trailing(unpacker, footer->summary_section, footer->layout,
-				   SECTION_SUMMARY))
-			return fail_unreadable(unpacker);
-	}
-	codec = payload_codec(unpacker);
+	if (!read_either_copy(unpacker, SECTION_SUMMARY, footer->summary_section, footer->layout,
+			      &codec))
+		return false;
 	summary_section_code(&codec, section);
 	if (!codec.in.failed)
 		return true;
@@ -162,14 +168,10 @@ static bool is_consistent(const struct layout *layout)
 static bool read_layout(struct unpacker *unpacker, struct layout *layout)
 {
 	const struct footer *footer = &unpacker->footer;
-	struct codec codec;
+	struct codec codec = { 0 };
 
-	if (!read_section(unpacker, &unpacker->front, SECTION_LAYOUT)) {
-		note_damage(unpacker, "its layout is damaged");
-		if (!read_trailing(unpacker, footer->layout, footer->index, SECTION_LAYOUT))
-			return fail_unreadable(unpacker);
-	}
-	codec = payload_codec(unpacker);
+	if (!read_either_copy(unpacker, SECTION_LAYOUT, footer->layout, footer->index, &codec))
+		return false;
 	layout_code(&codec, layout);
 	if (!codec.in.failed && is_consistent(layout))
 		return true;

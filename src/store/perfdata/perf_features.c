@@ -44,24 +44,23 @@ static void add_string(struct bytes *out, const char *text)
 	bytes_add_padded(out, text, PERF_NAME_STEP);
 }
 
-static void add_build_id(struct bytes *out, const struct snapshot_object *object, const char *path)
-{
-	bool kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
-	uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-	size_t start = record_begin(out, RECORD_BUILD_ID, mode | MISC_BUILD_ID_SIZE);
-
-	bytes_add_u32(out, UINT32_MAX); /* the host, as opposed to a guest */
-	bytes_add(out, object->build_id.bytes, BUILD_ID_BYTES);
-	bytes_add_u32(out, object->build_id.size);
-	bytes_add_padded(out, path, PERF_NAME_STEP);
-	record_end(out, start, 0, NULL);
-}
-
 void perf_build_ids_write(const struct snapshot *snapshot, char *const *paths, struct bytes *out)
 {
-	for (size_t i = 0; i < snapshot->object_count; i++)
-		if (paths[i] && snapshot->objects[i].build_id.size)
-			add_build_id(out, &snapshot->objects[i], paths[i]);
+	for (size_t i = 0; i < snapshot->object_count; i++) {
+		const struct snapshot_object *object = &snapshot->objects[i];
+		bool kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+		uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+		size_t start;
+
+		if (!paths[i] || !object->build_id.size)
+			continue;
+		start = record_begin(out, RECORD_BUILD_ID, mode | MISC_BUILD_ID_SIZE);
+		bytes_add_u32(out, UINT32_MAX); /* the host, as opposed to a guest */
+		bytes_add(out, object->build_id.bytes, BUILD_ID_BYTES);
+		bytes_add_u32(out, object->build_id.size);
+		bytes_add_padded(out, paths[i], PERF_NAME_STEP);
+		record_end(out, start, 0, NULL);
+	}
 }
 
 static void add_events(struct bytes *out, const struct snapshot *snapshot)
@@ -83,14 +82,6 @@ static void add_events(struct bytes *out, const struct snapshot *snapshot)
 		for (size_t j = 0; j < event->id_count; j++)
 			bytes_add_u64(out, event->ids[j].id);
 	}
-}
-
-static void add_cpu_counts(struct bytes *out, const struct machine *machine)
-{
-	if (!machine->cpus_available)
-		return;
-	bytes_add_u32(out, machine->cpus_available);
-	bytes_add_u32(out, machine->cpus_online);
 }
 
 static void add_pmus(struct bytes *out, const struct machine *machine)
@@ -127,8 +118,8 @@ void perf_feature_write(const struct snapshot *snapshot, unsigned feature, struc
 		add_string(out, machine->release);
 	else if (feature == FEATURE_ARCH)
 		add_string(out, machine->arch);
-	else if (feature == FEATURE_NRCPUS)
-		add_cpu_counts(out, machine);
+	else if (feature == FEATURE_NRCPUS && machine->cpus_available)
+		bytes_add(out, (uint32_t[]){ machine->cpus_available, machine->cpus_online }, 8);
 	else if (feature == FEATURE_CPUID)
 		add_string(out, machine->cpuid);
 	else if (feature == FEATURE_EVENT_DESC)

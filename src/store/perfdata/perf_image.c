@@ -296,18 +296,6 @@ static bool add_data(struct builder *builder, struct error *err)
 	return true;
 }
 
-static void write_section(struct builder *builder, unsigned feature, struct bytes *out)
-{
-	perf_feature_write(builder->snapshot, feature, out);
-	if (feature == FEATURE_BUILD_ID)
-		perf_build_ids_write(builder->snapshot, builder->aliases.paths, out);
-	if (feature == FEATURE_AUXTRACE &&
-	    (builder->snapshot->trace_info_count || builder->index.size)) {
-		bytes_add_u64(out, builder->index.size / PERF_SECTION_SIZE);
-		bytes_add(out, builder->index.data, builder->index.size);
-	}
-}
-
 /* Writes the table of feature sections, then the sections. Returns the bitmap of features. */
 static uint64_t add_features(struct builder *builder)
 {
@@ -319,7 +307,14 @@ static uint64_t add_features(struct builder *builder)
 	for (unsigned feature = 0; feature < COUNT_OF(sizes); feature++) {
 		size_t before = sections.size;
 
-		write_section(builder, feature, &sections);
+		perf_feature_write(builder->snapshot, feature, &sections);
+		if (feature == FEATURE_BUILD_ID)
+			perf_build_ids_write(builder->snapshot, builder->aliases.paths, &sections);
+		if (feature == FEATURE_AUXTRACE &&
+		    (builder->snapshot->trace_info_count || builder->index.size)) {
+			bytes_add_u64(&sections, builder->index.size / PERF_SECTION_SIZE);
+			bytes_add(&sections, builder->index.data, builder->index.size);
+		}
 		sizes[feature] += sections.size - before;
 		present |= (uint64_t)(sizes[feature] > 0) << feature;
 	}

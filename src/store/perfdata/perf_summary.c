@@ -20,7 +20,7 @@ static bool is_source(const struct snapshot *snapshot, const struct perf_event_a
 	if (!snapshot->trace_info)
 		return !event_is_dummy(attr);
 	return attr->type ==
-	       (source->pmu_type ? source->pmu_type(snapshot) : trace_info_word(snapshot, 0));
+	       (source->pmu_type ? source->pmu_type(snapshot) : info_word(snapshot, 0));
 }
 
 static void put_source_first(struct snapshot *snapshot)

@@ -5,6 +5,7 @@
 
 #include "arch/source.h"
 #include "base/memory.h"
+#include "base/search.h"
 #include "store/perfdata/bounds.h"
 #include "store/perfdata/perf_format.h"
 
@@ -263,19 +264,13 @@ static int compare_marks(const void *left, const void *right)
 static const struct aux_mark *next_mark(const struct perf_traces *traces, uint64_t owner,
 					uint64_t offset)
 {
-	struct aux_mark key = { .owner = owner, .end = offset };
-	size_t low = 0, high = traces->mark_count;
+	struct aux_mark key = { .owner = owner, .end = offset + 1 };
+	size_t at =
+		lower_bound(&key, traces->marks, traces->mark_count, sizeof(key), compare_marks);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_marks(&traces->marks[middle], &key) > 0)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low < traces->mark_count && traces->marks[low].owner == owner ? &traces->marks[low]
-									     : NULL;
+	if (offset == UINT64_MAX || at == traces->mark_count || traces->marks[at].owner != owner)
+		return NULL;
+	return &traces->marks[at];
 }
 
 /* Adds PART as one chunk, or as one chunk per AUX transaction if those are known. */
@@ -337,7 +332,7 @@ bool perf_traces_finish(struct perf_traces *traces, struct error *err)
 
 	if (traces->mark_count)
 		qsort(traces->marks, traces->mark_count, sizeof(*traces->marks), compare_marks);
-	traces->overwritten |= (flag && trace_info_word(snapshot, flag) == 1) ||
+	traces->overwritten |= (flag && info_word(snapshot, flag) == 1) ||
 			       snapshot->events[0].attr.attr.write_backward;
 	for (size_t at = 0; (stream = map_next(&traces->streams, &at));) {
 		uint64_t stream_offset = 0;

@@ -184,18 +184,6 @@ void buildid_cache_free(struct buildid_cache *cache)
 	map_free(&cache->binaries, free_binary);
 }
 
-static void add_stored(struct buildid_cache *cache, const char *key, int at)
-{
-	struct binary *binary = buildid_cache_get(cache, key);
-	struct stat status;
-
-	binary->stored = true;
-	binary->bytes = BINARY_OVERHEAD;
-	for (size_t i = 0; i < COUNT_OF(file_names); i++)
-		if (fstatat(at, file_names[i], &status, AT_SYMLINK_NOFOLLOW) == 0)
-			binary->bytes += round_up((uint64_t)status.st_size, BLOCK_SIZE);
-}
-
 struct search {
 	struct buildid_cache *cache;
 	const char *key; /* the path so far */
@@ -208,10 +196,18 @@ static void search_folder(struct search search)
 {
 	int at = folder_enter(search.cache->folder, path_of(search.key).text, false);
 
-	if (at >= 0 && search.depth)
+	if (at >= 0 && search.depth) {
 		folder_walk(at, search_entry, &search);
-	else if (at >= 0 && is_key(search.key))
-		add_stored(search.cache, search.key, at);
+	} else if (at >= 0 && is_key(search.key)) {
+		struct binary *binary = buildid_cache_get(search.cache, search.key);
+		struct stat status;
+
+		binary->stored = true;
+		binary->bytes = BINARY_OVERHEAD;
+		for (size_t i = 0; i < COUNT_OF(file_names); i++)
+			if (fstatat(at, file_names[i], &status, AT_SYMLINK_NOFOLLOW) == 0)
+				binary->bytes += round_up((uint64_t)status.st_size, BLOCK_SIZE);
+	}
 	file_close(&at);
 }
 
@@ -484,34 +480,24 @@ void buildid_cache_attach(const struct folder *folder, const char *key,
 	file_close(&at);
 }
 
-/* Computes the text that the file of checksums should contain. */
-static bool list_checksums(const struct folder *folder, const char *key, int at, char *checksums,
-			   struct error *err)
-{
-	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
-		struct extent file = { 0 };
-		struct digest digest;
-		bool done = open_file(folder, key, at, file_names[i], &file, err) &&
-			    digest_of(&file, &digest, err);
-
-		extent_release(&file);
-		if (done)
-			text_append(checksums, CHECKSUMS_BYTES, "%s  %s\n", digest.text,
-				    file_names[i]);
-		else if (err->errnum != ENOENT)
-			return false;
-	}
-	return true;
-}
-
 static bool check_files(const struct folder *folder, const char *key, int at, struct error *err)
 {
 	char actual[CHECKSUMS_BYTES] = "", recorded[CHECKSUMS_BYTES] = "";
 	struct extent file = { 0 };
 	bool same;
 
-	if (!list_checksums(folder, key, at, actual, err))
-		return false;
+	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+		struct digest digest;
+		bool done = open_file(folder, key, at, file_names[i], &file, err) &&
+			    digest_of(&file, &digest, err);
+
+		extent_release(&file);
+		if (done)
+			text_append(actual, CHECKSUMS_BYTES, "%s  %s\n", digest.text,
+				    file_names[i]);
+		else if (err->errnum != ENOENT)
+			return false;
+	}
 	same = open_file(folder, key, at, CHECKSUMS, &file, err) && actual[0] &&
 	       file.size == strlen(actual) && extent_read(&file, 0, recorded, file.size, err) &&
 	       strcmp(actual, recorded) == 0;
@@ -530,10 +516,5 @@ bool buildid_cache_verify(const struct buildid_cache *cache, const struct binary
 	bool valid = at < 0 || check_files(cache->folder, binary->key, at, err);
 
 	file_close(&at);
-	if (!valid) {
-		at = folder_enter(cache->folder, path_of(binary->key).text, false);
-		valid = at < 0;
-		file_close(&at);
-	}
-	return valid;
+	return valid || !buildid_cache_has(cache->folder, binary->key);
 }

@@ -103,12 +103,6 @@ bool folder_is_empty(const struct folder *folder)
 	return folder_walk(folder->fd, count_entry, &entries) && !entries;
 }
 
-/* On many systems mkdir creates group-writable folders. An empty one can safely be made private. */
-static bool make_private(const struct folder *folder, mode_t mode)
-{
-	return !(mode & S_IWOTH) && folder_is_empty(folder) && fchmod(folder->fd, 0700) == 0;
-}
-
 static bool check_permissions(struct folder *folder, struct error *err)
 {
 	struct stat status;
@@ -124,7 +118,10 @@ static bool check_permissions(struct folder *folder, struct error *err)
 	if (!target)
 		return false;
 	free(target);
-	if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !make_private(folder, status.st_mode)) {
+	/* On many systems mkdir makes group-writable folders. An empty one can be made private. */
+	if ((status.st_mode & S_IWOTH) ||
+	    ((status.st_mode & S_IWGRP) &&
+	     (!folder_is_empty(folder) || fchmod(folder->fd, 0700) != 0))) {
 		error_set(err, "other users can write to %s", folder->path);
 		return fail_remedy(err, "name a new folder inside it, or use 'chmod go-w' on it");
 	}

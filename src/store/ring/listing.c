@@ -268,18 +268,6 @@ static char *read_note(const struct listing *listing, uint64_t id)
 	return NULL;
 }
 
-static bool apply_marks(struct listed *item, const struct marks *marks)
-{
-	bool changed = item->pinned != marks->pinned || item->kept_by != marks->kept_by ||
-		       strcmp(item->note ? item->note : "", marks->note ? marks->note : "") != 0;
-
-	item->pinned = marks->pinned;
-	item->kept_by = marks->kept_by;
-	free(item->note);
-	item->note = marks->note;
-	return changed;
-}
-
 static bool update_marks(struct listing *listing, const struct entries *entries)
 {
 	struct marks *marks = must_alloc(listing->count, sizeof(*marks));
@@ -296,8 +284,17 @@ static bool update_marks(struct listing *listing, const struct entries *entries)
 		else if (slot && !marks[slot - listing->items].note)
 			marks[slot - listing->items].note = read_note(listing, seen->id);
 	}
-	for (size_t i = 0; i < listing->count; i++)
-		changed |= apply_marks(listing->items[i], &marks[i]);
+	for (size_t i = 0; i < listing->count; i++) {
+		struct listed *item = listing->items[i];
+		char *note = marks[i].note;
+
+		changed |= item->pinned != marks[i].pinned || item->kept_by != marks[i].kept_by ||
+			   strcmp(item->note ? item->note : "", note ? note : "") != 0;
+		item->pinned = marks[i].pinned;
+		item->kept_by = marks[i].kept_by;
+		free(item->note);
+		item->note = note;
+	}
 	free(marks);
 	return changed;
 }

@@ -23,6 +23,11 @@ static bool is_protected(const struct listed *item)
 	return item->pinned || item->kept_by;
 }
 
+static bool must_stay(const struct binary *binary)
+{
+	return binary->stored && binary->pinned;
+}
+
 static uint64_t item_bytes(const struct listed *item)
 {
 	return round_up(item->file_bytes, BLOCK_SIZE) + (item->pinned ? BLOCK_SIZE : 0) +
@@ -44,22 +49,10 @@ void retention_add_refs(struct buildid_cache *cache, uint64_t id, const struct d
 	}
 }
 
-static void measure_cache(const struct buildid_cache *cache, struct quota_usage *usage)
-{
-	const struct binary *binary;
-	uint64_t bytes = 0, pinned = 0;
-
-	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
-		bytes += binary->stored ? binary->bytes : 0;
-		pinned += binary->stored && binary->pinned ? binary->bytes : 0;
-	}
-	usage->bytes += bytes ? bytes + CACHE_OVERHEAD : 0;
-	usage->pinned_binaries = pinned ? pinned + CACHE_OVERHEAD : 0;
-}
-
 struct quota_usage retention_measure(const struct listing *listing, struct buildid_cache *cache)
 {
 	struct quota_usage usage = { .overhead = 2 * (uint64_t)BLOCK_SIZE };
+	uint64_t cached = 0, pinned = 0;
 	struct binary *binary;
 	struct stat status;
 
@@ -80,13 +73,13 @@ struct quota_usage retention_measure(const struct listing *listing, struct build
 		retention_add_refs(cache, item->id, item->summary_section.dso_refs,
 				   item->summary_section.dso_ref_count, is_protected(item));
 	}
-	measure_cache(cache, &usage);
+	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
+		cached += binary->stored ? binary->bytes : 0;
+		pinned += must_stay(binary) ? binary->bytes : 0;
+	}
+	usage.bytes += cached ? cached + CACHE_OVERHEAD : 0;
+	usage.pinned_binaries = pinned ? pinned + CACHE_OVERHEAD : 0;
 	return usage;
-}
-
-static bool must_stay(const struct binary *binary)
-{
-	return binary->stored && binary->pinned;
 }
 
 static int compare_priority(const void *left, const void *right)

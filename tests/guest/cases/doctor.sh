@@ -57,7 +57,7 @@ test_refusals_name_cause_and_remedy() {
 		fakeaux mode=pt
 		assert_refused 2 "no event or PMU 'intel-pt'" "did you mean 'intel_pt'" auxtop record -e intel-pt//u
 		assert_refused 2 "no term 'cycc'" "did you mean 'cyc'" auxtop record -e intel_pt/cycc/u
-		assert_refused 1 "lacks .*'pwr_evt'" "leave 'pwr_evt' out" auxtop record -e intel_pt/pwr_evt/u
+		assert_refused 1 "does not support .*'pwr_evt'" "leave 'pwr_evt' out" auxtop record -e intel_pt/pwr_evt/u
 		assert_refused 1 'does not support mtc_period=4' 'one of 0,3,6,9' auxtop record -e intel_pt/mtc_period=4/u
 
 		paranoid 3
