@@ -110,7 +110,8 @@ struct source {
 	bool perf_needs_aux;
 	/* perf ignores this many bytes at the end of an AUXTRACE record. At most MAX_PERF_SKIPS. */
 	unsigned perf_skips;
-	/* The index of the snapshot mode flag among the AUXTRACE_INFO words, or 0 if it has none.
+	/*
+	 * The index of the snapshot mode flag among the AUXTRACE_INFO words, or 0 if it has none.
 	 */
 	unsigned snapshot_word;
 	/* The value of that flag in an exported file, unless export_info is set. */
@@ -122,7 +123,8 @@ struct source {
 	 * if the snapshot's state cannot be read. By default, the words are copied.
 	 */
 	bool (*export_info)(const struct snapshot *snapshot, struct bytes *out, struct error *err);
-	/* Returns the config to export for an event, where perf expects other bits than the kernel.
+	/*
+	 * Returns the config to export for an event, where perf expects other bits than the kernel.
 	 */
 	uint64_t (*export_config)(const struct snapshot *snapshot,
 				  const struct perf_event_attr *attr);

@@ -1,3 +1,4 @@
+/* Exercises a parsed snapshot by reading its records, merging it and saving it. */
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -26,25 +27,25 @@ static void read_records(const struct snapshot *snapshot, const struct extent *r
 static void write_out(const struct snapshot *snapshot)
 {
 	char **keys = must_alloc(snapshot->object_count, sizeof(*keys));
-	struct pack_params order = { snapshot, .id = 1, .keys = keys, .level = 1,
-				     .max_bytes = 16 * MIB };
+	struct pack_params params = { snapshot, .id = 1, .keys = keys, .level = 1,
+				      .max_bytes = 16 * MIB };
 	static int nowhere = -1;
 	struct error err;
 	uint64_t size;
 
 	if (nowhere < 0)
 		nowhere = open("/dev/null", O_WRONLY);
-	pack_snapshot(&order, nowhere, &size, &err);
+	pack_snapshot(&params, nowhere, &size, &err);
 	free(keys);
 }
 
-void exercise(struct snapshot *snapshot, struct snapshot *twin)
+void exercise(struct snapshot *snapshot, struct snapshot *copy)
 {
 	struct merger *merger;
 	struct error err;
 	bool merged;
 
-	if (!snapshot != !twin)
+	if (!snapshot != !copy)
 		abort();
 	if (!snapshot)
 		return;
@@ -53,7 +54,7 @@ void exercise(struct snapshot *snapshot, struct snapshot *twin)
 			read_records(snapshot, &snapshot->chunks[i].bytes);
 	merger = merger_new();
 	merger_add(merger, snapshot, &err);
-	merged = merger_add(merger, twin, &err);
+	merged = merger_add(merger, copy, &err);
 	snapshot = merger_finish(merger);
 	if (merged)
 		write_out(snapshot);

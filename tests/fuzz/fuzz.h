@@ -9,7 +9,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Does to two readings of one input what import and export would, and frees them. */
-void exercise(struct snapshot *snapshot, struct snapshot *twin);
+/* Merges and saves two snapshots that were parsed from the same input, and frees them. */
+void exercise(struct snapshot *snapshot, struct snapshot *copy);
 
 #endif

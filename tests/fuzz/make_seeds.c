@@ -18,20 +18,20 @@ static void put(const char *folder, const char *name, const char *suffix, struct
 }
 
 /* In the form that snapshot_fuzz.c describes. */
-static struct bytes unseal(const struct bytes *sealed, const struct snapshot *snapshot)
+static struct bytes strip_checksums(const struct bytes *file_bytes, const struct snapshot *snapshot)
 {
-	struct bytes label = { 0 }, layout = { 0 }, plain = specimen_as_perf_data(snapshot),
+	struct bytes summary = { 0 }, layout = { 0 }, plain = specimen_as_perf_data(snapshot),
 		     out = { 0 };
-	struct extent file = extent_of(sealed->data, sealed->size);
+	struct extent file = extent_of(file_bytes->data, file_bytes->size);
 	struct error err;
 	uint64_t at = 0;
 
-	section_read(&file, &at, SECTION_SUMMARY, &label, &err);
+	section_read(&file, &at, SECTION_SUMMARY, &summary, &err);
 	section_read(&file, &at, SECTION_LAYOUT, &layout, &err);
 	bytes_add(&out, "U", 1);
-	bytes_add_u16(&out, (uint16_t)label.size);
+	bytes_add_u16(&out, (uint16_t)summary.size);
 	bytes_add_u16(&out, (uint16_t)layout.size);
-	for (struct bytes **part = (struct bytes *[]){ &label, &layout, &plain, NULL }; *part;
+	for (struct bytes **part = (struct bytes *[]){ &summary, &layout, &plain, NULL }; *part;
 	     part++) {
 		bytes_add(&out, (*part)->data, (*part)->size);
 		bytes_free(*part);
@@ -42,10 +42,11 @@ static struct bytes unseal(const struct bytes *sealed, const struct snapshot *sn
 
 static void put_snapshot(const char *name, struct snapshot *snapshot)
 {
-	struct bytes sealed = specimen_as_file(snapshot), unsealed = unseal(&sealed, snapshot);
+	struct bytes file_bytes = specimen_as_file(snapshot),
+		     unsealed = strip_checksums(&file_bytes, snapshot);
 	struct bytes exported = specimen_as_perf_data(snapshot);
 
-	put("snapshot", name, "", &sealed);
+	put("snapshot", name, "", &file_bytes);
 	put("snapshot", name, "-unsealed", &unsealed);
 	put("perf_data", name, "-exported", &exported);
 	snapshot_free(snapshot);

@@ -35,15 +35,15 @@ static void add_frames(struct bytes *file, struct cursor *input, struct bytes *i
 }
 
 /* About half of the inputs also get a wrong checksum for one frame in four. */
-static void seal(struct bytes *file, struct cursor input)
+static void build_file(struct bytes *file, struct cursor input)
 {
-	size_t label_size = cursor_u16(&input), layout_size = cursor_u16(&input);
-	struct bytes summary_section = take_part(&input, label_size),
+	size_t summary_size = cursor_u16(&input), layout_size = cursor_u16(&input);
+	struct bytes summary = take_part(&input, summary_size),
 		     layout = take_part(&input, layout_size);
 	struct bytes index = { 0 };
 	struct footer footer;
 
-	section_write(file, SECTION_SUMMARY, &summary_section);
+	section_write(file, SECTION_SUMMARY, &summary);
 	section_write(file, SECTION_LAYOUT, &layout);
 	footer.frames = file->size;
 	add_frames(file, &input, &index);
@@ -51,7 +51,7 @@ static void seal(struct bytes *file, struct cursor input)
 	for (size_t at = INDEX_ENTRY_SIZE; footer.summary_section % 2 && at < index.size;
 	     at += 4 * INDEX_ENTRY_SIZE)
 		index.data[at + 8] ^= 1;
-	section_write(file, SECTION_SUMMARY, &summary_section);
+	section_write(file, SECTION_SUMMARY, &summary);
 	footer.layout = file->size;
 	section_write(file, SECTION_LAYOUT, &layout);
 	footer.index = file->size;
@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct extent file;
 
 	if (size > 5 && data[0] == 'U')
-		seal(&bytes, cursor_over(data + 1, size - 1));
+		build_file(&bytes, cursor_over(data + 1, size - 1));
 	else
 		bytes = (struct bytes){ must_copy(data, size, 1), size, size };
 	file = extent_adopt(bytes.data, bytes.size);

@@ -1,3 +1,4 @@
+/* Writes perf.data files field by field, in either byte order. */
 #include "support/perf_forms.h"
 
 #include <string.h>
@@ -62,7 +63,7 @@ static void put_sample_id(struct form *form, uint64_t time)
 	put(form, 4, 0);
 }
 
-static void end_stamped(struct form *form, size_t start, uint64_t time)
+static void end_with_sample_id(struct form *form, size_t start, uint64_t time)
 {
 	put_sample_id(form, time);
 	put(form, 8, EVENT_ID);
@@ -116,14 +117,14 @@ static void put_records(struct form *form)
 
 	put_thread(form);
 	bytes_add_padded(&form->out, "gateway", 8);
-	end_stamped(form, start, 1);
+	end_with_sample_id(form, start, 1);
 	start = begin(form, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER);
 	put_thread(form);
 	put(form, 8, CODE);
 	put(form, 8, 4096);
 	put(form, 8, 0);
 	bytes_add_padded(&form->out, "/opt/gateway", 8);
-	end_stamped(form, start, 2);
+	end_with_sample_id(form, start, 2);
 	for (uint64_t i = 0; i < FORM_SAMPLES; i++)
 		put_sample(form, i);
 }
@@ -241,7 +242,7 @@ void form_add_aux(struct form *form, uint64_t offset, uint64_t size, uint64_t fl
 	put(form, 8, offset);
 	put(form, 8, size);
 	put(form, 8, flags);
-	end_stamped(form, start, NS_PER_S + offset);
+	end_with_sample_id(form, start, NS_PER_S + offset);
 }
 
 void form_add_trace_id(struct form *form, uint8_t trace_id)
@@ -249,5 +250,5 @@ void form_add_trace_id(struct form *form, uint8_t trace_id)
 	size_t start = begin(form, RECORD_HW_ID, 0);
 
 	put(form, 8, trace_id);
-	end_stamped(form, start, 1);
+	end_with_sample_id(form, start, 1);
 }

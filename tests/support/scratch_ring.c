@@ -1,3 +1,4 @@
+/* Helpers that create, change and measure a ring for the unit tests. */
 #include "support/scratch_ring.h"
 
 #include <ftw.h>
@@ -19,7 +20,7 @@ static struct {
 	const char *part;
 	size_t count;
 	uint64_t bytes;
-} census;
+} totals;
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
@@ -144,21 +145,21 @@ uint64_t scratch_faults(void)
 static int count_one(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
 	(void)kind, (void)place;
-	census.count += strstr(path, census.part) != NULL;
-	census.bytes += round_up((uint64_t)status->st_size, BLOCK_SIZE);
+	totals.count += strstr(path, totals.part) != NULL;
+	totals.bytes += round_up((uint64_t)status->st_size, BLOCK_SIZE);
 	return 0;
 }
 
 size_t scratch_count(const char *part)
 {
-	census.part = part;
-	census.count = census.bytes = 0;
+	totals.part = part;
+	totals.count = totals.bytes = 0;
 	nftw(RING, count_one, 16, FTW_PHYS);
-	return census.count;
+	return totals.count;
 }
 
 uint64_t scratch_bytes(void)
 {
 	scratch_count("");
-	return census.bytes;
+	return totals.bytes;
 }

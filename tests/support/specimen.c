@@ -1,3 +1,4 @@
+/* Builds synthetic snapshots, and checks their contents. */
 #include "support/specimen.h"
 
 #include <fcntl.h>
@@ -206,13 +207,13 @@ struct bytes bytes_of_file(const char *path)
 struct bytes specimen_as_file(const struct snapshot *snapshot)
 {
 	char **keys = must_alloc(snapshot->object_count, sizeof(*keys));
-	struct pack_params order = { snapshot, .id = 1, .keys = keys, .level = 1,
-				     .max_bytes = UNKNOWN };
+	struct pack_params params = { snapshot, .id = 1, .keys = keys, .level = 1,
+				      .max_bytes = UNKNOWN };
 	int fd = memfd_create("specimen", 0);
 	struct error err;
 	uint64_t size;
 
-	if (!pack_snapshot(&order, fd, &size, &err))
+	if (!pack_snapshot(&params, fd, &size, &err))
 		fail_msg("%s", err.cause);
 	free(keys);
 	return bytes_of_descriptor(fd);

@@ -100,7 +100,7 @@ static void add_etm_trace(struct snapshot *snapshot, int32_t cpu, uint32_t flags
 	chunk->aux_flags = flags;
 }
 
-static void announce(struct snapshot *snapshot, int32_t cpu, uint32_t sink, uint8_t id)
+static void add_hw_id(struct snapshot *snapshot, int32_t cpu, uint32_t sink, uint8_t id)
 {
 	const uint32_t hw_id[] = { sink << 8 | id, 1 << 24 };
 	struct bytes records = bytes_of_extent(&snapshot->state);
@@ -152,8 +152,8 @@ static void an_export_repeats_no_trace_id_that_it_can_avoid(void **state)
 	/* Any CPU of a sink may have written to the buffer of another. */
 	snapshot = etm_specimen(1, 128);
 	add_etm_trace(snapshot, 0, 0);
-	announce(snapshot, 0, 7, 16);
-	announce(snapshot, 120, 7, 3);
+	add_hw_id(snapshot, 0, 7, 16);
+	add_hw_id(snapshot, 120, 7, 3);
 	assert_units(exported(snapshot), "0:16 120:3");
 
 	snapshot = etm_specimen(1, 3);
@@ -235,9 +235,9 @@ static void a_trace_id_names_a_cpu_of_the_same_sink(void **state)
 	describe_units(snapshot, 3);
 	snapshot->chunks->aux_flags = 0;
 	snapshot->chunks->cpu = 1;
-	announce(snapshot, 0, 100, 5);
-	announce(snapshot, 1, 200, 4);
-	announce(snapshot, 2, 200, 5);
+	add_hw_id(snapshot, 0, 100, 5);
+	add_hw_id(snapshot, 1, 200, 4);
+	add_hw_id(snapshot, 2, 200, 5);
 	decoding = decoding_open(snapshot, NULL, &err);
 	assert_true(packets_page(decoding, decoding->tracks, &offset, &sink, &err));
 	decoding_close(decoding);

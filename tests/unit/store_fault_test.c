@@ -25,19 +25,19 @@ enum {
 static struct {
 	long countdown; /* to the call that fails; 0 if none will */
 	int errnum;     /* 0 kills the process instead */
-	bool struck;
-	bool tearing; /* the next write fails, after one that was short */
+	bool injected;
+	bool short_write; /* the next write fails, after one that was short */
 	char order[256];
 } fault;
 
-static bool strikes(char call)
+static bool inject_fault(char call)
 {
 	text_append(fault.order, sizeof(fault.order), "%c", call);
 	if (!fault.countdown || --fault.countdown)
 		return false;
 	if (!fault.errnum)
 		(void)raise(SIGKILL);
-	fault.struck = true;
+	fault.injected = true;
 	errno = fault.errnum;
 	return true;
 }
@@ -46,7 +46,7 @@ static bool strikes(char call)
 	type __real_##name parameters;                                                             \
 	type __wrap_##name parameters                                                              \
 	{                                                                                          \
-		return strikes(letter) ? -1 : __real_##name arguments;                             \
+		return inject_fault(letter) ? -1 : __real_##name arguments;                        \
 	}
 
 WRAP(ssize_t, pwrite, 'p', (int fd, const void *data, size_t size, off_t at), (fd, data, size, at))
@@ -56,7 +56,7 @@ WRAP(int, mkdirat, 'm', (int at, const char *name, mode_t mode), (at, name, mode
 /* A killed process loses nothing that it wrote, so a real sync would only slow the test. */
 int __wrap_fsync(int fd)
 {
-	return strikes('s') || fcntl(fd, F_GETFD) < 0 ? -1 : 0;
+	return inject_fault('s') || fcntl(fd, F_GETFD) < 0 ? -1 : 0;
 }
 
 int __real_unlinkat(int at, const char *name, int flags);
@@ -64,8 +64,9 @@ int __real_unlinkat(int at, const char *name, int flags);
 /* Only the removal of a snapshot counts, so that the order of calls is easy to state. */
 int __wrap_unlinkat(int at, const char *name, int flags)
 {
-	return strstr(name, SNAPSHOT_SUFFIX) && strikes('u') ? -1
-							     : __real_unlinkat(at, name, flags);
+	return strstr(name, SNAPSHOT_SUFFIX) && inject_fault('u')
+		       ? -1
+		       : __real_unlinkat(at, name, flags);
 }
 
 ssize_t __real_write(int fd, const void *data, size_t size);
@@ -73,10 +74,10 @@ ssize_t __real_write(int fd, const void *data, size_t size);
 /* The write that is to fail first gets half of its bytes through. */
 ssize_t __wrap_write(int fd, const void *data, size_t size)
 {
-	fault.tearing = fault.countdown == 1 && !fault.tearing && size > 1;
-	if (fault.tearing)
+	fault.short_write = fault.countdown == 1 && !fault.short_write && size > 1;
+	if (fault.short_write)
 		return __real_write(fd, data, size / 2);
-	return strikes('w') ? -1 : __real_write(fd, data, size);
+	return inject_fault('w') ? -1 : __real_write(fd, data, size);
 }
 
 static void arm(long countdown, int errnum)
@@ -134,11 +135,11 @@ static bool fail_at(long step, int errnum)
 	struct snapshot *snapshot = numbered(KEPT + 1);
 	struct ring_saved saved;
 	struct error err;
-	bool done, struck;
+	bool done, injected;
 
 	arm(step, errnum);
 	done = ring_save(ring, snapshot, &saved, &err);
-	struck = fault.struck;
+	injected = fault.injected;
 	arm(0, 0);
 	assert_int_equal(scratch_faults(), 0);
 	assert_int_equal(scratch_count(PART_PREFIX), 0);
@@ -155,7 +156,7 @@ static bool fail_at(long step, int errnum)
 	assert_whole(2, true);
 	assert_whole(3, true);
 	ring_close(ring);
-	return struck;
+	return injected;
 }
 
 static void test_each_call_may_fail(void **state)
@@ -182,14 +183,14 @@ static void test_each_call_of_opening_and_pinning_may_fail(void **state)
 		arm(step, EIO);
 		ring = ring_open(RING, &(struct ring_limits){ .bytes = GIB, .level = 1 }, &err);
 	}
-	assert_true(step > 3 && !fault.struck);
+	assert_true(step > 3 && !fault.injected);
 	ring_close(ring);
 	ring_close(full_ring());
 	listing = listing_open(RING, &err);
 	for (step = 1; !done; step++) {
 		arm(step, EIO);
 		done = listing_pin(listing, &(uint64_t){ KEPT }, 1, true, &err);
-		assert_int_equal(done, !fault.struck);
+		assert_int_equal(done, !fault.injected);
 		assert_int_equal(scratch_count(PART_PREFIX), 0);
 	}
 	arm(0, 0);
@@ -219,7 +220,7 @@ static pid_t start_writer(volatile uint64_t *announced, long step, int limit)
 }
 
 /* Returns whether the writer was killed. */
-static bool check_aftermath(pid_t child, const volatile uint64_t *announced)
+static bool check_recovery(pid_t child, const volatile uint64_t *announced)
 {
 	struct listing *listing;
 	struct error err;
@@ -242,7 +243,7 @@ static bool check_aftermath(pid_t child, const volatile uint64_t *announced)
 	return status != 0;
 }
 
-static volatile uint64_t *start_afresh(void)
+static volatile uint64_t *reset_ring(void)
 {
 	static uint64_t *announced;
 
@@ -261,15 +262,15 @@ static void test_kill_at_each_call(void **state)
 
 	(void)state;
 	do
-		announced = start_afresh();
-	while (check_aftermath(start_writer(announced, ++step, 1), announced));
+		announced = reset_ring();
+	while (check_recovery(start_writer(announced, ++step, 1), announced));
 	assert_true(step > 15);
 }
 
 /* The seed picks a call to die at, and a delay after which the kill comes from outside anyway. */
 static void test_seeded_kills(void **state)
 {
-	volatile uint64_t *announced = start_afresh();
+	volatile uint64_t *announced = reset_ring();
 	uint64_t seed = 5;
 
 	(void)state;
@@ -281,7 +282,7 @@ static void test_seeded_kills(void **state)
 				  NULL);
 			kill(child, SIGKILL);
 		}
-		assert_true(check_aftermath(child, announced));
+		assert_true(check_recovery(child, announced));
 	}
 	assert_true(*announced > KILL_RUNS / 4);
 }

@@ -187,8 +187,7 @@ static void test_perf_snapshots_lose_their_repeats(void **state)
 		for (int i = 0; i < 8; i++) {
 			uint64_t advance = step * (1 + draw(&seed, run.lap / step * 5 / 4));
 
-			/* Offsets cannot reveal whole laps, or snapshots that are exactly adjacent.
-			 */
+			/* Offsets cannot reveal whole laps or adjacent snapshots. */
 			if (advance >= run.lap && (advance + 8) % run.lap < 40)
 				continue;
 			if (advance % run.lap == run.max)

@@ -16,22 +16,22 @@
 
 enum {
 	STREAM_BYTES = 4000,
-	LANES = 3,
+	BUFFERS = 3,
 };
 
 static void test_each_byte_is_there_once(void **state)
 {
 	(void)state;
 	for (uint64_t round = 1, seed = 1; round <= 300; round++) {
-		bool saved[LANES][2 * STREAM_BYTES] = { 0 };
+		bool saved[BUFFERS][2 * STREAM_BYTES] = { 0 };
 		struct merger *merger = merger_new();
 		struct snapshot *merged;
 		uint64_t distinct = 0;
 		struct error err;
 
 		for (uint64_t i = 1, count = 2 + draw(&seed, 8); i <= count; i++) {
-			struct snapshot *snapshot = specimen(i, LANES);
-			uint32_t idx = (uint32_t)draw(&seed, LANES);
+			struct snapshot *snapshot = specimen(i, BUFFERS);
+			uint32_t idx = (uint32_t)draw(&seed, BUFFERS);
 			uint64_t from = draw(&seed, STREAM_BYTES), size = draw(&seed, STREAM_BYTES);
 
 			specimen_add_trace(snapshot, idx, from, size)->restart = true;
@@ -63,7 +63,7 @@ static struct snapshot *merge_two(struct snapshot *a, struct snapshot *b, struct
 }
 
 /* The times of the state's records, in whole seconds. */
-static const char *scene_times(const struct snapshot *snapshot)
+static const char *state_times(const struct snapshot *snapshot)
 {
 	struct record_reader reader = { .from = &snapshot->state };
 	static char text[64];
@@ -100,7 +100,7 @@ static void test_lead_in_joins_and_a_true_restart_stays(void **state)
 	assert_int_equal(merged->summary.buffers[1].lost.certainty, CERTAINTY_AT_LEAST);
 	assert_int_equal(merged->event_count, 1);
 	assert_int_equal(merged->events[0].id_count, 2);
-	assert_string_equal(scene_times(merged), "012");
+	assert_string_equal(state_times(merged), "012");
 	snapshot_free(merged);
 }
 
@@ -121,7 +121,7 @@ static void test_a_later_run_is_merged_if_it_can_be(void **state)
 	(void)state;
 	merged = merge_two(specimen_next(1, 100), of_another_run(5), &err);
 	assert_int_equal(assert_trace_is_true(merged), 200);
-	assert_string_equal(scene_times(merged), "0115");
+	assert_string_equal(state_times(merged), "0115");
 	snapshot_free(merged);
 
 	other = of_another_run(5);

@@ -91,7 +91,8 @@ static bool fail_unreadable(struct unpacker *unpacker)
 			   "restore it from a copy; 'zstd -dc' may recover part of it");
 }
 
-/* Reads the next leading section, or else its copy from START to END, and sets CODEC to parse it.
+/*
+ * Reads the next leading section, or else its copy from START to END, and sets CODEC to parse it.
  */
 static bool read_either_copy(struct unpacker *unpacker, enum section_kind kind, uint64_t start,
 			     uint64_t end, struct codec *codec)
