@@ -16,6 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	snapshot = trace_snapshot(kind, trace.data, trace.size);
 	if (kind == KIND_ETM && data[0] & 0x40)
 		trace_change_etm_unit(snapshot, data[0] & 0x18, data[0] & 0x20);
+	if (kind == KIND_PT && data[0] & 0x40)
+		trace_add_pt_filter_and_uprobes(snapshot, data + size / 2, size - size / 2);
 	/* A whole walk starts threads, and costs as much as a hundred other inputs. */
 	if (size && data[0] >= 0xf0) {
 		trace_decode_all(snapshot);

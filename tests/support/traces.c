@@ -134,6 +134,29 @@ void trace_change_etm_unit(struct snapshot *snapshot, uint32_t speculation, bool
 	}
 }
 
+void trace_add_pt_filter_and_uprobes(struct snapshot *snapshot, const void *filter, size_t size)
+{
+	enum {
+		FILTER_LENGTH_WORD = 16
+	};
+	const uint32_t mapping[] = { TRACED_PID, TRACED_PID, 0, 0, 0x1000, 0, 0, 0 };
+	struct bytes words = { 0 }, scene = { 0 };
+
+	bytes_add_zeros(&words, FILTER_LENGTH_WORD * sizeof(uint64_t));
+	bytes_add_u64(&words, size);
+	bytes_add(&words, filter, size);
+	bytes_add_zeros(&words, -size % sizeof(uint64_t));
+	free(snapshot->trace_info);
+	snapshot->trace_info = (uint64_t *)words.data;
+	snapshot->trace_info_count = words.size / sizeof(uint64_t);
+
+	trace_add_record(&scene, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
+			 (struct sample_id){ TRACED_PID, TRACED_PID, 0, 0, 0 }, mapping, 8,
+			 "[uprobes]");
+	extent_release(&snapshot->state);
+	snapshot->state = extent_adopt(scene.data, scene.size);
+}
+
 void trace_add_sample(struct bytes *out, uint64_t time)
 {
 	const uint64_t head[] = { 0, 0xc10, (uint64_t)TRACED_PID << 32 | TRACED_PID, time, 0 };

@@ -28,6 +28,9 @@ struct snapshot *trace_snapshot(enum trace_kind kind, const void *bytes, size_t 
 /* Gives a KIND_ETM recording a unit that may write Q packets, and hold so many elements back. */
 void trace_change_etm_unit(struct snapshot *snapshot, uint32_t speculation, bool ete);
 
+/* Gives a KIND_PT recording this text as its address filter, and [uprobes] as its only mapping. */
+void trace_add_pt_filter_and_uprobes(struct snapshot *snapshot, const void *filter, size_t size);
+
 /* A few valid records or packets. The caller frees them. */
 struct bytes trace_example(enum trace_kind kind);
 
