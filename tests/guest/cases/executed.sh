@@ -81,13 +81,15 @@ test_real_programs_decode_to_the_instructions_that_ran() {
 	done
 	assert_json "$(report_of sort)" '[.threads[] | select(.name == "sort")] | length == 2'
 	assert_json "$(report_of shell-a)" '[.threads[] | select(.name == "gzip")] | length == 3'
+	# start_thread has a name only where libc's debug symbols are installed.
+	local callers=';(main|(start_thread|.libc.so.6.);[^;]*)'
 	for name in obstacles obstacles-a obstacles-p; do
 		assert_json "$(report_of $name)" '[.functions[] |
 			select(.name // "" | test("^through_[a-z]*$")) | .calls] == [range(7) | 40]'
 		assert_equal "$(calls_of $name ZSTD_versionNumber)" 20 "$name: calls into the library"
 		# Whatever interrupted a thread has left its stack as it was.
 		assert_equal "$("$AUXTOP" export "out/$name" --format folded -o - 2>/dev/null |
-			grep ';through_move ' | grep -cEv ';(main|start_thread;[^;]*);run_rounds;through_move ' ||
+			grep ';through_move ' | grep -cEv "$callers;run_rounds;through_move " ||
 			true)" 0 "$name: wrong stacks"
 	done
 }
