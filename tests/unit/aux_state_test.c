@@ -1,6 +1,6 @@
 /*
- * Head, wrap and loss arithmetic, against a model of each way that a driver keeps its head. The
- * model remembers every byte that it wrote, and that is the truth.
+ * Tests the head, wrap and loss arithmetic against a model of each kind of driver head. The model
+ * keeps every byte that it wrote, as the ground truth.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +30,7 @@ struct variant {
 struct model {
 	struct variant variant;
 	unsigned seed;
-	struct aux_state aux_state;
+	struct aux_state aux;
 	uint8_t area[SIZE];
 	uint64_t aux_offset;
 	uint64_t open_aux_offset; /* where the bytes that have no AUX record yet begin */
@@ -53,9 +53,9 @@ static enum head_kind kind(const struct model *model)
 	return model->variant.source->head;
 }
 
-static void announce(struct model *model, uint64_t flags)
+static void send_aux_record(struct model *model, uint64_t flags)
 {
-	uint64_t size = model->aux_offset - model->open_aux_offset, wrap = model->aux_state.wrap;
+	uint64_t size = model->aux_offset - model->open_aux_offset, wrap = model->aux.wrap;
 	struct aux_record record = { model->aux_offset, size, flags };
 
 	if (model->variant.normal)
@@ -68,14 +68,14 @@ static void announce(struct model *model, uint64_t flags)
 	if (!record.size)
 		return;
 	if (model->variant.drops_records && !below(model, 3))
-		head_lose_records(&model->aux_state, 0);
+		head_records_lost(&model->aux, 0);
 	else
-		head_follow_record(&model->aux_state, 0, &record, ++model->time);
+		head_handle_record(&model->aux, 0, &record, ++model->time);
 }
 
 static void put(struct model *model, uint8_t byte, bool starts)
 {
-	model->area[model->aux_offset++ % model->aux_state.wrap] = byte;
+	model->area[model->aux_offset++ % model->aux.wrap] = byte;
 	*bytes_extend(&model->truth, 1) = byte;
 	*bytes_extend(&model->starts, 1) = starts;
 }
@@ -122,7 +122,7 @@ static void put_spe_record(struct model *model)
 	put(model, 0x01, false);
 	room = SIZE / 2 - model->aux_offset % (SIZE / 2);
 	if (room < LONGEST_SPE_RECORD || room == SIZE / 2)
-		announce(model, 0);
+		send_aux_record(model, 0);
 }
 
 static void put_fixed_record(struct model *model)
@@ -132,11 +132,14 @@ static void put_fixed_record(struct model *model)
 		    model->variant.repeats ? (uint8_t)(i + 1) : (uint8_t)(1 + below(model, 100)),
 		    !i);
 	if (kind(model) == HEAD_COUNTER && !model->variant.copied && model->aux_offset % SIZE == 0)
-		announce(model, PERF_AUX_FLAG_COLLISION);
+		send_aux_record(model, PERF_AUX_FLAG_COLLISION);
 }
 
-/* The sink gives up its newest SIZE bytes, with a barrier if there were more. */
-static void empty_sink(struct model *model)
+/*
+ * The sink copies out its newest SIZE bytes, with a barrier if it wrapped
+ * (tmc_update_etr_buffer()).
+ */
+static void flush_sink(struct model *model)
 {
 	static const uint32_t barrier[] = { 0x7fffffff, 0x7fffffff, 0x7fffffff, 0x7fffffff };
 
@@ -159,13 +162,13 @@ static void write_and_stop(struct model *model, uint64_t size)
 			put_fixed_record(model);
 	}
 	if (model->variant.copied)
-		empty_sink(model);
-	announce(model, 0);
+		flush_sink(model);
+	send_aux_record(model, 0);
 }
 
 static uint64_t choose_size(struct model *model)
 {
-	uint64_t wrap = model->aux_state.wrap;
+	uint64_t wrap = model->aux.wrap;
 	const uint64_t sizes[] = { 0,
 				   1 + below(model, 64),
 				   below(model, wrap / 2),
@@ -182,41 +185,43 @@ static uint64_t choose_size(struct model *model)
 
 static uint64_t published_head(const struct model *model)
 {
-	uint64_t offset = model->aux_offset % model->aux_state.wrap;
+	uint64_t offset = model->aux_offset % model->aux.wrap;
 
 	if (model->variant.normal || kind(model) == HEAD_COUNTER)
 		return model->aux_offset;
 	return kind(model) == HEAD_WRAPPING && !offset && model->aux_offset ? SIZE : offset;
 }
 
-static void assert_tally(struct tally told, uint64_t truth)
+static void assert_tally(struct tally reported, uint64_t truth)
 {
-	if (told.certainty == CERTAINTY_EXACT)
-		assert_int_equal(told.value, truth);
+	if (reported.certainty == CERTAINTY_EXACT)
+		assert_int_equal(reported.value, truth);
 	else
-		assert_in_range(told.value, told.certainty == CERTAINTY_AT_LEAST, truth);
+		assert_in_range(reported.value, reported.certainty == CERTAINTY_AT_LEAST, truth);
 }
 
 static struct snapshot *take(struct model *model, const struct copy_request *request)
 {
 	struct snapshot *snapshot = snapshot_new();
-	struct copy_range copy_range;
+	struct copy_range range;
 	struct extent bytes;
 	uint8_t *block = must_alloc(SIZE, 1);
 
 	(void)ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count);
-	head_settle(&model->aux_state, 0, published_head(model), 0, ++model->time);
-	copy_range = copy_range_choose(&model->aux_state, request);
-	while (copy_range_copy(&model->aux_state, &copy_range, block, 1 + below(model, SIZE)))
+	head_update(&model->aux, 0, published_head(model), 0, ++model->time);
+	range = copy_range_choose(&model->aux, request);
+	while (copy_range_copy(&model->aux, &range, block, 1 + below(model, SIZE)))
 		continue;
-	bytes = extent_adopt(block, copy_range.end - copy_range.stream_offset);
-	copy_range_add_chunks(&model->aux_state, &copy_range, &bytes, &(struct chunk){ 0 },
-			      snapshot);
+	bytes = extent_adopt(block, range.end - range.stream_offset);
+	copy_range_add_chunks(&model->aux, &range, &bytes, &(struct chunk){ 0 }, snapshot);
 	extent_release(&bytes);
 	return snapshot;
 }
 
-/* The chunks, last to first, are the end of what was written. Returns where they begin. */
+/*
+ * Checks that the chunks equal the end of what was written. Returns the stream offset where they
+ * begin.
+ */
 static uint64_t assert_newest_bytes(const struct model *model, const struct snapshot *snapshot)
 {
 	uint64_t end = model->truth.size;
@@ -231,7 +236,7 @@ static uint64_t assert_newest_bytes(const struct model *model, const struct snap
 	return end;
 }
 
-/* A decoder must be told of a hole, and be given a place to start where there is none. */
+/* A gap must be flagged as a restart. Without a gap, the snapshot must start at a sync point. */
 static void assert_decodable(const struct model *model, const struct snapshot *snapshot,
 			     uint64_t start, bool is_cut)
 {
@@ -240,10 +245,10 @@ static void assert_decodable(const struct model *model, const struct snapshot *s
 
 	if (!snapshot->chunk_count || model->variant.repeats)
 		return;
-	if (start > model->saved || (kind(model) == HEAD_OFFSET && fresh >= model->aux_state.wrap))
+	if (start > model->saved || (kind(model) == HEAD_OFFSET && fresh >= model->aux.wrap))
 		assert_true(snapshot->chunks[0].restart);
-	if (model->aux_state.sync_period && model->aux_state.overwritten && exact && !is_cut &&
-	    fresh >= 32 && fresh + 2 * (uint64_t)SYNC_PERIOD < SIZE)
+	if (model->aux.sync_period && model->aux.overwritten && exact && !is_cut && fresh >= 32 &&
+	    fresh + 2 * (uint64_t)SYNC_PERIOD < SIZE)
 		assert_true(model->starts.data[start]);
 }
 
@@ -252,38 +257,44 @@ static void check_snapshot(struct model *model)
 	struct copy_request request = { below(model, 3) ? UINT64_MAX : 64 + below(model, SIZE),
 					!model->variant.normal && !below(model, 6) };
 	struct snapshot *snapshot = take(model, &request);
-	const struct buffer_summary *told = snapshot->summary.buffers;
+	const struct buffer_summary *reported = snapshot->summary.buffers;
 	uint64_t fresh = model->truth.size - model->saved,
-		 max = min_u64(request.max, model->aux_state.wrap);
+		 max = min_u64(request.max, model->aux.wrap);
 	bool hides_laps = model->variant.repeats && model->variant.untimed;
 	uint64_t start, lead_in;
 
-	assert_in_range(told->bytes, 0, max);
-	/* Padding between unannounced records is saved with them, so only the bounds can be held.
+	assert_in_range(reported->bytes, 0, max);
+	/*
+	 * If AUX records were lost, padding is saved with the trace, so only bounds can be checked.
 	 */
-	if (model->variant.drops_records && kind(model) == HEAD_WRAPPING && told->lost.certainty) {
-		assert_tally(told->lost, fresh);
-		assert_in_range(told->bytes + 300, min_u64(fresh, max), UINT64_MAX);
+	if (model->variant.drops_records && kind(model) == HEAD_WRAPPING &&
+	    reported->lost.certainty) {
+		assert_tally(reported->lost, fresh);
+		assert_in_range(reported->bytes + 300, min_u64(fresh, max), UINT64_MAX);
 	} else if (!model->variant.drops_records || kind(model) != HEAD_WRAPPING ||
 		   !request.whole) {
 		start = assert_newest_bytes(model, snapshot);
 		assert_decodable(model, snapshot, start, request.whole || request.max < SIZE + 64);
-		assert_tally(told->lost,
-			     sub_sat(start, model->saved) +
-				     (model->variant.copied ? 16U * !!told->lost.certainty : 0));
-		lead_in =
-			told->lost.certainty == CERTAINTY_EXACT ? sub_sat(model->saved, start) : 0;
+		assert_tally(
+			reported->lost,
+			sub_sat(start, model->saved) +
+				(model->variant.copied ? 16U * !!reported->lost.certainty : 0));
+		lead_in = reported->lost.certainty == CERTAINTY_EXACT ? sub_sat(model->saved, start)
+								      : 0;
 		if (!request.whole)
-			assert_in_range(lead_in, 0, model->aux_state.sync_period + 32);
-		if (told->bytes &&
+			assert_in_range(lead_in, 0, model->aux.sync_period + 32);
+		if (reported->bytes &&
 		    (model->variant.source != &intel_pt_source || (lead_in && !request.whole)))
 			assert_true(model->starts.data[start]);
-		/* All that could be saved is, but for a broken first record and the padding. */
-		if (!hides_laps && told->lost.certainty != CERTAINTY_UNKNOWN)
-			assert_in_range(told->bytes + 300, min_u64(fresh, max), UINT64_MAX);
+		/*
+		 * Everything available is saved, except for a partial first record and the padding.
+		 */
+		if (!hides_laps && reported->lost.certainty != CERTAINTY_UNKNOWN)
+			assert_in_range(reported->bytes + 300, min_u64(fresh, max), UINT64_MAX);
 	}
-	assert_tally(told->laps, (model->variant.copied ? model->truth.size : model->aux_offset) /
-					 model->aux_state.wrap);
+	assert_tally(reported->laps,
+		     (model->variant.copied ? model->truth.size : model->aux_offset) /
+			     model->aux.wrap);
 	model->saved = model->truth.size;
 	snapshot_free(snapshot);
 }
@@ -291,23 +302,23 @@ static void check_snapshot(struct model *model)
 static void start(struct model *model, const struct variant *variant, unsigned seed)
 {
 	*model = (struct model){ .variant = *variant, .seed = seed };
-	model->aux_state = (struct aux_state){
+	model->aux = (struct aux_state){
 		.source = variant->source,
 		.overwritten = !variant->normal,
 		.timed = variant->source == &intel_pt_source && !variant->untimed,
 		.copied = variant->copied,
 		.wrap = source_wrap(variant->source, SIZE),
-		.reach = source_wrap(variant->source, SIZE),
+		.retained = source_wrap(variant->source, SIZE),
 		.sync_period = variant->source == &intel_pt_source ? SYNC_PERIOD : 0,
 	};
-	aux_state_add_area(&model->aux_state, model->area, 0, -1);
-	aux_state_start(&model->aux_state, 0);
-	head_start(&model->aux_state);
+	aux_state_add_area(&model->aux, model->area, 0, -1);
+	aux_state_start(&model->aux, 0);
+	head_start(&model->aux);
 }
 
 static void finish(struct model *model)
 {
-	aux_state_free(&model->aux_state);
+	aux_state_free(&model->aux);
 	bytes_free(&model->truth);
 	bytes_free(&model->starts);
 	bytes_free(&model->pending);
@@ -348,7 +359,7 @@ static struct tally lost_after(const struct variant *variant, uint64_t size)
 	return lost;
 }
 
-/* Bounds alone would be met by always saying "unknown". */
+/* The checks above would also pass if the result were always "unknown". */
 static void is_as_certain_as_the_driver_allows(void **state)
 {
 	static const struct {
@@ -383,8 +394,8 @@ static void is_as_certain_as_the_driver_allows(void **state)
 	}
 }
 
-/* The data area overflowed, so only aux_head tells of the newest bytes. */
-static void full_mode_keeps_what_no_record_announced(void **state)
+/* The data area overflowed, so only aux_head reports the newest bytes. */
+static void full_mode_keeps_trace_whose_records_were_lost(void **state)
 {
 	struct snapshot *snapshot;
 	struct model model;
@@ -394,7 +405,7 @@ static void full_mode_keeps_what_no_record_announced(void **state)
 	write_and_stop(&model, 1000);
 	while (model.truth.size < 3000)
 		put_pt_byte(&model);
-	head_lose_records(&model.aux_state, 0);
+	head_records_lost(&model.aux, 0);
 	snapshot = take(&model, &(struct copy_request){ .max = UINT64_MAX });
 	assert_int_equal(assert_newest_bytes(&model, snapshot), 0);
 	assert_int_equal(snapshot->summary.buffers->lost.certainty, CERTAINTY_UNKNOWN);
@@ -402,21 +413,21 @@ static void full_mode_keeps_what_no_record_announced(void **state)
 	finish(&model);
 }
 
-/* perf's default period is 16K, and a guard of a few K would seldom hold a timestamp. */
+/* perf's default PSB period is 16K, so a canary of a few K would seldom contain a timestamp. */
 static void the_canary_spans_several_sync_periods(void **state)
 {
 	static uint8_t area[256 * KIB];
-	struct aux_state aux_state = { &intel_pt_source, .overwritten = true, .wrap = sizeof(area),
-				       .reach = sizeof(area), .sync_period = 16 * KIB };
+	struct aux_state aux = { &intel_pt_source, .overwritten = true, .wrap = sizeof(area),
+				 .retained = sizeof(area), .sync_period = 16 * KIB };
 
 	(void)state;
-	aux_state_add_area(&aux_state, area, 0, -1);
-	aux_state_start(&aux_state, 0);
-	head_start(&aux_state);
-	area[sizeof(area) - 2 * aux_state.sync_period] = 1;
-	head_settle(&aux_state, 0, 100, 0, 1);
-	assert_int_equal(aux_state.written, sizeof(area) + 100);
-	aux_state_free(&aux_state);
+	aux_state_add_area(&aux, area, 0, -1);
+	aux_state_start(&aux, 0);
+	head_start(&aux);
+	area[sizeof(area) - 2 * aux.sync_period] = 1;
+	head_update(&aux, 0, 100, 0, 1);
+	assert_int_equal(aux.written, sizeof(area) + 100);
+	aux_state_free(&aux);
 }
 
 /* Real PT pads with runs of zeros, which look like memory that was never written. */
@@ -429,9 +440,8 @@ static void padding_does_not_hide_a_lap(void **state)
 		start(&model, &(struct variant){ .source = &intel_pt_source }, 1);
 		write_and_stop(&model, 2 * (uint64_t)SIZE - zeros);
 		memset(model.area + SIZE - zeros, 0, zeros);
-		head_settle(&model.aux_state, 0, published_head(&model), 0, ++model.time);
-		assert_int_not_equal(aux_state_lost(&model.aux_state, 0).certainty,
-				     CERTAINTY_EXACT);
+		head_update(&model.aux, 0, published_head(&model), 0, ++model.time);
+		assert_int_not_equal(aux_state_lost(&model.aux, 0).certainty, CERTAINTY_EXACT);
 		finish(&model);
 	}
 }
@@ -460,7 +470,7 @@ int main(void)
 		PROPERTY("trbe", .source = &cs_etm_source),
 		PROPERTY("trbe, losing records", .source = &cs_etm_source, .drops_records = true),
 		PROPERTY("etr", .source = &cs_etm_source, .copied = true),
-		cmocka_unit_test(full_mode_keeps_what_no_record_announced),
+		cmocka_unit_test(full_mode_keeps_trace_whose_records_were_lost),
 		cmocka_unit_test(the_canary_spans_several_sync_periods),
 		cmocka_unit_test(padding_does_not_hide_a_lap),
 		cmocka_unit_test(is_as_certain_as_the_driver_allows),

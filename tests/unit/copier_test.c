@@ -1,10 +1,11 @@
 /*
- * Snapshots of a running writer, with the copier held up at each of its steps in turn.
+ * Tests snapshots of running trace, with the copier delayed at each of its steps in turn.
  *
- * This file stands in for capture/system/kernel.c. A step is either side of a system call, or the
- * first touch of a page of the buffer: those are kept unreadable, and the fault runs the writer.
- * Each byte of trace follows from its true position, and that is the judge. So does the time:
- * tests/unit/unit.mk links in the clocks, which keeps the host's speed out of the rates.
+ * This file replaces capture/system/kernel.c. A step is either side of a system call, or the first
+ * access to a page of the buffer: the pages are kept unreadable, and the fault handler runs the
+ * model of the hardware. Each byte of trace is a function of its true stream offset, which is how
+ * snapshots are checked. The time is too: tests/unit/unit.mk wraps the clocks, so the host's speed
+ * does not affect the rates.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -51,12 +52,11 @@ static struct {
 	uint64_t written;
 	uint64_t buffered; /* so many of those bytes are not in memory yet */
 	uint64_t aux_offset;
-	uint64_t announced; /* a place */
+	uint64_t reported; /* an AUX offset */
 	uint64_t clock_readings;
 	uint64_t ns_per_kib;
 	uint64_t idle_ns; /* before the first byte */
-	uint64_t
-		slack; /* the driver pads although it has this much more room than a record needs */
+	uint64_t slack;   /* the driver pads even with this much room to spare */
 
 	/* In the snapshot that is being taken: */
 	uint64_t steps;
@@ -64,7 +64,7 @@ static struct {
 	uint64_t stall_size;
 	uint64_t trickle;        /* written at every step */
 	uint64_t burst;          /* and at every step after the first stop */
-	uint64_t ends[MAX_ENDS]; /* the true position at each publication */
+	uint64_t ends[MAX_ENDS]; /* the true stream offset at each publication */
 	size_t end_count;
 	size_t stop_count;
 	uint64_t stopped_steps;
@@ -76,9 +76,9 @@ static struct {
 	struct session session;
 	struct event event;
 	struct event_fd event_fd;
-	struct event_mmap event_mmap;
+	struct event_mmap mmap;
 	struct buffer buffer;
-	uint64_t saved; /* a true position */
+	uint64_t saved; /* a true stream offset */
 } rig;
 
 /* ---- The hardware and its driver ---- */
@@ -112,7 +112,10 @@ static uint8_t pt_byte(uint64_t stream_offset)
 	return model.variant.loops ? 0xfe : (uint8_t)(4 + 2 * (stream_offset * 2654435761U % 61));
 }
 
-/* Beyond PT: a record's number as an address, then padding and an end, as SPE would have it. */
+/*
+ * Other sources get SPE-like records: the record's number as an address, then padding and an end
+ * packet.
+ */
 static uint8_t byte_at(uint64_t stream_offset)
 {
 	uint64_t size = model.variant.record_size, at = stream_offset % size;
@@ -146,14 +149,14 @@ static void flush(void)
 
 static void publish(void)
 {
-	uint64_t size = model.aux_offset - model.announced, head = model.aux_offset;
+	uint64_t size = model.aux_offset - model.reported, head = model.aux_offset;
 
 	flush();
 	if (model.variant.source->head == HEAD_OFFSET) {
 		head %= model.size;
 		size = model.size;
 	} else if (model.variant.source->head == HEAD_WRAPPING) {
-		head = model.announced % model.size + size;
+		head = model.reported % model.size + size;
 	}
 	if (model.dropping)
 		send_record(PERF_RECORD_LOST, (uint64_t[]){ 0, 1 }, 2);
@@ -161,7 +164,7 @@ static void publish(void)
 		send_record(PERF_RECORD_AUX, (uint64_t[]){ head, size, PERF_AUX_FLAG_OVERWRITE },
 			    3);
 	model.control.aux_head = head;
-	model.announced = model.aux_offset;
+	model.reported = model.aux_offset;
 	model.ends[model.end_count++ % MAX_ENDS] = model.written;
 }
 
@@ -176,10 +179,10 @@ static void interrupt_if_due(void)
 		return;
 	publish();
 	memset(model.writable + model.aux_offset % model.size, 0, room);
-	model.announced = model.aux_offset += room;
+	model.reported = model.aux_offset += room;
 }
 
-static void run_writer(uint64_t size)
+static void run_hardware(uint64_t size)
 {
 	for (uint64_t end = model.written + size; model.running && model.written < end;) {
 		model.aux_offset += model.variant.record_size;
@@ -194,11 +197,11 @@ static void run_writer(uint64_t size)
 static void step(void)
 {
 	model.stopped_steps += !model.running;
-	run_writer(model.trickle + (model.stop_count ? model.burst : 0));
+	run_hardware(model.trickle + (model.stop_count ? model.burst : 0));
 	if (++model.steps != model.stall_step)
 		return;
 	model.dropping = model.variant.drops;
-	run_writer(model.stall_size);
+	run_hardware(model.stall_size);
 	model.dropping = false;
 	if (model.variant.inherits && model.running)
 		publish();
@@ -307,17 +310,16 @@ static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_
 		rig.source.timed = timed;
 	}
 	rig.shared.clock = (struct perf_clock){ .monotonic = true, .conversion.mult = 1 };
-	rig.session = (struct session){
-		&rig.shared,           .event_mmaps = &rig.event_mmap,
-		.event_mmap_count = 1, .buffers = &rig.buffer,
-		.buffer_count = 1,     .copy_bytes_per_s = FIRST_COPY_BYTES_PER_S
-	};
+	rig.session =
+		(struct session){ &rig.shared,       .mmaps = &rig.mmap,
+				  .mmap_count = 1,   .buffers = &rig.buffer,
+				  .buffer_count = 1, .copy_bytes_per_s = FIRST_COPY_BYTES_PER_S };
 	*plan = (struct plan){ .source = &rig.source,
 			       .mode = MODE_SNAPSHOT,
 			       .inherit = variant->inherits,
 			       .list = { .events = &rig.event, .count = 1 } };
 	rig.event_fd.toggled = true;
-	rig.event_mmap = (struct event_mmap){
+	rig.mmap = (struct event_mmap){
 		plan, .event_fds = &rig.event_fd, .event_fd_count = 1, .buffer = &rig.buffer,
 		.records = { &model.control, model.records, RECORDS_SIZE, model.watched, size }
 	};
@@ -329,14 +331,14 @@ static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_
 				      .on = true,
 				      .recent = QUEUE_OF(struct aux_event),
 				      .trend = QUEUE_OF(uint64_t) };
-	*ARRAY_ADD(rig.buffer.event_mmaps, rig.buffer.event_mmap_count) = &rig.event_mmap;
+	*ARRAY_ADD(rig.buffer.mmaps, rig.buffer.mmap_count) = &rig.mmap;
 	rig.buffer.kind->start(&rig.buffer);
 }
 
 static void finish(void)
 {
 	buffer_free(&rig.buffer);
-	sideband_free(&rig.event_mmap.sideband);
+	sideband_free(&rig.mmap.sideband);
 	bytes_free(&rig.session.collected.bytes);
 	free(rig.session.collected.arrivals);
 	kernel_unmap(model.writable, model.size);
@@ -357,11 +359,11 @@ static bool ends_at(const struct snapshot *snapshot, uint64_t end)
 }
 
 struct outcome {
-	uint64_t early; /* bytes that it holds from before the request */
-	bool ran_on;    /* the buffer was never read while it was stopped */
+	uint64_t early;    /* bytes that it holds from before the request */
+	bool kept_running; /* the buffer was never read while it was stopped */
 };
 
-static void assert_account(const struct snapshot *snapshot, uint64_t start)
+static void assert_loss(const struct snapshot *snapshot, uint64_t start)
 {
 	struct tally lost = snapshot->summary.buffers->lost;
 
@@ -375,8 +377,10 @@ static void assert_account(const struct snapshot *snapshot, uint64_t start)
 		assert_int_equal(start % model.variant.record_size, 0);
 }
 
-/* Takes a snapshot, which must be whole, end where the head was published, and own up to all that
- * it lacks. */
+/*
+ * Takes a snapshot, and checks that it is not torn, ends at a published head, and reports all its
+ * loss.
+ */
 static struct outcome snap(struct copy_request request)
 {
 	struct snapshot *snapshot = session_begin_snapshot(&rig.session);
@@ -393,7 +397,7 @@ static struct outcome snap(struct copy_request request)
 	if (end == model.end_count)
 		fail_msg("torn by %lu bytes at step %lu", model.stall_size, model.stall_step);
 	start = model.ends[end] - snapshot->summary.buffers->bytes;
-	assert_account(snapshot, start);
+	assert_loss(snapshot, start);
 	rig.saved = model.ends[end];
 	snapshot_free(snapshot);
 	/* A disable and its enable have two steps between them. */
@@ -404,7 +408,7 @@ static struct outcome snap(struct copy_request request)
 static void write_and_drain(uint64_t size)
 {
 	model.stall_step = 0;
-	run_writer(size);
+	run_hardware(size);
 	session_drain(&rig.session);
 }
 
@@ -415,7 +419,7 @@ static void is_never_torn(void **state)
 	const uint64_t size = 8 * kernel_page_size();
 	const uint64_t amounts[] = { 700,  size / 2,   size - 1000, size - 100,
 				     size, size + 100, size + 1000, 2 * size + size / 3 };
-	unsigned seed = 1, ran_on = 0, count = 0;
+	unsigned seed = 1, kept_running = 0, count = 0;
 
 	start(*state, size, SLOW_NS_PER_KIB);
 	model.trickle = 1;
@@ -426,24 +430,24 @@ static void is_never_torn(void **state)
 			write_and_drain(amounts[dice % COUNT_OF(amounts)] + dice / 64 % 64);
 			model.stall_step = at;
 			model.stall_size = amounts[amount % COUNT_OF(amounts)];
-			ran_on +=
+			kept_running +=
 				snap((struct copy_request){ dice / 4096 % 5 ? UINT64_MAX : size / 3,
 							    dice / 65536 % 5 == 0 })
-					.ran_on;
+					.kept_running;
 			last = max_u64(last, model.steps);
 		}
 	}
 	/* Stopping every time would pass the rest. */
-	assert_in_range(ran_on, count / 5, count);
+	assert_in_range(kept_running, count / 5, count);
 	finish();
 }
 
-/* The padding lands on the oldest trace, and no record tells of it until more is written. */
+/* Padding overwrites the oldest trace, and no record reports it until more is written. */
 static void padding_is_not_taken_for_trace(void **state)
 {
 	const struct variant spe = { &arm_spe_source, .record_size = 24 };
 	const uint64_t half = 4 * kernel_page_size(), record = spe.record_size;
-	unsigned ran_on = 0;
+	unsigned kept_running = 0;
 
 	(void)state;
 	for (uint64_t at = 1, last = 1; at <= last; at++) {
@@ -454,14 +458,17 @@ static void padding_is_not_taken_for_trace(void **state)
 		write_and_drain((2 * (half / record) - 15) * record);
 		model.slack = model.stall_size = 10 * record;
 		model.stall_step = at;
-		ran_on += snap(unsaved).ran_on;
+		kept_running += snap(unsaved).kept_running;
 		last = max_u64(last, model.steps);
 		finish();
 	}
-	assert_true(ran_on);
+	assert_true(kept_running);
 }
 
-/* One sync point is like the next up to its timestamp, so the start of one hides a lap. */
+/*
+ * Sync points are identical up to their timestamps, so overwriting only the start of one can hide a
+ * lap.
+ */
 static void a_lap_into_the_anchor_is_seen(void **state)
 {
 	const struct variant pt = { &intel_pt_source, .record_size = 1, .inherits = true };
@@ -487,7 +494,7 @@ static const struct variant plain[] = {
 	{ &cs_etm_source, .record_size = 16 },
 };
 
-/* Wraps a buffer of 2 MiB, and is watched meanwhile. */
+/* Wraps a buffer of 2 MiB, and reads the gauge meanwhile. */
 static void start_and_wrap(const struct variant *variant, uint64_t ns_per_kib)
 {
 	struct reading reading;
@@ -499,7 +506,7 @@ static void start_and_wrap(const struct variant *variant, uint64_t ns_per_kib)
 	}
 }
 
-static void a_slow_writer_runs_on(void **state)
+static void slow_trace_keeps_running(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(plain); i++) {
@@ -508,19 +515,25 @@ static void a_slow_writer_runs_on(void **state)
 		start_and_wrap(&plain[i], SLOW_NS_PER_KIB);
 		model.trickle = 24;
 		outcome = snap(unsaved);
-		assert_true(outcome.ran_on);
+		assert_true(outcome.kept_running);
 		assert_int_equal(model.stop_count, 3);
 		assert_in_range(outcome.early, model.size * 97 / 100, model.size);
 
-		/* With most of the buffer saved, the writer is far from what is copied. */
+		/*
+		 * With most of the buffer saved, the hardware is far from the bytes that are
+		 * copied.
+		 */
 		write_and_drain(model.size / 2);
-		assert_true(snap(unsaved).ran_on);
+		assert_true(snap(unsaved).kept_running);
 		assert_int_equal(model.stop_count, 2);
 		finish();
 	}
 }
 
-/* It overwrites a twentieth of the buffer during the copy, but only what is copied by then. */
+/*
+ * The hardware overwrites 1/20 of the buffer during the copy, but only bytes that are already
+ * copied.
+ */
 static void what_is_copied_in_time_is_kept(void **state)
 {
 	(void)state;
@@ -530,13 +543,13 @@ static void what_is_copied_in_time_is_kept(void **state)
 		start_and_wrap(&plain[i], SLOW_NS_PER_KIB);
 		model.burst = kernel_page_size() / 20;
 		outcome = snap(unsaved);
-		assert_true(outcome.ran_on);
+		assert_true(outcome.kept_running);
 		assert_in_range(outcome.early, model.size * 99 / 100, model.size);
 		finish();
 	}
 }
 
-static void a_fast_writer_is_stopped_first(void **state)
+static void fast_trace_is_stopped_first(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(plain); i++) {
@@ -544,14 +557,14 @@ static void a_fast_writer_is_stopped_first(void **state)
 
 		start_and_wrap(&plain[i], 1000);
 		outcome = snap(unsaved);
-		assert_false(outcome.ran_on);
+		assert_false(outcome.kept_running);
 		assert_int_equal(model.stop_count, 1);
 		assert_in_range(outcome.early, model.size * 99 / 100, model.size);
 		finish();
 	}
 }
 
-/* It looks slow, and then writes a quarter as fast as the copier reads. */
+/* The trace looks slow at first, and is then written a quarter as fast as the copier reads. */
 static void a_burst_is_stopped_in_time(void **state)
 {
 	(void)state;
@@ -561,7 +574,7 @@ static void a_burst_is_stopped_in_time(void **state)
 		start_and_wrap(&plain[i], SLOW_NS_PER_KIB);
 		model.burst = kernel_page_size() / 4;
 		outcome = snap(unsaved);
-		assert_false(outcome.ran_on);
+		assert_false(outcome.kept_running);
 		assert_in_range(outcome.early, model.size * 90 / 100, model.size);
 		finish();
 	}
@@ -579,21 +592,21 @@ static void start_fast_and_write_little(uint64_t idle_ns)
 	}
 }
 
-/* The copy of a full buffer would take too long for this writer, but there is little to copy. */
+/* Copying a full buffer would take too long at this rate, but there is little to copy. */
 static void only_what_is_held_counts_towards_a_stop(void **state)
 {
 	(void)state;
 	start_fast_and_write_little(0);
-	assert_true(snap((struct copy_request){ UINT64_MAX, .whole = true }).ran_on);
+	assert_true(snap((struct copy_request){ UINT64_MAX, .whole = true }).kept_running);
 	finish();
 }
 
 /* A CPU that has just woken up has not been writing at its present rate all along. */
-static void an_idle_stretch_does_not_count_as_trace(void **state)
+static void idle_time_does_not_count_as_trace(void **state)
 {
 	(void)state;
 	start_fast_and_write_little(10 * NS_PER_S);
-	assert_true(snap(unsaved).ran_on);
+	assert_true(snap(unsaved).kept_running);
 	finish();
 }
 
@@ -620,12 +633,12 @@ int main(void)
 		STALLS("trbe, losing records", &cs_etm_source, .record_size = 16, .drops = true),
 		cmocka_unit_test(padding_is_not_taken_for_trace),
 		cmocka_unit_test(a_lap_into_the_anchor_is_seen),
-		cmocka_unit_test(a_slow_writer_runs_on),
+		cmocka_unit_test(slow_trace_keeps_running),
 		cmocka_unit_test(what_is_copied_in_time_is_kept),
-		cmocka_unit_test(a_fast_writer_is_stopped_first),
+		cmocka_unit_test(fast_trace_is_stopped_first),
 		cmocka_unit_test(a_burst_is_stopped_in_time),
 		cmocka_unit_test(only_what_is_held_counts_towards_a_stop),
-		cmocka_unit_test(an_idle_stretch_does_not_count_as_trace),
+		cmocka_unit_test(idle_time_does_not_count_as_trace),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@
 #include "support/unit.h"
 
 enum {
-	/* Facts of the capture. */
+	/* Properties of the capture. */
 	TRACE_SIZE = 137728,
 	SYNC_PERIOD = 16384,
 	TSC_AT = 0x37,      /* from a PSB to the payload of its TSC packet */
@@ -27,7 +27,7 @@ static const char psb[] = "\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82";
 static struct {
 	uint8_t trace[TRACE_SIZE];
 	uint8_t area[SIZE];
-	struct aux_state aux_state;
+	struct aux_state aux;
 	struct timestamp_gauge gauge;
 	uint64_t written;
 	uint64_t ticks;
@@ -62,9 +62,9 @@ static void start(void)
 	/* The trace follows 40 bytes after the size in its AUXTRACE record. */
 	memcpy(replay.trace, size_field + 40, TRACE_SIZE);
 	assert_memory_equal(replay.trace, psb, strlen(psb));
-	replay.aux_state =
+	replay.aux =
 		(struct aux_state){ &intel_pt_source, .wrap = SIZE, .sync_period = SYNC_PERIOD };
-	aux_state_add_area(&replay.aux_state, replay.area, 0, -1);
+	aux_state_add_area(&replay.aux, replay.area, 0, -1);
 }
 
 /* Moves the timestamp of the sync point at AT, and sets the clock to it. */
@@ -91,7 +91,7 @@ static unsigned play(size_t size, size_t piece, int64_t shift)
 		replay.area[replay.written++ % SIZE] = replay.trace[at];
 		if (replay.written % piece || sync_aux_offset == UNKNOWN)
 			continue;
-		timestamp_gauge_read(&replay.gauge, &replay.aux_state);
+		timestamp_gauge_read(&replay.gauge, &replay.aux);
 		assert_in_range(replay.gauge.newest.aux_offset, 0, replay.written);
 		if (replay.written >= sync_aux_offset + HEADER_SIZE) {
 			/* The gauge does not see a header that the buffer's end cuts in two. */
@@ -112,7 +112,7 @@ static void follows_trace_that_arrives_in_pieces(void **state)
 	/* Each pass ends a little earlier, so that the next has another alignment. */
 	for (size_t pass = 0; pass < PASSES; pass++)
 		assert_int_equal(play(TRACE_SIZE - pass, *piece, PASS_TICKS), 0);
-	aux_state_free(&replay.aux_state);
+	aux_state_free(&replay.aux);
 }
 
 /* The end of an older header can complete a newer one whose timestamp is half written. */
@@ -123,9 +123,9 @@ static void ignores_a_whole_header_from_the_future(void **state)
 	play(SYNC_PERIOD, 16, 0);
 	memcpy(replay.area + SYNC_PERIOD, replay.trace, HEADER_SIZE);
 	replay.area[SYNC_PERIOD + TSC_AT + 6] = 0x3f;
-	assert_false(timestamp_gauge_read(&replay.gauge, &replay.aux_state));
+	assert_false(timestamp_gauge_read(&replay.gauge, &replay.aux));
 	assert_int_equal(replay.gauge.newest.ticks, replay.ticks);
-	aux_state_free(&replay.aux_state);
+	aux_state_free(&replay.aux);
 }
 
 /* The TSC starts again from zero after a suspend to RAM. */
@@ -136,7 +136,7 @@ static void recovers_when_the_counter_goes_back(void **state)
 	play(TRACE_SIZE, 64, 0);
 	play(TRACE_SIZE, 64, -(INT64_C(1) << 39));
 	assert_int_equal(play(TRACE_SIZE, 64, PASS_TICKS), 0);
-	aux_state_free(&replay.aux_state);
+	aux_state_free(&replay.aux);
 }
 
 #define PIECES(size)                                                                               \

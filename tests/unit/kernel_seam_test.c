@@ -1,4 +1,7 @@
-/* What no guest can show: old kernels, large pages and a container's filter, through a stand-in. */
+/*
+ * Tests what a guest cannot show, with fake system calls: old kernels, large pages and a
+ * container's seccomp filter.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -21,11 +24,11 @@ static struct {
 	uint64_t page_size;
 	int refusal;
 	bool lacks_text_poke, lacks_ksymbol;
-	unsigned unready;  /* so many opens on CPU 0 fail, as while it comes online */
+	unsigned unready;  /* this many opens on CPU 0 fail, as while it comes online */
 	uint64_t aux_size; /* of the last AUX area that was mapped */
 	uint64_t ids;
 	const struct perf_event_mmap_page *control;
-	char heard[4096];
+	char messages[4096];
 } fake;
 
 int kernel_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
@@ -60,7 +63,7 @@ static bool is_ring_size(uint64_t size)
 	return size >= fake.page_size && size == power_of_two_above(size);
 }
 
-/* As the kernel does, it takes one page and a power of two more, then the AUX area after them. */
+/* Like perf_mmap(), accepts one page plus a power of two, and then an AUX area after them. */
 void *kernel_map(int fd, uint64_t offset, size_t size, bool writable)
 {
 	void *memory;
@@ -133,7 +136,7 @@ static void notify(void *context, bool is_warning, const char *text)
 {
 	(void)context;
 	(void)is_warning;
-	text_append(fake.heard, sizeof(fake.heard), "%s\n", text);
+	text_append(fake.messages, sizeof(fake.messages), "%s\n", text);
 }
 
 static bool opens(const char *event, struct record_options options, struct error *err)
@@ -180,10 +183,10 @@ static void large_pages_round_the_sizes(void **state)
 			(struct record_options){ .buffer_size = 8 * KIB, .data_size = 4 * KIB },
 			&err));
 		assert_int_equal(fake.aux_size, 2 * page);
-		assert_non_null(
-			strstr(fake.heard, page == 16 * KIB
-						   ? "buffer of 8192 bytes is rounded up to 32K"
-						   : "buffer of 8192 bytes is rounded up to 128K"));
+		assert_non_null(strstr(fake.messages,
+				       page == 16 * KIB
+					       ? "buffer of 8192 bytes is rounded up to 32K"
+					       : "buffer of 8192 bytes is rounded up to 128K"));
 		assert_true(opens("intel_pt//u", (struct record_options){ .snapshot_size = 1000 },
 				  &err));
 		assert_int_equal(fake.aux_size, page);
@@ -233,7 +236,7 @@ static struct event parsed(const char *text, size_t index, size_t count)
 	return event;
 }
 
-static void events_are_read_as_perf_spells_them(void **state)
+static void events_are_parsed_as_in_perf(void **state)
 {
 	struct event event = parsed("mem-loads:upp", 0, 1);
 
@@ -308,7 +311,7 @@ int main(void)
 		cmocka_unit_test_setup(large_pages_round_the_sizes, set_up),
 		cmocka_unit_test_setup(a_filtered_call_points_to_the_container, set_up),
 		cmocka_unit_test_setup(a_cpu_is_given_time_to_take_events, set_up),
-		cmocka_unit_test_setup(events_are_read_as_perf_spells_them, set_up),
+		cmocka_unit_test_setup(events_are_parsed_as_in_perf, set_up),
 		cmocka_unit_test_setup(bad_events_are_usage_errors, set_up),
 		cmocka_unit_test_setup(an_old_kernel_reports_what_it_can_of_code_changes, set_up),
 	};

@@ -1,4 +1,4 @@
-/* What is remembered of threads and mappings, and that it stays bounded. */
+/* Tests which threads and mappings are remembered, and that their number stays bounded. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -7,58 +7,58 @@
 #include "capture/tasks/synthesize.h"
 #include "support/unit.h"
 
-struct machine_state {
+struct fixture {
 	struct tasks tasks;
 	struct bytes record;
 	uint64_t time;
 };
 
-static void begin(struct machine_state *machine, uint32_t type, uint16_t misc, uint32_t first,
+static void begin(struct fixture *fixture, uint32_t type, uint16_t misc, uint32_t first,
 		  uint32_t second)
 {
-	machine->record.size = 0;
-	record_begin(&machine->record, type, misc);
-	bytes_add_u32(&machine->record, first);
-	bytes_add_u32(&machine->record, second);
+	fixture->record.size = 0;
+	record_begin(&fixture->record, type, misc);
+	bytes_add_u32(&fixture->record, first);
+	bytes_add_u32(&fixture->record, second);
 }
 
-static void send(struct machine_state *machine)
+static void send(struct fixture *fixture)
 {
 	struct record record;
 
-	record_end(&machine->record, 0, 0, NULL);
-	assert_true(record_at(machine->record.data, machine->record.size, &record));
-	tasks_follow(&machine->tasks, &record, ++machine->time);
+	record_end(&fixture->record, 0, 0, NULL);
+	assert_true(record_at(fixture->record.data, fixture->record.size, &record));
+	tasks_handle_record(&fixture->tasks, &record, ++fixture->time);
 }
 
-static void life_event(struct machine_state *machine, uint32_t type, uint32_t pid, uint32_t parent)
+static void life_event(struct fixture *fixture, uint32_t type, uint32_t pid, uint32_t parent)
 {
-	begin(machine, type, 0, pid, parent);
-	bytes_add_u32(&machine->record, pid);
-	bytes_add_u32(&machine->record, parent);
-	bytes_add_u64(&machine->record, 0);
-	send(machine);
+	begin(fixture, type, 0, pid, parent);
+	bytes_add_u32(&fixture->record, pid);
+	bytes_add_u32(&fixture->record, parent);
+	bytes_add_u64(&fixture->record, 0);
+	send(fixture);
 }
 
-static void exec(struct machine_state *machine, uint32_t pid, const char *name)
+static void exec(struct fixture *fixture, uint32_t pid, const char *name)
 {
 	char path[64];
 
-	begin(machine, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pid, pid);
-	bytes_add_padded(&machine->record, name, 8);
-	send(machine);
-	begin(machine, PERF_RECORD_MMAP2, 0, pid, pid);
-	bytes_add_u64(&machine->record, 0x400000);
-	bytes_add_u64(&machine->record, 0x1000);
-	bytes_add_zeros(&machine->record, 32);
-	bytes_add_u64(&machine->record, PROT_READ | PROT_EXEC);
+	begin(fixture, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pid, pid);
+	bytes_add_padded(&fixture->record, name, 8);
+	send(fixture);
+	begin(fixture, PERF_RECORD_MMAP2, 0, pid, pid);
+	bytes_add_u64(&fixture->record, 0x400000);
+	bytes_add_u64(&fixture->record, 0x1000);
+	bytes_add_zeros(&fixture->record, 32);
+	bytes_add_u64(&fixture->record, PROT_READ | PROT_EXEC);
 	text_format(path, sizeof(path), "/nowhere/%s", name);
-	bytes_add_padded(&machine->record, path, 8);
-	send(machine);
+	bytes_add_padded(&fixture->record, path, 8);
+	send(fixture);
 }
 
-/* The names and paths that a snapshot of everything since SINCE_NS gives PID. */
-static const char *known_of(struct machine_state *machine, int32_t pid, uint64_t since_ns)
+/* Returns the names and paths that a snapshot starting at SINCE_NS has for PID. */
+static const char *known_of(struct fixture *fixture, int32_t pid, uint64_t since_ns)
 {
 	static char text[256];
 	struct snapshot *snapshot = snapshot_new();
@@ -67,7 +67,7 @@ static const char *known_of(struct machine_state *machine, int32_t pid, uint64_t
 	struct record record;
 
 	text[0] = '\0';
-	synthesize_finish(&(struct synthesizer){ 0 }, &machine->tasks, &(struct kernel_image){ 0 },
+	synthesize_finish(&(struct synthesizer){ 0 }, &fixture->tasks, &(struct kernel_image){ 0 },
 			  since_ns, snapshot);
 	for (size_t at = 0;
 	     record_at(extent_memory(&snapshot->state) + at, snapshot->state.size - at, &record);
@@ -85,72 +85,72 @@ static const char *known_of(struct machine_state *machine, int32_t pid, uint64_t
 
 static int set_up(void **state)
 {
-	struct machine_state *machine = calloc(1, sizeof(*machine));
+	struct fixture *fixture = calloc(1, sizeof(*fixture));
 	struct error err;
 
-	*state = machine;
-	if (!machine)
+	*state = fixture;
+	if (!fixture)
 		return -1;
-	machine->tasks.objects = objects_new(&err);
-	exec(machine, 10, "shell");
+	fixture->tasks.objects = objects_new(&err);
+	exec(fixture, 10, "shell");
 	return 0;
 }
 
 static int tear_down(void **state)
 {
-	struct machine_state *machine = *state;
+	struct fixture *fixture = *state;
 
-	tasks_free(&machine->tasks);
-	objects_free(machine->tasks.objects);
-	bytes_free(&machine->record);
-	free(machine);
+	tasks_free(&fixture->tasks);
+	objects_free(fixture->tasks.objects);
+	bytes_free(&fixture->record);
+	free(fixture);
 	return 0;
 }
 
 static void a_child_keeps_what_it_inherited(void **state)
 {
-	struct machine_state *machine = *state;
+	struct fixture *fixture = *state;
 
-	life_event(machine, PERF_RECORD_FORK, 11, 10);
-	life_event(machine, PERF_RECORD_EXIT, 10, 1);
-	assert_string_equal(known_of(machine, 10, machine->time), "shell /nowhere/shell ");
-	assert_string_equal(known_of(machine, 10, machine->time + 1), "");
-	assert_string_equal(known_of(machine, 11, machine->time + 1), "shell /nowhere/shell ");
-	exec(machine, 11, "tool");
-	assert_string_equal(known_of(machine, 11, machine->time), "tool /nowhere/tool ");
+	life_event(fixture, PERF_RECORD_FORK, 11, 10);
+	life_event(fixture, PERF_RECORD_EXIT, 10, 1);
+	assert_string_equal(known_of(fixture, 10, fixture->time), "shell /nowhere/shell ");
+	assert_string_equal(known_of(fixture, 10, fixture->time + 1), "");
+	assert_string_equal(known_of(fixture, 11, fixture->time + 1), "shell /nowhere/shell ");
+	exec(fixture, 11, "tool");
+	assert_string_equal(known_of(fixture, 11, fixture->time), "tool /nowhere/tool ");
 }
 
 static void weeks_of_processes_stay_bounded(void **state)
 {
-	struct machine_state *machine = *state;
+	struct fixture *fixture = *state;
 	uint32_t pid = 100;
 	char name[16];
 
-	life_event(machine, PERF_RECORD_FORK, 11, 10);
+	life_event(fixture, PERF_RECORD_FORK, 11, 10);
 	for (; pid < 100 + 2 * MAX_ENDED_TASK_EVENTS; pid++) {
 		text_format(name, sizeof(name), "job%u", pid % 50);
-		life_event(machine, PERF_RECORD_FORK, pid, 10);
-		exec(machine, pid, name);
-		life_event(machine, PERF_RECORD_EXIT, pid, 10);
-		assert_in_range(machine->tasks.task_event_count, 0, MAX_ENDED_TASK_EVENTS + 10);
+		life_event(fixture, PERF_RECORD_FORK, pid, 10);
+		exec(fixture, pid, name);
+		life_event(fixture, PERF_RECORD_EXIT, pid, 10);
+		assert_in_range(fixture->tasks.event_count, 0, MAX_ENDED_TASK_EVENTS + 10);
 	}
-	assert_int_equal(machine->tasks.threads.count, 2);
-	assert_int_equal(machine->tasks.processes.count, 2);
-	assert_string_equal(known_of(machine, 11, 0), "shell /nowhere/shell ");
-	assert_string_equal(known_of(machine, (int32_t)pid - 1, 0), "shell job49 /nowhere/job49 ");
-	assert_string_equal(known_of(machine, 100, 0), "");
+	assert_int_equal(fixture->tasks.threads.count, 2);
+	assert_int_equal(fixture->tasks.processes.count, 2);
+	assert_string_equal(known_of(fixture, 11, 0), "shell /nowhere/shell ");
+	assert_string_equal(known_of(fixture, (int32_t)pid - 1, 0), "shell job49 /nowhere/job49 ");
+	assert_string_equal(known_of(fixture, 100, 0), "");
 }
 
 /* No process can have this number, so it stands for one whose EXIT record was missed. */
-static void tidying_ends_what_vanished_unseen(void **state)
+static void pruning_ends_a_process_whose_exit_was_lost(void **state)
 {
-	struct machine_state *machine = *state;
+	struct fixture *fixture = *state;
 
-	life_event(machine, PERF_RECORD_FORK, INT32_MAX, 10);
-	assert_string_equal(known_of(machine, INT32_MAX, machine->time + 2),
+	life_event(fixture, PERF_RECORD_FORK, INT32_MAX, 10);
+	assert_string_equal(known_of(fixture, INT32_MAX, fixture->time + 2),
 			    "shell /nowhere/shell ");
-	tasks_tidy(&machine->tasks, machine->time + 1);
-	assert_string_equal(known_of(machine, INT32_MAX, machine->time + 2), "");
+	tasks_prune(&fixture->tasks, fixture->time + 1);
+	assert_string_equal(known_of(fixture, INT32_MAX, fixture->time + 2), "");
 }
 
 static void add_poke(struct code_changes *changes, uint64_t address, uint16_t size, uint64_t time)
@@ -198,7 +198,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(a_child_keeps_what_it_inherited, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(tidying_ends_what_vanished_unseen, set_up,
+		cmocka_unit_test_setup_teardown(pruning_ends_a_process_whose_exit_was_lost, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(weeks_of_processes_stay_bounded, set_up, tear_down),
 		cmocka_unit_test(old_code_changes_stay_while_they_are_in_effect),

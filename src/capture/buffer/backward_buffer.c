@@ -1,24 +1,20 @@
-/* Sampled stacks in snapshot mode: the kernel writes the area backwards, over its oldest records.
+/*
+ * The buffer for sampled stacks in snapshot mode. The kernel writes the data area backwards, over
+ * its oldest records.
  */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "capture/buffer/buffer.h"
 
-struct backward {
-	uint64_t saved;
-};
-
-/* The head counts down from 0. */
+/* With write_backward, data_head counts down from 0 (__perf_output_begin()). */
 static uint64_t written(const struct buffer *buffer)
 {
-	return -pages_data_head(&buffer->event_mmaps[0]->samples);
+	return -pages_data_head(&buffer->mmaps[0]->samples);
 }
 
 static void start(struct buffer *buffer)
 {
-	buffer->state = must_alloc(1, sizeof(struct backward));
 	rate_meter_start(&buffer->meter, buffer->size, buffer_now(buffer));
 }
 
@@ -29,10 +25,8 @@ static void after_drain(struct buffer *buffer)
 
 static void read_gauge(struct buffer *buffer, uint64_t max, struct reading *reading)
 {
-	const struct backward *state = buffer->state;
-
 	reading->method = GAUGE_COUNTED;
-	buffer_read_count(buffer, written(buffer), state->saved, max, reading);
+	buffer_read_count(buffer, written(buffer), buffer->saved_end, max, reading);
 }
 
 static void reverse(uint64_t *words, uint64_t count)
@@ -46,8 +40,8 @@ static void reverse(uint64_t *words, uint64_t count)
 }
 
 /*
- * Turns the whole records among SIZE bytes round in place, each by itself and then all together.
- * The kernel makes every record a whole number of words.
+ * Reorders the complete records among SIZE bytes in place, by reversing the words of each record
+ * and then all the words. The kernel pads every record to a multiple of 8 bytes.
  */
 static struct extent oldest_first(uint64_t *words, uint64_t size)
 {
@@ -65,27 +59,24 @@ static struct extent oldest_first(uint64_t *words, uint64_t size)
 }
 
 /*
- * Sampling goes on during the copy, so that no sample is dropped. What the writer has reached by
- * the end of it is given up, with room for a record that it has begun and not yet published.
+ * Sampling continues during the copy, so that no sample is dropped. Afterwards, discard what the
+ * kernel overwrote meanwhile, plus room for one record that it may have begun but not published.
  */
 static bool take(struct buffer *buffer, const struct copy_request *request,
 		 const struct chunk *model, struct snapshot *snapshot, struct error *err)
 {
-	struct backward *state = buffer->state;
 	uint64_t total = written(buffer), unpublished = buffer->plan->largest_sample;
-	uint64_t size = min_u64(request->whole ? total : total - state->saved,
+	uint64_t size = min_u64(request->whole ? total : total - buffer->saved_end,
 				min_u64(request->max, buffer->size));
 	uint64_t *copy = malloc(size + 1);
 	struct extent records;
 
 	if (!copy)
 		return fail_errno(err, ENOMEM, "cannot copy %s of samples", format_size(size).text);
-	pages_read_data(&buffer->event_mmaps[0]->samples, -total, copy, size);
+	pages_read_data(&buffer->mmaps[0]->samples, -total, copy, size);
 	size = min_u64(size, sub_sat(buffer->size, written(buffer) - total + unpublished));
 	records = oldest_first(copy, size);
-	buffer_deliver_records(buffer, records, total - records.size, state->saved, model,
-			       snapshot);
-	state->saved = total;
+	buffer_deliver_records(buffer, records, total - records.size, model, snapshot);
 	return true;
 }
 

@@ -1,3 +1,4 @@
+/* The code that the three kinds of buffer share. */
 #include "capture/buffer/buffer.h"
 
 #include <stdlib.h>
@@ -20,16 +21,16 @@ void buffer_freeze(struct buffer *buffer)
 	if (!buffer->on || buffer->frozen_ns)
 		return;
 	buffer->frozen_ns = clock_monotonic_ns();
-	for (size_t i = 0; i < buffer->event_mmap_count; i++)
-		event_mmap_set_enabled(buffer->event_mmaps[i], false);
+	for (size_t i = 0; i < buffer->mmap_count; i++)
+		event_mmap_set_enabled(buffer->mmaps[i], false);
 }
 
 void buffer_thaw(struct buffer *buffer)
 {
 	if (!buffer->frozen_ns)
 		return;
-	for (size_t i = 0; i < buffer->event_mmap_count; i++)
-		event_mmap_set_enabled(buffer->event_mmaps[i], true);
+	for (size_t i = 0; i < buffer->mmap_count; i++)
+		event_mmap_set_enabled(buffer->mmaps[i], true);
 	buffer->pause_ns += clock_monotonic_ns() - buffer->frozen_ns;
 	buffer->frozen_ns = 0;
 }
@@ -40,7 +41,7 @@ void buffer_publish(struct buffer *buffer)
 
 	if (!buffer->on || buffer->frozen_ns)
 		return;
-	event_mmap_publish(buffer->event_mmaps[0]);
+	event_mmap_publish(buffer->mmaps[0]);
 	buffer->pause_ns += clock_monotonic_ns() - start_ns;
 }
 
@@ -59,8 +60,8 @@ static void remember(struct queue *queue, const void *item, size_t max)
 	queue_push(queue, item);
 }
 
-bool buffer_follow(struct buffer *buffer, const struct event_mmap *event_mmap,
-		   const struct record *record, uint64_t time_ns)
+bool buffer_handle_record(struct buffer *buffer, const struct event_mmap *mmap,
+			  const struct record *record, uint64_t time_ns)
 {
 	struct aux_record aux = { 0 };
 	uint64_t lost = record_lost_count(record);
@@ -71,8 +72,8 @@ bool buffer_follow(struct buffer *buffer, const struct event_mmap *event_mmap,
 			 RECENT_AUX_EVENTS);
 	count_flags(&buffer->flags, aux.flags, lost);
 	count_flags(&buffer->fresh_flags, aux.flags, lost);
-	return buffer->kind && buffer->kind->follow &&
-	       buffer->kind->follow(buffer, event_mmap, record, time_ns);
+	return buffer->kind && buffer->kind->handle_record &&
+	       buffer->kind->handle_record(buffer, mmap, record, time_ns);
 }
 
 void buffer_read_count(const struct buffer *buffer, uint64_t total, uint64_t saved, uint64_t max,
@@ -93,9 +94,9 @@ static enum buffer_state state_of(const struct buffer *buffer, enum buffer_state
 {
 	bool offline = true, ended = !buffer->plan->cpu_wide;
 
-	for (size_t i = 0; i < buffer->event_mmap_count; i++) {
-		offline &= buffer->event_mmaps[i]->offline;
-		ended &= event_mmap_poll_fd(buffer->event_mmaps[i]) < 0;
+	for (size_t i = 0; i < buffer->mmap_count; i++) {
+		offline &= buffer->mmaps[i]->offline;
+		ended &= event_mmap_poll_fd(buffer->mmaps[i]) < 0;
 	}
 	if (offline)
 		return buffer->tid < 0 ? BUFFER_OFFLINE : BUFFER_ENDED;
@@ -127,15 +128,15 @@ void buffer_read(struct buffer *buffer, uint64_t max, struct reading *reading)
 	rate = reading->bytes_per_s.certainty == CERTAINTY_UNKNOWN ? UNKNOWN
 								   : reading->bytes_per_s.value;
 	remember(&buffer->trend, &rate, TREND_POINTS);
-	for (; reading->trend_count < buffer->trend.count; reading->trend_count++)
-		reading->trend[reading->trend_count] =
-			*(uint64_t *)queue_at(&buffer->trend, reading->trend_count);
-	for (; reading->recent_count < buffer->recent.count; reading->recent_count++)
-		reading->recent[reading->recent_count] =
-			*(struct aux_event *)queue_at(&buffer->recent, reading->recent_count);
+	reading->trend_count = (uint32_t)buffer->trend.count;
+	for (size_t i = 0; i < buffer->trend.count; i++)
+		reading->trend[i] = *(uint64_t *)queue_at(&buffer->trend, i);
+	reading->recent_count = (uint32_t)buffer->recent.count;
+	for (size_t i = 0; i < buffer->recent.count; i++)
+		reading->recent[i] = *(struct aux_event *)queue_at(&buffer->recent, i);
 }
 
-/* The times of the first and the last of some whole records. */
+/* Finds the times of the first and the last of RECORDS. */
 static void time_records(const struct extent *records, uint64_t *first_ns, uint64_t *last_ns)
 {
 	const uint8_t *bytes = extent_memory(records);
@@ -151,15 +152,16 @@ static void time_records(const struct extent *records, uint64_t *first_ns, uint6
 }
 
 void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64_t stream_offset,
-			    uint64_t saved, const struct chunk *model, struct snapshot *snapshot)
+			    const struct chunk *model, struct snapshot *snapshot)
 {
 	struct buffer_summary *summary = &snapshot->summary.buffers[model->buffer];
 	uint64_t first_ns = 0, last_ns = 0, end = stream_offset + records.size;
+	uint64_t skipped = sub_sat(stream_offset, buffer->saved_end);
 	struct chunk *chunk;
 
-	buffer->cut_ns = buffer_now(buffer);
-	summary->lost =
-		tally_add(summary->lost, (struct tally){ .value = sub_sat(stream_offset, saved) });
+	buffer->saved_end = end;
+	buffer->end_ns = buffer_now(buffer);
+	summary->lost = tally_add(summary->lost, (struct tally){ .value = skipped });
 	summary->laps = (struct tally){ end / buffer->meter.size, CERTAINTY_EXACT };
 	summary->wrapped = summary->laps.value > 0;
 	summary->holds_ns = rate_meter_holds(&buffer->meter);
@@ -168,14 +170,14 @@ void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64
 		return;
 	}
 	time_records(&records, &first_ns, &last_ns);
-	/* With all of the buffer at hand, its own records say best how far back it looks. */
+	/* If the records cover the whole buffer, their own times give the best look-back. */
 	if (!stream_offset || records.size >= buffer->meter.size - buffer->meter.size / 64)
 		summary->holds_ns = sub_sat(last_ns, first_ns);
 	chunk = ARRAY_ADD(snapshot->chunks, snapshot->chunk_count);
 	*chunk = *model;
 	chunk->kind = CHUNK_SAMPLES;
 	chunk->stream_offset = stream_offset;
-	chunk->restart = stream_offset > saved;
+	chunk->restart = skipped > 0;
 	chunk->time_ns = last_ns;
 	chunk->bytes = records;
 	summary->bytes += records.size;
@@ -191,6 +193,6 @@ void buffer_free(struct buffer *buffer)
 	queue_free(&buffer->recent);
 	queue_free(&buffer->trend);
 	free(buffer->saved.list);
-	free(buffer->event_mmaps);
+	free(buffer->mmaps);
 	free(buffer->cpus);
 }

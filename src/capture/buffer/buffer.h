@@ -17,29 +17,37 @@
 
 struct buffer;
 
-/* A hook that is NULL has nothing to do. */
+/* The operations of one kind of buffer. Those that a kind does not need are NULL. */
 struct buffer_kind {
-	/* Makes the kind's state and starts the meter. */
+	/* Allocates the kind's state and starts the rate meter. */
 	void (*start)(struct buffer *buffer);
 	void (*free)(struct buffer *buffer);
-	/* A record from one of its taps. Returns true if it is the buffer's own, not sideband. */
-	bool (*follow)(struct buffer *buffer, const struct event_mmap *event_mmap,
-		       const struct record *record, uint64_t time_ns);
-	/* Before the taps are drained: has the driver publish, if that is due or it is frozen. */
-	void (*before_drain)(struct buffer *buffer, bool watched);
-	/* After they are. */
-	void (*after_drain)(struct buffer *buffer);
-	/* Does a little of what speeds up a copy of at most MAX bytes. False if nothing is left.
+	/*
+	 * Handles a record from one of its event mmaps. Returns true if the buffer keeps the
+	 * record, and false if it is sideband.
 	 */
-	bool (*warm)(struct buffer *buffer, uint64_t max);
-	/* Bytes that are ready to be taken without a stop, in full mode. */
+	bool (*handle_record)(struct buffer *buffer, const struct event_mmap *mmap,
+			      const struct record *record, uint64_t time_ns);
+	/*
+	 * Runs before the data areas are drained. Makes the driver publish its head, if that is due
+	 * or the buffer is frozen.
+	 */
+	void (*before_drain)(struct buffer *buffer, bool watched);
+	/* Runs after they are drained. */
+	void (*after_drain)(struct buffer *buffer);
+	/*
+	 * Faults in a little of the memory for a copy of at most MAX bytes. Returns false if
+	 * nothing is left to do.
+	 */
+	bool (*prefault)(struct buffer *buffer, uint64_t max);
+	/* Returns how many bytes can be taken without stopping the trace, in full mode. */
 	uint64_t (*ready)(const struct buffer *buffer);
-	/* Fills the size, the figures and the places. */
+	/* Fills in the size, counts and offsets of READING. MAX is the snapshot size. */
 	void (*read)(struct buffer *buffer, uint64_t max, struct reading *reading);
 	/*
-	 * Adds chunks like MODEL to SNAPSHOT, and their figures to its summary. Trace that is
-	 * overwritten must have been through the copier. Fails, with nothing marked saved, if
-	 * memory is short.
+	 * Adds chunks based on MODEL to SNAPSHOT, and their counts to its summary. For an
+	 * overwritten AUX area, copier_run must have run first. Fails if memory is short, and then
+	 * marks nothing as saved.
 	 */
 	bool (*take)(struct buffer *buffer, const struct copy_request *request,
 		     const struct chunk *model, struct snapshot *snapshot, struct error *err);
@@ -50,12 +58,12 @@ extern const struct buffer_kind backward_buffer_kind; /* samples that the kernel
 extern const struct buffer_kind queued_buffer_kind;   /* samples that are drained into memory */
 
 struct buffer {
-	const struct buffer_kind *kind; /* NULL if none of its taps is open */
+	const struct buffer_kind *kind; /* NULL if none of its event mmaps is open */
 	void *state;
 	const struct plan *plan;
 	const struct perf_clock *clock;
-	struct event_mmap **event_mmaps; /* those that are open */
-	size_t event_mmap_count;
+	struct event_mmap **mmaps; /* those that are open */
+	size_t mmap_count;
 	uint32_t index;
 	int32_t cpu;
 	int32_t tid;
@@ -64,12 +72,13 @@ struct buffer {
 
 	bool on;            /* the recording is not paused */
 	uint64_t frozen_ns; /* when it was stopped for a snapshot; 0 if it is not */
-	uint64_t pause_ns;  /* the sum of its stops, from wherever that was last set to 0 */
-	uint64_t cut_ns;    /* the moment that its part of the latest snapshot ends at */
-	uint64_t due_ns;    /* when it next wants prodding, or UNKNOWN */
+	uint64_t pause_ns;  /* the total time stopped since the copier last reset this */
+	uint64_t end_ns;    /* when its part of the latest snapshot ends */
+	uint64_t due_ns;    /* when before_drain must next run, or UNKNOWN */
 	bool stalled;       /* the driver has stopped, and cannot be restarted */
-	bool told_of_stall;
+	bool warned_of_stall;
 
+	uint64_t saved_end; /* for samples: the stream offset at which the last snapshot ended */
 	struct ranges saved;
 	struct rate_meter meter;
 	struct loss_flags flags;       /* since it was opened */
@@ -80,34 +89,45 @@ struct buffer {
 
 uint64_t buffer_now(const struct buffer *buffer);
 
-/* Whether it is hardware trace in an AUX area, with a struct trace_buffer as its state. */
+/* Returns whether the buffer is an AUX area. Its state is then a struct trace_buffer. */
 bool buffer_has_aux_state(const struct buffer *buffer);
 
-/* Turns its taps off for a snapshot, and on again. Neither does anything while it is paused. */
+/*
+ * Disable the buffer's events for a snapshot, and enable them again. Neither has any effect while
+ * the recording is paused.
+ */
 void buffer_freeze(struct buffer *buffer);
 void buffer_thaw(struct buffer *buffer);
 
-/* Has the driver of its only tap publish the head. A frozen one has done so. */
+/*
+ * Makes the driver publish the head of the buffer's only event mmap. A frozen buffer has published
+ * it already.
+ */
 void buffer_publish(struct buffer *buffer);
 
-/* Counts the record's flags, and passes it to the kind. Returns as the kind's follow does. */
-bool buffer_follow(struct buffer *buffer, const struct event_mmap *event_mmap,
-		   const struct record *record, uint64_t time_ns);
+/*
+ * Counts the record's loss flags and passes it to the kind. Returns false if the record is
+ * sideband.
+ */
+bool buffer_handle_record(struct buffer *buffer, const struct event_mmap *mmap,
+			  const struct record *record, uint64_t time_ns);
 
-/* Fills READING but for its name and generation. MAX is the snapshot size. */
+/* Fills READING, except for its name and generation. MAX is the snapshot size. */
 void buffer_read(struct buffer *buffer, uint64_t max, struct reading *reading);
 
 /*
- * For the kinds: fills in what follows from a count of TOTAL bytes, of which SAVED are saved and
- * the newest MAX could be, and from the meter.
+ * A helper for the kinds: fills READING from the rate meter and from a count of TOTAL bytes
+ * written, of which SAVED are saved. MAX is the snapshot size.
  */
 void buffer_read_count(const struct buffer *buffer, uint64_t total, uint64_t saved, uint64_t max,
 		       struct reading *reading);
 
-/* For the kinds: adds whole records at STREAM_OFFSET as a chunk, and counts what it skips as lost.
+/*
+ * A helper for the kinds: takes ownership of RECORDS, which start at STREAM_OFFSET, and adds them
+ * as a chunk. Unsaved bytes before them count as lost. Advances saved_end.
  */
 void buffer_deliver_records(struct buffer *buffer, struct extent records, uint64_t stream_offset,
-			    uint64_t saved, const struct chunk *model, struct snapshot *snapshot);
+			    const struct chunk *model, struct snapshot *snapshot);
 
 void buffer_free(struct buffer *buffer);
 

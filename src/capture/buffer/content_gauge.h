@@ -1,6 +1,6 @@
 /*
- * Finds a writer between two AUX records by what it changed: a few bytes at each of many places
- * in the buffer are compared with the reading before.
+ * Estimates the hardware's write offset between two AUX records. It compares a few bytes at each of
+ * many offsets with the previous reading.
  */
 #ifndef CAPTURE_BUFFER_CONTENT_GAUGE_H
 #define CAPTURE_BUFFER_CONTENT_GAUGE_H
@@ -14,13 +14,16 @@ enum {
 	CONTENT_PROBES = 256
 };
 
-/* Start with { 0 }, which is what a new buffer looks like. */
+/* Start with { 0 }, which matches an empty buffer. */
 struct content_gauge {
-	uint64_t prints[CONTENT_PROBES];
-	uint64_t aux_offset; /* never ahead of the writer */
+	uint64_t hashes[CONTENT_PROBES];
+	uint64_t aux_offset; /* never ahead of the hardware */
 };
 
-/* False if the writer was too fast to be found: AUX_OFFSET is then only the published head. */
-bool content_gauge_read(struct content_gauge *gauge, const struct aux_state *aux_state);
+/*
+ * Updates GAUGE->aux_offset. Returns false if the hardware was too fast to locate; the offset is
+ * then only the published head.
+ */
+bool content_gauge_read(struct content_gauge *gauge, const struct aux_state *aux);
 
 #endif

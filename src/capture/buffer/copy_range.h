@@ -1,4 +1,7 @@
-/* Takes a ledger's unsaved bytes out of its areas, in steps: only the copy reads the areas. */
+/*
+ * Copies the unsaved bytes of an AUX state into a snapshot, in steps. Only copy_range_copy reads
+ * the AUX areas.
+ */
 #ifndef CAPTURE_BUFFER_COPY_RANGE_H
 #define CAPTURE_BUFFER_COPY_RANGE_H
 
@@ -10,40 +13,46 @@
 
 struct copy_request {
 	uint64_t max; /* bytes; the newest are kept */
-	bool whole;   /* what is saved already too */
+	bool whole;   /* include the bytes that are saved already */
 };
 
-/* All but SPAN are positions. */
+/* All fields except SPAN are stream offsets. */
 struct copy_range {
 	uint64_t stream_offset; /* of the first byte that is copied */
-	uint64_t start;         /* of the first that is kept */
-	uint64_t wanted;        /* before this they are only a decoder's lead-in */
+	uint64_t start;         /* of the first byte that is kept */
+	uint64_t wanted;        /* earlier bytes are only a decoder's lead-in */
 	uint64_t end;
 	uint64_t copied;
-	uint64_t proved; /* the copy is sound from START up to here */
-	size_t span;     /* the one that the copy has come to */
+	uint64_t validated; /* the copy is known to be valid from START up to here */
+	size_t span;        /* the index of the span that is being copied */
 };
 
-/* The ledger is settled. It stays as it is until the delivery, or is pinned. */
-struct copy_range copy_range_choose(const struct aux_state *aux_state,
+/*
+ * Chooses what to copy. Call head_update first. Until copy_range_add_chunks, the state must either
+ * stay unchanged or be pinned.
+ */
+struct copy_range copy_range_choose(const struct aux_state *aux,
 				    const struct copy_request *request);
 
-/* Copies at most MAX more bytes to their place in BLOCK, oldest first. Returns how many. */
-uint64_t copy_range_copy(const struct aux_state *aux_state, struct copy_range *copy_range,
-			 uint8_t *block, uint64_t max);
+/*
+ * Copies at most MAX more bytes, oldest first, to BLOCK, which starts at RANGE->stream_offset.
+ * Returns the number copied.
+ */
+uint64_t copy_range_copy(const struct aux_state *aux, struct copy_range *range, uint8_t *block,
+			 uint64_t max);
 
 /*
- * The writer has left alone all from INTACT on. Gives up what lies before that, unless an earlier
- * call has proved it. False if that leaves nothing of a cutting that had trace.
+ * Discards the bytes before INTACT, which the hardware may have overwritten, unless an earlier call
+ * validated them. Returns false if that discards the whole range.
  */
-bool copy_range_trim(const struct aux_state *aux_state, struct copy_range *copy_range,
-		     uint64_t intact);
+bool copy_range_trim(const struct aux_state *aux, struct copy_range *range, uint64_t intact);
 
 /*
- * Adds the cutting, whose copy is BYTES, to SNAPSHOT as chunks like MODEL, adds its figures to
- * MODEL's buffer there, and marks it saved. Unpins the ledger. Repeats are the caller's to count.
+ * Adds the range, whose copy is BYTES, to SNAPSHOT as chunks based on MODEL, and updates the
+ * summary of MODEL's buffer. Marks the range as saved and unpins the state. The caller counts the
+ * repeated bytes.
  */
-void copy_range_add_chunks(struct aux_state *aux_state, const struct copy_range *copy_range,
+void copy_range_add_chunks(struct aux_state *aux, const struct copy_range *range,
 			   const struct extent *bytes, const struct chunk *model,
 			   struct snapshot *snapshot);
 

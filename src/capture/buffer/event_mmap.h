@@ -1,4 +1,4 @@
-/* The events that are open on one CPU or one thread, and the areas that they share. */
+/* The events that are open on one CPU or one thread, and the mappings that they share. */
 #ifndef CAPTURE_BUFFER_EVENT_MMAP_H
 #define CAPTURE_BUFFER_EVENT_MMAP_H
 
@@ -15,9 +15,9 @@
 struct event_fd {
 	int fd;
 	uint64_t id;
-	size_t event; /* its place in the plan's list */
+	size_t event; /* its index in the plan's list */
 	int32_t tid;
-	bool toggled; /* it leads a group that is turned off and on with the trace */
+	bool toggled; /* it leads a group that is disabled and enabled with the trace */
 };
 
 struct area_sizes {
@@ -29,10 +29,10 @@ struct buffer;
 
 struct event_mmap {
 	const struct plan *plan;
-	int32_t cpu;    /* -1 for a thread's */
-	int32_t tid;    /* -1 for a CPU's */
+	int32_t cpu;    /* -1 if it belongs to a thread */
+	int32_t tid;    /* -1 if it belongs to a CPU */
 	uint32_t index; /* the same in every generation */
-	/* Not traced, but a process may start here and run on a CPU that is. */
+	/* This CPU is not traced, but a process may start here and move to a CPU that is. */
 	bool sideband_only;
 	size_t trace; /* which of the plan's trace events it has */
 
@@ -42,15 +42,15 @@ struct event_mmap {
 	struct event_pages samples; /* the backward area of sampled stacks in snapshot mode */
 	int records_fd;
 	int samples_fd;
-	size_t polled; /* the handles before this one have ended */
+	size_t polled; /* the event fds before this index have hung up */
 
 	uint64_t largest_record;
 	struct sideband sideband;
 	struct buffer *buffer;
-	size_t area;        /* its place among the buffer's taps */
+	size_t area;        /* its index among the buffer's event mmaps */
 	uint64_t online_id; /* see hotplug_online_id */
 	bool offline;
-	uint64_t stopped_ns; /* since when auxtop has had the trace off; 0 if it has not */
+	uint64_t stopped_ns; /* when auxtop stopped the trace; 0 if it has not */
 };
 
 enum event_mmap_step {
@@ -59,35 +59,35 @@ enum event_mmap_step {
 	FAILED_FILTER,
 };
 
-/* Why a tap could not be opened. */
+/* Why an event mmap could not be opened. */
 struct event_mmap_failure {
 	struct attempt attempt;
 	enum event_mmap_step step;
 };
 
 /*
- * Opens the plan's events for one more thread, or with -1 for the whole CPU, and maps the areas
- * the first time. The trace stays off until event_mmap_set_enabled, or with ON_EXEC until the
- * thread execs.
+ * Opens the plan's events for one more thread, or for the whole CPU if TID is -1. The first call
+ * also maps the areas. The trace stays off until event_mmap_set_enabled or, with ON_EXEC, until the
+ * thread calls exec. On failure it fills FAILURE, and what it opened stays open until
+ * event_mmap_close.
  */
-bool event_mmap_add_thread(struct event_mmap *event_mmap, int32_t tid,
-			   const struct area_sizes *sizes, bool on_exec,
-			   struct event_mmap_failure *failure);
+bool event_mmap_add_thread(struct event_mmap *mmap, int32_t tid, const struct area_sizes *sizes,
+			   bool on_exec, struct event_mmap_failure *failure);
 
-void event_mmap_close(struct event_mmap *event_mmap);
+void event_mmap_close(struct event_mmap *mmap);
 
-bool event_mmap_is_open(const struct event_mmap *event_mmap);
+bool event_mmap_is_open(const struct event_mmap *mmap);
 
-/* Open, and no bystander. */
-bool event_mmap_is_traced(const struct event_mmap *event_mmap);
+/* Returns whether it is open and records more than sideband. */
+bool event_mmap_is_traced(const struct event_mmap *mmap);
 
-/* Turning it on again leaves a record of the stop in the sideband. */
-void event_mmap_set_enabled(struct event_mmap *event_mmap, bool on);
+/* Enables or disables the trace. Enabling adds a record of the preceding stop to the sideband. */
+void event_mmap_set_enabled(struct event_mmap *mmap, bool on);
 
-/* Makes the driver publish its head, by the shortest stop that will do it. */
-void event_mmap_publish(struct event_mmap *event_mmap);
+/* Makes the driver publish aux_head, using the shortest stop that works for these events. */
+void event_mmap_publish(struct event_mmap *mmap);
 
-/* The descriptor to poll, or -1 once all threads have ended. */
-int event_mmap_poll_fd(struct event_mmap *event_mmap);
+/* Returns the descriptor to poll, or -1 once all threads have ended. */
+int event_mmap_poll_fd(struct event_mmap *mmap);
 
 #endif

@@ -1,176 +1,188 @@
+/* Interprets aux_head and AUX records for each head kind. head.h has worked examples. */
 #include "capture/buffer/head.h"
 
 #include "capture/buffer/wrap_canary.h"
 
-static enum head_kind kind(const struct aux_state *aux_state)
+static enum head_kind kind(const struct aux_state *aux)
 {
-	/* Where nothing is overwritten, the kernel's core keeps the head, and it counts. */
-	return aux_state->overwritten ? aux_state->source->head : HEAD_COUNTER;
+	/*
+	 * Without overwrite mode, perf_aux_output_end() keeps the head as a byte count for every
+	 * driver.
+	 */
+	return aux->overwritten ? aux->source->head : HEAD_COUNTER;
 }
 
-void head_start(struct aux_state *aux_state)
+void head_start(struct aux_state *aux)
 {
-	if (kind(aux_state) != HEAD_COUNTER)
-		wrap_canary_set(&aux_state->canary, aux_state, 0);
+	if (kind(aux) != HEAD_COUNTER)
+		wrap_canary_set(&aux->canary, aux, 0);
 }
 
-uint64_t head_unwrap(const struct aux_state *aux_state, uint64_t min, uint64_t offset)
+uint64_t head_unwrap(const struct aux_state *aux, uint64_t from, uint64_t offset)
 {
-	return min + (offset % aux_state->wrap + aux_state->wrap - min % aux_state->wrap) %
-			     aux_state->wrap;
+	return from + (offset % aux->wrap + aux->wrap - from % aux->wrap) % aux->wrap;
 }
 
-static void doubt_all(struct aux_state *aux_state)
+static void mark_inexact(struct aux_state *aux)
 {
-	aux_state->doubt = true;
-	aux_state->laps_doubt = true;
+	aux->loss_inexact = true;
+	aux->laps_inexact = true;
 }
 
-/* A sink that wrapped before it was emptied lost an amount that nobody counted. */
-static void check_sink(struct aux_state *aux_state, size_t area, uint64_t aux_offset, uint64_t size)
+/*
+ * If a sink wrapped before it was flushed, its trace starts with a barrier, but the driver does not
+ * count the loss (tmc_update_etr_buffer(), tmc_update_etf_buffer()).
+ */
+static void check_sink(struct aux_state *aux, size_t area, uint64_t aux_offset, uint64_t size)
 {
 	uint8_t record[32];
-	unsigned record_size = aux_state->source->record_size;
+	unsigned record_size = aux->source->record_size;
 
-	if (!aux_state->copied || size < record_size)
+	if (!aux->copied || size < record_size)
 		return;
-	aux_state_read(aux_state, area, aux_offset, record, record_size);
-	if (size > aux_state->wrap) {
-		doubt_all(aux_state);
-	} else if (aux_state->source->marks_overflow(record)) {
-		doubt_all(aux_state);
-		aux_state->overflowed = true;
-		if (aux_state->overwritten || size < aux_state->wrap / 2)
-			aux_state->capacity = max_u64(size, 4 * KIB);
-		aux_state->unseen += record_size;
+	aux_state_read(aux, area, aux_offset, record, record_size);
+	if (size > aux->wrap) {
+		mark_inexact(aux);
+	} else if (aux->source->marks_overflow(record)) {
+		mark_inexact(aux);
+		aux->overflowed = true;
+		if (aux->overwritten || size < aux->wrap / 2)
+			aux->capacity = max_u64(size, 4 * KIB);
+		aux->sink_lost += record_size;
 	}
 }
 
-/* Takes the bytes from the head up to AUX_OFFSET as trace whose records never came. */
-static void add_unannounced(struct aux_state *aux_state, size_t index, uint64_t aux_offset,
-			    uint64_t time_ns)
+/* Adds the bytes from the head up to AUX_OFFSET as trace whose AUX records were lost. */
+static void add_unreported(struct aux_state *aux, size_t index, uint64_t aux_offset,
+			   uint64_t time_ns)
 {
-	struct aux_area *area = &aux_state->areas[index];
-	const struct aux_span *last = queue_newest(&aux_state->spans);
+	struct aux_area *area = &aux->areas[index];
+	const struct aux_span *last = queue_newest(&aux->spans);
 
-	if (kind(aux_state) == HEAD_WRAPPING || aux_state->copied)
-		doubt_all(aux_state);
-	/* A record that was lost may have said TRUNCATED. */
-	aux_state->doubt |= !aux_state->overwritten;
-	aux_state->overcount += 2 * (uint64_t)aux_state->source->max_padding;
-	aux_state_add(aux_state, index, area->head, aux_offset - area->head,
+	if (kind(aux) == HEAD_WRAPPING || aux->copied)
+		mark_inexact(aux);
+	/* A lost record may have had the TRUNCATED flag. */
+	aux->loss_inexact |= !aux->overwritten;
+	aux->overcount += 2 * (uint64_t)aux->source->max_padding;
+	aux_state_add(aux, index, area->head, aux_offset - area->head,
 		      last ? last->flags & AUX_FLAG_RAW : 0, time_ns);
 }
 
-void head_follow_record(struct aux_state *aux_state, size_t index, const struct aux_record *record,
+void head_handle_record(struct aux_state *aux, size_t index, const struct aux_record *record,
 			uint64_t time_ns)
 {
-	struct aux_area *area = &aux_state->areas[index];
+	struct aux_area *area = &aux->areas[index];
 	uint32_t flags = (uint32_t)record->flags & ~(uint32_t)PERF_AUX_FLAG_OVERWRITE;
 	uint64_t start, end;
 
-	if (kind(aux_state) == HEAD_OFFSET) {
-		/* The size means nothing, but each offset is one that the writer has passed. */
-		area->min = head_unwrap(aux_state, area->min, record->offset);
-		aux_state->doubt |= (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
+	if (kind(aux) == HEAD_OFFSET) {
+		/*
+		 * pt_event_stop() and bts_event_stop() always report the size of the whole buffer,
+		 * but the offset is one that the hardware has reached.
+		 */
+		area->reached = head_unwrap(aux, area->reached, record->offset);
+		aux->loss_inexact |= (flags & PERF_AUX_FLAG_TRUNCATED) != 0;
 		return;
 	}
-	start = aux_state->overwritten ? record->offset - record->size : record->offset;
-	if (kind(aux_state) == HEAD_WRAPPING)
-		start = head_unwrap(aux_state, area->head,
-				    record->offset + aux_state->wrap -
-					    record->size % aux_state->wrap);
+	/*
+	 * perf_aux_output_end() reports the end offset in overwrite mode, and otherwise the start.
+	 */
+	start = aux->overwritten ? record->offset - record->size : record->offset;
+	if (kind(aux) == HEAD_WRAPPING)
+		start = head_unwrap(aux, area->head,
+				    record->offset + aux->wrap - record->size % aux->wrap);
 	end = max_u64(start + record->size, area->head);
-	if (area->blind && (start > area->head || kind(aux_state) == HEAD_WRAPPING))
-		add_unannounced(aux_state, index, start, time_ns);
-	area->blind = false;
+	if (area->records_lost && (start > area->head || kind(aux) == HEAD_WRAPPING))
+		add_unreported(aux, index, start, time_ns);
+	area->records_lost = false;
 	start = max_u64(start, area->head);
-	check_sink(aux_state, index, start, end - start);
-	aux_state_add(aux_state, index, start, end - start, flags, time_ns);
+	check_sink(aux, index, start, end - start);
+	aux_state_add(aux, index, start, end - start, flags, time_ns);
 }
 
-void head_lose_records(struct aux_state *aux_state, size_t area)
+void head_records_lost(struct aux_state *aux, size_t area)
 {
-	aux_state->areas[area].blind = true;
+	aux->areas[area].records_lost = true;
 }
 
-void head_move_to(struct aux_state *aux_state, uint64_t aux_offset, uint64_t time_ns)
+void head_move_to(struct aux_state *aux, uint64_t aux_offset, uint64_t time_ns)
 {
-	struct aux_area *area = &aux_state->areas[0];
+	struct aux_area *area = &aux->areas[0];
 
-	if (aux_offset - area->head >= aux_state->wrap) {
-		doubt_all(aux_state);
-		aux_state->next_restarts = true;
+	if (aux_offset - area->head >= aux->wrap) {
+		mark_inexact(aux);
+		aux->next_restarts = true;
 	}
-	aux_state_add(aux_state, 0, area->head, aux_offset - area->head, 0, time_ns);
-	area->min = aux_offset;
+	aux_state_add(aux, 0, area->head, aux_offset - area->head, 0, time_ns);
+	area->reached = aux_offset;
 }
 
-static void settle_offset(struct aux_state *aux_state, uint64_t head, uint64_t min,
-			  uint64_t time_ns)
+static void update_offset(struct aux_state *aux, uint64_t head, uint64_t reached, uint64_t time_ns)
 {
-	struct aux_area *area = &aux_state->areas[0];
-	uint64_t aux_offset = head_unwrap(aux_state, area->head, head);
+	struct aux_area *area = &aux->areas[0];
+	uint64_t aux_offset = head_unwrap(aux, area->head, head);
 	enum wrap_canary_state verdict =
-		wrap_canary_check(&aux_state->canary, aux_state, aux_offset - area->head);
+		wrap_canary_check(&aux->canary, aux, aux_offset - area->head);
 
 	if (verdict == CANARY_CHANGED)
-		aux_offset += aux_state->wrap;
-	aux_offset = head_unwrap(aux_state, max_u64(aux_offset, max_u64(min, area->min)), head);
+		aux_offset += aux->wrap;
+	aux_offset = head_unwrap(aux, max_u64(aux_offset, max_u64(reached, area->reached)), head);
 	if (verdict != CANARY_INTACT) {
-		doubt_all(aux_state);
-		/* What little was left of the guard may be the same by chance, and hide a hole. */
-		aux_state->next_restarts |=
-			aux_offset - area->head + aux_state->canary.size > aux_state->wrap;
+		mark_inexact(aux);
+		/* The small remainder of the canary may match by chance and hide a gap. */
+		aux->next_restarts |= aux_offset - area->head + aux->canary.size > aux->wrap;
 	}
-	head_move_to(aux_state, aux_offset, time_ns);
-	wrap_canary_set(&aux_state->canary, aux_state, aux_offset);
+	head_move_to(aux, aux_offset, time_ns);
+	wrap_canary_set(&aux->canary, aux, aux_offset);
 }
 
-/* Whether the driver would skip from the head to AUX_OFFSET without a record. */
-static bool is_padding(const struct aux_state *aux_state, uint64_t aux_offset)
+/*
+ * Returns whether the bytes from the head to AUX_OFFSET are padding. The SPE driver zero-fills the
+ * end of each half and sends no record for it (arm_spe_pmu_next_snapshot_off()).
+ */
+static bool is_padding(const struct aux_state *aux, uint64_t aux_offset)
 {
-	uint64_t size = aux_offset - aux_state->areas[0].head;
+	uint64_t size = aux_offset - aux->areas[0].head;
 	uint8_t byte = 0;
 
-	if (size > aux_state->source->max_padding || aux_offset % (aux_state->wrap / 2))
+	if (size > aux->source->max_padding || aux_offset % (aux->wrap / 2))
 		return false;
 	for (uint64_t i = 1; i <= size && !byte; i++)
-		aux_state_read(aux_state, 0, aux_offset - i, &byte, 1);
+		aux_state_read(aux, 0, aux_offset - i, &byte, 1);
 	return !byte;
 }
 
-static void settle_wrapping(struct aux_state *aux_state, uint64_t head, uint64_t time_ns)
+static void update_wrapping(struct aux_state *aux, uint64_t head, uint64_t time_ns)
 {
-	struct aux_area *area = &aux_state->areas[0];
-	uint64_t aux_offset = head_unwrap(aux_state, area->head, head);
-	uint64_t advance = aux_offset - aux_state->canary.aux_offset;
+	struct aux_area *area = &aux->areas[0];
+	uint64_t aux_offset = head_unwrap(aux, area->head, head);
+	uint64_t advance = aux_offset - aux->canary.aux_offset;
 
-	if (area->blind || (aux_offset > area->head && !is_padding(aux_state, aux_offset)))
-		add_unannounced(aux_state, 0, aux_offset, time_ns);
+	if (area->records_lost || (aux_offset > area->head && !is_padding(aux, aux_offset)))
+		add_unreported(aux, 0, aux_offset, time_ns);
 	else
-		aux_state_add(aux_state, 0, aux_offset, 0, 0, time_ns);
-	area->blind = false;
+		aux_state_add(aux, 0, aux_offset, 0, 0, time_ns);
+	area->records_lost = false;
 	/* Whole laps may have passed while records were lost. */
-	if (aux_state->doubt && advance < aux_state->wrap &&
-	    wrap_canary_check(&aux_state->canary, aux_state, advance) == CANARY_CHANGED) {
-		add_unannounced(aux_state, 0, aux_offset + aux_state->wrap, time_ns);
-		((struct aux_span *)queue_newest(&aux_state->spans))->start_overwritten = true;
+	if (aux->loss_inexact && advance < aux->wrap &&
+	    wrap_canary_check(&aux->canary, aux, advance) == CANARY_CHANGED) {
+		add_unreported(aux, 0, aux_offset + aux->wrap, time_ns);
+		((struct aux_span *)queue_newest(&aux->spans))->start_overwritten = true;
 	}
-	wrap_canary_set(&aux_state->canary, aux_state, area->head);
+	wrap_canary_set(&aux->canary, aux, area->head);
 }
 
-void head_settle(struct aux_state *aux_state, size_t index, uint64_t head, uint64_t min,
+void head_update(struct aux_state *aux, size_t index, uint64_t head, uint64_t reached,
 		 uint64_t time_ns)
 {
-	struct aux_area *area = &aux_state->areas[index];
+	struct aux_area *area = &aux->areas[index];
 
-	if (kind(aux_state) == HEAD_OFFSET)
-		settle_offset(aux_state, head, min, time_ns);
-	else if (kind(aux_state) == HEAD_WRAPPING)
-		settle_wrapping(aux_state, head, time_ns);
-	else if (head > area->head && (aux_state->overwritten || area->blind))
-		add_unannounced(aux_state, index, head, time_ns);
-	if (kind(aux_state) == HEAD_COUNTER)
-		area->blind = false;
+	if (kind(aux) == HEAD_OFFSET)
+		update_offset(aux, head, reached, time_ns);
+	else if (kind(aux) == HEAD_WRAPPING)
+		update_wrapping(aux, head, time_ns);
+	else if (head > area->head && (aux->overwritten || area->records_lost))
+		add_unreported(aux, index, head, time_ns);
+	if (kind(aux) == HEAD_COUNTER)
+		area->records_lost = false;
 }

@@ -1,3 +1,4 @@
+/* Keeps records contiguous in a growing array, and compacts it as old ones are dropped. */
 #include "capture/buffer/history.h"
 
 #include <errno.h>

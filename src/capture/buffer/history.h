@@ -1,4 +1,7 @@
-/* The newest records of a stream, up to a number of bytes. Positions count its bytes from 0. */
+/*
+ * Keeps the newest records of a stream, up to a number of bytes. Stream offsets count its bytes
+ * from 0.
+ */
 #ifndef CAPTURE_BUFFER_HISTORY_H
 #define CAPTURE_BUFFER_HISTORY_H
 
@@ -17,16 +20,22 @@ struct history {
 	struct bytes store; /* ends at WRITTEN, and may begin before OLDEST */
 };
 
-/* Adds a record; then call history_overflow until it returns false. */
+/* Adds a record. Afterwards, call history_overflow until it returns false. */
 void history_add(struct history *history, const struct record *record);
 
-/* Drops the oldest record if there are too many. DROPPED holds until the next addition. */
+/*
+ * If the history exceeds its capacity, drops the oldest record and returns true. DROPPED is valid
+ * until the next history_add.
+ */
 bool history_overflow(struct history *history, struct record *dropped);
 
-/* The record at STREAM_OFFSET, which is OLDEST or the end of another. False at the end. */
+/*
+ * Reads the record at STREAM_OFFSET, which must be OLDEST or the end of another record. Returns
+ * false at the end of the history.
+ */
 bool history_at(const struct history *history, uint64_t stream_offset, struct record *record);
 
-/* A copy of the records from STREAM_OFFSET on. Fails if memory is short. */
+/* Copies the records from STREAM_OFFSET on. Fails if memory is short. */
 bool history_copy(const struct history *history, uint64_t stream_offset, struct extent *copy,
 		  struct error *err);
 

@@ -1,3 +1,4 @@
+/* The checks that validate a live copy. live_copy.h explains the sequence. */
 #include "capture/buffer/live_copy.h"
 
 #include <stdlib.h>
@@ -6,113 +7,122 @@
 #include "capture/buffer/head.h"
 #include "capture/buffer/wrap_canary.h"
 
-void live_copy_free(struct live_copy *live_copy)
+void live_copy_free(struct live_copy *live)
 {
-	free(live_copy->canary.bytes);
+	free(live->canary.bytes);
 }
 
 bool live_copy_is_possible(const struct trace_gauge *gauge)
 {
-	return gauge->aux_state->overwritten &&
+	return gauge->aux->overwritten &&
 	       (gauge->method == GAUGE_TIMESTAMPS || gauge->method == GAUGE_CONTENTS);
 }
 
-static bool counts_laps(const struct aux_state *aux_state)
+static bool counts_laps(const struct aux_state *aux)
 {
-	return aux_state->source->head != HEAD_OFFSET;
+	return aux->source->head != HEAD_OFFSET;
 }
 
-static bool has_all_records(const struct aux_state *aux_state)
+static bool has_all_records(const struct aux_state *aux)
 {
-	return !aux_state->areas[0].blind && !aux_state->doubt;
+	return !aux->areas[0].records_lost && !aux->loss_inexact;
 }
 
-bool live_copy_prepare(struct live_copy *live_copy, const struct trace_gauge *gauge)
+bool live_copy_prepare(struct live_copy *live, const struct trace_gauge *gauge)
 {
-	live_copy->anchor = gauge->timestamps.newest;
-	live_copy->min = max_u64(gauge->aux_offset, gauge->aux_state->areas[0].min);
-	return counts_laps(gauge->aux_state) ? has_all_records(gauge->aux_state)
-					     : live_copy->anchor.ticks != 0;
+	live->anchor = gauge->timestamps.newest;
+	live->reached = max_u64(gauge->aux_offset, gauge->aux->areas[0].reached);
+	return counts_laps(gauge->aux) ? has_all_records(gauge->aux) : live->anchor.ticks != 0;
 }
 
-/* A guard that was read beside a running writer counts only once it is known to be of that lap. */
-static void adopt_canary(struct live_copy *live_copy, struct aux_state *aux_state)
+/*
+ * The new canary was copied while the hardware was writing. Use it only after confirming that the
+ * buffer did not wrap meanwhile.
+ */
+static void adopt_canary(struct live_copy *live, struct aux_state *aux)
 {
-	struct wrap_canary old = aux_state->canary;
+	struct wrap_canary old = aux->canary;
 
-	aux_state->canary = live_copy->canary;
-	live_copy->canary = old;
-	live_copy->canary_waits = false;
+	aux->canary = live->canary;
+	live->canary = old;
+	live->canary_pending = false;
 }
 
-static bool mark_offset(struct live_copy *live_copy, struct aux_state *aux_state, uint64_t head,
+static bool mark_offset(struct live_copy *live, struct aux_state *aux, uint64_t head,
 			uint64_t time_ns)
 {
-	uint64_t aux_offset = head_unwrap(aux_state, live_copy->min, head);
-	uint64_t advance = aux_offset - aux_state->areas[0].head;
+	uint64_t aux_offset = head_unwrap(aux, live->reached, head);
+	uint64_t advance = aux_offset - aux->areas[0].head;
 
-	/* A head this far from the anchor is of a very fast writer, or was not published at all. */
-	if ((aux_offset - live_copy->anchor.aux_offset) % aux_state->wrap > aux_state->wrap / 4)
-		return false;
-	/* The writer may have changed the guard only since the publication, so that proves no lap.
+	/*
+	 * If the head is this far from the anchor, the trace is very fast or the head was not
+	 * published.
 	 */
-	if (advance < aux_state->wrap &&
-	    wrap_canary_check(&aux_state->canary, aux_state, advance) != CANARY_INTACT)
+	if ((aux_offset - live->anchor.aux_offset) % aux->wrap > aux->wrap / 4)
 		return false;
-	wrap_canary_set(&live_copy->canary, aux_state, aux_offset);
-	/* A head within the anchor is a lap further: its first bytes were written again, alike. */
-	if (!sync_point_remains_before(aux_state, live_copy->anchor, aux_offset))
+	/*
+	 * A changed canary does not prove a lap here, because the hardware may have changed it
+	 * after the head was published.
+	 */
+	if (advance < aux->wrap && wrap_canary_check(&aux->canary, aux, advance) != CANARY_INTACT)
 		return false;
-	adopt_canary(live_copy, aux_state);
-	head_move_to(aux_state, aux_offset, time_ns);
+	wrap_canary_set(&live->canary, aux, aux_offset);
+	/*
+	 * A head inside the anchor is one lap further on: the first bytes of every PSB are the
+	 * same, so the anchor only looks intact.
+	 */
+	if (!sync_point_remains_before(aux, live->anchor, aux_offset))
+		return false;
+	adopt_canary(live, aux);
+	head_move_to(aux, aux_offset, time_ns);
 	return true;
 }
 
-bool live_copy_mark_end(struct live_copy *live_copy, struct aux_state *aux_state, uint64_t head,
+bool live_copy_mark_end(struct live_copy *live, struct aux_state *aux, uint64_t head,
 			uint64_t time_ns)
 {
-	uint64_t aux_offset = aux_state->areas[0].head;
+	uint64_t aux_offset = aux->areas[0].head;
 
-	if (!counts_laps(aux_state))
-		return mark_offset(live_copy, aux_state, head, time_ns);
-	if (!has_all_records(aux_state) ||
-	    aux_offset + aux_state->source->max_padding < live_copy->min)
+	if (!counts_laps(aux))
+		return mark_offset(live, aux, head, time_ns);
+	if (!has_all_records(aux) || aux_offset + aux->source->max_padding < live->reached)
 		return false;
-	live_copy->canary_waits = aux_state->canary.bytes != NULL;
-	if (live_copy->canary_waits)
-		wrap_canary_set(&live_copy->canary, aux_state, aux_offset);
+	live->canary_pending = aux->canary.bytes != NULL;
+	if (live->canary_pending)
+		wrap_canary_set(&live->canary, aux, aux_offset);
 	return true;
 }
 
-bool live_copy_validate(struct live_copy *live_copy, struct aux_state *aux_state, uint64_t head,
+bool live_copy_validate(struct live_copy *live, struct aux_state *aux, uint64_t head,
 			uint64_t *intact)
 {
-	uint64_t aux_offset = aux_state->areas[0].head;
+	uint64_t aux_offset = aux->areas[0].head;
 
-	if (counts_laps(aux_state)) {
-		/* Padding is written before a record tells of it. */
-		*intact =
-			aux_state_oldest_at(aux_state, aux_offset + aux_state->source->max_padding);
-		if (has_all_records(aux_state) && live_copy->canary_waits)
-			adopt_canary(live_copy, aux_state);
-		return has_all_records(aux_state);
+	if (counts_laps(aux)) {
+		/*
+		 * arm_spe_pmu_next_snapshot_off() writes padding that only the next AUX record
+		 * reveals.
+		 */
+		*intact = aux_state_oldest_at(aux, aux_offset + aux->source->max_padding);
+		if (has_all_records(aux) && live->canary_pending)
+			adopt_canary(live, aux);
+		return has_all_records(aux);
 	}
-	*intact = aux_state_oldest_at(aux_state, head_unwrap(aux_state, aux_offset, head));
-	return sync_point_remains(aux_state, live_copy->anchor);
+	*intact = aux_state_oldest_at(aux, head_unwrap(aux, aux_offset, head));
+	return sync_point_remains(aux, live->anchor);
 }
 
-void live_copy_set_tripwire(struct live_copy *live_copy, const struct aux_state *aux_state,
+void live_copy_set_tripwire(struct live_copy *live, const struct aux_state *aux,
 			    uint64_t stream_offset)
 {
-	live_copy->tripwire_aux_offset = aux_state_aux_offset(aux_state, stream_offset);
-	aux_state_read(aux_state, 0, live_copy->tripwire_aux_offset, live_copy->tripwire,
-		       sizeof(live_copy->tripwire));
+	live->tripwire_aux_offset = aux_state_aux_offset(aux, stream_offset);
+	aux_state_read(aux, 0, live->tripwire_aux_offset, live->tripwire, sizeof(live->tripwire));
 }
 
-bool live_copy_tripwire_hit(const struct live_copy *live_copy, const struct aux_state *aux_state)
+bool live_copy_tripwire_hit(const struct live_copy *live, const struct aux_state *aux)
 {
 	uint8_t now[TRIPWIRE_SIZE];
 
-	aux_state_read(aux_state, 0, live_copy->tripwire_aux_offset, now, sizeof(now));
-	return memcmp(now, live_copy->tripwire, sizeof(now)) != 0;
+	aux_state_read(aux, 0, live->tripwire_aux_offset, now, sizeof(now));
+	return memcmp(now, live->tripwire, sizeof(now)) != 0;
 }

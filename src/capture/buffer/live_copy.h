@@ -1,9 +1,28 @@
 /*
- * The proof that a copy is sound although the writer ran on while it was made.
+ * Validates a copy that was made while the hardware kept writing.
  *
- * The head is published before the copy, which marks the end of the snapshot, and after each part
- * of it, which tells what the writer can have touched. The copier may be held up at any point.
- * Where a step here returns false, the ledger is still right, and the writer must be stopped.
+ * The head is published before the copy, which fixes the end of the snapshot, and after each part
+ * of the copy, which shows what the hardware may have overwritten. That requires knowing about
+ * every lap. SPE and TRBE report laps in AUX records (arm_spe_perf_aux_output_end(),
+ * trbe_handle_overflow()). Intel PT does not (pt_event_stop()), so its newest sync point serves as
+ * an anchor: a lap would overwrite the anchor's timestamp.
+ *
+ * The copier may be delayed at any point. If a step here returns false, the AUX state is still
+ * correct, but the caller must stop the hardware and copy again.
+ *
+ * Example: a full Intel PT buffer of 1024K with nothing saved. All offsets are in K.
+ *
+ *          476     496     536     604                 1490    1500    1520    1560
+ *          |-------|-------|-------|-------------------|-------|.......|.......|
+ *          |<------- part 1 ------>|<-------- part 2 --------->|
+ *          | lost  |<--------------- snapshot ---------------->|
+ *                                                      anchor  head 1  head 2  head 3
+ *
+ *   1. Head 1 is 1500, so the range to copy is 476 to 1500.
+ *   2. Part 1, the oldest eighth, is copied. Head 2 is 1520, so the bytes before 1520 - 1024 = 496
+ *      may have been overwritten first. They count as lost, and the copy is valid from 496 to 604.
+ *   3. Part 2 is copied. Head 3 is 1560, so the buffer is overwritten up to 536. Those bytes were
+ *      validated in step 2, so nothing more is lost. 1500 to 1560 is left for the next snapshot.
  */
 #ifndef CAPTURE_BUFFER_LIVE_COPY_H
 #define CAPTURE_BUFFER_LIVE_COPY_H
@@ -19,40 +38,49 @@ enum {
 
 /* Start with { 0 }. */
 struct live_copy {
-	/* Where laps leave no record: while this is still in the buffer, there has been none. */
+	/* For HEAD_OFFSET: the newest sync point. While it is intact, there was no lap. */
 	struct sync_point anchor;
-	uint64_t min; /* the writer had come this far before the first publication */
+	uint64_t reached; /* an AUX offset reached before the first publication */
 	struct wrap_canary canary;
-	bool canary_waits; /* it was read at the mark, and is not the ledger's yet */
+	bool canary_pending; /* CANARY was read by live_copy_mark_end but is not in use yet */
 	uint64_t tripwire_aux_offset;
 	uint8_t tripwire[TRIPWIRE_SIZE];
 };
 
-void live_copy_free(struct live_copy *live_copy);
-
-/* Whether this kind of buffer can ever be proved: a lap must leave a sure sign. */
-bool live_copy_is_possible(const struct trace_gauge *gauge);
-
-/* After a look, and before the first publication. */
-bool live_copy_prepare(struct live_copy *live_copy, const struct trace_gauge *gauge);
+void live_copy_free(struct live_copy *live);
 
 /*
- * Settles the ledger at the first publication. HEAD was read after that, and the records were
- * followed after HEAD was read.
+ * Returns whether copies of this buffer can be validated, which requires that every lap can be
+ * detected.
  */
-bool live_copy_mark_end(struct live_copy *live_copy, struct aux_state *aux_state, uint64_t head,
+bool live_copy_is_possible(const struct trace_gauge *gauge);
+
+/*
+ * Call it after trace_gauge_locate and before the first publication. Returns false if there is no
+ * anchor, or if records or trace were lost.
+ */
+bool live_copy_prepare(struct live_copy *live, const struct trace_gauge *gauge);
+
+/*
+ * Brings the AUX state up to the first publication. Read HEAD after publishing, and handle the AUX
+ * records after reading HEAD. Returns false if a lap cannot be ruled out.
+ */
+bool live_copy_mark_end(struct live_copy *live, struct aux_state *aux, uint64_t head,
 			uint64_t time_ns);
 
-/* After each later one, with HEAD as above: the writer left alone all from *INTACT on. */
-bool live_copy_validate(struct live_copy *live_copy, struct aux_state *aux_state, uint64_t head,
+/*
+ * Call it after each later publication, with HEAD read as above. Sets *INTACT to the oldest stream
+ * offset that is not overwritten. Returns false if a lap cannot be ruled out.
+ */
+bool live_copy_validate(struct live_copy *live, struct aux_state *aux, uint64_t head,
 			uint64_t *intact);
 
 /*
- * An alarm for when the writer overwrites STREAM_OFFSET. It costs no system call and proves
- * nothing: a loop can write the same bytes again.
+ * The tripwire detects that the hardware has overwritten STREAM_OFFSET, without a system call. It
+ * is only a hint, because a loop can write the same bytes again.
  */
-void live_copy_set_tripwire(struct live_copy *live_copy, const struct aux_state *aux_state,
+void live_copy_set_tripwire(struct live_copy *live, const struct aux_state *aux,
 			    uint64_t stream_offset);
-bool live_copy_tripwire_hit(const struct live_copy *live_copy, const struct aux_state *aux_state);
+bool live_copy_tripwire_hit(const struct live_copy *live, const struct aux_state *aux);
 
 #endif

@@ -1,4 +1,6 @@
-/* Samples that are drained from the kernel and wait in memory: AUX samples, and full mode's stacks.
+/*
+ * The buffer for samples that are drained from the kernel into memory: AUX samples, and sampled
+ * stacks in full mode.
  */
 #include "base/memory.h"
 #include "capture/buffer/buffer.h"
@@ -9,15 +11,16 @@ enum {
 
 struct queued {
 	struct history history;
-	uint64_t saved;
-	bool doubt; /* the kernel may have dropped records since */
+	bool loss_inexact; /* the kernel may have dropped records since the last snapshot */
 };
 
 static void start(struct buffer *buffer)
 {
 	struct queued *state = must_alloc(1, sizeof(*state));
 
-	/* A small AUX area is enough to take samples from, but not to keep them in. */
+	/*
+	 * A small AUX area is large enough to sample from, but its size would hold too few samples.
+	 */
 	state->history.capacity = max_u64(buffer->size, MIB);
 	buffer->state = state;
 	rate_meter_start(&buffer->meter, state->history.capacity, buffer_now(buffer));
@@ -28,15 +31,15 @@ static void free_state(struct buffer *buffer)
 	history_free(&((struct queued *)buffer->state)->history);
 }
 
-static bool follow(struct buffer *buffer, const struct event_mmap *event_mmap,
-		   const struct record *record, uint64_t time_ns)
+static bool handle_record(struct buffer *buffer, const struct event_mmap *mmap,
+			  const struct record *record, uint64_t time_ns)
 {
 	struct queued *state = buffer->state;
 	struct record dropped;
 
-	(void)event_mmap;
+	(void)mmap;
 	(void)time_ns;
-	state->doubt |= record->type == PERF_RECORD_LOST;
+	state->loss_inexact |= record->type == PERF_RECORD_LOST;
 	if (record->type == PERF_RECORD_LOST ||
 	    (buffer->plan->source && record->type != PERF_RECORD_SAMPLE))
 		return false;
@@ -56,17 +59,17 @@ static uint64_t ready(const struct buffer *buffer)
 {
 	const struct queued *state = buffer->state;
 
-	return state->history.written - state->saved;
+	return state->history.written - buffer->saved_end;
 }
 
-/* The kernel counts the records that found no room, but not their sizes. */
+/* A LOST record gives the number of dropped records but not their sizes (__perf_output_begin()). */
 static struct tally undrained(const struct buffer *buffer)
 {
 	const struct queued *state = buffer->state;
 	uint64_t count = buffer->fresh_flags.lost_records;
 
 	return tally_of(count * SMALLEST_RECORD,
-			count || state->doubt ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT);
+			count || state->loss_inexact ? CERTAINTY_AT_LEAST : CERTAINTY_EXACT);
 }
 
 static void read_gauge(struct buffer *buffer, uint64_t max, struct reading *reading)
@@ -75,7 +78,7 @@ static void read_gauge(struct buffer *buffer, uint64_t max, struct reading *read
 
 	reading->method = GAUGE_COUNTED;
 	reading->size = state->history.capacity;
-	buffer_read_count(buffer, state->history.written, state->saved, max, reading);
+	buffer_read_count(buffer, state->history.written, buffer->saved_end, max, reading);
 	reading->lost = tally_add(reading->lost, undrained(buffer));
 }
 
@@ -86,7 +89,7 @@ static bool take(struct buffer *buffer, const struct copy_request *request,
 	struct queued *state = buffer->state;
 	const struct history *history = &state->history;
 	uint64_t stream_offset =
-		request->whole ? history->oldest : max_u64(history->oldest, state->saved);
+		request->whole ? history->oldest : max_u64(history->oldest, buffer->saved_end);
 	struct extent records;
 	struct record record;
 
@@ -95,17 +98,16 @@ static bool take(struct buffer *buffer, const struct copy_request *request,
 		stream_offset += record.size;
 	if (!history_copy(history, stream_offset, &records, err))
 		return false;
-	buffer_deliver_records(buffer, records, stream_offset, state->saved, model, snapshot);
+	buffer_deliver_records(buffer, records, stream_offset, model, snapshot);
 	summary->lost = tally_add(summary->lost, undrained(buffer));
-	state->saved = history->written;
-	state->doubt = false;
+	state->loss_inexact = false;
 	return true;
 }
 
 const struct buffer_kind queued_buffer_kind = {
 	.start = start,
 	.free = free_state,
-	.follow = follow,
+	.handle_record = handle_record,
 	.after_drain = after_drain,
 	.ready = ready,
 	.read = read_gauge,

@@ -1,3 +1,4 @@
+/* Merges saved ranges, and counts their overlap. */
 #include "capture/buffer/ranges.h"
 
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-/* The parts of a stream that snapshots hold. */
+/* Tracks which parts of a stream are in snapshots already, to count repeated bytes. */
 #ifndef CAPTURE_BUFFER_RANGES_H
 #define CAPTURE_BUFFER_RANGES_H
 
@@ -10,13 +10,13 @@ struct ranges {
 	struct range {
 		uint64_t start;
 		uint64_t end;
-	} * list; /* apart from each other, in no order */
+	} * list; /* disjoint, in no particular order */
 	size_t count;
 };
 
 /*
- * Adds RANGE, and forgets all that ends before OLDEST. Returns how many of its bytes were there
- * already; *LEADING gets how many of those it starts with.
+ * Adds RANGE, and drops the ranges that end before OLDEST. Returns how many bytes of RANGE were
+ * present already, and sets *LEADING to how many of those are at its start.
  */
 uint64_t ranges_add(struct ranges *ranges, struct range range, uint64_t oldest, uint64_t *leading);
 

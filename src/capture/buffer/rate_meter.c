@@ -1,3 +1,4 @@
+/* Measures a rate over a sliding window, and interpolates the look-back between samples. */
 #include "capture/buffer/rate_meter.h"
 
 #define RATE_WINDOW_NS (500 * NS_PER_MS)
@@ -7,13 +8,13 @@ enum {
 	MARKS = 128
 };
 
-static void restart(struct rate_meter *meter, struct rate_sample rate_sample)
+static void restart(struct rate_meter *meter, struct rate_sample sample)
 {
 	while (meter->marks.count)
 		queue_pop(&meter->marks);
-	queue_push(&meter->marks, &rate_sample);
-	meter->latest = meter->older = meter->newer = rate_sample;
-	meter->grew_ns = rate_sample.time_ns;
+	queue_push(&meter->marks, &sample);
+	meter->latest = meter->older = meter->newer = sample;
+	meter->grew_ns = sample.time_ns;
 }
 
 void rate_meter_start(struct rate_meter *meter, uint64_t size, uint64_t now_ns)
@@ -39,59 +40,60 @@ static const struct rate_sample *mark_at(const struct rate_meter *meter, size_t 
 	return queue_at(&meter->marks, index);
 }
 
-static void add_marks(struct rate_meter *meter, struct rate_sample rate_sample)
+static void add_marks(struct rate_meter *meter, struct rate_sample sample)
 {
 	struct rate_sample *last = queue_newest(&meter->marks);
 
-	if (!rate_sample.total)
-		last->time_ns = rate_sample.time_ns;
-	if (rate_sample.total - last->total < max_u64(meter->size / MARKS, 1))
+	if (!sample.total)
+		last->time_ns = sample.time_ns;
+	if (sample.total - last->total < max_u64(meter->size / MARKS, 1))
 		return;
-	/* The end of a quiet spell is a mark too, or the spell would be spread over what follows.
+	/*
+	 * Also mark the end of an idle period, so that it is not averaged into the trace that
+	 * follows.
 	 */
 	if (meter->latest.time_ns > last->time_ns)
 		queue_push(&meter->marks, &meter->latest);
-	queue_push(&meter->marks, &rate_sample);
-	while (meter->marks.count > 2 &&
-	       rate_sample.total - mark_at(meter, 1)->total >= meter->size)
+	queue_push(&meter->marks, &sample);
+	while (meter->marks.count > 2 && sample.total - mark_at(meter, 1)->total >= meter->size)
 		queue_pop(&meter->marks);
 }
 
 void rate_meter_note(struct rate_meter *meter, uint64_t time_ns, uint64_t total)
 {
-	struct rate_sample rate_sample = { time_ns, total };
+	struct rate_sample sample = { time_ns, total };
 
 	if (time_ns <= meter->latest.time_ns || total < meter->latest.total)
 		return;
-	add_marks(meter, rate_sample);
+	add_marks(meter, sample);
 	if (total > meter->latest.total)
 		meter->grew_ns = time_ns;
 	if (time_ns - meter->newer.time_ns >= RATE_WINDOW_NS) {
 		meter->older = meter->newer;
-		meter->newer = rate_sample;
+		meter->newer = sample;
 	}
-	/* After a long blind spell, the newest short stretch says more about now. */
+	/*
+	 * After a long time without samples, the short newest interval gives a better current rate.
+	 */
 	if (time_ns - meter->older.time_ns > RATE_LIFE_NS &&
 	    time_ns - meter->newer.time_ns >= RATE_WINDOW_NS / 10)
 		meter->older = meter->newer;
-	meter->latest = rate_sample;
-	meter->rate =
-		(struct tally){ rate_meter_idle(meter) ? 0
-						       : rate_between(meter->older, rate_sample),
-				CERTAINTY_EXACT };
+	meter->latest = sample;
+	meter->rate.value = rate_meter_idle(meter) ? 0 : rate_between(meter->older, sample);
+	meter->rate.certainty = CERTAINTY_EXACT;
 	meter->rate_ns = time_ns;
 }
 
 void rate_meter_note_bound(struct rate_meter *meter, uint64_t time_ns, uint64_t total)
 {
-	struct rate_sample rate_sample = { max_u64(time_ns, meter->latest.time_ns),
-					   max_u64(total, meter->latest.total) };
-	uint64_t min = rate_between(meter->latest, rate_sample);
+	struct rate_sample sample = { max_u64(time_ns, meter->latest.time_ns),
+				      max_u64(total, meter->latest.total) };
+	uint64_t min = rate_between(meter->latest, sample);
 
-	if (rate_sample.time_ns - meter->rate_ns > RATE_LIFE_NS || min > meter->rate.value ||
+	if (sample.time_ns - meter->rate_ns > RATE_LIFE_NS || min > meter->rate.value ||
 	    meter->rate.certainty != CERTAINTY_EXACT)
 		meter->rate = tally_of(min, CERTAINTY_AT_LEAST);
-	restart(meter, rate_sample);
+	restart(meter, sample);
 }
 
 bool rate_meter_idle(const struct rate_meter *meter)

@@ -1,3 +1,4 @@
+/* The names of buffer states and gauge methods, as they appear in JSON. */
 #include "capture/buffer/reading.h"
 
 const char *buffer_state_name(enum buffer_state state)

@@ -1,4 +1,4 @@
-/* What the gauge says of one buffer. Plain data: it is copied to whoever shows it. */
+/* One reading of a buffer's gauge. It has no pointers, so it can be copied to other threads. */
 #ifndef CAPTURE_BUFFER_READING_H
 #define CAPTURE_BUFFER_READING_H
 
@@ -16,7 +16,7 @@ enum buffer_state {
 	BUFFER_ENDED,   /* the target is gone */
 };
 
-/* How the writer's place in a buffer is found. */
+/* How the gauge finds the producer's offset in a buffer. */
 enum gauge_method {
 	GAUGE_COUNTED,    /* the kernel counts every byte: free and exact */
 	GAUGE_TIMESTAMPS, /* from the timestamps in the live buffer: tracing never stops */
@@ -39,7 +39,7 @@ enum {
 
 struct reading {
 	int32_t cpu;   /* -1 for a thread's buffer or a shared sink */
-	int32_t tid;   /* -1 but for a thread's buffer */
+	int32_t tid;   /* -1 unless the buffer belongs to a thread */
 	char name[32]; /* of the thread or the sink, else empty */
 	char cpus[64]; /* the CPUs that write to it, as "0-3" */
 	enum buffer_state state;
@@ -50,14 +50,17 @@ struct reading {
 	uint64_t unsaved; /* at most SIZE; the fill is this over SIZE. May be UNKNOWN */
 	bool wrapped;
 	struct tally laps;
-	struct tally lost; /* by a snapshot taken now */
+	struct tally lost; /* what a snapshot taken now would have lost */
 	struct tally bytes_per_s;
 	uint64_t holds_ns; /* may be UNKNOWN; 0 while the buffer is empty */
 	struct loss_flags flags;
 
-	/* Places in the buffer, below SIZE. The unsaved part ends at HEAD. Each may be UNKNOWN. */
+	/*
+	 * Offsets in the buffer, less than SIZE. The unsaved part ends at HEAD. Each may be
+	 * UNKNOWN.
+	 */
 	uint64_t head;
-	uint64_t published_head; /* what the kernel last said */
+	uint64_t published_head; /* the head that the kernel last published */
 	uint64_t saved_head;     /* where the last snapshot ended; UNKNOWN before the first */
 
 	uint64_t trend[TREND_POINTS]; /* bytes a second, oldest first; some may be UNKNOWN */

@@ -1,3 +1,4 @@
+/* Stores sideband records, and tracks which thread was running at the oldest one. */
 #include "capture/buffer/sideband.h"
 
 void sideband_start(struct sideband *sideband, uint64_t capacity)
@@ -20,8 +21,8 @@ static bool switches_out(const struct record *record)
 	return is_switch(record) && (record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 }
 
-/* Returns the record's time. */
-static uint64_t follow(struct sample_id *running, const struct record *record)
+/* Updates RUNNING from RECORD, and returns the record's time. */
+static uint64_t track_running(struct sample_id *running, const struct record *record)
 {
 	struct sample_id sample_id;
 
@@ -39,7 +40,7 @@ void sideband_add(struct sideband *sideband, const struct record *record)
 
 	history_add(&sideband->history, record);
 	while (history_overflow(&sideband->history, &dropped)) {
-		sideband->dropped_ns = follow(&sideband->running, &dropped);
+		sideband->dropped_ns = track_running(&sideband->running, &dropped);
 		sideband->unsaved_drops += sideband->history.oldest > sideband->saved;
 	}
 }
@@ -56,9 +57,12 @@ uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns,
 	for (; history_at(&sideband->history, at, &record); at += record.size) {
 		struct sample_id before = now_running;
 
-		if (follow(&now_running, &record) >= since_ns)
+		if (track_running(&now_running, &record) >= since_ns)
 			break;
-		/* Some decoders learn who runs only from the switch away from the thread before. */
+		/*
+		 * Keep the last switch-out record, because some decoders identify the running
+		 * thread only from that.
+		 */
 		if (switches_out(&record)) {
 			switched = true;
 			start = at;

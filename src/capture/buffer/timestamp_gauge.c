@@ -1,3 +1,4 @@
+/* A binary search over the timestamps of the sync points in a live AUX area. */
 #include "capture/buffer/timestamp_gauge.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 
 /* A TSC packet holds only the low 56 bits of the counter. */
 #define TIMESTAMP_MASK ((UINT64_C(1) << 56) - 1)
-/* The counter of the traced CPU may be this far ahead of ours: some milliseconds. */
+/* The traced CPU's counter may be this far ahead of this CPU's: a few milliseconds. */
 #define MAX_SKEW_TICKS (UINT64_C(1) << 24)
 
 enum {
@@ -22,25 +23,28 @@ uint64_t sync_point_age(struct sync_point point)
 }
 
 /*
- * Such a timestamp is half written, or dates from before a suspend that reset the counter. If it
- * were accepted, every true one after it would look old.
+ * A timestamp in the future is half written, or dates from before a suspend that reset the counter.
+ * Accepting it would make every later timestamp look old.
  */
 static bool is_in_future(struct sync_point point)
 {
 	return point.ticks > (clock_ticks() & TIMESTAMP_MASK) + MAX_SKEW_TICKS;
 }
 
-/* The first sync point from OFFSET on, before END. Its place is only an offset. */
-static bool point_from(const struct aux_state *aux_state, uint64_t offset, uint64_t end,
+/* Finds the first sync point between OFFSET and END. POINT->aux_offset is not unwrapped. */
+static bool point_from(const struct aux_state *aux, uint64_t offset, uint64_t end,
 		       struct sync_point *point)
 {
-	/* Further than this without one, the buffer has not been written there. */
-	uint64_t size = min_u64(4 * aux_state->sync_period + STATUS_SIZE, aux_state->wrap - offset);
+	/*
+	 * If there is no sync point within this distance, that part of the buffer was never
+	 * written.
+	 */
+	uint64_t size = min_u64(4 * aux->sync_period + STATUS_SIZE, aux->wrap - offset);
 	uint64_t limit = offset + min_u64(size, sub_sat(end, offset) + STATUS_SIZE);
 	size_t at;
 
-	for (; aux_state->source->first_timestamp(aux_state->areas[0].bytes + offset,
-						  limit - offset, &at, &point->ticks);
+	for (; aux->source->first_timestamp(aux->areas[0].bytes + offset, limit - offset, &at,
+					    &point->ticks);
 	     offset = point->aux_offset + 1) {
 		point->aux_offset = offset + at;
 		if (!is_in_future(*point))
@@ -49,38 +53,39 @@ static bool point_from(const struct aux_state *aux_state, uint64_t offset, uint6
 	return false;
 }
 
-bool sync_point_remains_before(const struct aux_state *aux_state, struct sync_point point,
-			       uint64_t end)
+bool sync_point_remains_before(const struct aux_state *aux, struct sync_point point, uint64_t end)
 {
-	uint64_t offset = point.aux_offset % aux_state->wrap, ticks;
-	uint64_t size =
-		min_u64((end - point.aux_offset) % aux_state->wrap, aux_state->wrap - offset);
+	uint64_t offset = point.aux_offset % aux->wrap, ticks;
+	uint64_t size = min_u64((end - point.aux_offset) % aux->wrap, aux->wrap - offset);
 	size_t at;
 
-	return aux_state->source->first_timestamp(aux_state->areas[0].bytes + offset,
-						  min_u64(size, STATUS_SIZE + 1), &at, &ticks) &&
+	return aux->source->first_timestamp(aux->areas[0].bytes + offset,
+					    min_u64(size, STATUS_SIZE + 1), &at, &ticks) &&
 	       at == 0 && ticks == point.ticks;
 }
 
-bool sync_point_remains(const struct aux_state *aux_state, struct sync_point point)
+bool sync_point_remains(const struct aux_state *aux, struct sync_point point)
 {
-	return sync_point_remains_before(aux_state, point, point.aux_offset + aux_state->wrap - 1);
+	return sync_point_remains_before(aux, point, point.aux_offset + aux->wrap - 1);
 }
 
-/* The last point that is no older than the first: the one that the writer has just left. */
-static bool find_newest(const struct aux_state *aux_state, struct sync_point *first,
+/*
+ * Finds the last sync point that is no older than the first in the area. That is the one that the
+ * hardware wrote most recently.
+ */
+static bool find_newest(const struct aux_state *aux, struct sync_point *first,
 			struct sync_point *newest)
 {
-	uint64_t end = aux_state->wrap;
+	uint64_t end = aux->wrap;
 
-	if (!point_from(aux_state, 0, end, first))
+	if (!point_from(aux, 0, end, first))
 		return false;
 	*newest = *first;
 	while (end - newest->aux_offset > STATUS_SIZE) {
 		uint64_t middle = newest->aux_offset + (end - newest->aux_offset) / 2;
 		struct sync_point point;
 
-		if (point_from(aux_state, middle, end, &point) && point.ticks >= newest->ticks)
+		if (point_from(aux, middle, end, &point) && point.ticks >= newest->ticks)
 			*newest = point;
 		else
 			end = middle;
@@ -88,13 +93,16 @@ static bool find_newest(const struct aux_state *aux_state, struct sync_point *fi
 	return true;
 }
 
-/* The oldest point lies just ahead of the writer, or at the start if nothing does. */
-static struct sync_point find_oldest(const struct aux_state *aux_state, struct sync_point first,
+/*
+ * The oldest sync point is just ahead of the hardware, or at the start of the area if there is none
+ * ahead.
+ */
+static struct sync_point find_oldest(const struct aux_state *aux, struct sync_point first,
 				     struct sync_point newest)
 {
 	struct sync_point point = newest;
 
-	while (point_from(aux_state, point.aux_offset + 1, aux_state->wrap, &point))
+	while (point_from(aux, point.aux_offset + 1, aux->wrap, &point))
 		if (point.ticks < first.ticks)
 			return point;
 	return first;
@@ -107,29 +115,28 @@ static int by_ticks(const void *a, const void *b)
 }
 
 /*
- * Later points lie further along the stream, so walking through them in the order of their
- * timestamps can miss laps but never invent one, however the writer races with the search.
+ * Later sync points are further along the stream. Unwrapping them in timestamp order can therefore
+ * miss a lap but never add one, even if the hardware writes during the search.
  */
-static void advance(struct timestamp_gauge *gauge, const struct aux_state *aux_state,
+static void advance(struct timestamp_gauge *gauge, const struct aux_state *aux,
 		    struct sync_point oldest, struct sync_point newest)
 {
 	struct sync_point points[LANDMARKS + 2] = { oldest, newest };
 	size_t count = 2;
 
 	for (uint64_t i = 0; i < LANDMARKS; i++)
-		count += point_from(aux_state, aux_state->wrap / LANDMARKS * i, aux_state->wrap,
-				    &points[count]);
+		count += point_from(aux, aux->wrap / LANDMARKS * i, aux->wrap, &points[count]);
 	qsort(points, count, sizeof(*points), by_ticks);
 	for (size_t i = 0; i < count && points[i].ticks <= newest.ticks; i++) {
 		if (points[i].ticks <= gauge->newest.ticks)
 			continue;
 		gauge->newest.aux_offset =
-			head_unwrap(aux_state, gauge->newest.aux_offset, points[i].aux_offset);
+			head_unwrap(aux, gauge->newest.aux_offset, points[i].aux_offset);
 		gauge->newest.ticks = points[i].ticks;
 	}
 }
 
-bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state *aux_state)
+bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state *aux)
 {
 	struct sync_point before, first, newest, oldest;
 	uint64_t held, attempt = 0;
@@ -140,23 +147,25 @@ bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state 
 	before = gauge->newest;
 	gauge->missed_laps = false;
 	do {
-		if (!find_newest(aux_state, &first, &newest))
+		if (!find_newest(aux, &first, &newest))
 			return false;
-		oldest = find_oldest(aux_state, first, newest);
-	} while (!sync_point_remains(aux_state, first) && ++attempt < ATTEMPTS);
+		oldest = find_oldest(aux, first, newest);
+	} while (!sync_point_remains(aux, first) && ++attempt < ATTEMPTS);
 	if (newest.ticks <= before.ticks)
 		return false;
-	overtaken = before.ticks ? !sync_point_remains(aux_state, before)
+	overtaken = before.ticks ? !sync_point_remains(aux, before)
 				 : oldest.aux_offset != first.aux_offset;
-	advance(gauge, aux_state, oldest, newest);
+	advance(gauge, aux, oldest, newest);
 	gauge->missed_laps = overtaken;
 
-	held = (newest.aux_offset + aux_state->wrap - oldest.aux_offset) % aux_state->wrap;
+	held = (newest.aux_offset + aux->wrap - oldest.aux_offset) % aux->wrap;
 	gauge->holds_ticks = sub_sat(newest.ticks, oldest.ticks);
-	/* The trace on either side of the writer is held too, and has no timestamp of its own. */
-	if (oldest.aux_offset > newest.aux_offset &&
-	    aux_state->wrap - held <= 4 * aux_state->sync_period)
-		gauge->holds_ticks = scale(gauge->holds_ticks, aux_state->wrap, held);
+	/*
+	 * Extrapolate over the trace on both sides of the write offset, which has no timestamp of
+	 * its own.
+	 */
+	if (oldest.aux_offset > newest.aux_offset && aux->wrap - held <= 4 * aux->sync_period)
+		gauge->holds_ticks = scale(gauge->holds_ticks, aux->wrap, held);
 	if (before.ticks && !overtaken) {
 		gauge->recent_bytes = gauge->newest.aux_offset - before.aux_offset;
 		gauge->recent_ticks = gauge->newest.ticks - before.ticks;
@@ -167,9 +176,9 @@ bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state 
 	return true;
 }
 
-void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct aux_state *aux_state)
+void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct aux_state *aux)
 {
-	uint64_t behind = sub_sat(aux_state->areas[0].head, gauge->newest.aux_offset + 1);
+	uint64_t behind = sub_sat(aux->areas[0].head, gauge->newest.aux_offset + 1);
 
-	gauge->newest.aux_offset += behind - behind % aux_state->wrap;
+	gauge->newest.aux_offset += behind - behind % aux->wrap;
 }

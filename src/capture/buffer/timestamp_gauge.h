@@ -1,6 +1,7 @@
 /*
- * Finds the writer in a live buffer from the timestamps of its sync points, with no system call.
- * They rise along the buffer and drop once, where the writer is.
+ * Finds the hardware's write offset in a live buffer from the timestamps of its sync points, with
+ * no system call. The timestamps rise along the buffer and drop once, at the write offset. This is
+ * needed because Intel PT publishes aux_head only in pt_event_stop() in overwrite mode.
  */
 #ifndef CAPTURE_BUFFER_TIMESTAMP_GAUGE_H
 #define CAPTURE_BUFFER_TIMESTAMP_GAUGE_H
@@ -15,30 +16,29 @@ struct sync_point {
 	uint64_t ticks;
 };
 
-/* The ticks that have passed since POINT was written. */
+/* Returns the ticks that have passed since POINT was written. */
 uint64_t sync_point_age(struct sync_point point);
 
-/* Whether the writer has not yet overwritten POINT. */
-bool sync_point_remains(const struct aux_state *aux_state, struct sync_point point);
+/* Returns whether POINT has not been overwritten yet. */
+bool sync_point_remains(const struct aux_state *aux, struct sync_point point);
 
-/* The same, and that POINT is complete, with its timestamp, before the place END. */
-bool sync_point_remains_before(const struct aux_state *aux_state, struct sync_point point,
-			       uint64_t end);
+/* Like sync_point_remains, but POINT and its timestamp must also end before the AUX offset END. */
+bool sync_point_remains_before(const struct aux_state *aux, struct sync_point point, uint64_t end);
 
 /* Start with { 0 }. */
 struct timestamp_gauge {
-	struct sync_point newest; /* its place is never ahead of the writer; no ticks: none seen */
+	struct sync_point newest; /* never ahead of the hardware; ticks is 0 if none was seen */
 	bool missed_laps;         /* in the latest reading */
 	uint64_t holds_ticks;
-	/* The stretch that the rate is taken over. */
+	/* The interval over which the rate is measured. */
 	uint64_t recent_bytes;
 	uint64_t recent_ticks;
 };
 
 /* Returns whether a sync point has been written since the last reading. */
-bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state *aux_state);
+bool timestamp_gauge_read(struct timestamp_gauge *gauge, const struct aux_state *aux);
 
-/* Takes over the laps that the ledger learnt when it settled, right after a reading. */
-void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct aux_state *aux_state);
+/* Adds the laps that head_update found and the gauge missed. Call it right after a reading. */
+void timestamp_gauge_realign(struct timestamp_gauge *gauge, const struct aux_state *aux);
 
 #endif

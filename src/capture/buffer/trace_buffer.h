@@ -1,4 +1,4 @@
-/* The state of a buffer of hardware trace, which its kind shares with the copier. */
+/* The state of a buffer of hardware trace, which trace_buffer.c shares with the copier. */
 #ifndef CAPTURE_BUFFER_TRACE_BUFFER_H
 #define CAPTURE_BUFFER_TRACE_BUFFER_H
 
@@ -8,17 +8,17 @@
 #include "capture/buffer/copy_buffer.h"
 #include "capture/buffer/live_copy.h"
 
-enum copy_way {
+enum copy_state {
 	COPY_DONE,
 	COPY_LIVE,
 	COPY_STOPPED,
 };
 
 struct trace_buffer {
-	struct aux_state aux_state;
+	struct aux_state aux;
 	struct trace_gauge gauge;
 	bool stopped;          /* the driver stopped, and must be restarted */
-	uint64_t restarted_ns; /* when that was last done, and at which position */
+	uint64_t restarted_ns; /* the time and stream offset of the last restart */
 	uint64_t restarted_at;
 	/* A sink that never interrupts is polled in full mode. */
 	uint64_t poll_ns;
@@ -26,21 +26,27 @@ struct trace_buffer {
 	bool polled;
 
 	struct copy_buffer copy_buffer;
-	uint64_t touched;             /* this much of each area is mapped into the process */
-	struct copy_range copy_range; /* what the next take delivers */
-	bool chosen;                  /* the spare has room for it */
+	uint64_t touched;        /* this much of each area is faulted in */
+	struct copy_range range; /* what the next take delivers */
+	bool chosen;             /* the copy buffer has room for the range */
 
-	/* The copier's: */
-	struct live_copy live_copy;
-	enum copy_way way;
-	bool exposed;      /* the writer is about to reach trace that is not copied yet */
-	uint64_t grace_ns; /* how long the writer may run before it costs too much history */
+	/* Only the copier uses these fields. */
+	struct live_copy live;
+	enum copy_state copy_state;
+	bool at_risk;       /* the hardware is about to overwrite trace that is not copied yet */
+	uint64_t budget_ns; /* how long the hardware may run before it overwrites too much */
 };
 
-/* Completes the ledger. The records are followed, and a writer that overwrites is stopped. */
-void trace_buffer_settle(struct buffer *buffer);
+/*
+ * Brings the AUX state up to aux_head. All AUX records must have been handled, and in overwrite
+ * mode the hardware must be stopped.
+ */
+void trace_buffer_update_head(struct buffer *buffer);
 
-/* Chooses the cutting from the settled ledger. False if there is no memory to copy it to. */
+/*
+ * Chooses the copy range from the updated AUX state. Returns false if there is no memory for the
+ * copy.
+ */
 bool trace_buffer_choose(struct buffer *buffer, const struct copy_request *request);
 
 #endif

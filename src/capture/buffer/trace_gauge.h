@@ -1,4 +1,6 @@
-/* How far the writer of hardware trace has come, found in the least harmful way for its driver. */
+/*
+ * Measures how much trace the hardware has written, by the method that disturbs its driver least.
+ */
 #ifndef CAPTURE_BUFFER_TRACE_GAUGE_H
 #define CAPTURE_BUFFER_TRACE_GAUGE_H
 
@@ -12,10 +14,10 @@
 struct trace_gauge {
 	enum gauge_method method;
 	struct buffer *buffer;
-	const struct aux_state *aux_state;
-	uint64_t aux_offset; /* never ahead of the writer */
+	const struct aux_state *aux;
+	uint64_t aux_offset; /* never ahead of the hardware */
 	bool missed_laps;
-	bool measured; /* the writer has been looked for */
+	bool measured; /* the write offset has been measured at least once */
 
 	struct timestamp_gauge timestamps;
 	uint64_t read_ns;
@@ -24,32 +26,37 @@ struct trace_gauge {
 	struct content_gauge contents;
 
 	struct wrap_canary canary;
-	uint64_t stopped_ns; /* around the latest emptying of a sink */
+	uint64_t stopped_ns; /* the start and end of the latest flush of a sink */
 	uint64_t resumed_ns;
-	bool published; /* and not yet followed up */
-	bool lapped;    /* between the last two publications */
-	bool hurried;   /* the publication that is due is the second of a pair */
+	bool published;   /* and trace_gauge_after_drain has not run since */
+	bool lapped;      /* between the last two publications */
+	bool remeasuring; /* the next publication is an early one, to measure the rate */
 };
 
 void trace_gauge_start(struct trace_gauge *gauge, struct buffer *buffer,
-		       const struct aux_state *aux_state);
+		       const struct aux_state *aux);
 void trace_gauge_free(struct trace_gauge *gauge);
 
-/* For GAUGE_PUBLISH, while somebody watches: before the taps are drained, and after. */
+/*
+ * For GAUGE_PUBLISH, while the gauge is watched: call these before and after draining the data
+ * areas.
+ */
 void trace_gauge_before_drain(struct trace_gauge *gauge);
 void trace_gauge_after_drain(struct trace_gauge *gauge);
 
-/* Looks for the writer, by a method that does not disturb it. */
-void trace_gauge_look(struct trace_gauge *gauge);
+/* Finds the write offset, if the gauge's method can do so without stopping the trace. */
+void trace_gauge_locate(struct trace_gauge *gauge);
 
-/* The ledger has grown; EXACTLY, if it counted every byte. */
-void trace_gauge_follow(struct trace_gauge *gauge, uint64_t time_ns, bool exactly);
+/* Call it when an AUX record has added trace. EXACTLY means that every byte was counted. */
+void trace_gauge_count(struct trace_gauge *gauge, uint64_t time_ns, bool exactly);
 
-/* The ledger has settled, just after a look. */
-void trace_gauge_settle(struct trace_gauge *gauge, bool exactly);
+/* Call it after the AUX state was brought up to the head, just after trace_gauge_locate. */
+void trace_gauge_update(struct trace_gauge *gauge, bool exactly);
 
+/* Returns the buffer's look-back in nanoseconds, or UNKNOWN. */
 uint64_t trace_gauge_holds(const struct trace_gauge *gauge);
 
+/* Fills READING from the latest measurement. MAX is the snapshot size. */
 void trace_gauge_read(const struct trace_gauge *gauge, uint64_t max, struct reading *reading);
 
 #endif

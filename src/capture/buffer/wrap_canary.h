@@ -1,4 +1,7 @@
-/* Tells whether a writer that counts no laps has come round again. */
+/*
+ * Detects that the hardware has lapped the buffer when the driver does not count laps, as with
+ * pt_event_stop() and bts_event_stop().
+ */
 #ifndef CAPTURE_BUFFER_WRAP_CANARY_H
 #define CAPTURE_BUFFER_WRAP_CANARY_H
 
@@ -12,13 +15,14 @@ enum wrap_canary_state {
 	CANARY_CHANGED,
 };
 
-/* Remembers the bytes before AUX_OFFSET in the ledger's first area. Release CANARY->bytes with
- * free. */
-void wrap_canary_set(struct wrap_canary *canary, const struct aux_state *aux_state,
-		     uint64_t aux_offset);
+/* Copies the bytes before AUX_OFFSET in the first area. The caller frees CANARY->bytes. */
+void wrap_canary_set(struct wrap_canary *canary, const struct aux_state *aux, uint64_t aux_offset);
 
-/* Looks at the part of the guard that ADVANCE new bytes, less than a lap, leave alone. */
+/*
+ * Compares the part of the canary that ADVANCE new bytes would not overwrite. ADVANCE must be less
+ * than a lap.
+ */
 enum wrap_canary_state wrap_canary_check(const struct wrap_canary *canary,
-					 const struct aux_state *aux_state, uint64_t advance);
+					 const struct aux_state *aux, uint64_t advance);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses perf's address filter syntax and resolves its symbols. */
 #include "capture/plan/address_filter.h"
 
 #include <ctype.h>
@@ -14,7 +15,7 @@
 #include "base/units.h"
 #include "symbols/symbol_lookup.h"
 
-/* A number or a function. */
+/* One end of a range: an address, a size or a function name. */
 struct bound {
 	char word[512];
 	int occurrence;
@@ -27,7 +28,7 @@ struct filter {
 	char file[PATH_MAX];
 };
 
-static void take_word(const char **text, const char *stops, char *out, size_t size)
+static void parse_word(const char **text, const char *stops, char *out, size_t size)
 {
 	size_t length;
 
@@ -38,25 +39,25 @@ static void take_word(const char **text, const char *stops, char *out, size_t si
 	*text += strspn(*text, " \t");
 }
 
-static bool take_mark(const char **text, char mark)
+static bool skip_char(const char **text, char wanted)
 {
-	bool found = **text == mark;
+	bool found = **text == wanted;
 
 	*text += found;
 	return found;
 }
 
-static bool take_bound(const char **text, struct bound *bound)
+static bool parse_bound(const char **text, struct bound *bound)
 {
 	struct error ignored;
 	uint64_t number = 0;
 	char word[16];
 
-	take_word(text, " \t,/@#", bound->word, sizeof(bound->word));
+	parse_word(text, " \t,/@#", bound->word, sizeof(bound->word));
 	bound->occurrence = OCCURRENCE_ONLY;
-	if (!take_mark(text, '#'))
+	if (!skip_char(text, '#'))
 		return bound->word[0] != '\0';
-	take_word(text, " \t,/@", word, sizeof(word));
+	parse_word(text, " \t,/@", word, sizeof(word));
 	if (strcmp(word, "g") != 0 && strcmp(word, "G") != 0 &&
 	    !parse_count(word, 0, INT_MAX, &number, &ignored))
 		return false;
@@ -64,20 +65,20 @@ static bool take_bound(const char **text, struct bound *bound)
 	return bound->word[0] != '\0';
 }
 
-static bool take_filter(const char **text, struct filter *filter)
+static bool parse_filter(const char **text, struct filter *filter)
 {
 	static const char *const actions[] = { "filter", "start", "stop", "tracestop" };
 	bool known = false;
 
-	take_word(text, " \t", filter->action, sizeof(filter->action));
+	parse_word(text, " \t", filter->action, sizeof(filter->action));
 	for (size_t i = 0; i < COUNT_OF(actions); i++)
 		known |= strcmp(filter->action, actions[i]) == 0;
-	if (!known || !take_bound(text, &filter->start) ||
-	    (take_mark(text, '/') && !take_bound(text, &filter->end)))
+	if (!known || !parse_bound(text, &filter->start) ||
+	    (skip_char(text, '/') && !parse_bound(text, &filter->end)))
 		return false;
-	if (!take_mark(text, '@'))
+	if (!skip_char(text, '@'))
 		return true;
-	take_word(text, " \t,", filter->file, sizeof(filter->file));
+	parse_word(text, " \t,", filter->file, sizeof(filter->file));
 	return filter->file[0] != '\0';
 }
 
@@ -89,7 +90,7 @@ static bool is_number(const struct bound *bound)
 static bool locate(const struct bound *bound, const char *file, struct code_range *range,
 		   struct error *err)
 {
-	struct stat task_events;
+	struct stat info;
 
 	*range = (struct code_range){ 0 };
 	if (is_number(bound))
@@ -97,12 +98,12 @@ static bool locate(const struct bound *bound, const char *file, struct code_rang
 	if (strcmp(bound->word, "*") != 0)
 		return symbol_lookup(file, bound->word, bound->occurrence, range, err);
 	if (!file) {
-		error_set_usage(err, "'*' stands for a whole file, and none is named");
+		error_set_usage(err, "'*' stands for a whole file, but no file is named");
 		return fail_remedy(err, "write 'filter * @/bin/ls'");
 	}
-	if (stat(file, &task_events) != 0)
+	if (stat(file, &info) != 0)
 		return fail_errno(err, errno, "cannot open %s", file);
-	range->size = (uint64_t)task_events.st_size;
+	range->size = (uint64_t)info.st_size;
 	return true;
 }
 
@@ -140,11 +141,12 @@ static bool add_filter(const struct filter *filter, struct address_filters *filt
 
 	if (filter->file[0] && !realpath(filter->file, file))
 		return fail_errno(err, errno, "cannot open %s", filter->file);
+	/* perf_event_parse_addr_filter() splits the text at these characters. */
 	if (strpbrk(file, " ,\n")) {
 		error_set_usage(err,
 				"the kernel cannot filter by a path with a space or a comma: %s",
 				file);
-		return fail_remedy(err, "make a hard link to it with a plainer path");
+		return fail_remedy(err, "make a hard link to it whose path has neither");
 	}
 	if (!find_range(filter, file[0] ? file : NULL, &range, err))
 		return false;
@@ -168,7 +170,7 @@ bool address_filters_resolve(const char *text, struct address_filters *filters, 
 	do {
 		struct filter filter = { 0 };
 
-		if (!take_filter(&at, &filter)) {
+		if (!parse_filter(&at, &filter)) {
 			error_set_usage(err, "'%s' is not an address filter", text);
 			return fail_remedy(err, "write filter|start|stop|tracestop START [/ SIZE] "
 						"[@FILE], as in 'filter main @/bin/ls'");

@@ -1,4 +1,4 @@
-/* Turns --filter, with its symbols, into the addresses that the kernel takes. */
+/* Converts --filter, which may name symbols, into the address ranges that the kernel accepts. */
 #ifndef CAPTURE_PLAN_ADDRESS_FILTER_H
 #define CAPTURE_PLAN_ADDRESS_FILTER_H
 
@@ -15,7 +15,8 @@ struct address_filters {
 
 /*
  * TEXT is a list of "filter|start|stop|tracestop START [/ SIZE] [@FILE]". START and SIZE are
- * numbers or functions, and START may be "*" for all of FILE.
+ * numbers or functions, and START may be "*" for all of FILE. Fails on bad syntax, an empty range,
+ * or a file or symbol that is not found. Free FILTERS->text even then.
  */
 bool address_filters_resolve(const char *text, struct address_filters *filters, struct error *err);
 

@@ -1,3 +1,4 @@
+/* The parser for -e. It also finds the PMU of each event. */
 #include "capture/plan/event_list.h"
 
 #include <linux/hw_breakpoint.h>
@@ -12,8 +13,8 @@
 #include "capture/plan/tracepoint.h"
 #include "capture/system/kernel.h"
 
-/* One event as typed, cut into its parts. */
-struct spelling {
+/* One event as the user typed it, split into its parts. */
+struct event_spec {
 	const char *whole;
 	char *name;
 	const char *terms;
@@ -29,14 +30,17 @@ static struct event *add_event(struct event_list *list, const char *name)
 	return event;
 }
 
-static bool finish_event(struct event *event, const struct spelling *spelling, struct error *err)
+static bool finish_event(struct event *event, const struct event_spec *spec, struct error *err)
 {
-	return event_apply_terms(event, spelling->terms, err) &&
-	       event_apply_modifiers(event, spelling->modifiers, err);
+	return event_apply_terms(event, spec->terms, err) &&
+	       event_apply_modifiers(event, spec->modifiers, err);
 }
 
-/* Adds the event on every PMU that its name picks, or that has an event of that name. */
-static bool add_on_pmus(struct event_list *list, const struct spelling *spelling, bool by_alias,
+/*
+ * Adds the event once for each PMU that matches its name or, with BY_ALIAS, that lists the name in
+ * its events folder.
+ */
+static bool add_on_pmus(struct event_list *list, const struct event_spec *spec, bool by_alias,
 			struct error *err)
 {
 	struct names pmus = file_list("%s", kernel_pmu_folder());
@@ -47,17 +51,17 @@ static bool add_on_pmus(struct event_list *list, const struct spelling *spelling
 		struct event *event;
 
 		if (!pmu_find(&pmu, kernel_pmu_folder(), pmus.names[i]) ||
-		    !(by_alias ? file_exists("%s/events/%s", pmu.path, spelling->name)
-			       : pmu_is_kind(pmu.name, spelling->name)))
+		    !(by_alias ? file_exists("%s/events/%s", pmu.path, spec->name)
+			       : pmu_is_kind(pmu.name, spec->name)))
 			continue;
-		event = add_event(list, spelling->whole);
+		event = add_event(list, spec->whole);
 		event->pmu = pmu;
 		event->source = source_of_pmu(pmu.name);
 		event->attr.attr.type = pmu.type;
-		/* Many small PMUs refuse any exclusion. */
+		/* Many small PMUs reject every exclude_* bit (PERF_PMU_CAP_NO_EXCLUDE). */
 		event->attr.attr.exclude_guest = event->source || pmu.type == PERF_TYPE_RAW;
-		good = (!by_alias || event_apply_terms(event, spelling->name, err)) &&
-		       finish_event(event, spelling, err);
+		good = (!by_alias || event_apply_terms(event, spec->name, err)) &&
+		       finish_event(event, spec, err);
 	}
 	names_free(&pmus);
 	return good;
@@ -70,8 +74,8 @@ static bool refuse_absent(const struct source *source, const char *name, struct 
 		return false;
 	}
 	error_set(err, "this machine has no %s (%s)", name, source->title);
-	return fail_remedy(err, "'auxtop doctor' lists what it can trace; without -e, auxtop takes "
-				"the best there is, or samples stacks");
+	return fail_remedy(err, "'auxtop doctor' lists what it can trace; without -e, auxtop uses "
+				"the best trace hardware, or samples stacks");
 }
 
 static bool refuse_name(const char *name, struct error *err)
@@ -94,24 +98,24 @@ static bool refuse_name(const char *name, struct error *err)
 	return fail_remedy(err, "'auxtop doctor' lists what this machine can trace");
 }
 
-static bool add_named(struct event_list *list, const struct spelling *spelling, struct error *err)
+static bool add_named(struct event_list *list, const struct event_spec *spec, struct error *err)
 {
 	struct perf_event_attr generic;
 	size_t before = list->count;
 
-	if (event_name_generic(spelling->name, &generic)) {
-		struct event *event = add_event(list, spelling->whole);
+	if (event_name_generic(spec->name, &generic)) {
+		struct event *event = add_event(list, spec->whole);
 
 		event->attr.attr.type = generic.type;
 		event->attr.attr.config = generic.config;
-		return finish_event(event, spelling, err);
+		return finish_event(event, spec, err);
 	}
-	if (!add_on_pmus(list, spelling, false, err))
+	if (!add_on_pmus(list, spec, false, err))
 		return false;
-	if (list->count == before && spelling->name[0] != '.' && spelling->name[0] &&
-	    !add_on_pmus(list, spelling, true, err))
+	if (list->count == before && spec->name[0] != '.' && spec->name[0] &&
+	    !add_on_pmus(list, spec, true, err))
 		return false;
-	return list->count > before || refuse_name(spelling->name, err);
+	return list->count > before || refuse_name(spec->name, err);
 }
 
 /* REST is "ADDRESS[/LENGTH][:rwx][:MODIFIERS]". */
@@ -137,10 +141,10 @@ static bool add_breakpoint(struct event_list *list, const char *whole, char *res
 	return event_apply_modifiers(event, rest ? rest : "", err);
 }
 
-/* Cuts TEXT, a copy of the whole, into its parts and adds the event. */
-static bool add_spelled(struct event_list *list, const char *whole, char *text, struct error *err)
+/* Splits TEXT, a writable copy of WHOLE, into its parts and adds the event. */
+static bool split_and_add(struct event_list *list, const char *whole, char *text, struct error *err)
 {
-	struct spelling spelling = { whole, NULL, "", "" };
+	struct event_spec spec = { whole, NULL, "", "" };
 	struct perf_event_attr generic;
 	struct event *event;
 	char *after_colon;
@@ -149,29 +153,29 @@ static bool add_spelled(struct event_list *list, const char *whole, char *text, 
 		return add_breakpoint(list, whole, text + 4, err);
 	after_colon = strsep(&text, "/");
 	if (text) {
-		spelling.terms = strsep(&text, "/");
+		spec.terms = strsep(&text, "/");
 		if (!text) {
 			error_set_usage(err, "the '/' that ends the terms is missing");
 			return fail_remedy(err, "write PMU/TERMS/MODIFIERS, as in intel_pt//u");
 		}
-		spelling.modifiers = text + (*text == ':');
+		spec.modifiers = text + (*text == ':');
 	}
-	spelling.name = strsep(&after_colon, ":");
+	spec.name = strsep(&after_colon, ":");
 	if (!after_colon)
-		return add_named(list, &spelling, err);
-	if (are_event_modifiers(after_colon) || event_name_generic(spelling.name, &generic)) {
-		spelling.modifiers = after_colon;
-		return add_named(list, &spelling, err);
+		return add_named(list, &spec, err);
+	if (are_event_modifiers(after_colon) || event_name_generic(spec.name, &generic)) {
+		spec.modifiers = after_colon;
+		return add_named(list, &spec, err);
 	}
 	event = add_event(list, whole);
-	if (!tracepoint_find(event, spelling.name, strsep(&after_colon, ":"), err))
+	if (!tracepoint_find(event, spec.name, strsep(&after_colon, ":"), err))
 		return false;
 	if (after_colon)
-		spelling.modifiers = after_colon;
-	return finish_event(event, &spelling, err);
+		spec.modifiers = after_colon;
+	return finish_event(event, &spec, err);
 }
 
-/* The length of the event at TEXT: a comma between slashes does not end it. */
+/* Returns the length of the event at TEXT. A comma between slashes does not end it. */
 static size_t event_length(const char *text)
 {
 	bool has_terms = !text_starts(text, "mem:"), in_terms = false;
@@ -182,7 +186,7 @@ static size_t event_length(const char *text)
 	return length;
 }
 
-static bool take_event(struct event_list *list, const char **text, struct error *err)
+static bool parse_event(struct event_list *list, const char **text, struct error *err)
 {
 	const char *start = *text + strspn(*text, " ");
 	size_t length = event_length(start);
@@ -198,12 +202,12 @@ static bool take_event(struct event_list *list, const char **text, struct error 
 	}
 	whole = must_format("%.*s", (int)length, start);
 	copy = must_strdup(whole);
-	good = add_spelled(list, whole, copy, err);
+	good = split_and_add(list, whole, copy, err);
 	free(whole);
 	free(copy);
 	if (good && list->count > MAX_EVENTS) {
 		error_set_usage(err, "more than %d events", MAX_EVENTS);
-		return fail_remedy(err, "name fewer");
+		return fail_remedy(err, "name fewer events with -e");
 	}
 	return good;
 }
@@ -214,14 +218,14 @@ static bool refuse_braces(struct error *err)
 	return fail_remedy(err, "write a group as '{intel_pt//u,branch-misses:u}'");
 }
 
-static bool take_group(struct event_list *list, const char **text, struct error *err)
+static bool parse_group(struct event_list *list, const char **text, struct error *err)
 {
 	size_t first = list->count;
 	char modifiers[32] = "";
 
 	do {
 		++*text;
-		if (!take_event(list, text, err))
+		if (!parse_event(list, text, err))
 			return false;
 	} while (**text == ',');
 	if (**text != '}')
@@ -241,11 +245,11 @@ static bool take_group(struct event_list *list, const char **text, struct error 
 	return true;
 }
 
-static bool take_all(struct event_list *list, const char *text, struct error *err)
+static bool parse_list(struct event_list *list, const char *text, struct error *err)
 {
 	for (;; text++) {
 		text += strspn(text, " ");
-		if (!(*text == '{' ? take_group(list, &text, err) : take_event(list, &text, err)))
+		if (!(*text == '{' ? parse_group(list, &text, err) : parse_event(list, &text, err)))
 			return false;
 		if (*text != ',')
 			return !*text || refuse_braces(err);
@@ -254,7 +258,7 @@ static bool take_all(struct event_list *list, const char *text, struct error *er
 
 bool event_list_parse(struct event_list *list, const char *text, struct error *err)
 {
-	if (take_all(list, text, err))
+	if (parse_list(list, text, err))
 		return true;
 	error_prefix(err, "event '%.100s'", text);
 	return false;

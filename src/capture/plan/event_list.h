@@ -1,4 +1,4 @@
-/* Reads -e as perf does: events, terms, modifiers and groups. */
+/* Parses -e as perf does: events, terms, modifiers and groups. */
 #ifndef CAPTURE_PLAN_EVENT_LIST_H
 #define CAPTURE_PLAN_EVENT_LIST_H
 
@@ -19,8 +19,9 @@ struct event_list {
 };
 
 /*
- * Adds the events that TEXT names; a PMU's name without its number adds one for each that there
- * is. Fails with a usage error for what is misspelt, and a plain one for what this machine lacks.
+ * Adds the events that TEXT names. A PMU name without its number adds one event for each such PMU.
+ * Fails with a usage error if TEXT is misspelt, or an ordinary error if this machine lacks the
+ * event.
  */
 bool event_list_parse(struct event_list *list, const char *text, struct error *err);
 

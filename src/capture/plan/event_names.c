@@ -1,3 +1,4 @@
+/* The tables of perf's generic hardware, software and cache events. */
 #include "capture/plan/event_names.h"
 
 #include <stdlib.h>
@@ -43,7 +44,7 @@ static const struct {
 	{ "dummy", SOFTWARE(DUMMY) },
 };
 
-/* In the order of the kernel's numbers; the accesses come before the misses. */
+/* These follow the kernel's numbering, in which accesses come before misses. */
 static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
 				      "iTLB",      "branch",    "node" };
 static const char *const operations[][2] = {
@@ -56,7 +57,7 @@ enum {
 	CACHE_EVENTS = COUNT_OF(caches) * COUNT_OF(operations) * 2
 };
 
-/* Spells cache event number INDEX, and returns its config. */
+/* Writes the name of cache event number INDEX, and returns its config. */
 static uint64_t cache_event(size_t index, char *name, size_t size)
 {
 	size_t missed = index % 2;
@@ -77,15 +78,15 @@ static bool name_as(struct perf_event_attr *attr, uint32_t type, uint64_t config
 bool event_name_generic(const char *name, struct perf_event_attr *attr)
 {
 	size_t digits = name[0] == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
-	char spelling[64];
+	char cache_name[64];
 
 	for (size_t i = 0; i < COUNT_OF(generic); i++)
 		if (strcmp(generic[i].name, name) == 0)
 			return name_as(attr, generic[i].type, generic[i].config);
 	for (size_t i = 0; i < CACHE_EVENTS; i++) {
-		uint64_t config = cache_event(i, spelling, sizeof(spelling));
+		uint64_t config = cache_event(i, cache_name, sizeof(cache_name));
 
-		if (strcasecmp(spelling, name) == 0)
+		if (strcasecmp(cache_name, name) == 0)
 			return name_as(attr, PERF_TYPE_HW_CACHE, config);
 	}
 	return digits >= 1 && digits <= 16 && !name[1 + digits] &&
@@ -94,12 +95,12 @@ bool event_name_generic(const char *name, struct perf_event_attr *attr)
 
 void event_names_offer(struct near_name *near)
 {
-	char spelling[64];
+	char cache_name[64];
 
 	for (size_t i = 0; i < COUNT_OF(generic); i++)
 		near_name_offer(near, generic[i].name);
 	for (size_t i = 0; i < CACHE_EVENTS; i++) {
-		cache_event(i, spelling, sizeof(spelling));
-		near_name_offer(near, spelling);
+		cache_event(i, cache_name, sizeof(cache_name));
+		near_name_offer(near, cache_name);
 	}
 }

@@ -1,4 +1,4 @@
-/* The names of events that need no PMU before them. */
+/* The names of the generic events, which are written without a PMU. */
 #ifndef CAPTURE_PLAN_EVENT_NAMES_H
 #define CAPTURE_PLAN_EVENT_NAMES_H
 
@@ -7,10 +7,13 @@
 #include "arch/event.h"
 #include "base/text.h"
 
-/* "cycles", "cpu-clock", "L1-dcache-load-misses", "r1a8". False if NAME is none of those. */
+/*
+ * Sets the type and config for a name such as "cycles", "cpu-clock", "L1-dcache-load-misses" or
+ * "r1a8". Returns false if NAME is not a generic event.
+ */
 bool event_name_generic(const char *name, struct perf_event_attr *attr);
 
-/* Offers every generic name. */
+/* Adds every generic name as a candidate for a spelling suggestion. */
 void event_names_offer(struct near_name *near);
 
 #endif

@@ -1,3 +1,4 @@
+/* Applies an event's terms and modifiers to its attributes. */
 #include "capture/plan/event_terms.h"
 
 #include <stdlib.h>
@@ -61,7 +62,7 @@ static bool refuse_term(const struct event *event, const char *name, struct erro
 	struct near_name near = { .word = name };
 
 	error_set_usage(err, "there is no term '%s'", name);
-	error_set_remedy(err, "the terms here are:");
+	error_set_remedy(err, "the valid terms are:");
 	for (size_t i = 0; i < terms.count + COUNT_OF(own_terms); i++) {
 		const char *term = i < terms.count ? terms.names[i] : own_terms[i - terms.count];
 

@@ -1,3 +1,4 @@
+/* Builds a plan: checks the target and the filters, and runs the steps in plan_steps.h. */
 #include "capture/plan/plan.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static bool choose_cpus(const struct planning *planning)
 	return refuse_cpu(cpus_next(&plan->cpus, -1), &online, planning->err);
 }
 
-/* Where targets conflict, the one wins that wins in perf. */
+/* Conflicting targets are resolved as perf resolves them. */
 static bool plan_target(const struct planning *planning)
 {
 	const struct target *target = &planning->options->target;
@@ -60,7 +61,7 @@ static bool plan_target(const struct planning *planning)
 		plan->per_thread = !plan->cpu_wide;
 		warning(planning->listener,
 			plan->cpu_wide
-				? "%s has no timestamps: a CPU's trace will not say whose it is"
+				? "%s has no timestamps: its trace cannot be attributed to threads"
 				: "%s is recorded per thread: threads started later are not traced",
 			plan->source->name);
 	}
@@ -91,7 +92,7 @@ static bool resolve_filter(const struct planning *planning, struct event *event)
 	if (!resolved)
 		return false;
 	if (filters.count > max) {
-		error_set(err, "%zu address filters are more than %s has", filters.count,
+		error_set(err, "%zu address filters are too many for %s", filters.count,
 			  event->pmu.name);
 		return fail_remedy(err, "give at most %u", (unsigned)max);
 	}
@@ -110,7 +111,7 @@ static bool plan_filters(const struct planning *planning)
 		if (!event->filter || event->tracepoint[0])
 			continue;
 		if (!event->source) {
-			error_set_usage(planning->err, "%s takes no filter", event->name);
+			error_set_usage(planning->err, "%s does not accept a filter", event->name);
 			return fail_remedy(planning->err,
 					   "put --filter right after the -e of trace "
 					   "hardware or of a tracepoint");

@@ -1,4 +1,7 @@
-/* A wish held against this machine: the events to open, with their attributes and sizes. */
+/*
+ * The record options, checked against this machine: the events to open, with their attributes and
+ * sizes.
+ */
 #ifndef CAPTURE_PLAN_PLAN_H
 #define CAPTURE_PLAN_PLAN_H
 
@@ -37,19 +40,20 @@ struct plan {
 	bool freezes;
 
 	uint64_t buffer_size;
-	bool may_shrink; /* no size was asked for, so a smaller one will do */
+	bool may_shrink; /* no size was requested, so a smaller one is acceptable */
 	uint64_t min_buffer;
 	uint64_t max_buffer;
 	uint64_t data_size;     /* 0: chosen to suit the buffer */
 	uint64_t snapshot_size; /* 0: the whole buffer */
 	uint64_t sample_size;
 	uint64_t max_frequency;
-	uint64_t largest_sample; /* the most that one sample's record can take */
+	uint64_t largest_sample; /* the maximum size of one sample record */
 };
 
 /*
- * Fails if the wish contradicts itself or asks what this machine cannot do; nothing is opened
- * for good yet. Says what it rounds or assumes. Call plan_free either way.
+ * Fills PLAN. Fails if the options contradict each other or need something that this machine lacks.
+ * It leaves no event open, and tells LISTENER what it rounds or assumes. Call plan_free even after
+ * a failure.
  */
 bool plan_make(struct plan *plan, const struct record_options *options,
 	       const struct privileges *privileges, const struct listener *listener,
@@ -58,15 +62,18 @@ bool plan_make(struct plan *plan, const struct record_options *options,
 void plan_free(struct plan *plan);
 
 /*
- * Whether snapshot mode is done without the driver's overwrite mode. The AUX area is then writable
- * and twice the size of the buffer, and auxtop frees its older half.
+ * Returns whether snapshot mode avoids the driver's overwrite mode. The AUX area is then writable
+ * and twice the size of the buffer, and auxtop keeps freeing its older half.
  */
 bool plan_keeps_half(const struct plan *plan);
 
-/* The event that is recorded when none is named: the best trace hardware; NULL if there is none. */
+/*
+ * Returns the best trace hardware, which is recorded when no event is named, or NULL if there is
+ * none.
+ */
 const struct source *plan_default_source(void);
 
-/* Whether the PMU writes to an AUX area, as far as this user can find out. */
+/* Returns whether the PMU writes to an AUX area, as far as this user can find out. */
 bool plan_pmu_has_aux(const struct pmu *pmu);
 
 #endif

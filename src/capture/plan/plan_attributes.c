@@ -1,4 +1,4 @@
-/* The attributes that each event is opened with. */
+/* Chooses the perf_event_attr that each event is opened with. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -53,7 +53,10 @@ static void choose_rate(const struct planning *planning, struct event *event)
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-/* Only a PMU with PERF_PMU_CAP_EXTENDED_REGS can sample it, and sysfs does not say which has. */
+/*
+ * Only a PMU with PERF_PMU_CAP_EXTENDED_REGS can sample the vector length (perf_try_init_event()).
+ * sysfs does not show that capability, so try it.
+ */
 static void add_vector_length(struct event *event)
 {
 	struct event trial = *event;
@@ -76,7 +79,10 @@ static bool choose_call_graph(const struct planning *planning, struct event *eve
 	if (kind == CALL_GRAPH_NONE || (kind == CALL_GRAPH_DEFAULT && planning->plan->source))
 		return true;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	/* Newer kernels refuse a user the kernel's frames even where no sample can have any. */
+	/*
+	 * Newer kernels deny an unprivileged user kernel call chains even if the event excludes the
+	 * kernel.
+	 */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (kind != CALL_GRAPH_DWARF) {
 		attr->sample_regs_user = cpu_link_register();
@@ -137,7 +143,7 @@ static bool configure_trace(const struct planning *planning, struct event *event
 	return true;
 }
 
-/* A software event that counts nothing, and reports threads, mappings and switches. */
+/* Adds a software event that counts nothing but reports threads, mappings and context switches. */
 static bool add_dummy(const struct planning *planning)
 {
 	struct plan *plan = planning->plan;
@@ -151,7 +157,7 @@ static bool add_dummy(const struct planning *planning)
 	attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->context_switch = plan->source && plan->switches;
-	/* perf's unwinder finds a file's tables only through its mappings of data. */
+	/* perf's unwinder finds a file's unwind tables only through its data mappings. */
 	attr->mmap_data = planning->options->call_graph == CALL_GRAPH_DWARF;
 	return true;
 }
@@ -160,7 +166,9 @@ static void share_attributes(const struct plan *plan, union event_attr *all)
 {
 	struct perf_event_attr *attr = &all->attr;
 
-	/* No larger than it must be, since an older perf refuses a file with fields that it lacks.
+	/*
+	 * Use the smallest size, because an older perf rejects a file with fields that it does not
+	 * know.
 	 */
 	attr->size = PERF_ATTR_SIZE_VER6;
 	for (uint32_t word = attr->size / 8; word < COUNT_OF(all->words); word++)
@@ -169,7 +177,9 @@ static void share_attributes(const struct plan *plan, union event_attr *all)
 	attr->sample_type |= SAMPLE_ID_FIELDS | PERF_SAMPLE_IP;
 	attr->sample_id_all = 1;
 	attr->inherit = plan->inherit;
-	/* Trace timestamps convert only to the default clock; samples can have the program's own.
+	/*
+	 * Trace timestamps can be converted only to perf's default clock. Samples alone can use the
+	 * clock that programs use.
 	 */
 	if (!plan->source) {
 		attr->use_clockid = 1;
@@ -189,7 +199,8 @@ static bool confine_cpus(const struct planning *planning)
 			cpus_add(&plan->cpus, cpu);
 	if (cpus_count(&plan->cpus))
 		return true;
-	error_set(planning->err, "%s is on none of the chosen CPUs", plan->list.events[0].name);
+	error_set(planning->err, "%s is not available on any of the chosen CPUs",
+		  plan->list.events[0].name);
 	return fail_remedy(planning->err, "'auxtop doctor' shows which CPUs have it");
 }
 

@@ -1,4 +1,4 @@
-/* Which events a recording has, which of them is the source, and its mode. */
+/* Chooses the events of a recording, its trace source and its mode. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -39,7 +39,10 @@ int plan_open_trial(const struct event *event)
 	return kernel_open(&attr, -1, pmu_cpus(&event->pmu, &cpus) ? cpus_next(&cpus, -1) : 0, -1);
 }
 
-/* sysfs does not say which PMUs have an AUX area, but the kernel refuses to map one elsewhere. */
+/*
+ * sysfs does not show which PMUs have an AUX area, so try to map one. rb_alloc_aux() fails with
+ * EOPNOTSUPP if there is none, and with ENOMEM if the driver rejects the request.
+ */
 static bool has_aux_area(const struct event *event)
 {
 	struct event_pages pages = { 0 };
@@ -47,7 +50,7 @@ static bool has_aux_area(const struct event *event)
 	bool has = fd >= 0 && pages_map_data(&pages, fd, kernel_page_size(), false) &&
 		   (pages_map_aux(&pages, fd, 2 * kernel_page_size(), false) || errno == ENOMEM);
 
-	/* Only a PMU with an AUX area is ever kept from us by somebody else's event. */
+	/* EBUSY comes from exclusive_event_init(), and in practice only AUX PMUs are exclusive. */
 	has |= fd < 0 && event->attr.attr.type >= PERF_TYPE_MAX && errno == EBUSY;
 	pages_unmap(&pages);
 	file_close(&fd);
@@ -106,8 +109,7 @@ static bool find_source(const struct planning *planning)
 		    (event.source != plan->source || strcmp(event.name, events[0].name) != 0 ||
 		     event.pmu.type == events[0].pmu.type)) {
 			error_set_usage(planning->err,
-					"%s and %s are both trace hardware, and a "
-					"recording has one source",
+					"cannot record %s and %s together: both are trace hardware",
 					events[0].name, event.name);
 			return fail_remedy(planning->err,
 					   "run one auxtop for each, on a ring of its own");
@@ -147,7 +149,10 @@ static bool add_default_sampler(const struct planning *planning)
 	return event_list_parse(&planning->plan->list, text, planning->err);
 }
 
-/* The trace leads a group, and the samplers in it carry its bytes. */
+/*
+ * The trace event must lead the group of the events whose samples carry its bytes
+ * (perf_get_aux_event()).
+ */
 static bool group_samplers(const struct planning *planning)
 {
 	struct event_list *list = &planning->plan->list;
@@ -174,8 +179,8 @@ static bool group_samplers(const struct planning *planning)
 	}
 	if (has_sample_term(planning->plan))
 		return true;
-	error_set_usage(planning->err, "no event is left to carry the trace");
-	return fail_remedy(planning->err, "give one an aux-sample-size above 0");
+	error_set_usage(planning->err, "no event has samples that can carry the trace");
+	return fail_remedy(planning->err, "set aux-sample-size above 0 on a sampling event");
 }
 
 static bool choose_mode(const struct planning *planning)

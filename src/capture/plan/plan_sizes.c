@@ -1,4 +1,4 @@
-/* The sizes of buffers, snapshots and samples. */
+/* Chooses and checks the sizes of buffers, snapshots and samples. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -9,8 +9,8 @@
 
 enum {
 	LARGEST_TRACEPOINT = 8192,
-	SAMPLE_FIELDS = 512, /* all of a sample but its stack, call chain and trace */
-	PSB_MARGIN = 256, /* a sample needs this much beyond the sync period to hold a sync point */
+	SAMPLE_FIELDS = 512, /* a sample without its stack, call chain and trace */
+	PSB_MARGIN = 256,    /* a sample must exceed the PSB period by this much to contain a PSB */
 };
 
 static bool refuse_size(struct error *err, const char *what, uint64_t size, uint64_t min,
@@ -22,7 +22,7 @@ static bool refuse_size(struct error *err, const char *what, uint64_t size, uint
 			   format_size(max).text);
 }
 
-/* The kernel maps only powers of two. */
+/* perf_mmap() accepts only a power of two of pages. */
 static uint64_t round_area(const struct planning *planning, const char *what, uint64_t size,
 			   uint64_t min)
 {
@@ -67,9 +67,8 @@ static bool size_samples(const struct planning *planning)
 	period = plan->source->sync_period(&plan->list.events[0]);
 	if (largest <= period + PSB_MARGIN)
 		warning(planning->listener,
-			"a sample of %s may hold no sync point, since the PSB period is %s; make "
-			"it "
-			"larger than %" PRIu64 " bytes, or lower psb_period",
+			"a sample of %s may hold no sync point, because the PSB period is %s; "
+			"make it larger than %" PRIu64 " bytes, or lower psb_period",
 			format_size(largest).text, format_size(period).text, period + PSB_MARGIN);
 	return true;
 }
@@ -109,7 +108,9 @@ static bool size_buffer(const struct planning *planning)
 {
 	const struct record_options *options = planning->options;
 	struct plan *plan = planning->plan;
-	/* Sampled stacks have no AUX area: their buffer is the area that -m names first. */
+	/*
+	 * Sampled stacks have no AUX area, so their buffer is the data area: the first size of -m.
+	 */
 	uint64_t size =
 		options->buffer_size || plan->source ? options->buffer_size : options->data_size;
 
@@ -119,10 +120,9 @@ static bool size_buffer(const struct planning *planning)
 		size = max_u64(power_of_two_above(options->snapshot_size), plan->min_buffer);
 	if (!size)
 		size = min_u64(DEFAULT_BUFFER, plan->max_buffer);
-	if (size > plan->max_buffer) {
-		refuse_size(planning->err, "buffer", size, plan->min_buffer, plan->max_buffer);
-		return false;
-	}
+	if (size > plan->max_buffer)
+		return refuse_size(planning->err, "buffer", size, plan->min_buffer,
+				   plan->max_buffer);
 	plan->buffer_size = round_area(planning, "buffer", size, plan->min_buffer);
 	if (plan->source && options->data_size > LARGEST_BUFFER)
 		return refuse_size(planning->err, "data area", options->data_size,

@@ -1,4 +1,7 @@
-/* The steps of plan_make that have files of their own. */
+/*
+ * The steps of plan_make that have files of their own. A step that fails fills ERR and returns
+ * false.
+ */
 #ifndef CAPTURE_PLAN_PLAN_STEPS_H
 #define CAPTURE_PLAN_PLAN_STEPS_H
 
@@ -12,15 +15,19 @@ struct planning {
 	struct error *err;
 };
 
-/* Opens EVENT disabled, on this thread if it can be, else on a CPU. Returns a descriptor, or -1. */
+/*
+ * Opens EVENT disabled, on this thread if possible and otherwise on a CPU. Returns the descriptor,
+ * or -1 with errno set.
+ */
 int plan_open_trial(const struct event *event);
 
-/* Reads the events, and finds the source and the mode. */
+/* Parses the events, and chooses the source and the mode. */
 bool plan_events(const struct planning *planning);
 
-/* Gives every event the attributes that it is opened with, and adds the one for sideband. */
+/* Sets the attributes of every event, and adds the dummy event. */
 bool plan_attributes(const struct planning *planning);
 
+/* Chooses the sizes of buffers, snapshots and samples. */
 bool plan_sizes(const struct planning *planning);
 
 #endif

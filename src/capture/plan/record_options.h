@@ -1,4 +1,4 @@
-/* What the user asked to record, before it is held against this machine. */
+/* What the user asked to record, before it is checked against this machine. */
 #ifndef CAPTURE_PLAN_RECORD_OPTIONS_H
 #define CAPTURE_PLAN_RECORD_OPTIONS_H
 
@@ -32,7 +32,7 @@ struct target {
 	size_t tid_count;
 	bool per_thread;
 	bool no_inherit;
-	int32_t child; /* CMD, held before its exec; 0 if there is none */
+	int32_t child; /* CMD, which waits before its exec; 0 if there is none */
 };
 
 static inline bool target_is_cpu_wide(const struct target *target)
@@ -41,7 +41,7 @@ static inline bool target_is_cpu_wide(const struct target *target)
 	       (target->all_cpus || target->has_cpus || !target->child);
 }
 
-/* Hears of the target's processes, and of the code that they map. Its hooks may be NULL. */
+/* Callbacks for each new process of the target and each executable mapping. Either may be NULL. */
 struct task_watcher {
 	void (*process)(void *context, int32_t pid);
 	void (*mapping)(void *context, const struct mapping_record *mapping);
@@ -56,8 +56,8 @@ struct record_options {
 	enum mode mode;
 	bool mode_given;
 	uint64_t buffer_size;
-	bool may_shrink;    /* a smaller buffer is better than none */
-	uint64_t data_size; /* of the data area, beside hardware trace */
+	bool may_shrink;    /* use a smaller buffer if this size cannot be mapped */
+	uint64_t data_size; /* of the data area that accompanies hardware trace */
 	uint64_t snapshot_size;
 	uint64_t sample_size;
 	uint64_t frequency;
@@ -67,11 +67,13 @@ struct record_options {
 	bool user_only;
 	bool kernel_only;
 	bool no_switches;
-	bool freezes; /* hardware trace never runs on while it is copied */
+	bool freezes; /* always stop hardware trace while it is copied */
 	bool start_paused;
 	struct task_watcher watcher;
 	bool no_hardware; /* with no event named, sample stacks even if there is trace hardware */
-	/* Changed while running, which overrides the events' own terms. */
+	/*
+	 * These settings were changed during the recording, so they override the events' own terms.
+	 */
 	bool retuned_mode;
 	bool retuned_sample;
 	bool retuned_frequency;

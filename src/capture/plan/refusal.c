@@ -1,3 +1,4 @@
+/* The messages for each way that opening or mapping an event can fail. */
 #include "capture/plan/refusal.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@
 static bool refuse_by_filter(const struct privileges *privileges, struct error *err)
 {
 	error_set(err, "%s blocks perf_event_open",
-		  privileges->filtered ? "a seccomp filter, as containers have,"
+		  privileges->filtered ? "a seccomp filter (usual in containers)"
 				       : "a container or a security module");
 	return fail_remedy(err, "start the container with --cap-add PERFMON (or SYS_ADMIN) and a "
 				"profile that allows the call, or run auxtop on the host with -p");
@@ -23,8 +24,8 @@ static bool refuse_by_filter(const struct privileges *privileges, struct error *
 
 bool refusal_of_privileges(const struct privileges *privileges, enum need need, struct error *err)
 {
-	static const char *const deeds[] = { "record anything", "record the kernel",
-					     "trace whole CPUs" };
+	static const char *const actions[] = { "record anything", "record the kernel",
+					       "trace whole CPUs" };
 	int errnum = privileges->own_tasks ? privileges->own_tasks
 		     : need == NEED_KERNEL ? privileges->kernel
 					   : privileges->whole_cpus;
@@ -35,19 +36,18 @@ bool refusal_of_privileges(const struct privileges *privileges, enum need need, 
 		return fail_remedy(err, "use one built with CONFIG_PERF_EVENTS");
 	}
 	if (errnum != EACCES && errnum != EPERM && errnum != ENOSYS)
-		return fail_errno(err, errnum, "the kernel refuses even the plainest perf event");
+		return fail_errno(err, errnum, "the kernel refuses even a basic perf event");
 	if (errnum != EACCES || privileges->paranoid <= level)
 		return refuse_by_filter(privileges, err);
 	error_set(err, "kernel.perf_event_paranoid is %d, so this user may not %s",
-		  privileges->paranoid, deeds[privileges->own_tasks ? NEED_OWN_TASKS : need]);
+		  privileges->paranoid, actions[privileges->own_tasks ? NEED_OWN_TASKS : need]);
 	if (privileges->paranoid > 2 && privileges->own_tasks)
 		text_append(err->cause, sizeof(err->cause),
 			    " (%s level needs CAP_SYS_ADMIN; CAP_PERFMON is not enough)",
 			    privileges->paranoid == 3 ? "Debian's" : "Ubuntu's");
 	error_set_remedy(err, "%s, or: sudo sysctl kernel.perf_event_paranoid=%d",
-			 privileges->capable
-				 ? "run as the machine's own root, outside the user namespace"
-				 : "run with sudo",
+			 privileges->capable ? "run as root on the host, outside the user namespace"
+					     : "run with sudo",
 			 level);
 	if (!privileges->own_tasks)
 		text_append(
@@ -83,7 +83,7 @@ static void explain_old_kernel(const struct attempt *attempt, struct error *err)
 	}
 	error_set_remedy(err, "%s, or boot a newer kernel",
 			 attempt->event->attr.attr.aux_sample_size ? "use snapshot or full mode"
-								   : "leave that out");
+								   : "leave that feature out");
 }
 
 static void explain_busy(const struct event *event, struct error *err)
@@ -91,12 +91,9 @@ static void explain_busy(const struct event *event, struct error *err)
 	char holders[256];
 
 	holders_describe(event->source != NULL, holders, sizeof(holders));
-	error_set(err, "%s is in use", event->pmu.name[0] ? event->pmu.name : event->name);
-	if (holders[0])
-		text_append(err->cause, sizeof(err->cause), " by %s", holders);
-	else
-		text_append(err->cause, sizeof(err->cause), " by another program");
-	error_set_remedy(err, "end that recording first: the hardware serves one at a time");
+	error_set(err, "%s is in use by %s", event->pmu.name[0] ? event->pmu.name : event->name,
+		  holders[0] ? holders : "another program");
+	error_set_remedy(err, "end that recording first: the hardware supports only one at a time");
 }
 
 static void explain_forbidden(const struct attempt *attempt, const struct privileges *privileges,
@@ -104,7 +101,8 @@ static void explain_forbidden(const struct attempt *attempt, const struct privil
 {
 	if (attempt->tid > 0 && !privileges->capable && !proc_is_ours(attempt->tid)) {
 		error_set(err,
-			  "this user may not trace thread %d: it is another user's, or protected",
+			  "this user may not trace thread %d: it belongs to another user, or is "
+			  "protected",
 			  attempt->tid);
 		error_set_remedy(err, "run with sudo");
 	} else {
@@ -144,7 +142,7 @@ static void explain_descriptors(struct error *err)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	error_set(err, "each thread needs descriptors on each CPU, and the limit of %lu is used up",
+	error_set(err, "the limit of %lu open files is too low for each thread on each CPU",
 		  (unsigned long)limit.rlim_cur);
 	error_set_remedy(err, "raise the hard limit (ulimit -Hn), or trace whole CPUs with -a");
 }
@@ -185,7 +183,7 @@ static void explain_open(const struct attempt *attempt, const struct privileges 
 		error_set_remedy(err, "check the number with ps");
 		break;
 	case ENOSPC:
-		error_set(err, "the hardware has no room left for %s", attempt->event->name);
+		error_set(err, "the hardware has no free slot for %s", attempt->event->name);
 		error_set_remedy(err, "ask for fewer events, or end other debuggers and profilers");
 		break;
 	default:
@@ -212,10 +210,10 @@ bool refusal_of_map(const struct attempt *attempt, const struct privileges *priv
 		text_format(smaller, sizeof(smaller), "a buffer of %s would fit; for more, ",
 			    format_size(fits).text);
 	if (attempt->errnum == EPERM) {
-		error_set(err, "buffers of %s pass this user's limit on locked memory",
+		error_set(err, "buffers of %s exceed this user's limit on locked memory",
 			  format_size(size).text);
 		if (privileges->locked_limit != UNKNOWN)
-			text_append(err->cause, sizeof(err->cause), ", %s in all",
+			text_append(err->cause, sizeof(err->cause), ", %s in total",
 				    format_size(privileges->locked_limit).text);
 		error_set_remedy(
 			err, "%sraise 'ulimit -l' or kernel.perf_event_mlock_kb, or run with sudo",

@@ -1,4 +1,7 @@
-/* Turns the kernel's bare refusals into a cause and a remedy. Each fills ERR and returns false. */
+/*
+ * Explains an errno from the kernel with a cause and a remedy. Each function fills ERR and returns
+ * false.
+ */
 #ifndef CAPTURE_PLAN_REFUSAL_H
 #define CAPTURE_PLAN_REFUSAL_H
 
@@ -14,7 +17,7 @@ enum need {
 	NEED_WHOLE_CPUS,
 };
 
-/* PRIVILEGES do not cover NEED. */
+/* Explains why PRIVILEGES do not cover NEED. */
 bool refusal_of_privileges(const struct privileges *privileges, enum need need, struct error *err);
 
 struct attempt {
@@ -22,14 +25,14 @@ struct attempt {
 	int32_t tid;
 	int32_t cpu;
 	int errnum;
-	uint32_t known_size; /* of the attributes, as the kernel gave it back with E2BIG */
+	uint32_t known_size; /* the attr size that perf_copy_attr() returned with E2BIG */
 };
 
-/* perf_event_open failed. */
+/* Explains why perf_event_open failed. */
 bool refusal_of_open(const struct attempt *attempt, const struct privileges *privileges,
 		     struct error *err);
 
-/* A buffer of SIZE could not be mapped; one of FITS could, or none if that is 0. */
+/* Explains why a buffer of SIZE could not be mapped. FITS is a size that could, or 0. */
 bool refusal_of_map(const struct attempt *attempt, const struct privileges *privileges,
 		    uint64_t size, uint64_t fits, struct error *err);
 

@@ -1,3 +1,4 @@
+/* Reads tracepoint IDs and formats from tracefs. */
 #include "capture/plan/tracepoint.h"
 
 #include <fcntl.h>
@@ -51,7 +52,7 @@ bool tracepoint_find(struct event *event, const char *group, const char *name, s
 	return true;
 }
 
-/* Adds a file's size, then the file. */
+/* Appends the size of a tracefs file, followed by its contents. */
 static void add_file(struct bytes *out, const char *name, const char *suffix)
 {
 	char path[PATH_MAX], block[4096];

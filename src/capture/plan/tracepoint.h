@@ -1,4 +1,4 @@
-/* The kernel's tracepoints, through tracefs. */
+/* Looks up the kernel's tracepoints in tracefs. */
 #ifndef CAPTURE_PLAN_TRACEPOINT_H
 #define CAPTURE_PLAN_TRACEPOINT_H
 
@@ -7,10 +7,10 @@
 #include "arch/event.h"
 #include "base/extent.h"
 
-/* Makes EVENT that tracepoint. Fails if tracefs is out of reach or does not have it. */
+/* Sets EVENT to the tracepoint GROUP:NAME. Fails if tracefs is not readable or does not list it. */
 bool tracepoint_find(struct event *event, const char *group, const char *name, struct error *err);
 
-/* perf's TRACING_DATA for those of EVENTS that are tracepoints; empty if none is. */
+/* Returns perf's TRACING_DATA for the tracepoints among EVENTS. It is empty if there are none. */
 struct extent tracepoint_formats(const struct event *events, size_t count);
 
 #endif

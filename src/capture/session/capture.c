@@ -1,3 +1,4 @@
+/* Runs a recording: polls and drains its session, and reopens it when the options change. */
 #include "capture/session/capture.h"
 
 #include <errno.h>
@@ -14,11 +15,11 @@
 #include "capture/system/machine.h"
 
 #define DRAIN_EVERY_NS (100 * NS_PER_MS)
-/* Sampled stacks that the kernel overwrites need no care, and their records wake the thread. */
+/* A backward buffer needs no draining, and its sideband records wake the thread. */
 #define IDLE_DRAIN_EVERY_NS (500 * NS_PER_MS)
 #define CHECK_CPUS_EVERY_NS (500 * NS_PER_MS)
-#define TIDY_EVERY_NS (10 * NS_PER_S)
-/* The longest time between two looks at the fill, by what a look costs. */
+#define PRUNE_EVERY_NS (10 * NS_PER_S)
+/* The longest time between two checks of the fill, which depends on the cost of a check. */
 #define TRACE_FILL_NS (4 * NS_PER_MS)
 #define SAMPLES_FILL_NS (20 * NS_PER_MS)
 #define PUBLISH_FILL_NS (50 * NS_PER_MS)
@@ -36,14 +37,14 @@ struct capture {
 	uint64_t paused_ns;
 	uint64_t gap_ns;
 	uint64_t checked_ns;
-	uint64_t tidied_ns;
+	uint64_t pruned_ns;
 	uint64_t scanned_ns;
 };
 
-static void turn(struct session *session, bool on)
+static void set_enabled(struct session *session, bool on)
 {
-	for (size_t i = 0; i < session->event_mmap_count; i++)
-		event_mmap_set_enabled(&session->event_mmaps[i], on);
+	FOR_EACH_MMAP (mmap, session)
+		event_mmap_set_enabled(mmap, on);
 	FOR_EACH_BUFFER (buffer, session)
 		buffer->on = on;
 }
@@ -53,11 +54,10 @@ static bool open_session(struct capture *capture, const struct record_options *o
 {
 	struct capture_shared *shared = &capture->shared;
 	uint64_t since_ns = shared->generations ? perf_clock_now(&shared->clock) : 0;
-	struct listener nobody = { 0 };
+	struct listener listener = quiet ? (struct listener){ 0 } : shared->listener;
 	struct plan plan;
 
-	if (plan_make(&plan, options, &shared->privileges, quiet ? &nobody : &shared->listener,
-		      err)) {
+	if (plan_make(&plan, options, &shared->privileges, &listener, err)) {
 		if (!shared->generations)
 			perf_clock_start(&shared->clock, !plan.source);
 		capture->session = session_open(shared, &plan, &options->target, err);
@@ -76,7 +76,10 @@ static bool open_session(struct capture *capture, const struct record_options *o
 	return true;
 }
 
-/* An event that was named never falls back; the machine's best hardware does. */
+/*
+ * If the default trace hardware fails, fall back to sampled stacks. An event that the user named
+ * never falls back.
+ */
 static bool open_first_session(struct capture *capture, const struct record_options *options,
 			       struct error *err)
 {
@@ -126,9 +129,9 @@ struct capture *capture_open(const struct record_options *options, struct listen
 	FOR_EACH_BUFFER (buffer, capture->session)
 		buffer->on = true;
 	if (!capture->session->on_exec)
-		turn(capture->session, !options->start_paused);
+		set_enabled(capture->session, !options->start_paused);
 	capture->paused = options->start_paused;
-	capture->tidied_ns = capture->paused_ns = clock_monotonic_ns();
+	capture->pruned_ns = capture->paused_ns = clock_monotonic_ns();
 	return capture;
 }
 
@@ -176,31 +179,29 @@ static uint64_t snapshot_size(const struct plan *plan)
 }
 
 /* Returns whether all of the target's threads have ended. */
-static bool wait_for_event_mmaps(struct session *session, int wake_fd, uint64_t timeout_ns)
+static bool poll_mmaps(struct session *session, int wake_fd, uint64_t timeout_ns)
 {
 	const struct code_watch *watch = &session->shared->code_watch;
-	size_t count = session->event_mmap_count + 1 + watch->count;
+	size_t count = session->mmap_count + 1 + watch->count;
 	struct pollfd *fds = must_alloc(count, sizeof(*fds));
 	uint64_t now_ns = perf_clock_now(&session->shared->clock);
 	bool ended = !session->plan.cpu_wide;
 	bool idle = !session->plan.source && session->plan.mode == MODE_SNAPSHOT;
-	struct timespec timeout;
 
+	timeout_ns = min_u64(timeout_ns, idle ? IDLE_DRAIN_EVERY_NS : DRAIN_EVERY_NS);
 	FOR_EACH_BUFFER (buffer, session)
 		timeout_ns = min_u64(timeout_ns, sub_sat(buffer->due_ns, now_ns));
-	timeout = (struct timespec){ .tv_nsec = (long)min_u64(timeout_ns, idle ? IDLE_DRAIN_EVERY_NS
-									       : DRAIN_EVERY_NS) };
-	for (size_t i = 0; i < session->event_mmap_count; i++)
-		fds[i] = (struct pollfd){ .fd = event_mmap_poll_fd(&session->event_mmaps[i]),
+	for (size_t i = 0; i < session->mmap_count; i++)
+		fds[i] = (struct pollfd){ .fd = event_mmap_poll_fd(&session->mmaps[i]),
 					  .events = POLLIN };
-	fds[session->event_mmap_count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
+	fds[session->mmap_count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
 	for (size_t i = 0; i < watch->count; i++)
-		fds[session->event_mmap_count + 1 + i] =
+		fds[session->mmap_count + 1 + i] =
 			(struct pollfd){ .fd = watch->cpus[i].fd, .events = POLLIN };
-	ppoll(fds, count, &timeout, NULL);
-	for (size_t i = 0; i < session->event_mmap_count; i++) {
-		session->event_mmaps[i].polled += (fds[i].revents & POLLHUP) != 0;
-		ended &= event_mmap_poll_fd(&session->event_mmaps[i]) < 0;
+	ppoll(fds, count, &(struct timespec){ .tv_nsec = (long)timeout_ns }, NULL);
+	for (size_t i = 0; i < session->mmap_count; i++) {
+		session->mmaps[i].polled += (fds[i].revents & POLLHUP) != 0;
+		ended &= event_mmap_poll_fd(&session->mmaps[i]) < 0;
 	}
 	free(fds);
 	return ended;
@@ -211,26 +212,26 @@ static bool check_cpus(struct session *session)
 {
 	bool returned = false;
 
-	for (struct event_mmap *event_mmap = session->event_mmaps;
-	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++) {
-		uint64_t online_id = event_mmap->cpu >= 0 ? hotplug_online_id(event_mmap->cpu,
-									      event_mmap->online_id)
-							  : 0;
+	FOR_EACH_MMAP (mmap, session) {
+		uint64_t online_id =
+			mmap->cpu >= 0 ? hotplug_online_id(mmap->cpu, mmap->online_id) : 0;
 
-		if (online_id == event_mmap->online_id)
+		if (online_id == mmap->online_id)
 			continue;
-		notice(&session->shared->listener, "CPU %d %s", event_mmap->cpu,
+		notice(&session->shared->listener, "CPU %d %s", mmap->cpu,
 		       online_id ? "is back online" : "went offline");
-		event_mmap->online_id = online_id;
-		event_mmap->offline = !online_id;
-		/* A thread's events survive; a CPU's own are dead for good. */
-		returned |=
-			online_id && (session->plan.cpu_wide || !event_mmap_is_open(event_mmap));
+		mmap->online_id = online_id;
+		mmap->offline = !online_id;
+		/*
+		 * Per-task events survive hotplug, but perf_event_exit_cpu_context() detaches
+		 * CPU-wide events permanently.
+		 */
+		returned |= online_id && (session->plan.cpu_wide || !event_mmap_is_open(mmap));
 	}
 	return returned;
 }
 
-static void do_jobs(struct capture *capture, struct capture_news *news)
+static void do_periodic_work(struct capture *capture, struct capture_news *news)
 {
 	struct session *session = capture->session;
 	struct capture_shared *shared = &capture->shared;
@@ -241,16 +242,16 @@ static void do_jobs(struct capture *capture, struct capture_news *news)
 		news->cpu_returned = check_cpus(session);
 		code_watch_check_cpus(&shared->code_watch);
 	}
-	if (session->blind_since_ns && now_ns - capture->scanned_ns >= TIDY_EVERY_NS) {
+	if (session->lost_since_ns && now_ns - capture->scanned_ns >= PRUNE_EVERY_NS) {
 		capture->scanned_ns = now_ns;
-		warning(&shared->listener, "the data area ran full, so some may be lost; a "
-					   "larger first size in -m helps");
-		session_scan(session, &capture->options.target, session->blind_since_ns);
-		session->blind_since_ns = 0;
+		warning(&shared->listener, "the data area overflowed, so some records may be lost; "
+					   "raise the first size of -m");
+		session_scan(session, &capture->options.target, session->lost_since_ns);
+		session->lost_since_ns = 0;
 	}
-	if (now_ns - capture->tidied_ns >= TIDY_EVERY_NS) {
-		capture->tidied_ns = now_ns;
-		tasks_tidy(&shared->tasks, perf_clock_now(&shared->clock));
+	if (now_ns - capture->pruned_ns >= PRUNE_EVERY_NS) {
+		capture->pruned_ns = now_ns;
+		tasks_prune(&shared->tasks, perf_clock_now(&shared->clock));
 		perf_clock_adjust(&shared->clock);
 	}
 }
@@ -264,7 +265,7 @@ static struct snapshot *gathered(struct capture *capture)
 	return capture->gathered;
 }
 
-/* Full mode: empties the buffers that have enough in them. Returns whether a file is due. */
+/* In full mode, empties the buffers that hold enough trace. Returns whether a file is due. */
 static bool gather(struct capture *capture)
 {
 	struct copy_request request = { .max = UINT64_MAX };
@@ -273,7 +274,9 @@ static bool gather(struct capture *capture)
 	bool old = clock_monotonic_ns() - capture->gathered_ns >= FILE_AGE_NS;
 	bool waiting = bytes > 0;
 
-	/* With the disk this far behind, the trace stays where it is, and the driver reports loss.
+	/*
+	 * If the disk is this far behind, leave the trace in the buffers and let the driver report
+	 * the loss.
 	 */
 	if (bytes >= 2 * FILE_BYTES)
 		return true;
@@ -290,7 +293,9 @@ static bool gather(struct capture *capture)
 	return waiting && (old || summary_trace_bytes(&capture->gathered->summary) >= FILE_BYTES);
 }
 
-/* A sink gives up its trace only when all CPUs that feed it stop, and sysfs may not say which do.
+/*
+ * A sink's trace is copied out only when the last CPU that uses it stops (tmc_update_etr_buffer()).
+ * sysfs may not show which CPUs those are, so stop them all.
  */
 static void before_drain(struct session *session, bool watched)
 {
@@ -312,9 +317,9 @@ static void after_drain(struct buffer *buffer, const struct listener *listener)
 {
 	if (buffer->kind)
 		buffer->kind->after_drain(buffer);
-	if (!buffer->stalled || buffer->told_of_stall)
+	if (!buffer->stalled || buffer->warned_of_stall)
 		return;
-	buffer->told_of_stall = true;
+	buffer->warned_of_stall = true;
 	warning(listener,
 		"the driver has stopped tracing on CPU %s, and auxtop keeps restarting it: %s",
 		buffer->cpus,
@@ -327,8 +332,7 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
 				 bool watched)
 {
 	struct session *session = capture->session;
-	struct capture_news news = { .target_ended =
-					     wait_for_event_mmaps(session, wake_fd, timeout_ns) };
+	struct capture_news news = { .target_ended = poll_mmaps(session, wake_fd, timeout_ns) };
 
 	before_drain(session, watched);
 	session_drain(session);
@@ -336,35 +340,35 @@ struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t 
 		news.snapshot_due = gather(capture);
 	FOR_EACH_BUFFER (buffer, session)
 		after_drain(buffer, &capture->shared.listener);
-	session_follow_kernel_code(session);
-	do_jobs(capture, &news);
+	session_drain_code_changes(session);
+	do_periodic_work(capture, &news);
 	return news;
 }
 
 bool capture_prefault(struct capture *capture)
 {
 	FOR_EACH_BUFFER (buffer, capture->session)
-		if (buffer->kind && buffer->kind->warm &&
-		    buffer->kind->warm(buffer, snapshot_size(&capture->session->plan)))
+		if (buffer->kind && buffer->kind->prefault &&
+		    buffer->kind->prefault(buffer, snapshot_size(&capture->session->plan)))
 			return true;
 	return false;
 }
 
-struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags snapshot_flags)
+struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags flags)
 {
 	struct snapshot *snapshot = gathered(capture);
 	const struct plan *plan = &capture->session->plan;
 	struct summary *summary = &snapshot->summary;
-	/* Full mode has given saved bytes back to the writer. */
-	struct copy_request request = { snapshot_flags.uncut ? UINT64_MAX : snapshot_size(plan),
-					snapshot_flags.repeats && plan->mode != MODE_FULL };
+	/* Full mode cannot repeat saved bytes, because it has freed them for reuse. */
+	struct copy_request request = { flags.uncut ? UINT64_MAX : snapshot_size(plan),
+					flags.repeats && plan->mode != MODE_FULL };
 
 	capture->gathered = NULL;
 	summary->wall_ns = clock_wall_ns();
 	summary->time_ns = perf_clock_now(&capture->shared.clock);
 	summary->gap_ns = capture->gap_ns;
 	capture->gap_ns = 0;
-	if (!snapshot_flags.gathered)
+	if (!flags.gathered)
 		session_take_all(capture->session, &request, snapshot);
 	session_finish_snapshot(capture->session, snapshot);
 	return snapshot;
@@ -376,14 +380,14 @@ void capture_complete(struct capture *capture, struct snapshot *snapshot)
 	objects_complete(capture->shared.tasks.objects, snapshot);
 }
 
-/* A head that is only an offset says where a pause began only once its laps are counted. */
+/* With HEAD_OFFSET, the stream offset of a pause is known only after the laps are counted. */
 static void count_laps_before_resuming(struct session *session)
 {
 	FOR_EACH_BUFFER (buffer, session) {
 		if (!buffer_has_aux_state(buffer) || session->plan.source->head != HEAD_OFFSET)
 			continue;
 		session_collect(session, buffer);
-		trace_buffer_settle(buffer);
+		trace_buffer_update_head(buffer);
 	}
 }
 
@@ -396,7 +400,7 @@ void capture_pause(struct capture *capture, bool paused)
 		capture->paused_ns = clock_monotonic_ns();
 	else
 		count_laps_before_resuming(capture->session);
-	turn(capture->session, !paused);
+	set_enabled(capture->session, !paused);
 	if (!paused)
 		capture->gap_ns += clock_monotonic_ns() - capture->paused_ns;
 }
@@ -421,29 +425,28 @@ struct reading *capture_read(struct capture *capture, size_t *count)
 	return readings;
 }
 
-uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *look_again_ns)
+uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *recheck_ns)
 {
 	uint64_t max = snapshot_size(&capture->session->plan), fullest = 0;
 
-	*look_again_ns = capture->session->plan.source ? TRACE_FILL_NS : SAMPLES_FILL_NS;
+	*recheck_ns = capture->session->plan.source ? TRACE_FILL_NS : SAMPLES_FILL_NS;
 	FOR_EACH_BUFFER (buffer, capture->session) {
 		struct reading reading = { .size = buffer->size };
-		uint64_t room, copy_buffer_ns;
+		uint64_t room, interval_ns;
 
 		if (buffer->kind)
 			buffer->kind->read(buffer, max, &reading);
 		room = min_u64(reading.size, max);
 		if (reading.unsaved != UNKNOWN)
 			fullest = max_u64(fullest, min_u64(100, scale(reading.unsaved, 100, room)));
-		/* Several looks in the time that it takes to fill the rest. */
-		copy_buffer_ns = scale(room * (100 - percent) / 100, NS_PER_S / 4,
-				       max_u64(reading.bytes_per_s.value, 1));
+		/* Check several times while the rest of the buffer fills. */
+		interval_ns = scale(room * (100 - percent) / 100, NS_PER_S / 4,
+				    max_u64(reading.bytes_per_s.value, 1));
 		if (reading.method == GAUGE_PUBLISH)
-			buffer->due_ns = min_u64(buffer->due_ns,
-						 buffer_now(buffer) +
-							 min_u64(copy_buffer_ns, PUBLISH_FILL_NS));
-		*look_again_ns =
-			min_u64(*look_again_ns, max_u64(copy_buffer_ns, TRACE_FILL_NS / 8));
+			buffer->due_ns =
+				min_u64(buffer->due_ns,
+					buffer_now(buffer) + min_u64(interval_ns, PUBLISH_FILL_NS));
+		*recheck_ns = min_u64(*recheck_ns, max_u64(interval_ns, TRACE_FILL_NS / 8));
 	}
 	return fullest;
 }
@@ -452,9 +455,8 @@ uint64_t capture_locked_bytes(const struct capture *capture)
 {
 	uint64_t bytes = code_watch_locked(&capture->shared.code_watch);
 
-	for (size_t i = 0; i < capture->session->event_mmap_count; i++)
-		bytes += pages_locked(&capture->session->event_mmaps[i].records) +
-			 pages_locked(&capture->session->event_mmaps[i].samples);
+	FOR_EACH_MMAP (mmap, capture->session)
+		bytes += pages_locked(&mmap->records) + pages_locked(&mmap->samples);
 	return bytes;
 }
 
@@ -475,7 +477,7 @@ static bool same_events(const struct plan *a, const struct plan *b)
 	return true;
 }
 
-/* Trying a size costs the history in the buffers, so one that is hopeless is not tried. */
+/* Trying a size discards the trace in the buffers, so first check whether it can possibly fit. */
 static bool may_fit(const struct session *session, const struct plan *plan, struct error *err)
 {
 	uint64_t now = session->sizes.buffer, count = 0;
@@ -484,10 +486,10 @@ static bool may_fit(const struct session *session, const struct plan *plan, stru
 	if (plan->may_shrink || plan->mode != session->plan.mode || plan->buffer_size <= now)
 		return true;
 	FOR_EACH_BUFFER (buffer, session)
-		count += buffer->event_mmap_count;
+		count += buffer->mmap_count;
 	/* The limit may have been raised since the start. */
 	privileges_find(&privileges);
-	/* Where any larger size may fit, only trying can tell the user which. */
+	/* If some larger size may fit, only trying can show which. */
 	if (2 * now * count < privileges.locked_limit)
 		return true;
 	refusal_of_map(&(struct attempt){ .errnum = EPERM }, &privileges, plan->buffer_size, now,
@@ -523,7 +525,10 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 			capture->session->plan.sample_size = options->sample_size;
 		return RETUNE_DONE;
 	}
-	/* The hardware serves one event at a time, so the old must go before the new is tried. */
+	/*
+	 * The PMU is exclusive (exclusive_event_installable()), so close the old events before
+	 * opening the new ones.
+	 */
 	capture_stop(capture);
 	privileges_find(&capture->shared.privileges);
 	if (open_session(capture, options, true, err))

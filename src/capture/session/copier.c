@@ -1,16 +1,17 @@
+/* Decides which buffers are copied live, and orders the copies. copier.h has an example. */
 #include "capture/session/copier.h"
 
 #include "capture/buffer/trace_buffer.h"
 
-/* The writers are looked at after each piece. */
+/* The tripwires are checked after each piece of this size. */
 #define PIECE (256 * KIB)
-/* What the publications cost for each event that a buffer has open. */
-#define HANDLE_NS (6 * NS_PER_US)
+/* The cost of the publications, for each event fd of a buffer. */
+#define EVENT_FD_NS (6 * NS_PER_US)
 
 enum {
-	PLANNED_LOSS = 16, /* a writer may run on if it is expected to overwrite less than 1/16 */
-	MAX_LOSS = 12,     /* and is stopped after all once it has overwritten 1/12 */
-	OLDEST_PART = 8,   /* so it never passes the oldest 1/8, which is copied and proved first */
+	PLANNED_LOSS = 16, /* trace may keep running if it should overwrite less than 1/16 */
+	MAX_LOSS = 12,     /* it is stopped anyway once it has overwritten 1/12 */
+	OLDEST_PART = 8,   /* so it stays within the oldest 1/8, which is validated first */
 	COLD_COST = 4,     /* memory that is not faulted in is this much slower to copy to */
 };
 
@@ -21,7 +22,7 @@ enum {
 struct copier {
 	struct session *session;
 	const struct copy_request *request;
-	uint64_t bytes; /* copied to warm memory, in NS */
+	uint64_t bytes; /* the bytes copied to prefaulted memory, which took NS */
 	uint64_t ns;
 };
 
@@ -32,36 +33,42 @@ static struct trace_buffer *trace_of(const struct buffer *buffer)
 
 static void stop(struct buffer *buffer)
 {
-	trace_of(buffer)->way = COPY_STOPPED;
+	trace_of(buffer)->copy_state = COPY_STOPPED;
 	buffer_freeze(buffer);
 }
 
-/* Sets the buffer's grace. Returns the work of its copy, in bytes to warm memory. */
-static uint64_t forecast(struct buffer *buffer, const struct copy_request *request)
+/*
+ * Sets the buffer's time budget, and stops the buffer if it cannot be copied live. Returns the cost
+ * of its copy, as a number of bytes copied to prefaulted memory.
+ */
+static uint64_t estimate(struct buffer *buffer, const struct copy_request *request)
 {
 	struct trace_buffer *trace = trace_of(buffer);
-	const struct aux_state *aux_state = &trace->aux_state;
+	const struct aux_state *aux = &trace->aux;
 	struct reading reading = { 0 };
 	uint64_t size, rate;
 
 	buffer->kind->read(buffer, request->max, &reading);
 	rate = reading.state == BUFFER_IDLE ? 0 : reading.bytes_per_s.value;
-	size = aux_state->written - aux_state->saved;
-	/* Timestamps show where the writer is. The other gauges can miss a lap, so estimate it. */
+	size = aux->written - aux->saved;
+	/*
+	 * Timestamps give the true write offset. The other gauges can miss a lap, so extrapolate
+	 * from the rate.
+	 */
 	if (reading.method != GAUGE_TIMESTAMPS)
-		size += scale(rate, sub_sat(buffer_now(buffer), aux_state->time_ns), NS_PER_S);
-	size = min_u64(max_u64(size, reading.unsaved), aux_state->reach);
+		size += scale(rate, sub_sat(buffer_now(buffer), aux->time_ns), NS_PER_S);
+	size = min_u64(max_u64(size, reading.unsaved), aux->retained);
 	if (request->whole)
-		size += aux_state->saved;
-	size = min_u64(size, min_u64(request->max, aux_state->reach));
-	trace->grace_ns = scale(aux_state->reach - size + size / PLANNED_LOSS, NS_PER_S, rate + 1);
+		size += aux->saved;
+	size = min_u64(size, min_u64(request->max, aux->retained));
+	trace->budget_ns = scale(aux->retained - size + size / PLANNED_LOSS, NS_PER_S, rate + 1);
 	if (reading.bytes_per_s.certainty != CERTAINTY_EXACT ||
-	    !live_copy_prepare(&trace->live_copy, &trace->gauge))
+	    !live_copy_prepare(&trace->live, &trace->gauge))
 		stop(buffer);
-	return size + (COLD_COST - 1) * sub_sat(size, trace->copy_buffer.warm);
+	return size + (COLD_COST - 1) * sub_sat(size, trace->copy_buffer.faulted);
 }
 
-/* Stops the writers that cannot run on until all copies are made. */
+/* Stops the buffers that cannot keep running until all copies are made. */
 static void choose_live_buffers(const struct copier *copier)
 {
 	struct session *session = copier->session;
@@ -73,85 +80,88 @@ static void choose_live_buffers(const struct copier *copier)
 				     live_copy_is_possible(&trace->gauge);
 
 		buffer->pause_ns = 0;
-		trace->way = may_live_copy ? COPY_LIVE : COPY_STOPPED;
+		trace->copy_state = may_live_copy ? COPY_LIVE : COPY_STOPPED;
 		/* If this fails, there may still be room for the size that is really needed. */
-		if (trace->aux_state.overwritten)
-			copy_buffer_reserve(&trace->copy_buffer, trace->aux_state.reach);
+		if (trace->aux.overwritten)
+			copy_buffer_reserve(&trace->copy_buffer, trace->aux.retained);
 	}
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->way == COPY_STOPPED)
+		if (trace_of(buffer)->copy_state == COPY_STOPPED)
 			stop(buffer);
 	FOR_EACH_TRACE (buffer, session) {
-		if (trace_of(buffer)->way != COPY_LIVE)
+		if (trace_of(buffer)->copy_state != COPY_LIVE)
 			continue;
-		work += forecast(buffer, copier->request);
-		copy_ns += buffer->event_mmaps[0]->event_fd_count * HANDLE_NS;
+		work += estimate(buffer, copier->request);
+		copy_ns += buffer->mmaps[0]->event_fd_count * EVENT_FD_NS;
 	}
 	copy_ns += scale(work, NS_PER_S, session->copy_bytes_per_s);
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->way == COPY_LIVE && trace_of(buffer)->grace_ns < copy_ns)
+		if (trace_of(buffer)->copy_state == COPY_LIVE &&
+		    trace_of(buffer)->budget_ns < copy_ns)
 			stop(buffer);
 }
 
-static uint64_t publish(struct buffer *buffer)
+/* Publishes the head and returns it. Records are collected afterwards, so they cover that head. */
+static uint64_t publish(struct session *session, struct buffer *buffer)
 {
+	uint64_t head;
+
 	buffer_publish(buffer);
-	return pages_aux_head(&buffer->event_mmaps[0]->records);
+	head = pages_aux_head(&buffer->mmaps[0]->records);
+	session_collect(session, buffer);
+	return head;
 }
 
-static void mark(const struct copier *copier, struct buffer *buffer)
+static void mark_end(const struct copier *copier, struct buffer *buffer)
 {
 	struct trace_buffer *trace = trace_of(buffer);
-	struct aux_state *aux_state = &trace->aux_state;
-	const struct copy_range *copy_range = &trace->copy_range;
-	uint64_t head = publish(buffer), size;
+	struct aux_state *aux = &trace->aux;
+	const struct copy_range *range = &trace->range;
+	uint64_t head = publish(copier->session, buffer), size;
 
-	session_collect(copier->session, buffer);
-	if (!live_copy_mark_end(&trace->live_copy, aux_state, head, buffer_now(buffer))) {
+	if (!live_copy_mark_end(&trace->live, aux, head, buffer_now(buffer))) {
 		stop(buffer);
 		return;
 	}
-	trace_gauge_settle(&trace->gauge, !aux_state->doubt);
+	trace_gauge_update(&trace->gauge, !aux->loss_inexact);
 	trace->chosen = trace_buffer_choose(buffer, copier->request);
-	size = copy_range->end - copy_range->stream_offset;
+	size = range->end - range->stream_offset;
 	if (!trace->chosen || !size) {
-		trace->way = COPY_DONE;
+		trace->copy_state = COPY_DONE;
 		return;
 	}
-	live_copy_set_tripwire(&trace->live_copy, aux_state,
-			       copy_range->stream_offset + size / MAX_LOSS);
-	aux_state_pin(aux_state);
-	trace->exposed = aux_state->reach < size + size / OLDEST_PART;
+	live_copy_set_tripwire(&trace->live, aux, range->stream_offset + size / MAX_LOSS);
+	aux->pinned = true;
+	trace->at_risk = aux->retained < size + size / OLDEST_PART;
 }
 
-/* A burst, or a copier that was held up, is not in any forecast. */
-static void stop_the_greedy(const struct session *session)
+/* The estimate cannot foresee a burst of trace, or a delay of this thread. */
+static void stop_on_tripwire(const struct session *session)
 {
 	FOR_EACH_TRACE (buffer, session) {
 		const struct trace_buffer *trace = trace_of(buffer);
 
-		if (trace->way == COPY_LIVE &&
-		    live_copy_tripwire_hit(&trace->live_copy, &trace->aux_state))
+		if (trace->copy_state == COPY_LIVE &&
+		    live_copy_tripwire_hit(&trace->live, &trace->aux))
 			buffer_freeze(buffer);
 	}
 }
 
 static void copy_up_to(struct copier *copier, struct trace_buffer *trace, uint64_t end)
 {
-	struct copy_range *copy_range = &trace->copy_range;
+	struct copy_range *range = &trace->range;
 
-	while (copy_range->copied < end) {
+	while (range->copied < end) {
 		uint64_t start_ns = clock_monotonic_ns();
-		uint64_t size =
-			copy_range_copy(&trace->aux_state, copy_range, trace->copy_buffer.bytes,
-					min_u64(PIECE, end - copy_range->copied));
+		uint64_t size = copy_range_copy(&trace->aux, range, trace->copy_buffer.bytes,
+						min_u64(PIECE, end - range->copied));
 
 		if (size == PIECE &&
-		    copy_range->copied - copy_range->stream_offset <= trace->copy_buffer.warm) {
+		    range->copied - range->stream_offset <= trace->copy_buffer.faulted) {
 			copier->bytes += size;
 			copier->ns += clock_monotonic_ns() - start_ns;
 		}
-		stop_the_greedy(copier->session);
+		stop_on_tripwire(copier->session);
 	}
 }
 
@@ -160,51 +170,55 @@ static void copy_stopped(struct copier *copier, struct buffer *buffer)
 	struct trace_buffer *trace = trace_of(buffer);
 
 	session_collect(copier->session, buffer);
-	trace_buffer_settle(buffer);
+	trace_buffer_update_head(buffer);
 	trace->chosen = trace_buffer_choose(buffer, copier->request);
 	if (trace->chosen)
-		copy_up_to(copier, trace, trace->copy_range.end);
+		copy_up_to(copier, trace, trace->range.end);
 	buffer_thaw(buffer);
 }
 
-/* Copies and proves the oldest part of an exposed buffer, or else all the rest. */
-static void copy_racing(struct copier *copier, struct buffer *buffer)
+/*
+ * Copies and validates the oldest part of a buffer that is at risk, or otherwise all that is left.
+ * If validation fails, stops the buffer and copies it again.
+ */
+static void copy_live(struct copier *copier, struct buffer *buffer)
 {
 	struct trace_buffer *trace = trace_of(buffer);
-	struct copy_range *copy_range = &trace->copy_range;
-	uint64_t end = copy_range->end, head, intact;
+	struct copy_range *range = &trace->range;
+	uint64_t end = range->end, head, intact;
 
-	if (trace->exposed && !buffer->frozen_ns)
-		end = copy_range->stream_offset + (end - copy_range->stream_offset) / OLDEST_PART;
-	trace->exposed = false;
+	if (trace->at_risk && !buffer->frozen_ns)
+		end = range->stream_offset + (end - range->stream_offset) / OLDEST_PART;
+	trace->at_risk = false;
 	copy_up_to(copier, trace, end);
 	pages_end_reading();
-	head = publish(buffer);
-	session_collect(copier->session, buffer);
-	if (!live_copy_validate(&trace->live_copy, &trace->aux_state, head, &intact) ||
-	    !copy_range_trim(&trace->aux_state, copy_range, intact)) {
+	head = publish(copier->session, buffer);
+	if (!live_copy_validate(&trace->live, &trace->aux, head, &intact) ||
+	    !copy_range_trim(&trace->aux, range, intact)) {
 		stop(buffer);
-		aux_state_unpin(&trace->aux_state);
+		aux_state_unpin(&trace->aux);
 		copy_stopped(copier, buffer);
-	} else if (end == copy_range->end) {
-		trace->way = COPY_DONE;
+	} else if (end == range->end) {
+		trace->copy_state = COPY_DONE;
 		buffer_thaw(buffer);
 	}
 }
 
-/* One that had to be stopped after all goes first, and then one that is losing history. */
+/*
+ * A buffer that was stopped by its tripwire goes first, then one that is losing its oldest trace.
+ */
 static int urgency(const struct buffer *buffer)
 {
-	return buffer->frozen_ns ? 2 : trace_of(buffer)->exposed;
+	return buffer->frozen_ns ? 2 : trace_of(buffer)->at_risk;
 }
 
-/* NULL if none is left. */
+/* Returns the most urgent live buffer, or NULL if none is left. */
 static struct buffer *next_live_buffer(const struct session *session)
 {
 	struct buffer *next = NULL;
 
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->way == COPY_LIVE &&
+		if (trace_of(buffer)->copy_state == COPY_LIVE &&
 		    (!next || urgency(buffer) > urgency(next)))
 			next = buffer;
 	return next;
@@ -216,21 +230,21 @@ void copier_run(struct session *session, const struct copy_request *request)
 
 	choose_live_buffers(&copier);
 	FOR_EACH_TRACE (buffer, session) {
-		if (trace_of(buffer)->way == COPY_LIVE)
-			mark(&copier, buffer);
-		/* Where nothing is overwritten, the stop was only to get the newest trace out. */
-		if (!trace_of(buffer)->aux_state.overwritten) {
+		if (trace_of(buffer)->copy_state == COPY_LIVE)
+			mark_end(&copier, buffer);
+		/* Without overwrite mode, the stop was needed only to flush the newest trace. */
+		if (!trace_of(buffer)->aux.overwritten) {
 			buffer_thaw(buffer);
 			session_collect(session, buffer);
-			trace_of(buffer)->way = COPY_DONE;
+			trace_of(buffer)->copy_state = COPY_DONE;
 		}
 	}
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->way == COPY_STOPPED)
+		if (trace_of(buffer)->copy_state == COPY_STOPPED)
 			copy_stopped(&copier, buffer);
 	for (struct buffer *buffer; (buffer = next_live_buffer(session));)
-		copy_racing(&copier, buffer);
-	/* An average, so that one copy that was held up halves it at worst. */
+		copy_live(&copier, buffer);
+	/* Average with the old speed, so that one delayed copy can at worst halve it. */
 	if (copier.ns)
 		session->copy_bytes_per_s =
 			(session->copy_bytes_per_s + scale(copier.bytes, NS_PER_S, copier.ns) + 1) /

@@ -1,4 +1,7 @@
-/* One generation of a recording: a plan's events, open, with their taps and buffers. */
+/*
+ * One generation of a recording: the open events of a plan, with their event mmaps and buffers.
+ * Each reopening starts a new generation.
+ */
 #ifndef CAPTURE_SESSION_SESSION_H
 #define CAPTURE_SESSION_SESSION_H
 
@@ -11,7 +14,7 @@
 #include "capture/tasks/code_changes.h"
 #include "capture/tasks/tasks.h"
 
-/* The speed of a copy, until one is measured. */
+/* The assumed speed of a copy, until one has been measured. */
 #define FIRST_COPY_BYTES_PER_S (4 * GIB)
 
 /* What all generations share. */
@@ -23,16 +26,15 @@ struct capture_shared {
 	struct kernel_image kernel;
 	struct code_watch code_watch;
 	struct code_changes code_changes;
-	bool told_of_lost_changes;
-	struct map thread_indexes;    /* of threads' buffers, by thread and event */
-	struct map untraced_children; /* the children that -p's processes had before they were
-					 traced */
+	bool warned_of_lost_changes;
+	struct map thread_indexes;    /* the idx of each per-thread buffer, by thread and event */
+	struct map untraced_children; /* children that -p's processes had before the recording */
 	bool start_paused;
-	bool told_of_sideband;
+	bool warned_of_sideband;
 	uint32_t generations;
 };
 
-/* Records that have left the kernel's data areas, and wait to be put in order. */
+/* Records that were read from the kernel's data areas and are not yet sorted by time. */
 struct collected {
 	struct bytes bytes;
 	struct arrival *arrivals;
@@ -45,58 +47,74 @@ struct session {
 	struct plan plan;
 	uint32_t generation;
 	struct area_sizes sizes;
-	struct event_mmap *event_mmaps;
-	size_t event_mmap_count;
+	struct event_mmap *mmaps;
+	size_t mmap_count;
 	struct buffer *buffers;
 	size_t buffer_count;
-	bool on_exec; /* the trace turns itself on */
+	bool on_exec; /* the kernel enables the trace when CMD calls exec */
 
 	struct map *covered; /* while opening: the threads that have events */
 	struct collected collected;
 	uint64_t hw_ids[MAX_CPUS]; /* CoreSight's trace ID and sink, from HW_ID records */
 	bool raw;
-	uint64_t blind_since_ns;   /* records were lost from about here on; 0 if none were */
-	uint64_t drained_ns;       /* before this, none were */
+	uint64_t lost_since_ns;    /* records were lost from about here on; 0 if none were */
+	uint64_t drained_ns;       /* no records were lost before this time */
 	uint64_t taken_ns;         /* the time of the last snapshot */
-	uint64_t copy_bytes_per_s; /* as the copier has found it */
+	uint64_t copy_bytes_per_s; /* as measured by the copier */
 };
 
 #define FOR_EACH_BUFFER(buffer, session)                                                           \
 	for (struct buffer * (buffer) = (session)->buffers;                                        \
 	     (buffer) < (session)->buffers + (session)->buffer_count; (buffer)++)
 
+#define FOR_EACH_MMAP(mmap, session)                                                               \
+	for (struct event_mmap * (mmap) = (session)->mmaps;                                        \
+	     (mmap) < (session)->mmaps + (session)->mmap_count; (mmap)++)
+
 /*
- * Opens PLAN, which it takes over, on TARGET, and learns the threads and mappings that are there.
- * The trace is still off. Returns NULL, with nothing left open, on failure.
+ * Opens PLAN on TARGET with the trace still off, and takes ownership of PLAN. Returns NULL, with
+ * nothing left open, on failure.
  */
 struct session *session_open(struct capture_shared *shared, struct plan *plan,
 			     const struct target *target, struct error *err);
 void session_close(struct session *session);
 
-/* Gives every new record to the tasks, its buffer or its tap's sideband, in the order of time. */
+/*
+ * Passes every new record, in time order, to the tasks, its buffer or the sideband of its event
+ * mmap.
+ */
 void session_drain(struct session *session);
 
-/* The quick part of that, for one buffer of hardware trace: only its ledger hears of them yet. */
+/*
+ * The fast part of session_drain for one buffer: reads its records, but passes them only to its AUX
+ * state for now.
+ */
 void session_collect(struct session *session, const struct buffer *buffer);
 
-/* Brings the tasks up to date from /proc; what is new dates from SINCE_NS. */
+/* Updates the tasks from /proc. New threads and mappings get the time SINCE_NS. */
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns);
 
-/* Moves the new changes to the kernel's code from their data areas into the common state. */
-void session_follow_kernel_code(struct session *session);
+/* Moves new records of changes to the kernel's code from their data areas into the shared state. */
+void session_drain_code_changes(struct session *session);
 
-/* An empty snapshot with a summary for each buffer. */
+/* Returns an empty snapshot with a summary for each buffer. */
 struct snapshot *session_begin_snapshot(const struct session *session);
 
-/* Moves the bytes of buffer PLACE into SNAPSHOT. If memory is short it warns, and leaves them. */
-void session_take(struct session *session, size_t place, const struct copy_request *request,
+/*
+ * Moves the bytes of buffer INDEX into SNAPSHOT. If memory is short, it warns and leaves them in
+ * the buffer.
+ */
+void session_take(struct session *session, size_t index, const struct copy_request *request,
 		  struct snapshot *snapshot);
 
-/* The same for all buffers, with all that they hold at this moment. */
+/* Does the same for all buffers, including everything that they hold at this moment. */
 void session_take_all(struct session *session, const struct copy_request *request,
 		      struct snapshot *snapshot);
 
-/* Adds the events, the sideband, the scene and the rest that lets SNAPSHOT stand alone. */
+/*
+ * Adds the events, the sideband, the synthesized records and the rest of what is needed to decode
+ * SNAPSHOT on its own.
+ */
 void session_finish_snapshot(struct session *session, struct snapshot *snapshot);
 
 #endif

@@ -1,4 +1,4 @@
-/* Empties the data areas, and gives each record to whom it concerns. */
+/* Drains the data areas, and dispatches their records in time order. */
 #include <stdlib.h>
 
 #include "base/cursor.h"
@@ -13,8 +13,8 @@ enum {
 
 struct arrival {
 	uint64_t time_ns;
-	size_t at; /* among the collected bytes */
-	struct event_mmap *event_mmap;
+	size_t at; /* the record's offset in the collected bytes */
+	struct event_mmap *mmap;
 };
 
 static struct record record_of(const struct collected *collected, const struct arrival *arrival)
@@ -34,21 +34,24 @@ static int by_time(const void *a, const void *b)
 						 : compare_u64(first->at, second->at);
 }
 
-static void follow_task(struct session *session, const struct record *record, uint64_t time_ns)
+static void handle_task(struct session *session, const struct record *record, uint64_t time_ns)
 {
 	struct task_record task;
 
 	if (record->type == PERF_RECORD_FORK && record_read_task(record, &task)) {
-		/* A child that inherits no events would never be seen to end. */
+		/*
+		 * Ignore a child that inherits no events, because its EXIT record would never
+		 * arrive.
+		 */
 		if (!session->plan.inherit && !session->plan.cpu_wide)
 			return;
 		if (session->covered)
 			map_put(session->covered, (uint32_t)task.tid, session->covered);
 	}
-	tasks_follow(&session->shared->tasks, record, time_ns);
+	tasks_handle_record(&session->shared->tasks, record, time_ns);
 }
 
-static void follow_trace_id(struct session *session, const struct record *record)
+static void handle_trace_id(struct session *session, const struct record *record)
 {
 	struct cursor cursor = cursor_over(record->bytes, record->size);
 	struct sample_id sample_id;
@@ -59,14 +62,8 @@ static void follow_trace_id(struct session *session, const struct record *record
 		session->hw_ids[sample_id.cpu] = cursor_u64(&cursor);
 }
 
-/* A ledger gets its records as soon as they are collected, ahead of the rest. */
-static bool has_aux_state(const struct event_mmap *event_mmap)
-{
-	return event_mmap->buffer && buffer_has_aux_state(event_mmap->buffer);
-}
-
-static void deliver(struct session *session, struct event_mmap *event_mmap,
-		    const struct record *record, uint64_t time_ns)
+static void deliver(struct session *session, struct event_mmap *mmap, const struct record *record,
+		    uint64_t time_ns)
 {
 	struct aux_record aux = { 0 };
 
@@ -75,45 +72,40 @@ static void deliver(struct session *session, struct event_mmap *event_mmap,
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		follow_task(session, record, time_ns);
+		handle_task(session, record, time_ns);
 		return;
 	case RECORD_HW_ID:
-		follow_trace_id(session, record);
+		handle_trace_id(session, record);
 		return;
 	case PERF_RECORD_AUX:
 		record_read_aux(record, &aux);
 		break;
 	case PERF_RECORD_LOST:
-		if (!session->blind_since_ns)
-			session->blind_since_ns = max_u64(session->drained_ns, 1);
+		if (!session->lost_since_ns)
+			session->lost_since_ns = max_u64(session->drained_ns, 1);
 		break;
 	default:
 		break;
 	}
-	if (event_mmap->buffer && !has_aux_state(event_mmap) &&
-	    buffer_follow(event_mmap->buffer, event_mmap, record, time_ns))
+	/* An AUX state got its records earlier, in session_collect. */
+	if (mmap->buffer && !buffer_has_aux_state(mmap->buffer) &&
+	    buffer_handle_record(mmap->buffer, mmap, record, time_ns))
 		return;
 	if (record->type == PERF_RECORD_LOST && !record_lost_count(record))
 		return;
-	/* Where each AUX record frames a chunk, the file gets those that match its chunks. */
+	/*
+	 * If each AUX record delimits a chunk, the file gets new AUX records that match its chunks
+	 * instead.
+	 */
 	if (!aux.size || !session->plan.source->restarts)
-		sideband_add(&event_mmap->sideband, record);
-}
-
-/* Stands for the LOST record that the kernel may owe: it has no count. */
-static void add_suspicion(struct bytes *out)
-{
-	size_t start = record_begin(out, PERF_RECORD_LOST, 0);
-
-	bytes_add_zeros(out, 2 * sizeof(uint64_t));
-	record_end(out, start, SAMPLE_ID_FIELDS, &(struct sample_id){ 0 });
+		sideband_add(&mmap->sideband, record);
 }
 
 static void note_arrival(struct session *session, struct arrival arrival)
 {
 	struct collected *collected = &session->collected;
 
-	/* The room is kept, so that there is seldom an allocation while the trace is stopped. */
+	/* The array is reused, so that there is seldom an allocation while the trace is stopped. */
 	if (collected->count == collected->room) {
 		collected->room = max_u64(2 * collected->room, FIRST_ARRIVALS);
 		collected->arrivals =
@@ -122,37 +114,36 @@ static void note_arrival(struct session *session, struct arrival arrival)
 	collected->arrivals[collected->count++] = arrival;
 }
 
-static void collect_event_mmap(struct session *session, struct event_mmap *event_mmap)
+static void collect_mmap(struct session *session, struct event_mmap *mmap)
 {
 	struct bytes *bytes = &session->collected.bytes;
 	size_t at = bytes->size;
-	uint64_t room = pages_drain(&event_mmap->records, bytes), time_ns = 0;
+	uint64_t room = pages_drain(&mmap->records, bytes), time_ns = 0;
 	struct record record;
 	struct sample_id sample_id;
 
 	for (; at < bytes->size && record_at(bytes->data + at, bytes->size - at, &record);
 	     at += record.size) {
-		/* An interrupt can swap two times, but an area's order is the true one. */
+		/*
+		 * An interrupt can put two timestamps out of order, but the order in the data area
+		 * is correct.
+		 */
 		if (record_sample_id(&record, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP, &sample_id))
 			time_ns = max_u64(time_ns, sample_id.time);
-		event_mmap->largest_record = max_u64(event_mmap->largest_record, record.size);
-		note_arrival(session, (struct arrival){ time_ns, at, event_mmap });
+		mmap->largest_record = max_u64(mmap->largest_record, record.size);
+		note_arrival(session, (struct arrival){ time_ns, at, mmap });
 	}
 	bytes->size = at;
-	if (room > event_mmap->largest_record + LOST_RECORD_SIZE)
+	if (room > mmap->largest_record + LOST_RECORD_SIZE)
 		return;
-	add_suspicion(bytes);
-	note_arrival(session, (struct arrival){ time_ns, at, event_mmap });
-}
-
-static void follow_aux_state(struct session *session, const struct arrival *arrival)
-{
-	struct record record = record_of(&session->collected, arrival);
-	struct aux_record aux;
-
-	if (record.type == PERF_RECORD_AUX && record_read_aux(&record, &aux))
-		session->raw |= (aux.flags & AUX_FLAG_RAW) != 0;
-	buffer_follow(arrival->event_mmap->buffer, arrival->event_mmap, &record, arrival->time_ns);
+	/*
+	 * __perf_output_begin() writes a LOST record only along with the next record that fits. The
+	 * data area was nearly full, so one may be pending: add one with a count of 0.
+	 */
+	record_begin(bytes, PERF_RECORD_LOST, 0);
+	bytes_add_zeros(bytes, 2 * sizeof(uint64_t));
+	record_end(bytes, at, SAMPLE_ID_FIELDS, &(struct sample_id){ 0 });
+	note_arrival(session, (struct arrival){ time_ns, at, mmap });
 }
 
 /*
@@ -165,18 +156,26 @@ void session_collect(struct session *session, const struct buffer *buffer)
 {
 	struct collected *collected = &session->collected;
 	size_t first = collected->count, before, passes = 0;
-	bool shared = buffer->event_mmap_count > 1;
+	bool shared = buffer->mmap_count > 1;
 
 	do {
 		before = collected->count;
-		for (size_t i = 0; i < buffer->event_mmap_count; i++)
-			collect_event_mmap(session, buffer->event_mmaps[i]);
+		for (size_t i = 0; i < buffer->mmap_count; i++)
+			collect_mmap(session, buffer->mmaps[i]);
 	} while (shared && collected->count > before && ++passes < MAX_PASSES);
 	if (shared && collected->count > first)
 		qsort(collected->arrivals + first, collected->count - first,
 		      sizeof(*collected->arrivals), by_time);
-	for (size_t i = first; buffer_has_aux_state(buffer) && i < collected->count; i++)
-		follow_aux_state(session, &collected->arrivals[i]);
+	for (size_t i = first; buffer_has_aux_state(buffer) && i < collected->count; i++) {
+		const struct arrival *arrival = &collected->arrivals[i];
+		struct record record = record_of(collected, arrival);
+		struct aux_record aux;
+
+		if (record.type == PERF_RECORD_AUX && record_read_aux(&record, &aux))
+			session->raw |= (aux.flags & AUX_FLAG_RAW) != 0;
+		buffer_handle_record(arrival->mmap->buffer, arrival->mmap, &record,
+				     arrival->time_ns);
+	}
 }
 
 void session_drain(struct session *session)
@@ -186,19 +185,18 @@ void session_drain(struct session *session)
 
 	FOR_EACH_BUFFER (buffer, session)
 		session_collect(session, buffer);
-	for (struct event_mmap *event_mmap = session->event_mmaps;
-	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++)
-		if (event_mmap_is_open(event_mmap) && !event_mmap->buffer)
-			collect_event_mmap(session, event_mmap);
+	FOR_EACH_MMAP (mmap, session)
+		if (event_mmap_is_open(mmap) && !mmap->buffer)
+			collect_mmap(session, mmap);
 	if (collected->count)
 		qsort(collected->arrivals, collected->count, sizeof(*collected->arrivals), by_time);
 	for (size_t i = 0; i < collected->count; i++) {
 		const struct arrival *arrival = &collected->arrivals[i];
 		struct record record = record_of(collected, arrival);
 
-		deliver(session, arrival->event_mmap, &record, arrival->time_ns);
+		deliver(session, arrival->mmap, &record, arrival->time_ns);
 	}
 	collected->bytes.size = collected->count = 0;
-	if (!session->blind_since_ns)
+	if (!session->lost_since_ns)
 		session->drained_ns = sub_sat(now_ns, NS_PER_S);
 }

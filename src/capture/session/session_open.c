@@ -11,11 +11,14 @@
 #define MIN_RECORDS (16 * KIB)
 
 enum {
-	MAX_PASSES = 8 /* over a process that keeps starting threads */
+	MAX_PASSES = 8 /* over the threads of a process that keeps starting more */
 };
 
-/* What was forked while no events were open has inherited none, and left no record. */
-static void add_newcomers(const struct session *session, struct ids *pids)
+/*
+ * Adds the children that were forked between two generations. They inherited no events and left no
+ * FORK record.
+ */
+static void add_new_children(const struct session *session, struct ids *pids)
 {
 	struct map *untraced_children = &session->shared->untraced_children, listed = { 0 };
 
@@ -39,7 +42,10 @@ static void add_newcomers(const struct session *session, struct ids *pids)
 	map_free(&listed, NULL);
 }
 
-/* The processes whose threads are traced: those asked for, and what they have started since. */
+/*
+ * Returns the processes whose threads are traced: the requested ones and the children that they
+ * have started since.
+ */
 static struct ids target_processes(const struct session *session, const struct target *target)
 {
 	struct ids pids = { 0 };
@@ -51,7 +57,7 @@ static struct ids target_processes(const struct session *session, const struct t
 	if (target->child && !target->pid_count && !target->tid_count)
 		ids_add(&pids, target->child);
 	if (session->plan.inherit)
-		add_newcomers(session, &pids);
+		add_new_children(session, &pids);
 	return pids;
 }
 
@@ -68,7 +74,7 @@ static void add_uncovered(const struct session *session, int32_t tid, struct ids
 {
 	const struct map *traced = &session->shared->thread_indexes;
 
-	/* Threads that have started since must not make a change of size fail. */
+	/* Skip threads that started after the first generation, or a change of size would fail. */
 	if (takes_one_thread(&session->plan) && session->generation && traced->count &&
 	    !map_get(traced, (uint32_t)tid))
 		return;
@@ -76,7 +82,7 @@ static void add_uncovered(const struct session *session, int32_t tid, struct ids
 		ids_add(tids, tid);
 }
 
-/* The target's threads that have no events yet, neither their own nor inherited ones. */
+/* Returns the target's threads that have no events yet, neither their own nor inherited ones. */
 static struct ids uncovered_threads(struct session *session, const struct target *target)
 {
 	struct ids pids = target_processes(session, target), all = { 0 }, tids = { 0 };
@@ -98,7 +104,9 @@ static struct ids uncovered_threads(struct session *session, const struct target
 	return tids;
 }
 
-/* Samples of other events share it with the switches. */
+/*
+ * The sideband needs more room if it holds the samples of other events as well as context switches.
+ */
 static uint64_t sideband_size(const struct session *session)
 {
 	const struct plan *plan = &session->plan;
@@ -108,28 +116,29 @@ static uint64_t sideband_size(const struct session *session)
 	return min_u64(max_u64(session->sizes.buffer / 4, 256 * KIB), 16 * MIB);
 }
 
-static struct event_mmap *add_event_mmap(struct session *session, int32_t cpu, int32_t tid,
-					 size_t trace)
+static struct event_mmap *add_mmap(struct session *session, int32_t cpu, int32_t tid, size_t trace)
 {
-	struct event_mmap *event_mmap = ARRAY_ADD(session->event_mmaps, session->event_mmap_count);
+	struct event_mmap *mmap = ARRAY_ADD(session->mmaps, session->mmap_count);
 	struct map *indexes = &session->shared->thread_indexes;
 	uint64_t key = (uint64_t)trace << 32 | (uint32_t)tid;
 
-	*event_mmap =
-		(struct event_mmap){ &session->plan, cpu, tid, (uint32_t)cpu, .trace = trace };
+	*mmap = (struct event_mmap){ &session->plan, cpu, tid, (uint32_t)cpu, .trace = trace };
 	if (cpu < 0) {
 		uint32_t next = (uint32_t)indexes->count;
 
 		if (!map_get(indexes, key))
 			map_put(indexes, key, must_copy(&next, 1, sizeof(next)));
-		event_mmap->index = *(uint32_t *)map_get(indexes, key);
+		mmap->index = *(uint32_t *)map_get(indexes, key);
 	}
-	sideband_start(&event_mmap->sideband, sideband_size(session));
-	return event_mmap;
+	sideband_start(&mmap->sideband, sideband_size(session));
+	return mmap;
 }
 
-/* The bystanders come last. */
-static void add_cpu_event_mmaps(struct session *session, bool bystanders)
+/*
+ * Adds an event mmap for each traced CPU or, with SIDEBAND_ONLY, for each other CPU. The traced
+ * CPUs must be added first.
+ */
+static void add_cpu_mmaps(struct session *session, bool sideband_only)
 {
 	const struct plan *plan = &session->plan;
 	struct cpus present = plan->cpus, online = plan->cpus;
@@ -138,57 +147,70 @@ static void add_cpu_event_mmaps(struct session *session, bool bystanders)
 	cpus_read("/sys/devices/system/cpu/online", &online);
 	FOR_EACH_CPU (cpu, &present) {
 		size_t trace = 0;
-		struct event_mmap *event_mmap;
+		struct event_mmap *mmap;
 
-		if (cpus_has(&plan->cpus, cpu) == bystanders)
+		if (cpus_has(&plan->cpus, cpu) == sideband_only)
 			continue;
 		while (trace + 1 < plan->trace_count &&
 		       !cpus_has(&plan->list.events[trace].cpus, cpu))
 			trace++;
-		event_mmap = add_event_mmap(session, cpu, -1, trace);
-		event_mmap->sideband_only = bystanders;
-		event_mmap->offline = !cpus_has(&online, cpu);
-		/* If it has arrived since the list was read, the next look must see a change. */
-		event_mmap->online_id = event_mmap->offline ? 0 : hotplug_online_id(cpu, 0);
+		mmap = add_mmap(session, cpu, -1, trace);
+		mmap->sideband_only = sideband_only;
+		mmap->offline = !cpus_has(&online, cpu);
+		/*
+		 * If the CPU came online after the list was read, the next check must see a change.
+		 */
+		mmap->online_id = mmap->offline ? 0 : hotplug_online_id(cpu, 0);
 	}
 }
 
-/* Returns false for a failure that matters. A thread or a CPU that has just gone does not. */
+/*
+ * Returns false on failure. A thread that has just ended or a CPU that has just gone offline is not
+ * a failure.
+ */
 static bool open_thread(struct session *session, int32_t tid, bool late,
 			struct event_mmap_failure *failure)
 {
-	size_t first = session->plan.per_thread ? session->event_mmap_count : 0;
+	size_t first = session->plan.per_thread ? session->mmap_count : 0;
 
 	for (size_t i = 0; session->plan.per_thread && i < max_u64(session->plan.trace_count, 1);
 	     i++)
-		add_event_mmap(session, -1, tid, i);
-	for (size_t i = first; i < session->event_mmap_count; i++) {
-		struct event_mmap *event_mmap = &session->event_mmaps[i];
+		add_mmap(session, -1, tid, i);
+	for (size_t i = first; i < session->mmap_count; i++) {
+		struct event_mmap *mmap = &session->mmaps[i];
 		int errnum;
 
-		if (event_mmap->offline || event_mmap_add_thread(event_mmap, tid, &session->sizes,
-								 session->on_exec, failure))
+		if (mmap->offline ||
+		    event_mmap_add_thread(mmap, tid, &session->sizes, session->on_exec, failure))
 			continue;
 		errnum = failure->step == FAILED_OPEN ? failure->attempt.errnum : 0;
-		/* A late thread that is busy has inherited the event after all. */
+		/*
+		 * EBUSY for a thread found in a later pass means that it inherited the event
+		 * (exclusive_event_installable()).
+		 */
 		if (errnum == ESRCH || (errnum == EBUSY && late))
 			return true;
-		/* It was traced by inheritance, and has since made itself private. */
+		/*
+		 * The thread inherited its old events, and has since become inaccessible to this
+		 * user.
+		 */
 		if ((errnum == EACCES || errnum == EPERM) && session->generation && tid > 0 &&
 		    !proc_is_ours(tid)) {
 			warning(&session->shared->listener,
 				"thread %d is protected, and no longer traced", tid);
 			return true;
 		}
-		if (errnum != ENODEV || event_mmap->cpu < 0 ||
-		    hotplug_online_id(event_mmap->cpu, 0))
+		if (errnum != ENODEV || mmap->cpu < 0 || hotplug_online_id(mmap->cpu, 0))
 			return false;
-		event_mmap->offline = true;
+		mmap->offline = true;
 	}
 	return true;
 }
 
-/* Threads that start while the events are being opened may or may not inherit them: look again. */
+/*
+ * Threads that start while the events are being opened may or may not inherit them, so repeat until
+ * no new thread is found.
+ */
 static bool open_threads(struct session *session, const struct target *target,
 			 struct event_mmap_failure *failure)
 {
@@ -209,32 +231,35 @@ static bool open_threads(struct session *session, const struct target *target,
 	return good;
 }
 
-static void close_event_mmaps(struct session *session)
+static void close_mmaps(struct session *session)
 {
-	for (size_t i = 0; i < session->event_mmap_count; i++)
-		event_mmap_close(&session->event_mmaps[i]);
-	free(session->event_mmaps);
-	session->event_mmaps = NULL;
-	session->event_mmap_count = 0;
+	FOR_EACH_MMAP (mmap, session)
+		event_mmap_close(mmap);
+	free(session->mmaps);
+	session->mmaps = NULL;
+	session->mmap_count = 0;
 }
 
-static bool open_event_mmaps(struct session *session, const struct target *target,
-			     struct event_mmap_failure *failure)
+static bool open_mmaps(struct session *session, const struct target *target,
+		       struct event_mmap_failure *failure)
 {
 	bool good;
 
 	if (!session->plan.per_thread) {
-		add_cpu_event_mmaps(session, false);
-		add_cpu_event_mmaps(session, true);
+		add_cpu_mmaps(session, false);
+		add_cpu_mmaps(session, true);
 	}
 	good = session->plan.cpu_wide ? open_thread(session, -1, false, failure)
 				      : open_threads(session, target, failure);
 	if (!good)
-		close_event_mmaps(session);
+		close_mmaps(session);
 	return good;
 }
 
-/* The size of the data area. Where locked memory is SCARCE, the trace comes first. */
+/*
+ * Returns the size of the data area. If locked memory is SCARCE, it is smaller, to leave more for
+ * the trace.
+ */
 static uint64_t records_size(const struct session *session, uint64_t buffer, bool scarce)
 {
 	const struct plan *plan = &session->plan;
@@ -263,12 +288,12 @@ static bool open_with_size(struct session *session, const struct target *target,
 			   struct event_mmap_failure *failure)
 {
 	session->sizes = (struct area_sizes){ size, records_size(session, size, false) };
-	if (open_event_mmaps(session, target, failure))
+	if (open_mmaps(session, target, failure))
 		return true;
 	if (!lacks_memory(failure) || records_size(session, size, true) == session->sizes.records)
 		return false;
 	session->sizes.records = records_size(session, size, true);
-	return open_event_mmaps(session, target, failure);
+	return open_mmaps(session, target, failure);
 }
 
 static bool refuse(const struct session *session, const struct event_mmap_failure *failure,
@@ -284,11 +309,15 @@ static bool refuse(const struct session *session, const struct event_mmap_failur
 				      fits, err);
 	error_set_errno(err, failure->attempt.errnum, "the kernel refuses the filter '%s' for %s",
 			event->filter, event->name);
-	return fail_remedy(err, event->source ? "not all hardware has every action: try 'filter'"
-					      : "check it against the tracepoint's format file");
+	return fail_remedy(err, event->source
+					? "the hardware may not support that action: try 'filter'"
+					: "check it against the tracepoint's format file");
 }
 
-/* Other processes share a user's allowance of locked memory, so only trying tells what fits. */
+/*
+ * A user's processes share one allowance of locked memory (perf_mmap()), so only trying shows what
+ * fits.
+ */
 static bool open_largest(struct session *session, const struct target *target, struct error *err)
 {
 	const struct plan *plan = &session->plan;
@@ -318,34 +347,32 @@ static const struct buffer_kind *kind_for(const struct plan *plan)
 	return plan->mode == MODE_FULL ? &queued_buffer_kind : &backward_buffer_kind;
 }
 
-static void make_buffer(struct session *session, struct buffer *buffer,
-			struct event_mmap *event_mmaps, size_t count)
+static void make_buffer(struct session *session, struct buffer *buffer, struct event_mmap *mmaps,
+			size_t count)
 {
 	const struct plan *plan = &session->plan;
 	struct cpus cpus = { 0 };
 
 	*buffer = (struct buffer){ .plan = plan,
 				   .clock = &session->shared->clock,
-				   .index = event_mmaps->index,
-				   .cpu = count == 1 ? event_mmaps->cpu : -1,
-				   .tid = event_mmaps->tid,
+				   .index = mmaps->index,
+				   .cpu = count == 1 ? mmaps->cpu : -1,
+				   .tid = mmaps->tid,
 				   .size = session->sizes.buffer,
 				   .due_ns = UNKNOWN,
 				   .recent = QUEUE_OF(struct aux_event),
 				   .trend = QUEUE_OF(uint64_t) };
-	for (struct event_mmap *event_mmap = event_mmaps; event_mmap < event_mmaps + count;
-	     event_mmap++) {
-		cpus_add(&cpus, event_mmap->cpu);
-		event_mmap->buffer = buffer;
-		event_mmap->area = buffer->event_mmap_count;
-		if (event_mmap_is_open(event_mmap))
-			*ARRAY_ADD(buffer->event_mmaps, buffer->event_mmap_count) = event_mmap;
+	for (struct event_mmap *mmap = mmaps; mmap < mmaps + count; mmap++) {
+		cpus_add(&cpus, mmap->cpu);
+		mmap->buffer = buffer;
+		mmap->area = buffer->mmap_count;
+		if (event_mmap_is_open(mmap))
+			*ARRAY_ADD(buffer->mmaps, buffer->mmap_count) = mmap;
 	}
-	buffer->cpus = cpus_format(
-		event_mmaps->cpu < 0 ? &plan->list.events[event_mmaps->trace].cpus : &cpus);
-	if (!buffer->event_mmap_count)
+	buffer->cpus = cpus_format(mmaps->cpu < 0 ? &plan->list.events[mmaps->trace].cpus : &cpus);
+	if (!buffer->mmap_count)
 		return;
-	session->shared->clock.conversion = pages_conversion(&buffer->event_mmaps[0]->records);
+	session->shared->clock.conversion = pages_conversion(&buffer->mmaps[0]->records);
 	buffer->kind = kind_for(plan);
 	buffer->kind->start(buffer);
 }
@@ -355,9 +382,8 @@ static bool make_buffers(struct session *session, const struct target *target, s
 	bool shared = session->plan.sink.shared && !session->plan.per_thread, any = false;
 	size_t count = 0;
 
-	for (; count < session->event_mmap_count && !session->event_mmaps[count].sideband_only;
-	     count++)
-		any |= event_mmap_is_open(&session->event_mmaps[count]);
+	for (; count < session->mmap_count && !session->mmaps[count].sideband_only; count++)
+		any |= event_mmap_is_open(&session->mmaps[count]);
 	if (!any) {
 		error_set(err, session->plan.cpu_wide ? "all of the chosen CPUs are offline"
 						      : "the target has ended");
@@ -375,8 +401,7 @@ static bool make_buffers(struct session *session, const struct target *target, s
 	session->buffer_count = shared ? 1 : count;
 	session->buffers = must_alloc(session->buffer_count, sizeof(*session->buffers));
 	for (size_t i = 0; i < session->buffer_count; i++)
-		make_buffer(session, &session->buffers[i], &session->event_mmaps[i],
-			    shared ? count : 1);
+		make_buffer(session, &session->buffers[i], &session->mmaps[i], shared ? count : 1);
 	return true;
 }
 
@@ -392,7 +417,7 @@ void session_scan(struct session *session, const struct target *target, uint64_t
 		ids_add(&pids, known.ids[i]);
 	for (size_t i = 0; i < target->tid_count; i++)
 		ids_add(&pids, (int32_t)proc_status(target->tids[i], "Tgid"));
-	/* CMD is still a copy of auxtop, and its exec will tell all. */
+	/* CMD is still a copy of auxtop. Its exec will report its name and mappings. */
 	if (session->on_exec && !since_ns)
 		map_put(&done, (uint32_t)target->child, &done);
 	for (size_t i = 0; i < pids.count; i++)
@@ -451,7 +476,7 @@ void session_close(struct session *session)
 	for (size_t i = 0; i < session->buffer_count; i++)
 		buffer_free(&session->buffers[i]);
 	free(session->buffers);
-	close_event_mmaps(session);
+	close_mmaps(session);
 	plan_free(&session->plan);
 	bytes_free(&session->collected.bytes);
 	free(session->collected.arrivals);

@@ -1,4 +1,4 @@
-/* Puts a snapshot together from a session's buffers and what explains them. */
+/* Assembles a snapshot from a session's buffers and the records needed to decode them. */
 #include "base/memory.h"
 #include "capture/session/copier.h"
 #include "capture/tasks/synthesize.h"
@@ -35,7 +35,7 @@ static void add_flags(struct loss_flags *sum, struct loss_flags *fresh)
 	*fresh = (struct loss_flags){ 0 };
 }
 
-/* A snapshot that was cut has left a hole, so not all that lies before its end is a repeat. */
+/* A snapshot that was limited in size left a gap, so not every byte before its end is a repeat. */
 static uint64_t count_repeats(struct buffer *buffer, struct chunk *chunk)
 {
 	struct range range = { chunk->stream_offset, chunk->stream_offset + chunk->bytes.size };
@@ -44,12 +44,12 @@ static uint64_t count_repeats(struct buffer *buffer, struct chunk *chunk)
 			  &chunk->repeated);
 }
 
-void session_take(struct session *session, size_t place, const struct copy_request *request,
+void session_take(struct session *session, size_t index, const struct copy_request *request,
 		  struct snapshot *snapshot)
 {
-	struct buffer_summary *summary = &snapshot->summary.buffers[place];
-	struct buffer *buffer = &session->buffers[place];
-	struct chunk model = { .buffer = (uint32_t)place,
+	struct buffer_summary *summary = &snapshot->summary.buffers[index];
+	struct buffer *buffer = &session->buffers[index];
+	struct chunk model = { .buffer = (uint32_t)index,
 			       .generation = session->generation,
 			       .idx = buffer->index,
 			       .aux_flags = session->raw ? AUX_FLAG_RAW : 0,
@@ -68,18 +68,15 @@ void session_take(struct session *session, size_t place, const struct copy_reque
 	for (size_t i = first_chunk; i < snapshot->chunk_count; i++)
 		summary->repeated_bytes += count_repeats(buffer, &snapshot->chunks[i]);
 	add_flags(&summary->flags, &buffer->fresh_flags);
-	summary->to_ns = summary->bytes ? buffer->cut_ns : UNKNOWN;
+	summary->to_ns = summary->bytes ? buffer->end_ns : UNKNOWN;
 }
 
 void session_take_all(struct session *session, const struct copy_request *request,
 		      struct snapshot *snapshot)
 {
 	struct summary *summary = &snapshot->summary;
-	bool has_aux_states = false;
 
-	FOR_EACH_BUFFER (buffer, session)
-		has_aux_states |= buffer_has_aux_state(buffer);
-	if (has_aux_states)
+	if (session->plan.source && session->plan.mode != MODE_SAMPLE)
 		copier_run(session, request);
 	else
 		session_drain(session);
@@ -88,7 +85,7 @@ void session_take_all(struct session *session, const struct copy_request *reques
 		summary->buffers[i].pause_ns = session->buffers[i].pause_ns;
 		summary->pause_ns = max_u64(summary->pause_ns, summary->buffers[i].pause_ns);
 	}
-	/* The threads and mappings of what came during the copy. */
+	/* Read the task records that arrived during the copy. */
 	session_drain(session);
 	summary->whole = request->whole;
 }
@@ -98,30 +95,27 @@ static uint64_t add_events(const struct session *session, struct snapshot *snaps
 {
 	const struct event_list *list = &session->plan.list;
 	struct snapshot_event *events = must_alloc(list->count, sizeof(*events));
-	size_t count = 0;
 	uint64_t dummy_id;
 
-	for (const struct event_mmap *event_mmap = session->event_mmaps;
-	     event_mmap < session->event_mmaps + session->event_mmap_count; event_mmap++) {
-		for (size_t i = 0; i < event_mmap->event_fd_count; i++) {
-			const struct event_fd *event_fd = &event_mmap->event_fds[i];
+	FOR_EACH_MMAP (mmap, session) {
+		for (size_t i = 0; i < mmap->event_fd_count; i++) {
+			const struct event_fd *event_fd = &mmap->event_fds[i];
 			struct snapshot_event *event = &events[event_fd->event];
+			struct event_id id = { event_fd->id, mmap->index, mmap->cpu,
+					       event_fd->tid };
 
-			*ARRAY_ADD(event->ids, event->id_count) =
-				(struct event_id){ event_fd->id, event_mmap->index, event_mmap->cpu,
-						   event_fd->tid };
+			*ARRAY_ADD(event->ids, event->id_count) = id;
 		}
 	}
 	dummy_id = events[session->plan.dummy].ids[0].id;
 	/* An event may be on none of the traced CPUs. */
 	for (size_t i = 0; i < list->count; i++)
 		if (events[i].id_count)
-			events[count++] =
+			events[snapshot->event_count++] =
 				(struct snapshot_event){ must_strdup(list->events[i].name),
 							 list->events[i].attr, events[i].ids,
 							 events[i].id_count };
 	snapshot->events = events;
-	snapshot->event_count = count;
 	return dummy_id;
 }
 
@@ -129,24 +123,24 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 {
 	const struct plan *plan = &session->plan;
 	struct cpus cpus = plan->per_thread ? plan->cpus : (struct cpus){ 0 };
-	struct auxtrace_context task_events = { .usage = { plan->mode, !plan->per_thread },
-						.conversion = snapshot->conversion,
-						.cpu_wide = plan->cpu_wide,
-						.switches = plan->switches,
-						.raw = session->raw,
-						.cpus = &cpus,
-						.hw_ids = session->hw_ids };
+	struct auxtrace_context context = { .usage = { plan->mode, !plan->per_thread },
+					    .conversion = snapshot->conversion,
+					    .cpu_wide = plan->cpu_wide,
+					    .switches = plan->switches,
+					    .raw = session->raw,
+					    .cpus = &cpus,
+					    .hw_ids = session->hw_ids };
 	struct bytes words = { 0 };
 	size_t trace = 0;
 	struct error err;
 
-	for (size_t i = session->event_mmap_count; i--;) {
-		if (event_mmap_is_traced(&session->event_mmaps[i])) {
-			cpus_add(&cpus, session->event_mmaps[i].cpu);
-			trace = session->event_mmaps[i].trace;
+	for (size_t i = session->mmap_count; i--;) {
+		if (event_mmap_is_traced(&session->mmaps[i])) {
+			cpus_add(&cpus, session->mmaps[i].cpu);
+			trace = session->mmaps[i].trace;
 		}
 	}
-	if (!plan->source->describe(&plan->list.events[trace], &task_events, &words, &err)) {
+	if (!plan->source->describe(&plan->list.events[trace], &context, &words, &err)) {
 		snapshot->summary.undecodable = must_strdup(err.cause);
 		bytes_free(&words);
 		return;
@@ -156,9 +150,9 @@ static void add_trace_info(const struct session *session, struct snapshot *snaps
 	snapshot->trace_info_count = words.size / sizeof(uint64_t);
 }
 
-/* Records that were dropped matter only if they are newer than the oldest trace. */
-static void own_up_to_sideband(struct session *session, struct sideband *sideband,
-			       uint64_t since_ns, struct buffer_summary *summary)
+/* Dropped records matter only if they are newer than the oldest trace. */
+static void report_sideband_drops(struct session *session, struct sideband *sideband,
+				  uint64_t since_ns, struct buffer_summary *summary)
 {
 	struct capture_shared *shared = session->shared;
 	uint64_t drops = sideband->dropped_ns > since_ns ? sideband->unsaved_drops : 0;
@@ -166,61 +160,57 @@ static void own_up_to_sideband(struct session *session, struct sideband *sideban
 	summary->flags.lost_records += drops;
 	sideband->saved = sideband->history.written;
 	sideband->unsaved_drops = 0;
-	if (!drops || shared->told_of_sideband)
+	if (!drops || shared->warned_of_sideband)
 		return;
-	shared->told_of_sideband = true;
+	shared->warned_of_sideband = true;
 	warning(&shared->listener,
-		"on CPU %s, switches and other events' samples reach back only %s, which is less "
-		"far "
-		"than the trace; a larger buffer keeps more",
+		"on CPU %s, context switches and other events' samples cover only the last %s, "
+		"which is less than the trace; a larger buffer keeps more",
 		summary->cpus,
 		format_duration(sub_sat(perf_clock_now(&shared->clock), sideband->dropped_ns))
 			.text);
 }
 
-static void add_sideband(struct session *session, struct event_mmap *event_mmap,
-			 struct synthesizer *synthesizer, struct snapshot *snapshot)
+static void add_sideband(struct session *session, struct event_mmap *mmap,
+			 struct synthesizer *synth, struct snapshot *snapshot)
 {
-	size_t place = (size_t)(event_mmap->buffer - session->buffers);
-	struct buffer_summary *summary = &snapshot->summary.buffers[place];
+	size_t index = (size_t)(mmap->buffer - session->buffers);
+	struct buffer_summary *summary = &snapshot->summary.buffers[index];
 	struct chunk chunk = { .kind = CHUNK_SIDEBAND,
-			       .buffer = (uint32_t)place,
+			       .buffer = (uint32_t)index,
 			       .generation = session->generation,
-			       .idx = event_mmap->index,
-			       .cpu = event_mmap->cpu,
-			       .tid = event_mmap->tid,
+			       .idx = mmap->index,
+			       .cpu = mmap->cpu,
+			       .tid = mmap->tid,
 			       .time_ns = snapshot->summary.time_ns };
-	/* Other events' samples are wanted even where no trace was written beside them. */
-	uint64_t since_ns = min_u64(summary->from_ns, session->taken_ns);
+	/* Keep the samples of other events even for times when no trace was written. */
+	uint64_t since_ns = summary->lost.value ? summary->from_ns
+						: min_u64(summary->from_ns, session->taken_ns);
 	struct sample_id running;
 	struct error err;
 
-	if (summary->lost.value)
-		since_ns = summary->from_ns;
-	chunk.stream_offset = sideband_find(&event_mmap->sideband, since_ns, &running);
-	own_up_to_sideband(session, &event_mmap->sideband, since_ns, summary);
-	synthesizer->all_ran |=
-		event_mmap->sideband.dropped_ns > since_ns || summary->flags.lost_records;
+	chunk.stream_offset = sideband_find(&mmap->sideband, since_ns, &running);
+	report_sideband_drops(session, &mmap->sideband, since_ns, summary);
+	synth->all_ran |= mmap->sideband.dropped_ns > since_ns || summary->flags.lost_records;
 	if (running.tid >= 0 && session->plan.source)
-		synthesize_running_task(synthesizer, running);
-	if (!history_copy(&event_mmap->sideband.history, chunk.stream_offset, &chunk.bytes, &err))
-		warning(&session->shared->listener, "%s; the snapshot lacks its switches",
+		synthesize_running_task(synth, running);
+	if (!history_copy(&mmap->sideband.history, chunk.stream_offset, &chunk.bytes, &err))
+		warning(&session->shared->listener, "%s; the snapshot has no context switches",
 			err.cause);
 	if (chunk.bytes.size)
 		*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = chunk;
 }
 
-void session_follow_kernel_code(struct session *session)
+void session_drain_code_changes(struct session *session)
 {
 	struct capture_shared *shared = session->shared;
 	struct bytes records = { 0 };
 
-	if (!code_watch_drain(&shared->code_watch, &records) && !shared->told_of_lost_changes) {
-		shared->told_of_lost_changes = true;
+	if (!code_watch_drain(&shared->code_watch, &records) && !shared->warned_of_lost_changes) {
+		shared->warned_of_lost_changes = true;
 		warning(&shared->listener,
 			"the kernel's code changed faster than auxtop could follow, so some of it "
-			"may "
-			"be decoded or named wrongly; start a new recording to avoid that");
+			"may be decoded or named wrongly; start a new recording to avoid that");
 	}
 	code_changes_add(&shared->code_changes, &records);
 	bytes_free(&records);
@@ -231,38 +221,38 @@ static void add_sideband_and_state(struct session *session, uint64_t dummy_id,
 {
 	const struct capture_shared *shared = session->shared;
 	const struct plan *plan = &session->plan;
-	struct synthesizer synthesizer = {
-		.id = dummy_id, .all_ran = !plan->cpu_wide || (plan->source && !plan->switches)
-	};
-	uint64_t since_ns = snapshot->summary.time_ns;
+	struct synthesizer synth = { .id = dummy_id,
+				     .all_ran =
+					     !plan->cpu_wide || (plan->source && !plan->switches) };
+	uint64_t now_ns = snapshot->summary.time_ns, since_ns = now_ns;
 
-	for (size_t i = 0; i < session->event_mmap_count; i++)
-		if (event_mmap_is_traced(&session->event_mmaps[i]))
-			add_sideband(session, &session->event_mmaps[i], &synthesizer, snapshot);
+	FOR_EACH_MMAP (mmap, session)
+		if (event_mmap_is_traced(mmap))
+			add_sideband(session, mmap, &synth, snapshot);
 	for (size_t i = 0; i < snapshot->chunk_count; i++)
 		if (snapshot->chunks[i].kind != CHUNK_TRACE)
-			synthesize_count_records(&synthesizer,
-						 extent_memory(&snapshot->chunks[i].bytes),
+			synthesize_count_records(&synth, extent_memory(&snapshot->chunks[i].bytes),
 						 snapshot->chunks[i].bytes.size);
 	for (size_t i = 0; i < snapshot->summary.buffer_count; i++)
 		since_ns = min_u64(since_ns, snapshot->summary.buffers[i].from_ns);
 	if (since_ns < shared->tasks.forgotten_ns)
 		notice(&shared->listener,
-		       "many processes came and went: those that ended over %s ago have no names",
-		       format_duration(
-			       sub_sat(snapshot->summary.time_ns, shared->tasks.forgotten_ns))
-			       .text);
-	/* The trace and the records that date it are not stamped at quite the same moment. */
+		       "too many processes have ended: those that ended over %s ago have no names",
+		       format_duration(sub_sat(now_ns, shared->tasks.forgotten_ns)).text);
+	/*
+	 * Allow a margin, because trace and its AUX records are not timestamped at quite the same
+	 * moment.
+	 */
 	since_ns = sub_sat(since_ns, NS_PER_S / 10);
-	session_follow_kernel_code(session);
-	code_changes_write(&shared->code_changes, since_ns, synthesizer.id,
-			   &synthesizer.code_changes);
-	synthesize_finish(&synthesizer, &shared->tasks, &shared->kernel, since_ns, snapshot);
+	session_drain_code_changes(session);
+	code_changes_write(&shared->code_changes, since_ns, synth.id, &synth.code_changes);
+	synthesize_finish(&synth, &shared->tasks, &shared->kernel, since_ns, snapshot);
 }
 
 /*
- * CoreSight's trace IDs are unique only within a sink, and only HW_ID records name the sink. The
- * kernel sends each once, so every snapshot repeats them. Unformatted trace has no use for IDs.
+ * CoreSight's trace IDs are unique only within a sink, and only HW_ID records name the sink.
+ * etm_event_start() sends each once, so every snapshot repeats them. Unformatted trace does not use
+ * the IDs.
  */
 static void add_hw_ids(const struct session *session, struct snapshot *snapshot)
 {

@@ -1,3 +1,4 @@
+/* Stores the records of changes to the kernel's code, and drops those that were replaced. */
 #include "capture/tasks/code_changes.h"
 
 #include "base/map.h"
@@ -53,7 +54,7 @@ void code_changes_write(const struct code_changes *changes, uint64_t since_ns, u
 	map_free(&in_effect, NULL);
 }
 
-/* The newer half of the records stays whole. */
+/* Drops replaced changes from the older half of the records. */
 static void compact(struct code_changes *changes)
 {
 	struct bytes kept = { 0 };

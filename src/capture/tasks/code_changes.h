@@ -14,8 +14,8 @@ struct code_changes {
 };
 
 /*
- * Keeps the changes among RECORDS, which are stamped with SAMPLE_ID_FIELDS. Once there are some
- * megabytes, it drops old ones that a later one has replaced.
+ * Stores the changes among RECORDS, whose sample IDs have SAMPLE_ID_FIELDS. Once there are several
+ * megabytes, it drops old changes that later ones have replaced.
  */
 void code_changes_add(struct code_changes *changes, const struct bytes *records);
 

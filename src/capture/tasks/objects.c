@@ -1,3 +1,7 @@
+/*
+ * The table of mapped files, and the thread that opens and closes them. No other lock is taken
+ * while the table's lock is held.
+ */
 #include "capture/tasks/objects.h"
 
 #include <fcntl.h>
@@ -30,7 +34,7 @@ struct opened {
 
 struct entry {
 	struct object object;
-	struct mapping_record latest; /* where to look for the file */
+	struct mapping_record latest; /* used to find the file */
 	uint64_t mapped_ns;           /* the wall time of LATEST */
 	struct opened file;
 	bool tried;
@@ -41,10 +45,10 @@ struct entry {
 struct objects {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	pthread_t keeper;
+	pthread_t opener;
 	struct map entries;
-	struct queue unopened; /* keys */
-	struct queue unwanted; /* descriptors: even closing one may wait for a disk */
+	struct queue to_open;  /* keys */
+	struct queue to_close; /* descriptors to close, which may block on a disk */
 	size_t held;
 	bool stopping;
 	int vdso;
@@ -68,17 +72,17 @@ static bool is_file(const char *path)
 
 static uint64_t modified_ns(int fd)
 {
-	struct stat task_events;
+	struct stat info;
 
-	if (fstat(fd, &task_events) != 0)
+	if (fstat(fd, &info) != 0)
 		return 0;
-	return (uint64_t)task_events.st_ctim.tv_sec * NS_PER_S +
-	       (uint64_t)task_events.st_ctim.tv_nsec;
+	return (uint64_t)info.st_ctim.tv_sec * NS_PER_S + (uint64_t)info.st_ctim.tv_nsec;
 }
 
 /*
- * Opens the file of the object at KEY, which FALLBACK describes if it is no longer known. Called
- * with the lock held, which it lets go of meanwhile. The caller closes the descriptor.
+ * Opens the file of the object at KEY, or the one that FALLBACK describes if KEY is no longer
+ * known. Call it with the lock held; it drops the lock during I/O. The caller closes the
+ * descriptor.
  */
 static struct opened open_object(struct objects *objects, uint64_t key,
 				 struct mapping_record fallback)
@@ -122,22 +126,20 @@ static void close_unlocked(struct objects *objects, int fd)
 	pthread_mutex_lock(&objects->lock);
 }
 
-static void *keep(void *context)
+static void *run_opener(void *context)
 {
 	struct objects *objects = context;
 
 	pthread_mutex_lock(&objects->lock);
-	while (!objects->stopping || objects->unwanted.count) {
-		if (objects->unwanted.count) {
-			int fd = *(int *)queue_oldest(&objects->unwanted);
+	while (!objects->stopping || objects->to_close.count) {
+		uint64_t key;
+		int fd;
 
-			queue_pop(&objects->unwanted);
+		if (queue_take(&objects->to_close, &fd)) {
 			close_unlocked(objects, fd);
-		} else if (objects->unopened.count) {
-			uint64_t key = *(uint64_t *)queue_oldest(&objects->unopened);
+		} else if (queue_take(&objects->to_open, &key)) {
 			const struct entry *entry = map_get(&objects->entries, key);
 
-			queue_pop(&objects->unopened);
 			if (entry)
 				close_unlocked(objects,
 					       open_object(objects, key, entry->latest).fd);
@@ -155,9 +157,9 @@ struct objects *objects_new(struct error *err)
 
 	pthread_mutex_init(&objects->lock, NULL);
 	pthread_cond_init(&objects->changed, NULL);
-	objects->unopened = QUEUE_OF(uint64_t);
-	objects->unwanted = QUEUE_OF(int);
-	if (!thread_start(&objects->keeper, "objects", keep, objects, err)) {
+	objects->to_open = QUEUE_OF(uint64_t);
+	objects->to_close = QUEUE_OF(int);
+	if (!thread_start(&objects->opener, "objects", run_opener, objects, err)) {
 		free(objects);
 		return NULL;
 	}
@@ -182,10 +184,10 @@ void objects_free(struct objects *objects)
 	objects->stopping = true;
 	pthread_cond_signal(&objects->changed);
 	pthread_mutex_unlock(&objects->lock);
-	pthread_join(objects->keeper, NULL);
+	pthread_join(objects->opener, NULL);
 	map_free(&objects->entries, free_entry);
-	queue_free(&objects->unopened);
-	queue_free(&objects->unwanted);
+	queue_free(&objects->to_open);
+	queue_free(&objects->to_close);
 	file_close(&objects->vdso);
 	free(objects);
 }
@@ -211,7 +213,7 @@ const struct object *objects_note(struct objects *objects, const struct mapping_
 	entry->mapped_ns = clock_wall_ns();
 	if (is_code && !entry->tried && is_file(mapping->path)) {
 		entry->tried = true;
-		queue_push(&objects->unopened, &key);
+		queue_push(&objects->to_open, &key);
 		pthread_cond_signal(&objects->changed);
 	}
 	pthread_mutex_unlock(&objects->lock);
@@ -236,7 +238,7 @@ void objects_sweep(struct objects *objects)
 	for (size_t at = 0; (entry = map_next(&objects->entries, &at));) {
 		/* A file that is held open cannot be unmounted, nor its space freed. */
 		if (!entry->held && entry->file.fd >= 0) {
-			queue_push(&objects->unwanted, &entry->file.fd);
+			queue_push(&objects->to_close, &entry->file.fd);
 			entry->file.fd = -1;
 			entry->tried = false;
 			objects->held--;
@@ -292,15 +294,15 @@ void objects_complete(struct objects *objects, struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		struct snapshot_object object = snapshot->objects[i];
 		int fd = open_for(objects, &object);
-		struct stat task_events;
+		struct stat info;
 
 		if (fd < 0 && object.kind == OBJECT_JIT_MAP) {
 			free(object.path);
 			continue;
 		}
 		if (fd >= 0 && object.uses && opened++ < descriptor_share() &&
-		    fstat(fd, &task_events) == 0)
-			object.contents = extent_adopt_file(fd, (uint64_t)task_events.st_size);
+		    fstat(fd, &info) == 0)
+			object.contents = extent_adopt_file(fd, (uint64_t)info.st_size);
 		else
 			file_close(&fd);
 		snapshot->objects[count++] = object;

@@ -1,6 +1,7 @@
 /*
- * The files that traced processes have mapped. A thread of its own opens each as soon as it is
- * seen and holds it, so that a snapshot can have it after the process or the file is gone.
+ * The files that traced processes have mapped. A background thread opens each file as soon as it is
+ * seen and keeps it open, so that a snapshot can read it after the process has ended or the file is
+ * deleted.
  */
 #ifndef CAPTURE_TASKS_OBJECTS_H
 #define CAPTURE_TASKS_OBJECTS_H
@@ -20,20 +21,27 @@ struct object {
 
 struct objects;
 
-/* NULL if no thread can be started. */
+/* Returns NULL and fills ERR if the thread cannot be started. */
 struct objects *objects_new(struct error *err);
 void objects_free(struct objects *objects);
 
-/* For the capture thread; none of these waits for a disk. */
+/* The capture thread calls the next three functions. None of them blocks on a disk. */
 
-/* The object that MAPPING maps. It stays until a sweep that it was not kept for. */
+/*
+ * Returns the object that MAPPING maps. It is valid until an objects_sweep with no objects_keep
+ * before it.
+ */
 const struct object *objects_note(struct objects *objects, const struct mapping_record *mapping);
 
-/* Keeps OBJECT through the next sweep, and with HOLD its file too. */
+/* Keeps OBJECT through the next sweep. With HOLD, its file stays open too. */
 void objects_keep(struct objects *objects, const struct object *object, bool hold);
+/* Frees the objects, and closes the files, that were not kept since the last sweep. */
 void objects_sweep(struct objects *objects);
 
-/* For a writer: gives SNAPSHOT's objects their build IDs and contents. It may wait for a disk. */
+/*
+ * Adds the build IDs and contents of SNAPSHOT's objects. It may block on a disk, so the disk writer
+ * calls it.
+ */
 void objects_complete(struct objects *objects, struct snapshot *snapshot);
 
 #endif

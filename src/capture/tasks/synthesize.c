@@ -1,3 +1,4 @@
+/* Encodes task events as perf records. */
 #include "capture/tasks/synthesize.h"
 
 #include <stdlib.h>
@@ -10,31 +11,31 @@
 #include "base/text.h"
 #include "symbols/symbol_table.h"
 
-static void count_activity(struct synthesizer *synthesizer, int32_t pid)
+static void count_activity(struct synthesizer *synth, int32_t pid)
 {
-	uint64_t *count = map_get(&synthesizer->activity, (uint32_t)pid);
+	uint64_t *count = map_get(&synth->activity, (uint32_t)pid);
 
 	if (!count) {
 		count = must_alloc(1, sizeof(*count));
-		map_put(&synthesizer->activity, (uint32_t)pid, count);
+		map_put(&synth->activity, (uint32_t)pid, count);
 	}
 	++*count;
 }
 
-void synthesize_count_records(struct synthesizer *synthesizer, const uint8_t *bytes, size_t size)
+void synthesize_count_records(struct synthesizer *synth, const uint8_t *bytes, size_t size)
 {
 	struct record record;
 	struct sample_id sample_id;
 
 	for (size_t at = 0; record_at(bytes + at, size - at, &record); at += record.size)
 		if (record_sample_id(&record, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP, &sample_id))
-			count_activity(synthesizer, sample_id.pid);
+			count_activity(synth, sample_id.pid);
 }
 
-void synthesize_running_task(struct synthesizer *synthesizer, struct sample_id running)
+void synthesize_running_task(struct synthesizer *synth, struct sample_id running)
 {
-	*ARRAY_ADD(synthesizer->starts, synthesizer->start_count) = running;
-	count_activity(synthesizer, running.pid);
+	*ARRAY_ADD(synth->starts, synth->start_count) = running;
+	count_activity(synth, running.pid);
 }
 
 static void add_ids(struct bytes *out, int32_t first, int32_t second)
@@ -43,53 +44,51 @@ static void add_ids(struct bytes *out, int32_t first, int32_t second)
 	bytes_add_u32(out, (uint32_t)second);
 }
 
-static void write_mapping(struct bytes *out, const struct task_event *task_event)
+static void write_mapping(struct bytes *out, const struct task_event *event)
 {
-	const struct object *object = task_event->mapping.object;
+	const struct object *object = event->mapping.object;
 
-	add_ids(out, task_event->pid, task_event->tid);
-	bytes_add_u64(out, task_event->mapping.start);
-	bytes_add_u64(out, task_event->mapping.size);
-	bytes_add_u64(out, task_event->mapping.offset);
+	add_ids(out, event->pid, event->tid);
+	bytes_add_u64(out, event->mapping.start);
+	bytes_add_u64(out, event->mapping.size);
+	bytes_add_u64(out, event->mapping.offset);
 	bytes_add_u32(out, major(object->device));
 	bytes_add_u32(out, minor(object->device));
 	bytes_add_u64(out, object->inode);
 	bytes_add_u64(out, object->inode_generation);
-	bytes_add_u32(out, task_event->mapping.prot);
-	bytes_add_u32(out, task_event->mapping.flags);
+	bytes_add_u32(out, event->mapping.prot);
+	bytes_add_u32(out, event->mapping.flags);
 	bytes_add_padded(out, object->path, 8);
 }
 
-static bool is_code(const struct task_event *task_event)
+static bool is_code(const struct task_event *event)
 {
-	return task_event->type == PERF_RECORD_MMAP2 && (task_event->mapping.prot & PROT_EXEC);
+	return event->type == PERF_RECORD_MMAP2 && (event->mapping.prot & PROT_EXEC);
 }
 
-static void write_task_event(struct bytes *out, const struct task_event *task_event, uint64_t id)
+static void write_event(struct bytes *out, const struct task_event *event, uint64_t id)
 {
-	struct sample_id sample_id = { task_event->pid, task_event->tid, task_event->time_ns, id,
-				       0 };
+	struct sample_id sample_id = { event->pid, event->tid, event->time_ns, id, 0 };
 	uint16_t misc = 0;
 	size_t start;
 
-	if (task_event->type == PERF_RECORD_MMAP2)
-		misc = PERF_RECORD_MISC_USER |
-		       (is_code(task_event) ? 0 : PERF_RECORD_MISC_MMAP_DATA);
-	if (task_event->type == PERF_RECORD_COMM && task_event->name.exec)
+	if (event->type == PERF_RECORD_MMAP2)
+		misc = PERF_RECORD_MISC_USER | (is_code(event) ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+	if (event->type == PERF_RECORD_COMM && event->name.exec)
 		misc = PERF_RECORD_MISC_COMM_EXEC;
-	start = record_begin(out, task_event->type, misc);
-	if (task_event->type == PERF_RECORD_MMAP2) {
-		write_mapping(out, task_event);
-	} else if (task_event->type == PERF_RECORD_COMM) {
-		add_ids(out, task_event->pid, task_event->tid);
-		bytes_add_padded(out, task_event->name.text, 8);
-	} else if (task_event->type == PERF_RECORD_ITRACE_START) {
-		add_ids(out, task_event->pid, task_event->tid);
-		sample_id.cpu = task_event->cpu;
+	start = record_begin(out, event->type, misc);
+	if (event->type == PERF_RECORD_MMAP2) {
+		write_mapping(out, event);
+	} else if (event->type == PERF_RECORD_COMM) {
+		add_ids(out, event->pid, event->tid);
+		bytes_add_padded(out, event->name.text, 8);
+	} else if (event->type == PERF_RECORD_ITRACE_START) {
+		add_ids(out, event->pid, event->tid);
+		sample_id.cpu = event->cpu;
 	} else {
-		add_ids(out, task_event->pid, task_event->parent.pid);
-		add_ids(out, task_event->tid, task_event->parent.tid);
-		bytes_add_u64(out, task_event->time_ns);
+		add_ids(out, event->pid, event->parent.pid);
+		add_ids(out, event->tid, event->parent.tid);
+		bytes_add_u64(out, event->time_ns);
 	}
 	record_end(out, start, SAMPLE_ID_FIELDS, &sample_id);
 }
@@ -120,48 +119,48 @@ static void write_kernel(struct bytes *out, const struct kernel_image *kernel, u
 	}
 }
 
-/* What a mapping needs beside the records. False if it needs nothing. */
-static bool classify(const struct task_event *task_event, enum object_kind *kind)
+/* Finds the kind of object that decoding a mapping requires. Returns false if there is none. */
+static bool classify(const struct task_event *event, enum object_kind *kind)
 {
-	const char *path = task_event->mapping.object->path;
+	const char *path = event->mapping.object->path;
 
 	if (is_jit_mapping(path))
 		*kind = OBJECT_JIT_MAP;
-	else if (strcmp(path, "[vdso]") == 0 && task_event->mapping.start > UINT32_MAX)
+	else if (strcmp(path, "[vdso]") == 0 && event->mapping.start > UINT32_MAX)
 		*kind = OBJECT_VDSO;
 	else
 		*kind = OBJECT_FILE;
 	return *kind != OBJECT_FILE || (path[0] == '/' && path[1] != '/');
 }
 
-/* LISTED has the place of each object in the snapshot's list. */
-static void list_object(const struct synthesizer *synthesizer, const struct task_event *task_event,
+/* LISTED maps each object to its index in the snapshot's list. */
+static void list_object(const struct synthesizer *synth, const struct task_event *event,
 			struct map *listed, struct snapshot *snapshot)
 {
-	const uint64_t *activity = map_get(&synthesizer->activity, (uint32_t)task_event->pid);
-	uint64_t uses = (activity ? *activity : 0) + synthesizer->all_ran, key;
-	const struct object *object = task_event->mapping.object;
+	const uint64_t *activity = map_get(&synth->activity, (uint32_t)event->pid);
+	uint64_t uses = (activity ? *activity : 0) + synth->all_ran, key;
+	const struct object *object = event->mapping.object;
 	enum object_kind kind;
-	size_t *place;
+	size_t *index;
 
-	if (!classify(task_event, &kind) || (kind == OBJECT_JIT_MAP && !uses))
+	if (!classify(event, &kind) || (kind == OBJECT_JIT_MAP && !uses))
 		return;
-	key = kind == OBJECT_JIT_MAP ? (uint32_t)task_event->pid : object->key;
-	place = map_get(listed, key);
-	if (!place) {
+	key = kind == OBJECT_JIT_MAP ? (uint32_t)event->pid : object->key;
+	index = map_get(listed, key);
+	if (!index) {
 		struct snapshot_object added = { .kind = kind };
 
 		if (kind == OBJECT_JIT_MAP)
-			added.path = must_format("/tmp/perf-%d.map", task_event->pid);
+			added.path = must_format("/tmp/perf-%d.map", event->pid);
 		else
 			added = (struct snapshot_object){ kind, must_strdup(object->path),
 							  .device = object->device,
 							  .inode = object->inode };
-		place = must_copy(&snapshot->object_count, 1, sizeof(*place));
-		map_put(listed, key, place);
+		index = must_copy(&snapshot->object_count, 1, sizeof(*index));
+		map_put(listed, key, index);
 		*ARRAY_ADD(snapshot->objects, snapshot->object_count) = added;
 	}
-	snapshot->objects[*place].uses += uses;
+	snapshot->objects[*index].uses += uses;
 }
 
 static int by_time(const void *a, const void *b)
@@ -185,42 +184,42 @@ static void add_code_changes(struct bytes *out, const struct bytes *changes,
 	event_finder_free(&events);
 }
 
-void synthesize_finish(struct synthesizer *synthesizer, const struct tasks *tasks,
+void synthesize_finish(struct synthesizer *synth, const struct tasks *tasks,
 		       const struct kernel_image *kernel, uint64_t since_ns,
 		       struct snapshot *snapshot)
 {
-	struct task_event *task_events = must_alloc(
-		tasks->task_event_count + synthesizer->start_count, sizeof(*task_events));
+	struct task_event *events =
+		must_alloc(tasks->event_count + synth->start_count, sizeof(*events));
 	struct map listed = { 0 };
 	struct bytes out = { 0 };
 	size_t count = 0;
 
-	for (size_t i = 0; i < tasks->task_event_count; i++)
-		if (tasks->task_events[i]->ended_ns >= max_u64(since_ns, 1))
-			task_events[count++] = *tasks->task_events[i];
-	for (size_t i = 0; i < synthesizer->start_count; i++) {
-		const struct sample_id *start = &synthesizer->starts[i];
+	for (size_t i = 0; i < tasks->event_count; i++)
+		if (tasks->events[i]->ended_ns >= max_u64(since_ns, 1))
+			events[count++] = *tasks->events[i];
+	for (size_t i = 0; i < synth->start_count; i++) {
+		const struct sample_id *start = &synth->starts[i];
 
-		task_events[count++] = (struct task_event){
+		events[count++] = (struct task_event){
 			PERF_RECORD_ITRACE_START, start->pid,          start->tid,
 			.time_ns = start->time,   .order = UINT64_MAX, .cpu = start->cpu
 		};
 	}
-	qsort(task_events, count, sizeof(*task_events), by_time);
-	write_kernel(&out, kernel, synthesizer->id, snapshot);
+	qsort(events, count, sizeof(*events), by_time);
+	write_kernel(&out, kernel, synth->id, snapshot);
 	for (size_t i = 0; i < count; i++) {
-		write_task_event(&out, &task_events[i], synthesizer->id);
-		if (is_code(&task_events[i]))
-			list_object(synthesizer, &task_events[i], &listed, snapshot);
+		write_event(&out, &events[i], synth->id);
+		if (is_code(&events[i]))
+			list_object(synth, &events[i], &listed, snapshot);
 	}
 	/* The kernel runs for every process. It is listed first. */
 	for (size_t i = kernel->count; kernel->count && i < snapshot->object_count; i++)
 		snapshot->objects[0].uses += snapshot->objects[i].uses;
-	add_code_changes(&out, &synthesizer->code_changes, snapshot);
+	add_code_changes(&out, &synth->code_changes, snapshot);
 	snapshot->state = extent_adopt(out.data, out.size);
-	bytes_free(&synthesizer->code_changes);
+	bytes_free(&synth->code_changes);
 	map_free(&listed, free);
-	map_free(&synthesizer->activity, free);
-	free(synthesizer->starts);
-	free(task_events);
+	map_free(&synth->activity, free);
+	free(synth->starts);
+	free(events);
 }

@@ -1,4 +1,7 @@
-/* Writes the records that set a snapshot's scene, and lists the code that they refer to. */
+/*
+ * Synthesizes the COMM, MMAP, FORK and EXIT records that a snapshot starts with, and lists the code
+ * that they refer to.
+ */
 #ifndef CAPTURE_TASKS_SYNTHESIZE_H
 #define CAPTURE_TASKS_SYNTHESIZE_H
 
@@ -12,22 +15,26 @@
 /* Start with { .id = ... }, the ID of the event that the records are to come from. */
 struct synthesizer {
 	uint64_t id;
-	struct map activity; /* by pid */
-	bool all_ran;        /* the records cannot tell who did not */
+	struct map activity; /* the number of records of each process, by pid */
+	bool all_ran;        /* assume that every process ran: the records may not show it */
 	struct sample_id *starts;
 	size_t start_count;
 	struct bytes code_changes; /* whole records, in any order */
 };
 
-/* Counts, for each process, the records in BYTES that are its. */
-void synthesize_count_records(struct synthesizer *synthesizer, const uint8_t *bytes, size_t size);
+/* Counts the records in BYTES for each process. */
+void synthesize_count_records(struct synthesizer *synth, const uint8_t *bytes, size_t size);
 
-/* This thread was running on this CPU from this time on. */
-void synthesize_running_task(struct synthesizer *synthesizer, struct sample_id running);
-
-/* Fills SNAPSHOT's state and objects with all that still mattered at SINCE_NS; frees SYNTHESIZER.
+/*
+ * Notes that a thread was running on a CPU from a given time on. It becomes an ITRACE_START record.
  */
-void synthesize_finish(struct synthesizer *synthesizer, const struct tasks *tasks,
+void synthesize_running_task(struct synthesizer *synth, struct sample_id running);
+
+/*
+ * Fills SNAPSHOT's state and objects from the task events that had not ended by SINCE_NS. Frees the
+ * contents of SYNTH.
+ */
+void synthesize_finish(struct synthesizer *synth, const struct tasks *tasks,
 		       const struct kernel_image *kernel, uint64_t since_ns,
 		       struct snapshot *snapshot);
 

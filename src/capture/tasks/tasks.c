@@ -1,3 +1,4 @@
+/* Tracks threads and mappings from sideband records and from /proc. */
 #include "capture/tasks/tasks.h"
 
 #include <errno.h>
@@ -19,40 +20,34 @@ enum {
 struct process {
 	int32_t pid;
 	struct map threads;
-	struct map mappings; /* facts, by their range */
+	struct map mappings; /* task events, by address range */
 	size_t scanned_mappings;
 };
 
 struct thread {
 	int32_t tid;
 	struct process *process;
-	struct task_event *birth; /* either may be NULL */
+	struct task_event *fork; /* either may be NULL */
 	struct task_event *name;
 };
 
-static uint64_t id_key(int32_t id)
+static uint64_t range_key(const struct task_event *event)
 {
-	return (uint32_t)id;
+	return event->mapping.start ^ event->mapping.size * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static uint64_t range_key(const struct task_event *task_event)
+static struct task_event *add_event(struct tasks *tasks, struct task_event event)
 {
-	return task_event->mapping.start ^ task_event->mapping.size * UINT64_C(0x9e3779b97f4a7c15);
+	event.ended_ns = UNKNOWN;
+	event.order = tasks->next_order++;
+	return *ARRAY_ADD(tasks->events, tasks->event_count) = must_copy(&event, 1, sizeof(event));
 }
 
-static struct task_event *add_task_event(struct tasks *tasks, struct task_event task_event)
+static void end_event(struct tasks *tasks, struct task_event *event, uint64_t time_ns)
 {
-	task_event.ended_ns = UNKNOWN;
-	task_event.order = tasks->next_order++;
-	return *ARRAY_ADD(tasks->task_events, tasks->task_event_count) =
-		       must_copy(&task_event, 1, sizeof(task_event));
-}
-
-static void end_task_event(struct tasks *tasks, struct task_event *task_event, uint64_t time_ns)
-{
-	if (!task_event)
+	if (!event)
 		return;
-	task_event->ended_ns = time_ns;
+	event->ended_ns = time_ns;
 	tasks->ended_count++;
 }
 
@@ -61,99 +56,99 @@ static int by_value(const void *a, const void *b)
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Drops the quarter of the ended facts that ended first. */
+/* Drops the oldest quarter of the task events that have ended. */
 static void forget_oldest(struct tasks *tasks)
 {
-	uint64_t *ends = must_alloc(tasks->task_event_count, sizeof(*ends)), limit;
+	uint64_t *ends = must_alloc(tasks->event_count, sizeof(*ends)), limit;
 	size_t count = 0;
 
-	for (size_t i = 0; i < tasks->task_event_count; i++)
-		ends[i] = tasks->task_events[i]->ended_ns;
-	qsort(ends, tasks->task_event_count, sizeof(*ends), by_value);
+	for (size_t i = 0; i < tasks->event_count; i++)
+		ends[i] = tasks->events[i]->ended_ns;
+	qsort(ends, tasks->event_count, sizeof(*ends), by_value);
 	limit = ends[tasks->ended_count / 4];
 	free(ends);
-	for (size_t i = 0; i < tasks->task_event_count; i++) {
-		if (tasks->task_events[i]->ended_ns <= limit)
-			free(tasks->task_events[i]);
+	for (size_t i = 0; i < tasks->event_count; i++) {
+		if (tasks->events[i]->ended_ns <= limit)
+			free(tasks->events[i]);
 		else
-			tasks->task_events[count++] = tasks->task_events[i];
+			tasks->events[count++] = tasks->events[i];
 	}
-	tasks->ended_count -= tasks->task_event_count - count;
-	tasks->task_event_count = count;
+	tasks->ended_count -= tasks->event_count - count;
+	tasks->event_count = count;
 	tasks->forgotten_ns = max_u64(tasks->forgotten_ns, limit);
 }
 
 static void end_mappings(struct tasks *tasks, struct process *process, uint64_t time_ns, bool exec)
 {
-	struct task_event *task_event;
+	struct task_event *event;
 
-	/* What lasted from a fork to the exec is known from the parent, and need not be kept. */
-	for (size_t at = 0; (task_event = map_next(&process->mappings, &at));)
-		end_task_event(tasks, task_event,
-			       exec && task_event->mapping.inherited ? 0 : time_ns);
+	/*
+	 * A mapping that lasted only from fork to exec is known from the parent, so it need not be
+	 * kept.
+	 */
+	for (size_t at = 0; (event = map_next(&process->mappings, &at));)
+		end_event(tasks, event, exec && event->mapping.inherited ? 0 : time_ns);
 	map_free(&process->mappings, NULL);
 }
 
 static void end_thread(struct tasks *tasks, int32_t tid, uint64_t time_ns)
 {
-	struct thread *thread = map_remove(&tasks->threads, id_key(tid));
+	struct thread *thread = map_remove(&tasks->threads, (uint32_t)tid);
 	struct process *process;
 
 	if (!thread)
 		return;
 	process = thread->process;
-	end_task_event(tasks, thread->birth, time_ns);
-	end_task_event(tasks, thread->name, time_ns);
+	end_event(tasks, thread->fork, time_ns);
+	end_event(tasks, thread->name, time_ns);
 	free(thread);
-	map_remove(&process->threads, id_key(tid));
+	map_remove(&process->threads, (uint32_t)tid);
 	if (process->threads.count)
 		return;
 	end_mappings(tasks, process, time_ns, false);
 	map_free(&process->threads, NULL);
-	free(map_remove(&tasks->processes, id_key(process->pid)));
+	free(map_remove(&tasks->processes, (uint32_t)process->pid));
 }
 
 static struct thread *find_thread(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns)
 {
-	struct thread *thread = map_get(&tasks->threads, id_key(tid));
+	struct thread *thread = map_get(&tasks->threads, (uint32_t)tid);
 	struct process *process;
 
 	if (thread && thread->process->pid == pid)
 		return thread;
 	end_thread(tasks, tid, time_ns);
-	process = map_get(&tasks->processes, id_key(pid));
+	process = map_get(&tasks->processes, (uint32_t)pid);
 	if (!process) {
 		process = must_alloc(1, sizeof(*process));
 		process->pid = pid;
-		map_put(&tasks->processes, id_key(pid), process);
+		map_put(&tasks->processes, (uint32_t)pid, process);
 		if (tasks->watcher.process)
 			tasks->watcher.process(tasks->watcher.context, pid);
 	}
 	thread = must_alloc(1, sizeof(*thread));
 	*thread = (struct thread){ .tid = tid, .process = process };
-	map_put(&tasks->threads, id_key(tid), thread);
-	map_put(&process->threads, id_key(tid), thread);
+	map_put(&tasks->threads, (uint32_t)tid, thread);
+	map_put(&process->threads, (uint32_t)tid, thread);
 	return thread;
 }
 
 static void name_thread(struct tasks *tasks, struct thread *thread, const char *name, bool exec,
 			uint64_t time_ns)
 {
-	struct task_event task_event = { PERF_RECORD_COMM, thread->process->pid, thread->tid,
-					 .time_ns = time_ns };
+	struct task_event event = { PERF_RECORD_COMM, thread->process->pid, thread->tid,
+				    .time_ns = time_ns };
 
-	text_copy(task_event.name.text, sizeof(task_event.name.text), name);
-	task_event.name.exec = exec;
-	end_task_event(tasks, thread->name, time_ns);
-	thread->name = add_task_event(tasks, task_event);
+	text_copy(event.name.text, sizeof(event.name.text), name);
+	event.name.exec = exec;
+	end_event(tasks, thread->name, time_ns);
+	thread->name = add_event(tasks, event);
 }
 
-static void add_mapping(struct tasks *tasks, struct process *process, struct task_event task_event)
+static void add_mapping(struct tasks *tasks, struct process *process, struct task_event event)
 {
-	end_task_event(tasks,
-		       map_put(&process->mappings, range_key(&task_event),
-			       add_task_event(tasks, task_event)),
-		       task_event.time_ns);
+	end_event(tasks, map_put(&process->mappings, range_key(&event), add_event(tasks, event)),
+		  event.time_ns);
 }
 
 static bool is_wanted(const struct tasks *tasks, const struct mapping_record *mapping)
@@ -163,8 +158,8 @@ static bool is_wanted(const struct tasks *tasks, const struct mapping_record *ma
 		!(mapping->flags & MAP_SHARED));
 }
 
-static struct task_event mapping_task_event(struct tasks *tasks,
-					    const struct mapping_record *mapping, uint64_t time_ns)
+static struct task_event mapping_event(struct tasks *tasks, const struct mapping_record *mapping,
+				       uint64_t time_ns)
 {
 	if (tasks->watcher.mapping && (mapping->prot & PROT_EXEC))
 		tasks->watcher.mapping(tasks->watcher.context, mapping);
@@ -175,19 +170,22 @@ static struct task_event mapping_task_event(struct tasks *tasks,
 						 mapping->prot, mapping->flags, false } };
 }
 
-/* The child gets its own copy of all that it inherits, since it may outlive its parent by weeks. */
-static void follow_fork(struct tasks *tasks, const struct task_record *task, uint64_t time_ns)
+/*
+ * The child gets its own copy of everything that it inherits, because it may outlive its parent by
+ * weeks.
+ */
+static void handle_fork(struct tasks *tasks, const struct task_record *task, uint64_t time_ns)
 {
-	struct thread *child = map_get(&tasks->threads, id_key(task->tid));
+	struct thread *child = map_get(&tasks->threads, (uint32_t)task->tid);
 	const struct thread *parent;
 	const struct task_event *mapping;
 
-	/* Unless /proc showed this very thread a moment ago, its number has been used again. */
-	if (child && child->birth)
+	/* The tid has been reused, unless this thread is known only from a recent scan of /proc. */
+	if (child && child->fork)
 		end_thread(tasks, task->tid, time_ns);
 	child = find_thread(tasks, task->pid, task->tid, time_ns);
-	parent = map_get(&tasks->threads, id_key(task->parent_tid));
-	child->birth = add_task_event(
+	parent = map_get(&tasks->threads, (uint32_t)task->parent_tid);
+	child->fork = add_event(
 		tasks,
 		(struct task_event){ PERF_RECORD_FORK, task->pid, task->tid, .time_ns = time_ns,
 				     .parent = { task->parent_pid, task->parent_tid } });
@@ -205,7 +203,7 @@ static void follow_fork(struct tasks *tasks, const struct task_record *task, uin
 	}
 }
 
-/* Ends the threads of PROCESS that are not in KEPT. The process goes with the last. */
+/* Ends the threads of PROCESS that are not in KEPT. Ending the last thread frees the process. */
 static void end_other_threads(struct tasks *tasks, const struct process *process,
 			      const struct map *kept, uint64_t time_ns)
 {
@@ -213,22 +211,24 @@ static void end_other_threads(struct tasks *tasks, const struct process *process
 	struct ids gone = { 0 };
 
 	for (size_t at = 0; (thread = map_next(&process->threads, &at));)
-		if (!map_get(kept, id_key(thread->tid)))
+		if (!map_get(kept, (uint32_t)thread->tid))
 			ids_add(&gone, thread->tid);
 	for (size_t i = 0; i < gone.count; i++)
 		end_thread(tasks, gone.ids[i], time_ns);
 	ids_free(&gone);
 }
 
-static void follow_comm(struct tasks *tasks, const struct comm_record *comm, uint64_t time_ns)
+static void handle_comm(struct tasks *tasks, const struct comm_record *comm, uint64_t time_ns)
 {
 	struct thread *thread = find_thread(tasks, comm->pid, comm->tid, time_ns);
 	struct map kept = { 0 };
 
 	if (comm->exec) {
-		/* A thread that execs takes its leader's number, and its own ends with no record.
+		/*
+		 * A thread that calls exec takes its leader's tid (de_thread()), and its old tid
+		 * gets no EXIT record.
 		 */
-		map_put(&kept, id_key(comm->tid), thread);
+		map_put(&kept, (uint32_t)comm->tid, thread);
 		end_other_threads(tasks, thread->process, &kept, time_ns);
 		map_free(&kept, NULL);
 		end_mappings(tasks, thread->process, time_ns, true);
@@ -236,35 +236,35 @@ static void follow_comm(struct tasks *tasks, const struct comm_record *comm, uin
 	name_thread(tasks, thread, comm->name, comm->exec, time_ns);
 }
 
-static void follow_exit(struct tasks *tasks, const struct task_record *task, uint64_t time_ns)
+static void handle_exit(struct tasks *tasks, const struct task_record *task, uint64_t time_ns)
 {
-	struct task_event task_event = { PERF_RECORD_EXIT, task->pid, task->tid, .time_ns = time_ns,
-					 .parent = { task->parent_pid, task->parent_tid } };
+	struct task_event event = { PERF_RECORD_EXIT, task->pid, task->tid, .time_ns = time_ns,
+				    .parent = { task->parent_pid, task->parent_tid } };
 
-	end_task_event(tasks, add_task_event(tasks, task_event), time_ns);
+	end_event(tasks, add_event(tasks, event), time_ns);
 	end_thread(tasks, task->tid, time_ns);
 }
 
-void tasks_follow(struct tasks *tasks, const struct record *record, uint64_t time_ns)
+void tasks_handle_record(struct tasks *tasks, const struct record *record, uint64_t time_ns)
 {
 	struct mapping_record mapping;
 	struct comm_record comm;
 	struct task_record task;
 
-	/* A process outside this PID namespace shows as 0, and all such would be taken for one. */
+	/* Ignore pid 0, which the kernel reports for every process outside this PID namespace. */
 	if (record->type == PERF_RECORD_MMAP2 && record_read_mapping(record, &mapping) &&
 	    mapping.pid > 0 && is_wanted(tasks, &mapping))
 		add_mapping(tasks, find_thread(tasks, mapping.pid, mapping.tid, time_ns)->process,
-			    mapping_task_event(tasks, &mapping, time_ns));
+			    mapping_event(tasks, &mapping, time_ns));
 	else if (record->type == PERF_RECORD_COMM && record_read_comm(record, &comm) &&
 		 comm.pid > 0)
-		follow_comm(tasks, &comm, time_ns);
+		handle_comm(tasks, &comm, time_ns);
 	else if (record->type == PERF_RECORD_FORK && record_read_task(record, &task) &&
 		 task.pid > 0)
-		follow_fork(tasks, &task, time_ns);
+		handle_fork(tasks, &task, time_ns);
 	else if (record->type == PERF_RECORD_EXIT && record_read_task(record, &task) &&
 		 task.pid > 0)
-		follow_exit(tasks, &task, time_ns);
+		handle_exit(tasks, &task, time_ns);
 	if (tasks->ended_count > MAX_ENDED_TASK_EVENTS)
 		forget_oldest(tasks);
 }
@@ -272,39 +272,39 @@ void tasks_follow(struct tasks *tasks, const struct record *record, uint64_t tim
 struct scan {
 	struct tasks *tasks;
 	struct process *process;
-	struct map unseen; /* the mappings that were known, and that /proc has not shown yet */
+	struct map unmatched; /* the mappings that were known, and that /proc has not shown yet */
 	uint64_t since_ns;
 };
 
 static void scan_mapping(void *context, const struct mapping_record *mapping)
 {
 	struct scan *scan = context;
-	struct task_event task_event, *known;
+	struct task_event event, *known;
 
 	if (!is_wanted(scan->tasks, mapping))
 		return;
-	task_event = mapping_task_event(scan->tasks, mapping, scan->since_ns);
-	known = map_get(&scan->unseen, range_key(&task_event));
-	if (known && known->mapping.object == task_event.mapping.object)
-		map_put(&scan->process->mappings, range_key(&task_event),
-			map_remove(&scan->unseen, range_key(&task_event)));
+	event = mapping_event(scan->tasks, mapping, scan->since_ns);
+	known = map_get(&scan->unmatched, range_key(&event));
+	if (known && known->mapping.object == event.mapping.object)
+		map_put(&scan->process->mappings, range_key(&event),
+			map_remove(&scan->unmatched, range_key(&event)));
 	else
-		add_mapping(scan->tasks, scan->process, task_event);
+		add_mapping(scan->tasks, scan->process, event);
 }
 
 static void scan_mappings(struct scan *scan, int32_t live_tid, uint64_t now_ns)
 {
-	struct task_event *task_event;
+	struct task_event *event;
 
-	scan->unseen = scan->process->mappings;
+	scan->unmatched = scan->process->mappings;
 	scan->process->mappings = (struct map){ 0 };
 	/* A leader that has ended shows no mappings, but its threads do. */
 	proc_mappings(live_tid, scan_mapping, scan);
-	for (size_t at = 0; (task_event = map_next(&scan->process->mappings, &at));)
-		task_event->pid = task_event->tid = scan->process->pid;
-	for (size_t at = 0; (task_event = map_next(&scan->unseen, &at));)
-		end_task_event(scan->tasks, task_event, now_ns);
-	map_free(&scan->unseen, NULL);
+	for (size_t at = 0; (event = map_next(&scan->process->mappings, &at));)
+		event->pid = event->tid = scan->process->pid;
+	for (size_t at = 0; (event = map_next(&scan->unmatched, &at));)
+		end_event(scan->tasks, event, now_ns);
+	map_free(&scan->unmatched, NULL);
 	scan->process->scanned_mappings = scan->process->mappings.count;
 }
 
@@ -324,10 +324,10 @@ void tasks_scan(struct tasks *tasks, int32_t pid, uint64_t since_ns, uint64_t no
 		thread = find_thread(tasks, pid, tids.ids[i], now_ns);
 		if (!thread->name || strcmp(thread->name->name.text, name) != 0)
 			name_thread(tasks, thread, name, false, thread->name ? now_ns : since_ns);
-		map_put(&seen, id_key(thread->tid), thread);
+		map_put(&seen, (uint32_t)thread->tid, thread);
 		live_tid = live_tid ? live_tid : thread->tid;
 	}
-	scan.process = map_get(&tasks->processes, id_key(pid));
+	scan.process = map_get(&tasks->processes, (uint32_t)pid);
 	if (live_tid)
 		scan_mappings(&scan, live_tid, now_ns);
 	if (scan.process)
@@ -348,18 +348,18 @@ struct ids tasks_processes(const struct tasks *tasks)
 
 const char *tasks_name(const struct tasks *tasks, int32_t tid)
 {
-	const struct thread *thread = map_get(&tasks->threads, id_key(tid));
+	const struct thread *thread = map_get(&tasks->threads, (uint32_t)tid);
 
 	return thread && thread->name ? thread->name->name.text : "";
 }
 
-void tasks_tidy(struct tasks *tasks, uint64_t now_ns)
+void tasks_prune(struct tasks *tasks, uint64_t now_ns)
 {
 	struct ids pids = tasks_processes(tasks);
 
-	/* No record tells of an unmapping, and that of an exit may have been missed. */
+	/* The kernel sends no record for munmap, and an EXIT record may have been lost. */
 	for (size_t i = 0; i < pids.count; i++) {
-		const struct process *process = map_get(&tasks->processes, id_key(pids.ids[i]));
+		const struct process *process = map_get(&tasks->processes, (uint32_t)pids.ids[i]);
 
 		if (process &&
 		    (process->mappings.count > 2 * process->scanned_mappings + MANY_MAPPINGS ||
@@ -367,11 +367,10 @@ void tasks_tidy(struct tasks *tasks, uint64_t now_ns)
 			tasks_scan(tasks, process->pid, now_ns, now_ns);
 	}
 	ids_free(&pids);
-	for (size_t i = 0; i < tasks->task_event_count; i++)
-		if (tasks->task_events[i]->type == PERF_RECORD_MMAP2)
-			objects_keep(tasks->objects, tasks->task_events[i]->mapping.object,
-				     tasks->task_events[i]->ended_ns >=
-					     sub_sat(now_ns, HOLD_FILE_NS));
+	for (size_t i = 0; i < tasks->event_count; i++)
+		if (tasks->events[i]->type == PERF_RECORD_MMAP2)
+			objects_keep(tasks->objects, tasks->events[i]->mapping.object,
+				     tasks->events[i]->ended_ns >= sub_sat(now_ns, HOLD_FILE_NS));
 	objects_sweep(tasks->objects);
 }
 
@@ -386,9 +385,9 @@ static void free_process(void *value)
 
 void tasks_free(struct tasks *tasks)
 {
-	for (size_t i = 0; i < tasks->task_event_count; i++)
-		free(tasks->task_events[i]);
-	free(tasks->task_events);
+	for (size_t i = 0; i < tasks->event_count; i++)
+		free(tasks->events[i]);
+	free(tasks->events);
 	map_free(&tasks->threads, free);
 	map_free(&tasks->processes, free_process);
 }

@@ -1,6 +1,6 @@
 /*
- * The threads and mappings of what is traced, now and in the recent past, so that each snapshot
- * can say whose its trace is. Of what has ended, only so much is remembered.
+ * The current and recent threads and mappings of the target, which each snapshot needs to attribute
+ * its trace. Only a limited number of ended ones are kept.
  */
 #ifndef CAPTURE_TASKS_TASKS_H
 #define CAPTURE_TASKS_TASKS_H
@@ -17,13 +17,13 @@ enum {
 	MAX_ENDED_TASK_EVENTS = 60000
 };
 
-/* One record's worth: a thread's birth, name or end, or a mapping. */
+/* The contents of one record: a thread's creation, name or exit, or a mapping. */
 struct task_event {
 	uint32_t type; /* PERF_RECORD_* */
 	int32_t pid;
 	int32_t tid;
 	uint64_t time_ns;
-	uint64_t ended_ns; /* when it stopped mattering; UNKNOWN while it does */
+	uint64_t ended_ns; /* when it ceased to apply; UNKNOWN while it applies */
 	uint64_t order;
 	union {
 		int32_t cpu; /* of an ITRACE_START */
@@ -51,34 +51,34 @@ struct task_event {
 struct tasks {
 	struct objects *objects;
 	struct task_watcher watcher;
-	bool keeps_data; /* read-only mappings of files too, not just code */
-	struct task_event **task_events;
-	size_t task_event_count;
+	bool keeps_data; /* keep read-only file mappings as well as code */
+	struct task_event **events;
+	size_t event_count;
 	size_t ended_count;
 	uint64_t next_order;
-	uint64_t forgotten_ns; /* facts that ended before this may have been dropped */
+	uint64_t forgotten_ns; /* task events that ended before this may have been dropped */
 	struct map threads;
 	struct map processes;
 };
 
 void tasks_free(struct tasks *tasks);
 
-/* Takes a COMM, MMAP2, FORK or EXIT record. Give them in the order of their times. */
-void tasks_follow(struct tasks *tasks, const struct record *record, uint64_t time_ns);
+/* Applies a COMM, MMAP2, FORK or EXIT record. Pass the records in time order. */
+void tasks_handle_record(struct tasks *tasks, const struct record *record, uint64_t time_ns);
 
 /*
- * Brings one process up to date from /proc: what is new dates from SINCE_NS, and what is gone
- * ends at NOW_NS.
+ * Updates one process from /proc. New threads and mappings start at SINCE_NS, and missing ones end
+ * at NOW_NS.
  */
 void tasks_scan(struct tasks *tasks, int32_t pid, uint64_t since_ns, uint64_t now_ns);
 
-/* The processes that have not been seen to end. */
+/* Returns the processes that are not known to have ended. Release the result with ids_free. */
 struct ids tasks_processes(const struct tasks *tasks);
 
-/* A thread's present name, or "". */
+/* Returns a thread's current name, or "" if it is unknown. */
 const char *tasks_name(const struct tasks *tasks, int32_t tid);
 
-/* Call it every few seconds: it lets go of files, and of mappings that were unmapped. */
-void tasks_tidy(struct tasks *tasks, uint64_t now_ns);
+/* Closes unused files, and ends mappings and processes that are gone. Call it every few seconds. */
+void tasks_prune(struct tasks *tasks, uint64_t now_ns);
 
 #endif
