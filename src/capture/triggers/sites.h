@@ -1,4 +1,4 @@
-/* Finds a trigger's function in the files that the target maps, and puts probes on it. */
+/* Puts a trigger's probes on the functions that site_search.h finds. */
 #ifndef CAPTURE_TRIGGERS_SITES_H
 #define CAPTURE_TRIGGERS_SITES_H
 
@@ -9,6 +9,7 @@
 #include "capture/system/notice.h"
 #include "capture/triggers/probes.h"
 #include "capture/triggers/trigger.h"
+#include "symbols/program.h"
 
 /* State that all triggers share. */
 struct site_context {
@@ -32,26 +33,19 @@ struct sites {
 	struct near_name near;
 };
 
+/* A file, and its mapping in one process. */
+struct mapped_program {
+	const struct program *program;
+	const struct mapping_record *mapping;
+};
+
 bool sites_can_use_uprobes(void);
 
-/*
- * Searches everything that PIDS currently map, and places the probes. Fails if the function cannot
- * be probed, or if it is missing and unlikely to be loaded later.
- */
-bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err);
-
-/*
- * Searches a new mapping. Fails if the function cannot be probed, or if the file that the trigger
- * names does not have it.
- */
-bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
-			struct error *err);
+/* Puts the trigger's probes on FUNCTION. Fails if it cannot be probed. */
+bool sites_add_function(struct sites *sites, const struct mapped_program *mapped,
+			const struct symbol *function, struct error *err);
 
 /* Forgets what was found. The caller must remove the probes. */
 void sites_reset(struct sites *sites);
-
-/* Calls VISIT with the name and file name of each function in the files that PIDS map. */
-void sites_list(const struct ids *pids,
-		void (*visit)(void *context, const char *name, const char *object), void *context);
 
 #endif

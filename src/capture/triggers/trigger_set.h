@@ -4,7 +4,7 @@
 
 #include "capture/triggers/calls.h"
 #include "capture/triggers/members.h"
-#include "capture/triggers/sites.h"
+#include "capture/triggers/site_search.h"
 #include "capture/triggers/triggers.h"
 
 struct trigger {

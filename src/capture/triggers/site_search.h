@@ -1,0 +1,24 @@
+/* Finds a trigger's function in the files that the target maps. */
+#ifndef CAPTURE_TRIGGERS_SITE_SEARCH_H
+#define CAPTURE_TRIGGERS_SITE_SEARCH_H
+
+#include "capture/triggers/sites.h"
+
+/*
+ * Searches everything that PIDS currently map, and places the probes. Fails if the function cannot
+ * be probed, or if it is missing and unlikely to be loaded later.
+ */
+bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err);
+
+/*
+ * Searches a new mapping. Fails if the function cannot be probed, or if the file that the trigger
+ * names does not have it.
+ */
+bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
+			struct error *err);
+
+/* Calls VISIT with the name and file name of each function in the files that PIDS map. */
+void sites_list(const struct ids *pids,
+		void (*visit)(void *context, const char *name, const char *object), void *context);
+
+#endif
