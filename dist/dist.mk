@@ -45,7 +45,7 @@ RELEASE_FILES := .ci .clang-format .clang-tidy .gitignore .shellcheckrc LICENSE 
 install: $(AUXTOP)
 	$(call each_installed_file,install_file)
 	@$(foreach link,$(MAN_LINKS),ln -sf $(call link_page,$(link)) $(call link_path,$(link)) &&) true
-	@# Only links within the docs lead anywhere once they are installed.
+	@# Remove the links into man/ and tests/, which do not resolve in the installed docs.
 	@sed -i -E 's,\[([^]]*)\]\((\.\./)?(man|tests)/[^)]*\),\1,g' \
 		"$(DESTDIR)$(DOCDIR)"/README.md "$(DESTDIR)$(DOCDIR)"/docs/*.md
 	@sed -i "s|^ExecStart=auxtop |ExecStart=\"$(BINDIR)/auxtop\" |" \
