@@ -103,7 +103,7 @@ struct job *job_start(const struct job_ops *ops, struct job *parent, const void 
 	if (parent)
 		parent->references++;
 	running++;
-	if (thread_start(&thread, "chore", work, job, &job->err)) {
+	if (thread_start(&thread, "job", work, job, &job->err)) {
 		pthread_detach(thread);
 		return job;
 	}

@@ -443,7 +443,7 @@ void buildid_cache_store(const struct buildid_cache *cache, struct cache_write *
 	size_t started = 0;
 
 	while (started + 1 < min_u64(count, MAX_COPY_THREADS) &&
-	       thread_start(&others[started], "shelf", write_worker, &queue, &ignored))
+	       thread_start(&others[started], "cache", write_worker, &queue, &ignored))
 		started++;
 	write_worker(&queue);
 	while (started)
