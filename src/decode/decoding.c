@@ -1,3 +1,4 @@
+/* Chooses the decoder for a snapshot, and groups the snapshot's chunks into tracks. */
 #include "decode/decoding.h"
 
 #include <stdlib.h>
@@ -6,7 +7,7 @@
 #include "base/streams.h"
 #include "decode/formats/formats.h"
 
-/* A new kind of hardware is a row here. */
+/* To support a new trace format, add a row here. */
 static const struct {
 	enum trace_format format;
 	const struct decoder *decoder; /* NULL if this build lacks the library */
@@ -64,8 +65,8 @@ static const struct decoder *find_decoder(const struct snapshot *snapshot, struc
 		return decoders[i].decoder;
 	}
 	error_set(err, "the trace cannot be decoded: %s",
-		  why ? why : "auxtop knows no decoder for its source");
-	error_set_remedy(err, "'auxtop export --format raw' gives its bytes");
+		  why ? why : "auxtop has no decoder for its source");
+	error_set_remedy(err, "use 'auxtop export --format raw' to get the raw trace");
 	return NULL;
 }
 

@@ -1,9 +1,7 @@
 /*
- * A snapshot, opened for decoding. From here go events.h for what the trace means, packets.h for
- * what it says, and profile.h and spans.h for sums and timelines.
- *
- * One thread at a time may walk events or ask for symbols. Packets need neither, so other threads
- * may list them meanwhile.
+ * Opens a snapshot for decoding. With the result, events.h gives the decoded events, packets.h the
+ * raw packets, profile.h totals, and spans.h timelines. Only one thread at a time may walk events
+ * or look up symbols. Listing packets does neither, so other threads may do that concurrently.
  */
 #ifndef DECODE_DECODING_H
 #define DECODE_DECODING_H
@@ -11,8 +9,8 @@
 #include "decode/pipeline/tracks.h"
 
 /*
- * SNAPSHOT must outlive the result. SYMFS, a folder to look for binaries in, may be NULL. Fails if
- * this build has no decoder for the trace, or the records cannot be read.
+ * SNAPSHOT must outlive the result. SYMFS is a directory to search for binaries, or NULL. Returns
+ * NULL if this build has no decoder for the trace, or if the records cannot be read.
  */
 struct decoding *decoding_open(const struct snapshot *snapshot, const char *symfs,
 			       struct error *err);
@@ -26,7 +24,10 @@ void decoding_close(struct decoding *decoding);
 bool decoding_add_stream(struct decoding *decoding, const struct decoder *decoder, bool sideband,
 			 struct error *err);
 
-/* Whether this build decodes FORMAT. LIBRARY is the optional one that this needs, or NULL. */
+/*
+ * Returns whether this build decodes FORMAT. Sets *LIBRARY to the optional library that FORMAT
+ * requires, or to NULL.
+ */
 bool decoding_is_built_in(enum trace_format format, const char **library);
 
 #endif

@@ -154,7 +154,7 @@ test_jit_code_is_named_by_its_map() {
 	"$AUXTOP" export ring -o perf.data
 	sed -i '1i a heading' maps/*
 	assert_json "$(report perf.data --symfs maps)" '.functions[0].name == "LazyCompile:*spin app.js:1"'
-	assert_contains "$(<notes)" 'left out line 1 and 0 more'
+	assert_contains "$(<notes)" 'ignored line 1 and 0 more'
 }
 
 test_kernel_functions_are_named() {

@@ -1,4 +1,6 @@
-/* Call stacks from flow that a program in user space cannot be single-stepped through. */
+/*
+ * Tests call stacks on scripted flow, for cases that single-stepping a user program cannot produce.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +12,7 @@
 #include "support/unit.h"
 
 enum {
-	STORY_SIZE = 512
+	LOG_SIZE = 512
 };
 
 #define RANGE(from, to, branch)                                                                    \
@@ -51,24 +53,27 @@ static void play(void *state, const struct segment *segment, struct batch *batch
 }
 
 /* "a(" is a call, "a?(" a frame that was found, "a^(" one that a return revealed; "|" is a cut. */
-static bool tell(void *story, const struct traced_event *event, struct error *err)
+static bool log_call(void *calls, const struct traced_event *event, struct error *err)
 {
 	static const char *const entries[] = { "", "?", "^" };
 
 	(void)err;
 	if (event->kind == TRACED_ENTER)
-		text_append(story, STORY_SIZE, "%s%s(", event->function->name,
+		text_append(calls, LOG_SIZE, "%s%s(", event->function->name,
 			    entries[event->frames[event->depth - 1].entry]);
 	if (event->kind == TRACED_GAP && event->reason == GAP_MISSING)
-		text_append(story, STORY_SIZE, " missing ");
+		text_append(calls, LOG_SIZE, " missing ");
 	if (event->kind == TRACED_LEAVE)
-		text_append(story, STORY_SIZE, event->cut ? "|" : ")");
+		text_append(calls, LOG_SIZE, event->cut ? "|" : ")");
 	return true;
 }
 
-/* Adds RECORDS to SNAPSHOT, and tells its story. DECODER, unless NULL, replaces the real one. */
-static struct decoding *walk_story(struct snapshot *snapshot, const struct decoder *decoder,
-				   struct bytes records, char story[STORY_SIZE])
+/*
+ * Adds RECORDS to SNAPSHOT, and writes its calls to CALLS. DECODER, if not NULL, replaces the real
+ * one.
+ */
+static struct decoding *walk_calls(struct snapshot *snapshot, const struct decoder *decoder,
+				   struct bytes records, char calls[LOG_SIZE])
 {
 	struct walk_options options = { .filter = EVERYTHING };
 	struct decoding *decoding;
@@ -80,7 +85,7 @@ static struct decoding *walk_story(struct snapshot *snapshot, const struct decod
 	decoding = decoding_open(snapshot, NULL, &err);
 	for (size_t i = 0; decoder && i < decoding->track_count; i++)
 		decoding->tracks[i].decoder = decoder;
-	assert_true(events_walk(decoding, &options, tell, story, &result, &err));
+	assert_true(events_walk(decoding, &options, log_call, calls, &result, &err));
 	walk_result_free(&result);
 	return decoding;
 }
@@ -91,7 +96,7 @@ static void check(const char *expected, const char *totals, const struct step *s
 	struct decoder decoder = intel_bts_decoder;
 	struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
 	struct walk_options options = { .filter = EVERYTHING };
-	char story[STORY_SIZE] = "", sums[STORY_SIZE] = "";
+	char calls[LOG_SIZE] = "", sums[LOG_SIZE] = "";
 	struct decoding *decoding;
 	struct profile *profile;
 	struct error err;
@@ -99,8 +104,8 @@ static void check(const char *expected, const char *totals, const struct step *s
 	script = steps;
 	script_length = count;
 	decoder.decode = play;
-	decoding = walk_story(snapshot, &decoder, records, story);
-	assert_string_equal(story, expected);
+	decoding = walk_calls(snapshot, &decoder, records, calls);
+	assert_string_equal(calls, expected);
 	profile = profile_build(decoding, &options, false, &err);
 	for (size_t i = 0; i < profile->function_count; i++)
 		text_append(sums, sizeof(sums), "%s=%d/%d ", profile->functions[i]->function->name,
@@ -114,7 +119,7 @@ static void check(const char *expected, const char *totals, const struct step *s
 }
 
 #define STEPS(...) (struct step[]){ __VA_ARGS__ }, COUNT_OF(((struct step[]){ __VA_ARGS__ }))
-#define CHECK(story, totals, ...) check(story, totals, STEPS(__VA_ARGS__), (struct bytes){ 0 })
+#define CHECK(calls, totals, ...) check(calls, totals, STEPS(__VA_ARGS__), (struct bytes){ 0 })
 
 static void returns_reveal_the_callers_of_all_before(void **state)
 {
@@ -211,7 +216,7 @@ static void missing_code_keeps_the_stack_if_the_flow_returns_into_it(void **stat
 	      NO_CODE(0xe20), RUN(0xa15, 0xa20));
 }
 
-static void a_turn_on_a_cpu_without_trace_ends_the_stack(void **state)
+static void running_on_a_cpu_without_trace_ends_the_stack(void **state)
 {
 	struct bytes switches = { 0 };
 
@@ -262,7 +267,7 @@ static void only_a_thread_that_ran_during_the_stop_has_a_gap(void **state)
 	static const struct {
 		int32_t cpu;
 		uint64_t in_ns;
-		const char *story;
+		const char *calls;
 	} cases[] = {
 		{ 0, 48, "a(b(c(|||" },           { -1, 48, "a(b(c(|||" },
 		{ 1, 44, "a(b(c(|||" },           { 0, 44, "a(b(|| missing c(|" },
@@ -275,17 +280,17 @@ static void only_a_thread_that_ran_during_the_stop_has_a_gap(void **state)
 
 		add_switch(&records, true, 41, 0);
 		add_switch(&records, false, cases[i].in_ns, 0);
-		check(cases[i].story, NULL, RESUMING_AT(0xc00), records);
+		check(cases[i].calls, NULL, RESUMING_AT(0xc00), records);
 	}
 }
 
 static void check_snapshot(const char *expected, struct snapshot *snapshot,
 			   const struct decoder *decoder, struct bytes records)
 {
-	char story[STORY_SIZE] = "";
+	char calls[LOG_SIZE] = "";
 
-	decoding_close(walk_story(snapshot, decoder, records, story));
-	assert_string_equal(story, expected);
+	decoding_close(walk_calls(snapshot, decoder, records, calls));
+	assert_string_equal(calls, expected);
 	snapshot_free(snapshot);
 }
 
@@ -333,8 +338,8 @@ static bool log_streams(void *log, const struct traced_event *event, struct erro
 	(void)err;
 	assert_int_equal(event->perf_event != NULL, event->kind == TRACED_SAMPLE);
 	if (event->kind == TRACED_RANGE || event->kind == TRACED_SAMPLE)
-		text_append(log, STORY_SIZE, "%s@%d/%u ", event->function->name,
-			    (int)event->time_ns, event->track->stream);
+		text_append(log, LOG_SIZE, "%s@%d/%u ", event->function->name, (int)event->time_ns,
+			    event->track->stream);
 	return true;
 }
 
@@ -347,7 +352,7 @@ static void streams_with_different_decoders_are_merged_by_time(void **state)
 	struct walk_options options = { .filter = EVERYTHING, .all_events = true };
 	struct decoder flow = intel_bts_decoder;
 	struct bytes samples = { 0 };
-	char log[STORY_SIZE] = "";
+	char log[LOG_SIZE] = "";
 	struct decoding *decoding;
 	struct walk_result result;
 	struct error err;
@@ -432,7 +437,7 @@ static void coresight_has_a_gap_after_the_chunk_that_a_stop_ended(void **state)
 	check_without_time("a(b(||c(|", etm, RESUMING_AT(0xc00), stop_at(85, 95, 0, 32));
 }
 
-static void pt_without_time_has_a_gap_near_the_position_of_a_stop(void **state)
+static void pt_without_time_has_a_gap_near_the_offset_of_a_stop(void **state)
 {
 	const struct source *pt = &intel_pt_source;
 
@@ -456,14 +461,14 @@ int main(void)
 		cmocka_unit_test(an_address_filter_shows_each_visit_as_a_call),
 		cmocka_unit_test(only_a_lossless_restart_keeps_the_stack),
 		cmocka_unit_test(missing_code_keeps_the_stack_if_the_flow_returns_into_it),
-		cmocka_unit_test(a_turn_on_a_cpu_without_trace_ends_the_stack),
+		cmocka_unit_test(running_on_a_cpu_without_trace_ends_the_stack),
 		cmocka_unit_test(flow_that_resumes_elsewhere_after_a_stop_has_a_gap),
 		cmocka_unit_test(a_stop_at_another_time_leaves_a_signal_handler_nested),
 		cmocka_unit_test(only_a_thread_that_ran_during_the_stop_has_a_gap),
 		cmocka_unit_test(streams_with_different_decoders_are_merged_by_time),
 		cmocka_unit_test(bts_has_a_gap_at_the_stream_offset_of_a_stop),
 		cmocka_unit_test(coresight_has_a_gap_after_the_chunk_that_a_stop_ended),
-		cmocka_unit_test(pt_without_time_has_a_gap_near_the_position_of_a_stop),
+		cmocka_unit_test(pt_without_time_has_a_gap_near_the_offset_of_a_stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* Cutting, paging and cancelling, and trace that is cut short or damaged. */
+/* Tests segmenting, paging and cancelling, and trace that is truncated or damaged. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -53,7 +53,7 @@ static void damage_does_no_harm(void **state)
 	assert_true(survivors > 600);
 }
 
-/* The example, so often that it makes many portions. */
+/* Repeats the example often enough to make many segments. */
 static struct snapshot *long_snapshot(enum trace_kind kind, size_t copies)
 {
 	struct bytes one = trace_example(kind), all = { 0 };

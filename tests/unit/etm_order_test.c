@@ -1,4 +1,4 @@
-/* ETM packets that are each well formed, in orders that no trace unit writes. */
+/* Tests well-formed ETM packets in orders that no trace unit produces. */
 #include "base/memory.h"
 #include "decode/events/events.h"
 #include "support/specimen.h"
@@ -24,7 +24,7 @@
 #define ATOM "\xf7"
 #define OVERFLOW "\0\5"
 #define START SYNC INFO
-/* Only a decoder that has found its place again reports this overflow. */
+/* Only a decoder that has resynchronized reports this overflow. */
 #define ENDING START TRACE_ON ATOM ATOM ATOM ATOM ATOM OVERFLOW IGNORE
 
 struct packets {
@@ -104,7 +104,7 @@ static void a_mispredict_without_its_atom_is_a_gap(void **state)
 	}
 }
 
-static void sound_speculation_passes(void **state)
+static void valid_speculation_passes(void **state)
 {
 	(void)state;
 	need_decoder();
@@ -159,7 +159,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_commit_before_the_address_is_a_gap),
 		cmocka_unit_test(a_mispredict_without_its_atom_is_a_gap),
-		cmocka_unit_test(sound_speculation_passes),
+		cmocka_unit_test(valid_speculation_passes),
 		cmocka_unit_test(any_order_is_survived),
 	};
 

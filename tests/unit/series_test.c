@@ -1,4 +1,4 @@
-/* The packed series against a plain array. */
+/* Compares the packed series with a plain array. */
 #include <stdlib.h>
 
 #include "base/numbers.h"

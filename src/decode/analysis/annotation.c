@@ -1,3 +1,4 @@
+/* Combines a function's disassembly and source text with the profile's counts. */
 #include "decode/analysis/annotation.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 enum {
 	MAX_INSTRUCTIONS = 50000,
 	MAX_LINE_BYTES = 400,
-	MAX_SKIPPED_LINES = 30, /* of those with no code that are shown between two that have */
+	MAX_SKIPPED_LINES = 30, /* the most lines without code shown between two with code */
 	TAB_WIDTH = 4,
 };
 
@@ -26,7 +27,7 @@ struct annotator {
 	struct annotation *annotation;
 	const struct function *function;
 	const char *symfs;
-	const char *folder;                /* that the function was compiled in */
+	const char *folder;                /* the compilation directory */
 	struct disassembler *disassembler; /* or NULL */
 	const struct site_profile **sites; /* by address */
 	size_t site_count;
@@ -91,15 +92,15 @@ static size_t add_instruction(struct annotator *annotator, uint64_t address)
 {
 	struct image *image = annotator->function->image;
 	struct code_line *line = ARRAY_ADD(annotator->code.lines, annotator->code.count);
-	struct source_line place = source_line_at(image, address);
+	struct source_line source = source_line_at(image, address);
 	struct instruction instruction = { .target = UNKNOWN };
 
 	if (annotator->disassembler)
 		(void)disassemble(annotator->disassembler, image, address, &instruction);
 	*line = (struct code_line){ .address = address,
 				    .target = instruction.target,
-				    .file = place.file,
-				    .line = place.line };
+				    .file = source.file,
+				    .line = source.line };
 	if (instruction.target != UNKNOWN)
 		line->callee = image_function(image, instruction.target);
 	if (line->callee && (line->callee == annotator->function || !line->callee->name))
@@ -109,7 +110,10 @@ static size_t add_instruction(struct annotator *annotator, uint64_t address)
 	return instruction.size;
 }
 
-/* What ran is always listed, and also puts the listing back in step after bytes of data. */
+/*
+ * Executed addresses are always listed. They also resynchronize the disassembly after embedded
+ * data.
+ */
 static void list_code(struct annotator *annotator)
 {
 	const struct function *function = annotator->function;
@@ -192,7 +196,7 @@ static void mix(struct annotator *annotator)
 }
 
 /* The file that the function starts in comes first. */
-static int compare_places(const void *left, const void *right, void *home)
+static int compare_lines(const void *left, const void *right, void *home)
 {
 	const struct code_line *a = left, *b = right;
 
@@ -209,7 +213,7 @@ static void sum_by_line(struct annotator *annotator, bool flow)
 	struct code_line *sum = NULL;
 
 	if (code->count)
-		qsort_r(code->lines, code->count, sizeof(*code->lines), compare_places,
+		qsort_r(code->lines, code->count, sizeof(*code->lines), compare_lines,
 			(void *)code->lines[0].file);
 	for (size_t i = 0; i < code->count && code->lines[i].file; i++) {
 		const struct code_line *line = &code->lines[i];
@@ -233,7 +237,7 @@ static int compare_sites(const void *left, const void *right)
 	return compare_u64(a->address, b->address);
 }
 
-static void explain(const struct annotator *annotator, const struct error *refusal)
+static void explain(const struct annotator *annotator, const struct error *open_error)
 {
 	struct image *image = annotator->function->image;
 	struct annotation *annotation = annotator->annotation;
@@ -241,13 +245,14 @@ static void explain(const struct annotator *annotator, const struct error *refus
 	size_t size = sizeof(annotation->note), available;
 
 	if (!image->path)
-		text_append(note, size, "No record says what was mapped at these addresses.");
+		text_append(note, size, "The recording has no mapping for these addresses.");
 	else if (!annotator->disassembler)
-		text_append(note, size, "Addresses only: %s.", refusal->cause);
+		text_append(note, size, "Addresses only: %s.", open_error->cause);
 	else if (annotator->code.count &&
 		 !image_code(image, annotator->code.lines[0].address, &available))
 		text_append(note, size, "Addresses only: %s: %s. --symfs DIR can supply a file.",
-			    image->path, image->trouble ? image->trouble : "its code was not kept");
+			    image->path,
+			    image->trouble ? image->trouble : "its code was not recorded");
 	else if (!annotation->source.count)
 		text_append(note, size, "No source lines: build with -g, or install debug info.");
 	else if (annotator->unread)
@@ -258,13 +263,13 @@ struct annotation *annotation_build(struct decoding *decoding, const struct prof
 				    const struct function *function)
 {
 	struct annotation *annotation = must_alloc(1, sizeof(*annotation));
-	struct error refusal;
+	struct error open_error;
 	struct annotator annotator = {
 		.annotation = annotation,
 		.function = function,
 		.symfs = decoding->machine.images.symfs,
 		.folder = source_folder_at(function->image, function->address),
-		.disassembler = disassembler_open(decoding->snapshot->machine.arch, &refusal),
+		.disassembler = disassembler_open(decoding->snapshot->machine.arch, &open_error),
 	};
 
 	for (size_t i = 0; i < profile->site_count; i++)
@@ -276,7 +281,7 @@ struct annotation *annotation_build(struct decoding *decoding, const struct prof
 	count_sites(&annotator);
 	mix(&annotator);
 	sum_by_line(&annotator, decoding->content == CONTENT_FLOW);
-	explain(&annotator, &refusal);
+	explain(&annotator, &open_error);
 	disassembler_close(annotator.disassembler);
 	map_free(&annotator.files, free_source_file);
 	free(annotator.sites);

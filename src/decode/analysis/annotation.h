@@ -1,18 +1,18 @@
-/* A function's instructions and source lines, each with what the trace says of it. */
+/* Lists a function's instructions and source lines, each with its counts from the trace. */
 #ifndef DECODE_ANALYSIS_ANNOTATION_H
 #define DECODE_ANALYSIS_ANNOTATION_H
 
 #include "decode/analysis/profile.h"
 
 struct code_line {
-	char *text;                    /* from outside */
-	uint64_t address;              /* as the image counts; UNKNOWN for a line of source */
+	char *text;                    /* untrusted text */
+	uint64_t address;              /* within the image; UNKNOWN for a source line */
 	uint64_t target;               /* of a direct jump or call, or UNKNOWN */
-	const struct function *callee; /* that has the target, if it is another */
+	const struct function *callee; /* the target's function, if it is another one */
 	const char *file;              /* or NULL */
 	int line;
 	uint64_t hits; /* samples; in flow, how often it ran */
-	/* In flow, a straight run's time is shared evenly among its instructions. */
+	/* In flow, the time of a range is divided evenly among its instructions. */
 	struct weight weight;
 	struct operation_sums operations; /* without percentiles */
 };
@@ -23,14 +23,16 @@ struct code_lines {
 };
 
 struct annotation {
-	struct code_lines mixed;  /* instructions, under a line of source wherever that changes */
+	struct code_lines mixed;  /* instructions, each group under its source line */
 	struct code_lines source; /* by file and line, each with the sums of its instructions */
 	struct weight total;
 	uint64_t latency;
 	char note[1024]; /* what is missing and why, or empty */
 };
 
-/* PROFILE must have sites. It asks for symbols, so no walk may run meanwhile. */
+/*
+ * PROFILE must have been built with sites. This looks up symbols, so no walk may run concurrently.
+ */
 struct annotation *annotation_build(struct decoding *decoding, const struct profile *profile,
 				    const struct function *function);
 void annotation_free(struct annotation *annotation);

@@ -1,3 +1,4 @@
+/* Merges the threads' call trees breadth first. */
 #include "decode/analysis/call_tree.h"
 
 #include <stdlib.h>
@@ -6,7 +7,7 @@
 #include "base/memory.h"
 #include "base/queue.h"
 
-/* The profile's nodes that have one path, and so become one node. */
+/* The profile's nodes that share a call path, and so become one node. */
 struct bundle {
 	struct tree_node node;
 	const struct call_node **sources;
@@ -37,27 +38,27 @@ static void add_source(struct bundle *bundle, const struct call_node *source)
 	*ARRAY_ADD(bundle->sources, bundle->count) = source;
 }
 
-/* PLACES has, for each function, one more than the index of its bundle. */
+/* INDEXES maps each function to the index of its bundle, plus one. */
 static struct bundle *bundle_callees(const struct bundle *caller, size_t *count)
 {
 	struct bundle *callees = NULL;
-	struct map places = { 0 };
+	struct map indexes = { 0 };
 
 	*count = 0;
 	for (size_t i = 0; i < caller->count; i++) {
 		for (const struct call_node *source = caller->sources[i]->first_callee; source;
 		     source = source->next) {
-			size_t place = (uintptr_t)map_get(&places, source->function->id);
+			size_t index = (uintptr_t)map_get(&indexes, source->function->id);
 
-			if (!place || !callees) {
+			if (!index || !callees) {
 				(void)ARRAY_ADD(callees, *count);
-				place = *count;
-				map_put(&places, source->function->id, (void *)place);
+				index = *count;
+				map_put(&indexes, source->function->id, (void *)index);
 			}
-			add_source(&callees[place - 1], source);
+			add_source(&callees[index - 1], source);
 		}
 	}
-	map_free(&places, NULL);
+	map_free(&indexes, NULL);
 	if (*count)
 		qsort(callees, *count, sizeof(*callees), compare_bundles);
 	return callees;
@@ -122,27 +123,27 @@ struct relative *call_tree_relatives(const struct call_tree *tree, const struct 
 				     bool callers, size_t *count)
 {
 	struct relative *relatives = NULL;
-	struct map places = { 0 };
+	struct map indexes = { 0 };
 
 	*count = 0;
 	for (size_t i = 1; i < tree->count; i++) {
 		const struct tree_node *node = &tree->nodes[i];
 		const struct function *caller = tree->nodes[node->caller].function;
 		const struct function *other = callers ? caller : node->function;
-		size_t place;
+		size_t index;
 
 		if (!caller || (callers ? node->function : caller) != function ||
 		    repeats_an_outer_call(tree->nodes, node))
 			continue;
-		place = (uintptr_t)map_get(&places, other->id);
-		if (!place || !relatives) {
+		index = (uintptr_t)map_get(&indexes, other->id);
+		if (!index || !relatives) {
 			ARRAY_ADD(relatives, *count)->function = other;
-			place = *count;
-			map_put(&places, other->id, (void *)place);
+			index = *count;
+			map_put(&indexes, other->id, (void *)index);
 		}
-		weight_add(&relatives[place - 1].weight, node->total);
+		weight_add(&relatives[index - 1].weight, node->total);
 	}
-	map_free(&places, NULL);
+	map_free(&indexes, NULL);
 	if (*count)
 		qsort(relatives, *count, sizeof(*relatives), compare_relatives);
 	return relatives;

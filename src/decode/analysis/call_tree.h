@@ -1,4 +1,7 @@
-/* The call trees of a profile's threads as one, for flame graphs and for callers and callees. */
+/*
+ * Merges the call trees of a profile's threads, for flame graphs and for lists of callers and
+ * callees.
+ */
 #ifndef DECODE_ANALYSIS_CALL_TREE_H
 #define DECODE_ANALYSIS_CALL_TREE_H
 
@@ -8,7 +11,7 @@ struct tree_node {
 	const struct function *function; /* NULL for the root */
 	struct weight self, total;
 	uint32_t caller;
-	uint32_t first_callee, callee_count; /* they stand side by side, the heaviest first */
+	uint32_t first_callee, callee_count; /* callees are adjacent, the heaviest first */
 	uint32_t depth;
 };
 
@@ -21,13 +24,19 @@ struct call_tree {
 struct call_tree call_tree_build(const struct profile *profile);
 void call_tree_free(struct call_tree *tree);
 
-/* What a function did when called by, or when calling, another. Recursion counts once. */
+/*
+ * The weight of the calls between a function and one of its callers or callees. Recursion counts
+ * once.
+ */
 struct relative {
 	const struct function *function;
 	struct weight weight;
 };
 
-/* The callers of FUNCTION, or else its callees, the heaviest first. The caller frees them. */
+/*
+ * Returns FUNCTION's callers if CALLERS is set, or else its callees, the heaviest first. Free the
+ * result with free().
+ */
 struct relative *call_tree_relatives(const struct call_tree *tree, const struct function *function,
 				     bool callers, size_t *count);
 

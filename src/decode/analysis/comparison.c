@@ -1,3 +1,4 @@
+/* Matches the functions of two profiles, and sorts them by how much they changed. */
 #include "decode/analysis/comparison.h"
 
 #include <stdlib.h>
@@ -41,7 +42,7 @@ static void add_side(struct comparison *comparison, struct map *rows, const stru
 		row->sides[side].self += weight_in(function->self, by_time);
 		row->sides[side].total += weight_in(function->total, by_time);
 		row->sides[side].calls += function->calls;
-		/* UNKNOWN is the greatest number, so one more makes it the least. */
+		/* UNKNOWN is the largest value, so adding one wraps it to the smallest. */
 		row->sides[side].longest_ns =
 			max_u64(row->sides[side].longest_ns + 1, function->longest.ns + 1) - 1;
 	}

@@ -1,4 +1,4 @@
-/* Two profiles, function by function. */
+/* Compares two profiles, function by function. */
 #ifndef DECODE_ANALYSIS_COMPARISON_H
 #define DECODE_ANALYSIS_COMPARISON_H
 
@@ -12,7 +12,7 @@ enum change {
 	CHANGE_GONE,
 };
 
-/* Functions match by their name and their file's, so that two builds can be compared. */
+/* Functions are matched by name and file name, so that two builds can be compared. */
 struct difference {
 	const struct function *function;
 	enum change change; /* by self; where that is equal, by total */
@@ -28,7 +28,10 @@ struct comparison {
 	size_t count;
 };
 
-/* In nanoseconds if BY_TIME, else in the unit, which both must share. */
+/*
+ * Compares nanoseconds if BY_TIME is set, or else counts, for which both profiles must have the
+ * same unit.
+ */
 struct comparison profiles_compare(const struct profile *before, const struct profile *after,
 				   bool by_time);
 

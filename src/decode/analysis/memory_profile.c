@@ -1,3 +1,4 @@
+/* Totals SPE operations by latency, memory level and data address. */
 #include "decode/analysis/memory_profile.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@ enum {
 	DATA_BITS = 16,
 	DATA_WAYS = 8,
 	DATA_SLOTS = (1 << DATA_BITS) + DATA_WAYS,
-	GREATEST_LATENCY = 0xffff, /* the hardware's counters are no wider */
+	MAX_LATENCY = 0xffff, /* the hardware's counters are no wider */
 };
 
 static void add_latency(struct operation_sums *sums, uint64_t latency)
@@ -37,7 +38,7 @@ void operation_sums_add(struct operation_sums **place, const struct operation *o
 	sums->tlb_misses += !!(operation->events & OPERATION_TLB_MISS);
 	sums->mispredictions += !!(operation->events & OPERATION_MISPREDICTED);
 	if (operation->latency != UNKNOWN)
-		add_latency(sums, min_u64(operation->latency, GREATEST_LATENCY));
+		add_latency(sums, min_u64(operation->latency, MAX_LATENCY));
 }
 
 uint64_t operation_sums_percentile(const struct operation_sums *sums, unsigned percent)
@@ -61,7 +62,7 @@ void operation_sums_free(struct operation_sums *sums)
 	free(sums);
 }
 
-/* A new address takes the place of the rarest of its neighbours. */
+/* The table is set-associative. A new address evicts the least frequent entry of its set. */
 static struct data_profile *data_of(struct memory_profile *profile, uint64_t address, int32_t pid)
 {
 	uint64_t hash = (address ^ (uint64_t)pid << 44) * UINT64_C(0x9e3779b97f4a7c15);
@@ -81,7 +82,7 @@ static struct data_profile *data_of(struct memory_profile *profile, uint64_t add
 void memory_profile_add(struct memory_profile **place, const struct traced_event *event)
 {
 	const struct operation *operation = event->operation;
-	uint64_t latency = operation->latency > GREATEST_LATENCY ? 0 : operation->latency;
+	uint64_t latency = operation->latency > MAX_LATENCY ? 0 : operation->latency;
 	struct memory_profile *profile = *place;
 	struct data_profile *data;
 

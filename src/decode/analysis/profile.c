@@ -1,3 +1,4 @@
+/* Builds a call tree for each thread from the events, and totals it by function. */
 #include "decode/analysis/profile.h"
 
 #include <stdlib.h>
@@ -48,7 +49,7 @@ static struct call_node *adopt(struct call_node *caller, struct call_node *calle
 	return caller->first_callee = callee;
 }
 
-/* What is found far down the list moves to its front, so hot paths stay short. */
+/* A callee that is found far down the list moves to the front, so hot paths are found quickly. */
 static struct call_node *find_callee(struct call_node *caller, const struct function *function)
 {
 	struct call_node **link = &caller->first_callee, *callee;
@@ -75,7 +76,7 @@ static void merge_callees(struct profile_builder *builder, struct call_node *int
 			  struct call_node *from)
 {
 	for (struct call_node *at = from; at != from || at->first_callee;) {
-		struct call_node *callee = at->first_callee, *twin;
+		struct call_node *callee = at->first_callee, *match;
 
 		if (!callee) {
 			weight_add(&into->self, at->self);
@@ -86,10 +87,10 @@ static void merge_callees(struct profile_builder *builder, struct call_node *int
 			continue;
 		}
 		at->first_callee = callee->next;
-		twin = find_callee(into, callee->function);
-		if (twin) {
+		match = find_callee(into, callee->function);
+		if (match) {
 			at = callee;
-			into = twin;
+			into = match;
 		} else {
 			adopt(into, callee);
 		}
@@ -155,8 +156,8 @@ static struct site_profile *site_of(struct profile_builder *builder,
 	return site;
 }
 
-static void take_weight(struct profile_builder *builder, struct call_node *node,
-			const struct traced_event *event)
+static void add_weight(struct profile_builder *builder, struct call_node *node,
+		       const struct traced_event *event)
 {
 	struct profile *profile = builder->profile;
 	struct weight weight = { event->kind == TRACED_RANGE ? event->count : 1, 0 };
@@ -180,27 +181,30 @@ static void take_weight(struct profile_builder *builder, struct call_node *node,
 		operation_sums_add(&site->operations, event->operation);
 }
 
-static void take_sample(struct profile_builder *builder, struct thread_profile *thread,
-			const struct traced_event *event)
+static void on_sample(struct profile_builder *builder, struct thread_profile *thread,
+		      const struct traced_event *event)
 {
 	struct call_node *node = thread->root;
 
 	for (size_t i = 0; i < event->depth; i++)
 		node = callee_of(builder, node, event->frames[i].function);
-	take_weight(builder, node, event);
+	add_weight(builder, node, event);
 	if (!event->operation)
 		return;
 	operation_sums_add(&function_of(builder, event->function)->operations, event->operation);
 	memory_profile_add(&builder->profile->memory, event);
 }
 
-/* A stack's tree stays pending while a return may yet reveal a caller of all of it. */
-static void take_enter(struct profile_builder *builder, struct thread_profile *thread,
-		       const struct traced_event *event)
+/*
+ * The current stack's tree stays pending, because a later return may reveal a caller above its
+ * root.
+ */
+static void on_enter(struct profile_builder *builder, struct thread_profile *thread,
+		     const struct traced_event *event)
 {
 	enum frame_entry entry = event->frames[event->depth - 1].entry;
 
-	if (event->afresh)
+	if (event->restarted)
 		merge_callees(builder, thread->root, thread->pending);
 	if (entry == ENTRY_REVEALED) {
 		thread->current->function = event->function;
@@ -213,8 +217,8 @@ static void take_enter(struct profile_builder *builder, struct thread_profile *t
 		function_of(builder, event->function)->calls++;
 }
 
-static void take_leave(struct profile_builder *builder, struct thread_profile *thread,
-		       const struct traced_event *event)
+static void on_leave(struct profile_builder *builder, struct thread_profile *thread,
+		     const struct traced_event *event)
 {
 	const struct call_frame *frame = &event->frames[event->depth - 1];
 	struct longest_call *longest = &function_of(builder, event->function)->longest;
@@ -227,7 +231,7 @@ static void take_leave(struct profile_builder *builder, struct thread_profile *t
 						  frame->entry == ENTRY_CALLED && !event->cut };
 }
 
-static bool take_event(void *context, const struct traced_event *event, struct error *err)
+static bool on_event(void *context, const struct traced_event *event, struct error *err)
 {
 	struct profile_builder *builder = context;
 	struct thread_profile *thread =
@@ -236,17 +240,17 @@ static bool take_event(void *context, const struct traced_event *event, struct e
 	(void)err;
 	switch (event->kind) {
 	case TRACED_RANGE:
-		take_weight(builder, thread->current, event);
+		add_weight(builder, thread->current, event);
 		break;
 	case TRACED_ENTER:
-		take_enter(builder, thread, event);
+		on_enter(builder, thread, event);
 		break;
 	case TRACED_LEAVE:
-		take_leave(builder, thread, event);
+		on_leave(builder, thread, event);
 		break;
 	case TRACED_SAMPLE:
 	case TRACED_OPERATION:
-		take_sample(builder, thread, event);
+		on_sample(builder, thread, event);
 		break;
 	case TRACED_VALUE:
 		if (event->function)
@@ -376,7 +380,7 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 	struct profile_builder builder = { .profile = profile, .sites = sites };
 
 	profile->from_ns = UNKNOWN;
-	if (events_walk(decoding, options, take_event, &builder, &profile->result, err)) {
+	if (events_walk(decoding, options, on_event, &builder, &profile->result, err)) {
 		finish(&builder);
 	} else {
 		profile_free(profile);

@@ -1,11 +1,11 @@
-/* The events, summed up: by call path, by function, by thread, by instruction and by data. */
+/* Totals the events by call path, function, thread, instruction and data address. */
 #ifndef DECODE_ANALYSIS_PROFILE_H
 #define DECODE_ANALYSIS_PROFILE_H
 
 #include "decode/analysis/memory_profile.h"
 #include "decode/events/events.h"
 
-/* In the decoding's unit, and in time. */
+/* An amount, both in the decoding's unit and in nanoseconds. */
 struct weight {
 	uint64_t count;
 	uint64_t ns;
@@ -22,7 +22,7 @@ static inline uint64_t weight_in(struct weight weight, bool time)
 	return time ? weight.ns : weight.count;
 }
 
-/* One call path. Callers, callees and flame graphs are all read off this tree. */
+/* One call path. Callers, callees and flame graphs are all derived from this tree. */
 struct call_node {
 	const struct function *function; /* NULL for a thread's root */
 	struct call_node *caller;
@@ -34,7 +34,7 @@ struct longest_call {
 	uint64_t ns; /* UNKNOWN if no call had a time */
 	uint64_t since_ns;
 	int32_t tid;
-	bool whole; /* else the trace has only a part, and the call took at least this long */
+	bool whole; /* if false, the trace has only part of the call, and NS is a minimum */
 };
 
 struct function_profile {
@@ -42,7 +42,7 @@ struct function_profile {
 	struct weight self, total; /* recursion counts once */
 	uint64_t calls;
 	struct longest_call longest;
-	uint64_t values;                   /* that it wrote with PTWRITE */
+	uint64_t values;                   /* how many it wrote with PTWRITE */
 	struct operation_sums *operations; /* or NULL */
 	size_t nesting;                    /* private */
 };
@@ -54,17 +54,20 @@ struct thread_profile {
 	struct call_node *pending, *current; /* private */
 };
 
-/* An instruction that was sampled; in flow, a straight run of them up to the one at LAST. */
+/* A sampled instruction or, in flow, a sequential range that ends with the instruction at LAST. */
 struct site_profile {
 	const struct function *function;
-	uint64_t address, last; /* as the function's image counts */
+	uint64_t address, last; /* addresses within the function's image */
 	uint64_t hits;          /* samples, or how often it ran */
 	struct weight weight;
 	struct operation_sums *operations; /* or NULL */
 	struct site_profile *same_key;     /* private */
 };
 
-/* The lists hold only what had events, the hottest first. All holds as long as the decoding. */
+/*
+ * The lists have only items with events, the hottest first. The profile is valid until the decoding
+ * is closed.
+ */
 struct profile {
 	struct walk_result result;
 	struct weight total;
@@ -82,15 +85,15 @@ struct profile {
 	size_t node_count;
 };
 
-/* SITES asks for those too. Fails as events_walk does. */
+/* If SITES is set, this also totals by instruction. Returns NULL if events_walk() fails. */
 struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
 			      bool sites, struct error *err);
-/* The lists start out in order of count. */
+/* Sorts the lists by time or by count. A new profile is sorted by count. */
 void profile_sort(struct profile *profile, bool by_time);
 
 void profile_free(struct profile *profile);
 
-/* The node after NODE, callees first, within ROOT's tree; NULL after the last. */
+/* Returns the node after NODE in a pre-order walk of ROOT's tree, or NULL after the last. */
 const struct call_node *call_node_next(const struct call_node *node, const struct call_node *root);
 
 #endif

@@ -1,3 +1,4 @@
+/* Collects spans into rows of slices, and joins short slices to stay within the budget. */
 #include "decode/analysis/timeline.h"
 
 #include <stdlib.h>
@@ -5,7 +6,7 @@
 
 #include "base/memory.h"
 
-/* Operations have no length, so those this close count as one stay on the CPU. */
+/* Operations have no duration, so those this close together count as one run on the CPU. */
 #define OPERATION_SLACK_NS (100 * NS_PER_US)
 
 struct timeline_builder {
@@ -31,41 +32,38 @@ static bool join(struct slice *last, const struct slice *next, uint64_t grain_ns
 	return true;
 }
 
-static size_t thin_span_row(struct span_row *span_row, uint64_t grain_ns)
+static size_t thin_span_row(struct span_row *row, uint64_t grain_ns)
 {
 	size_t kept = 1;
 
-	if (!span_row->count)
+	if (!row->count)
 		return 0;
-	for (size_t i = 1; i < span_row->count; i++)
-		if (!join(&span_row->slices[kept - 1], &span_row->slices[i], grain_ns))
-			span_row->slices[kept++] = span_row->slices[i];
-	span_row->slices = must_realloc(span_row->slices, kept, sizeof(*span_row->slices));
-	span_row->count = span_row->room = kept;
+	for (size_t i = 1; i < row->count; i++)
+		if (!join(&row->slices[kept - 1], &row->slices[i], grain_ns))
+			row->slices[kept++] = row->slices[i];
+	row->slices = must_realloc(row->slices, kept, sizeof(*row->slices));
+	row->count = row->room = kept;
 	return kept;
 }
 
-static void thin_out(struct timeline_builder *timeline_builder)
+static void thin_out(struct timeline_builder *builder)
 {
-	struct timeline *timeline = timeline_builder->timeline;
+	struct timeline *timeline = builder->timeline;
 	uint64_t length = period_length(timeline->period);
 
 	do {
-		timeline->grain_ns =
-			max_u64(2 * timeline->grain_ns, length / timeline_builder->budget + 2);
-		timeline_builder->count = 0;
+		timeline->grain_ns = max_u64(2 * timeline->grain_ns, length / builder->budget + 2);
+		builder->count = 0;
 		for (size_t i = 0; i < timeline->thread_count; i++)
 			for (size_t k = 0; k < timeline->threads[i]->span_row_count; k++)
-				timeline_builder->count += thin_span_row(
-					&timeline->threads[i]->span_rows[k], timeline->grain_ns);
+				builder->count += thin_span_row(&timeline->threads[i]->span_rows[k],
+								timeline->grain_ns);
 		for (size_t i = 0; i < timeline->occupancy_count; i++)
-			timeline_builder->count += thin_span_row(
-				&timeline->occupancies[i]->span_row, timeline->grain_ns);
-	} while (timeline_builder->count > timeline_builder->budget / 4 * 3 &&
-		 timeline->grain_ns < length / 2);
-	/* Each tier needs a few, however many tiers there are. */
-	timeline_builder->budget =
-		max_u64(timeline_builder->budget, timeline_builder->count / 3 * 4 + 4);
+			builder->count += thin_span_row(&timeline->occupancies[i]->span_row,
+							timeline->grain_ns);
+	} while (builder->count > builder->budget / 4 * 3 && timeline->grain_ns < length / 2);
+	/* Each row needs a few slices, however many rows there are. */
+	builder->budget = max_u64(builder->budget, builder->count / 3 * 4 + 4);
 }
 
 static void cover(struct timeline *timeline, struct period period)
@@ -74,43 +72,42 @@ static void cover(struct timeline *timeline, struct period period)
 	timeline->period.to_ns = max_u64(timeline->period.to_ns, period.to_ns);
 }
 
-static void add_slice(struct timeline_builder *timeline_builder, struct span_row *span_row,
-		      struct slice slice)
+static void add_slice(struct timeline_builder *builder, struct span_row *row, struct slice slice)
 {
-	struct slice *last = span_row->count ? &span_row->slices[span_row->count - 1] : NULL;
+	struct slice *last = row->count ? &row->slices[row->count - 1] : NULL;
 
 	if (last)
 		slice.period.from_ns = max_u64(slice.period.from_ns, last->period.to_ns);
 	slice.period.to_ns = max_u64(slice.period.to_ns, slice.period.from_ns + 1);
-	cover(timeline_builder->timeline, slice.period);
-	if (last && join(last, &slice, timeline_builder->timeline->grain_ns))
+	cover(builder->timeline, slice.period);
+	if (last && join(last, &slice, builder->timeline->grain_ns))
 		return;
-	if (!span_row->slices || span_row->count == span_row->room) {
-		span_row->room += span_row->room / 2 + 2;
-		span_row->slices = must_realloc(span_row->slices, span_row->room, sizeof(slice));
+	if (!row->slices || row->count == row->room) {
+		row->room += row->room / 2 + 2;
+		row->slices = must_realloc(row->slices, row->room, sizeof(slice));
 	}
-	span_row->slices[span_row->count++] = slice;
-	if (++timeline_builder->count > timeline_builder->budget)
-		thin_out(timeline_builder);
+	row->slices[row->count++] = slice;
+	if (++builder->count > builder->budget)
+		thin_out(builder);
 }
 
-static struct timeline_thread *thread_of(struct timeline_builder *timeline_builder,
+static struct timeline_thread *thread_of(struct timeline_builder *builder,
 					 const struct traced_thread *traced)
 {
-	struct timeline *timeline = timeline_builder->timeline;
-	struct timeline_thread *thread = timeline_builder->last_thread;
+	struct timeline *timeline = builder->timeline;
+	struct timeline_thread *thread = builder->last_thread;
 
 	if (!thread || thread->thread.tid != traced->tid)
-		thread = map_get(&timeline_builder->threads, (uint32_t)traced->tid);
+		thread = map_get(&builder->threads, (uint32_t)traced->tid);
 	if (!thread) {
 		thread = must_alloc(1, sizeof(*thread));
 		thread->thread = *traced;
 		thread->span_rows = must_alloc(1, sizeof(*thread->span_rows));
 		thread->span_row_count = 1;
 		*ARRAY_ADD(timeline->threads, timeline->thread_count) = thread;
-		map_put(&timeline_builder->threads, (uint32_t)traced->tid, thread);
+		map_put(&builder->threads, (uint32_t)traced->tid, thread);
 	}
-	return timeline_builder->last_thread = thread;
+	return builder->last_thread = thread;
 }
 
 static struct span_row *span_row_of(struct timeline_thread *thread, int64_t level)
@@ -143,10 +140,10 @@ static void note_length(struct timeline *timeline, const struct call_span *span)
 						{ span->from_ns, span->to_ns } };
 }
 
-static bool take_span(void *context, const struct call_span *span, struct error *err)
+static bool on_span(void *context, const struct call_span *span, struct error *err)
 {
-	struct timeline_builder *timeline_builder = context;
-	struct timeline *timeline = timeline_builder->timeline;
+	struct timeline_builder *builder = context;
+	struct timeline *timeline = builder->timeline;
 	struct slice slice = {
 		{ span->from_ns, span->to_ns }, { span->function }, 1, span->whole, false
 	};
@@ -163,38 +160,38 @@ static bool take_span(void *context, const struct call_span *span, struct error 
 		note_length(timeline, span);
 	if (span->to_ns < timeline->asked.from_ns || span->from_ns > timeline->asked.to_ns)
 		return true;
-	thread = thread_of(timeline_builder, span->thread);
-	add_slice(timeline_builder,
-		  span->function ? span_row_of(thread, span->level) : thread->span_rows, slice);
+	thread = thread_of(builder, span->thread);
+	add_slice(builder, span->function ? span_row_of(thread, span->level) : thread->span_rows,
+		  slice);
 	return true;
 }
 
-static struct occupancy *occupancy_of(struct timeline_builder *timeline_builder,
+static struct occupancy *occupancy_of(struct timeline_builder *builder,
 				      const struct traced_event *event)
 {
-	struct timeline *timeline = timeline_builder->timeline;
-	struct occupancy *occupancy = timeline_builder->last_occupancy;
+	struct timeline *timeline = builder->timeline;
+	struct occupancy *occupancy = builder->last_occupancy;
 	int32_t tid = event->cpu < 0 && event->thread ? event->thread->tid : -1;
 	uint64_t key = (uint64_t)(uint32_t)tid << 32 | (uint32_t)event->cpu;
 
 	if (!occupancy || occupancy->cpu != event->cpu || occupancy->tid != tid)
-		occupancy = map_get(&timeline_builder->occupancies, key);
+		occupancy = map_get(&builder->occupancies, key);
 	if (!occupancy) {
 		occupancy = must_alloc(1, sizeof(*occupancy));
 		occupancy->cpu = event->cpu;
 		occupancy->tid = tid;
 		*ARRAY_ADD(timeline->occupancies, timeline->occupancy_count) = occupancy;
-		map_put(&timeline_builder->occupancies, key, occupancy);
+		map_put(&builder->occupancies, key, occupancy);
 	}
-	return timeline_builder->last_occupancy = occupancy;
+	return builder->last_occupancy = occupancy;
 }
 
-static void occupy(struct timeline_builder *timeline_builder, const struct traced_event *event,
+static void occupy(struct timeline_builder *builder, const struct traced_event *event,
 		   const struct traced_thread *thread)
 {
-	struct occupancy *occupancy = occupancy_of(timeline_builder, event);
-	struct span_row *span_row = &occupancy->span_row;
-	struct slice *last = occupancy->open ? &span_row->slices[span_row->count - 1] : NULL;
+	struct occupancy *occupancy = occupancy_of(builder, event);
+	struct span_row *row = &occupancy->span_row;
+	struct slice *last = occupancy->open ? &row->slices[row->count - 1] : NULL;
 	struct slice slice = { { event->time_ns, event->time_ns }, .thread = thread, .count = 1 };
 	uint64_t slack = event->kind == TRACED_RANGE ? UNKNOWN : OPERATION_SLACK_NS;
 
@@ -203,17 +200,17 @@ static void occupy(struct timeline_builder *timeline_builder, const struct trace
 	if (last && last->thread == thread &&
 	    sub_sat(event->time_ns, last->period.to_ns) <= slack) {
 		last->period.to_ns = max_u64(last->period.to_ns, slice.period.to_ns);
-		cover(timeline_builder->timeline, last->period);
+		cover(builder->timeline, last->period);
 		return;
 	}
-	add_slice(timeline_builder, span_row, slice);
+	add_slice(builder, row, slice);
 	occupancy->open = true;
 }
 
-static bool take_event(void *context, const struct traced_event *event, struct error *err)
+static bool on_event(void *context, const struct traced_event *event, struct error *err)
 {
-	struct timeline_builder *timeline_builder = context;
-	const struct period *asked = &timeline_builder->timeline->asked;
+	struct timeline_builder *builder = context;
+	const struct period *asked = &builder->timeline->asked;
 	bool wanted = event->time_ns != UNKNOWN && !asked->from_ns && asked->to_ns == UNKNOWN;
 	struct timeline_thread *thread;
 
@@ -222,18 +219,17 @@ static bool take_event(void *context, const struct traced_event *event, struct e
 	case TRACED_RANGE:
 	case TRACED_SAMPLE:
 	case TRACED_OPERATION:
-		thread = thread_of(timeline_builder, event->thread);
+		thread = thread_of(builder, event->thread);
 		thread->weight += event->kind == TRACED_RANGE ? event->count : 1;
 		if (wanted)
-			occupy(timeline_builder, event, &thread->thread);
+			occupy(builder, event, &thread->thread);
 		break;
 	case TRACED_GAP:
 	case TRACED_SWITCH_OUT:
 		if (wanted)
-			occupancy_of(timeline_builder, event)->open = false;
+			occupancy_of(builder, event)->open = false;
 		if (wanted && event->kind == TRACED_GAP)
-			add_slice(timeline_builder,
-				  &occupancy_of(timeline_builder, event)->span_row,
+			add_slice(builder, &occupancy_of(builder, event)->span_row,
 				  (struct slice){ .period = { event->time_ns, event->time_ns },
 						  .count = 1,
 						  .gap = true });
@@ -269,9 +265,9 @@ struct timeline *timeline_build(struct decoding *decoding, struct period period,
 				struct progress *progress, struct error *err)
 {
 	struct timeline *timeline = must_alloc(1, sizeof(*timeline));
-	struct timeline_builder timeline_builder = { .timeline = timeline, .budget = budget };
+	struct timeline_builder builder = { .timeline = timeline, .budget = budget };
 	struct walk_options options = { .filter = EVERYTHING, .progress = progress };
-	struct span_handlers handlers = { take_span, take_event, &timeline_builder };
+	struct span_handlers handlers = { on_span, on_event, &builder };
 	struct walk_result result = { 0 };
 	bool good;
 
@@ -280,8 +276,8 @@ struct timeline *timeline_build(struct decoding *decoding, struct period period,
 	/* A filter would cut the calls that reach beyond the period, and hide their lengths. */
 	good = spans_walk(decoding, &options, &handlers, &result, err);
 	walk_result_free(&result);
-	map_free(&timeline_builder.threads, NULL);
-	map_free(&timeline_builder.occupancies, NULL);
+	map_free(&builder.threads, NULL);
+	map_free(&builder.occupancies, NULL);
 	if (!good) {
 		timeline_free(timeline);
 		return NULL;
@@ -318,14 +314,14 @@ const struct call_place *timeline_longest(const struct timeline *timeline,
 	return map_get(&timeline->longest, function->id);
 }
 
-size_t span_row_seek(const struct span_row *span_row, uint64_t time_ns)
+size_t span_row_seek(const struct span_row *row, uint64_t time_ns)
 {
-	size_t low = 0, high = span_row->count;
+	size_t low = 0, high = row->count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (span_row->slices[middle].period.to_ns <= time_ns)
+		if (row->slices[middle].period.to_ns <= time_ns)
 			low = middle + 1;
 		else
 			high = middle;

@@ -1,6 +1,6 @@
 /*
- * Spans, kept so that they can be drawn at any scale in bounded memory. When there are too many,
- * runs of short ones are joined; a timeline of a shorter period then has them singly.
+ * Stores spans so that they can be drawn at any scale in bounded memory. If there are too many,
+ * adjacent short spans are joined; a timeline of a shorter period then shows them separately.
  */
 #ifndef DECODE_ANALYSIS_TIMELINE_H
 #define DECODE_ANALYSIS_TIMELINE_H
@@ -21,10 +21,10 @@ struct period {
 struct slice {
 	struct period period;
 	union {
-		const struct function *function;    /* in a thread's tier; NULL off the CPU */
-		const struct traced_thread *thread; /* in a CPU's; NULL for a gap */
+		const struct function *function;    /* in a thread's row; NULL off the CPU */
+		const struct traced_thread *thread; /* in a CPU's row; NULL for a gap */
 	};
-	uint32_t count; /* above 1 it joins so many, and names the longest */
+	uint32_t count; /* how many spans were joined; the slice names the longest */
 	bool whole;     /* the trace has both its ends */
 	bool gap;       /* trace is missing here */
 };
@@ -39,11 +39,13 @@ struct timeline_thread {
 	struct traced_thread thread;
 	struct span_row *span_rows; /* time off the CPU, then the calls from the outermost in */
 	size_t span_row_count;
-	int64_t first_level; /* of tier 1 */
+	int64_t first_level; /* the level of row 1 */
 	uint64_t weight;     /* in the decoding's unit, in all of the trace */
 };
 
-/* Who ran on a CPU; where the trace names no CPU, when a thread ran. */
+/*
+ * The threads that ran on a CPU or, if the trace names no CPU, the times at which one thread ran.
+ */
 struct occupancy {
 	int32_t cpu, tid; /* one of them is -1 */
 	struct span_row span_row;
@@ -61,7 +63,7 @@ struct timeline {
 	struct period period; /* from the first slice to the last */
 	uint64_t grain_ns;    /* slices shorter than this may be joined; 0 if none is */
 	bool sampled;
-	bool untimed;                     /* a nanosecond stands for one of the decoding's unit */
+	bool untimed;                     /* each nanosecond represents one unit of the decoding */
 	bool too_deep;                    /* calls beyond MAX_LEVELS are left out */
 	struct timeline_thread **threads; /* the busiest first */
 	size_t thread_count;
@@ -70,16 +72,19 @@ struct timeline {
 	struct map longest; /* private */
 };
 
-/* Keeps what overlaps PERIOD, in about BUDGET slices at most. Fails as events_walk does. */
+/*
+ * Keeps the spans that overlap PERIOD, in at most about BUDGET slices. Returns NULL if
+ * events_walk() fails.
+ */
 struct timeline *timeline_build(struct decoding *decoding, struct period period, size_t budget,
 				struct progress *progress, struct error *err);
 void timeline_free(struct timeline *timeline);
 
-/* The longest call in all of the trace, or NULL if there is none. */
+/* Returns FUNCTION's longest call in the whole trace, or NULL if it has none. */
 const struct call_place *timeline_longest(const struct timeline *timeline,
 					  const struct function *function);
 
-/* The first slice that ends after TIME_NS; the tier's count if none does. */
+/* Returns the index of the first slice that ends after TIME_NS, or the row's count if none does. */
 size_t span_row_seek(const struct span_row *span_row, uint64_t time_ns);
 
 static inline uint64_t period_length(struct period period)

@@ -1,11 +1,12 @@
 /*
- * From instruction flow to call stacks. The trace has no stack pointer, so a return is matched to
- * the call that it comes back after, and whatever fits no call is told by where it lands.
+ * Infers call stacks from instruction flow. The trace has no stack pointer, so a return is matched
+ * to the call whose next instruction it lands on. A branch that matches no call is classified by
+ * its target.
  */
 #include "decode/events/calls.h"
 
 enum {
-	LONGEST_CALL = 8 /* bytes, with prefixes */
+	MAX_CALL_SIZE = 8 /* bytes, with prefixes */
 };
 
 static struct call_frame *top_of(const struct thread_state *state)
@@ -13,18 +14,18 @@ static struct call_frame *top_of(const struct thread_state *state)
 	return &state->stack.frames[state->stack.depth - 1];
 }
 
-static void tell_enter(struct walk *walk, struct thread_state *state, size_t depth)
+static void emit_enter(struct walk *walk, struct thread_state *state, size_t depth)
 {
 	struct traced_event event = walk_event(TRACED_ENTER, state, state->time_ns);
 
 	event.depth = depth;
 	event.function = state->stack.frames[depth - 1].function;
-	event.afresh = state->afresh;
-	state->afresh = false;
+	event.restarted = state->restarted;
+	state->restarted = false;
 	walk_emit(walk, &event);
 }
 
-static void tell_leave(struct walk *walk, struct thread_state *state, size_t depth, bool cut)
+static void emit_leave(struct walk *walk, struct thread_state *state, size_t depth, bool cut)
 {
 	struct traced_event event = walk_event(TRACED_LEAVE, state, state->time_ns);
 
@@ -35,26 +36,26 @@ static void tell_leave(struct walk *walk, struct thread_state *state, size_t dep
 	walk_emit(walk, &event);
 }
 
-/* Frames that were there before anyone looked count from now. */
+/* Starts reporting the thread's frames. Those that are already on the stack are timed from now. */
 static void show(struct walk *walk, struct thread_state *state)
 {
-	state->shown = state->seen = state->afresh = true;
+	state->shown = state->seen = state->restarted = true;
 	state->stack_ns = state->time_ns;
 	for (size_t i = 0; i < state->stack.depth; i++) {
 		state->stack.frames[i].entry = ENTRY_FOUND;
 		state->stack.frames[i].since_ns = state->time_ns;
-		tell_enter(walk, state, i + 1);
+		emit_enter(walk, state, i + 1);
 	}
 }
 
 static void hide(struct walk *walk, struct thread_state *state)
 {
 	for (size_t depth = state->stack.depth; state->shown && depth; depth--)
-		tell_leave(walk, state, depth, true);
+		emit_leave(walk, state, depth, true);
 	state->shown = false;
 }
 
-static void start_afresh(struct walk *walk, struct thread_state *state)
+static void restart_stack(struct walk *walk, struct thread_state *state)
 {
 	bool shown = state->shown;
 
@@ -68,11 +69,11 @@ static void start_afresh(struct walk *walk, struct thread_state *state)
 void calls_cut(struct walk *walk, struct thread_state *state)
 {
 	hide(walk, state);
-	start_afresh(walk, state);
+	restart_stack(walk, state);
 	for (size_t i = 0; state->next_parked && i < MAX_PARKED_STACKS; i++)
 		state->parked[i].depth = 0;
 	state->next_parked = 0;
-	state->left = (struct departure){ 0 };
+	state->left = (struct last_branch){ 0 };
 }
 
 static bool is_start(const struct code_point *at)
@@ -82,13 +83,13 @@ static bool is_start(const struct code_point *at)
 
 static void push(struct walk *walk, struct thread_state *state, struct call_frame frame)
 {
-	if (state->stack.depth == MAX_FRAMES_DEEP)
-		start_afresh(walk, state);
+	if (state->stack.depth == MAX_STACK_DEPTH)
+		restart_stack(walk, state);
 	frame.since_ns = frame.entry == ENTRY_REVEALED ? state->stack_ns : state->time_ns;
 	*call_stack_push(&state->stack) = frame;
 	state->entered = true;
 	if (state->shown)
-		tell_enter(walk, state, state->stack.depth);
+		emit_enter(walk, state, state->stack.depth);
 }
 
 static void enter(struct walk *walk, struct thread_state *state, const struct code_point *at,
@@ -103,16 +104,17 @@ static void pop_to(struct walk *walk, struct thread_state *state, size_t depth)
 {
 	for (; state->stack.depth > depth; state->stack.depth--)
 		if (state->shown)
-			tell_leave(walk, state, state->stack.depth, false);
+			emit_leave(walk, state, state->stack.depth, false);
 }
 
-static bool comes_back(uint64_t call_site, uint64_t address)
+static bool follows_call(uint64_t call_site, uint64_t address)
 {
-	return call_site && address - call_site <= LONGEST_CALL;
+	return call_site && address - call_site <= MAX_CALL_SIZE;
 }
 
-/* The top frame should be AT's. It is not where a stack's first frame had a caller after all. */
-static void settle(struct walk *walk, struct thread_state *state, const struct code_point *at)
+/* Makes AT's function the top frame. An empty stack means that a return has revealed a caller. */
+static void sync_top_frame(struct walk *walk, struct thread_state *state,
+			   const struct code_point *at)
 {
 	if (!state->stack.depth)
 		push(walk, state, (struct call_frame){ at->function, .entry = ENTRY_REVEALED });
@@ -124,16 +126,19 @@ static bool return_to_caller(struct walk *walk, struct thread_state *state,
 			     const struct code_point *at)
 {
 	for (size_t depth = state->stack.depth; depth--;) {
-		if (!comes_back(state->stack.frames[depth].call_site, at->address))
+		if (!follows_call(state->stack.frames[depth].call_site, at->address))
 			continue;
 		pop_to(walk, state, depth);
-		settle(walk, state, at);
+		sync_top_frame(walk, state, at);
 		return true;
 	}
 	return false;
 }
 
-/* As longjmp and exceptions do. Code without a name could be any function. */
+/*
+ * Unwinds as longjmp() and exceptions do. Code without a symbol could be any function, so it never
+ * matches.
+ */
 static bool unwind_to_function(struct walk *walk, struct thread_state *state,
 			       const struct code_point *at)
 {
@@ -160,7 +165,9 @@ static void swap_stack(struct walk *walk, struct thread_state *state, struct cal
 		show(walk, state);
 }
 
-/* A stack is resumed just after the call that left it, which is its top frame's. */
+/*
+ * A parked stack resumes just after the call that left it, which is the call site of its top frame.
+ */
 static bool resume_parked(struct walk *walk, struct thread_state *state,
 			  const struct code_point *at)
 {
@@ -168,11 +175,11 @@ static bool resume_parked(struct walk *walk, struct thread_state *state,
 		struct call_stack *parked = &state->parked[i];
 
 		if (!parked->depth ||
-		    !comes_back(parked->frames[parked->depth - 1].call_site, at->address))
+		    !follows_call(parked->frames[parked->depth - 1].call_site, at->address))
 			continue;
 		parked->depth--;
 		swap_stack(walk, state, parked);
-		settle(walk, state, at);
+		sync_top_frame(walk, state, at);
 		return true;
 	}
 	return false;
@@ -226,7 +233,7 @@ static void return_to(struct walk *walk, struct thread_state *state, const struc
 	if (state->stack.frames[depth - 1].loose ||
 	    (!state->stack.frames[depth - 1].call_site && !is_start(at))) {
 		pop_to(walk, state, depth - 1);
-		settle(walk, state, at);
+		sync_top_frame(walk, state, at);
 	} else if (!unwind_to_function(walk, state, at)) {
 		begin_stack(walk, state, at);
 	}
@@ -234,7 +241,7 @@ static void return_to(struct walk *walk, struct thread_state *state, const struc
 
 static void call(struct walk *walk, struct thread_state *state, const struct code_point *at)
 {
-	const struct departure *left = &state->left;
+	const struct last_branch *left = &state->left;
 
 	if (!left->interrupted && at->function == top_of(state)->function && at->function->name &&
 	    !is_start(at)) {
@@ -245,12 +252,15 @@ static void call(struct walk *walk, struct thread_state *state, const struct cod
 	     (struct call_frame){ at->function, 0, left->from, ENTRY_CALLED, left->interrupted });
 }
 
-/* The thread was in the kernel, or outside an address filter, or did not run. */
+/*
+ * Handles flow after a pause: the thread was in the kernel, outside an address filter, or not
+ * running.
+ */
 static void resume(struct walk *walk, struct thread_state *state, const struct code_point *at)
 {
-	const struct departure *left = &state->left;
+	const struct last_branch *left = &state->left;
 
-	if (comes_back(left->from, at->address))
+	if (follows_call(left->from, at->address))
 		return;
 	/* A signal handler returns into a trampoline, whose rt_sigreturn never comes back. */
 	if (left->trampoline)
@@ -264,8 +274,8 @@ static void resume(struct walk *walk, struct thread_state *state, const struct c
 }
 
 /*
- * After code that could not be decoded, only a return to a known call site shows which frames are
- * still there. Otherwise the stack is set aside, if there is a call that may yet return into it.
+ * After code that could not be decoded, only a return to a known call site shows which frames
+ * remain. Otherwise the stack is parked, if it has a call that may still return.
  */
 static void rejoin(struct walk *walk, struct thread_state *state, const struct code_point *at)
 {
@@ -275,20 +285,20 @@ static void rejoin(struct walk *walk, struct thread_state *state, const struct c
 		begin_stack(walk, state, at);
 		return;
 	}
-	start_afresh(walk, state);
+	restart_stack(walk, state);
 	enter(walk, state, at, 0, false);
 }
 
 static void arrive(struct walk *walk, struct thread_state *state, const struct code_point *at)
 {
-	const struct departure *left = &state->left;
+	const struct last_branch *left = &state->left;
 	bool kernel = is_kernel_address(at->address), was_kernel = is_kernel_address(left->from);
 	bool inner = state->inner_call;
 
 	if (left->branch == BRANCH_RETURN)
 		state->inner_call = false;
 	if (!state->stack.depth) {
-		start_afresh(walk, state);
+		restart_stack(walk, state);
 		enter(walk, state, at, 0, false);
 	} else if (left->skipped)
 		rejoin(walk, state, at);
@@ -307,50 +317,53 @@ static void arrive(struct walk *walk, struct thread_state *state, const struct c
 		jump(walk, state, at);
 }
 
-/* A call that ends outside the trace ends when the thread leaves it, not when it comes back. */
+/* If a function returns to untraced code, its frame ends now, not when the trace resumes. */
 void calls_pause(struct walk *walk, struct thread_state *state)
 {
-	struct departure *left = &state->left;
+	struct last_branch *left = &state->left;
 
 	if (!left->paused && left->branch == BRANCH_RETURN && state->stack.depth) {
 		pop_to(walk, state, state->stack.depth - 1);
-		*left = (struct departure){ 0 };
+		*left = (struct last_branch){ 0 };
 	}
 	left->paused = true;
 }
 
 bool calls_resumes_elsewhere(const struct thread_state *state, uint64_t address)
 {
-	const struct departure *left = &state->left;
+	const struct last_branch *left = &state->left;
 
 	if (!left->paused)
 		return !state->stack.depth;
-	return left->interrupted ? address != left->from : !comes_back(left->from, address);
+	return left->interrupted ? address != left->from : !follows_call(left->from, address);
 }
 
-/* Brings the stack to ADDRESS. Returns where that is, and in *SINCE when its time began. */
+/*
+ * Updates the stack for the step's address, and returns that location. Sets *SINCE to the start
+ * time of the step.
+ */
 static const struct code_point *move(struct walk *walk, struct thread_state *state,
 				     const struct step *step, uint64_t *since)
 {
 	const struct code_point *at = walk_locate(walk, state, step->address, step->time_ns);
 	uint64_t now =
 		state->time_ns == UNKNOWN ? step->time_ns : max_u64(step->time_ns, state->time_ns);
-	bool same_place = state->left.paused && comes_back(state->left.from, at->address);
+	bool same_place = state->left.paused && follows_call(state->left.from, at->address);
 
-	if (state->doubtful && !same_place)
+	if (state->stack_suspect && !same_place)
 		calls_cut(walk, state);
 	if (state->stack_space != state->space && !is_kernel_address(at->address)) {
 		if (state->stack_space)
 			calls_cut(walk, state);
 		state->stack_space = state->space;
 	}
-	state->doubtful = false;
-	if (!walk_takes(walk, state, now))
+	state->stack_suspect = false;
+	if (!walk_accepts(walk, state, now))
 		hide(walk, state);
 	if (!state->stack.depth || state->time_ns == UNKNOWN || !state->shown ||
 	    state->left.skipped || (state->left.paused && !same_place))
 		state->time_ns = now;
-	if (!state->shown && walk_takes(walk, state, now))
+	if (!state->shown && walk_accepts(walk, state, now))
 		show(walk, state);
 	*since = state->time_ns;
 	state->entered = false;
@@ -367,7 +380,7 @@ void calls_run(struct walk *walk, struct thread_state *state, const struct step 
 	const struct code_point *at = move(walk, state, range, &since);
 	struct traced_event event = walk_event(TRACED_RANGE, state, state->time_ns);
 
-	state->left = (struct departure){
+	state->left = (struct last_branch){
 		.from = range->value,
 		.branch = range->detail,
 		.trampoline = returned && range->detail == BRANCH_OTHER && state->entered &&
@@ -376,7 +389,7 @@ void calls_run(struct walk *walk, struct thread_state *state, const struct step 
 	walk->ranges++;
 	if (!state->shown)
 		return;
-	walk_place(&event, at);
+	walk_set_location(&event, at);
 	event.duration_ns = elapsed(since, state->time_ns);
 	event.count = range->count;
 	event.value = range->value;
@@ -403,7 +416,7 @@ void calls_interrupt(struct walk *walk, struct thread_state *state, const struct
 	if (!state->left.paused && !state->left.skipped)
 		before.time_ns = state->time_ns;
 	move(walk, state, &before, &since);
-	state->left = (struct departure){ .from = step->address, .interrupted = true };
+	state->left = (struct last_branch){ .from = step->address, .interrupted = true };
 }
 
 void calls_skip(struct walk *walk, struct thread_state *state, const struct step *gap)
@@ -413,6 +426,6 @@ void calls_skip(struct walk *walk, struct thread_state *state, const struct step
 		calls_interrupt(walk, state, gap);
 	else if (state->left.branch == BRANCH_RETURN && state->stack.depth)
 		pop_to(walk, state, state->stack.depth - 1);
-	state->left = (struct departure){ .skipped = true };
+	state->left = (struct last_branch){ .skipped = true };
 	state->ran = true;
 }

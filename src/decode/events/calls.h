@@ -8,9 +8,9 @@
 void calls_run(struct walk *walk, struct thread_state *state, const struct step *range);
 void calls_interrupt(struct walk *walk, struct thread_state *state, const struct step *step);
 void calls_pause(struct walk *walk, struct thread_state *state);
-/* Whether the thread's flow was broken off, and ADDRESS is not where it left off. */
+/* Returns whether the thread's flow was suspended, and ADDRESS is not where it stopped. */
 bool calls_resumes_elsewhere(const struct thread_state *state, uint64_t address);
-/* For a no_code gap. The stack is kept, in case the flow returns into it. */
+/* Handles a no_code gap. The stack is kept, in case the flow returns into it. */
 void calls_skip(struct walk *walk, struct thread_state *state, const struct step *gap);
 /* Ends all frames, and forgets where the thread was. */
 void calls_cut(struct walk *walk, struct thread_state *state);

@@ -1,4 +1,7 @@
-/* Merges the tracks' steps and the switch records by time, and hands each to what reads it. */
+/*
+ * Merges the steps of all tracks and the context switches by time, and dispatches each to its
+ * handler.
+ */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -14,11 +17,11 @@ struct track_reader {
 	size_t index;                /* the track's index in the decoding */
 	struct segment_job *job;     /* NULL at the end */
 	size_t next;
-	uint64_t order;             /* when its next step is due */
-	struct thread_state *state; /* whose steps they are */
+	uint64_t order;             /* the time of its next step, for merging */
+	struct thread_state *state; /* the thread that owns the current steps */
 	int32_t thread_cpu;
-	int32_t cpu; /* the track's */
-	bool dark;   /* no trace has followed its last gap */
+	int32_t cpu; /* the track's CPU, or -1 */
+	bool in_gap; /* no trace has followed its last gap */
 };
 
 struct track_merger {
@@ -37,8 +40,10 @@ static void forget_flow(struct walk *walk, struct thread_state *state)
 	state->trap = 0;
 }
 
-/* A thread that has run where there is no trace may be anywhere by now. */
-static void take_switch(struct walk *walk, const struct context_switch *change, bool dark)
+/*
+ * UNTRACED means that the CPU has no trace at this time, so the thread's stack may be out of date.
+ */
+static void on_switch(struct walk *walk, const struct context_switch *change, bool untraced)
 {
 	const struct trace_filter *filter = &walk->options.filter;
 	const struct cpu_task *who = &change->task;
@@ -54,67 +59,54 @@ static void take_switch(struct walk *walk, const struct context_switch *change, 
 		event.duration_ns =
 			elapsed(max_u64(state->out_ns, filter->from_ns), change->time_ns);
 	if (state->seen && who->tid > 0 &&
-	    filter_takes(filter, who->cpu, who->pid, who->tid, change->time_ns))
+	    filter_accepts(filter, who->cpu, who->pid, who->tid, change->time_ns))
 		walk_emit(walk, &event);
-	if (dark && out && !state->ran)
+	if (untraced && out && !state->ran)
 		forget_flow(walk, state);
-	state->doubtful |= dark;
+	state->stack_suspect |= untraced;
 	state->ran &= out;
 	state->out_ns = out ? change->time_ns : UNKNOWN;
 }
 
-/* Such a gap is all one thread's, so no other thread can have run unseen within it. */
+/* Such a gap lies within one thread's flow, so no other thread can have run during it. */
 static bool skips_code(const struct step *step)
 {
 	return step->kind == STEP_GAP && step->detail == GAP_NO_CODE && step->address;
 }
 
-/* A track can end before the time that it covers does, since the kernel need not be traced. */
-static bool is_covered_until(const struct track *track, uint64_t time)
-{
-	const struct chunk *last = track->chunks[track->chunk_count - 1];
-
-	return last->time_ns != UNKNOWN && time <= last->time_ns &&
-	       !(last->aux_flags & PERF_AUX_FLAG_TRUNCATED);
-}
-
-static bool is_dark(const struct track_merger *merger, int32_t cpu, uint64_t time)
+static bool is_untraced(const struct track_merger *merger, int32_t cpu, uint64_t time)
 {
 	const struct track_reader *reader = map_get(&merger->by_cpu, (uint32_t)cpu);
+	const struct chunk *last;
 	const struct step *next;
 
 	if (!reader)
 		return merger->by_cpu.count > 0;
-	if (reader->dark)
+	if (reader->in_gap)
 		return true;
+	/* A track can cover time after its last step, because kernel code may not be traced. */
+	last = reader->track->chunks[reader->track->chunk_count - 1];
 	if (!reader->job)
-		return !is_covered_until(reader->track, time);
+		return last->time_ns == UNKNOWN || time > last->time_ns ||
+		       (last->aux_flags & PERF_AUX_FLAG_TRUNCATED);
 	next = &reader->job->batch.steps[reader->next];
 	return next->kind == STEP_GAP && !skips_code(next);
 }
 
-static void take_switches(struct track_merger *merger, uint64_t until)
+static void on_switches(struct track_merger *merger, uint64_t until)
 {
 	const struct context_switch *change = &merger->switches.change;
 
 	merger->walk->track = NULL;
 	for (; !merger->switches.ended && change->time_ns <= until;
 	     switch_reader_advance(&merger->switches))
-		take_switch(merger->walk, change,
-			    is_dark(merger, change->task.cpu, change->time_ns));
-}
-
-static void note_missing_code(struct walk *walk, struct traced_event *event,
-			      struct thread_state *state, uint64_t address)
-{
-	walk_place(event, walk_locate(walk, state, address, event->time_ns));
-	if (event->reason == GAP_NO_CODE)
-		map_put(&walk->blamed, (uintptr_t)event->function->image, event->function->image);
+		on_switch(merger->walk, change,
+			  is_untraced(merger, change->task.cpu, change->time_ns));
 }
 
 static void end_stack(struct walk *walk, struct thread_state *state, enum gap_reason reason)
 {
-	state->doubtful = true;
+	state->stack_suspect = true;
 	if (reason != GAP_START)
 		state->traced_ns = UNKNOWN;
 	if (reason != GAP_START || !state->left.paused)
@@ -140,25 +132,31 @@ static void report_gap(struct walk *walk, const struct track_reader *reader,
 	walk->result->gaps[event.reason].count++;
 	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
 	if (state && step->address)
-		note_missing_code(walk, &event, state, step->address);
+		walk_set_location(&event, walk_locate(walk, state, step->address, step->time_ns));
+	if (event.function && event.reason == GAP_NO_CODE)
+		map_put(&walk->missing_code, (uintptr_t)event.function->image,
+			event.function->image);
 	event.thread = state ? &state->thread : NULL;
-	if (state ? walk_takes(walk, state, step->time_ns)
-		  : filter_takes(filter, reader->cpu, filter->pid, filter->tid, step->time_ns))
+	if (state ? walk_accepts(walk, state, step->time_ns)
+		  : filter_accepts(filter, reader->cpu, filter->pid, filter->tid, step->time_ns))
 		walk_emit(walk, &event);
 }
 
-/* Without timed switch records, any thread that was here may have run again within the gap. */
-static void take_gap(struct walk *walk, struct track_reader *reader, const struct step *step)
+/*
+ * Without timestamps and switch records, any thread that was on this track may have run again
+ * during the gap.
+ */
+static void on_gap(struct walk *walk, struct track_reader *reader, const struct step *step)
 {
 	enum gap_reason reason = step->detail;
 	struct thread_state *state = reader->state;
-	bool blind = step->time_ns == UNKNOWN || !walk->decoding->machine.schedule.has_switches ||
-		     reader->cpu < 0;
+	bool unordered = step->time_ns == UNKNOWN ||
+			 !walk->decoding->machine.schedule.has_switches || reader->cpu < 0;
 
-	reader->dark = true;
+	reader->in_gap = true;
 	if (state && state->track == reader->track)
 		end_stack(walk, state, reason);
-	for (size_t i = 0; blind && !step->address && i < walk->thread_count; i++)
+	for (size_t i = 0; unordered && !step->address && i < walk->thread_count; i++)
 		if (walk->all[i]->track == reader->track)
 			end_stack(walk, walk->all[i], reason);
 	if (reason == GAP_START)
@@ -172,8 +170,8 @@ static void take_gap(struct walk *walk, struct track_reader *reader, const struc
 }
 
 /*
- * The time of a step for comparing with stops, or 0. Where each stop ends a chunk, as with
- * CoreSight, the end of the chunk is exact, while the trace's own timestamps are sparse or absent.
+ * Returns the time of a step for comparison with stops, or 0. If each stop ends a chunk, as with
+ * CoreSight, the chunk's end time is exact, while the trace's own timestamps are sparse or absent.
  */
 static uint64_t time_among_stops(const struct track_reader *reader, const struct step *step)
 {
@@ -182,7 +180,7 @@ static uint64_t time_among_stops(const struct track_reader *reader, const struct
 	return time == UNKNOWN ? 0 : time;
 }
 
-/* Whether the reader's thread ran while auxtop had the trace off, since it last had flow. */
+/* Returns whether the reader's thread has run with tracing off since its last flow. */
 static bool ran_during_stop(const struct walk *walk, const struct track_reader *reader,
 			    const struct step *step)
 {
@@ -195,63 +193,62 @@ static bool ran_during_stop(const struct walk *walk, const struct track_reader *
 					 time_among_stops(reader, step));
 	if (step->time_ns != UNKNOWN)
 		return stops_overlap(stops, state->thread.tid, state->traced_ns, step->time_ns);
-	/* For PT without time only the portion is known. The BTS decoder places stops itself. */
+	/*
+	 * For PT without timestamps, only the segment is known. The BTS decoder locates stops
+	 * itself.
+	 */
 	return reader->source->sync_period &&
 	       stops_next_stream_offset(stops, segment->chunk, segment->stream_offset) <
 		       segment->stream_offset + segment->size;
 }
 
-/* Without the stop, flow that resumes elsewhere would be taken for a signal handler. */
-static void mark_stop(struct walk *walk, const struct track_reader *reader, const struct step *step)
+/* Passes a step with a code address to UPDATE, which maintains the call stack. */
+static void on_flow(struct walk *walk, const struct track_reader *reader, const struct step *step,
+		    void (*update)(struct walk *, struct thread_state *, const struct step *))
 {
 	struct thread_state *state = reader->state;
-
-	if (state->traced_ns == UNKNOWN || !calls_resumes_elsewhere(state, step->address) ||
-	    !ran_during_stop(walk, reader, step))
-		return;
-	end_stack(walk, state, GAP_MISSING);
-	report_gap(walk, reader,
-		   &(struct step){ step->time_ns, 0, UNKNOWN, 0, STEP_GAP, GAP_MISSING });
-}
-
-/* Hands a step that has an address in the thread's flow to TAKE, which keeps the call stack. */
-static void take_flow(struct walk *walk, const struct track_reader *reader, const struct step *step,
-		      void (*take)(struct walk *, struct thread_state *, const struct step *))
-{
 	struct step translated;
 
-	mark_stop(walk, reader, step);
-	translated = uprobes_translate(walk, reader->state, step);
-	take(walk, reader->state, &translated);
+	/* Report a stop as a gap. Otherwise, flow that resumes elsewhere would look like a signal
+	 * handler. */
+	if (state->traced_ns != UNKNOWN && calls_resumes_elsewhere(state, step->address) &&
+	    ran_during_stop(walk, reader, step)) {
+		end_stack(walk, state, GAP_MISSING);
+		report_gap(walk, reader,
+			   &(struct step){ step->time_ns, 0, UNKNOWN, 0, STEP_GAP, GAP_MISSING });
+	}
+	translated = uprobes_translate(walk, state, step);
+	update(walk, state, &translated);
 }
 
-static void take_owner(struct walk *walk, struct track_reader *reader, const struct step *step)
+static void on_owner(struct walk *walk, struct track_reader *reader, const struct step *step)
 {
 	struct thread_state *state = walk_thread(walk, (int32_t)step->count, (int32_t)step->address,
 						 (int32_t)step->value, step->time_ns);
 
-	/* Without time, nothing puts its turns on several CPUs in order. */
-	state->doubtful |= step->time_ns == UNKNOWN &&
-			   (!reader->state || reader->state->thread.index != state->thread.index);
+	/* Without timestamps, the order of a thread's runs on different CPUs is unknown. */
+	state->stack_suspect |=
+		step->time_ns == UNKNOWN &&
+		(!reader->state || reader->state->thread.index != state->thread.index);
 	reader->thread_cpu = (int32_t)step->value;
 	reader->state = state;
 }
 
-static void take_value(struct walk *walk, struct thread_state *state, const struct step *step)
+static void on_value(struct walk *walk, struct thread_state *state, const struct step *step)
 {
 	struct traced_event event = walk_event(TRACED_VALUE, state, step->time_ns);
 
 	walk->values++;
-	if (!walk_takes(walk, state, step->time_ns))
+	if (!walk_accepts(walk, state, step->time_ns))
 		return;
 	if (step->address)
-		walk_place(&event, walk_locate(walk, state, step->address, step->time_ns));
+		walk_set_location(&event, walk_locate(walk, state, step->address, step->time_ns));
 	event.value = step->value;
 	state->seen = true;
 	walk_emit(walk, &event);
 }
 
-static void take_step(struct walk *walk, struct track_reader *reader, const struct step *step)
+static void on_step(struct walk *walk, struct track_reader *reader, const struct step *step)
 {
 	const struct batch *batch = &reader->job->batch;
 	struct thread_state *state = reader->state;
@@ -262,37 +259,37 @@ static void take_step(struct walk *walk, struct track_reader *reader, const stru
 	case STEP_RANGE:
 	case STEP_GAP:
 		if (state && (step->kind == STEP_RANGE || skips_code(step))) {
-			reader->dark = false;
+			reader->in_gap = false;
 			state->track = reader->track;
-			take_flow(walk, reader, step,
-				  step->kind == STEP_RANGE ? calls_run : calls_skip);
+			on_flow(walk, reader, step,
+				step->kind == STEP_RANGE ? calls_run : calls_skip);
 			if (step->kind == STEP_GAP)
 				report_gap(walk, reader, step);
 			state->traced_ns = time_among_stops(reader, step);
 		} else if (step->kind == STEP_GAP) {
-			take_gap(walk, reader, step);
+			on_gap(walk, reader, step);
 		}
 		break;
 	case STEP_OWNER:
-		take_owner(walk, reader, step);
+		on_owner(walk, reader, step);
 		break;
 	case STEP_SAMPLE:
-		stacks_take_sample(walk, batch_payload(batch, step));
+		stacks_add_sample(walk, batch_payload(batch, step));
 		break;
 	case STEP_SWITCH:
-		take_switch(walk, batch_payload(batch, step), false);
+		on_switch(walk, batch_payload(batch, step), false);
 		break;
 	case STEP_OPERATION:
 		if (state)
-			stacks_take_operation(walk, state, step, batch_payload(batch, step));
+			stacks_add_operation(walk, state, step, batch_payload(batch, step));
 		break;
 	case STEP_VALUE:
 		if (state)
-			take_value(walk, state, step);
+			on_value(walk, state, step);
 		break;
 	case STEP_INTERRUPT:
 		if (state)
-			take_flow(walk, reader, step, calls_interrupt);
+			on_flow(walk, reader, step, calls_interrupt);
 		break;
 	case STEP_PAUSE:
 		if (!state)
@@ -366,21 +363,21 @@ static void start_readers(struct track_merger *merger)
 		sift_down(merger, i);
 }
 
-/* Takes the first reader's steps for as long as nothing else is due. */
-static void take_turn(struct track_merger *merger)
+/* Processes the earliest track's steps until another track or a switch is due. */
+static void merge_next(struct track_merger *merger)
 {
 	struct walk *walk = merger->walk;
 	struct track_reader *reader = merger->heap[0];
 	uint64_t until = UNKNOWN;
 
-	take_switches(merger, reader->order);
+	on_switches(merger, reader->order);
 	walk->track = reader->track;
 	if (!merger->switches.ended)
 		until = merger->switches.change.time_ns - 1;
 	for (size_t i = 1; i < 3 && i < merger->heap_size; i++)
 		until = min_u64(until, merger->heap[i]->order);
 	do {
-		take_step(walk, reader, &reader->job->batch.steps[reader->next++]);
+		on_step(walk, reader, &reader->job->batch.steps[reader->next++]);
 		find_next_step(merger, reader);
 	} while (reader->job && reader->order <= until && !walk->failed);
 	if (!reader->job)
@@ -407,9 +404,9 @@ static bool merge(struct walk *walk)
 	merger.switches = schedule_read(&walk->decoding->machine.schedule);
 	start_readers(&merger);
 	while (merger.heap_size && !walk->failed)
-		take_turn(&merger);
+		merge_next(&merger);
 	if (!walk->failed)
-		take_switches(&merger, UNKNOWN);
+		on_switches(&merger, UNKNOWN);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		calls_cut(walk, walk->all[i]);
 	map_free(&merger.by_cpu, NULL);
@@ -435,12 +432,12 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	bool done;
 
 	*result = (struct walk_result){ 0 };
-	walk.points = must_alloc(1 << KNOWN_POINT_BITS, sizeof(*walk.points));
+	walk.points = must_alloc(1 << POINT_CACHE_BITS, sizeof(*walk.points));
 	done = stacks_begin(&walk) && merge(&walk);
 	if (done)
 		notes_write(&walk);
 	map_free(&walk.threads, free_thread_state);
-	map_free(&walk.blamed, NULL);
+	map_free(&walk.missing_code, NULL);
 	map_free(&walk.inlined, free);
 	free(walk.scratch.frames);
 	free(walk.points);

@@ -1,22 +1,23 @@
-/* What the trace means: one stream of events, in order of time, whatever the source. */
+/* Decodes a snapshot into one sequence of events in time order, whatever its sources. */
 #ifndef DECODE_EVENTS_EVENTS_H
 #define DECODE_EVENTS_EVENTS_H
 
 #include "decode/decoding.h"
 #include "decode/pipeline/operation.h"
 
-/* Holds until the walk ends; the name, as long as the decoding. */
+/* It is valid until the walk ends. The name is valid until the decoding is closed. */
 struct traced_thread {
-	uint32_t index;   /* counted from 0 in each walk, for tables of the caller's */
+	uint32_t index;   /* numbered from 0 in each walk, for the caller's tables */
 	int32_t pid, tid; /* each may be -1 */
-	const char *name; /* or NULL; text from outside */
+	const char *name; /* untrusted text, or NULL */
 };
 
 /* How a frame came to be on the stack. */
 enum frame_entry {
-	ENTRY_CALLED,   /* by a call, a tail call or an interrupt */
-	ENTRY_FOUND,    /* it was running already, or was jumped into */
-	ENTRY_REVEALED, /* by a return: it is the caller of all since the stack began afresh */
+	ENTRY_CALLED, /* by a call, a tail call or an interrupt */
+	ENTRY_FOUND,  /* it was running already, or was jumped into */
+	/* By a return: it is the caller of everything since the stack was restarted. */
+	ENTRY_REVEALED,
 };
 
 struct call_frame {
@@ -25,35 +26,41 @@ struct call_frame {
 	uint64_t since_ns;
 	uint64_t call_site;
 	enum frame_entry entry;
-	bool loose; /* it may return to anywhere, as a signal handler does */
+	bool loose; /* it may return to any address, as a signal handler does */
 };
 
 enum traced_kind {
-	TRACED_SAMPLE,     /* COUNT is its period, DURATION_NS the time it stands for */
+	TRACED_SAMPLE,     /* COUNT is its period, DURATION_NS the time that it represents */
 	TRACED_OPERATION,  /* has OPERATION, and a stack of one frame */
-	TRACED_RANGE,      /* COUNT of the unit, from ADDRESS to the instruction at VALUE */
+	TRACED_RANGE,      /* COUNT units ran, from ADDRESS to the instruction at VALUE */
 	TRACED_ENTER,      /* the last of the frames is new */
 	TRACED_LEAVE,      /* the last of the frames ends, DURATION_NS after it was first seen */
 	TRACED_VALUE,      /* PTWRITE put VALUE into the trace */
-	TRACED_SWITCH_OUT, /* only threads with other events get these two */
+	TRACED_SWITCH_OUT, /* only for threads that have had other events, as is SWITCH_IN */
 	TRACED_SWITCH_IN,  /* after DURATION_NS off the CPU */
 	TRACED_GAP,        /* for REASON, of VALUE bytes; THREAD may be NULL */
 };
 
-/* What is not known, or has no meaning for the kind, is UNKNOWN, -1 or NULL. */
+/* A field that is unknown, or does not apply to the kind, is UNKNOWN, -1 or NULL. */
 struct traced_event {
 	enum traced_kind kind;
 	int32_t cpu;
 	const struct traced_thread *thread;
-	/* A range's is that of its end. Within a thread, flow's never goes back. */
+	/*
+	 * For a range, the time of its end. Within a thread, the times of flow events never
+	 * decrease.
+	 */
 	uint64_t time_ns;
 	uint64_t duration_ns;
 
 	const struct function *function;
 	uint64_t address;
-	uint64_t image_address; /* the same, as the function's image counts */
+	uint64_t image_address; /* the same address within the function's image */
 
-	/* Outermost first. In flow, each ENTER has its LEAVE, at gaps and a filter's ends too. */
+	/*
+	 * Outermost first. In flow, each ENTER has a matching LEAVE, even at gaps and at the edges
+	 * of a filter.
+	 */
 	const struct call_frame *frames;
 	size_t depth;
 
@@ -67,33 +74,39 @@ struct traced_event {
 	const struct track *track;
 	const struct snapshot_event *perf_event; /* SAMPLE: the perf event that took it */
 	enum gap_reason reason;
-	bool afresh;    /* ENTER: nothing links this stack to the thread's earlier ones */
-	bool cut;       /* LEAVE: the call did not end here; only what is known of it does */
-	bool preempted; /* SWITCH_OUT: it could have run on */
+	bool restarted; /* ENTER: nothing links this stack to the thread's earlier ones */
+	bool cut;       /* LEAVE: the call did not return here; only its trace ends */
+	bool preempted; /* SWITCH_OUT: the thread was still runnable */
 };
 
 struct walk_options {
 	struct trace_filter filter;
-	const char *event;         /* of sampled stacks with several; NULL is the first */
+	const char *event;         /* the perf event whose samples to report; NULL for the first */
 	bool inlined;              /* inlined functions get frames, in samples and operations */
 	struct progress *progress; /* may be NULL */
 	bool all_events; /* report the samples of every perf event, not only those of EVENT */
 };
 
-/* What stood in the way, whether or not the filter took it in. */
+/* The problems that the walk found, including those outside the filter. */
 struct walk_result {
 	struct {
 		uint64_t count;
 		uint64_t bytes; /* of those whose size is known */
 	} gaps[GAP_REASONS];
-	char **notes; /* for people, a sentence each; text from outside */
+	char **notes; /* one sentence each, for the user; may contain untrusted text */
 	size_t note_count;
 };
 
-/* EVENT and what it points to hold only for the call. Returns false, having filled ERR, to stop. */
+/*
+ * EVENT and what it points to are valid only during the call. To stop the walk, fill ERR and return
+ * false.
+ */
 typedef bool (*event_handler)(void *context, const struct traced_event *event, struct error *err);
 
-/* Release RESULT even if this fails, which it does if cancelled or if the trace cannot be read. */
+/*
+ * Calls HANDLE for each event. Fails if cancelled, if the trace cannot be read, if the options name
+ * an unknown perf event, or if HANDLE fails. Call walk_result_free() even then.
+ */
 bool events_walk(struct decoding *decoding, const struct walk_options *options,
 		 event_handler handle, void *context, struct walk_result *result,
 		 struct error *err);

@@ -1,4 +1,4 @@
-/* What a reader of the results must know, said once. */
+/* Writes the notes that tell the user what a walk's results do not cover. */
 #include "decode/events/notes.h"
 
 #include <inttypes.h>
@@ -16,18 +16,17 @@ enum {
 static void note_owners(struct walk *walk)
 {
 	if (walk->owners_by & OWNER_BY_CONTEXT)
-		NOTE(walk,
-		     "threads are told by the trace's context packets, whose IDs belong to the "
-		     "root PID namespace");
+		NOTE(walk, "threads were identified from the trace's context packets, whose IDs "
+			   "belong to the root PID namespace");
 	if (walk->owners_by & OWNER_BY_SWITCHES)
 		NOTE(walk,
-		     "threads are told by switch records%s, which are slightly off in time: trace "
-		     "next to a switch may go to the wrong thread",
+		     "threads were identified from context-switch records%s; trace near a switch "
+		     "may be attributed to the wrong thread",
 		     walk->owners_by & OWNER_BY_CONTEXT ? " where there is no context packet" : "");
 	if (walk->owners_by & OWNER_UNKNOWN)
 		NOTE(walk,
-		     "some trace has no thread: that needs context packets, or timestamps and "
-		     "switch records, or --per-thread");
+		     "some trace has no thread; to identify threads, record with context packets, "
+		     "with timestamps and context-switch records, or with --per-thread");
 }
 
 static void note_gaps(struct walk *walk)
@@ -36,8 +35,8 @@ static void note_gaps(struct walk *walk)
 		[GAP_MISSING] = "trace was overwritten or not saved",
 		[GAP_OVERFLOW] = "the hardware or the kernel dropped trace",
 		[GAP_UNSYNCED] = "trace has no sync point before it",
-		[GAP_NO_CODE] = "the code that ran is not to be had",
-		[GAP_BAD] = "trace is damaged, or does not fit the code",
+		[GAP_NO_CODE] = "the code that was executed is not available",
+		[GAP_BAD] = "trace is damaged, or does not match the code",
 	};
 
 	for (size_t i = 0; i < GAP_REASONS; i++) {
@@ -45,9 +44,8 @@ static void note_gaps(struct walk *walk)
 		const char *cause = causes[i];
 
 		if (i == GAP_MISSING && !bytes)
-			cause = "trace was not saved, or was off for a snapshot, the gauge, a "
-				"pause, "
-				"a resize or between recordings";
+			cause = "trace was not saved, or tracing was off during a snapshot, a "
+				"gauge reading, a pause or a resize, or between recordings";
 		if (count)
 			NOTE(walk, "%" PRIu64 " %s%s%s: %s", count, count == 1 ? "gap" : "gaps",
 			     bytes ? " of at least " : "", bytes ? format_size(bytes).text : "",
@@ -61,16 +59,16 @@ static void note_gaps(struct walk *walk)
 		     walk->decoding->machine.lost_records);
 }
 
-/* The kernel makes such pages as [uprobes], and no folder can supply them. */
+/* The kernel creates mappings such as [uprobes], so --symfs cannot supply them. */
 static bool has_file(const struct image *image)
 {
 	return image->kind == OBJECT_FILE && image->path[0] != '[';
 }
 
-/* Why nothing could be made of an image that ran, or NULL. */
-static const char *trouble_of(const struct walk *walk, const struct image *image)
+/* Returns why an image that was executed could not be decoded or symbolized, or NULL. */
+static const char *problem_of(const struct walk *walk, const struct image *image)
 {
-	bool needed = map_get(&walk->blamed, (uintptr_t)image);
+	bool needed = map_get(&walk->missing_code, (uintptr_t)image);
 
 	if (!image->path || (!image->nameless && !needed))
 		return NULL;
@@ -81,7 +79,8 @@ static const char *trouble_of(const struct walk *walk, const struct image *image
 	if (image->symbols.count || image->symbols.bad_lines)
 		return NULL;
 	if (image->kind == OBJECT_JIT_MAP)
-		return image->symbols.text ? "it names no code" : "the JIT's map was not found";
+		return image->symbols.text ? "the JIT map has no entries"
+					   : "the JIT map was not found";
 	return image->symbols.text ? "its symbols have no addresses; copy /proc/kallsyms as root"
 				   : "its symbols were not recorded";
 }
@@ -89,26 +88,27 @@ static const char *trouble_of(const struct walk *walk, const struct image *image
 static void note_images(struct walk *walk)
 {
 	const struct images *images = &walk->decoding->machine.images;
-	size_t troubled = 0;
+	size_t problems = 0;
 	bool files = false;
 
 	for (size_t i = 0; i < images->count; i++) {
-		const char *trouble = trouble_of(walk, images->all[i]);
+		const char *trouble = problem_of(walk, images->all[i]);
 		const struct symbol_table *table = &images->all[i]->symbols;
 
-		if (trouble && troubled++ < MAX_NAMED_IMAGES)
+		if (trouble && problems++ < MAX_NAMED_IMAGES)
 			NOTE(walk, "%s: %s", images->all[i]->path, trouble);
 		if (table->bad_lines)
-			NOTE(walk, "%s: left out line %zu and %zu more, which do not read %s",
+			NOTE(walk,
+			     "%s: ignored line %zu and %zu more, which are not of the form %s",
 			     images->all[i]->path, table->first_bad_line, table->bad_lines - 1,
 			     images->all[i]->kind == OBJECT_KERNEL ? "HEX_ADDRESS TYPE NAME"
 								   : "HEX_ADDRESS HEX_SIZE NAME");
 		files |= trouble && has_file(images->all[i]);
 	}
-	if (troubled > MAX_NAMED_IMAGES)
-		NOTE(walk, "%zu more binaries are missing", troubled - MAX_NAMED_IMAGES);
+	if (problems > MAX_NAMED_IMAGES)
+		NOTE(walk, "%zu more binaries are missing", problems - MAX_NAMED_IMAGES);
 	if (files)
-		NOTE(walk, "name a folder that has the recorded binaries with --symfs DIR");
+		NOTE(walk, "use --symfs DIR to name a directory that has the recorded binaries");
 }
 
 static void note_samples(struct walk *walk)
@@ -118,8 +118,8 @@ static void note_samples(struct walk *walk)
 	if ((fields & PERF_SAMPLE_CALLCHAIN) && !(fields & PERF_SAMPLE_STACK_USER) &&
 	    walk->broken_stacks > walk->user_stacks / 3)
 		NOTE(walk,
-		     "%" PRIu64 "%% of the stacks have no caller, as code without frame pointers "
-		     "gives; record with --call-graph dwarf",
+		     "%" PRIu64 "%% of the stacks have no caller, probably because the code has no "
+				"frame pointers; record with --call-graph dwarf",
 		     100 * walk->broken_stacks / walk->user_stacks);
 	if (walk->other_samples)
 		NOTE(walk, "only %s is counted; --event NAME shows the other %" PRIu64 " samples",
@@ -130,22 +130,17 @@ static void note_samples(struct walk *walk)
 			   "--format csv' lists them");
 }
 
-static void note_filter(struct walk *walk)
+void notes_write(struct walk *walk)
 {
 	bool seen = false;
 
-	for (size_t i = 0; i < walk->thread_count; i++)
-		seen |= walk->all[i]->seen;
-	if (!seen && !filter_takes_all(&walk->options.filter))
-		NOTE(walk, "nothing passes the filter; without it, 'auxtop report --json' gives "
-			   "the trace's threads and times");
-}
-
-void notes_write(struct walk *walk)
-{
 	note_owners(walk);
 	note_gaps(walk);
 	note_images(walk);
 	note_samples(walk);
-	note_filter(walk);
+	for (size_t i = 0; i < walk->thread_count; i++)
+		seen |= walk->all[i]->seen;
+	if (!seen && !filter_is_empty(&walk->options.filter))
+		NOTE(walk, "nothing passes the filter; run 'auxtop report --json' without it to "
+			   "see the trace's threads and times");
 }

@@ -1,4 +1,4 @@
-/* Makes events of samples and of operations. */
+/* Turns samples and SPE operations into events with stacks. */
 #include "decode/events/stacks.h"
 
 #include <stdlib.h>
@@ -19,7 +19,7 @@ struct inlined_frames {
 	const struct function *functions[MAX_INLINED];
 };
 
-/* "cycles" also names "cycles:u". */
+/* The name "cycles" also matches "cycles:u". */
 static bool has_name(const struct snapshot_event *event, const char *name)
 {
 	return event->name && text_starts(event->name, name) &&
@@ -79,14 +79,14 @@ static inline void push_point(struct walk *walk, const struct code_point *at)
 		push_inlined(walk, at);
 }
 
-/* Adds the innermost frame, and tells the event. */
+/* Adds the innermost frame, and reports the event. */
 static void emit_stack(struct walk *walk, struct thread_state *state, struct traced_event *event,
 		       uint64_t address)
 {
 	const struct code_point *at = walk_locate(walk, state, address, event->time_ns);
 
 	push_point(walk, at);
-	walk_place(event, at);
+	walk_set_location(event, at);
 	event->frames = walk->scratch.frames;
 	event->depth = walk->scratch.depth;
 	event->function = event->frames[event->depth - 1].function;
@@ -95,20 +95,21 @@ static void emit_stack(struct walk *walk, struct thread_state *state, struct tra
 	walk->scratch.depth = 0;
 }
 
-void stacks_take_operation(struct walk *walk, struct thread_state *state, const struct step *step,
-			   const struct operation *operation)
+void stacks_add_operation(struct walk *walk, struct thread_state *state, const struct step *step,
+			  const struct operation *operation)
 {
 	struct traced_event event = walk_event(TRACED_OPERATION, state, step->time_ns);
 
 	event.operation = operation;
 	event.count = 1;
-	if (walk_takes(walk, state, step->time_ns))
+	if (walk_accepts(walk, state, step->time_ns))
 		emit_stack(walk, state, &event, step->address);
 }
 
 /*
- * Innermost first. A return address may be the first of the next function, so it is taken one
- * back. Frame pointers that are none lead out of the code, and the chain ends there.
+ * Reads the callchain, innermost first. A return address may be the first byte of the next
+ * function, so one is subtracted from it. An invalid frame pointer leads outside mapped code, and
+ * the chain ends there.
  */
 static size_t read_chain(struct walk *walk, struct thread_state *state, const struct sample *sample,
 			 struct code_point *points)
@@ -194,7 +195,7 @@ static uint64_t duration_of(const struct perf_event_attr *attr, const struct sam
 	return attr->freq && attr->sample_freq ? NS_PER_S / attr->sample_freq : UNKNOWN;
 }
 
-void stacks_take_sample(struct walk *walk, const struct event_sample *taken)
+void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 {
 	const struct sample *sample = &taken->sample;
 	const struct sample_id *id = &sample->sample_id;
@@ -208,7 +209,7 @@ void stacks_take_sample(struct walk *walk, const struct event_sample *taken)
 	}
 	state = walk_thread(walk, id->pid, id->tid, id->cpu, id->time);
 	state->cpu = id->cpu;
-	if (!walk_takes(walk, state, id->time))
+	if (!walk_accepts(walk, state, id->time))
 		return;
 	for (size_t count = read_stack(walk, state, taken, points); --count;)
 		push_point(walk, &points[count]);

@@ -1,6 +1,7 @@
 /*
- * Unwinds the registers and the copy of the stack that a sample carries. libdw reads the call
- * frame information; its rules are applied here, so that all processes share an image's.
+ * Unwinds a user stack from the registers and stack copy in a sample. libdw parses the call frame
+ * information, but the rules are applied here, so that all processes can share the rules of an
+ * image.
  */
 #include "decode/events/unwind.h"
 
@@ -44,7 +45,7 @@ struct unwinder {
 	uint64_t registers[MAX_REGISTERS];
 	uint64_t vector_length; /* 0 if it was not sampled */
 	uint64_t cfa;
-	bool interrupted; /* the address is one that had not run yet, not one to return to */
+	bool interrupted; /* the PC is an instruction that has not run yet, not a return address */
 };
 
 static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
@@ -107,7 +108,9 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	return true;
 }
 
-/* The operations that compilers, linkers and glibc put in call frame information. */
+/*
+ * Evaluates the DWARF operations that compilers, linkers and glibc use in call frame information.
+ */
 static bool evaluate(const struct unwinder *unwinder, const Dwarf_Op *ops, size_t count,
 		     uint64_t *result)
 {
@@ -131,7 +134,10 @@ static bool evaluate(const struct unwinder *unwinder, const Dwarf_Op *ops, size_
 	return depth;
 }
 
-/* The caller's value of a register. *VALUE stays if it is the same; false if it is not known. */
+/*
+ * Computes the caller's value of a register. Leaves *VALUE alone if the register is unchanged.
+ * Returns false if the value is unknown.
+ */
 static bool restore(const struct unwinder *unwinder, Dwarf_Frame *rule, int number, uint64_t *value)
 {
 	Dwarf_Op room[3], *ops;
@@ -150,7 +156,7 @@ static bool restore(const struct unwinder *unwinder, Dwarf_Frame *rule, int numb
 	return true;
 }
 
-static bool follow_rule(struct unwinder *unwinder, Dwarf_Frame *rule)
+static bool apply_rule(struct unwinder *unwinder, Dwarf_Frame *rule)
 {
 	const struct abi *abi = unwinder->abi;
 	int link = dwarf_frame_info(rule, NULL, NULL, &unwinder->interrupted);
@@ -171,7 +177,7 @@ static bool follow_rule(struct unwinder *unwinder, Dwarf_Frame *rule)
 	return true;
 }
 
-/* For code without rules, such as a JIT's. */
+/* Unwinds code that has no call frame information, such as JIT code. */
 static bool follow_frame_pointer(struct unwinder *unwinder)
 {
 	uint64_t *registers = unwinder->registers, frame = registers[unwinder->abi->fp];
@@ -198,7 +204,7 @@ static Dwarf_Frame *find_rule(struct image *image, uint64_t address)
 	return rule;
 }
 
-/* NULL if the sample has no registers, or those of an ABI that is not known. */
+/* Returns NULL if the sample has no registers, or if their ABI is not supported. */
 static const struct abi *abi_of(const struct walk *walk, const struct sample *sample)
 {
 	const char *arch = walk->decoding->snapshot->machine.arch;
@@ -211,7 +217,7 @@ static const struct abi *abi_of(const struct walk *walk, const struct sample *sa
 	return NULL;
 }
 
-/* NUMBER is perf's. Returns 0 if the register was not sampled. */
+/* NUMBER is perf's register number. Returns 0 if the register was not sampled. */
 static uint64_t sampled_register(const struct event_sample *taken, unsigned number)
 {
 	uint64_t recorded = taken->event->attr.attr.sample_regs_user, bit = UINT64_C(1) << number;
@@ -224,9 +230,10 @@ static uint64_t sampled_register(const struct event_sample *taken, unsigned numb
 }
 
 /*
- * Where a caller is; NULL if ADDRESS is in no mapped code. On arm64 a return address may be signed
- * in all bits above the kernel's CONFIG_ARM64_VA_BITS, which no recording states. Too wide a mask
- * leaves signature bits that point at nothing, so the widest that leads into code is the right one.
+ * Locates a return address, or returns NULL if it is not in mapped code. On arm64, pointer
+ * authentication may use all bits above the kernel's CONFIG_ARM64_VA_BITS, which recordings do not
+ * state. A mask that is too wide leaves signature bits that point at nothing, so the widest mask
+ * that leads into code is the right one.
  */
 static const struct code_point *locate_caller(struct walk *walk, struct thread_state *state,
 					      const struct abi *abi, uint64_t address,
@@ -269,7 +276,7 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state,
 			break;
 		points[count++] = *at;
 		rule = find_rule(at->function->image, at->image_address);
-		if (!(rule ? follow_rule(&unwinder, rule) : follow_frame_pointer(&unwinder)) ||
+		if (!(rule ? apply_rule(&unwinder, rule) : follow_frame_pointer(&unwinder)) ||
 		    unwinder.registers[abi->sp] < sp + (count > 1 && !unwinder.interrupted))
 			break;
 	}

@@ -4,13 +4,16 @@
 
 #include "decode/events/walk.h"
 
-/* Finds the sample's user stack, innermost first. Returns how many frames, up to MAX. */
+/*
+ * Stores up to MAX frames of the sample's user stack in POINTS, innermost first, and returns how
+ * many.
+ */
 size_t unwind_sample(struct walk *walk, struct thread_state *state,
 		     const struct event_sample *taken, struct code_point *points, size_t max);
 
 /*
- * Finds the caller of LEAF, the innermost frame in user space, if arm64's link register still
- * holds its address; else NULL. A chain of frame pointers lacks that frame.
+ * Returns the caller of LEAF, the innermost user frame, if arm64's link register still holds its
+ * address, and otherwise NULL. A frame-pointer chain omits that frame.
  */
 const struct code_point *unwind_leaf_caller(struct walk *walk, struct thread_state *state,
 					    const struct event_sample *taken,

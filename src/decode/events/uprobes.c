@@ -1,3 +1,4 @@
+/* Maps the flow in the [uprobes] page back to the probed instruction. See uprobes.h. */
 #include "decode/events/uprobes.h"
 
 #include <string.h>
@@ -8,7 +9,11 @@
 
 struct probed_instruction {
 	enum branch branch;
-	uint64_t target; /* of a branch that the kernel emulates: UNKNOWN if any will do. Else 0 */
+	/*
+	 * The target of a branch that the kernel emulates, or UNKNOWN if it can be any address. 0
+	 * for other instructions.
+	 */
+	uint64_t target;
 };
 
 static bool is_x86(const struct walk *walk)
@@ -48,7 +53,7 @@ static struct probed_instruction classify_x86(struct cursor code, uint64_t addre
 					    address + (uint64_t)(code.at - start + distance) };
 }
 
-/* The kernel emulates every branch that it lets be probed, and runs none in a slot. */
+/* On arm64, the kernel emulates every branch that can be probed, so none runs in a slot. */
 static struct probed_instruction classify_arm64(uint32_t word)
 {
 	bool calls = (word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000;
@@ -83,9 +88,9 @@ static bool is_in_page(struct walk *walk, struct thread_state *state, uint64_t a
 	       walk_locate(walk, state, address, time)->function->image->is_uprobes;
 }
 
-/* The thread trapped, and now goes on at another address, which is no slot's. */
-static void take_emulated_branch(struct walk *walk, struct thread_state *state,
-				 const struct step *step)
+/* The thread trapped, and now continues at another address that is not in a slot. */
+static void on_emulated_branch(struct walk *walk, struct thread_state *state,
+			       const struct step *step)
 {
 	uint64_t trap = state->trap;
 	struct probed_instruction probed = { BRANCH_RETURN, step->address };
@@ -95,21 +100,23 @@ static void take_emulated_branch(struct walk *walk, struct thread_state *state,
 	if (probed.target != step->address && probed.target != UNKNOWN)
 		return;
 	calls_interrupt(walk, state, &(struct step){ step->time_ns, trap, .kind = STEP_INTERRUPT });
-	state->left = (struct departure){ .from = trap, .branch = probed.branch };
+	state->left = (struct last_branch){ .from = trap, .branch = probed.branch };
 }
 
 /* The trampoline takes the place of the function that returns to it, as in a tail call. */
-static void take_trampoline(struct thread_state *state, const struct step *step)
+static void on_trampoline(struct thread_state *state, const struct step *step)
 {
 	if (state->left.branch == BRANCH_RETURN)
 		state->left.branch = BRANCH_OTHER;
 	state->trap = step->kind == STEP_INTERRUPT ? step->address : 0;
 }
 
-static struct step take_slot(struct walk *walk, struct thread_state *state, struct step step,
-			     uint64_t offset)
+static struct step on_slot(struct walk *walk, struct thread_state *state, struct step step,
+			   uint64_t offset)
 {
-	/* Without the trap, the slot is a frame of its own, which returns to the probed function.
+	/*
+	 * If the trap was not traced, the slot gets its own frame, which returns to the probed
+	 * function.
 	 */
 	if (!state->trap || is_in_page(walk, state, state->trap, step.time_ns)) {
 		state->trap = step.address;
@@ -135,15 +142,15 @@ struct step uprobes_translate(struct walk *walk, struct thread_state *state,
 		uint64_t offset = step->address % UPROBES_PAGE_SIZE;
 
 		if (offset >= slot_size)
-			return take_slot(walk, state, *step, offset % slot_size);
+			return on_slot(walk, state, *step, offset % slot_size);
 		/* arm64 emulates a probed return, which may be the one that leads here. */
 		if (state->trap && !is_in_page(walk, state, state->trap, step->time_ns))
-			take_emulated_branch(walk, state, step);
-		take_trampoline(state, step);
+			on_emulated_branch(walk, state, step);
+		on_trampoline(state, step);
 		return *step;
 	}
 	if (state->trap && state->trap != step->address)
-		take_emulated_branch(walk, state, step);
+		on_emulated_branch(walk, state, step);
 	state->trap = step->kind == STEP_INTERRUPT && step->detail != INTERRUPT_NO_BREAKPOINT
 			      ? step->address
 			      : 0;

@@ -1,27 +1,27 @@
 /* Looks up threads and code addresses for a walk, and caches the results. */
 #include "decode/events/walk.h"
 
-/* Trace that nobody owns is kept apart by CPU, so that its stacks do not mix. */
+/* Trace without a known thread gets one state per CPU, so that the CPUs' stacks do not mix. */
 static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, int32_t tid,
 					      int32_t cpu, uint64_t time, struct validity *validity)
 {
-	const struct thread_record *life =
+	const struct thread_record *record =
 		machine_thread(&walk->decoding->machine, tid, time, validity);
 	uint64_t key = tid <= 0 ? UINT64_C(1) << 63 | (uint64_t)!tid << 62 | (uint32_t)cpu
-		       : life   ? (uintptr_t)life
+		       : record ? (uintptr_t)record
 				: UINT64_C(1) << 62 | (uint32_t)tid;
 	struct thread_state *state = map_get(&walk->threads, key);
 
 	if (!state) {
 		state = must_alloc(1, sizeof(*state));
 		state->thread = (struct traced_thread){ (uint32_t)walk->thread_count, pid, tid,
-							!tid   ? "swapper"
-							: life ? life->name
-							       : NULL };
+							!tid     ? "swapper"
+							: record ? record->name
+								 : NULL };
 		state->space_validity = NEVER;
 		state->time_ns = state->out_ns = state->traced_ns = UNKNOWN;
 		state->track = walk->decoding->tracks;
-		state->afresh = true;
+		state->restarted = true;
 		map_put(&walk->threads, key, state);
 		*ARRAY_ADD(walk->all, walk->thread_count) = state;
 	}
@@ -39,14 +39,14 @@ struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid, in
 	return walk->recent;
 }
 
-void walk_locate_slowly(struct walk *walk, const struct thread_state *state,
-			struct known_point *known, uint64_t address, uint64_t time)
+void walk_locate_uncached(struct walk *walk, const struct thread_state *state,
+			  struct cached_point *known, uint64_t address, uint64_t time)
 {
 	struct machine_state *machine = &walk->decoding->machine;
 	struct code_point *point = &known->point;
 	const struct region *region;
 
-	*known = (struct known_point){ { NULL, address, address }, state->space, ALWAYS };
+	*known = (struct cached_point){ { NULL, address, address }, state->space, ALWAYS };
 	region = machine_region(machine, state->space, address, time, &known->validity);
 	if (region)
 		point->image_address = region_address(region, address);
@@ -55,10 +55,4 @@ void walk_locate_slowly(struct walk *walk, const struct thread_state *state,
 	else
 		point->function = image_function(region ? region->image : machine->images.unmapped,
 						 point->image_address);
-}
-
-void call_stack_grow(struct call_stack *stack)
-{
-	stack->capacity = stack->capacity ? 2 * stack->capacity : 16;
-	stack->frames = must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
 }

@@ -1,4 +1,4 @@
-/* The state of events_walk, which the files that make events share. */
+/* The state of events_walk(), and the helpers that the files in this folder share. */
 #ifndef DECODE_EVENTS_WALK_H
 #define DECODE_EVENTS_WALK_H
 
@@ -7,7 +7,7 @@
 #include "decode/pipeline/decoder.h"
 
 enum {
-	MAX_FRAMES_DEEP = 1 << 14,
+	MAX_STACK_DEPTH = 1 << 14,
 	MAX_PARKED_STACKS = 32,
 };
 
@@ -16,13 +16,13 @@ struct call_stack {
 	size_t depth, capacity;
 };
 
-/* What a thread did last, which says what its next address means. */
-struct departure {
+/* How a thread's last range ended, which determines how its next address is interpreted. */
+struct last_branch {
 	uint64_t from;
 	enum branch branch;
-	bool interrupted; /* FROM is yet to run */
+	bool interrupted; /* the instruction at FROM has not run yet */
 	bool paused;
-	bool trampoline; /* its top frame began with this range, on a return that no call led to */
+	bool trampoline; /* the range began a frame, through a return that matched no call */
 	bool skipped;    /* it has since run code that could not be decoded */
 };
 
@@ -38,19 +38,19 @@ struct thread_state {
 
 	/* For flow. */
 	struct call_stack stack;
-	struct call_stack parked[MAX_PARKED_STACKS]; /* that it has switched away from */
+	struct call_stack parked[MAX_PARKED_STACKS]; /* stacks it switched away from */
 	size_t next_parked;
-	struct departure left;
+	struct last_branch left;
 	uint64_t trap; /* where it was just interrupted in user space, or 0 */
-	const struct address_space *stack_space; /* an exec ends the stack */
-	uint64_t stack_ns;                       /* when the stack began afresh */
+	const struct address_space *stack_space; /* a change (an exec) ends the stack */
+	uint64_t stack_ns;                       /* when the stack was restarted */
 	uint64_t traced_ns; /* when it last had flow; UNKNOWN if it has had none since a gap */
-	bool afresh;
-	bool entered;    /* its latest step pushed a frame */
-	bool shown;      /* the filter takes it in, and its frames have been told */
-	bool inner_call; /* its last call stayed within a function, as a retpoline's does */
-	bool doubtful;   /* it may have run untraced */
-	bool ran;        /* there is trace of it since it was switched in */
+	bool restarted;
+	bool entered;       /* its latest step pushed a frame */
+	bool shown;         /* it passes the filter, and ENTER was reported for its frames */
+	bool inner_call;    /* its last call stayed within a function, as a retpoline's does */
+	bool stack_suspect; /* it may have run untraced */
+	bool ran;           /* there is trace of it since it was switched in */
 };
 
 struct code_point {
@@ -59,15 +59,15 @@ struct code_point {
 	uint64_t image_address;
 };
 
-/* An address that was looked up, and when that answer holds. */
-struct known_point {
+/* A cached address lookup, and the time range in which it is valid. */
+struct cached_point {
 	struct code_point point;
 	const struct address_space *space;
 	struct validity validity;
 };
 
 enum {
-	KNOWN_POINT_BITS = 14
+	POINT_CACHE_BITS = 14
 };
 
 struct walk {
@@ -83,13 +83,13 @@ struct walk {
 	struct map threads;
 	struct thread_state **all;
 	size_t thread_count;
-	struct thread_state *recent; /* that walk_thread gave last */
+	struct thread_state *recent; /* the last result of walk_thread() */
 	struct validity recent_validity;
-	struct known_point *points;
+	struct cached_point *points;
 
 	/* For the notes. */
 	unsigned owners_by;
-	struct map blamed; /* images whose lack of code made gaps */
+	struct map missing_code; /* images whose missing code caused gaps */
 	uint64_t ranges, values;
 	uint64_t user_stacks, broken_stacks, other_samples;
 
@@ -102,14 +102,14 @@ struct walk {
 NEVER_NULL struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid,
 					    int32_t cpu, uint64_t time);
 
-void walk_locate_slowly(struct walk *walk, const struct thread_state *state,
-			struct known_point *known, uint64_t address, uint64_t time);
+void walk_locate_uncached(struct walk *walk, const struct thread_state *state,
+			  struct cached_point *known, uint64_t address, uint64_t time);
 
-/* The result holds until the next call. */
+/* Finds the function at ADDRESS. The result is valid until the next call. */
 static inline const struct code_point *walk_locate(struct walk *walk, struct thread_state *state,
 						   uint64_t address, uint64_t time)
 {
-	struct known_point *known;
+	struct cached_point *known;
 
 	if (!valid_at(&state->space_validity, time)) {
 		state->space_validity = ALWAYS;
@@ -117,18 +117,18 @@ static inline const struct code_point *walk_locate(struct walk *walk, struct thr
 						     time, &state->space_validity);
 	}
 	known = &walk->points[(address + (uintptr_t)state->space) * UINT64_C(0x9e3779b97f4a7c15) >>
-			      (64 - KNOWN_POINT_BITS)];
+			      (64 - POINT_CACHE_BITS)];
 	if (known->point.address != address || known->space != state->space ||
 	    !valid_at(&known->validity, time))
-		walk_locate_slowly(walk, state, known, address, time);
+		walk_locate_uncached(walk, state, known, address, time);
 	return &known->point;
 }
 
-static inline bool walk_takes(const struct walk *walk, const struct thread_state *state,
-			      uint64_t time)
+static inline bool walk_accepts(const struct walk *walk, const struct thread_state *state,
+				uint64_t time)
 {
-	return filter_takes(&walk->options.filter, state->cpu, state->thread.pid, state->thread.tid,
-			    time);
+	return filter_accepts(&walk->options.filter, state->cpu, state->thread.pid,
+			      state->thread.tid, time);
 }
 
 static inline struct traced_event walk_event(enum traced_kind kind,
@@ -147,7 +147,7 @@ static inline struct traced_event walk_event(enum traced_kind kind,
 				      .value = UNKNOWN };
 }
 
-static inline void walk_place(struct traced_event *event, const struct code_point *point)
+static inline void walk_set_location(struct traced_event *event, const struct code_point *point)
 {
 	event->function = point->function;
 	event->address = point->address;
@@ -160,19 +160,20 @@ static inline void walk_emit(struct walk *walk, struct traced_event *event)
 	walk->failed = walk->failed || !walk->handle(walk->context, event, walk->err);
 }
 
-/* UNKNOWN unless both are known. */
+/* Returns UNKNOWN unless both times are known. */
 static inline uint64_t elapsed(uint64_t from, uint64_t to)
 {
 	return from == UNKNOWN || to == UNKNOWN ? UNKNOWN : sub_sat(to, from);
 }
 
-void call_stack_grow(struct call_stack *stack);
-
 /* The caller fills the new frame. */
 static inline struct call_frame *call_stack_push(struct call_stack *stack)
 {
-	if (stack->depth == stack->capacity)
-		call_stack_grow(stack);
+	if (stack->depth == stack->capacity) {
+		stack->capacity = stack->capacity ? 2 * stack->capacity : 16;
+		stack->frames =
+			must_realloc(stack->frames, stack->capacity, sizeof(*stack->frames));
+	}
 	return &stack->frames[stack->depth++];
 }
 

@@ -1,4 +1,7 @@
-/* Arm SPE: a record for each sampled instruction, made of packets whose header gives their size. */
+/*
+ * Decodes Arm SPE. Each sampled instruction has a record, made of packets whose header gives their
+ * size.
+ */
 #include "arch/arm_spe.h"
 #include "decode/formats/lister.h"
 
@@ -30,7 +33,7 @@ enum {
 };
 
 enum {
-	LONGEST_PADDING = 16 /* that is listed as one packet, as perf has it */
+	MAX_PADDING = 16 /* the most padding that is listed as one packet, as in perf */
 };
 
 struct spe_packet {
@@ -62,7 +65,10 @@ static const uint8_t types[256] = {
 	[0xb0 ... 0xb7] = SPE_ADDRESS,
 };
 
-/* False if no whole packet is at AT. As a call, it would cost a third of the decoding. */
+/*
+ * Returns false if there is no complete packet at AT. Without inlining, the calls would take a
+ * third of the decoding time.
+ */
 static inline __attribute__((always_inline)) bool read_packet(const struct segment *segment,
 							      size_t at, struct spe_packet *packet)
 {
@@ -93,7 +99,7 @@ static inline __attribute__((always_inline)) bool read_packet(const struct segme
 	return true;
 }
 
-/* The top byte holds a tag or the exception level; bit 55 tells the kernel's half. */
+/* The top byte holds a tag or the exception level. Bit 55 is set for kernel addresses. */
 static uint64_t virtual_address(uint64_t payload)
 {
 	return (uint64_t)((int64_t)(payload << 8) >> 8);
@@ -118,7 +124,7 @@ struct spe_record {
 	bool empty; /* it has only padding */
 };
 
-static void take_packet(struct spe_record *record, const struct spe_packet *packet)
+static void on_packet(struct spe_record *record, const struct spe_packet *packet)
 {
 	struct operation *operation = &record->operation;
 
@@ -159,7 +165,7 @@ static void take_packet(struct spe_record *record, const struct spe_packet *pack
 	}
 }
 
-/* False if the portion ends before the record does. */
+/* Returns false if the segment ends before the record does. */
 static bool read_record(const struct segment *segment, size_t at, struct spe_record *record)
 {
 	struct spe_packet packet;
@@ -169,7 +175,7 @@ static bool read_record(const struct segment *segment, size_t at, struct spe_rec
 	while (read_packet(segment, at, &packet)) {
 		at += packet.size;
 		record->empty &= packet.type == SPE_PAD;
-		take_packet(record, &packet);
+		on_packet(record, &packet);
 		if (ends_record(&packet)) {
 			record->end = at;
 			return true;
@@ -184,7 +190,7 @@ static uint64_t time_of(const struct decoding *decoding, const struct spe_record
 	return record->ticks == UNKNOWN ? UNKNOWN : decoding_time(decoding, record->ticks);
 }
 
-/* The thread that the record's context packet names, or UNKNOWN. */
+/* Returns the thread that the record's context packet names, or UNKNOWN. */
 static uint64_t context_of(const struct decoding *decoding, const struct spe_record *record)
 {
 	bool foreign = decoding->snapshot->trace_info_count == SPE_INFO_WORDS &&
@@ -309,7 +315,7 @@ static char *describe(char *at, const struct spe_packet *packet)
 	}
 }
 
-/* A record says whose it is, and when, only at its end. */
+/* A record's thread and time are known only at its end, so read the whole record first. */
 static void look_ahead(struct lister *lister, const struct decoding *decoding, size_t at)
 {
 	struct spe_record record;
@@ -332,8 +338,8 @@ static void list(void *state, const struct segment *segment, const struct packet
 	for (; read_packet(segment, at, &packet); at += packet.size) {
 		bool padding = packet.type == SPE_PAD;
 
-		while (padding && packet.size < LONGEST_PADDING &&
-		       at + packet.size < segment->size && !segment->bytes[at + packet.size])
+		while (padding && packet.size < MAX_PADDING && at + packet.size < segment->size &&
+		       !segment->bytes[at + packet.size])
 			packet.size++;
 		lister_emit(&lister, name_of(&packet), padding ? PACKET_PLAIN : role, at,
 			    packet.size,

@@ -1,4 +1,6 @@
-/* ETMv4 and ETE through OpenCSD: the trace units that the recording describes, and feeding them. */
+/*
+ * Sets up an OpenCSD decoder for each ETMv4 or ETE trace unit in the recording, and feeds it trace.
+ */
 #include "decode/formats/cs_etm.h"
 
 #include <stdlib.h>
@@ -36,20 +38,23 @@ struct description {
 	size_t count;
 };
 
-/* Reads the unit at word *AT, and moves on. False at the end, or at one of another kind. */
+/*
+ * Reads the unit at word *AT, and advances *AT. Returns false at the end, or at a unit that is
+ * neither ETMv4 nor ETE.
+ */
 static bool next_description(const struct snapshot *snapshot, size_t *at, struct description *unit)
 {
 	const uint64_t *words = snapshot->trace_info;
-	size_t header, min;
+	size_t header, min_count;
 
 	if (*at + 3 > snapshot->trace_info_count)
 		return false;
 	header = words[0] ? 3 : 2;
-	min = words[*at] == ETM_MAGIC_ETE ? ETE_PARAMETERS : ETM4_PARAMETERS;
+	min_count = words[*at] == ETM_MAGIC_ETE ? ETE_PARAMETERS : ETM4_PARAMETERS;
 	*unit = (struct description){ words[*at], (int32_t)words[*at + 1], words + *at + header,
-				      words[0] ? words[*at + 2] : min };
-	if ((unit->magic != ETM_MAGIC_V4 && unit->magic != ETM_MAGIC_ETE) || unit->count < min ||
-	    unit->count > snapshot->trace_info_count - *at - header)
+				      words[0] ? words[*at + 2] : min_count };
+	if ((unit->magic != ETM_MAGIC_V4 && unit->magic != ETM_MAGIC_ETE) ||
+	    unit->count < min_count || unit->count > snapshot->trace_info_count - *at - header)
 		return false;
 	*at += header + unit->count;
 	return true;
@@ -60,20 +65,19 @@ static bool prepare(struct decoding *decoding, struct error *err)
 	struct description unit;
 	size_t at = HEADER_WORDS;
 
-	/* A sink that is shared gives all trace to the buffer of whichever CPU stops last. */
+	/* A shared sink delivers all its trace to the buffer of whichever CPU stops last. */
 	for (size_t i = 0; i < decoding->track_count; i++)
 		if (decoding->tracks[i].decoder == &cs_etm_decoder &&
 		    !(decoding->tracks[i].chunks[0]->aux_flags & AUX_FLAG_RAW))
 			decoding->tracks[i].cpu = -1;
 	if (next_description(decoding->snapshot, &at, &unit))
 		return true;
-	error_set(
-		err,
-		"the recording describes no ETMv4 or ETE trace unit, and auxtop decodes no other");
-	return fail_remedy(err, "'auxtop export' writes it for perf, which also reads ETMv3");
+	error_set(err, "the recording has no ETMv4 or ETE trace unit; auxtop decodes only those");
+	return fail_remedy(err,
+			   "use 'auxtop export' and decode it with perf, which also reads ETMv3");
 }
 
-/* OpenCSD counts these with a sign, and no real unit comes near the limit. */
+/* OpenCSD keeps this count in a signed integer. No real unit comes near the limit. */
 static uint32_t max_speculation(const struct description *unit)
 {
 	return (uint32_t)min_u64(unit->parameters[IDR8], UINT16_MAX);
@@ -83,7 +87,7 @@ static bool create_decoder(struct etm_state *state, const struct description *un
 {
 	const uint64_t *value = unit->parameters;
 	int flags = state->sink ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
-	/* From ETMv4.4 on, there are the branches of pointer authentication. */
+	/* ETMv4.4 and later have the branch instructions of pointer authentication. */
 	ocsd_etmv4_cfg etm4 = { .reg_idr0 = (uint32_t)value[IDR0],
 				.reg_idr1 = (uint32_t)value[IDR1],
 				.reg_idr2 = (uint32_t)value[IDR2],
@@ -93,7 +97,10 @@ static bool create_decoder(struct etm_state *state, const struct description *un
 				.arch_ver = (value[IDR1] >> 4 & 15) >= 4 ? ARCH_AA64 : ARCH_V8,
 				.core_prof = profile_CortexA };
 
-	/* OpenCSD 1.3 gives C no ETE packets. Its ETMv4 decoder does, if told ETE's version. */
+	/*
+	 * The C API of OpenCSD 1.3 delivers no ETE packets. Its ETMv4 decoder does, if given ETE's
+	 * version number.
+	 */
 	if (unit->magic == ETM_MAGIC_ETE) {
 		uint32_t architecture = (uint32_t)value[DEVARCH];
 
@@ -131,11 +138,11 @@ static void add_unit(struct etm_state *state, const struct description *descript
 	unit.guard.max_speculation = max_speculation(description);
 	state->units[unit.id] = must_copy(&unit, 1, sizeof(unit));
 	ocsd_dt_attach_packet_callback(state->tree, unit.id, OCSD_C_API_CB_PKT_MON,
-				       (void *)(state->sink ? etm_take_packet : etm_screen_packet),
+				       (void *)(state->sink ? etm_list_packet : etm_check_packet),
 				       state->units[unit.id]);
 }
 
-/* They exist only under a leak sanitizer. */
+/* These functions exist only in a build with LeakSanitizer. */
 void __lsan_disable(void) __attribute__((weak));
 void __lsan_enable(void) __attribute__((weak));
 
@@ -144,7 +151,7 @@ static void ask_for_elements(struct etm_state *state)
 {
 	if (__lsan_disable)
 		__lsan_disable();
-	ocsd_dt_set_gen_elem_outfn(state->tree, etm_take_element, state);
+	ocsd_dt_set_gen_elem_outfn(state->tree, etm_on_element, state);
 	if (__lsan_enable)
 		__lsan_enable();
 }
@@ -215,7 +222,7 @@ static void send(struct etm_state *state, ocsd_datapath_op_t op)
 	(void)ocsd_dt_process_data(state->tree, op, 0, 0, NULL, NULL);
 }
 
-static void start_afresh(struct etm_state *state)
+static void reset_units(struct etm_state *state)
 {
 	for (size_t i = 0; i < TRACE_IDS; i++) {
 		struct etm_unit *unit = state->units[i];
@@ -241,7 +248,7 @@ void etm_process(struct etm_state *state, const struct segment *segment)
 	size = state->tree ? segment->size - segment->size % step : 0;
 	state->skipped = segment->size - size;
 	if (segment->opening != GAP_NONE)
-		start_afresh(state);
+		reset_units(state);
 	for (size_t at = 0; at < size;) {
 		uint32_t used = 0;
 		ocsd_datapath_resp_t response = ocsd_dt_process_data(

@@ -1,4 +1,4 @@
-/* CoreSight's instruction flow. One sink's trace may interleave that of many CPUs. */
+/* Decodes CoreSight instruction flow. The trace of one sink may interleave many CPUs. */
 #include <string.h>
 
 #include "decode/formats/cs_etm.h"
@@ -67,7 +67,7 @@ uint32_t etm_read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space
 
 static void add_step(struct etm_unit *unit, struct step step)
 {
-	/* The thread that has paused is the one that ran, whoever runs by now. */
+	/* A pause belongs to the thread that was running, even if another runs by now. */
 	if (step.kind == STEP_RANGE || step.kind == STEP_INTERRUPT || !unit->owner.by)
 		find_owner(unit);
 	batch_set_owner(unit->state->batch, &unit->owner);
@@ -82,9 +82,12 @@ static void add_gap(struct etm_unit *unit, enum gap_reason reason, uint64_t addr
 	unit->lost = true;
 }
 
-/* OpenCSD shows each packet here before it acts on it, and has no other way to hold one back. */
-void etm_screen_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-		       const void *packet, uint32_t size, const uint8_t *bytes)
+/*
+ * OpenCSD passes each packet to this monitor before acting on it. Changing its type is the only way
+ * to reject it.
+ */
+void etm_check_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+		      const void *packet, uint32_t size, const uint8_t *bytes)
 {
 	struct etm_unit *unit = (struct etm_unit *)context;
 
@@ -104,7 +107,7 @@ static enum branch branch_of(const ocsd_generic_trace_elem *range)
 	return range->last_i_subtype == OCSD_S_INSTR_BR_LINK ? BRANCH_CALL : BRANCH_RETURN;
 }
 
-static void take_context(struct etm_unit *unit, const ocsd_pe_context *context)
+static void on_context(struct etm_unit *unit, const ocsd_pe_context *context)
 {
 	if (!(unit->pid_in_vmid ? context->vmid_valid : context->ctxt_id_valid))
 		return;
@@ -122,7 +125,7 @@ static void lose_sync(struct etm_unit *unit, unsync_info_t why)
 	etm_guard_restart(&unit->guard);
 }
 
-static void tell_unsynced(struct etm_unit *unit)
+static void report_unsynced(struct etm_unit *unit)
 {
 	ocsd_decode_stats_t *counts;
 
@@ -134,7 +137,7 @@ static void tell_unsynced(struct etm_unit *unit)
 	unit->unsynced = counts->channel_unsynced;
 }
 
-static void take_exception(struct etm_unit *unit, const ocsd_generic_trace_elem *exception)
+static void on_exception(struct etm_unit *unit, const ocsd_generic_trace_elem *exception)
 {
 	bool may_be_breakpoint = exception->exception_number > EXCEPTION_CALL &&
 				 exception->exception_number < EXCEPTION_ALIGNMENT;
@@ -146,7 +149,7 @@ static void take_exception(struct etm_unit *unit, const ocsd_generic_trace_elem 
 				       .detail = may_be_breakpoint ? 0 : INTERRUPT_NO_BREAKPOINT });
 }
 
-static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *element)
+static void on_element(struct etm_unit *unit, const ocsd_generic_trace_elem *element)
 {
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
@@ -157,7 +160,7 @@ static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *e
 		unit->lost = false;
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
-		take_exception(unit, element);
+		on_exception(unit, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (element->trace_on_reason == TRACE_ON_OVERFLOW && !unit->lost)
@@ -166,7 +169,7 @@ static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *e
 			add_step(unit, (struct step){ .kind = STEP_PAUSE });
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-		take_context(unit, &element->context);
+		on_context(unit, &element->context);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		if (unit->timed)
@@ -185,8 +188,8 @@ static void take_element(struct etm_unit *unit, const ocsd_generic_trace_elem *e
 	}
 }
 
-ocsd_datapath_resp_t etm_take_element(const void *context, ocsd_trc_index_t index, uint8_t id,
-				      const ocsd_generic_trace_elem *element)
+ocsd_datapath_resp_t etm_on_element(const void *context, ocsd_trc_index_t index, uint8_t id,
+				    const ocsd_generic_trace_elem *element)
 {
 	struct etm_unit *unit = unit_of(context, id);
 
@@ -195,9 +198,9 @@ ocsd_datapath_resp_t etm_take_element(const void *context, ocsd_trc_index_t inde
 		lose_sync(unit, element->unsync_eot_info);
 	} else if (unit && element->elem_type != OCSD_GEN_TRC_ELEM_EO_TRACE) {
 		if (!unit->synced)
-			tell_unsynced(unit);
+			report_unsynced(unit);
 		unit->synced = true;
-		take_element(unit, element);
+		on_element(unit, element);
 	}
 	return OCSD_RESP_CONT;
 }
@@ -214,6 +217,6 @@ void etm_decode(void *context, const struct segment *segment, struct batch *batc
 		if (state->units[i] && state->units[i]->owner.by)
 			add_step(state->units[i], (struct step){ .kind = STEP_PAUSE });
 		if (state->units[i])
-			tell_unsynced(state->units[i]);
+			report_unsynced(state->units[i]);
 	}
 }

@@ -1,3 +1,4 @@
+/* Models OpenCSD's list of unresolved elements. See cs_etm_guard.h. */
 #include "decode/formats/cs_etm_guard.h"
 
 #include "base/numbers.h"
@@ -22,7 +23,7 @@ bool etm_is_source_address(ocsd_etmv4_i_pkt_type type)
 	return type >= ETE_PKT_I_SRC_ADDR_MATCH && type <= ETE_PKT_I_SRC_ADDR_L_64IS1;
 }
 
-/* What goes beyond the room for speculation is committed at once, oldest first. */
+/* Elements beyond the speculation depth are committed at once, oldest first. */
 static void hold(struct etm_guard *guard, uint64_t count)
 {
 	guard->held = min_u64(count, guard->room);

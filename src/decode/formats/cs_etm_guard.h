@@ -1,7 +1,7 @@
 /*
- * OpenCSD 1.3 trusts the order of packets. It reads past its list of unresolved elements if an
- * exception is committed before its address has come, or a mispredict finds no atom. Damaged trace
- * does both, so a guard follows that list, and errs towards refusing.
+ * OpenCSD 1.3 does not validate the order of packets. It reads past its list of unresolved elements
+ * if an exception is committed before its address has arrived, or if a mispredict finds no atom.
+ * Damaged trace causes both, so this guard models that list, and rejects a packet when in doubt.
  */
 #ifndef DECODE_FORMATS_CS_ETM_GUARD_H
 #define DECODE_FORMATS_CS_ETM_GUARD_H
@@ -17,21 +17,21 @@ enum etm_phase {
 	ETM_AWAITS_ADDRESS,
 };
 
-/* All zero but for the first field, at the start. */
+/* Initialize MAX_SPECULATION, and set the rest to zero. */
 struct etm_guard {
 	uint64_t max_speculation; /* TRCIDR8 */
-	uint64_t room;            /* that, less the elements from before the sync point */
+	uint64_t room;            /* that, minus the elements before the sync point */
 	uint64_t held;            /* elements that are not yet committed */
-	uint64_t atoms;           /* the newest of those, as far as a mispredict can safely reach */
-	uint64_t since_address;   /* atoms */
+	uint64_t atoms;           /* the newest of those that a mispredict can safely reach */
+	uint64_t since_address;   /* atoms since the last address */
 	enum etm_phase phase;
 	bool at_sync; /* the latest packet was a sync point */
 };
 
-/* Takes note of the next packet. False if OpenCSD must not act on it. */
+/* Updates the model with the next packet. Returns false if OpenCSD must not act on it. */
 bool etm_guard_admits(struct etm_guard *guard, const ocsd_etmv4_i_pkt *packet);
 
-/* OpenCSD has emptied its list, which it tells on being given the packet after the cause. */
+/* Call this when OpenCSD has emptied its list. It reports that one packet after the cause. */
 void etm_guard_restart(struct etm_guard *guard);
 
 /* These include the packets that have an address as well as a context. */

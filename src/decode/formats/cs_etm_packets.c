@@ -1,4 +1,7 @@
-/* CoreSight's packets as text. OpenCSD's own costs ten times what parsing them does. */
+/*
+ * Formats CoreSight packets as text. OpenCSD's own formatting takes ten times as long as parsing
+ * them.
+ */
 #include "decode/formats/cs_etm.h"
 #include "decode/formats/lister.h"
 
@@ -122,7 +125,7 @@ static enum packet_role role_of(ocsd_etmv4_i_pkt_type type)
 {
 	if (type == ETM4_PKT_I_ASYNC)
 		return PACKET_SYNC;
-	return type >= ETM4_PKT_I_OVERFLOW && type < ETE_PKT_I_PE_RESET ? PACKET_TROUBLE
+	return type >= ETM4_PKT_I_OVERFLOW && type < ETE_PKT_I_PE_RESET ? PACKET_ERROR
 									: PACKET_PLAIN;
 }
 
@@ -137,8 +140,8 @@ static void note_state(struct etm_unit *unit, const ocsd_etmv4_i_pkt *packet)
 		unit->context = (int32_t)(unit->pid_in_vmid ? context->VMID : context->ctxtID);
 }
 
-/* The bytes are the packet's own, without the frames that the sink has put around them. */
-void etm_take_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+/* BYTES holds only the packet, without the sink's formatter frames. */
+void etm_list_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
 		     const void *packet, uint32_t size, const uint8_t *bytes)
 {
 	struct etm_unit *unit = (struct etm_unit *)context;
@@ -149,7 +152,9 @@ void etm_take_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_
 
 	if (op != OCSD_OP_DATA)
 		return;
-	/* Bytes before a sync point come in small lots, and count as one. */
+	/*
+	 * OpenCSD delivers the bytes before a sync point in small groups. Count them as one packet.
+	 */
 	if (sink->terse && unit->lost && parsed->type == ETM4_PKT_I_NOTSYNC)
 		return;
 	unit->lost = parsed->type == ETM4_PKT_I_NOTSYNC;

@@ -1,12 +1,15 @@
-/* Intel BTS: a record for each branch taken. What kind of branch it was, only the code says. */
+/*
+ * Decodes Intel BTS, which has a record for each taken branch. The kind of branch must be read from
+ * the code.
+ */
 #include "base/cursor.h"
 #include "decode/formats/lister.h"
 
 enum {
 	RECORD_SIZE = 24,
 	FLAG_PREDICTED = 1 << 4,
-	LONGEST_INSTRUCTION = 15,
-	LONGEST_RANGE = 1 << 20,
+	MAX_INSTRUCTION_SIZE = 15,
+	MAX_RANGE_SIZE = 1 << 20,
 };
 
 struct bts_record {
@@ -56,7 +59,7 @@ static bool is_prefix(uint8_t byte)
 
 static enum branch classify(const uint8_t *code, size_t size)
 {
-	struct cursor cursor = cursor_over(code, min_u64(size, LONGEST_INSTRUCTION));
+	struct cursor cursor = cursor_over(code, min_u64(size, MAX_INSTRUCTION_SIZE));
 	uint8_t opcode;
 
 	do
@@ -74,7 +77,7 @@ struct tracer {
 	struct batch *batch;
 };
 
-/* From START on, up to the branch at FROM. */
+/* Adds the range from START to the branch at FROM. */
 static void add_range(struct tracer *tracer, uint64_t start, uint64_t from)
 {
 	const struct region *region = tracer->region;
@@ -91,10 +94,13 @@ static void add_range(struct tracer *tracer, uint64_t start, uint64_t from)
 				 (uint8_t)(code ? classify(code, size) : BRANCH_OTHER) });
 }
 
-/* Code runs straight from one record's target to the next one's branch, unless it went untraced. */
+/*
+ * Execution is sequential from one record's target to the next record's branch, unless tracing was
+ * off in between.
+ */
 static void add_branch(struct tracer *tracer, uint64_t start, uint64_t from)
 {
-	if (start && from - start < LONGEST_RANGE) {
+	if (start && from - start < MAX_RANGE_SIZE) {
 		add_range(tracer, start, from);
 		return;
 	}
@@ -104,7 +110,10 @@ static void add_branch(struct tracer *tracer, uint64_t start, uint64_t from)
 	add_range(tracer, from, from);
 }
 
-/* The offset in SEGMENT of the first stop after AT during which the thread ran, or a huge one. */
+/*
+ * Returns the offset in SEGMENT of the first stop after AT during which the thread ran, or a huge
+ * value if there is none.
+ */
 static uint64_t next_stop(const struct machine_state *machine, const struct segment *segment,
 			  size_t at)
 {
@@ -113,7 +122,10 @@ static uint64_t next_stop(const struct machine_state *machine, const struct segm
 	       segment->stream_offset;
 }
 
-/* A portion's first record was the last of the one before, which knew where its range began. */
+/*
+ * A segment's first record was already decoded with the previous segment, which knew where its
+ * range began.
+ */
 static void decode(void *state, const struct segment *segment, struct batch *batch)
 {
 	const struct decoding *decoding = state;
@@ -128,7 +140,9 @@ static void decode(void *state, const struct segment *segment, struct batch *bat
 
 		if (is_padding(&record))
 			continue;
-		/* The records do not show a stop: the code around it would pass for one range. */
+		/*
+		 * BTS records do not show a stop, so the code around it would look like one range.
+		 */
 		if (at >= stop) {
 			batch_add_gap(batch, GAP_MISSING, 0, UNKNOWN);
 			stop = next_stop(tracer.machine, segment, at);

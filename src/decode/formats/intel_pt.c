@@ -1,4 +1,4 @@
-/* Intel PT through libipt: its configuration, and packets. */
+/* Configures libipt for a recording, and lists Intel PT packets. */
 #include "decode/formats/intel_pt.h"
 
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "decode/formats/lister.h"
 
-/* Of AUXTRACE_INFO. */
+/* The indexes of words in the AUXTRACE_INFO record. */
 enum {
 	WORD_PMU_TYPE = 0,
 	WORD_TIME_SHIFT = 1,
@@ -23,7 +23,7 @@ enum {
 };
 
 enum {
-	PADDED_SIZE = 8, /* up to here, perf lists padding with the packet before it */
+	PADDED_SIZE = 8, /* perf lists padding with the preceding packet, up to this size */
 	TSC_BITS = 56,
 };
 
@@ -73,7 +73,10 @@ static uint8_t mtc_period(const struct decoding *decoding)
 	return 0;
 }
 
-/* Event Trace's packets, which are newer than libipt 2.0. Flow does not depend on them. */
+/*
+ * Gives the size of the Event Trace packets CFE and EVD, which libipt 2.0 does not know. They do
+ * not affect the flow.
+ */
 static int size_unknown(struct pt_packet_unknown *unknown, const struct pt_config *config,
 			const uint8_t *at, void *context)
 {
@@ -165,12 +168,6 @@ static const char *name_of(const struct pt_packet *packet)
 								     : "UNKNOWN";
 }
 
-static char *describe_address(char *at, const struct pt_packet_ip *ip, uint64_t *last)
-{
-	return ip->ipc == pt_ipc_suppressed ? put_text(at, "no address")
-					    : put_hex(at, "", pt_expand_address(ip, last));
-}
-
 static char *describe_mode(char *at, const struct pt_packet_mode *mode)
 {
 	static const char *const widths[] = { "unknown", "16-bit", "32-bit", "64-bit" };
@@ -182,11 +179,30 @@ static char *describe_mode(char *at, const struct pt_packet_mode *mode)
 						  : "outside");
 }
 
-static char *describe_rare(char *at, const struct pt_packet *packet)
+static char *describe(char *at, const struct pt_packet *packet, uint64_t *last_address)
 {
 	const __typeof__(packet->payload) *of = &packet->payload;
 
 	switch (packet->type) {
+	case ppt_tnt_8:
+	case ppt_tnt_64:
+		for (unsigned bit = packet->payload.tnt.bit_size; bit--;)
+			*at++ = "NT"[packet->payload.tnt.payload >> bit & 1];
+		return at;
+	case ppt_fup:
+	case ppt_tip:
+	case ppt_tip_pge:
+	case ppt_tip_pgd:
+		if (of->ip.ipc == pt_ipc_suppressed)
+			return put_text(at, "no address");
+		return put_hex(at, "", pt_expand_address(&of->ip, last_address));
+	case ppt_mtc:
+		return put_hex(at, "", packet->payload.mtc.ctc);
+	case ppt_cyc:
+		return put_decimal(at, "", packet->payload.cyc.value);
+	case ppt_psb:
+		*last_address = 0;
+		return at;
 	case ppt_mode:
 		return describe_mode(at, &of->mode);
 	case ppt_pip:
@@ -216,31 +232,6 @@ static char *describe_rare(char *at, const struct pt_packet *packet)
 	}
 }
 
-static char *describe(char *at, const struct pt_packet *packet, uint64_t *last_address)
-{
-	switch (packet->type) {
-	case ppt_tnt_8:
-	case ppt_tnt_64:
-		for (unsigned bit = packet->payload.tnt.bit_size; bit--;)
-			*at++ = "NT"[packet->payload.tnt.payload >> bit & 1];
-		return at;
-	case ppt_fup:
-	case ppt_tip:
-	case ppt_tip_pge:
-	case ppt_tip_pgd:
-		return describe_address(at, &packet->payload.ip, last_address);
-	case ppt_mtc:
-		return put_hex(at, "", packet->payload.mtc.ctc);
-	case ppt_cyc:
-		return put_decimal(at, "", packet->payload.cyc.value);
-	case ppt_psb:
-		*last_address = 0;
-		return at;
-	default:
-		return describe_rare(at, packet);
-	}
-}
-
 /* The time of a sync point is that of the TSC packet that follows it. */
 static void note_time(struct lister *lister, const struct pt_state *state,
 		      const struct pt_packet *packet, size_t at)
@@ -265,7 +256,7 @@ static size_t list_synced(struct lister *lister, const struct pt_state *state,
 
 	for (size_t size; pt_pkt_next(decoder, &packet, sizeof(packet)) > 0; at += size) {
 		enum packet_role role = packet.type == ppt_psb   ? PACKET_SYNC
-					: packet.type == ppt_ovf ? PACKET_TROUBLE
+					: packet.type == ppt_ovf ? PACKET_ERROR
 								 : PACKET_PLAIN;
 		struct pt_packet padding;
 

@@ -1,3 +1,4 @@
+/* Parses Intel PT address filters, and resolves them to addresses in a process. */
 #include "decode/formats/intel_pt_filter.h"
 
 #include <stdlib.h>
@@ -24,15 +25,15 @@ static bool parse_filter(struct pt_filter *filter, const char *action, const cha
 
 void pt_filters_parse(struct pt_filters *filters, const char *text, size_t length)
 {
-	char *stream_offset;
+	char *rest;
 
 	filters->text = must_alloc(length + 1, 1);
 	memcpy(filters->text, text, length);
-	for (char *action = strtok_r(filters->text, SEPARATORS, &stream_offset); action;
-	     action = strtok_r(NULL, SEPARATORS, &stream_offset)) {
+	for (char *action = strtok_r(filters->text, SEPARATORS, &rest); action;
+	     action = strtok_r(NULL, SEPARATORS, &rest)) {
 		if (filters->count == PT_MAX_FILTERS ||
 		    !parse_filter(&filters->all[filters->count++], action,
-				  strtok_r(NULL, SEPARATORS, &stream_offset))) {
+				  strtok_r(NULL, SEPARATORS, &rest))) {
 			filters->count = 0;
 			return;
 		}

@@ -28,8 +28,8 @@ struct pt_filters {
 };
 
 /*
- * TEXT is what the kernel was given: a list of "filter|stop START/SIZE[@FILE]". It need not be
- * terminated. If any of it has another form, there are no filters.
+ * TEXT is the filter string that the kernel was given: a list of "filter|stop START/SIZE[@FILE]".
+ * It need not be terminated. If any part has another form, the result has no filters.
  */
 void pt_filters_parse(struct pt_filters *filters, const char *text, size_t length);
 void pt_filters_free(struct pt_filters *filters);

@@ -1,7 +1,8 @@
 /*
- * Intel PT's instruction flow. Each stretch from one PSB to the next gets a decoder of its own, so
- * trouble in one never costs the next, and the result does not depend on where portions are cut.
- * After code that is missing, a new decoder restarts within the stretch, at the next address.
+ * Decodes Intel PT instruction flow. Each PSB period (the trace from one PSB to the next) gets its
+ * own libipt decoder, so an error in one never affects the next, and the result does not depend on
+ * the segment boundaries. After missing code, a new decoder restarts within the period, at the next
+ * address in the trace.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -11,22 +12,22 @@
 
 enum {
 	MAX_IMAGES = 256,
-	/* Wrong code can jump in a circle for ever without using any trace. */
+	/* With the wrong code, the decoder can loop for ever without consuming any trace. */
 	MAX_IDLE_BLOCKS = 1 << 16,
-	/* How many packets of the index libipt may have read beyond the one that it follows. */
+	/* How many indexed packets libipt may have read beyond the one that it is decoding. */
 	MAX_READ_AHEAD = 4,
-	/* Two statuses beside libipt's. */
-	STRETCH_ENDS = 1 << 30,
+	/* Two status codes in addition to those of libipt. */
+	PERIOD_ENDS = 1 << 30,
 	FILTER_LEFT,
 };
 
-/* The decoding of one stretch. Offsets count from its PSB. */
+/* The state for decoding one PSB period. Offsets are relative to its PSB. */
 struct flow {
 	struct pt_state *state;
 	const struct segment *segment;
 	struct batch *batch;
-	struct pt_config config; /* of the stretch and the next one's header */
-	size_t size;             /* of the stretch alone */
+	struct pt_config config; /* covers the period and the next period's PSB+ */
+	size_t size;             /* the size of the period alone */
 	struct pt_block_decoder *decoder;
 	uint64_t tsc, time_ns;
 	const struct address_space *space;
@@ -37,11 +38,12 @@ struct flow {
 	bool enabled, overflowed;
 	bool at_end; /* libipt has read all packets */
 
-	/* For restarts. The first two are made when they are first needed. */
+	/* These are for restarts. The first two are created on demand. */
 	struct pt_index index;
-	struct bytes copy; /* of the trace, with room before it, for made-up headers to overwrite */
-	size_t restart;    /* the packet of the index at which the decoder has restarted */
-	uint64_t origin;   /* the offset of the decoder's first byte, which may be negative */
+	/* A copy of the trace with room before it, which synthesized headers overwrite. */
+	struct bytes copy;
+	size_t restart;  /* the packet of the index at which the decoder has restarted */
+	uint64_t origin; /* the offset of the decoder's first byte, which may be negative */
 	bool in_restart_header;
 };
 
@@ -70,7 +72,7 @@ static uint64_t offset_of(const struct flow *flow)
 	return flow->origin + offset;
 }
 
-/* How many packets of the index libipt has read. */
+/* Returns how many indexed packets libipt has read. */
 static size_t packets_read(struct flow *flow)
 {
 	if (!flow->index.packets)
@@ -78,7 +80,7 @@ static size_t packets_read(struct flow *flow)
 	return pt_index_count_before(&flow->index, offset_of(flow));
 }
 
-/* The packet that has just taken the flow to ADDRESS, or NULL if a direct branch did. */
+/* Returns the packet that has just led the flow to ADDRESS, or NULL if a direct branch did. */
 static const struct pt_flow_packet *find_arrival(struct flow *flow, uint64_t address)
 {
 	size_t read = packets_read(flow);
@@ -95,14 +97,15 @@ static int read_uprobes_page(struct flow *flow, uint8_t *buffer, size_t size, ui
 	struct validity ignored = ALWAYS;
 	const struct region *region = machine_region(&flow->state->decoding->machine, flow->space,
 						     address, flow->time_ns, &ignored);
-	const struct pt_flow_packet *arrival;
+	const struct pt_flow_packet *next;
 
 	if (!region || !region->image->is_uprobes)
 		return -pte_nomap;
-	arrival = find_arrival(flow, address);
-	if (arrival && arrival + 1 < flow->index.packets + flow->index.count)
-		return pt_read_uprobes_page(buffer, size, address, arrival + 1);
-	return pt_read_uprobes_page(buffer, size, address, NULL);
+	/* Pass the packet after the one that led here, if there is one. */
+	next = find_arrival(flow, address);
+	if (next && ++next == flow->index.packets + flow->index.count)
+		next = NULL;
+	return pt_read_uprobes_page(buffer, size, address, next);
 }
 
 /* libipt calls this for an address that is in none of the image's sections. */
@@ -119,8 +122,11 @@ static int read_other_code(uint8_t *buffer, size_t size, const struct pt_asid *a
 	return size ? (int)size : -pte_nomap;
 }
 
-/* Only the kernel changes the thread or its mappings, so this is not asked in between. */
-static void follow_owner(struct flow *flow)
+/*
+ * Only the kernel changes the thread or its mappings, so this is not called between user-space
+ * blocks.
+ */
+static void update_owner(struct flow *flow)
 {
 	const struct decoding *decoding = flow->state->decoding;
 	struct owner owner;
@@ -145,8 +151,11 @@ static void add_step(struct flow *flow, enum step_kind kind, uint64_t address, u
 	batch_add(flow->batch, (struct step){ flow->time_ns, address, value, 0, (uint8_t)kind, 0 });
 }
 
-/* libipt reads ahead, so the last blocks before an overflow have got the time after it. */
-static void take_overflow(struct batch *batch)
+/*
+ * libipt reads ahead, so the last blocks before an overflow have the time after it. This corrects
+ * them.
+ */
+static void on_overflow(struct batch *batch)
 {
 	struct step *steps = batch->steps;
 	size_t first = batch->count;
@@ -160,8 +169,8 @@ static void take_overflow(struct batch *batch)
 	batch_add_gap(batch, GAP_OVERFLOW, 0, UNKNOWN);
 }
 
-/* False once the flow has reached the address at which the next stretch takes over. */
-static bool take_event(struct flow *flow, const struct pt_event *event)
+/* Returns false once the flow has reached the address at which the next PSB period starts. */
+static bool on_event(struct flow *flow, const struct pt_event *event)
 {
 	if (event->has_tsc)
 		set_time(flow, event->tsc);
@@ -174,14 +183,14 @@ static bool take_event(struct flow *flow, const struct pt_event *event)
 		}
 		return !event->status_update || offset_of(flow) <= flow->size;
 	case ptev_overflow:
-		take_overflow(flow->batch);
+		on_overflow(flow->batch);
 		flow->overflowed = true;
 		if (offset_of(flow) > flow->size)
 			return false;
-		follow_owner(flow);
+		update_owner(flow);
 		break;
 	case ptev_enabled:
-		follow_owner(flow);
+		update_owner(flow);
 		break;
 	case ptev_async_branch:
 		add_step(flow, STEP_INTERRUPT, event->variant.async_branch.from, 0);
@@ -195,7 +204,7 @@ static bool take_event(struct flow *flow, const struct pt_event *event)
 		break;
 	case ptev_ptwrite:
 		if (!flow->address)
-			follow_owner(flow);
+			update_owner(flow);
 		add_step(flow, STEP_VALUE, event->ip_suppressed ? 0 : event->variant.ptwrite.ip,
 			 event->variant.ptwrite.payload);
 		break;
@@ -205,13 +214,13 @@ static bool take_event(struct flow *flow, const struct pt_event *event)
 	return true;
 }
 
-/* With tracing disabled, the next stretch's header has nothing more to say about this one. */
+/* While tracing is disabled, the next PSB+ adds nothing to this period. */
 static bool is_finished(const struct flow *flow)
 {
 	return !flow->enabled && offset_of(flow) > flow->size;
 }
 
-static int take_events(struct flow *flow, int status)
+static int on_events(struct flow *flow, int status)
 {
 	while (status >= 0) {
 		struct pt_event event;
@@ -219,18 +228,21 @@ static int take_events(struct flow *flow, int status)
 		flow->enabled = !(status & pts_ip_suppressed);
 		flow->at_end = status & pts_eos;
 		if (!(status & pts_event_pending))
-			return is_finished(flow) ? STRETCH_ENDS : status;
+			return is_finished(flow) ? PERIOD_ENDS : status;
 		status = pt_blk_event(flow->decoder, &event, sizeof(event));
 		if (status < 0)
 			break;
-		if (!take_event(flow, &event))
-			return STRETCH_ENDS;
+		if (!on_event(flow, &event))
+			return PERIOD_ENDS;
 	}
-	/* With erratum BDM70, that header has a FUP that only the TIP.PGE after it explains. */
-	return status != -pte_eos && is_finished(flow) ? STRETCH_ENDS : status;
+	/*
+	 * With erratum BDM70, the next PSB+ has a FUP that is only explained by the TIP.PGE after
+	 * it.
+	 */
+	return status != -pte_eos && is_finished(flow) ? PERIOD_ENDS : status;
 }
 
-/* SKL014: libipt runs past the branch to ADDRESS, as the TIP.PGD that it has read does not say. */
+/* With erratum SKL014 the TIP.PGD has no address, so libipt runs past the branch to ADDRESS. */
 static bool has_left_filter(struct flow *flow, uint64_t address)
 {
 	size_t read;
@@ -239,14 +251,14 @@ static bool has_left_filter(struct flow *flow, uint64_t address)
 	    !pt_filter_excludes(&flow->image->filter, address))
 		return false;
 	read = packets_read(flow);
-	/* The next stretch's header may follow the TIP.PGD. */
+	/* The next period's PSB+ may follow the TIP.PGD. */
 	read = min_u64(read, pt_index_count_before(&flow->index, flow->size));
 	if (!read || flow->index.packets[read - 1].type != ppt_tip_pgd)
 		return false;
 	return !flow->index.packets[read - 1].address;
 }
 
-static int take_block(struct flow *flow)
+static int on_block(struct flow *flow)
 {
 	struct pt_block block = { 0 };
 	int status = pt_blk_next(flow->decoder, &block, sizeof(block));
@@ -264,17 +276,17 @@ static int take_block(struct flow *flow)
 	batch_add(flow->batch, (struct step){ flow->time_ns, block.ip, block.end_ip, block.ninsn,
 					      STEP_RANGE, (uint8_t)branch });
 	if (is_kernel_address(block.ip))
-		follow_owner(flow);
+		update_owner(flow);
 	return status;
 }
 
-static int take_blocks(struct flow *flow, int status)
+static int on_blocks(struct flow *flow, int status)
 {
 	uint64_t checked = UNKNOWN;
 
-	for (size_t count = 1; (status = take_events(flow, status)) >= 0 && status != STRETCH_ENDS;
+	for (size_t count = 1; (status = on_events(flow, status)) >= 0 && status != PERIOD_ENDS;
 	     count++) {
-		status = take_block(flow);
+		status = on_block(flow);
 		if (status == FILTER_LEFT)
 			break;
 		if (count % MAX_IDLE_BLOCKS)
@@ -286,7 +298,7 @@ static int take_blocks(struct flow *flow, int status)
 	return status;
 }
 
-/* Finds the stretch's first packet of type WANTED. One of type LAST ends the search. */
+/* Finds the period's first packet of type WANTED. A packet of type LAST ends the search. */
 static bool find_packet(const struct flow *flow, enum pt_packet_type wanted,
 			enum pt_packet_type last, struct pt_packet *packet)
 {
@@ -309,14 +321,14 @@ static int run_decoder(struct flow *flow, struct pt_config config)
 {
 	pt_blk_free_decoder(flow->decoder);
 	flow->decoder = NULL;
-	follow_owner(flow);
+	update_owner(flow);
 	flow->decoder = pt_blk_alloc_decoder(&config);
 	flow->address = 0;
 	flow->branched = false;
 	flow->enabled = true;
 	flow->at_end = false;
 	(void)pt_blk_set_image(flow->decoder, flow->image->image);
-	return take_blocks(flow, pt_blk_sync_set(flow->decoder, 0));
+	return on_blocks(flow, pt_blk_sync_set(flow->decoder, 0));
 }
 
 static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packet)
@@ -340,7 +352,7 @@ static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packe
 	return run_decoder(flow, config);
 }
 
-/* Code that is missing makes one gap, however many indirect branches it has. */
+/* Missing code produces a single gap, however many indirect branches it has. */
 static void add_missing_code(struct flow *flow, uint64_t bytes)
 {
 	struct step *last = &flow->batch->steps[flow->batch->count - 1];
@@ -353,8 +365,8 @@ static void add_missing_code(struct flow *flow, uint64_t bytes)
 }
 
 /*
- * Passes over the packets up to the next one that says where the flow goes on, and returns that, or
- * NULL if the stretch has none. ARRIVAL, unless NULL, is the last packet to keep.
+ * Skips to the next packet that gives an address to resume at, and returns it, or NULL if the
+ * period has none. ARRIVAL, if not NULL, is the last packet to keep.
  */
 static const struct pt_flow_packet *skip_to_address(struct flow *flow,
 						    const struct pt_flow_packet *arrival,
@@ -378,8 +390,8 @@ static const struct pt_flow_packet *skip_to_address(struct flow *flow,
 	return next;
 }
 
-/* Where to restart after a decoder has stopped with STATUS, or NULL. */
-static const struct pt_flow_packet *take_status(struct flow *flow, int status)
+/* Returns the packet to restart at after a decoder has stopped with STATUS, or NULL. */
+static const struct pt_flow_packet *on_status(struct flow *flow, int status)
 {
 	if (status == FILTER_LEFT)
 		return skip_to_address(flow, NULL, false);
@@ -398,8 +410,8 @@ static const struct pt_flow_packet *take_status(struct flow *flow, int status)
 	return NULL;
 }
 
-/* The stretch runs from FROM to TO, and the next one's header on to END. */
-static void decode_stretch(struct flow flow, size_t from, size_t to, size_t end)
+/* The PSB period extends from FROM to TO, and the next period's PSB+ from there to END. */
+static void decode_period(struct flow flow, size_t from, size_t to, size_t end)
 {
 	const struct pt_flow_packet *restart;
 	struct pt_packet packet;
@@ -412,12 +424,15 @@ static void decode_stretch(struct flow flow, size_t from, size_t to, size_t end)
 	/* libipt 2.1 has no time yet when it has just read a PSB+, and the owner depends on it. */
 	if (find_packet(&flow, ppt_tsc, ppt_psbend, &packet))
 		set_time(&flow, packet.payload.tsc.tsc);
-	for (status = run_decoder(&flow, flow.config); (restart = take_status(&flow, status));)
+	for (status = run_decoder(&flow, flow.config); (restart = on_status(&flow, status));)
 		status = restart_decoder(&flow, restart);
-	/* With no branch between two headers, libipt has read on before it gets to an overflow. */
-	if (status == STRETCH_ENDS && !flow.overflowed && !flow.address &&
+	/*
+	 * If there is no branch between two PSBs, libipt reads past the second before it reports an
+	 * overflow.
+	 */
+	if (status == PERIOD_ENDS && !flow.overflowed && !flow.address &&
 	    find_packet(&flow, ppt_ovf, ppt_invalid, &packet))
-		take_overflow(flow.batch);
+		on_overflow(flow.batch);
 	pt_blk_free_decoder(flow.decoder);
 	free(flow.index.packets);
 	bytes_free(&flow.copy);
@@ -462,7 +477,7 @@ void intel_pt_decode_flow(void *state, const struct segment *segment, struct bat
 	for (; from < segment->size; from = to) {
 		if (!next_header(headers, &to, &end) || to > segment->size)
 			to = end = segment->size;
-		decode_stretch(flow, from, to, end);
+		decode_period(flow, from, to, end);
 	}
 	pt_pkt_free_decoder(headers);
 }

@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "decode/formats/intel_pt.h"
 
-/* Address space that libipt may keep mapped, with its caches. Little of it is ever touched. */
+/*
+ * How much virtual memory libipt may keep mapped, including its caches. Little of it is ever
+ * touched.
+ */
 #define SECTION_CACHE_BYTES (8 * GIB)
 
 static void free_image(void *image)
@@ -22,14 +25,13 @@ void pt_state_drop_images(struct pt_state *state)
 }
 
 static void add_section(struct space_image *into, const struct image *image,
-			struct elf_segment elf_segment)
+			struct elf_segment load)
 {
 	char path[32];
 	int section;
 
 	text_format(path, sizeof(path), "/proc/self/fd/%d", image->file.fd);
-	section = pt_iscache_add_file(into->sections, path, elf_segment.offset, elf_segment.size,
-				      elf_segment.address);
+	section = pt_iscache_add_file(into->sections, path, load.offset, load.size, load.address);
 	if (section > 0)
 		(void)pt_image_add_cached(into->image, into->sections, section, NULL);
 }
@@ -44,13 +46,15 @@ static void add_region(void *into, const struct region *region)
 				    region->end - region->start });
 }
 
-/* Leaves out the code that changes. libipt then asks the decoder's callback, which knows the time.
+/*
+ * Omits the code that changes during the recording. libipt then calls the decoder's callback, which
+ * knows the time.
  */
 static void add_kernel_segment(struct space_image *into, const struct machine_state *machine,
-			       struct elf_segment elf_segment)
+			       struct elf_segment load)
 {
 	const struct patches *patches = &machine->patches;
-	uint64_t start = elf_segment.address, end = start + elf_segment.size;
+	uint64_t start = load.address, end = start + load.size;
 
 	for (size_t i = 0; i <= patches->changed_count && start < end; i++) {
 		struct address_range hole = i < patches->changed_count
@@ -60,8 +64,7 @@ static void add_kernel_segment(struct space_image *into, const struct machine_st
 		if (hole.start > start)
 			add_section(into, machine->images.kernel,
 				    (struct elf_segment){ start,
-							  elf_segment.offset +
-								  (start - elf_segment.address),
+							  load.offset + (start - load.address),
 							  min_u64(hole.start, end) - start });
 		start = max_u64(start, hole.end);
 	}

@@ -1,3 +1,4 @@
+/* Indexes the packets of a PSB period, and synthesizes headers for restarting libipt. */
 #include "decode/formats/intel_pt_index.h"
 
 #include "base/memory.h"
@@ -19,7 +20,7 @@ uint64_t pt_expand_address(const struct pt_packet_ip *ip, uint64_t *last)
 }
 
 /* An MTC packet has eight bits of the crystal clock. The TMA packet before it has the low 16. */
-static void take_mtc(struct pt_clock *clock, const struct pt_config *config, uint8_t payload)
+static void on_mtc(struct pt_clock *clock, const struct pt_config *config, uint8_t payload)
 {
 	uint32_t ctc = (uint32_t)payload << config->mtc_freq;
 	uint32_t known_bits = (UINT32_C(256) << config->mtc_freq) - 1;
@@ -34,8 +35,8 @@ static void take_mtc(struct pt_clock *clock, const struct pt_config *config, uin
 	clock->has_mtc = true;
 }
 
-static void take_timing(struct pt_clock *clock, const struct pt_config *config,
-			const struct pt_packet *packet)
+static void on_timing(struct pt_clock *clock, const struct pt_config *config,
+		      const struct pt_packet *packet)
 {
 	switch (packet->type) {
 	case ppt_tsc:
@@ -48,7 +49,7 @@ static void take_timing(struct pt_clock *clock, const struct pt_config *config,
 		clock->has_tma = clock->tsc;
 		break;
 	case ppt_mtc:
-		take_mtc(clock, config, packet->payload.mtc.ctc);
+		on_mtc(clock, config, packet->payload.mtc.ctc);
 		break;
 	case ppt_cyc:
 		clock->cycles += packet->payload.cyc.value;
@@ -82,7 +83,7 @@ struct pt_index pt_index_build(const struct pt_config *config)
 		now.address = has_address(packet.type)
 				      ? pt_expand_address(&packet.payload.ip, &last_address)
 				      : 0;
-		take_timing(&now.clock, config, &packet);
+		on_timing(&now.clock, config, &packet);
 		if (packet.type == ppt_psb)
 			last_address = 0;
 		else if (packet.type == ppt_mode && packet.payload.mode.leaf == pt_mol_exec)
@@ -110,7 +111,10 @@ size_t pt_index_count_before(const struct pt_index *index, uint64_t offset)
 	return low;
 }
 
-/* Other than after an overflow, a FUP says where an event happened, and needs the next packet. */
+/*
+ * Except after an overflow, a FUP only gives the address of an event, and depends on the next
+ * packet.
+ */
 const struct pt_flow_packet *pt_index_find_restart(const struct pt_index *index, size_t first,
 						   size_t end, bool *overflowed)
 {

@@ -1,7 +1,7 @@
 /*
- * An index of the packets that steer the flow in one segment of Intel PT, from a PSB to the next.
- * libipt before 2.2 can only start at a PSB. With the index, it can start at any packet that has
- * an address, behind a PSB+ that is made up from the state at that packet.
+ * An index of the control-flow packets in one PSB period of Intel PT (the trace from one PSB to the
+ * next). libipt before 2.2 can only start at a PSB. With the index it can start at any packet that
+ * has an address, after a PSB+ that is synthesized from the state at that packet.
  */
 #ifndef DECODE_FORMATS_INTEL_PT_INDEX_H
 #define DECODE_FORMATS_INTEL_PT_INDEX_H
@@ -13,7 +13,7 @@ enum {
 	PT_MAX_RESTART_HEADER = 64 /* bytes */
 };
 
-/* What the timing packets have said so far. */
+/* The clock state, according to the timing packets so far. */
 struct pt_clock {
 	uint64_t tsc;    /* at the last TSC or MTC packet; 0 if there was none */
 	uint64_t cycles; /* in the CYC packets since then */
@@ -37,15 +37,18 @@ struct pt_index {
 	size_t count;
 };
 
-/* CONFIG's bytes start with a PSB. The index ends at the first damaged packet. Free PACKETS. */
+/*
+ * CONFIG's bytes must start with a PSB. The index ends at the first damaged packet. The caller
+ * frees PACKETS.
+ */
 struct pt_index pt_index_build(const struct pt_config *config);
 
-/* How many of the packets start before OFFSET. */
+/* Returns how many of the packets start before OFFSET. */
 size_t pt_index_count_before(const struct pt_index *index, uint64_t offset);
 
 /*
- * The next packet that says where the flow goes on, from packet FIRST up to the offset END, or
- * NULL. *OVERFLOWED says whether an OVF packet comes before it.
+ * Returns the first packet that gives an address to resume at, searching from packet FIRST up to
+ * offset END, or NULL. Sets *OVERFLOWED if an OVF packet precedes it.
  */
 const struct pt_flow_packet *pt_index_find_restart(const struct pt_index *index, size_t first,
 						   size_t end, bool *overflowed);
@@ -54,7 +57,9 @@ const struct pt_flow_packet *pt_index_find_restart(const struct pt_index *index,
 size_t pt_write_restart_header(const struct pt_flow_packet *packet,
 			       uint8_t header[PT_MAX_RESTART_HEADER]);
 
-/* Expands a compressed address. *LAST is the previous one, and becomes this one. 0 if suppressed.
+/*
+ * Expands a compressed address, or returns 0 if it is suppressed. *LAST holds the previous address,
+ * and is updated.
  */
 uint64_t pt_expand_address(const struct pt_packet_ip *ip, uint64_t *last);
 

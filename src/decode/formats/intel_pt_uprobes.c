@@ -1,4 +1,6 @@
-/* Code for the [uprobes] page, which is in no file and which the kernel keeps rewriting. */
+/*
+ * Supplies code for the [uprobes] page, which is in no file and which the kernel keeps rewriting.
+ */
 #include <string.h>
 
 #include "decode/formats/intel_pt.h"

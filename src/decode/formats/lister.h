@@ -1,4 +1,4 @@
-/* What the decoders share for listing packets. */
+/* Helpers that the decoders share for listing packets. */
 #ifndef DECODE_FORMATS_LISTER_H
 #define DECODE_FORMATS_LISTER_H
 
@@ -8,7 +8,7 @@
 struct lister {
 	const struct segment *segment;
 	const struct packet_sink *sink;
-	struct packet packet; /* its CPU, context and time stay until they are changed */
+	struct packet packet; /* its CPU, context and time persist between packets */
 	char detail[PACKET_DETAIL_SIZE];
 };
 
@@ -22,7 +22,7 @@ static inline void lister_init(struct lister *lister, const struct segment *segm
 	};
 }
 
-/* Lists SIZE bytes from offset AT of the portion. The detail reaches to END. */
+/* Lists the SIZE bytes at offset AT of the segment. END is the end of the detail text. */
 static inline void lister_emit(struct lister *lister, const char *name, enum packet_role role,
 			       size_t at, size_t size, const char *end)
 {
@@ -35,11 +35,11 @@ static inline void lister_emit(struct lister *lister, const char *name, enum pac
 	lister->sink->take(lister->sink->context, &lister->packet);
 }
 
-/* Lists bytes that make no packet, unless there are none. */
+/* Lists bytes that are not a valid packet. Does nothing if SIZE is 0. */
 static inline void lister_skip(struct lister *lister, const char *name, size_t at, size_t size)
 {
 	if (size)
-		lister_emit(lister, name, PACKET_TROUBLE, at, size,
+		lister_emit(lister, name, PACKET_ERROR, at, size,
 			    put_text(put_decimal(lister->detail, "", size), " bytes"));
 }
 

@@ -1,4 +1,6 @@
-/* Sampled stacks. Their packets are perf records; stacks.c names the frames once they are in order.
+/*
+ * Decodes sampled stacks, whose packets are perf records. events/stacks.c resolves the frames after
+ * the samples have been merged.
  */
 #include "decode/formats/lister.h"
 
@@ -54,7 +56,7 @@ static void list(void *state, const struct segment *segment, const struct packet
 		lister.packet.context = sample_id.tid;
 		lister.packet.time_ns = sample_id_time(&sample_id);
 		lister_emit(&lister, record_name(record.type),
-			    record_lost_count(&record) ? PACKET_TROUBLE : PACKET_SYNC, at,
+			    record_lost_count(&record) ? PACKET_ERROR : PACKET_SYNC, at,
 			    record.size,
 			    sink->terse ? lister.detail
 					: describe(lister.detail, machine, &record, &sample_id));

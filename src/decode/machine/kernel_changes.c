@@ -1,3 +1,4 @@
+/* Tracks kernel code that is patched, loaded or unloaded during a recording. */
 #include "decode/machine/kernel_changes.h"
 
 #include <string.h>
@@ -16,7 +17,10 @@ static void add_region(struct machine_state *machine, const struct ksymbol_recor
 	};
 }
 
-/* The symbols were copied together with the code. A BPF program's name has a hash of its code. */
+/*
+ * The symbols were copied together with the code, and a BPF program's name contains a hash of its
+ * code. So a matching symbol means that the copy has this code.
+ */
 static bool is_in_copy(struct machine_state *machine, const struct ksymbol_record *symbol)
 {
 	const struct function *function = image_function(machine->images.kernel, symbol->address);
@@ -25,7 +29,10 @@ static bool is_in_copy(struct machine_state *machine, const struct ksymbol_recor
 	       strcmp(function->name, symbol->name) == 0;
 }
 
-/* Where the copy is from before or after the symbol's life, it holds other code at its address. */
+/*
+ * A copy made before the symbol was loaded, or after it was unloaded, has other code at that
+ * address.
+ */
 static void register_symbol(struct machine_state *machine, const struct ksymbol_record *symbol,
 			    uint64_t time)
 {
@@ -43,36 +50,27 @@ static void register_symbol(struct machine_state *machine, const struct ksymbol_
 	patches_add_range(&machine->patches, symbol->address, symbol->size);
 }
 
-/* SEEN has the addresses of the symbols so far. */
-static void take_symbol(struct machine_state *machine, struct map *seen,
-			const struct ksymbol_record *symbol, uint64_t time)
-{
-	bool is_first = !map_put(seen, symbol->address, seen);
-
-	if (!symbol->unregisters) {
-		register_symbol(machine, symbol, time);
-		return;
-	}
-	if (is_first)
-		register_symbol(machine, symbol, 0);
-	add_region(machine, symbol, time, machine->images.kernel, NULL);
-}
-
 void kernel_changes_read(struct machine_state *machine, const struct bytes *records)
 {
 	struct map seen = { 0 };
 	struct record record;
 
 	FOR_EACH_RECORD (record, records) {
+		uint64_t time = event_finder_sample_id(&machine->events, &record).time;
 		struct text_poke_record poke;
 		struct ksymbol_record symbol;
 
 		if (record_read_text_poke(&record, &poke))
-			patches_add(&machine->patches, &poke,
-				    event_finder_sample_id(&machine->events, &record).time);
-		else if (record_read_ksymbol(&record, &symbol))
-			take_symbol(machine, &seen, &symbol,
-				    event_finder_sample_id(&machine->events, &record).time);
+			patches_add(&machine->patches, &poke, time);
+		if (!record_read_ksymbol(&record, &symbol))
+			continue;
+		/* A symbol whose first record unloads it was there from the start. */
+		if (!map_put(&seen, symbol.address, &seen) && symbol.unregisters)
+			register_symbol(machine, &symbol, 0);
+		if (symbol.unregisters)
+			add_region(machine, &symbol, time, machine->images.kernel, NULL);
+		else
+			register_symbol(machine, &symbol, time);
 	}
 	map_free(&seen, NULL);
 	patches_finish(&machine->patches);

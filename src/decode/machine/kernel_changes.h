@@ -1,10 +1,13 @@
-/* Reads the records of changes to the kernel's code into the world. */
+/* Adds the recorded changes of the kernel's code to the machine state. */
 #ifndef DECODE_MACHINE_KERNEL_CHANGES_H
 #define DECODE_MACHINE_KERNEL_CHANGES_H
 
 #include "decode/machine/machine_state.h"
 
-/* Takes the TEXT_POKE and KSYMBOL among RECORDS, which are by time. Read the mappings first. */
+/*
+ * Processes the TEXT_POKE and KSYMBOL records in RECORDS, which must be sorted by time. Call it
+ * after the mappings have been read.
+ */
 void kernel_changes_read(struct machine_state *machine, const struct bytes *records);
 
 #endif

@@ -1,8 +1,11 @@
+/* Looks up threads, address spaces and code in the machine state. */
 #include "decode/machine/machine_state.h"
 
 #include <string.h>
 
-/* Whether something that began at SINCE is there at TIME. Either way, that bounds the answer. */
+/*
+ * Returns whether something that began at SINCE exists at TIME, and narrows *VALIDITY accordingly.
+ */
 static bool has_begun(uint64_t since, uint64_t time, struct validity *validity)
 {
 	validity_narrow(validity, since <= time ? (struct validity){ since, UNKNOWN }
@@ -30,7 +33,9 @@ const struct address_space *machine_address_space(const struct machine_state *ma
 	return space;
 }
 
-/* The trace's clock may be a little behind, so code that is about to be mapped beats none. */
+/*
+ * The trace's clock may be slightly behind, so if nothing is mapped at TIME, use the next mapping.
+ */
 static const struct region *find_region(const struct address_space *space, uint64_t address,
 					uint64_t time, struct validity *validity)
 {

@@ -1,7 +1,7 @@
 /*
- * Which threads there were, what their processes had mapped, and who ran on which CPU, at any
- * moment of a snapshot. It is read once and then does not change, so any thread may ask it.
- * A time of UNKNOWN stands for the end.
+ * The state of the traced machine at any time in a snapshot: its threads, their mappings, and the
+ * task on each CPU. It does not change after it has been read, so any thread may query it. A time
+ * of UNKNOWN means the end of the snapshot.
  */
 #ifndef DECODE_MACHINE_MACHINE_STATE_H
 #define DECODE_MACHINE_MACHINE_STATE_H
@@ -25,7 +25,7 @@ struct address_space {
 	int32_t pid;
 	uint64_t since_ns;
 	struct address_space *earlier; /* of the same pid */
-	struct address_space *parent;  /* what it was forked from, at SINCE_NS */
+	struct address_space *parent;  /* the address space that it was forked from, at SINCE_NS */
 	struct region *regions;        /* oldest first */
 	size_t region_count;
 };
@@ -33,7 +33,7 @@ struct address_space {
 struct thread_record {
 	int32_t pid, tid;
 	uint64_t since_ns;
-	char *name; /* the last that it had, or NULL */
+	char *name; /* its last name, or NULL */
 	struct thread_record *earlier;
 };
 
@@ -46,39 +46,48 @@ struct machine_state {
 	struct map trace_ids; /* by CPU: the value of its HW_ID record */
 	struct schedule schedule;
 	struct stops stops;
-	bool cpu_wide; /* it has the switches of all tasks, traced or not */
+	bool cpu_wide; /* the switches of all tasks were recorded, traced or not */
 	uint64_t lost_records;
 };
 
-/* With SAMPLES it also searches the sample chunks. Release MACHINE even if this fails. */
+/*
+ * Reads the synthesized records and the sideband, and with SAMPLES also the sample chunks. Fails if
+ * one cannot be read. Call machine_state_free() even then.
+ */
 bool machine_state_read(struct machine_state *machine, const struct snapshot *snapshot,
 			const char *symfs, bool samples, struct error *err);
 void machine_state_free(struct machine_state *machine);
 
-/* False for a record of another kind. */
+/* Parses a context-switch record. Returns false for a record of another type. */
 bool machine_read_switch(const struct machine_state *machine, const struct record *record,
 			 struct context_switch *change);
 
-/* Each gives NULL if the records do not say, and narrows *VALIDITY to where its answer holds. */
+/*
+ * Each lookup returns NULL if no record covers it, and narrows *VALIDITY to the range in which the
+ * result is valid.
+ */
 const struct thread_record *machine_thread(const struct machine_state *machine, int32_t tid,
 					   uint64_t time, struct validity *validity);
 const struct address_space *machine_address_space(const struct machine_state *machine, int32_t pid,
 						  uint64_t time, struct validity *validity);
-/* SPACE may be NULL: the kernel is in every one. */
+/* SPACE may be NULL, which finds only kernel regions. */
 const struct region *machine_region(const struct machine_state *machine,
 				    const struct address_space *space, uint64_t address,
 				    uint64_t time, struct validity *validity);
 
-/* Gives VISIT what SPACE has mapped at TIME, so that the later one of two that overlap holds. */
+/*
+ * Calls VISIT for each region of SPACE. Where two overlap, the one that is in effect at TIME is
+ * visited last.
+ */
 void machine_visit_regions(const struct address_space *space, uint64_t time,
 			   struct validity *validity,
 			   void (*visit)(void *context, const struct region *region),
 			   void *context);
 
-/* ADDRESS, as the region's image counts. */
+/* Converts ADDRESS to an address within the region's image. */
 uint64_t region_address(const struct region *region, uint64_t address);
 
-/* The code at ADDRESS, and in *SIZE how much follows. NULL if it is not to be had. */
+/* Returns the code at ADDRESS, with its length in *SIZE, or NULL if it is not available. */
 const uint8_t *region_code(const struct region *region, uint64_t address, size_t *size);
 
 /* Copies up to SIZE bytes of the kernel's code as it was at TIME. Returns how many are known. */

@@ -1,4 +1,4 @@
-/* Builds the world from a snapshot's records. */
+/* Builds the machine state from a snapshot's records. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -69,7 +69,7 @@ static struct image *user_image(struct machine_state *machine, const struct mapp
 			  mapping->path, mapping->inode, &id);
 }
 
-static void take_mapping(struct machine_state *machine, const struct record *record, uint64_t time)
+static void on_mapping(struct machine_state *machine, const struct record *record, uint64_t time)
 {
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct mapping_record mapping;
@@ -91,7 +91,7 @@ static void take_mapping(struct machine_state *machine, const struct record *rec
 	};
 }
 
-static void take_name(struct machine_state *machine, const struct record *record, uint64_t time)
+static void on_name(struct machine_state *machine, const struct record *record, uint64_t time)
 {
 	struct comm_record comm;
 	struct thread_record *thread;
@@ -114,8 +114,11 @@ static size_t count_ancestors(const struct address_space *space)
 	return count;
 }
 
-/* perf makes up a fork, at time 0, for each task that it finds running. That shares no memory. */
-static void take_fork(struct machine_state *machine, const struct record *record, uint64_t time)
+/*
+ * perf synthesizes a FORK record at time 0 for each task that is already running. Such a task does
+ * not inherit its parent's mappings.
+ */
+static void on_fork(struct machine_state *machine, const struct record *record, uint64_t time)
 {
 	const struct thread_record *parent;
 	struct thread_record *thread;
@@ -155,7 +158,7 @@ bool machine_read_switch(const struct machine_state *machine, const struct recor
 }
 
 /* The record's body names the thread that runs from now on. */
-static void take_hint(struct machine_state *machine, const struct record *record)
+static void on_hint(struct machine_state *machine, const struct record *record)
 {
 	struct sample_id sample_id = event_finder_sample_id(&machine->events, record);
 	struct cursor body = record_body(record);
@@ -167,7 +170,7 @@ static void take_hint(struct machine_state *machine, const struct record *record
 		schedule_add(&machine->schedule, &hint);
 }
 
-static void take_trace_id(struct machine_state *machine, const struct record *record)
+static void on_trace_id(struct machine_state *machine, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uintptr_t id = cursor_u64(&body);
@@ -177,8 +180,8 @@ static void take_trace_id(struct machine_state *machine, const struct record *re
 			(uint32_t)event_finder_sample_id(&machine->events, record).cpu, (void *)id);
 }
 
-static void take_stop(struct machine_state *machine, const struct chunk *chunk,
-		      const struct record *record)
+static void on_stop(struct machine_state *machine, const struct chunk *chunk,
+		    const struct record *record)
 {
 	struct stop_record stop;
 	struct sample_id sample_id;
@@ -191,9 +194,11 @@ static void take_stop(struct machine_state *machine, const struct chunk *chunk,
 					chunk->idx, chunk->generation, stop.stream_offset });
 }
 
-/* Threads and mappings make sense only in order, so their records go to SCENE first. */
-static void take_record(struct machine_state *machine, struct bytes *scene,
-			const struct record *record)
+/*
+ * Task and mapping records must be applied in time order, so they are collected in DEFERRED first.
+ */
+static void on_record(struct machine_state *machine, struct bytes *deferred,
+		      const struct record *record)
 {
 	struct context_switch change;
 
@@ -201,66 +206,55 @@ static void take_record(struct machine_state *machine, struct bytes *scene,
 		schedule_add(&machine->schedule, &change);
 		machine->cpu_wide |= record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 		if (record->type == PERF_RECORD_SWITCH_CPU_WIDE && switch_is_out(&change))
-			take_hint(machine, record);
+			on_hint(machine, record);
 	} else if (record->type == PERF_RECORD_ITRACE_START) {
-		take_hint(machine, record);
+		on_hint(machine, record);
 	} else if (record->type == RECORD_HW_ID) {
-		take_trace_id(machine, record);
+		on_trace_id(machine, record);
 	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
 		   record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
 		   record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_KSYMBOL) {
-		bytes_add(scene, record->bytes, record->size);
+		bytes_add(deferred, record->bytes, record->size);
 	}
 	machine->lost_records += record_lost_count(record);
 }
 
-static bool take_chunk(struct machine_state *machine, struct bytes *scene,
-		       const struct chunk *chunk, struct error *err)
+static bool on_chunk(struct machine_state *machine, struct bytes *deferred,
+		     const struct chunk *chunk, struct error *err)
 {
 	struct record_reader reader = { .from = &chunk->bytes };
 	struct record record;
 
 	while (record_reader_next(&reader, &record, err))
 		if (record.type == PERF_RECORD_UNTHROTTLE)
-			take_stop(machine, chunk, &record);
+			on_stop(machine, chunk, &record);
 		else
-			take_record(machine, scene, &record);
+			on_record(machine, deferred, &record);
 	return record_reader_end(&reader);
 }
 
-static void set_scene(struct machine_state *machine, struct bytes *scene)
+static void apply_deferred(struct machine_state *machine, struct bytes *deferred)
 {
 	struct record record;
 
-	records_sort(scene, &machine->events);
-	FOR_EACH_RECORD (record, scene) {
+	records_sort(deferred, &machine->events);
+	FOR_EACH_RECORD (record, deferred) {
 		uint64_t time = event_finder_sample_id(&machine->events, &record).time;
 
 		if (record.type == PERF_RECORD_COMM)
-			take_name(machine, &record, time);
+			on_name(machine, &record, time);
 		else if (record.type == PERF_RECORD_FORK)
-			take_fork(machine, &record, time);
+			on_fork(machine, &record, time);
 		else if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2)
-			take_mapping(machine, &record, time);
+			on_mapping(machine, &record, time);
 	}
-	kernel_changes_read(machine, scene);
-}
-
-/* A thread that only its switches name still belongs to a process. */
-static void add_tasks(struct machine_state *machine)
-{
-	for (size_t i = 0; i < machine->schedule.task_count; i++) {
-		const struct cpu_task *task = &machine->schedule.tasks[i];
-
-		if (task->pid >= 0 && task->tid >= 0)
-			thread_of(machine, task->pid, task->tid);
-	}
+	kernel_changes_read(machine, deferred);
 }
 
 bool machine_state_read(struct machine_state *machine, const struct snapshot *snapshot,
 			const char *symfs, bool samples, struct error *err)
 {
-	struct bytes scene = { 0 };
+	struct bytes deferred = { 0 };
 	bool good;
 
 	*machine = (struct machine_state){ .events = event_finder_of(snapshot) };
@@ -268,16 +262,22 @@ bool machine_state_read(struct machine_state *machine, const struct snapshot *sn
 	/* Code that no record maps, such as BPF programs, is in kallsyms all the same. */
 	*ARRAY_ADD(machine->kernel.regions, machine->kernel.region_count) =
 		(struct region){ UINT64_C(1) << 63, UNKNOWN, .image = machine->images.kernel };
-	good = take_chunk(machine, &scene, &(struct chunk){ .bytes = snapshot->state }, err);
+	good = on_chunk(machine, &deferred, &(struct chunk){ .bytes = snapshot->state }, err);
 	for (size_t i = 0; good && i < snapshot->chunk_count; i++)
 		if (snapshot->chunks[i].kind == CHUNK_SIDEBAND ||
 		    (samples && snapshot->chunks[i].kind == CHUNK_SAMPLES))
-			good = take_chunk(machine, &scene, &snapshot->chunks[i], err);
-	set_scene(machine, &scene);
-	bytes_free(&scene);
+			good = on_chunk(machine, &deferred, &snapshot->chunks[i], err);
+	apply_deferred(machine, &deferred);
+	bytes_free(&deferred);
 	schedule_finish(&machine->schedule);
 	stops_finish(&machine->stops, &machine->schedule);
-	add_tasks(machine);
+	/* Add the threads that appear only in switch records, so that their process is known. */
+	for (size_t i = 0; i < machine->schedule.task_count; i++) {
+		const struct cpu_task *task = &machine->schedule.tasks[i];
+
+		if (task->pid >= 0 && task->tid >= 0)
+			thread_of(machine, task->pid, task->tid);
+	}
 	return good;
 }
 

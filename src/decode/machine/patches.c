@@ -1,3 +1,4 @@
+/* Keeps the history of each patched byte of kernel code. */
 #include "decode/machine/patches.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ struct patched_byte {
 	uint64_t address;
 	uint64_t time_ns;
 	uint32_t order;
-	int16_t before, after; /* or NO_BYTE, where code is made or freed */
+	int16_t before, after; /* NO_BYTE if the code is being allocated or freed */
 };
 
 void patches_add_range(struct patches *patches, uint64_t address, uint64_t size)
@@ -96,7 +97,10 @@ void patches_free(struct patches *patches)
 	free(patches->bytes);
 }
 
-/* The place of the first change after TIME_NS to the byte at ADDRESS, or of one to a later byte. */
+/*
+ * Returns the index of the first change after TIME_NS to the byte at ADDRESS, or else of the first
+ * change to a later byte.
+ */
 static size_t find_next(const struct patches *patches, uint64_t address, uint64_t time_ns)
 {
 	struct patched_byte key = { address, time_ns, .order = UINT32_MAX };
@@ -104,7 +108,7 @@ static size_t find_next(const struct patches *patches, uint64_t address, uint64_
 	return lower_bound(&key, patches->bytes, patches->count, sizeof(key), by_address_and_time);
 }
 
-/* NO_BYTE if no change tells. */
+/* Returns the byte's value at TIME_NS, or NO_BYTE if no record gives it. */
 static int byte_at(const struct patches *patches, uint64_t address, uint64_t time_ns)
 {
 	size_t next = find_next(patches, address, time_ns);

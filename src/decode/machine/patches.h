@@ -1,7 +1,8 @@
 /*
- * What TEXT_POKE records say the kernel's code was, at any time. They hold both the old and the new
- * bytes, so it does not matter when the copy of the kernel was made. Start with { 0 }, add in order
- * of time, then finish. After that any thread may ask it.
+ * Reconstructs the kernel's code at any time from TEXT_POKE records. The records hold both the old
+ * and the new bytes, so it does not matter when the kernel's code was copied. Initialize with { 0
+ * }, add the records in time order, then call patches_finish(). After that, any thread may query
+ * it.
  */
 #ifndef DECODE_MACHINE_PATCHES_H
 #define DECODE_MACHINE_PATCHES_H
@@ -13,7 +14,9 @@ struct address_range {
 };
 
 struct patches {
-	/* Outside these few ranges, which are in order, the copy of the kernel is always right. */
+	/*
+	 * A few sorted ranges. Outside them, the copy of the kernel's code is correct at all times.
+	 */
 	struct address_range *changed;
 	size_t changed_count;
 	/* The rest is private. */
@@ -23,15 +26,16 @@ struct patches {
 
 void patches_add(struct patches *patches, const struct text_poke_record *poke, uint64_t time_ns);
 
-/* Adds a range to the changed ones although no poke describes it. */
+/* Marks a range as changed although no TEXT_POKE record describes it. */
 void patches_add_range(struct patches *patches, uint64_t address, uint64_t size);
 
 void patches_finish(struct patches *patches);
 void patches_free(struct patches *patches);
 
 /*
- * CODE has room for SIZE bytes at ADDRESS, and the first KNOWN are from the copy. Brings them to
- * their state at TIME_NS, and returns how many are known now. UNKNOWN stands for the end.
+ * CODE has room for the SIZE bytes at ADDRESS, and its first KNOWN bytes come from the copy of the
+ * kernel. Updates them to their state at TIME_NS, and returns how many are now known. A time of
+ * UNKNOWN means the end of the recording.
  */
 size_t patches_apply(const struct patches *patches, uint64_t address, uint64_t time_ns,
 		     uint8_t *code, size_t known, size_t size);

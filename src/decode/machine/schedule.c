@@ -1,3 +1,4 @@
+/* Builds the schedule of each CPU from context-switch records. */
 #include "decode/machine/schedule.h"
 
 #include <stdlib.h>
@@ -7,25 +8,26 @@
 #include "base/memory.h"
 
 struct cpu_schedule {
-	struct series tenures; /* since when the trace is whose; the values are places of runners */
-	uint64_t left_ns;      /* when the last switch was, if it was one out; else 0 */
+	/* Each entry is the time at which a task gets the CPU, and that task's index. */
+	struct series runs;
+	uint64_t left_ns; /* the time of the last switch if it was a switch out, else 0 */
 };
 
-static size_t place_of(struct schedule *schedule, const struct cpu_task *task)
+static size_t task_index(struct schedule *schedule, const struct cpu_task *task)
 {
 	uint64_t key = XXH3_64bits(task, sizeof(*task));
 
-	for (size_t place; (place = (uintptr_t)map_get(&schedule->places, key)); key++)
-		if (memcmp(&schedule->tasks[place - 1], task, sizeof(*task)) == 0)
-			return place - 1;
+	for (size_t index; (index = (uintptr_t)map_get(&schedule->indexes, key)); key++)
+		if (memcmp(&schedule->tasks[index - 1], task, sizeof(*task)) == 0)
+			return index - 1;
 	*ARRAY_ADD(schedule->tasks, schedule->task_count) = *task;
-	map_put(&schedule->places, key, (void *)schedule->task_count);
+	map_put(&schedule->indexes, key, (void *)schedule->task_count);
 	return schedule->task_count - 1;
 }
 
 void schedule_add(struct schedule *schedule, const struct context_switch *change)
 {
-	uint64_t value = place_of(schedule, &change->task) << SERIES_TIE_BITS | change->kind;
+	uint64_t value = task_index(schedule, &change->task) << SERIES_TIE_BITS | change->kind;
 
 	schedule->has_switches |= change->kind != SWITCH_HINT;
 	series_sorter_add(&schedule->sorter, (struct series_entry){ change->time_ns, value });
@@ -50,10 +52,11 @@ static struct cpu_schedule *cpu_of(struct schedule *schedule, int32_t number)
 }
 
 /*
- * With per-task records, others run between a switch out and the next switch in, but they are not
- * traced. The border goes halfway, which allows most for the trace's clock being off.
+ * With per-task records, other threads run between a switch out and the next switch in, but they
+ * are not traced. The boundary is placed halfway, which tolerates the largest error in the trace's
+ * clock.
  */
-static void add_tenure(struct schedule *schedule, const struct context_switch *change, size_t place)
+static void add_run(struct schedule *schedule, const struct context_switch *change, size_t index)
 {
 	struct cpu_schedule *cpu = cpu_of(schedule, change->task.cpu);
 	uint64_t since = change->time_ns;
@@ -62,28 +65,28 @@ static void add_tenure(struct schedule *schedule, const struct context_switch *c
 	if (cpu->left_ns && !out)
 		since -= (since - cpu->left_ns) / 2;
 	cpu->left_ns = out ? change->time_ns : 0;
-	if (!cpu->tenures.count)
-		series_add(&cpu->tenures, (struct series_entry){ 0, place });
-	else if (!out && schedule->tasks[cpu->tenures.last.value].tid != change->task.tid)
-		series_add(&cpu->tenures, (struct series_entry){ since, place });
+	if (!cpu->runs.count)
+		series_add(&cpu->runs, (struct series_entry){ 0, index });
+	else if (!out && schedule->tasks[cpu->runs.last.value].tid != change->task.tid)
+		series_add(&cpu->runs, (struct series_entry){ since, index });
 }
 
 void schedule_finish(struct schedule *schedule)
 {
-	map_free(&schedule->places, NULL);
+	map_free(&schedule->indexes, NULL);
 	schedule->switches = series_sorter_finish(&schedule->sorter);
 	for (struct series_reader reader = series_read(&schedule->switches); !reader.ended;
 	     series_advance(&reader)) {
 		struct context_switch change = switch_of(schedule, reader.entry);
 
 		if (change.task.cpu >= 0)
-			add_tenure(schedule, &change, reader.entry.value >> SERIES_TIE_BITS);
+			add_run(schedule, &change, reader.entry.value >> SERIES_TIE_BITS);
 	}
 }
 
 static void free_cpu(void *cpu)
 {
-	series_free(&((struct cpu_schedule *)cpu)->tenures);
+	series_free(&((struct cpu_schedule *)cpu)->runs);
 	free(cpu);
 }
 
@@ -98,23 +101,22 @@ const struct cpu_task *schedule_task(const struct schedule *schedule, int32_t cp
 				     struct validity *validity)
 {
 	const struct cpu_schedule *found = map_get(&schedule->cpus, (uint32_t)cpu);
-	struct series_entry tenure = { 0 };
+	struct series_entry run = { 0 };
 	struct series_reader next;
 
 	if (!found)
 		return NULL;
-	next = series_read_after(&found->tenures, time, &tenure);
-	validity_narrow(validity, (struct validity){ tenure.time_ns,
+	next = series_read_after(&found->runs, time, &run);
+	validity_narrow(validity, (struct validity){ run.time_ns,
 						     next.ended ? UNKNOWN : next.entry.time_ns });
-	return &schedule->tasks[tenure.value];
+	return &schedule->tasks[run.value];
 }
 
 const struct cpu_task *schedule_only_task(const struct schedule *schedule, int32_t cpu)
 {
 	const struct cpu_schedule *found = map_get(&schedule->cpus, (uint32_t)cpu);
 
-	return found && found->tenures.count == 1 ? &schedule->tasks[found->tenures.last.value]
-						  : NULL;
+	return found && found->runs.count == 1 ? &schedule->tasks[found->runs.last.value] : NULL;
 }
 
 void switch_reader_advance(struct switch_reader *reader)

@@ -1,4 +1,7 @@
-/* Who ran on which CPU, and when. Once it is finished, any thread may ask it. */
+/*
+ * Records which thread ran on each CPU at any time. After schedule_finish(), any thread may query
+ * it.
+ */
 #ifndef DECODE_MACHINE_SCHEDULE_H
 #define DECODE_MACHINE_SCHEDULE_H
 
@@ -12,12 +15,12 @@ struct cpu_task {
 	int32_t cpu;
 };
 
-/* In the order that they have within one nanosecond. */
+/* Switches with the same timestamp are sorted in this order. */
 enum switch_kind {
-	SWITCH_PREEMPTED, /* out, although it could have run on */
+	SWITCH_PREEMPTED, /* switched out while still runnable */
 	SWITCH_OUT,
 	SWITCH_IN,
-	SWITCH_HINT, /* another kind of record says that it runs */
+	SWITCH_HINT, /* another type of record shows that the thread is running */
 };
 
 struct context_switch {
@@ -31,13 +34,13 @@ static inline bool switch_is_out(const struct context_switch *change)
 	return change->kind <= SWITCH_OUT;
 }
 
-/* Start with { 0 }, add, then finish. */
+/* Initialize with { 0 }, call schedule_add() for each switch, then schedule_finish(). */
 struct schedule {
-	struct cpu_task *tasks; /* all that the switches name */
+	struct cpu_task *tasks; /* every task that a switch names */
 	size_t task_count;
 	bool has_switches; /* other than hints */
 	/* The rest is private. */
-	struct map places; /* of the runners, plus one, by their hashes */
+	struct map indexes; /* maps a task's hash to its index in TASKS, plus one */
 	struct series_sorter sorter;
 	struct series switches;
 	struct map cpus;
@@ -47,17 +50,20 @@ void schedule_add(struct schedule *schedule, const struct context_switch *change
 void schedule_finish(struct schedule *schedule);
 void schedule_free(struct schedule *schedule);
 
-/* Whose the CPU's trace is at TIME, or NULL. Narrows *VALIDITY to where the answer holds. */
+/*
+ * Returns the task that the CPU's trace belongs to at TIME, or NULL. Narrows *VALIDITY to the range
+ * in which the result is valid.
+ */
 const struct cpu_task *schedule_task(const struct schedule *schedule, int32_t cpu, uint64_t time,
 				     struct validity *validity);
 
-/* The one thread that ever ran on the CPU, or NULL. */
+/* Returns the only thread that ever ran on the CPU, or NULL if there was not exactly one. */
 const struct cpu_task *schedule_only_task(const struct schedule *schedule, int32_t cpu);
 
-/* The switches of all CPUs by time, without the hints. */
+/* Iterates over the switches of all CPUs in time order, skipping the hints. */
 struct switch_reader {
 	bool ended;
-	struct context_switch change; /* unless it has ended */
+	struct context_switch change; /* valid unless ENDED is set */
 	/* The rest is private. */
 	const struct schedule *schedule;
 	struct series_reader next;

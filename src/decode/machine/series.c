@@ -1,3 +1,4 @@
+/* Delta-encodes time series, and sorts them by merging runs. */
 #include "decode/machine/series.h"
 
 #include <stdlib.h>
@@ -7,10 +8,10 @@
 
 enum {
 	MARK_PERIOD = 32, /* entries */
-	LONGEST_ENTRY = 20,
+	MAX_ENTRY_SIZE = 20,
 };
 
-/* Where reading can start. */
+/* An index entry: an offset at which reading can start. */
 struct series_mark {
 	uint64_t before_ns; /* the time of the entry before */
 	size_t offset;
@@ -24,7 +25,7 @@ static uint8_t *put_number(uint8_t *at, uint64_t number)
 	return at + 1;
 }
 
-static uint64_t take_number(const uint8_t **at)
+static uint64_t read_number(const uint8_t **at)
 {
 	uint64_t number = 0;
 
@@ -37,7 +38,7 @@ static uint64_t take_number(const uint8_t **at)
 	}
 }
 
-/* An entry is two numbers of seven bits a byte: the time since the one before, and the value. */
+/* An entry is two LEB128 numbers: the time since the previous entry, and the value. */
 void series_add(struct series *series, struct series_entry entry)
 {
 	uint8_t *at;
@@ -45,7 +46,7 @@ void series_add(struct series *series, struct series_entry entry)
 	if (series->count++ % MARK_PERIOD == 0)
 		*ARRAY_ADD(series->marks, series->mark_count) =
 			(struct series_mark){ series->last.time_ns, series->packed.size };
-	at = bytes_extend(&series->packed, LONGEST_ENTRY);
+	at = bytes_extend(&series->packed, MAX_ENTRY_SIZE);
 	at = put_number(put_number(at, entry.time_ns - series->last.time_ns), entry.value);
 	series->packed.size = (size_t)(at - series->packed.data);
 	series->last = entry;
@@ -63,8 +64,8 @@ void series_advance(struct series_reader *reader)
 	reader->ended = reader->at == reader->end;
 	if (reader->ended)
 		return;
-	reader->entry.time_ns += take_number(&reader->at);
-	reader->entry.value = take_number(&reader->at);
+	reader->entry.time_ns += read_number(&reader->at);
+	reader->entry.value = read_number(&reader->at);
 }
 
 static struct series_reader read_from(const struct series *series, size_t mark)

@@ -1,6 +1,6 @@
 /*
- * Numbers in order of time, packed to about four bytes each. A busy machine switches threads a
- * million times a second, and any moment's may be asked for. Start with { 0 }.
+ * A time series, packed to about four bytes per entry. A busy machine switches threads a million
+ * times a second, and lookups may ask for any time. Initialize with { 0 }.
  */
 #ifndef DECODE_MACHINE_SERIES_H
 #define DECODE_MACHINE_SERIES_H
@@ -11,7 +11,7 @@
 
 struct series_entry {
 	uint64_t time_ns;
-	uint64_t value; /* the smaller, the less room it takes */
+	uint64_t value; /* smaller values take less space */
 };
 
 struct series {
@@ -30,15 +30,18 @@ void series_free(struct series *series);
 /* The series must not change while it is read. */
 struct series_reader {
 	bool ended;
-	struct series_entry entry; /* unless it has ended */
+	struct series_entry entry; /* valid unless ENDED is set */
 	/* The rest is private. */
 	const uint8_t *at, *end;
 };
 
-/* At the first entry. */
+/* Returns a reader at the first entry. */
 struct series_reader series_read(const struct series *series);
 
-/* At the first entry after TIME_NS, with the one before that, if there is one, in *BEFORE. */
+/*
+ * Returns a reader at the first entry after TIME_NS. Stores the preceding entry, if there is one,
+ * in *BEFORE.
+ */
 struct series_reader series_read_after(const struct series *series, uint64_t time_ns,
 				       struct series_entry *before);
 
@@ -49,17 +52,18 @@ enum {
 };
 
 /*
- * Takes entries in any order, and is fastest on long runs that are in order. Those of one time go
- * by their values' lowest SERIES_TIE_BITS. Start with { 0 }.
+ * Accepts entries in any order, and is fastest on long sorted runs. Entries with equal times are
+ * ordered by the lowest SERIES_TIE_BITS bits of their values. Initialize with { 0 }.
  */
 struct series_sorter {
-	struct series runs[64]; /* each more than twice as long as the next, but for the newest */
+	/* Each run is more than twice as long as the next, except for the newest. */
+	struct series runs[64];
 	size_t run_count;
 };
 
 void series_sorter_add(struct series_sorter *sorter, struct series_entry entry);
 
-/* Leaves the sorter empty. */
+/* Returns the sorted series, and leaves the sorter empty. */
 struct series series_sorter_finish(struct series_sorter *sorter);
 
 #endif

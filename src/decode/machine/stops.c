@@ -1,3 +1,4 @@
+/* Finds the threads that ran while tracing was off, by replaying the context switches. */
 #include "decode/machine/stops.h"
 
 #include <stdlib.h>
@@ -19,8 +20,8 @@ struct untraced_run {
 /* The state of one CPU's or one thread's buffer while the switches are replayed. */
 struct replayed_buffer {
 	bool switched_out;
-	const struct trace_stop *stop; /* the latest that has begun */
-	bool listed;                   /* it is among those during which a thread ran */
+	const struct trace_stop *stop; /* the latest stop that has begun */
+	bool listed;                   /* that stop has been added to the result */
 };
 
 struct replay {
@@ -80,7 +81,7 @@ static void begin_stop(struct replay *replay, const struct trace_stop *stop)
 		note_task(replay, buffer, stop->tid);
 }
 
-static void follow_switch(struct replay *replay, struct replayed_buffer *buffer,
+static void replay_switch(struct replay *replay, struct replayed_buffer *buffer,
 			  const struct context_switch *change)
 {
 	buffer->switched_out = switch_is_out(change);
@@ -114,7 +115,9 @@ static int by_thread_and_end(const void *a, const void *b)
 	return compare_u64(first->to_ns, second->to_ns);
 }
 
-/* Replays the switches beside the COUNT stops in RECORDED, which are in order of their start. */
+/*
+ * Replays the switches together with the COUNT stops in RECORDED, which are sorted by start time.
+ */
 static void find_tasks(struct replay *replay, const struct trace_stop *recorded, size_t count)
 {
 	struct switch_reader reader = schedule_read(replay->schedule);
@@ -127,8 +130,8 @@ static void find_tasks(struct replay *replay, const struct trace_stop *recorded,
 			continue;
 		}
 		if (change->task.cpu >= 0)
-			follow_switch(replay, buffer_of(replay, change->task.cpu, -1), change);
-		follow_switch(replay, buffer_of(replay, -1, change->task.tid), change);
+			replay_switch(replay, buffer_of(replay, change->task.cpu, -1), change);
+		replay_switch(replay, buffer_of(replay, -1, change->task.tid), change);
 		switch_reader_advance(&reader);
 	}
 }
@@ -161,7 +164,7 @@ void stops_free(struct stops *stops)
 	free(stops->runs);
 }
 
-/* The thread's first run that ended at TIME_NS or later, or NULL. */
+/* Returns the thread's first run that ended at TIME_NS or later, or NULL. */
 static const struct untraced_run *next_run(const struct stops *stops, int32_t tid, uint64_t time_ns)
 {
 	struct untraced_run key = { stops->by_thread ? tid : ANY_THREAD, .to_ns = time_ns };
@@ -193,7 +196,10 @@ uint64_t stops_next_stream_offset(const struct stops *stops, const struct chunk 
 				  .stream_offset = stream_offset };
 	size_t at = lower_bound(&key, stops->all, stops->count, sizeof(key), by_stream_offset);
 
-	/* A chunk without time comes from a plain perf.data, whose import counts positions anew. */
+	/*
+	 * A chunk without a time was imported from a plain perf.data, and the import renumbers the
+	 * stream offsets.
+	 */
 	if (at == stops->count || chunk->time_ns == UNKNOWN || stops->all[at].idx != key.idx ||
 	    stops->all[at].generation != key.generation)
 		return UNKNOWN;

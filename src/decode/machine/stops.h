@@ -1,6 +1,7 @@
 /*
- * The times at which auxtop itself had the trace off, and the threads that ran meanwhile. Start
- * with { 0 }, add, then finish. After that any thread may ask it.
+ * Records the stops (the times at which auxtop itself had tracing off), and the threads that ran
+ * during them. Initialize with { 0 }, call stops_add() for each, then stops_finish(). After that,
+ * any thread may query it.
  */
 #ifndef DECODE_MACHINE_STOPS_H
 #define DECODE_MACHINE_STOPS_H
@@ -18,11 +19,14 @@ struct trace_stop {
 
 /* The members are private. */
 struct stops {
-	struct trace_stop *all; /* once finished: those during which a thread ran, by position */
+	/*
+	 * After stops_finish(): only the stops during which a thread ran, sorted by stream offset.
+	 */
+	struct trace_stop *all;
 	size_t count;
 	struct untraced_run *runs; /* by thread, then by time */
 	size_t run_count;
-	bool by_thread; /* switch records say who ran */
+	bool by_thread; /* switch records identify the threads that ran */
 };
 
 void stops_add(struct stops *stops, const struct trace_stop *stop);
@@ -31,15 +35,18 @@ void stops_add(struct stops *stops, const struct trace_stop *stop);
 void stops_finish(struct stops *stops, const struct schedule *schedule);
 void stops_free(struct stops *stops);
 
-/* Whether thread TID, or with -1 any thread, ran during a stop that overlaps these times. */
+/*
+ * Returns whether thread TID, or any thread if it is -1, ran during a stop that overlaps these
+ * times.
+ */
 bool stops_overlap(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns);
 
 /* The same for a stop that ended at FROM_NS or later, and before TO_NS. */
 bool stops_end_between(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns);
 
 /*
- * For trace without time: the first position from STREAM_OFFSET on, in CHUNK's stream, at which a
- * stop lost trace. UNKNOWN if there is none.
+ * For trace without timestamps: returns the first offset at or after STREAM_OFFSET, in CHUNK's
+ * stream, at which a stop lost trace. Returns UNKNOWN if there is none.
  */
 uint64_t stops_next_stream_offset(const struct stops *stops, const struct chunk *chunk,
 				  uint64_t stream_offset);

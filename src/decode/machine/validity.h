@@ -1,4 +1,4 @@
-/* When an answer about the traced machine holds, so that it need not be asked for again. */
+/* The time range in which the result of a lookup is valid, so that callers can cache the result. */
 #ifndef DECODE_MACHINE_VALIDITY_H
 #define DECODE_MACHINE_VALIDITY_H
 

@@ -1,4 +1,4 @@
-/* Collects a decoder's steps, and tells whose they are. */
+/* Collects a decoder's steps, and identifies the thread that they belong to. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -45,7 +45,7 @@ void batch_begin(struct batch *batch, const struct segment *segment)
 		batch_add_gap(batch, segment->opening, 0, segment->missing);
 }
 
-/* What comes before the first timestamp is nearest to it. */
+/* A step without a time gets the time of the next step that has one. */
 void batch_end(struct batch *batch)
 {
 	uint64_t next = UNKNOWN;
@@ -83,7 +83,7 @@ struct owner owner_by_context(const struct decoding *decoding, int32_t cpu, uint
 	return owner_of(&decoding->machine, owner, time);
 }
 
-/* Trace without time is a thread's only if no other can have written it. */
+/* Trace without timestamps is attributed to a thread only if no other can have produced it. */
 static const struct cpu_task *find_task(const struct decoding *decoding,
 					const struct segment *segment, struct owner *owner,
 					uint64_t time)
@@ -93,7 +93,7 @@ static const struct cpu_task *find_task(const struct decoding *decoding,
 
 	if (time != UNKNOWN)
 		return schedule_task(&machine->schedule, owner->cpu, time, &owner->validity);
-	/* An event that follows a task ends a chunk at each switch. */
+	/* With a per-task event, each context switch ends a chunk. */
 	if (segment->decoder->source->restarts && !machine->cpu_wide &&
 	    segment->time_ns != UNKNOWN && segment->cpu == owner->cpu)
 		return schedule_task(&machine->schedule, owner->cpu, segment->time_ns, &ignored);

@@ -1,6 +1,7 @@
 /*
- * What differs between kinds of trace. A decoder turns a portion of one track into packets, or
- * into steps; portions are decoded in parallel, and events.c makes sense of the steps in order.
+ * The interface that each trace format implements. A decoder turns one segment of a track into
+ * packets or into steps. Segments are decoded in parallel, and events/events.c then interprets the
+ * steps in time order.
  */
 #ifndef DECODE_PIPELINE_DECODER_H
 #define DECODE_PIPELINE_DECODER_H
@@ -9,16 +10,16 @@
 #include "decode/pipeline/operation.h"
 #include "decode/pipeline/packets.h"
 
-/* Trace that starts at a sync point or a record, if there is one to be found. */
+/* A piece of a track. It starts at a sync point or record boundary, if one could be found. */
 struct segment {
-	const struct chunk *chunk; /* that it starts in */
+	const struct chunk *chunk; /* the chunk that it starts in */
 	uint64_t offset;           /* in the track */
 	uint8_t *bytes;
 	size_t size;
-	size_t beyond;           /* so many bytes of the next portion follow, to look ahead */
-	enum gap_reason opening; /* GAP_NONE if it goes on from the one before */
-	uint64_t missing;        /* bytes before it, or UNKNOWN */
-	bool closing;            /* nothing goes on from it */
+	size_t beyond;           /* bytes of the next segment that follow, for look-ahead */
+	enum gap_reason opening; /* GAP_NONE if it continues the previous segment */
+	uint64_t missing;        /* bytes lost before it, or UNKNOWN */
+	bool closing;            /* the next segment does not continue it */
 	int32_t cpu, tid;        /* of its buffer or its sample, or -1 */
 	uint64_t time_ns;        /* when its chunk ended or its sample was taken, or UNKNOWN */
 	uint64_t stream_offset;  /* of its first byte, in its chunk's stream */
@@ -27,14 +28,14 @@ struct segment {
 
 enum step_kind {
 	STEP_RANGE,     /* COUNT instructions ran, from ADDRESS to the one at VALUE */
-	STEP_OWNER,     /* what follows is thread ADDRESS's, of process COUNT, on CPU VALUE */
-	STEP_INTERRUPT, /* before the instruction at ADDRESS */
+	STEP_OWNER,     /* later steps belong to thread ADDRESS, process COUNT, CPU VALUE */
+	STEP_INTERRUPT, /* an interrupt came before the instruction at ADDRESS */
 	STEP_PAUSE,     /* the thread has left the code that is traced */
 	STEP_VALUE,     /* the instruction at ADDRESS wrote VALUE into the trace */
-	STEP_OPERATION, /* of the instruction at ADDRESS; has a struct operation */
-	STEP_SAMPLE,    /* has a struct event_sample */
-	STEP_SWITCH,    /* has a struct context_switch */
-	STEP_GAP,       /* of VALUE bytes, or UNKNOWN; at ADDRESS, or 0 */
+	STEP_OPERATION, /* the instruction at ADDRESS was sampled; payload: struct operation */
+	STEP_SAMPLE,    /* payload: struct event_sample */
+	STEP_SWITCH,    /* payload: struct context_switch */
+	STEP_GAP,       /* VALUE bytes (or UNKNOWN) were not decoded, at ADDRESS (or 0) */
 };
 
 enum branch {
@@ -43,7 +44,7 @@ enum branch {
 	BRANCH_RETURN,
 };
 
-/* An interrupt's detail, if the trace says that it was no breakpoint. */
+/* The detail of a STEP_INTERRUPT if the trace shows that it was not a breakpoint. */
 enum {
 	INTERRUPT_NO_BREAKPOINT = 1
 };
@@ -57,13 +58,13 @@ struct step {
 	uint8_t detail; /* a range's enum branch, a gap's reason, or INTERRUPT_NO_BREAKPOINT */
 };
 
-/* It points into the portion. Its time is UNKNOWN if it has none. */
+/* A parsed sample, which points into the segment. Its time is UNKNOWN if none was recorded. */
 struct event_sample {
 	const struct snapshot_event *event;
 	struct sample sample;
 };
 
-/* How a thread was told. */
+/* How the thread that owns some trace was identified. */
 enum {
 	OWNER_BY_CONTEXT = 1,
 	OWNER_BY_SWITCHES = 2,
@@ -82,36 +83,45 @@ struct owner {
 struct batch {
 	struct step *steps;
 	size_t count, capacity;
-	struct bytes payloads; /* what steps have, at offset VALUE */
+	struct bytes payloads; /* each step's payload is at the offset in its VALUE */
 	struct owner owner;    /* of the last step */
-	unsigned by;           /* every way in which an owner was told */
+	unsigned by;           /* the OWNER_* bits of all owners in the batch */
 };
 
 struct decoder {
-	const struct source *source; /* knows where to cut; NULL for perf records */
+	const struct source *source; /* finds segment boundaries; NULL for perf records */
 	enum content content;
 	const char *unit;
-	/* A track's portions need one state, in order. Otherwise each thread has one for all. */
+	/*
+	 * If set, a track's segments must be decoded in order, with one state for the track.
+	 * Otherwise each worker thread has one state for the whole stream.
+	 */
 	bool chained;
 
-	/* These three may be NULL. PREPARE fails if the snapshot lacks what is needed. */
+	/*
+	 * These three may be NULL. PREPARE fails if the snapshot lacks something that the decoder
+	 * needs.
+	 */
 	bool (*prepare)(struct decoding *decoding, struct error *err);
 	void *(*open)(const struct decoding *decoding);
 	void (*close)(void *state);
 
-	/* A state serves only one of the two. Without OPEN it is the decoding. */
+	/*
+	 * Each state is used for only one of these two. If OPEN is NULL, the state is the struct
+	 * decoding.
+	 */
 	void (*list)(void *state, const struct segment *segment, const struct packet_sink *sink);
 	void (*decode)(void *state, const struct segment *segment, struct batch *batch);
 };
 
-/* A word of AUXTRACE_INFO, or 0. */
+/* Returns a word of the AUXTRACE_INFO record, or 0 if the record is too short. */
 static inline uint64_t decoding_info(const struct decoding *decoding, size_t word)
 {
 	return word < decoding->snapshot->trace_info_count ? decoding->snapshot->trace_info[word]
 							   : 0;
 }
 
-/* UNKNOWN if the recording has no way to convert them. */
+/* Converts hardware ticks to nanoseconds. Returns UNKNOWN if the recording has no conversion. */
 static inline uint64_t decoding_time(const struct decoding *decoding, uint64_t ticks)
 {
 	return decoding->conversion.mult && decoding->conversion.has_zero
@@ -133,7 +143,7 @@ static inline void batch_add(struct batch *batch, struct step step)
 	batch->steps[batch->count++] = step;
 }
 
-/* Adds a step that has a payload, and returns its SIZE bytes to be filled. */
+/* Adds a step with a payload of SIZE bytes, and returns the payload for the caller to fill. */
 static inline void *batch_add_payload(struct batch *batch, enum step_kind kind, uint64_t time,
 				      uint64_t address, size_t size)
 {
@@ -146,23 +156,26 @@ static inline const void *batch_payload(const struct batch *batch, const struct 
 	return batch->payloads.data + step->value;
 }
 
-/* A gap takes the time at which the trace goes on. */
+/* Adds a gap. batch_end() gives it the time at which the trace resumes. */
 void batch_add_gap(struct batch *batch, enum gap_reason reason, uint64_t address, uint64_t bytes);
 
-/* Makes the steps that follow OWNER's. */
+/* Attributes the following steps to OWNER. */
 void batch_set_owner(struct batch *batch, const struct owner *owner);
 
-/* Before and after a portion is decoded into it. */
+/* Call these before and after decoding a segment into the batch. */
 void batch_begin(struct batch *batch, const struct segment *segment);
 void batch_end(struct batch *batch);
 
 void batch_free(struct batch *batch);
 
-/* The thread that a context packet names. */
+/* Returns the thread that a context packet names. */
 struct owner owner_by_context(const struct decoding *decoding, int32_t cpu, uint32_t context,
 			      uint64_t time);
 
-/* Without a context packet: the thread whose buffer it is, or whom the switch records name. */
+/*
+ * For trace without context packets: returns the thread that owns the buffer, or else the one that
+ * the context-switch records name.
+ */
 struct owner owner_by_records(const struct decoding *decoding, const struct segment *segment,
 			      int32_t cpu, uint64_t time);
 

@@ -1,3 +1,4 @@
+/* Derives the memory level of an SPE operation from its data source or its events. */
 #include "decode/pipeline/operation.h"
 
 enum {
@@ -5,8 +6,8 @@ enum {
 };
 
 /*
- * What the values of the data source packet mean on CORE, or NULL. They are implementation defined;
- * these are the meanings that perf gives them (util/arm-spe.c).
+ * Returns the meanings of the data source packet's values on CORE, or NULL. They are implementation
+ * defined; these are the meanings that perf gives them (util/arm-spe.c).
  */
 static const enum memory_level *data_sources(enum arm_core core)
 {

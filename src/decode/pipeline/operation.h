@@ -12,7 +12,7 @@ enum operation_kind {
 	OPERATION_BRANCH,
 };
 
-/* How far a load or store had to go. */
+/* The level of the memory hierarchy that served a load or store. */
 enum memory_level {
 	LEVEL_UNKNOWN,
 	LEVEL_L1,
@@ -35,7 +35,7 @@ enum {
 	OPERATION_REMOTE = 1 << 10,
 };
 
-/* What the record lacks is UNKNOWN. */
+/* Fields that the SPE record lacks are UNKNOWN. */
 struct operation {
 	enum operation_kind kind;
 	enum memory_level level; /* of a load or store */
@@ -52,7 +52,10 @@ struct operation {
 	((struct operation){ OPERATION_OTHER, LEVEL_UNKNOWN, 0, UNKNOWN, UNKNOWN, UNKNOWN,         \
 			     UNKNOWN, UNKNOWN, UNKNOWN })
 
-/* CORE is the design of the CPU that sampled it, which says what the data source means. */
+/*
+ * Returns the memory level of a load or store. CORE is the model of the CPU that sampled it, which
+ * determines what the data source means.
+ */
 enum memory_level operation_level(const struct operation *operation, enum arm_core core);
 const char *memory_level_name(enum memory_level level);
 const char *operation_kind_name(enum operation_kind kind);

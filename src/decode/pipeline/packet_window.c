@@ -1,3 +1,4 @@
+/* Searches a track for a packet, and reads the packets on both sides of it. */
 #include "decode/pipeline/packet_window.h"
 
 #include <errno.h>
@@ -8,9 +9,9 @@
 #include "base/text.h"
 
 enum {
-	REACH = 32 << 10, /* bytes that are read on either side, at first */
-	SIDE_ROWS = 1000, /* wanted on either side */
-	STRIDE = 1 << 20, /* of a search backward */
+	REACH = 32 << 10, /* bytes read on each side in the first attempt */
+	SIDE_ROWS = 1000, /* rows wanted on each side */
+	STRIDE = 1 << 20, /* bytes read in each step of a backward search */
 };
 
 struct packet_scan {
@@ -21,9 +22,9 @@ struct packet_scan {
 	struct packet_request request;
 	void (*take)(struct packet_scan *scan, const struct packet *packet);
 	uint64_t start;
-	uint64_t first; /* the offset of the first packet met, or UNKNOWN */
-	uint64_t end;   /* where the scan has got to */
-	bool adrift;    /* it began in mid-trace, and has met no good packet yet */
+	uint64_t first; /* the offset of the first packet seen, or UNKNOWN */
+	uint64_t end;   /* the offset that the scan has reached */
+	bool unsynced;  /* it began in mid-trace, and has seen no valid packet yet */
 	bool satisfied;
 
 	struct packet_window *window;
@@ -35,9 +36,9 @@ static void pass_on(void *context, const struct packet *packet)
 {
 	struct packet_scan *scan = context;
 
-	if (scan->adrift && packet->role == PACKET_TROUBLE)
+	if (scan->unsynced && packet->role == PACKET_ERROR)
 		return;
-	scan->adrift = false;
+	scan->unsynced = false;
 	scan->first = min_u64(scan->first, packet->offset);
 	scan->take(scan, packet);
 }
@@ -49,7 +50,7 @@ static bool scan_from(struct packet_scan *scan, uint64_t start)
 
 	scan->start = start;
 	scan->first = UNKNOWN;
-	scan->adrift = start > 0;
+	scan->unsynced = start > 0;
 	scan->satisfied = false;
 	for (scan->end = start; !scan->satisfied && scan->end < scan->track->size;) {
 		if (scan->progress->cancel)
@@ -68,7 +69,7 @@ static bool is_goal(const struct packet_request *request, const struct packet *p
 	char text[PACKET_DETAIL_SIZE + 64];
 
 	if (request->goal != GOAL_TEXT)
-		return packet->role == (request->goal == GOAL_SYNC ? PACKET_SYNC : PACKET_TROUBLE);
+		return packet->role == (request->goal == GOAL_SYNC ? PACKET_SYNC : PACKET_ERROR);
 	text_format(text, sizeof(text), "%s %.*s", packet->name, (int)packet->detail_size,
 		    packet->detail_size ? packet->detail : "");
 	return strcasestr(text, request->text);
@@ -85,7 +86,9 @@ static void seek_forward(struct packet_scan *scan, const struct packet *packet)
 	scan->satisfied = true;
 }
 
-/* Decoding starts at a sync point, so the scan backs up until it takes in the first packet. */
+/*
+ * Decoding starts at a sync point, so start further back until the scan includes the first packet.
+ */
 static bool search_forward(struct packet_scan *scan)
 {
 	uint64_t reach = REACH, start;
@@ -177,9 +180,9 @@ struct packet_window *packet_window_read(const struct decoding *decoding,
 		return NULL;
 	if (scan.found == UNKNOWN) {
 		error_set(err, "no %s %s here in this buffer",
-			  request->goal == GOAL_SYNC      ? "sync point"
-			  : request->goal == GOAL_TROUBLE ? "error"
-							  : "match",
+			  request->goal == GOAL_SYNC    ? "sync point"
+			  : request->goal == GOAL_ERROR ? "error"
+							: "match",
 			  request->backward ? "before" : "after");
 		err->errnum = ENOENT;
 		return NULL;

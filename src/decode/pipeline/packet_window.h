@@ -1,4 +1,7 @@
-/* The packets around one place in a track, so that any length of trace can be paged through. */
+/*
+ * Holds the packets around one offset of a track, so that a viewer can page through trace of any
+ * length.
+ */
 #ifndef DECODE_PIPELINE_PACKET_WINDOW_H
 #define DECODE_PIPELINE_PACKET_WINDOW_H
 
@@ -10,15 +13,15 @@ enum {
 };
 
 enum packet_goal {
-	GOAL_OFFSET, /* the packet that has that byte, or else the nearest */
+	GOAL_OFFSET, /* the packet that contains the offset, or else the nearest */
 	GOAL_SYNC,
-	GOAL_TROUBLE,
-	GOAL_TEXT, /* in the name or the detail, in any case */
+	GOAL_ERROR,
+	GOAL_TEXT, /* text in the name or the detail, ignoring case */
 };
 
 struct packet_request {
 	size_t track;
-	uint64_t offset; /* a search starts beside it */
+	uint64_t offset; /* a search starts just before or after it */
 	enum packet_goal goal;
 	bool backward;
 	char text[128];
@@ -29,7 +32,7 @@ struct packet_row {
 	uint64_t offset;
 	uint64_t time_ns;
 	size_t size;
-	size_t detail; /* its place in the window's details */
+	size_t detail; /* its offset in the window's DETAILS */
 	enum packet_role role;
 	uint8_t bytes[KEPT_PACKET_BYTES];
 };

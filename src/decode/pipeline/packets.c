@@ -1,3 +1,4 @@
+/* Lists packets by the page, prints them all, or counts them by type. */
 #include "decode/pipeline/packets.h"
 
 #include <inttypes.h>
@@ -10,21 +11,21 @@
 #include "decode/pipeline/segmenter.h"
 
 enum {
-	PAGE_SIZE_OF_TRACE = 16 << 10,
+	LISTING_PAGE_SIZE = 16 << 10,
 	SHOWN_BYTES = 16,
 	HEX_COLUMN = 3 * 9,
 	LINE_SIZE = 128 + PACKET_DETAIL_SIZE,
 	COUNT_SLOTS = 256, /* more than any decoder has names */
 };
 
-/* A chained decoder cannot take up where it stopped, so its pages end before a sync point. */
+/* A chained decoder cannot resume where it stopped, so its pages end just before a sync point. */
 struct page {
 	const struct packet_sink *sink;
 	uint64_t from, limit, end;
 	bool begun;
 };
 
-static void take_for_page(void *context, const struct packet *packet)
+static void add_to_page(void *context, const struct packet *packet)
 {
 	struct page *page = context;
 
@@ -36,16 +37,19 @@ static void take_for_page(void *context, const struct packet *packet)
 		page->sink->take(page->sink->context, packet);
 }
 
-/* Where records start, and whose a sink's frames are, shows only after a lead-in. */
+/*
+ * Decoding starts before *OFFSET, because record boundaries, and the trace IDs of CoreSight frames,
+ * are known only after some earlier trace.
+ */
 bool packets_page(const struct decoding *decoding, const struct track *track, uint64_t *offset,
 		  const struct packet_sink *sink, struct error *err)
 {
 	bool chained = track->decoder->chained;
-	struct page page = { sink, *offset, chained ? *offset + PAGE_SIZE_OF_TRACE : UNKNOWN,
+	struct page page = { sink, *offset, chained ? *offset + LISTING_PAGE_SIZE : UNKNOWN,
 			     UNKNOWN, false };
-	struct packet_sink through = { take_for_page, &page, sink->terse, sink->anonymous };
+	struct packet_sink through = { add_to_page, &page, sink->terse, sink->anonymous };
 	struct segmenter segmenter = segmenter_at(
-		decoding, track, sub_sat(*offset, PAGE_SIZE_OF_TRACE), PAGE_SIZE_OF_TRACE);
+		decoding, track, sub_sat(*offset, LISTING_PAGE_SIZE), LISTING_PAGE_SIZE);
 	void *state = decoder_open(track->decoder, decoding);
 	struct segment segment;
 
@@ -69,51 +73,42 @@ struct packet_pass {
 	bool terse;
 };
 
-struct sieve {
+struct filtered {
 	const struct packet_pass *pass;
 	struct segment_job *job;
 };
 
-static void sift(void *context, const struct packet *packet)
+static void filter_packet(void *context, const struct packet *packet)
 {
-	const struct sieve *sieve = context;
-	const struct decoding *decoding = sieve->pass->decoding;
+	const struct filtered *filtered = context;
+	const struct decoding *decoding = filtered->pass->decoding;
 	struct owner owner = { .pid = -1, .tid = -1 };
 
 	if (packet->context >= 0)
 		owner = owner_by_context(decoding, packet->cpu, (uint32_t)packet->context,
 					 packet->time_ns);
-	else if (sieve->job->segment.decoder->source)
-		owner = owner_by_records(decoding, &sieve->job->segment, packet->cpu,
+	else if (filtered->job->segment.decoder->source)
+		owner = owner_by_records(decoding, &filtered->job->segment, packet->cpu,
 					 packet->time_ns);
-	if (filter_takes(sieve->pass->filter, packet->cpu, owner.pid, owner.tid, packet->time_ns))
-		sieve->pass->take(sieve->job, packet);
+	if (filter_accepts(filtered->pass->filter, packet->cpu, owner.pid, owner.tid,
+			   packet->time_ns))
+		filtered->pass->take(filtered->job, packet);
 }
 
 static void list_job(const void *context, void *state, struct segment_job *job)
 {
 	const struct packet_pass *pass = context;
-	struct sieve sieve = { pass, job };
-	struct packet_sink sink = { sift, &sieve, pass->terse, false };
+	struct filtered filtered = { pass, job };
+	struct packet_sink sink = { filter_packet, &filtered, pass->terse, false };
 
-	if (filter_takes_all(pass->filter))
+	if (filter_is_empty(pass->filter))
 		sink = (struct packet_sink){ pass->take, job, pass->terse, true };
 	if (pass->terse)
 		bytes_add_zeros(&job->output, COUNT_SLOTS * sizeof(struct packet_count));
 	job->segment.decoder->list(state, &job->segment, &sink);
 }
 
-static struct pipeline *start_pass(const struct packet_pass *pass, struct progress *progress,
-				   struct error *err)
-{
-	struct pipeline_plan plan = {
-		pass->decoding, pass->filter, progress, false, list_job, pass
-	};
-
-	return pipeline_start(&plan, err);
-}
-
-/* A byte's two digits, and the spaces after them. */
+/* The two hex digits of each byte value, followed by two spaces. */
 #define CELLS(high)                                                                                \
 	high "0  " high "1  " high "2  " high "3  " high "4  " high "5  " high "6  " high          \
 	     "7  " high "8  " high "9  " high "a  " high "b  " high "c  " high "d  " high          \
@@ -148,7 +143,7 @@ static void print_packet(void *job, const struct packet *packet)
 		*at++ = *letter;
 	*at = ' ';
 	at += detail_size > 0;
-	/* Too short for a call to libc to pay. */
+	/* The text is so short that a call to libc would be slower. */
 	for (size_t i = 0; i < detail_size; i += 16)
 		memcpy(at + i, packet->detail + i, 16);
 	at[detail_size] = '\n';
@@ -178,14 +173,15 @@ static void describe_opening(char *out, size_t size, const struct segment *segme
 			    buffer->lost.certainty == CERTAINTY_EXACT ? "" : "at least ",
 			    segment->missing);
 	else if (segment->opening == GAP_START && !first)
-		text_append(out, size, "# the trace starts afresh\n");
+		text_append(out, size, "# the trace restarts\n");
 }
 
 bool packets_print(const struct decoding *decoding, const struct trace_filter *filter,
 		   struct progress *progress, text_writer write, void *context, struct error *err)
 {
 	struct packet_pass pass = { decoding, filter, print_packet, false };
-	struct pipeline *pipeline = start_pass(&pass, progress, err);
+	struct pipeline_plan plan = { decoding, filter, progress, false, list_job, &pass };
+	struct pipeline *pipeline = pipeline_start(&plan, err);
 	bool good = pipeline;
 
 	for (size_t i = 0; good && i < decoding->track_count; i++) {
@@ -242,7 +238,8 @@ bool packets_count(const struct decoding *decoding, const struct trace_filter *f
 		   struct progress *progress, struct packet_counts *counts, struct error *err)
 {
 	struct packet_pass pass = { decoding, filter, count_packet, true };
-	struct pipeline *pipeline = start_pass(&pass, progress, err);
+	struct pipeline_plan plan = { decoding, filter, progress, false, list_job, &pass };
+	struct pipeline *pipeline = pipeline_start(&plan, err);
 
 	*counts = (struct packet_counts){ 0 };
 	for (size_t i = 0; pipeline && i < decoding->track_count; i++)

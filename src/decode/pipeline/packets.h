@@ -1,4 +1,4 @@
-/* The trace as packets. This needs no binaries. */
+/* Lists the trace as packets. This works without the traced binaries. */
 #ifndef DECODE_PIPELINE_PACKETS_H
 #define DECODE_PIPELINE_PACKETS_H
 
@@ -10,12 +10,12 @@ enum {
 
 enum packet_role {
 	PACKET_PLAIN,
-	PACKET_SYNC,    /* decoding can start here */
-	PACKET_TROUBLE, /* an overflow, or bytes that make no packet */
+	PACKET_SYNC,  /* decoding can start here */
+	PACKET_ERROR, /* an overflow, or bytes that are not a valid packet */
 };
 
 struct packet {
-	const char *name; /* as perf calls it; a constant */
+	const char *name; /* perf's name for it; a string constant */
 	uint64_t offset;  /* in the track */
 	const uint8_t *bytes;
 	size_t size;
@@ -23,32 +23,35 @@ struct packet {
 	const char *detail; /* plain ASCII, not terminated, in PACKET_DETAIL_SIZE bytes */
 	size_t detail_size;
 
-	/* As far as the trace has said by then; else -1 and UNKNOWN. */
+	/* The state at this point of the trace, or -1 and UNKNOWN if not yet known. */
 	int32_t cpu;
 	int32_t context; /* the thread, if the trace itself names it */
 	uint64_t time_ns;
 };
 
 struct packet_sink {
-	/* What PACKET points to holds only for the call. */
+	/* PACKET and what it points to are valid only during the call. */
 	void (*take)(void *context, const struct packet *packet);
 	void *context;
-	bool terse;     /* it needs no detail */
-	bool anonymous; /* nor the packets' threads and times */
+	bool terse;     /* the sink does not need the detail text */
+	bool anonymous; /* the sink does not need threads and times */
 };
 
 /*
- * Gives SINK some KiB of TRACK, from the packet at *OFFSET or else from the next sync point or
- * trouble. Moves *OFFSET on, for the next page; at the end it is the track's size. Fails if the
- * track cannot be read.
+ * Passes a few KiB of TRACK to SINK, starting with the packet at *OFFSET, or else at the next sync
+ * point or error. Advances *OFFSET to the next page, or to the track's size at the end. Fails if
+ * the track cannot be read.
  */
 bool packets_page(const struct decoding *decoding, const struct track *track, uint64_t *offset,
 		  const struct packet_sink *sink, struct error *err);
 
-/* Takes whole lines. Returns false, having filled ERR, to stop. */
+/* Receives whole lines. To stop the listing, it fills ERR and returns false. */
 typedef bool (*text_writer)(void *context, const void *text, size_t size, struct error *err);
 
-/* Writes a line for each packet, track by track. PROGRESS may be NULL. */
+/*
+ * Writes a line for each packet, track by track. PROGRESS may be NULL. Fails if a track cannot be
+ * read, if WRITE fails, or if cancelled.
+ */
 bool packets_print(const struct decoding *decoding, const struct trace_filter *filter,
 		   struct progress *progress, text_writer write, void *context, struct error *err);
 

@@ -1,3 +1,4 @@
+/* The pool of decoding threads, and the queue of segments for each track. */
 #include "decode/pipeline/pipeline.h"
 
 #include <errno.h>
@@ -9,35 +10,38 @@
 #include "decode/pipeline/segmenter.h"
 
 enum {
-	MAX_WORKERS = 8, /* the one thread that takes their jobs cannot keep up with more */
+	MAX_WORKERS = 8, /* the single consumer cannot keep up with more */
 	SEGMENT_SIZE = 64 << 10,
-	/* A byte of trace can become 200 of steps, and each track has two portions in hand. */
-	FLOW_BYTES_IN_HAND = 128 << 10,
-	SMALLEST_SEGMENT = 4 << 10,
+	/*
+	 * One byte of trace can expand to 200 bytes of steps, and each track has two segments in
+	 * flight.
+	 */
+	FLOW_BYTES_IN_FLIGHT = 128 << 10,
+	MIN_SEGMENT_SIZE = 4 << 10,
 };
 
 struct job_slot {
 	struct segment_job job;
 	struct bytes input;
-	struct supply *supply;
-	uint64_t weight; /* the bytes of the track that it stands for */
+	struct feed *feed;
+	uint64_t weight; /* how many bytes of the track it covers */
 	bool done;
-	struct job_slot *next; /* that waits for a worker, or is spare */
+	struct job_slot *next; /* in the waiting list or the spare list */
 };
 
-struct supply {
+struct feed {
 	const struct track *track;
 	struct segmenter segmenter;
 	struct queue ahead; /* of slots */
 	struct job_slot *taken;
 	bool ended;
-	bool busy;   /* a worker has STATE */
+	bool busy;   /* a worker is using STATE */
 	void *state; /* of a chained decoder */
 };
 
 struct pipeline {
 	struct pipeline_plan plan;
-	struct supply *supplies;
+	struct feed *feeds;
 	size_t depth;
 	struct job_slot *spare;
 	bool failed;
@@ -45,7 +49,7 @@ struct pipeline {
 	pthread_t workers[MAX_WORKERS];
 	size_t worker_count;
 
-	pthread_mutex_t lock; /* over the rest, and DONE and BUSY */
+	pthread_mutex_t lock; /* protects the members below, and DONE and BUSY */
 	pthread_cond_t work, result;
 	struct job_slot *waiting;
 	bool ending;
@@ -62,16 +66,16 @@ void decoder_close(const struct decoder *decoder, void *state)
 		decoder->close(state);
 }
 
-/* With the lock held. NULL when the pipeline ends. */
+/* Call with the lock held. Returns NULL when the pipeline is shutting down. */
 static struct job_slot *await_work(struct pipeline *pipeline)
 {
 	for (; !pipeline->ending; pthread_cond_wait(&pipeline->work, &pipeline->lock)) {
 		for (struct job_slot **link = &pipeline->waiting, *slot; (slot = *link);
 		     link = &slot->next) {
-			if (slot->supply->busy)
+			if (slot->feed->busy)
 				continue;
 			*link = slot->next;
-			slot->supply->busy = slot->supply->track->decoder->chained;
+			slot->feed->busy = slot->feed->track->decoder->chained;
 			return slot;
 		}
 	}
@@ -87,9 +91,9 @@ static void *run_worker(void *context)
 
 	pthread_mutex_lock(&pipeline->lock);
 	for (struct job_slot *slot; (slot = await_work(pipeline));) {
-		const struct track *track = slot->supply->track;
+		const struct track *track = slot->feed->track;
 		void **state =
-			track->decoder->chained ? &slot->supply->state : &states[track->stream];
+			track->decoder->chained ? &slot->feed->state : &states[track->stream];
 
 		pthread_mutex_unlock(&pipeline->lock);
 		if (!*state)
@@ -97,7 +101,7 @@ static void *run_worker(void *context)
 		pipeline->plan.work(pipeline->plan.context, *state, &slot->job);
 		pthread_mutex_lock(&pipeline->lock);
 		slot->done = true;
-		slot->supply->busy = false;
+		slot->feed->busy = false;
 		pthread_cond_signal(&pipeline->result);
 	}
 	pthread_mutex_unlock(&pipeline->lock);
@@ -109,29 +113,28 @@ static void *run_worker(void *context)
 	return NULL;
 }
 
-static void lay_supplies(struct pipeline *pipeline, size_t workers)
+static void init_feeds(struct pipeline *pipeline, size_t workers)
 {
 	const struct pipeline_plan *plan = &pipeline->plan;
 	const struct decoding *decoding = plan->decoding;
 	size_t at_once = plan->interleaved ? max_u64(decoding->track_count, 1) : 1;
 	size_t flow_size =
-		max_u64(FLOW_BYTES_IN_HAND / max_u64(at_once, 2 * workers), SMALLEST_SEGMENT);
+		max_u64(FLOW_BYTES_IN_FLIGHT / max_u64(at_once, 2 * workers), MIN_SEGMENT_SIZE);
 	uint64_t total = 0;
 
 	pipeline->depth = max_u64(3 * workers / at_once, 1);
-	pipeline->supplies = must_alloc(decoding->track_count, sizeof(*pipeline->supplies));
+	pipeline->feeds = must_alloc(decoding->track_count, sizeof(*pipeline->feeds));
 	for (size_t i = 0; i < decoding->track_count; i++) {
-		struct supply *supply = &pipeline->supplies[i];
+		struct feed *feed = &pipeline->feeds[i];
 		const struct track *track = &decoding->tracks[i];
 		bool flow = plan->interleaved && track->decoder->content == CONTENT_FLOW;
 		int32_t cpu = plan->filter->cpu;
 
-		supply->track = track;
-		supply->segmenter =
-			segmenter_at(decoding, track, 0, flow ? flow_size : SEGMENT_SIZE);
-		supply->ahead = QUEUE_OF(struct job_slot *);
-		supply->ended = cpu >= 0 && track->cpu >= 0 && track->cpu != cpu;
-		total += supply->ended ? 0 : track->size;
+		feed->track = track;
+		feed->segmenter = segmenter_at(decoding, track, 0, flow ? flow_size : SEGMENT_SIZE);
+		feed->ahead = QUEUE_OF(struct job_slot *);
+		feed->ended = cpu >= 0 && track->cpu >= 0 && track->cpu != cpu;
+		total += feed->ended ? 0 : track->size;
 	}
 	if (plan->progress) {
 		plan->progress->done = 0;
@@ -148,7 +151,7 @@ struct pipeline *pipeline_start(const struct pipeline_plan *plan, struct error *
 	pthread_mutex_init(&pipeline->lock, NULL);
 	pthread_cond_init(&pipeline->work, NULL);
 	pthread_cond_init(&pipeline->result, NULL);
-	lay_supplies(pipeline, workers);
+	init_feeds(pipeline, workers);
 	while (pipeline->worker_count < workers &&
 	       thread_start(&pipeline->workers[pipeline->worker_count], "decode", run_worker,
 			    pipeline, err))
@@ -159,29 +162,16 @@ struct pipeline *pipeline_start(const struct pipeline_plan *plan, struct error *
 	return NULL;
 }
 
-static void submit(struct pipeline *pipeline, struct job_slot *slot)
+static void cut_one(struct pipeline *pipeline, struct feed *feed)
 {
-	struct job_slot **link = &pipeline->waiting;
-
-	queue_push(&slot->supply->ahead, &slot);
-	pthread_mutex_lock(&pipeline->lock);
-	while (*link)
-		link = &(*link)->next;
-	*link = slot;
-	pthread_cond_signal(&pipeline->work);
-	pthread_mutex_unlock(&pipeline->lock);
-}
-
-static void cut_one(struct pipeline *pipeline, struct supply *supply)
-{
-	uint64_t before = supply->segmenter.offset;
-	struct job_slot *slot = pipeline->spare;
+	uint64_t before = feed->segmenter.offset;
+	struct job_slot *slot = pipeline->spare, **link = &pipeline->waiting;
 	struct segment segment;
 
-	if (!segmenter_next(&supply->segmenter, &segment, &pipeline->error)) {
-		pipeline->failed |= supply->segmenter.failed;
-		supply->ended = true;
-		segmenter_free(&supply->segmenter);
+	if (!segmenter_next(&feed->segmenter, &segment, &pipeline->error)) {
+		pipeline->failed |= feed->segmenter.failed;
+		feed->ended = true;
+		segmenter_free(&feed->segmenter);
 		return;
 	}
 	if (slot)
@@ -192,26 +182,32 @@ static void cut_one(struct pipeline *pipeline, struct supply *supply)
 	bytes_add(&slot->input, segment.bytes, segment.size + segment.beyond);
 	slot->job.segment = segment;
 	slot->job.segment.bytes = slot->input.data;
-	slot->supply = supply;
-	slot->weight = supply->segmenter.offset - before;
+	slot->feed = feed;
+	slot->weight = feed->segmenter.offset - before;
 	slot->done = false;
 	slot->next = NULL;
-	submit(pipeline, slot);
+	queue_push(&feed->ahead, &slot);
+	pthread_mutex_lock(&pipeline->lock);
+	while (*link)
+		link = &(*link)->next;
+	*link = slot;
+	pthread_cond_signal(&pipeline->work);
+	pthread_mutex_unlock(&pipeline->lock);
 }
 
-static void retire(struct pipeline *pipeline, struct supply *supply)
+static void retire(struct pipeline *pipeline, struct feed *feed)
 {
 	struct progress *progress = pipeline->plan.progress;
 
-	if (supply->taken) {
-		supply->taken->next = pipeline->spare;
-		pipeline->spare = supply->taken;
+	if (feed->taken) {
+		feed->taken->next = pipeline->spare;
+		pipeline->spare = feed->taken;
 		if (progress)
-			progress->done += supply->taken->weight;
+			progress->done += feed->taken->weight;
 		if (progress && progress->tick)
 			progress->tick(progress);
 	}
-	supply->taken = NULL;
+	feed->taken = NULL;
 	if (progress && progress->cancel && !pipeline->failed) {
 		error_set(&pipeline->error, "decoding was cancelled");
 		pipeline->error.errnum = ECANCELED;
@@ -221,20 +217,20 @@ static void retire(struct pipeline *pipeline, struct supply *supply)
 
 struct segment_job *pipeline_next(struct pipeline *pipeline, size_t track)
 {
-	struct supply *supply = &pipeline->supplies[track];
+	struct feed *feed = &pipeline->feeds[track];
 
-	retire(pipeline, supply);
-	while (!pipeline->failed && !supply->ended && supply->ahead.count <= pipeline->depth)
-		cut_one(pipeline, supply);
-	if (pipeline->failed || !supply->ahead.count)
+	retire(pipeline, feed);
+	while (!pipeline->failed && !feed->ended && feed->ahead.count <= pipeline->depth)
+		cut_one(pipeline, feed);
+	if (pipeline->failed || !feed->ahead.count)
 		return NULL;
-	supply->taken = *(struct job_slot **)queue_oldest(&supply->ahead);
-	queue_pop(&supply->ahead);
+	feed->taken = *(struct job_slot **)queue_oldest(&feed->ahead);
+	queue_pop(&feed->ahead);
 	pthread_mutex_lock(&pipeline->lock);
-	while (!supply->taken->done)
+	while (!feed->taken->done)
 		pthread_cond_wait(&pipeline->result, &pipeline->lock);
 	pthread_mutex_unlock(&pipeline->lock);
-	return &supply->taken->job;
+	return &feed->taken->job;
 }
 
 bool pipeline_has_failed(const struct pipeline *pipeline)
@@ -252,14 +248,14 @@ static void free_slot(struct job_slot *slot)
 	free(slot);
 }
 
-static void free_supply(struct supply *supply)
+static void free_feed(struct feed *feed)
 {
-	for (size_t i = 0; i < supply->ahead.count; i++)
-		free_slot(*(struct job_slot **)queue_at(&supply->ahead, i));
-	free_slot(supply->taken);
-	queue_free(&supply->ahead);
-	segmenter_free(&supply->segmenter);
-	decoder_close(supply->track->decoder, supply->state);
+	for (size_t i = 0; i < feed->ahead.count; i++)
+		free_slot(*(struct job_slot **)queue_at(&feed->ahead, i));
+	free_slot(feed->taken);
+	queue_free(&feed->ahead);
+	segmenter_free(&feed->segmenter);
+	decoder_close(feed->track->decoder, feed->state);
 }
 
 bool pipeline_end(struct pipeline *pipeline, struct error *err)
@@ -273,7 +269,7 @@ bool pipeline_end(struct pipeline *pipeline, struct error *err)
 	for (size_t i = 0; i < pipeline->worker_count; i++)
 		pthread_join(pipeline->workers[i], NULL);
 	for (size_t i = 0; i < pipeline->plan.decoding->track_count; i++)
-		free_supply(&pipeline->supplies[i]);
+		free_feed(&pipeline->feeds[i]);
 	for (struct job_slot *slot; (slot = pipeline->spare); free_slot(slot))
 		pipeline->spare = slot->next;
 	if (!good)
@@ -281,7 +277,7 @@ bool pipeline_end(struct pipeline *pipeline, struct error *err)
 	pthread_cond_destroy(&pipeline->work);
 	pthread_cond_destroy(&pipeline->result);
 	pthread_mutex_destroy(&pipeline->lock);
-	free(pipeline->supplies);
+	free(pipeline->feeds);
 	free(pipeline);
 	return good;
 }

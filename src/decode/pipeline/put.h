@@ -1,6 +1,6 @@
 /*
- * Formats text many times faster than printf. Each returns the new end, and terminates nothing.
- * Each may overwrite PUT_SLACK bytes beyond that end.
+ * Formats text many times faster than printf(). Each function returns the new end of the text,
+ * which need not be terminated, and may overwrite PUT_SLACK bytes beyond that end.
  */
 #ifndef DECODE_PIPELINE_PUT_H
 #define DECODE_PIPELINE_PUT_H
@@ -21,7 +21,9 @@ static inline char *put_text(char *at, const char *text)
 	return at + size;
 }
 
-/* At least MIN hexadecimal digits, and all sixteen at once: this becomes SSE2 or NEON. */
+/*
+ * Writes at least MIN hex digits. All sixteen are computed at once, which compiles to SSE2 or NEON.
+ */
 static inline char *put_digits(char *at, uint64_t value, unsigned min)
 {
 	typedef uint8_t octets __attribute__((vector_size(8)));
@@ -43,7 +45,10 @@ static inline char *put_hex(char *at, const char *label, uint64_t value)
 	return put_digits(put_text(put_text(at, label), "0x"), value, 1);
 }
 
-/* Eight decimal digits, the first in the lowest byte. Each step halves all parts at once. */
+/*
+ * Returns eight decimal digits, the first in the lowest byte. Each step splits all groups of digits
+ * in half at once.
+ */
 static inline uint64_t eight_digits(uint64_t value)
 {
 	uint64_t fours = value / 10000 | value % 10000 << 32;

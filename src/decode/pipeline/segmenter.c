@@ -1,3 +1,4 @@
+/* Splits a track into segments. A run is a sequence of chunks with no gap between them. */
 #include "decode/pipeline/segmenter.h"
 
 #include <string.h>
@@ -6,9 +7,9 @@
 
 enum {
 	READ_SIZE = 1 << 20,
-	LARGEST_SEGMENT = 1 << 20,
+	MAX_SEGMENT_SIZE = 1 << 20,
 	LOOK_AHEAD = 4096,
-	LARGEST_RECORD = 1 << 16,
+	MAX_RECORD_SIZE = 1 << 16,
 };
 
 struct segmenter segmenter_at(const struct decoding *decoding, const struct track *track,
@@ -20,9 +21,9 @@ struct segmenter segmenter_at(const struct decoding *decoding, const struct trac
 	while (segmenter.chunk < track->chunk_count &&
 	       offset - segmenter.offset >= track->chunks[segmenter.chunk]->bytes.size)
 		segmenter.offset += track->chunks[segmenter.chunk++]->bytes.size;
-	segmenter.home = segmenter.chunk;
-	segmenter.home_offset = segmenter.offset;
-	/* Nothing marks the start of a perf record, so those are read from their chunk's. */
+	segmenter.current = segmenter.chunk;
+	segmenter.current_offset = segmenter.offset;
+	/* perf records have no sync marker, so they are read from the start of their chunk. */
 	if (segmenter.chunk < track->chunk_count && track->chunks[0]->kind == CHUNK_TRACE &&
 	    source) {
 		segmenter.into = source_wrap(source, offset - segmenter.offset);
@@ -38,7 +39,7 @@ void segmenter_free(struct segmenter *segmenter)
 	bytes_free(&segmenter->window);
 }
 
-static size_t held(const struct segmenter *segmenter)
+static size_t buffered(const struct segmenter *segmenter)
 {
 	return segmenter->window.size - segmenter->used;
 }
@@ -46,13 +47,13 @@ static size_t held(const struct segmenter *segmenter)
 /* Reads until the window holds WANTED bytes, or the run ends. */
 static bool fill(struct segmenter *segmenter, size_t wanted, struct error *err)
 {
-	while (!segmenter->failed && !segmenter->run_is_read && held(segmenter) < wanted) {
+	while (!segmenter->failed && !segmenter->run_is_read && buffered(segmenter) < wanted) {
 		const struct chunk *const *chunk = &segmenter->track->chunks[segmenter->chunk];
 		size_t size = min_u64((*chunk)->bytes.size - segmenter->into, READ_SIZE);
 
 		if (segmenter->used)
 			memmove(segmenter->window.data, segmenter->window.data + segmenter->used,
-				held(segmenter));
+				buffered(segmenter));
 		segmenter->window.size -= segmenter->used;
 		segmenter->used = 0;
 		segmenter->failed =
@@ -88,19 +89,19 @@ static void begin_run(struct segmenter *segmenter)
 		segmenter->opening = GAP_START;
 }
 
-static void use(struct segmenter *segmenter, size_t size)
+static void consume(struct segmenter *segmenter, size_t size)
 {
 	const struct track *track = segmenter->track;
 
 	segmenter->used += size;
 	segmenter->offset += size;
-	while (segmenter->home + 1 < track->chunk_count &&
-	       segmenter->offset - segmenter->home_offset >=
-		       track->chunks[segmenter->home]->bytes.size)
-		segmenter->home_offset += track->chunks[segmenter->home++]->bytes.size;
+	while (segmenter->current + 1 < track->chunk_count &&
+	       segmenter->offset - segmenter->current_offset >=
+		       track->chunks[segmenter->current]->bytes.size)
+		segmenter->current_offset += track->chunks[segmenter->current++]->bytes.size;
 }
 
-/* Where to end a portion, near LIMIT. 0 if there is no such place. */
+/* Returns a segment boundary near LIMIT, or 0 if there is none. */
 static size_t find_cut(const struct source *source, const uint8_t *bytes, size_t size, size_t limit)
 {
 	struct record record;
@@ -126,13 +127,13 @@ static size_t segment_size(struct segmenter *segmenter, struct error *err)
 	size_t size = 0;
 
 	for (size_t limit = segmenter->usual_size; !size; limit *= 2) {
-		if (!fill(segmenter, limit + (source ? LOOK_AHEAD : LARGEST_RECORD), err))
+		if (!fill(segmenter, limit + (source ? LOOK_AHEAD : MAX_RECORD_SIZE), err))
 			return 0;
-		if (held(segmenter) <= limit)
-			return held(segmenter);
-		size = find_cut(source, segmenter->window.data + segmenter->used, held(segmenter),
-				limit);
-		if (!size && limit >= LARGEST_SEGMENT)
+		if (buffered(segmenter) <= limit)
+			return buffered(segmenter);
+		size = find_cut(source, segmenter->window.data + segmenter->used,
+				buffered(segmenter), limit);
+		if (!size && limit >= MAX_SEGMENT_SIZE)
 			size = limit;
 	}
 	return size;
@@ -140,20 +141,20 @@ static size_t segment_size(struct segmenter *segmenter, struct error *err)
 
 static void start_segment(const struct segmenter *segmenter, struct segment *segment)
 {
-	const struct chunk *chunk = segmenter->track->chunks[segmenter->home];
+	const struct chunk *chunk = segmenter->track->chunks[segmenter->current];
 
-	*segment =
-		(struct segment){ .chunk = chunk,
-				  .decoder = segmenter->track->decoder,
-				  .offset = segmenter->offset,
-				  .bytes = segmenter->window.data + segmenter->used,
-				  .opening = segmenter->opening,
-				  .missing = segmenter->missing,
-				  .cpu = chunk->cpu,
-				  .tid = chunk->tid,
-				  .time_ns = chunk->time_ns,
-				  .stream_offset = chunk->stream_offset +
-						   (segmenter->offset - segmenter->home_offset) };
+	*segment = (struct segment){ .chunk = chunk,
+				     .decoder = segmenter->track->decoder,
+				     .offset = segmenter->offset,
+				     .bytes = segmenter->window.data + segmenter->used,
+				     .opening = segmenter->opening,
+				     .missing = segmenter->missing,
+				     .cpu = chunk->cpu,
+				     .tid = chunk->tid,
+				     .time_ns = chunk->time_ns,
+				     .stream_offset =
+					     chunk->stream_offset +
+					     (segmenter->offset - segmenter->current_offset) };
 }
 
 static bool cut_trace(struct segmenter *segmenter, struct segment *segment, struct error *err)
@@ -162,26 +163,27 @@ static bool cut_trace(struct segmenter *segmenter, struct segment *segment, stru
 	size_t size;
 
 	if (source && segmenter->inside_record &&
-	    source->find_record(segmenter->window.data + segmenter->used, held(segmenter), &size))
-		use(segmenter, size);
+	    source->find_record(segmenter->window.data + segmenter->used, buffered(segmenter),
+				&size))
+		consume(segmenter, size);
 	segmenter->inside_record = false;
 	size = segment_size(segmenter, err);
 	if (!size || !fill(segmenter, size + LOOK_AHEAD, err))
 		return false;
 	start_segment(segmenter, segment);
 	segment->size = size;
-	segment->beyond = min_u64(held(segmenter) - size, LOOK_AHEAD);
+	segment->beyond = min_u64(buffered(segmenter) - size, LOOK_AHEAD);
 	segment->closing = !segment->beyond;
 	if (segment->opening != GAP_NONE && source && source->marks_overflow &&
 	    size >= source->record_size && source->marks_overflow(segment->bytes)) {
 		segment->opening = GAP_OVERFLOW;
 		segment->missing = UNKNOWN;
 	}
-	use(segmenter, size);
+	consume(segmenter, size);
 	return true;
 }
 
-/* Each AUX sample is a run of trace by itself. False for a record that has none. */
+/* Each AUX sample is a separate run of trace. Returns false if the record has no AUX data. */
 static bool cut_sample(struct segmenter *segmenter, struct segment *segment)
 {
 	const struct event_finder *events = &segmenter->decoding->machine.events;
@@ -189,11 +191,11 @@ static bool cut_sample(struct segmenter *segmenter, struct segment *segment)
 	struct sample sample;
 
 	start_segment(segmenter, segment);
-	if (!record_at(segment->bytes, held(segmenter), &record)) {
-		use(segmenter, held(segmenter));
+	if (!record_at(segment->bytes, buffered(segmenter), &record)) {
+		consume(segmenter, buffered(segmenter));
 		return false;
 	}
-	use(segmenter, record.size);
+	consume(segmenter, record.size);
 	if (record.type != PERF_RECORD_SAMPLE ||
 	    !record_read_sample(&record, &event_finder_event(events, &record)->attr.attr,
 				&sample) ||
@@ -216,11 +218,11 @@ bool segmenter_next(struct segmenter *segmenter, struct segment *segment, struct
 	bool samples = segmenter->track->decoder->source &&
 		       segmenter->track->chunks[0]->kind == CHUNK_SAMPLES;
 
-	while (fill(segmenter, LARGEST_RECORD, err)) {
-		if (!held(segmenter) && segmenter->chunk == segmenter->track->chunk_count)
+	while (fill(segmenter, MAX_RECORD_SIZE, err)) {
+		if (!buffered(segmenter) && segmenter->chunk == segmenter->track->chunk_count)
 			return false;
-		if (!held(segmenter)) {
-			use(segmenter, 0);
+		if (!buffered(segmenter)) {
+			consume(segmenter, 0);
 			begin_run(segmenter);
 		} else if (samples ? cut_sample(segmenter, segment)
 				   : cut_trace(segmenter, segment, err)) {

@@ -1,4 +1,4 @@
-/* Reads a track, and cuts it into portions that can be decoded apart. */
+/* Reads a track, and splits it into segments that can be decoded separately. */
 #ifndef DECODE_PIPELINE_SEGMENTER_H
 #define DECODE_PIPELINE_SEGMENTER_H
 
@@ -8,27 +8,27 @@ struct segmenter {
 	const struct decoding *decoding;
 	const struct track *track;
 	size_t usual_size;
-	size_t chunk;       /* that is being read */
-	uint64_t into;      /* so much of it has been */
-	bool run_is_read;   /* the window reaches to where the trace breaks off */
-	bool inside_record; /* the window may start in one */
+	size_t chunk;       /* the chunk that is being read */
+	uint64_t into;      /* how many of its bytes have been read */
+	bool run_is_read;   /* the window extends to the end of the contiguous trace */
+	bool inside_record; /* the window may start inside a record */
 	struct bytes window;
-	size_t used;     /* of the window */
+	size_t used;     /* bytes of the window already consumed */
 	uint64_t offset; /* in the track, of the first unused byte */
-	size_t home;     /* the chunk that has that byte */
-	uint64_t home_offset;
+	size_t current;  /* the chunk that contains that byte */
+	uint64_t current_offset;
 	enum gap_reason opening;
 	uint64_t missing;
 	bool failed;
 };
 
-/* The first portion starts at OFFSET, or at the next record. */
+/* The first segment starts at OFFSET, or at the next record after it. */
 struct segmenter segmenter_at(const struct decoding *decoding, const struct track *track,
 			      uint64_t offset, size_t usual_size);
 
 /*
- * False at the end of the track, or with FAILED set if it cannot be read. The portion's bytes hold
- * until the next call.
+ * Returns false at the end of the track, or with FAILED set if the track cannot be read. The
+ * segment's bytes are valid until the next call.
  */
 bool segmenter_next(struct segmenter *segmenter, struct segment *segment, struct error *err);
 

@@ -16,12 +16,12 @@ enum content {
 	CONTENT_FLOW,       /* every branch, and so every call */
 };
 
-/* All that one buffer wrote. Offsets in it count the bytes that the snapshot has. */
+/* All the data of one buffer. Track offsets count only the bytes that are in the snapshot. */
 struct track {
 	const struct decoder *decoder;
 	unsigned stream; /* 0 for the main stream, which comes from the trace source */
 	const struct buffer_summary *buffer;
-	int32_t cpu; /* -1 if several may have written it */
+	int32_t cpu; /* -1 if several CPUs may have written to it */
 	const struct chunk **chunks;
 	size_t chunk_count;
 	uint64_t size;
@@ -40,19 +40,21 @@ struct decoding {
 	const struct chunk **chunks;
 };
 
-/* What a walk takes in. */
+/* Selects the part of the trace that a walk reports. */
 struct trace_filter {
 	int32_t cpu; /* each is -1 for all */
 	int32_t pid;
 	int32_t tid;
-	/* Both are included. To be in a narrower range than all, the time must be known. */
+	/*
+	 * Both ends are inclusive. An event without a time passes only if the range is unlimited.
+	 */
 	uint64_t from_ns, to_ns;
 };
 
 #define EVERYTHING ((struct trace_filter){ -1, -1, -1, 0, UNKNOWN })
 
-static inline bool filter_takes(const struct trace_filter *filter, int32_t cpu, int32_t pid,
-				int32_t tid, uint64_t time)
+static inline bool filter_accepts(const struct trace_filter *filter, int32_t cpu, int32_t pid,
+				  int32_t tid, uint64_t time)
 {
 	return (filter->cpu < 0 || filter->cpu == cpu) && (filter->pid < 0 || filter->pid == pid) &&
 	       (filter->tid < 0 || filter->tid == tid) &&
@@ -60,31 +62,34 @@ static inline bool filter_takes(const struct trace_filter *filter, int32_t cpu, 
 				: time >= filter->from_ns && time <= filter->to_ns);
 }
 
-static inline bool filter_takes_all(const struct trace_filter *filter)
+static inline bool filter_is_empty(const struct trace_filter *filter)
 {
-	return filter_takes(filter, -1, -1, -1, UNKNOWN);
+	return filter_accepts(filter, -1, -1, -1, UNKNOWN);
 }
 
-/* Start with { 0 }. Any thread may read the counts, and cancel: the walk fails with ECANCELED. */
+/*
+ * Initialize with { 0 }. Any thread may read the counters, or set CANCEL, which makes the walk fail
+ * with ECANCELED.
+ */
 struct progress {
 	atomic_bool cancel;
 	_Atomic uint64_t done, total; /* bytes of trace */
-	/* Unless NULL, it is called on the walking thread whenever DONE has grown. */
+	/* If not NULL, this is called on the walking thread whenever DONE has increased. */
 	void (*tick)(struct progress *progress);
 };
 
 enum gap_reason {
 	GAP_NONE,
-	GAP_START,    /* the trace begins, or begins anew, with nothing known to be lost */
-	GAP_MISSING,  /* it was overwritten or not saved, or auxtop had the trace off */
-	GAP_OVERFLOW, /* the hardware or the kernel dropped some */
-	GAP_UNSYNCED, /* there is no sync point before it */
-	GAP_NO_CODE,  /* it ran code that is not to be had */
-	GAP_BAD,      /* it is no valid trace, or does not fit the code */
+	GAP_START,    /* the trace starts or restarts, with no known loss */
+	GAP_MISSING,  /* trace was overwritten or not saved, or auxtop had tracing off */
+	GAP_OVERFLOW, /* the hardware or the kernel dropped trace */
+	GAP_UNSYNCED, /* the trace has no sync point before it */
+	GAP_NO_CODE,  /* the code that was executed is not available */
+	GAP_BAD,      /* the trace is invalid, or does not match the code */
 	GAP_REASONS,
 };
 
-/* "missing", "overflow", and so on. */
+/* Returns "missing", "overflow", and so on. */
 const char *gap_name(enum gap_reason reason);
 
 #endif

@@ -128,7 +128,7 @@ static void draw_packet(const struct table *table, struct pen pen,
 {
 	static const enum style styles[] = { [PACKET_PLAIN] = STYLE_STRONG,
 					     [PACKET_SYNC] = STYLE_GOOD,
-					     [PACKET_TROUBLE] = STYLE_BAD };
+					     [PACKET_ERROR] = STYLE_BAD };
 	size_t shown = min_u64(row->size, (size_t)table->widths[COLUMN_BYTES] / 3);
 	struct pen cell = table_cell(table, &pen, COLUMN_PACKET);
 	char text[3 * KEPT_PACKET_BYTES + 8];
@@ -211,7 +211,7 @@ static bool search(struct packets_page *page, enum action action)
 		enum packet_goal goal;
 	} searches[] = {
 		{ ACTION_NEXT_SYNC, ACTION_PREVIOUS_SYNC, GOAL_SYNC },
-		{ ACTION_NEXT_ERROR, ACTION_PREVIOUS_ERROR, GOAL_TROUBLE },
+		{ ACTION_NEXT_ERROR, ACTION_PREVIOUS_ERROR, GOAL_ERROR },
 		{ ACTION_NEXT_MATCH, ACTION_PREVIOUS_MATCH, GOAL_TEXT },
 	};
 	const struct packet_window *window = job_result(page->shown);
