@@ -39,19 +39,14 @@ bool decoding_is_built_in(enum trace_format format, const char **library)
 	return false;
 }
 
-static bool has_trace(const struct snapshot *snapshot)
-{
-	for (size_t i = 0; i < snapshot->chunk_count; i++)
-		if (snapshot->chunks[i].kind == CHUNK_TRACE)
-			return true;
-	return snapshot->trace_info;
-}
-
 static const struct decoder *find_decoder(const struct snapshot *snapshot, struct error *err)
 {
 	const char *why = snapshot->summary.undecodable;
+	bool has_trace = snapshot->trace_info;
 
-	if (snapshot->event_count && !why && !has_trace(snapshot))
+	for (size_t i = 0; i < snapshot->chunk_count; i++)
+		has_trace |= snapshot->chunks[i].kind == CHUNK_TRACE;
+	if (snapshot->event_count && !why && !has_trace)
 		return &samples_decoder;
 	for (size_t i = 0; snapshot->event_count && !why && i < COUNT_OF(decoders); i++) {
 		if (decoders[i].format != snapshot->trace_format)

@@ -12,22 +12,10 @@ enum {
 	MAX_LATENCY = 0xffff, /* the hardware's counters are no wider */
 };
 
-static void add_latency(struct operation_sums *sums, uint64_t latency)
-{
-	size_t page = latency / LATENCY_PAGE;
-
-	while (page >= sums->page_count)
-		(void)ARRAY_ADD(sums->pages, sums->page_count);
-	if (!sums->pages[page])
-		sums->pages[page] = must_alloc(LATENCY_PAGE, sizeof(uint64_t));
-	sums->pages[page][latency % LATENCY_PAGE]++;
-	sums->timed++;
-	sums->latency += latency;
-}
-
 void operation_sums_add(struct operation_sums **place, const struct operation *operation)
 {
 	struct operation_sums *sums = *place ? *place : (*place = must_alloc(1, sizeof(*sums)));
+	uint64_t latency = min_u64(operation->latency, MAX_LATENCY), page = latency / LATENCY_PAGE;
 
 	sums->count++;
 	sums->loads += operation->kind == OPERATION_LOAD;
@@ -37,8 +25,15 @@ void operation_sums_add(struct operation_sums **place, const struct operation *o
 	sums->llc_misses += !!(operation->events & OPERATION_LLC_MISS);
 	sums->tlb_misses += !!(operation->events & OPERATION_TLB_MISS);
 	sums->mispredictions += !!(operation->events & OPERATION_MISPREDICTED);
-	if (operation->latency != UNKNOWN)
-		add_latency(sums, min_u64(operation->latency, MAX_LATENCY));
+	if (operation->latency == UNKNOWN)
+		return;
+	while (page >= sums->page_count)
+		(void)ARRAY_ADD(sums->pages, sums->page_count);
+	if (!sums->pages[page])
+		sums->pages[page] = must_alloc(LATENCY_PAGE, sizeof(uint64_t));
+	sums->pages[page][latency % LATENCY_PAGE]++;
+	sums->timed++;
+	sums->latency += latency;
 }
 
 uint64_t operation_sums_percentile(const struct operation_sums *sums, unsigned percent)

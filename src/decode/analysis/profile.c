@@ -356,23 +356,6 @@ void profile_sort(struct profile *profile, bool by_time)
 			&by_time);
 }
 
-static void finish(struct profile_builder *builder)
-{
-	struct profile *profile = builder->profile;
-
-	for (size_t i = 0; i < profile->thread_count; i++) {
-		struct thread_profile *thread = profile->threads[i];
-
-		merge_callees(builder, thread->root, thread->pending);
-		sum_tree(builder, thread->root);
-		weight_add(&profile->total, thread->root->total);
-	}
-	if (profile->from_ns == UNKNOWN)
-		profile->to_ns = UNKNOWN;
-	profile_sort(profile, false);
-	memory_profile_finish(profile->memory);
-}
-
 struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
 			      bool sites, struct error *err)
 {
@@ -381,7 +364,17 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 
 	profile->from_ns = UNKNOWN;
 	if (events_walk(decoding, options, on_event, &builder, &profile->result, err)) {
-		finish(&builder);
+		for (size_t i = 0; i < profile->thread_count; i++) {
+			struct thread_profile *thread = profile->threads[i];
+
+			merge_callees(&builder, thread->root, thread->pending);
+			sum_tree(&builder, thread->root);
+			weight_add(&profile->total, thread->root->total);
+		}
+		if (profile->from_ns == UNKNOWN)
+			profile->to_ns = UNKNOWN;
+		profile_sort(profile, false);
+		memory_profile_finish(profile->memory);
 	} else {
 		profile_free(profile);
 		profile = NULL;

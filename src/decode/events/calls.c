@@ -194,32 +194,30 @@ static void begin_stack(struct walk *walk, struct thread_state *state, const str
 	enter(walk, state, at, 0, false);
 }
 
-static void replace_top(struct walk *walk, struct thread_state *state, const struct code_point *at)
+static void jump(struct walk *walk, struct thread_state *state, const struct code_point *at)
 {
+	const struct function *from = top_of(state)->function;
 	struct call_frame top;
 
-	if (top_of(state)->function->cold && state->stack.depth > 1)
+	if (at->function == from)
+		return;
+	if (at->function->cold) {
+		if (!unwind_to_function(walk, state, at))
+			enter(walk, state, at, 0, false);
+		return;
+	}
+	if (resume_parked(walk, state, at) || unwind_to_function(walk, state, at))
+		return;
+	if (at->function->name && !is_start(at) && at->function->image != from->image) {
+		begin_stack(walk, state, at);
+		return;
+	}
+	/* A tail call replaces the top frame, together with its cold part. */
+	if (from->cold && state->stack.depth > 1)
 		pop_to(walk, state, state->stack.depth - 1);
 	top = *top_of(state);
 	pop_to(walk, state, state->stack.depth - 1);
 	enter(walk, state, at, top.call_site, top.loose);
-}
-
-static void jump(struct walk *walk, struct thread_state *state, const struct code_point *at)
-{
-	const struct function *from = top_of(state)->function;
-
-	if (at->function == from)
-		return;
-	if (at->function->cold && !unwind_to_function(walk, state, at))
-		enter(walk, state, at, 0, false);
-	else if (at->function->cold || resume_parked(walk, state, at) ||
-		 unwind_to_function(walk, state, at))
-		return;
-	else if (at->function->name && !is_start(at) && at->function->image != from->image)
-		begin_stack(walk, state, at);
-	else
-		replace_top(walk, state, at);
 }
 
 static void return_to(struct walk *walk, struct thread_state *state, const struct code_point *at)

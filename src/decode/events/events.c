@@ -117,18 +117,14 @@ static void report_gap(struct walk *walk, const struct track_reader *reader,
 		       const struct step *step)
 {
 	const struct trace_filter *filter = &walk->options.filter;
-	struct traced_event event = { TRACED_GAP,
-				      reader->cpu,
-				      NULL,
-				      step->time_ns,
-				      UNKNOWN,
-				      .address = UNKNOWN,
-				      .image_address = UNKNOWN,
-				      .count = UNKNOWN,
+	struct traced_event event = { .kind = TRACED_GAP,
+				      .cpu = reader->cpu,
+				      .time_ns = step->time_ns,
 				      .value = step->value,
 				      .reason = step->detail };
 	struct thread_state *state = reader->state;
 
+	event.duration_ns = event.address = event.image_address = event.count = UNKNOWN;
 	walk->result->gaps[event.reason].count++;
 	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
 	if (state && step->address)
@@ -415,16 +411,6 @@ static bool merge(struct walk *walk)
 	return pipeline_end(merger.pipeline, walk->err) && !walk->failed;
 }
 
-static void free_thread_state(void *item)
-{
-	struct thread_state *state = item;
-
-	for (size_t i = 0; i < MAX_PARKED_STACKS; i++)
-		free(state->parked[i].frames);
-	free(state->stack.frames);
-	free(state);
-}
-
 bool events_walk(struct decoding *decoding, const struct walk_options *options,
 		 event_handler handle, void *context, struct walk_result *result, struct error *err)
 {
@@ -436,7 +422,12 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	done = stacks_begin(&walk) && merge(&walk);
 	if (done)
 		notes_write(&walk);
-	map_free(&walk.threads, free_thread_state);
+	for (size_t i = 0; i < walk.thread_count; i++) {
+		for (size_t k = 0; k < MAX_PARKED_STACKS; k++)
+			free(walk.all[i]->parked[k].frames);
+		free(walk.all[i]->stack.frames);
+	}
+	map_free(&walk.threads, free);
 	map_free(&walk.missing_code, NULL);
 	map_free(&walk.inlined, free);
 	free(walk.scratch.frames);

@@ -57,11 +57,15 @@ static void push_function(struct walk *walk, const struct function *function)
 		(struct call_frame){ function, UNKNOWN, 0, ENTRY_FOUND, false };
 }
 
-static void push_inlined(struct walk *walk, const struct code_point *at)
+static void push_point(struct walk *walk, const struct code_point *at)
 {
 	uint64_t key = (uint64_t)at->function->id << 32 | (uint32_t)at->image_address;
-	struct inlined_frames *inlined = map_get(&walk->inlined, key);
+	struct inlined_frames *inlined;
 
+	push_function(walk, at->function);
+	if (!walk->options.inlined)
+		return;
+	inlined = map_get(&walk->inlined, key);
 	if (!inlined) {
 		inlined = must_alloc(1, sizeof(*inlined));
 		inlined->count = source_inlined_at(at->function->image, at->image_address,
@@ -70,13 +74,6 @@ static void push_inlined(struct walk *walk, const struct code_point *at)
 	}
 	for (size_t i = inlined->count; i--;)
 		push_function(walk, inlined->functions[i]);
-}
-
-static inline void push_point(struct walk *walk, const struct code_point *at)
-{
-	push_function(walk, at->function);
-	if (walk->options.inlined)
-		push_inlined(walk, at);
 }
 
 /* Adds the innermost frame, and reports the event. */

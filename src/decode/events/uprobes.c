@@ -23,21 +23,15 @@ static bool is_x86(const struct walk *walk)
 	return !arch || strcmp(arch, "aarch64") != 0;
 }
 
-static bool is_x86_prefix(uint8_t byte)
-{
-	static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67, 0xf2, 0xf3 };
-
-	return memchr(legacy, byte, sizeof(legacy));
-}
-
 /* Capstone is optional, and only these few opcodes matter. */
 static struct probed_instruction classify_x86(struct cursor code, uint64_t address, bool wide)
 {
+	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67, 0xf2, 0xf3 };
 	const uint8_t *start = code.at;
 	uint8_t opcode = cursor_u8(&code);
 	int64_t distance;
 
-	while (is_x86_prefix(opcode) || (wide && opcode >> 4 == 4))
+	while (memchr(prefixes, opcode, sizeof(prefixes)) || (wide && opcode >> 4 == 4))
 		opcode = cursor_u8(&code);
 	if (opcode == 0xc2 || opcode == 0xc3)
 		return (struct probed_instruction){ BRANCH_RETURN, 0 };
@@ -103,14 +97,6 @@ static void on_emulated_branch(struct walk *walk, struct thread_state *state,
 	state->left = (struct last_branch){ .from = trap, .branch = probed.branch };
 }
 
-/* The trampoline takes the place of the function that returns to it, as in a tail call. */
-static void on_trampoline(struct thread_state *state, const struct step *step)
-{
-	if (state->left.branch == BRANCH_RETURN)
-		state->left.branch = BRANCH_OTHER;
-	state->trap = step->kind == STEP_INTERRUPT ? step->address : 0;
-}
-
 static struct step on_slot(struct walk *walk, struct thread_state *state, struct step step,
 			   uint64_t offset)
 {
@@ -146,7 +132,11 @@ struct step uprobes_translate(struct walk *walk, struct thread_state *state,
 		/* arm64 emulates a probed return, which may be the one that leads here. */
 		if (state->trap && !is_in_page(walk, state, state->trap, step->time_ns))
 			on_emulated_branch(walk, state, step);
-		on_trampoline(state, step);
+		/* The trampoline takes the place of the function that returns to it, as in a tail
+		 * call. */
+		if (state->left.branch == BRANCH_RETURN)
+			state->left.branch = BRANCH_OTHER;
+		state->trap = step->kind == STEP_INTERRUPT ? step->address : 0;
 		return *step;
 	}
 	if (state->trap && state->trap != step->address)

@@ -146,16 +146,6 @@ static void add_unit(struct etm_state *state, const struct description *descript
 void __lsan_disable(void) __attribute__((weak));
 void __lsan_enable(void) __attribute__((weak));
 
-/* OpenCSD 1.3 never frees the 32 bytes that it wraps this callback in. */
-static void ask_for_elements(struct etm_state *state)
-{
-	if (__lsan_disable)
-		__lsan_disable();
-	ocsd_dt_set_gen_elem_outfn(state->tree, etm_on_element, state);
-	if (__lsan_enable)
-		__lsan_enable();
-}
-
 /* IDs are unique only within a sink, so where two CPUs have one ID, the closer one gets it. */
 enum closeness {
 	SAME_CPU,
@@ -189,7 +179,12 @@ static void build_tree(struct etm_state *state)
 			if (closeness_to_buffer(state, unit.cpu) == closeness)
 				add_unit(state, &unit);
 	if (state->tree && !state->sink) {
-		ask_for_elements(state);
+		/* OpenCSD 1.3 never frees the 32 bytes that it wraps this callback in. */
+		if (__lsan_disable)
+			__lsan_disable();
+		ocsd_dt_set_gen_elem_outfn(state->tree, etm_on_element, state);
+		if (__lsan_enable)
+			__lsan_enable();
 		ocsd_dt_add_callback_trcid_mem_acc(state->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
 						   etm_read_code, state);
 	}
@@ -222,21 +217,6 @@ static void send(struct etm_state *state, ocsd_datapath_op_t op)
 	(void)ocsd_dt_process_data(state->tree, op, 0, 0, NULL, NULL);
 }
 
-static void reset_units(struct etm_state *state)
-{
-	for (size_t i = 0; i < TRACE_IDS; i++) {
-		struct etm_unit *unit = state->units[i];
-
-		if (!unit)
-			continue;
-		unit->time_ns = UNKNOWN;
-		unit->context = -1;
-		unit->owner = NOBODY;
-		unit->synced = false;
-	}
-	send(state, OCSD_OP_RESET);
-}
-
 void etm_process(struct etm_state *state, const struct segment *segment)
 {
 	size_t step, size;
@@ -247,8 +227,18 @@ void etm_process(struct etm_state *state, const struct segment *segment)
 	step = state->raw ? 1 : ETM_FRAME_SIZE;
 	size = state->tree ? segment->size - segment->size % step : 0;
 	state->skipped = segment->size - size;
+	for (size_t i = 0; segment->opening != GAP_NONE && i < TRACE_IDS; i++) {
+		struct etm_unit *unit = state->units[i];
+
+		if (!unit)
+			continue;
+		unit->time_ns = UNKNOWN;
+		unit->context = -1;
+		unit->owner = NOBODY;
+		unit->synced = false;
+	}
 	if (segment->opening != GAP_NONE)
-		reset_units(state);
+		send(state, OCSD_OP_RESET);
 	for (size_t at = 0; at < size;) {
 		uint32_t used = 0;
 		ocsd_datapath_resp_t response = ocsd_dt_process_data(

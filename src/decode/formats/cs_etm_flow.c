@@ -115,16 +115,6 @@ static void on_context(struct etm_unit *unit, const ocsd_pe_context *context)
 	unit->owner.validity = NEVER;
 }
 
-static void lose_sync(struct etm_unit *unit, unsync_info_t why)
-{
-	if (unit->synced)
-		add_gap(unit,
-			why == UNSYNC_OVERFLOW || why == UNSYNC_DISCARD ? GAP_OVERFLOW : GAP_BAD,
-			0);
-	unit->synced = false;
-	etm_guard_restart(&unit->guard);
-}
-
 static void report_unsynced(struct etm_unit *unit)
 {
 	ocsd_decode_stats_t *counts;
@@ -195,7 +185,15 @@ ocsd_datapath_resp_t etm_on_element(const void *context, ocsd_trc_index_t index,
 
 	(void)index;
 	if (unit && element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC) {
-		lose_sync(unit, element->unsync_eot_info);
+		unsync_info_t why = element->unsync_eot_info;
+
+		if (unit->synced)
+			add_gap(unit,
+				why == UNSYNC_OVERFLOW || why == UNSYNC_DISCARD ? GAP_OVERFLOW
+										: GAP_BAD,
+				0);
+		unit->synced = false;
+		etm_guard_restart(&unit->guard);
 	} else if (unit && element->elem_type != OCSD_GEN_TRC_ELEM_EO_TRACE) {
 		if (!unit->synced)
 			report_unsynced(unit);

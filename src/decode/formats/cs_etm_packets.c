@@ -129,17 +129,6 @@ static enum packet_role role_of(ocsd_etmv4_i_pkt_type type)
 									: PACKET_PLAIN;
 }
 
-static void note_state(struct etm_unit *unit, const ocsd_etmv4_i_pkt *packet)
-{
-	const etmv4_context_t *context = &packet->context;
-
-	if (packet->type == ETM4_PKT_I_TIMESTAMP && unit->timed)
-		unit->time_ns = decoding_time(unit->state->decoding, packet->ts.timestamp);
-	else if (etm_is_context(packet->type) &&
-		 (unit->pid_in_vmid ? context->updated_v : context->updated_c))
-		unit->context = (int32_t)(unit->pid_in_vmid ? context->VMID : context->ctxtID);
-}
-
 /* BYTES holds only the packet, without the sink's formatter frames. */
 void etm_list_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
 		     const void *packet, uint32_t size, const uint8_t *bytes)
@@ -158,7 +147,12 @@ void etm_list_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_
 	if (sink->terse && unit->lost && parsed->type == ETM4_PKT_I_NOTSYNC)
 		return;
 	unit->lost = parsed->type == ETM4_PKT_I_NOTSYNC;
-	note_state(unit, parsed);
+	if (parsed->type == ETM4_PKT_I_TIMESTAMP && unit->timed)
+		unit->time_ns = decoding_time(unit->state->decoding, parsed->ts.timestamp);
+	else if (etm_is_context(parsed->type) &&
+		 (unit->pid_in_vmid ? parsed->context.updated_v : parsed->context.updated_c))
+		unit->context = (int32_t)(unit->pid_in_vmid ? parsed->context.VMID
+							    : parsed->context.ctxtID);
 	if (!sink->terse && unit->cpu >= 0)
 		end = put_decimal(end, "cpu=", (uint32_t)unit->cpu);
 	if (!sink->terse)

@@ -92,20 +92,12 @@ static int size_unknown(struct pt_packet_unknown *unknown, const struct pt_confi
 	return size > config->end - at ? -pte_eos : size;
 }
 
-static void read_filters(struct pt_state *state)
-{
-	const struct snapshot *snapshot = state->decoding->snapshot;
-	uint64_t length = decoding_info(state->decoding, WORD_FILTER_LENGTH);
-
-	if (length && length <= sub_sat(snapshot->trace_info_count, WORD_FILTER) * sizeof(uint64_t))
-		pt_filters_parse(&state->filters, (const char *)&snapshot->trace_info[WORD_FILTER],
-				 length);
-}
-
 static void *open_state(const struct decoding *decoding)
 {
 	struct pt_state *state = must_alloc(1, sizeof(*state));
 	struct pt_config *config = &state->config;
+	const struct snapshot *snapshot = decoding->snapshot;
+	uint64_t length = decoding_info(decoding, WORD_FILTER_LENGTH);
 
 	state->decoding = decoding;
 	pt_config_init(config);
@@ -117,7 +109,9 @@ static void *open_state(const struct decoding *decoding)
 	config->flags.variant.block.end_on_call = 1;
 	config->flags.variant.block.end_on_jump = 1;
 	apply_errata(config, decoding->snapshot->machine.cpuid);
-	read_filters(state);
+	if (length && length <= sub_sat(snapshot->trace_info_count, WORD_FILTER) * sizeof(uint64_t))
+		pt_filters_parse(&state->filters, (const char *)&snapshot->trace_info[WORD_FILTER],
+				 length);
 	return state;
 }
 

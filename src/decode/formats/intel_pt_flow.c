@@ -54,16 +54,6 @@ static void set_time(struct flow *flow, uint64_t tsc)
 	flow->tsc = tsc;
 }
 
-/* libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all ones. */
-static void read_time(struct flow *flow)
-{
-	uint32_t lost_mtc, lost_cyc;
-	uint64_t tsc;
-
-	if (pt_blk_time(flow->decoder, &tsc, &lost_mtc, &lost_cyc) >= 0 && tsc && tsc != UINT64_MAX)
-		set_time(flow, tsc);
-}
-
 static uint64_t offset_of(const struct flow *flow)
 {
 	uint64_t offset = 0;
@@ -261,6 +251,8 @@ static bool has_left_filter(struct flow *flow, uint64_t address)
 static int on_block(struct flow *flow)
 {
 	struct pt_block block = { 0 };
+	uint32_t lost_mtc, lost_cyc;
+	uint64_t tsc;
 	int status = pt_blk_next(flow->decoder, &block, sizeof(block));
 	enum branch branch = block.iclass == ptic_call     ? BRANCH_CALL
 			     : block.iclass == ptic_return ? BRANCH_RETURN
@@ -272,7 +264,10 @@ static int on_block(struct flow *flow)
 	flow->address = block.ninsn ? block.end_ip : block.ip;
 	if (!block.ninsn)
 		return status;
-	read_time(flow);
+	/* libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all
+	 * ones. */
+	if (pt_blk_time(flow->decoder, &tsc, &lost_mtc, &lost_cyc) >= 0 && tsc && tsc != UINT64_MAX)
+		set_time(flow, tsc);
 	batch_add(flow->batch, (struct step){ flow->time_ns, block.ip, block.end_ip, block.ninsn,
 					      STEP_RANGE, (uint8_t)branch });
 	if (is_kernel_address(block.ip))
@@ -352,18 +347,6 @@ static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packe
 	return run_decoder(flow, config);
 }
 
-/* Missing code produces a single gap, however many indirect branches it has. */
-static void add_missing_code(struct flow *flow, uint64_t bytes)
-{
-	struct step *last = &flow->batch->steps[flow->batch->count - 1];
-
-	if (last->kind == STEP_GAP && last->detail == GAP_NO_CODE)
-		last->value += bytes;
-	else
-		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address, bytes, 0,
-						      STEP_GAP, GAP_NO_CODE });
-}
-
 /*
  * Skips to the next packet that gives an address to resume at, and returns it, or NULL if the
  * period has none. ARRIVAL, if not NULL, is the last packet to keep.
@@ -373,17 +356,23 @@ static const struct pt_flow_packet *skip_to_address(struct flow *flow,
 						    bool is_gap)
 {
 	size_t first = arrival ? (size_t)(arrival - flow->index.packets) + 1 : packets_read(flow);
-	uint64_t from = arrival ? arrival->end : offset_of(flow);
+	struct step *last = &flow->batch->steps[flow->batch->count - 1];
+	uint64_t bytes;
 	const struct pt_flow_packet *next;
 	bool overflowed;
 
 	if (flow->copy.size)
 		first = max_u64(first, flow->restart + 1);
 	next = pt_index_find_restart(&flow->index, first, flow->size, &overflowed);
-	if (is_gap)
-		add_missing_code(flow, sub_sat(next ? next->end : flow->size, from));
-	else
+	bytes = sub_sat(next ? next->end : flow->size, arrival ? arrival->end : offset_of(flow));
+	/* Missing code produces a single gap, however many indirect branches it has. */
+	if (!is_gap)
 		add_step(flow, STEP_PAUSE, 0, 0);
+	else if (last->kind == STEP_GAP && last->detail == GAP_NO_CODE)
+		last->value += bytes;
+	else
+		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address, bytes, 0,
+						      STEP_GAP, GAP_NO_CODE });
 	if (overflowed)
 		batch_add_gap(flow->batch, GAP_OVERFLOW, 0, UNKNOWN);
 	flow->overflowed |= overflowed;

@@ -70,24 +70,11 @@ static void add_kernel_segment(struct space_image *into, const struct machine_st
 	}
 }
 
-static void fill_image(struct space_image *into, const struct machine_state *machine,
-		       const struct address_space *space, uint64_t time)
-{
-	struct image *kernel = machine->images.kernel;
-
-	pt_image_free(into->image);
-	into->image = pt_image_alloc(NULL);
-	into->validity = ALWAYS;
-	for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
-		add_kernel_segment(into, machine, kernel->segments.all[i]);
-	if (space)
-		machine_visit_regions(space, time, &into->validity, add_region, into);
-}
-
 const struct space_image *pt_state_image(struct pt_state *state, const struct address_space *space,
 					 uint64_t time)
 {
 	struct space_image *found = map_get(&state->images, (uintptr_t)space);
+	struct image *kernel = state->decoding->machine.images.kernel;
 
 	if (!state->sections) {
 		state->sections = pt_iscache_alloc(NULL);
@@ -99,7 +86,14 @@ const struct space_image *pt_state_image(struct pt_state *state, const struct ad
 		map_put(&state->images, (uintptr_t)space, found);
 	}
 	if (!found->image || !valid_at(&found->validity, time)) {
-		fill_image(found, &state->decoding->machine, space, time);
+		pt_image_free(found->image);
+		found->image = pt_image_alloc(NULL);
+		found->validity = ALWAYS;
+		for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
+			add_kernel_segment(found, &state->decoding->machine,
+					   kernel->segments.all[i]);
+		if (space)
+			machine_visit_regions(space, time, &found->validity, add_region, found);
 		found->filter = pt_filters_resolve(&state->filters, space, time);
 	}
 	return found;

@@ -18,27 +18,21 @@ static void add_region(struct machine_state *machine, const struct ksymbol_recor
 }
 
 /*
- * The symbols were copied together with the code, and a BPF program's name contains a hash of its
- * code. So a matching symbol means that the copy has this code.
- */
-static bool is_in_copy(struct machine_state *machine, const struct ksymbol_record *symbol)
-{
-	const struct function *function = image_function(machine->images.kernel, symbol->address);
-
-	return function->name && function->address == symbol->address &&
-	       strcmp(function->name, symbol->name) == 0;
-}
-
-/*
  * A copy made before the symbol was loaded, or after it was unloaded, has other code at that
  * address.
  */
 static void register_symbol(struct machine_state *machine, const struct ksymbol_record *symbol,
 			    uint64_t time)
 {
+	const struct function *function = image_function(machine->images.kernel, symbol->address);
 	struct image *image;
 
-	if (is_in_copy(machine, symbol)) {
+	/*
+	 * The symbols were copied together with the code, and a BPF program's name contains a hash
+	 * of its code. So a matching symbol means that the copy has this code.
+	 */
+	if (function->name && function->address == symbol->address &&
+	    strcmp(function->name, symbol->name) == 0) {
 		add_region(machine, symbol, time, machine->images.kernel, NULL);
 		return;
 	}

@@ -105,15 +105,6 @@ static void on_name(struct machine_state *machine, const struct record *record, 
 		add_space(machine, comm.pid, time);
 }
 
-static size_t count_ancestors(const struct address_space *space)
-{
-	size_t count = 0;
-
-	while (space && (space = space->parent))
-		count++;
-	return count;
-}
-
 /*
  * perf synthesizes a FORK record at time 0 for each task that is already running. Such a task does
  * not inherit its parent's mappings.
@@ -124,6 +115,7 @@ static void on_fork(struct machine_state *machine, const struct record *record, 
 	struct thread_record *thread;
 	struct task_record fork;
 	struct address_space *from;
+	size_t ancestors = 0;
 
 	if (!record_read_task(record, &fork))
 		return;
@@ -135,9 +127,12 @@ static void on_fork(struct machine_state *machine, const struct record *record, 
 	if (fork.pid == fork.parent_pid || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
 		return;
 	from = map_get(&machine->spaces, (uint32_t)fork.parent_pid);
+	for (const struct address_space *space = from; space && space->parent;
+	     space = space->parent)
+		ancestors++;
 	if (time || !map_get(&machine->spaces, (uint32_t)fork.pid))
 		add_space(machine, fork.pid, time)->parent =
-			count_ancestors(from) < MAX_ANCESTORS ? from : from->parent;
+			ancestors < MAX_ANCESTORS ? from : from->parent;
 }
 
 bool machine_read_switch(const struct machine_state *machine, const struct record *record,
@@ -170,16 +165,6 @@ static void on_hint(struct machine_state *machine, const struct record *record)
 		schedule_add(&machine->schedule, &hint);
 }
 
-static void on_trace_id(struct machine_state *machine, const struct record *record)
-{
-	struct cursor body = record_body(record);
-	uintptr_t id = cursor_u64(&body);
-
-	if (id)
-		map_put(&machine->trace_ids,
-			(uint32_t)event_finder_sample_id(&machine->events, record).cpu, (void *)id);
-}
-
 static void on_stop(struct machine_state *machine, const struct chunk *chunk,
 		    const struct record *record)
 {
@@ -210,7 +195,13 @@ static void on_record(struct machine_state *machine, struct bytes *deferred,
 	} else if (record->type == PERF_RECORD_ITRACE_START) {
 		on_hint(machine, record);
 	} else if (record->type == RECORD_HW_ID) {
-		on_trace_id(machine, record);
+		struct cursor body = record_body(record);
+		uintptr_t id = cursor_u64(&body);
+
+		if (id)
+			map_put(&machine->trace_ids,
+				(uint32_t)event_finder_sample_id(&machine->events, record).cpu,
+				(void *)id);
 	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
 		   record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
 		   record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_KSYMBOL) {

@@ -108,18 +108,6 @@ static size_t find_next(const struct patches *patches, uint64_t address, uint64_
 	return lower_bound(&key, patches->bytes, patches->count, sizeof(key), by_address_and_time);
 }
 
-/* Returns the byte's value at TIME_NS, or NO_BYTE if no record gives it. */
-static int byte_at(const struct patches *patches, uint64_t address, uint64_t time_ns)
-{
-	size_t next = find_next(patches, address, time_ns);
-
-	if (next && patches->bytes[next - 1].address == address)
-		return patches->bytes[next - 1].after;
-	if (next < patches->count && patches->bytes[next].address == address)
-		return patches->bytes[next].before;
-	return NO_BYTE;
-}
-
 size_t patches_apply(const struct patches *patches, uint64_t address, uint64_t time_ns,
 		     uint8_t *code, size_t known, size_t size)
 {
@@ -128,8 +116,14 @@ size_t patches_apply(const struct patches *patches, uint64_t address, uint64_t t
 	if (first == patches->count)
 		return known;
 	for (uint64_t i = patches->bytes[first].address - address; i < size && i <= known; i++) {
-		int byte = byte_at(patches, address + i, time_ns);
+		size_t next = find_next(patches, address + i, time_ns);
+		int byte = NO_BYTE;
 
+		/* Use the result of the last change, or else the old value from the next one. */
+		if (next && patches->bytes[next - 1].address == address + i)
+			byte = patches->bytes[next - 1].after;
+		else if (next < patches->count && patches->bytes[next].address == address + i)
+			byte = patches->bytes[next].before;
 		if (byte == NO_BYTE)
 			continue;
 		code[i] = (uint8_t)byte;

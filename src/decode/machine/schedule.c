@@ -40,17 +40,6 @@ static struct context_switch switch_of(const struct schedule *schedule, struct s
 					(enum switch_kind)(entry.value % (1 << SERIES_TIE_BITS)) };
 }
 
-static struct cpu_schedule *cpu_of(struct schedule *schedule, int32_t number)
-{
-	struct cpu_schedule *cpu = map_get(&schedule->cpus, (uint32_t)number);
-
-	if (!cpu) {
-		cpu = must_alloc(1, sizeof(*cpu));
-		map_put(&schedule->cpus, (uint32_t)number, cpu);
-	}
-	return cpu;
-}
-
 /*
  * With per-task records, other threads run between a switch out and the next switch in, but they
  * are not traced. The boundary is placed halfway, which tolerates the largest error in the trace's
@@ -58,10 +47,14 @@ static struct cpu_schedule *cpu_of(struct schedule *schedule, int32_t number)
  */
 static void add_run(struct schedule *schedule, const struct context_switch *change, size_t index)
 {
-	struct cpu_schedule *cpu = cpu_of(schedule, change->task.cpu);
+	struct cpu_schedule *cpu = map_get(&schedule->cpus, (uint32_t)change->task.cpu);
 	uint64_t since = change->time_ns;
 	bool out = switch_is_out(change);
 
+	if (!cpu) {
+		cpu = must_alloc(1, sizeof(*cpu));
+		map_put(&schedule->cpus, (uint32_t)change->task.cpu, cpu);
+	}
 	if (cpu->left_ns && !out)
 		since -= (since - cpu->left_ns) / 2;
 	cpu->left_ns = out ? change->time_ns : 0;

@@ -100,15 +100,6 @@ static const struct cpu_task *find_task(const struct decoding *decoding,
 	return schedule_only_task(&machine->schedule, owner->cpu);
 }
 
-static int32_t only_process(const struct machine_state *machine)
-{
-	size_t at = 0;
-
-	if (machine->spaces.count != 1 || machine->cpu_wide)
-		return -1;
-	return ((const struct address_space *)map_next(&machine->spaces, &at))->pid;
-}
-
 struct owner owner_by_records(const struct decoding *decoding, const struct segment *segment,
 			      int32_t cpu, uint64_t time)
 {
@@ -126,5 +117,11 @@ struct owner owner_by_records(const struct decoding *decoding, const struct segm
 	}
 	if (own_buffer || (segment->chunk->kind == CHUNK_SAMPLES && segment->tid >= 0))
 		return owner_of(machine, owner, time);
-	return (struct owner){ cpu, only_process(machine), -1, OWNER_UNKNOWN, ALWAYS };
+	owner = (struct owner){ cpu, -1, -1, OWNER_UNKNOWN, ALWAYS };
+	/* If only one process was traced, at least the process is known. */
+	if (machine->spaces.count == 1 && !machine->cpu_wide)
+		owner.pid =
+			((const struct address_space *)map_next(&machine->spaces, &(size_t){ 0 }))
+				->pid;
+	return owner;
 }

@@ -248,16 +248,6 @@ static void free_slot(struct job_slot *slot)
 	free(slot);
 }
 
-static void free_feed(struct feed *feed)
-{
-	for (size_t i = 0; i < feed->ahead.count; i++)
-		free_slot(*(struct job_slot **)queue_at(&feed->ahead, i));
-	free_slot(feed->taken);
-	queue_free(&feed->ahead);
-	segmenter_free(&feed->segmenter);
-	decoder_close(feed->track->decoder, feed->state);
-}
-
 bool pipeline_end(struct pipeline *pipeline, struct error *err)
 {
 	bool good = !pipeline->failed;
@@ -268,8 +258,16 @@ bool pipeline_end(struct pipeline *pipeline, struct error *err)
 	pthread_mutex_unlock(&pipeline->lock);
 	for (size_t i = 0; i < pipeline->worker_count; i++)
 		pthread_join(pipeline->workers[i], NULL);
-	for (size_t i = 0; i < pipeline->plan.decoding->track_count; i++)
-		free_feed(&pipeline->feeds[i]);
+	for (size_t k = 0; k < pipeline->plan.decoding->track_count; k++) {
+		struct feed *feed = &pipeline->feeds[k];
+
+		for (size_t i = 0; i < feed->ahead.count; i++)
+			free_slot(*(struct job_slot **)queue_at(&feed->ahead, i));
+		free_slot(feed->taken);
+		queue_free(&feed->ahead);
+		segmenter_free(&feed->segmenter);
+		decoder_close(feed->track->decoder, feed->state);
+	}
 	for (struct job_slot *slot; (slot = pipeline->spare); free_slot(slot))
 		pipeline->spare = slot->next;
 	if (!good)
