@@ -88,6 +88,18 @@ uint64_t summary_trace_bytes(const struct summary *summary)
 	return bytes;
 }
 
+/* The detail is "FUNCTION took TIME", and the user may have typed parameters after the name. */
+bool summary_timed_function(const struct summary *summary, const char *name)
+{
+	size_t length;
+
+	if (summary->call_ns == UNKNOWN || !summary->detail || !name)
+		return false;
+	length = strcspn(name, ".");
+	return !strncmp(summary->detail, name, length) && summary->detail[length] &&
+	       strchr(" (.", summary->detail[length]);
+}
+
 struct tally summary_lost(const struct summary *summary)
 {
 	struct tally lost = { 0 };

@@ -243,6 +243,12 @@ uint64_t summary_trace_bytes(const struct summary *summary);
 /* Returns the total loss of all buffers. */
 struct tally summary_lost(const struct summary *summary);
 
+/*
+ * Returns whether a slow: trigger on the function NAME took the snapshot. NAME may be NULL, and may
+ * have a compiler's suffix such as ".constprop.0".
+ */
+bool summary_timed_function(const struct summary *summary, const char *name);
+
 /* A lower bound of 0 would look like no loss, so it is reported as unknown. */
 struct tally tally_of(uint64_t value, enum certainty certainty);
 struct tally tally_add(struct tally a, struct tally b);

@@ -157,6 +157,10 @@ static void a_signal_trampoline_does_not_stay_on_the_stack(void **state)
 	/* The trace begins inside the handler. */
 	CHECK("c(|d()b?()a^(|", NULL, RETURN(0xc00, 0xc10), RUN(0xd00, 0xd07), PAUSE,
 	      RETURN(0xb14, 0xb20), RUN(0xa15, 0xa20));
+	/* The signal came at the function's first instruction. */
+	CHECK("a(b(c()d())|", NULL, CALL(0xa00, 0xa10), INTERRUPT(0xb00), PAUSE,
+	      RETURN(0xc00, 0xc10), RUN(0xd00, 0xd07), PAUSE, RETURN(0xb00, 0xb20),
+	      RUN(0xa15, 0xa20));
 	/* Two signals were pending, so one handler's return starts the other. */
 	CHECK("a(c()d()e()d()|", NULL, RUN(0xa00, 0xa10), PAUSE, RETURN(0xc00, 0xc10),
 	      RUN(0xd00, 0xd07), PAUSE, RETURN(0xe00, 0xe10), RUN(0xd00, 0xd07), PAUSE,
@@ -242,17 +246,21 @@ static struct bytes stop_at(uint64_t from_ns, uint64_t to_ns, int32_t cpu, uint6
 	STEPS(CALL(0xa00, 0xa10), RUN(0xb00, 0xb10), INTERRUPT(0xb14), PAUSE,                      \
 	      RUN(address, (address) + 8))
 
-static void flow_that_resumes_elsewhere_after_a_stop_has_a_gap(void **state)
+static void a_thread_that_ran_during_a_stop_has_a_gap(void **state)
 {
 	(void)state;
 	for (int32_t cpu = -1; cpu <= 0; cpu++) {
 		check("a(b(|| missing c?(|", NULL, RESUMING_AT(0xc10), stop_at(28, 52, cpu, 0));
 		check("a(b(|| missing b?(|", NULL, RESUMING_AT(0xb16), stop_at(28, 45, cpu, 0));
-		check("a(b(||", NULL, RESUMING_AT(0xb14), stop_at(28, 45, cpu, 0));
+		/* A loop can come back to the same instruction, or block in the same system call.
+		 */
+		check("a(b(|| missing b?(|", NULL, RESUMING_AT(0xb14), stop_at(28, 45, cpu, 0));
 	}
-	/* A system call returns to the instruction after it. */
-	check("a(|", NULL, STEPS(RUN(0xa00, 0xa10), PAUSE, RUN(0xa12, 0xa20)),
+	check("a(| missing a?(|", NULL, STEPS(RUN(0xa00, 0xa10), PAUSE, RUN(0xa12, 0xa20)),
 	      stop_at(15, 25, 0, 0));
+	/* The times of a stop include its ioctls, during which the thread is still traced. */
+	check("a(|", NULL, STEPS(RUN(0xa00, 0xa10), PAUSE, RUN(0xa12, 0xa20)),
+	      stop_at(25, 95, 0, 0));
 }
 
 static void a_stop_at_another_time_leaves_a_signal_handler_nested(void **state)
@@ -329,6 +337,61 @@ static void the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced(void **sta
 		add_switch(&switches, false, 41, 1);
 		check_snapshot(end_ns == 31 ? "a(b(||c(|" : "a(b(c(|||", snapshot, &decoder,
 			       switches);
+	}
+}
+
+/* On CPU 0, the first segment has no flow, as when a filter excludes all that ran. */
+static void play_after_an_empty_segment(void *state, const struct segment *segment,
+					struct batch *batch)
+{
+	(void)state;
+	batch_set_owner(batch, &(struct owner){ segment->cpu, TRACED_PID, TRACED_PID,
+						OWNER_BY_SWITCHES, ALWAYS });
+	if (segment->cpu)
+		batch_add(batch, (struct step){ 20, 0xb00, 0xb10, 1, STEP_RANGE, BRANCH_OTHER });
+	else if (segment->offset)
+		batch_add(batch, (struct step){ 10, 0xa00, 0xa10, 1, STEP_RANGE, BRANCH_CALL });
+}
+
+static void a_segment_without_flow_does_not_delay_its_track(void **state)
+{
+	struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
+	struct chunk later = { CHUNK_TRACE, .stream_offset = 1, .restart = true, .tid = -1 };
+	struct chunk other = { CHUNK_TRACE, 1, .idx = 1, .cpu = 1, .tid = -1 };
+	struct decoder decoder = intel_bts_decoder;
+	struct bytes switches = { 0 };
+
+	(void)state;
+	decoder.decode = play_after_an_empty_segment;
+	snapshot->chunks[0].time_ns = 100;
+	later.bytes = extent_slice(&snapshot->chunks[0].bytes, 0, 1);
+	other.bytes = extent_slice(&snapshot->chunks[0].bytes, 0, 1);
+	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = later;
+	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) = other;
+	*ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count) =
+		(struct buffer_summary){ .index = 1, .cpu = 1, .tid = -1 };
+	add_switch(&switches, false, 5, 0);
+	check_snapshot(" missing a(b(||", snapshot, &decoder, switches);
+}
+
+static void the_call_that_a_trigger_timed_includes_its_tail_calls(void **state)
+{
+	static const struct step steps[] = { CALL(0xa00, 0xa10), RUN(0xb00, 0xb10),
+					     RUN(0xc00, 0xc10), RETURN(0xd00, 0xd10),
+					     RUN(0xa15, 0xa20) };
+	struct decoder decoder = intel_bts_decoder;
+
+	(void)state;
+	script = steps;
+	script_length = COUNT_OF(steps);
+	decoder.decode = play;
+	for (int timed = 0; timed < 2; timed++) {
+		struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
+
+		snapshot->summary.call_ns = 30;
+		snapshot->summary.detail = must_strdup(timed ? "b took 30 ns" : "bb took 30 ns");
+		check_snapshot(timed ? "a(b(c()d())|" : "a(b()c()d()|", snapshot, &decoder,
+			       (struct bytes){ 0 });
 	}
 }
 
@@ -433,7 +496,7 @@ static void coresight_has_a_gap_after_the_chunk_that_a_stop_ended(void **state)
 
 	(void)state;
 	check_without_time("a(b(|| missing c(|", etm, RESUMING_AT(0xc00), stop_at(35, 45, 0, 16));
-	check_without_time("a(b(||", etm, RESUMING_AT(0xb14), stop_at(35, 45, 0, 16));
+	check_without_time("a(b(|| missing b?(|", etm, RESUMING_AT(0xb14), stop_at(35, 45, 0, 16));
 	check_without_time("a(b(||c(|", etm, RESUMING_AT(0xc00), stop_at(85, 95, 0, 32));
 }
 
@@ -456,13 +519,15 @@ int main(void)
 		cmocka_unit_test(a_signal_handler_nests_and_leaves),
 		cmocka_unit_test(a_signal_trampoline_does_not_stay_on_the_stack),
 		cmocka_unit_test(the_last_switch_of_a_cpu_keeps_the_stack_if_it_was_traced),
+		cmocka_unit_test(a_segment_without_flow_does_not_delay_its_track),
+		cmocka_unit_test(the_call_that_a_trigger_timed_includes_its_tail_calls),
 		cmocka_unit_test(a_retpoline_is_a_jump),
 		cmocka_unit_test(a_cold_part_stays_within_its_function),
 		cmocka_unit_test(an_address_filter_shows_each_visit_as_a_call),
 		cmocka_unit_test(only_a_lossless_restart_keeps_the_stack),
 		cmocka_unit_test(missing_code_keeps_the_stack_if_the_flow_returns_into_it),
 		cmocka_unit_test(running_on_a_cpu_without_trace_ends_the_stack),
-		cmocka_unit_test(flow_that_resumes_elsewhere_after_a_stop_has_a_gap),
+		cmocka_unit_test(a_thread_that_ran_during_a_stop_has_a_gap),
 		cmocka_unit_test(a_stop_at_another_time_leaves_a_signal_handler_nested),
 		cmocka_unit_test(only_a_thread_that_ran_during_the_stop_has_a_gap),
 		cmocka_unit_test(streams_with_different_decoders_are_merged_by_time),

@@ -212,6 +212,12 @@ static void jump(struct walk *walk, struct thread_state *state, const struct cod
 		begin_stack(walk, state, at);
 		return;
 	}
+	/* A slow: trigger times a call through its tail calls, so that function keeps its frame. */
+	if (top_of(state)->call_site &&
+	    summary_timed_function(&walk->decoding->snapshot->summary, from->name)) {
+		enter(walk, state, at, 0, false);
+		return;
+	}
 	/* A tail call replaces the top frame, together with its cold part. */
 	if (from->cold && state->stack.depth > 1)
 		pop_to(walk, state, state->stack.depth - 1);
@@ -267,7 +273,7 @@ static void resume(struct walk *walk, struct thread_state *state, const struct c
 		return;
 	if (!state->stack.depth)
 		enter(walk, state, at, 0, false);
-	else if (is_start(at) || at->function != top_of(state)->function)
+	else if ((is_start(at) && !left->trampoline) || at->function != top_of(state)->function)
 		enter(walk, state, at, left->from, true);
 }
 

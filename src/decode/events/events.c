@@ -176,24 +176,30 @@ static uint64_t time_among_stops(const struct track_reader *reader, const struct
 	return time == UNKNOWN ? 0 : time;
 }
 
-/* Returns whether the reader's thread has run with tracing off since its last flow. */
+/*
+ * Returns whether the reader's thread, whose flow resumes at STEP, has run with tracing off since
+ * its last flow. Resuming at the same instruction does not disprove that: a loop can get there
+ * again.
+ */
 static bool ran_during_stop(const struct walk *walk, const struct track_reader *reader,
 			    const struct step *step)
 {
 	const struct stops *stops = &walk->decoding->machine.stops;
 	const struct segment *segment = &reader->job->segment;
 	const struct thread_state *state = reader->state;
+	bool elsewhere = calls_resumes_elsewhere(state, step->address);
 
 	if (reader->source->restarts)
 		return stops_end_between(stops, state->thread.tid, state->traced_ns,
 					 time_among_stops(reader, step));
 	if (step->time_ns != UNKNOWN)
-		return stops_overlap(stops, state->thread.tid, state->traced_ns, step->time_ns);
+		return stops_overlap(stops, state->thread.tid, state->traced_ns, step->time_ns,
+				     !elsewhere);
 	/*
 	 * For PT without timestamps, only the segment is known. The BTS decoder locates stops
 	 * itself.
 	 */
-	return reader->source->sync_period &&
+	return elsewhere && reader->source->sync_period &&
 	       stops_next_stream_offset(stops, segment->chunk, segment->stream_offset) <
 		       segment->stream_offset + segment->size;
 }
@@ -205,9 +211,8 @@ static void on_flow(struct walk *walk, const struct track_reader *reader, const 
 	struct thread_state *state = reader->state;
 	struct step translated;
 
-	/* Report a stop as a gap. Otherwise, flow that resumes elsewhere would look like a signal
-	 * handler. */
-	if (state->traced_ns != UNKNOWN && calls_resumes_elsewhere(state, step->address) &&
+	/* Without the gap, a call would seem to last through the stop, or a signal to have come. */
+	if ((state->left.paused || !state->stack.depth) && state->traced_ns != UNKNOWN &&
 	    ran_during_stop(walk, reader, step)) {
 		end_stack(walk, state, GAP_MISSING);
 		report_gap(walk, reader,
@@ -299,6 +304,15 @@ static void on_step(struct walk *walk, struct track_reader *reader, const struct
 	}
 }
 
+/* Whether the batch has trace, but no time. Decoders never date a change of owner, or some gaps. */
+static bool is_untimed(const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count && batch->steps[i].time_ns == UNKNOWN; i++)
+		if (batch->steps[i].kind != STEP_OWNER && batch->steps[i].kind != STEP_GAP)
+			return true;
+	return false;
+}
+
 /* Steps without time are ordered by when their chunk ended. */
 static void find_next_step(struct track_merger *merger, struct track_reader *reader)
 {
@@ -311,9 +325,7 @@ static void find_next_step(struct track_merger *merger, struct track_reader *rea
 		if (!reader->job)
 			return;
 		merger->walk->owners_by |= reader->job->batch.by;
-		if (reader->job->batch.count > 1 &&
-		    reader->job->batch.steps[0].time_ns == UNKNOWN &&
-		    reader->job->segment.time_ns != UNKNOWN)
+		if (is_untimed(&reader->job->batch) && reader->job->segment.time_ns != UNKNOWN)
 			reader->order = reader->job->segment.time_ns;
 	}
 	time = reader->job->batch.steps[reader->next].time_ns;

@@ -174,11 +174,20 @@ static const struct untraced_run *next_run(const struct stops *stops, int32_t ti
 	return at < stops->run_count && stops->runs[at].tid == key.tid ? &stops->runs[at] : NULL;
 }
 
-bool stops_overlap(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns)
+bool stops_overlap(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns,
+		   bool middle)
 {
 	const struct untraced_run *run = next_run(stops, tid, from_ns);
 
-	return run && run->from_ns <= to_ns;
+	for (; run && run->from_ns <= to_ns; run = next_run(stops, tid, run->to_ns + 1)) {
+		uint64_t middle_ns = run->from_ns + (run->to_ns - run->from_ns) / 2;
+
+		if (!middle || (from_ns <= middle_ns && middle_ns <= to_ns))
+			return true;
+		if (run->to_ns >= to_ns)
+			break;
+	}
+	return false;
 }
 
 bool stops_end_between(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns)

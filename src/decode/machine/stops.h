@@ -37,9 +37,11 @@ void stops_free(struct stops *stops);
 
 /*
  * Returns whether thread TID, or any thread if it is -1, ran during a stop that overlaps these
- * times.
+ * times. The times of a stop include its ioctls, so tracing is still on near both ends. With
+ * MIDDLE, a stop counts only if its middle lies within these times.
  */
-bool stops_overlap(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns);
+bool stops_overlap(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns,
+		   bool middle);
 
 /* The same for a stop that ended at FROM_NS or later, and before TO_NS. */
 bool stops_end_between(const struct stops *stops, int32_t tid, uint64_t from_ns, uint64_t to_ns);
