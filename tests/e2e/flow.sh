@@ -108,7 +108,7 @@ test_pt_flow_is_the_run() {
 	assert_contains "$stderr" 'no timing information'
 	encode pt
 	assert_json "$(report --unit time)" '.unit == "time" and .functions[0].self > 5000000'
-	assert_equal "$(grep -c 'switch records, which are slightly off' notes)" 1
+	assert_equal "$(grep -c 'identified from context-switch records' notes)" 1
 	need_perf
 	perf_agrees i1i
 	assert_perf_finds_the_run
