@@ -34,6 +34,8 @@ static const struct unit time_units[] = {
 	{ NULL, 0 },
 };
 
+static const struct unit frequency_units[] = { { "|hz", 1 }, { "k|khz", 1000 }, { NULL, 0 } };
+
 static uint64_t unit_factor(const struct unit *units, const char *word, size_t length)
 {
 	for (; units->spellings; units++) {
@@ -102,6 +104,21 @@ bool parse_duration(const char *text, uint64_t *ns, struct error *err)
 		return true;
 	error_set_usage(err, "'%s' is not a duration", text);
 	return fail_remedy(err, "write a number and a unit, such as 250us, 2ms, 1.5s or 10m");
+}
+
+bool parse_frequency(const char *text, uint64_t *hz, struct error *err)
+{
+	*hz = HIGHEST_FREQUENCY;
+	if (!strcasecmp(text, "max"))
+		return true;
+	if (!parse_quantity(text, frequency_units, hz) &&
+	    !parse_count(text, 0, UINT64_MAX, hz, err))
+		error_set_usage(err, "'%s' is not a sampling rate", text);
+	else if (!*hz || *hz > HIGHEST_FREQUENCY)
+		error_set_usage(err, "%s is out of range", text);
+	else
+		return true;
+	return fail_remedy(err, "give the samples per second, such as 99, 999Hz or 4k, or max");
 }
 
 bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, struct error *err)

@@ -18,6 +18,12 @@ bool parse_capacity(const char *text, uint64_t *bytes, struct error *err);
 /* "250us", "2 ms", "1.5s", "10m", "2h", "1d". A bare number is seconds. */
 bool parse_duration(const char *text, uint64_t *ns, struct error *err);
 
+/* Stands for the highest sampling rate that the kernel allows. */
+#define HIGHEST_FREQUENCY ((uint64_t)INT32_MAX)
+
+/* "999", "999Hz", "1k", "2.5 kHz", where k is 1000; or "max", which gives HIGHEST_FREQUENCY. */
+bool parse_frequency(const char *text, uint64_t *hz, struct error *err);
+
 /* A whole number from MIN to MAX, in decimal or with 0x. */
 bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, struct error *err);
 

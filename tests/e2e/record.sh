@@ -67,6 +67,32 @@ test_a_process_is_followed_into_new_threads() {
 	assert_contains "$(perf evlist -F -i perf.data)" sample_freq=999
 }
 
+# rates FILE: the period or frequency of each event but the dummy.
+rates() {
+	perf evlist -F -i "$1" | grep -v ^dummy | grep -o 'sample_.*' | xargs
+}
+
+test_rates_follow_perf_and_a_new_rate_leaves_periods_alone() {
+	local option events=(-e mem:0x1000:w -e cpu-clock:u -e page-faults/period=1/u -e task-clock/freq=50/u)
+	need_perf
+	need_perf_events
+	for option in -F99 -c70000 -q; do
+		perf record -q "$option" "${events[@]}" -o theirs.data true
+		"$AUXTOP" record -q "$option" "${events[@]}" -o "ring$option" true
+		zstd -qdf "ring$option"/*.data.zst -o ours.data
+		assert_equal "$(rates ours.data)" "$(rates theirs.data)" "$option"
+	done
+	start_recording "${events[@]}" -o ring -- sleep 100
+	assert_contains "$("$AUXTOP" set ring rate=max)" " $(</proc/sys/kernel/perf_event_max_sample_rate) Hz"
+	assert_contains "$("$AUXTOP" set ring rate=999Hz)" ' 999 Hz'
+	assert_contains "$("$AUXTOP" set ring rate=1k)" ' 1000 Hz'
+	zstd -qdf "$("$AUXTOP" snap ring)" -o ours.data
+	assert_equal "$(rates ours.data)" 'sample_period=1 sample_freq=1000 sample_period=1 sample_freq=1000'
+	stop_recording
+	assert_status 0 "$AUXTOP" record -F 1k -e mem:0x1000:w -o sampled true
+	assert_contains "$stderr" 'not every hit is recorded'
+}
+
 test_one_thread_alone() {
 	local tid
 	need_perf

@@ -127,11 +127,41 @@ static void a_queue_keeps_its_order_as_it_grows(void **state)
 	queue_free(&queue);
 }
 
+static void rates_are_read_as_people_type_them(void **state)
+{
+	static const struct {
+		const char *text;
+		uint64_t hz; /* 0 if it is refused */
+	} cases[] = { { "99", 99 },
+		      { "999Hz", 999 },
+		      { "999 hz", 999 },
+		      { "1k", 1000 },
+		      { "2.5kHz", 2500 },
+		      { "0x10", 16 },
+		      { "max", HIGHEST_FREQUENCY },
+		      { "", 0 },
+		      { "0", 0 },
+		      { "0k", 0 },
+		      { "-1", 0 },
+		      { "1.5", 0 },
+		      { "1ms", 0 },
+		      { "Hz", 0 },
+		      { "3000000k", 0 } };
+	struct error err;
+	uint64_t hz;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_int_equal(parse_frequency(cases[i].text, &hz, &err) ? hz : UNKNOWN,
+				 cases[i].hz ? cases[i].hz : UNKNOWN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sizes_are_read_as_people_type_them),
 		cmocka_unit_test(times_and_figures),
+		cmocka_unit_test(rates_are_read_as_people_type_them),
 		cmocka_unit_test(outside_text_stays_text),
 		cmocka_unit_test(cpu_lists),
 		cmocka_unit_test(a_map_agrees_with_an_array),

@@ -123,6 +123,20 @@ static void settings_can_be_typed(void **state)
 	assert_true(change.has_mode && change.mode == MODE_FULL);
 }
 
+static void a_rate_can_be_typed_with_a_unit_or_as_max(void **state)
+{
+	struct status sampled = { .sampled = true, .limits.frequency = { 1, 5000 } };
+	struct tuner tuner = { 0 };
+	struct error err;
+
+	(void)state;
+	assert_true(tuner_type(&tuner, &sampled, "rate=2 kHz", 1, &err));
+	assert_int_equal(tuner_goal(&tuner, &sampled).frequency, 2000);
+	assert_true(tuner_type(&tuner, &sampled, "rate=max", 1, &err));
+	assert_int_equal(tuner_goal(&tuner, &sampled).frequency, 5000);
+	assert_false(tuner_type(&tuner, &pt, "rate=max", 1, &err));
+}
+
 static void a_bad_setting_changes_nothing(void **state)
 {
 	static const char *const cases[][2] = {
@@ -198,6 +212,7 @@ int main(void)
 		cmocka_unit_test(the_snapshot_size_follows_the_buffer),
 		cmocka_unit_test(steps_stop_at_the_limits),
 		cmocka_unit_test(settings_can_be_typed),
+		cmocka_unit_test(a_rate_can_be_typed_with_a_unit_or_as_max),
 		cmocka_unit_test(a_bad_setting_changes_nothing),
 		cmocka_unit_test(a_lower_bound_is_never_rounded_up),
 		cmocka_unit_test(advice_names_a_size_that_would_fit),

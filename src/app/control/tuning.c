@@ -20,7 +20,7 @@ bool tuning_parse(const char *word, struct tuning *tuning, struct error *err)
 	if (text_starts(word, "sample="))
 		return parse_capacity(value, &tuning->sample_size, err);
 	if (text_starts(word, "rate="))
-		return parse_count(value, 1, INT32_MAX, &tuning->frequency, err);
+		return parse_frequency(value, &tuning->frequency, err);
 	if (text_starts(word, "mode=") && mode_parse(value, &tuning->mode)) {
 		tuning->has_mode = true;
 		return true;
@@ -43,7 +43,9 @@ bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
 	}
 	if (tuning->frequency && !limits.frequency.max) {
 		error_set(err, "%s has no sampling rate", plan->source_name);
-		return fail_remedy(err, "rate= applies only to sampled stacks");
+		return fail_remedy(err, plan->source ? "rate= applies only to sampled stacks"
+						     : "rate= leaves events with a fixed period as "
+						       "they are; start a new recording with -F");
 	}
 	if (tuning->buffer_size)
 		options->buffer_size = tuning->buffer_size;
@@ -60,10 +62,8 @@ bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
 		options->sample_size = tuning->sample_size;
 		options->retuned_sample = true;
 	}
-	if (tuning->frequency) {
-		options->frequency = tuning->frequency;
-		options->retuned_frequency = true;
-	}
+	if (tuning->frequency)
+		options->retuned_frequency = tuning->frequency;
 	if (tuning->has_mode) {
 		options->mode = tuning->mode;
 		options->retuned_mode = true;
@@ -71,15 +71,22 @@ bool tuning_apply(const struct tuning *tuning, const struct plan *plan,
 	return true;
 }
 
+/* Returns the rate of the first event that samples stacks by frequency, or 0 if there is none. */
+static uint64_t sampling_rate(const struct plan *plan)
+{
+	for (size_t i = 0; !plan->source && i < plan->list.count; i++)
+		if (plan->list.events[i].attr.attr.freq)
+			return plan->list.events[i].attr.attr.sample_freq;
+	return 0;
+}
+
 struct tuning tuning_of_plan(const struct plan *plan)
 {
-	const struct perf_event_attr *attr = &plan->list.events[0].attr.attr;
-
 	return (struct tuning){
 		.buffer_size = plan->buffer_size,
 		.snapshot_size = plan->snapshot_size ? plan->snapshot_size : plan->buffer_size,
 		.sample_size = plan->source && plan->source->can_sample ? plan->sample_size : 0,
-		.frequency = !plan->source && attr->freq ? attr->sample_freq : 0,
+		.frequency = sampling_rate(plan),
 		.has_mode = true,
 		.mode = plan->mode,
 	};
@@ -96,7 +103,7 @@ struct tuning_limits tuning_limits_of_plan(const struct plan *plan)
 						     min_u64(LARGEST_SAMPLE, plan->buffer_size) };
 		limits.modes[MODE_SAMPLE] = true;
 	}
-	if (!plan->source && plan->list.events[0].attr.attr.freq)
+	if (sampling_rate(plan))
 		limits.frequency = (struct size_range){ 1, plan->max_frequency };
 	return limits;
 }

@@ -251,9 +251,7 @@ static bool handle_record_option(struct parser *parser, int key, const char *val
 		return choose_mode(options, MODE_SAMPLE, err) &&
 		       (!*value || parse_capacity(value, &options->sample_size, err));
 	case 'F':
-		options->frequency = INT64_MAX;
-		return !strcmp(value, "max") ||
-		       parse_count(value, 1, INT32_MAX, &options->frequency, err);
+		return parse_frequency(value, &options->frequency, err);
 	case 'c':
 		return parse_count(value, 1, INT64_MAX, &options->period, err);
 	case 'g':

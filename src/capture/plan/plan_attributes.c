@@ -4,6 +4,7 @@
 
 #include "arch/cpu.h"
 #include "base/file.h"
+#include "base/units.h"
 #include "capture/plan/plan_steps.h"
 #include "capture/plan/refusal.h"
 
@@ -28,6 +29,24 @@ static bool choose_privilege(const struct planning *planning, struct event *even
 	       refusal_of_privileges(planning->privileges, NEED_KERNEL, planning->err);
 }
 
+static void limit_frequency(const struct planning *planning, struct perf_event_attr *attr)
+{
+	uint64_t max = planning->privileges->max_frequency;
+
+	if (!attr->freq || attr->sample_freq <= max)
+		return;
+	if (attr->sample_freq != HIGHEST_FREQUENCY)
+		warning(planning->listener,
+			"sampling at %" PRIu64 " Hz, the most that "
+			"kernel.perf_event_max_sample_rate allows",
+			max);
+	attr->sample_freq = max;
+}
+
+/*
+ * As in perf's evsel__config(), -F and -c apply to every event without a term of its own, even to
+ * tracepoints and breakpoints. A rate that is set later never replaces a period.
+ */
 static void choose_rate(const struct planning *planning, struct event *event)
 {
 	const struct record_options *options = planning->options;
@@ -35,21 +54,21 @@ static void choose_rate(const struct planning *planning, struct event *event)
 	bool counts_each = event->tracepoint[0] || attr->type == PERF_TYPE_BREAKPOINT;
 	uint64_t max = planning->privileges->max_frequency;
 
-	if (!attr->sample_period || (options->retuned_frequency && !counts_each)) {
+	if (!attr->sample_period) {
 		attr->freq = options->frequency || (!options->period && !counts_each);
 		attr->sample_period = options->frequency ? options->frequency
 				      : options->period  ? options->period
 				      : counts_each      ? 1
 							 : min_u64(DEFAULT_FREQUENCY, max);
+		if (attr->freq && counts_each)
+			notice(planning->listener,
+			       "-F applies to %s too, so not every hit is recorded; to sample only "
+			       "another event, give that one a term, as in cpu-clock/freq=99/",
+			       event->name);
 	}
-	if (attr->freq && attr->sample_period > max) {
-		if (attr->sample_period != INT64_MAX)
-			warning(planning->listener,
-				"sampling at %" PRIu64 " Hz, the most that "
-				"kernel.perf_event_max_sample_rate allows",
-				max);
-		attr->sample_period = max;
-	}
+	if (attr->freq && options->retuned_frequency)
+		attr->sample_freq = options->retuned_frequency;
+	limit_frequency(planning, attr);
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
@@ -126,6 +145,7 @@ static bool configure_trace(const struct planning *planning, struct event *event
 	if (!attr->sample_period && alone && plan->source->takes_period) {
 		attr->freq = plan->source->takes_frequency && options->frequency;
 		attr->sample_period = attr->freq ? options->frequency : options->period;
+		limit_frequency(planning, attr);
 	}
 	asked = attr->sample_period;
 	if (event->sink[0] && !plan->source->find_sink) {

@@ -76,7 +76,7 @@ struct record_options {
 	 */
 	bool retuned_mode;
 	bool retuned_sample;
-	bool retuned_frequency;
+	uint64_t retuned_frequency; /* only for the events that are sampled by frequency */
 };
 
 #endif

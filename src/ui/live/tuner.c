@@ -235,6 +235,8 @@ bool tuner_type(struct tuner *tuner, const struct status *status, const char *te
 				      : !parse_capacity(word, &change.buffer_size, err))
 			return false;
 	}
+	if (change.frequency == HIGHEST_FREQUENCY && knob_applies(status, KNOB_RATE))
+		change.frequency = status->limits.frequency.max;
 	if (!check_change(tuner, status, &change, err))
 		return false;
 	overlay(&tuner->wanted, &change);
