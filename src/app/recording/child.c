@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/recording/output_relay.h"
 #include "base/file.h"
+#include "base/units.h"
 
 enum {
 	NOT_STARTED = 127,
@@ -46,7 +48,7 @@ bool child_fork(struct child *child, char **argv, bool detached, const sigset_t 
 	pid_t pid = -1;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sync_fd) == 0 &&
-	    (!detached || pipe2(output, O_CLOEXEC) == 0))
+	    (!detached || output_relay_start(&output[1], &output[0])))
 		pid = fork();
 	if (pid == 0) {
 		close(sync_fd[0]);
@@ -58,8 +60,6 @@ bool child_fork(struct child *child, char **argv, bool detached, const sigset_t 
 				 sync_fd[0],        output[0], .partial_size = 0 };
 	file_close(&sync_fd[1]);
 	file_close(&output[1]);
-	if (child->output >= 0)
-		fcntl(child->output, F_SETFL, O_NONBLOCK);
 	return pid > 0;
 }
 
@@ -92,13 +92,18 @@ static void end_line(struct child *child, struct log *log)
 
 void child_read_output(struct child *child, struct log *log)
 {
-	char block[16384];
-	ssize_t got = read(child->output, block, sizeof(block));
+	struct output_block block;
+	ssize_t got = output_relay_read(child->output, &block);
 
-	for (ssize_t i = 0; i < got; i++) {
-		if (block[i] != '\n' && block[i] != '\0')
-			child->partial[child->partial_size++] = block[i];
-		if (block[i] == '\n' || child->partial_size + 1 == sizeof(child->partial))
+	if (block.skipped && child->partial_size)
+		end_line(child, log);
+	if (block.skipped)
+		log_add(log, LOG_OUTPUT, "[auxtop fell behind, and skipped %s of output]",
+			format_size(block.skipped).text);
+	for (size_t i = 0; i < block.size; i++) {
+		if (block.text[i] != '\n' && block.text[i] != '\0')
+			child->partial[child->partial_size++] = block.text[i];
+		if (block.text[i] == '\n' || child->partial_size + 1 == sizeof(child->partial))
 			end_line(child, log);
 	}
 	if (got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR)))

@@ -11,7 +11,7 @@
 struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped */
 	const char *name;
-	bool detached; /* it runs in its own session, and its output goes to OUTPUT */
+	bool detached; /* it runs in its own session, and its output is relayed to OUTPUT */
 	int sync_fd;   /* a socket that releases it, and reports a failed exec */
 	int output;
 	char partial[1000]; /* an incomplete line of output */
