@@ -227,6 +227,22 @@ static void handle_request(struct controller *controller, const struct request *
 	}
 }
 
+/*
+ * Requests that arrive meanwhile wait for the next call. Otherwise a steady stream of them would
+ * keep this thread from draining the buffers, answering status requests and keeping the timetable.
+ */
+static void handle_waiting_requests(struct controller *controller)
+{
+	size_t count = request_queue_count(&controller->requests);
+	struct request request;
+
+	while (!controller->ending && count-- &&
+	       request_queue_take(&controller->requests, &request))
+		handle_request(controller, &request);
+	while (!controller->ending && timetable_take(&controller->timetable, &request))
+		handle_request(controller, &request);
+}
+
 static void answer_statuses(struct controller *controller)
 {
 	struct status status;
@@ -272,7 +288,6 @@ static void record_until_end(struct controller *controller)
 	while (!controller->ending) {
 		struct trigger_needs needs;
 		uint64_t wait_ns, reading_ns;
-		struct request request;
 		int child_status;
 
 		wakeup_fd_clear(controller->requests.wakeup_fd);
@@ -281,10 +296,7 @@ static void record_until_end(struct controller *controller)
 		 */
 		child_status = shared_status_lock(&controller->shared)->exit_status;
 		shared_status_unlock(&controller->shared);
-		while (!controller->ending &&
-		       (request_queue_take(&controller->requests, &request) ||
-			timetable_take(&controller->timetable, &request)))
-			handle_request(controller, &request);
+		handle_waiting_requests(controller);
 		if (child_status >= 0 && !controller->setup.settings->live)
 			end_with(controller, child_status);
 		if (controller->ending)

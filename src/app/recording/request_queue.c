@@ -45,6 +45,16 @@ enum admission request_queue_put(struct request_queue *queue, const struct reque
 	return admission;
 }
 
+size_t request_queue_count(struct request_queue *queue)
+{
+	size_t count;
+
+	pthread_mutex_lock(&queue->lock);
+	count = queue->requests.count;
+	pthread_mutex_unlock(&queue->lock);
+	return count;
+}
+
 bool request_queue_take(struct request_queue *queue, struct request *request)
 {
 	bool found;

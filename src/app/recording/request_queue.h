@@ -36,6 +36,8 @@ void request_queue_free(struct request_queue *queue);
  */
 enum admission request_queue_put(struct request_queue *queue, const struct request *request);
 
+size_t request_queue_count(struct request_queue *queue);
+
 /* Removes the oldest request. Returns false if there is none. */
 bool request_queue_take(struct request_queue *queue, struct request *request);
 

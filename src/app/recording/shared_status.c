@@ -60,7 +60,6 @@ void shared_status_publish(struct shared_status *shared, struct capture *capture
 	struct reading *readings = capture_read(capture, &count);
 	struct status *status = shared_status_lock(shared);
 
-	shared->read_ns = clock_monotonic_ns();
 	status_free(status);
 	status->readings = readings;
 	status->reading_count = count;
@@ -96,6 +95,8 @@ uint64_t shared_status_update(struct shared_status *shared, struct capture *capt
 	shared->watched = true;
 	if (!recent || now_ns - shared->read_ns >= interval_ns || (asked && shared->warm)) {
 		shared_status_publish(shared, capture);
+		/* Only these readings count, or frequent changes would postpone them forever. */
+		shared->read_ns = clock_monotonic_ns();
 		shared->warm = recent;
 	}
 	return sub_sat(shared->read_ns + interval_ns, clock_monotonic_ns());
