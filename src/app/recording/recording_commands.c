@@ -11,6 +11,7 @@
 #include "app/control/status_text.h"
 #include "app/recording/recorder.h"
 #include "app/recording/service.h"
+#include "app/recording/stall_watch.h"
 #include "base/text.h"
 
 enum {
@@ -21,14 +22,19 @@ enum {
 static int record(const struct settings *settings)
 {
 	struct recorder *recorder = NULL;
+	struct stall_watch *watch;
 	struct service service;
 	struct pollfd fds[2];
 	struct error err;
 	uint64_t shown;
+	int status;
 
 	if (service_begin(&service, settings->detach, &err))
 		recorder = recorder_start(settings, &err);
-	if (!recorder) {
+	watch = recorder ? stall_watch_start(recorder_stopping_fd(recorder), NULL, &err) : NULL;
+	if (!watch) {
+		if (recorder)
+			(void)recorder_finish(recorder, 0);
 		service_end(&service);
 		return error_report(&err);
 	}
@@ -43,7 +49,9 @@ static int record(const struct settings *settings)
 		shown = log_print(recorder_log(recorder), shown, settings->verbosity);
 	}
 	service_end(&service);
-	return recorder_finish(recorder, shown);
+	status = recorder_finish(recorder, shown);
+	stall_watch_stop(watch);
+	return status;
 }
 
 static int run_record(const struct command *command, int argc, char **argv)
