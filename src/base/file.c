@@ -67,6 +67,32 @@ bool file_exists(const char *path, ...)
 	return access(name, F_OK) == 0;
 }
 
+char *file_absolute_path(const char *path)
+{
+	char *head = must_strdup(path), *found = NULL, *whole;
+	size_t length = strlen(path);
+
+	/* Shorten the path until it exists, and then append the remaining names. */
+	while (!(found = realpath(length ? head : ".", NULL)) && length) {
+		length--;
+		while (length && head[length - 1] != '/')
+			length--;
+		head[length] = '\0';
+	}
+	whole = found ? found : must_strdup("");
+	free(head);
+	head = must_strdup(path + length);
+	for (char *rest = head, *name; (name = strsep(&rest, "/"));) {
+		if (!name[0] || !strcmp(name, "."))
+			continue;
+		found = whole;
+		whole = must_format("%s/%s", strcmp(found, "/") ? found : "", name);
+		free(found);
+	}
+	free(head);
+	return whole;
+}
+
 bool file_find_program(const char *name, char *path, size_t size)
 {
 	const char *folders = getenv("PATH");

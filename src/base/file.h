@@ -21,6 +21,9 @@ bool file_exists(const char *path, ...) PRINTF_LIKE(1, 2);
 /* Searches $PATH for the program NAME, as a shell does. Returns false if it is not found. */
 bool file_find_program(const char *name, char *path, size_t size);
 
+/* Like realpath(), but the end of PATH need not exist. The caller frees the result. */
+char *file_absolute_path(const char *path);
+
 /* The names in a folder, except hidden ones, sorted with numbers in numeric order. */
 struct names {
 	char **names;

@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "store/ring/folder.h"
+#include "store/ring/ring.h"
 #include "store/ring/trust.h"
 
 static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP };
@@ -91,7 +92,7 @@ bool output_check_target(const char *path, const struct operands *inputs, struct
 	for (size_t i = 0; i < inputs->count; i++) {
 		if (stat(inputs->words[i], &input) == 0 && same_file(&target, &input)) {
 			error_set_usage(err, "writing to %s would destroy a recording", path);
-			return fail_remedy(err, "choose another file name for -o");
+			return fail_remedy(err, "choose another file name");
 		}
 	}
 	return true;
@@ -100,10 +101,16 @@ bool output_check_target(const char *path, const struct operands *inputs, struct
 static bool find_target(struct output *output, struct error *err)
 {
 	output->target = trust_follow_links(output->path, err);
-	if (!output->target || !folder_name_id(basename(output->target), SNAPSHOT_SUFFIX))
-		return output->target;
-	error_set_usage(err, "%s is the name of a snapshot in a ring", output->target);
-	return fail_remedy(err, "choose another name; 'auxtop import' adds to a ring");
+	if (!output->target)
+		return false;
+	if (folder_name_id(basename(output->target), SNAPSHOT_SUFFIX)) {
+		error_set_usage(err, "%s is the name of a snapshot in a ring", output->target);
+		return fail_remedy(err, "choose another name; 'auxtop import' adds to a ring");
+	}
+	if (!ring_owns_path(output->target))
+		return true;
+	error_set_usage(err, "%s is reserved for a ring's own files", output->target);
+	return fail_remedy(err, "choose a name outside the ring");
 }
 
 bool output_open(struct output *output, const char *path, bool binary, struct error *err)

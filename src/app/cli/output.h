@@ -24,8 +24,8 @@ bool output_check_target(const char *path, const struct operands *inputs, struct
 
 /*
  * Opens PATH for writing. A new file has mode 0600, and under sudo it belongs to the invoking user.
- * Fails if PATH cannot be written, is the name of a snapshot or is another user's symbolic link.
- * With BINARY, it also fails for a terminal.
+ * Fails if PATH cannot be written, is the name of a snapshot, is one of a ring's own files or is
+ * another user's symbolic link. With BINARY, it also fails for a terminal.
  */
 bool output_open(struct output *output, const char *path, bool binary, struct error *err);
 

@@ -7,14 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "store/ring/trust.h"
 
 #define MAX_ANSWER_BYTES (64 * MIB)
+#define SPARE_CONNECT_S 2
 
 static const struct {
 	const char *name;
@@ -38,6 +41,23 @@ struct sockaddr_un control_address(int folder_fd)
 
 	text_format(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" CONTROL_SOCKET,
 		    folder_fd);
+	return address;
+}
+
+struct sockaddr_un control_spare_address(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a, since a path may not fit */
+	char *whole = file_absolute_path(path);
+	struct stat mounts = { 0 };
+
+	for (const char *at = whole; *at; at++)
+		hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+	free(whole);
+	/* Containers may share abstract addresses, while a path means another folder in each. */
+	(void)stat("/proc/self/ns/mnt", &mounts);
+	text_format(address.sun_path + 1, sizeof(address.sun_path) - 1,
+		    "auxtop/%" PRIx64 "/%016" PRIx64, (uint64_t)mounts.st_ino, hash);
 	return address;
 }
 
@@ -155,26 +175,53 @@ char *control_write_answer(json_t *result, const struct error *err)
 				 json_text(err->remedy)));
 }
 
+/* Returns -1, with errno set, on failure. */
+static int connect_at(struct sockaddr_un address, int timeout_s)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), errnum;
+	struct timeval timeout = { .tv_sec = timeout_s };
+
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) == 0 &&
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+		return fd;
+	errnum = errno;
+	file_close(&fd);
+	errno = errnum;
+	return -1;
+}
+
+/* Any user can listen at an abstract address, so the listener's user must be checked. */
+static int connect_to_spare(const char *ring)
+{
+	int fd = connect_at(control_spare_address(ring), SPARE_CONNECT_S);
+	socklen_t size = sizeof(struct ucred);
+	struct ucred peer;
+
+	if (fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+			(peer.uid && !trust_user(peer.uid))))
+		file_close(&fd);
+	return fd;
+}
+
 static int connect_to(const char *ring, int timeout_s, struct error *err)
 {
 	int folder = open(ring, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = control_address(folder);
-	struct timeval timeout = { .tv_sec = timeout_s };
-	int errnum = 0;
+	int fd = folder < 0 ? -1 : connect_at(control_address(folder), timeout_s);
+	int errnum = errno;
 
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) != 0 ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) != 0 ||
-	    connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
-		errnum = errno;
-		file_close(&fd);
-	}
 	file_close(&folder);
+	if (fd < 0 && (errnum == ENOENT || errnum == ECONNREFUSED))
+		fd = connect_to_spare(ring);
+	if (fd >= 0) {
+		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = timeout_s },
+			   sizeof(struct timeval));
+		return fd;
+	}
 	if (errnum == ENOENT || errnum == ECONNREFUSED) {
 		error_set(err, "no recording is running on the ring %s", ring);
 		error_set_remedy(err, "give the folder of its -o option, or run 'auxtop record'");
 		err->errnum = ENOENT;
-	} else if (errnum) {
+	} else {
 		error_set_errno(err, errnum, "cannot reach the recording on the ring %s", ring);
 	}
 	return fd;

@@ -9,14 +9,19 @@
 #include <sys/un.h>
 
 #include "app/control/request.h"
-
-#define CONTROL_SOCKET "control.sock"
+#include "store/ring/folder.h"
 
 /*
  * Returns the socket address for the ring that is open as FOLDER_FD. It goes through /proc/self/fd,
  * because the ring's path may not fit in sun_path.
  */
 struct sockaddr_un control_address(int folder_fd);
+
+/*
+ * Returns the abstract address at which the recording on the ring PATH also listens. Unlike the
+ * socket in the ring, it cannot be deleted. PATH need not exist.
+ */
+struct sockaddr_un control_spare_address(const char *path);
 
 /* Fails with a usage error if LINE is not a valid request. */
 bool control_read_request(const char *line, struct request *request, struct error *err);

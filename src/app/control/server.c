@@ -10,12 +10,15 @@
 #include <unistd.h>
 
 #include "app/control/control.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/thread.h"
 
 enum {
-	MAX_REQUEST_BYTES = 4096
+	MAX_REQUEST_BYTES = 4096,
+	REPAIR_EVERY_MS = 1000,
 };
 
 struct client {
@@ -29,8 +32,12 @@ struct client {
 };
 
 struct server {
+	const struct ring *ring;
 	int folder;
 	int listener;
+	int spare; /* listens at SPARE_ADDRESS; -1 if another process does */
+	struct sockaddr_un spare_address;
+	uint64_t repaired_ns;
 	int wakeup_fd;
 	uid_t owner;
 	pthread_mutex_t lock; /* protects the clients' tickets and answers */
@@ -42,9 +49,55 @@ struct server {
 	for (struct client * (client) = (server)->clients;                                         \
 	     (client) < (server)->clients + MAX_CLIENTS; (client)++)
 
-static bool listen_in(struct server *server, const struct ring *ring)
+static int new_socket(void)
+{
+	return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+/* Creates the socket in the ring's folder. Returns false, with errno set, on failure. */
+static bool listen_in_ring(struct server *server)
 {
 	struct sockaddr_un address = control_address(server->folder);
+
+	file_close(&server->listener);
+	server->listener = new_socket();
+	/*
+	 * On Linux, bind() creates the file with the socket's mode. Setting the mode first leaves
+	 * no moment at which other users could connect.
+	 */
+	if (server->listener < 0 || fchmod(server->listener, S_IRUSR | S_IWUSR) != 0 ||
+	    bind(server->listener, (struct sockaddr *)&address, sizeof(address)) != 0)
+		return false;
+	if (ring_give(server->ring, CONTROL_SOCKET) && listen(server->listener, SOMAXCONN) == 0)
+		return true;
+	server_unlink(server);
+	return false;
+}
+
+/* Listens at the spare address for the ring's current path, which changes if the ring is moved. */
+static void listen_at_spare(struct server *server)
+{
+	struct sockaddr_un address;
+	char path[32];
+
+	text_format(path, sizeof(path), "/proc/self/fd/%d", server->folder);
+	address = control_spare_address(path);
+	if (server->spare >= 0 &&
+	    !memcmp(address.sun_path, server->spare_address.sun_path, sizeof(address.sun_path)))
+		return;
+	/* The path of a folder that has been removed cannot be resolved. */
+	if (ring_is_removed(server->ring))
+		return;
+	file_close(&server->spare);
+	server->spare_address = address;
+	server->spare = new_socket();
+	if (bind(server->spare, (struct sockaddr *)&address, sizeof(address)) != 0 ||
+	    listen(server->spare, SOMAXCONN) != 0)
+		file_close(&server->spare);
+}
+
+static bool start_listening(struct server *server)
+{
 	struct stat status;
 
 	/*
@@ -57,17 +110,27 @@ static bool listen_in(struct server *server, const struct ring *ring)
 	if (fstat(server->folder, &status) != 0)
 		return false;
 	server->owner = status.st_uid;
-	/*
-	 * On Linux, bind() creates the file with the socket's mode. Setting the mode first leaves
-	 * no moment at which other users could connect.
-	 */
-	if (fchmod(server->listener, S_IRUSR | S_IWUSR) != 0 ||
-	    bind(server->listener, (struct sockaddr *)&address, sizeof(address)) != 0)
-		return false;
-	if (ring_give(ring, CONTROL_SOCKET) && listen(server->listener, SOMAXCONN) == 0)
-		return true;
-	server_unlink(server);
-	return false;
+	listen_at_spare(server);
+	return listen_in_ring(server);
+}
+
+int server_repair(struct server *server, struct log *log)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+	struct stat status;
+
+	if (now_ns - server->repaired_ns < REPAIR_EVERY_MS * NS_PER_MS)
+		return REPAIR_EVERY_MS;
+	server->repaired_ns = now_ns;
+	listen_at_spare(server);
+	if (fstatat(server->folder, CONTROL_SOCKET, &status, AT_SYMLINK_NOFOLLOW) == 0 ||
+	    errno != ENOENT)
+		return REPAIR_EVERY_MS;
+	if (listen_in_ring(server))
+		log_add(log, LOG_NOTICE, CONTROL_SOCKET " was deleted, and has been created again");
+	else
+		file_close(&server->listener);
+	return REPAIR_EVERY_MS;
 }
 
 struct server *server_open(const struct ring *ring, struct error *err)
@@ -77,10 +140,11 @@ struct server *server_open(const struct ring *ring, struct error *err)
 	pthread_mutex_init(&server->lock, NULL);
 	FOR_EACH_CLIENT (client, server)
 		client->fd = -1;
+	server->ring = ring;
+	server->listener = server->spare = -1;
 	server->folder = ring_folder_fd(ring);
 	server->wakeup_fd = wakeup_fd_new();
-	server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (server->listener >= 0 && listen_in(server, ring))
+	if (start_listening(server))
 		return server;
 	error_set_errno(err, errno, "cannot create the ring's " CONTROL_SOCKET);
 	error_set_remedy(err, "remove that file, or put the ring on a local file system");
@@ -136,9 +200,11 @@ static struct client *find_slot(struct server *server)
 
 void server_fill_fds(struct server *server, struct pollfd *fds)
 {
+	bool has_room = find_slot(server);
+
 	wakeup_fd_clear(server->wakeup_fd);
-	*fds++ = (struct pollfd){ .fd = find_slot(server) ? server->listener : -1,
-				  .events = POLLIN };
+	*fds++ = (struct pollfd){ .fd = has_room ? server->listener : -1, .events = POLLIN };
+	*fds++ = (struct pollfd){ .fd = has_room ? server->spare : -1, .events = POLLIN };
 	*fds++ = (struct pollfd){ .fd = server->wakeup_fd, .events = POLLIN };
 	pthread_mutex_lock(&server->lock);
 	FOR_EACH_CLIENT (client, server)
@@ -149,10 +215,10 @@ void server_fill_fds(struct server *server, struct pollfd *fds)
 	pthread_mutex_unlock(&server->lock);
 }
 
-static void accept_client(struct server *server)
+static void accept_client(struct server *server, int listener)
 {
 	struct client *client = find_slot(server);
-	int fd = client ? accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
+	int fd = client ? accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
 	socklen_t size = sizeof(struct ucred);
 	struct ucred peer;
 
@@ -206,7 +272,7 @@ static bool send_answer(struct client *client)
 void server_serve(struct server *server, const struct pollfd *fds,
 		  void (*submit)(void *context, const struct request *request), void *context)
 {
-	const struct pollfd *polled = fds + 2;
+	const struct pollfd *polled = fds + SERVER_FDS - MAX_CLIENTS;
 
 	FOR_EACH_CLIENT (client, server) {
 		short events = polled++->revents;
@@ -220,7 +286,9 @@ void server_serve(struct server *server, const struct pollfd *fds,
 		}
 	}
 	if (fds[0].revents)
-		accept_client(server);
+		accept_client(server, server->listener);
+	if (fds[1].revents)
+		accept_client(server, server->spare);
 }
 
 void server_unlink(struct server *server)
@@ -232,6 +300,9 @@ void server_close(struct server *server, const struct error *err)
 {
 	if (!server)
 		return;
+	/* Do this first, because a client may start the next recording as soon as it has its
+	 * answer. */
+	file_close(&server->spare);
 	FOR_EACH_CLIENT (client, server) {
 		if (client->asked_stop)
 			server_answer(server, client->ticket, err ? NULL : json_object(), err);

@@ -5,19 +5,20 @@
 #include <poll.h>
 #include <stddef.h>
 
+#include "app/control/log.h"
 #include "app/control/request.h"
 #include "store/ring/ring.h"
 
 enum {
 	MAX_CLIENTS = 128,
-	SERVER_FDS = MAX_CLIENTS + 2,
+	SERVER_FDS = MAX_CLIENTS + 3,
 };
 
 struct server;
 
 /*
- * Creates the socket in the ring's folder. Only the ring's owner, this user and root may connect.
- * Returns NULL, with ERR set, on failure.
+ * Creates the socket in the ring's folder, and listens at the ring's spare address too. Only the
+ * ring's owner, this user and root may connect. Returns NULL, with ERR set, on failure.
  */
 struct server *server_open(const struct ring *ring, struct error *err);
 
@@ -34,6 +35,12 @@ void server_answer(struct server *server, uint64_t ticket, json_t *result, const
 void server_fill_fds(struct server *server, struct pollfd *fds);
 void server_serve(struct server *server, const struct pollfd *fds,
 		  void (*submit)(void *context, const struct request *request), void *context);
+
+/*
+ * Creates the socket again if it has been deleted. Call it before each server_fill_fds(). Returns
+ * the longest time to poll for, in milliseconds.
+ */
+int server_repair(struct server *server, struct log *log);
 
 /* Removes the socket from the ring's folder. */
 void server_unlink(struct server *server);

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -11,6 +12,8 @@
 #include "base/queue.h"
 #include "base/text.h"
 #include "base/thread.h"
+
+#define RING_REMOVED "the ring has been removed, so no snapshot can be saved"
 
 enum {
 	RETRY_MS = 1000,
@@ -43,6 +46,7 @@ struct disk_writer {
 	struct ring_usage usage;
 	char trouble[sizeof(((struct status *)0)->trouble)];
 	bool finishing;
+	bool ring_removed;
 };
 
 /*
@@ -172,6 +176,18 @@ static bool save_job(struct disk_writer *writer, const struct job *job, bool las
 	return true;
 }
 
+/* Reports the loss of the ring now, because the next snapshot may be the one that matters. */
+static void check_ring(struct disk_writer *writer)
+{
+	if (writer->ring_removed || !ring_is_removed(writer->setup.ring))
+		return;
+	pthread_mutex_lock(&writer->lock);
+	writer->ring_removed = true;
+	pthread_mutex_unlock(&writer->lock);
+	log_add(writer->setup.log, LOG_ERROR,
+		RING_REMOVED "; end this recording (pid %d) and start another", getpid());
+}
+
 static void *run(void *context)
 {
 	struct disk_writer *writer = context;
@@ -181,6 +197,7 @@ static void *run(void *context)
 		struct job job = { 0 }, *oldest;
 		bool finishing;
 
+		check_ring(writer);
 		wakeup_fd_clear(writer->wakeup_fd);
 		pthread_mutex_lock(&writer->lock);
 		writer->usage = usage;
@@ -251,7 +268,8 @@ void disk_writer_status(struct disk_writer *writer, struct status *status)
 	status->outranked = writer->outranked;
 	status->queued = writer->jobs.count;
 	status->refused += writer->refused;
-	text_copy(status->trouble, sizeof(status->trouble), writer->trouble);
+	text_copy(status->trouble, sizeof(status->trouble),
+		  writer->ring_removed ? RING_REMOVED : writer->trouble);
 	pthread_mutex_unlock(&writer->lock);
 }
 

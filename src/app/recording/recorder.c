@@ -120,13 +120,15 @@ static void *listen_for_requests(void *context)
 	struct pollfd fds[SERVER + SERVER_FDS];
 
 	do {
+		int timeout_ms = server_repair(recorder->server, recorder->log);
+
 		fds[QUIT] = (struct pollfd){ .fd = recorder->quit_fd, .events = POLLIN };
 		fds[SIGNALS] = (struct pollfd){ .fd = recorder->signals, .events = POLLIN };
 		fds[OUTPUT] = (struct pollfd){ .fd = recorder->child.output, .events = POLLIN };
 		fds[CONTROL] =
 			(struct pollfd){ .fd = recorder->control.commands, .events = POLLIN };
 		server_fill_fds(recorder->server, &fds[SERVER]);
-		poll(fds, COUNT_OF(fds), -1);
+		poll(fds, COUNT_OF(fds), timeout_ms);
 		if (fds[SIGNALS].revents)
 			handle_signals(recorder);
 		if (fds[OUTPUT].revents)
@@ -157,6 +159,8 @@ static bool block_signals(struct recorder *recorder, sigset_t *before, struct er
 	/* These two are blocked and never read, so a write that would raise one fails instead. */
 	sigaddset(&owned, SIGPIPE);
 	sigaddset(&owned, SIGXFSZ);
+	/* With "stty tostop", a message from a background job would otherwise stop all threads. */
+	sigaddset(&owned, SIGTTOU);
 	pthread_sigmask(SIG_BLOCK, &owned, before);
 	recorder->stopping_fd = wakeup_fd_new();
 	recorder->quit_fd = wakeup_fd_new();

@@ -15,6 +15,7 @@
 #define PIN_SUFFIX ".pin"
 #define NOTE_SUFFIX ".note"
 #define LOCK_FILE ".auxtop-lock"
+#define CONTROL_SOCKET "control.sock"
 #define PART_PREFIX ".auxtop-part-" /* marks what is being written or removed */
 #define MAX_ID UINT64_C(999999999999999999)
 

@@ -2,6 +2,7 @@
 #include "store/ring/ring.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,6 +152,48 @@ struct ring_usage ring_usage(struct ring *ring)
 int ring_folder_fd(const struct ring *ring)
 {
 	return ring->folder->fd;
+}
+
+bool ring_is_removed(const struct ring *ring)
+{
+	return folder_is_removed(ring->folder);
+}
+
+static bool is_reserved_name(const char *name)
+{
+	return !strcmp(name, LOCK_FILE) || !strcmp(name, CONTROL_SOCKET) ||
+	       !strcmp(name, BUILDID_CACHE_FOLDER) || !strcmp(name, RECEIPT_FOLDER) ||
+	       text_starts(name, PART_PREFIX) || folder_name_id(name, PIN_SUFFIX) ||
+	       folder_name_id(name, NOTE_SUFFIX);
+}
+
+static void spot_ring(void *found, const char *name, uint64_t inode)
+{
+	(void)inode;
+	*(bool *)found |= !strcmp(name, LOCK_FILE) || folder_name_id(name, SNAPSHOT_SUFFIX);
+}
+
+static bool is_ring(const char *path)
+{
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	bool found = false;
+
+	folder_walk(fd, spot_ring, &found);
+	file_close(&fd);
+	return found;
+}
+
+bool ring_owns_path(const char *path)
+{
+	char *whole = file_absolute_path(path), *slash;
+	bool owned = false;
+
+	while (!owned && (slash = strrchr(whole, '/'))) {
+		*slash = '\0';
+		owned = is_reserved_name(slash + 1) && is_ring(whole[0] ? whole : "/");
+	}
+	free(whole);
+	return owned;
 }
 
 bool ring_give(const struct ring *ring, const char *name)

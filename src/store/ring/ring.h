@@ -64,11 +64,20 @@ struct ring_usage ring_usage(struct ring *ring);
 
 int ring_folder_fd(const struct ring *ring);
 
+/* Returns whether the ring's folder has been deleted. Any thread may call it. */
+bool ring_is_removed(const struct ring *ring);
+
 /*
  * Changes the owner of the entry NAME to the ring's owner, who under sudo is the invoking user.
  * Sets errno on failure.
  */
 bool ring_give(const struct ring *ring, const char *name);
+
+/*
+ * Returns whether PATH, which need not exist, is or lies within one of the entries that a ring
+ * keeps for itself: its lock, pins, notes, binaries and unfinished files.
+ */
+bool ring_owns_path(const char *path);
 
 /* A ring that ring_open created and that got no snapshot is removed. RING may be NULL. */
 void ring_close(struct ring *ring);
