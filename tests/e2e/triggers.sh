@@ -5,7 +5,7 @@
 if [[ ${SCRATCH:-} ]]; then
 	WORKLOADS=$SCRATCH/workloads
 	mkdir -p "$WORKLOADS"
-	cp "$BUILD"/tests/triggers/{hitter,liborders.so,loader,orders,shapes} "$WORKLOADS"
+	cp "$BUILD"/tests/triggers/{family,hitter,liborders.so,loader,orders,shapes} "$WORKLOADS"
 fi
 
 need_uprobes() {
@@ -54,7 +54,7 @@ test_five_slow_calls_in_twenty_thousand() {
 	need_decoder libcapstone
 	need_uprobes
 	need_perf
-	"$AUXTOP" record --trigger slow:150ms:on_order -o ring -- \
+	"$AUXTOP" record --probe uprobe --trigger slow:150ms:on_order -o ring -- \
 		"$WORKLOADS/orders" 20000 200 210 220 230 240 >slow
 	assert_json "$("$AUXTOP" ls --json ring)" 'all(.trigger == "slow" and .whole)'
 	timed_calls >calls
@@ -80,7 +80,8 @@ test_exceptions_longjmp_recursion_and_coroutines() {
 	for name in shop::throws jumps recurses tail_calls switches_cases yields; do
 		options+=(--trigger "slow:120ms:$name")
 	done
-	assert_status 0 "$AUXTOP" record -e cpu-clock:u "${options[@]}" -o ring -- "$WORKLOADS/shapes"
+	assert_status 0 "$AUXTOP" record -e cpu-clock:u --probe uprobe "${options[@]}" -o ring -- \
+		"$WORKLOADS/shapes"
 	assert_equal "$stdout" 'all is well'
 	assert_equal "$("$AUXTOP" ls --json ring | jq -r '.[].detail | split(" ")[0]' | xargs)" \
 		'shop::throws jumps recurses recurses tail_calls switches_cases yields'
@@ -132,7 +133,7 @@ test_a_stripped_function_is_found_through_its_debug_link() {
 
 test_a_library_loaded_later_and_triggers_changed_while_running() {
 	need_uprobes
-	start_loader --trigger call:on_order@liborders.so
+	start_loader --probe uprobe --trigger call:on_order@liborders.so
 	assert_contains "$(<record.log)" 'liborders.so is not loaded yet'
 	send_command load
 	wait_until status_is ring '.triggers[0].method == "uprobe"'
@@ -162,7 +163,7 @@ test_a_program_in_a_container() {
 	unshare -m sh -c 'mount -t tmpfs none hidden && cp "$0" hidden && exec hidden/loader x' \
 		"$WORKLOADS/loader" <commands >answers &
 	send_command hello
-	start_recording -e cpu-clock:u -p $! --trigger call:snapshot_here --trigger crash -o ring
+	start_recording -e cpu-clock:u -p $! --probe uprobe --trigger call:snapshot_here --trigger crash -o ring
 	send_command mark
 	wait_until status_is ring '.saved == 1'
 	kill -ABRT "$(target_pid ring)"
@@ -175,7 +176,7 @@ test_auxtop_does_not_hit_its_own_probes() {
 	need_uprobes
 	cp "$(ldd "$WORKLOADS/orders" | awk '$1 ~ /^libc\./ { print $3 }')" "$WORKLOADS"
 	assert_status 0 env LD_LIBRARY_PATH="$WORKLOADS" "$AUXTOP" record -e cpu-clock:u -o ring \
-		--trigger call:malloc@libc --max-firings 1 -- ls /dev/null
+		--probe uprobe --trigger call:malloc@libc --max-firings 1 -- ls /dev/null
 	assert_lacks "$stderr" 'faster than they can be read'
 	assert_json "$("$AUXTOP" ls --json ring)" '.[0].trigger == "call"'
 }
@@ -193,11 +194,63 @@ test_a_user_gets_breakpoints() {
 	assert_json "$("$AUXTOP" ls --json ring)" '[.[].trigger] == ["call", "slow", "slow"]'
 }
 
+# start_family OPTION...: like start_loader.
+start_family() {
+	need_uprobes
+	mkfifo commands
+	exec 3<>commands
+	: >answers
+	"$WORKLOADS/family" <commands >answers 3>&- &
+	send_command hello
+	start_recording -e cpu-clock:u -p $! -o ring --warm-up 1h "$@"
+}
+
+test_breakpoints_follow_threads_forks_exec_and_copied_code() {
+	local command hits=0
+	start_family --trigger call:marked
+	for command in call thread fork exec fork remap; do
+		send_command $command
+		wait_until status_is ring ".triggers[0].hits == $((++hits))"
+	done
+	# Reopening the buffers must not place the breakpoints twice.
+	"$AUXTOP" set ring buffer=256K
+	send_command call
+	wait_until status_is ring '.triggers[0] | .hits == 7 and .method == "breakpoint" and .fallback_reason == null'
+	stop_recording
+	assert_lacks "$(<record.log)" uprobe
+}
+
+test_uprobes_are_announced_when_breakpoints_run_out() {
+	[[ $(uname -m) == x86_64 ]] || skip 'the number of breakpoints is known only on x86'
+	need_decoder libcapstone
+	start_family --trigger slow:1s:marked --trigger call:marked --trigger slow:2s:marked
+	assert_contains "$(<record.log)" 'slow:2s:marked uses uprobes, because it needs 2 hardware breakpoints'
+	assert_contains "$(<record.log)" 'and 1 is free while other triggers hold 3'
+	assert_contains "$(<record.log)" 'crash a program that copies its own code'
+	send_command call
+	wait_until status_is ring '[.triggers[] | .method, .hits] == ["breakpoint", 1, "breakpoint", 1, "uprobe", 1]'
+	send_command hold
+	"$AUXTOP" trigger ring call:marked@family
+	status_is ring '.triggers[3] | .method == "uprobe" and (.fallback_reason | test("0 are free"))'
+	assert_refused 1 'needs 2 hardware breakpoints' '--probe uprobe' "$AUXTOP" record --probe breakpoint \
+		-p "$(target_pid ring)" --trigger slow:1s:marked -o refused
+	stop_recording
+	assert_refused 2 'not a kind of probe' breakpoint "$AUXTOP" record --probe kprobe -- true
+}
+
+test_short_programs_get_uprobes() {
+	need_uprobes
+	assert_status 0 "$AUXTOP" record -e cpu-clock:u --trigger call:hit@hitter -o ring -- \
+		sh -c 'for i in $(seq 10); do "$0" 1 0; sleep 0.1; done' "$WORKLOADS/hitter"
+	assert_contains "$stderr" 'uses uprobes, because the target runs programs that are too short'
+	assert_json "$("$AUXTOP" ls --json ring)" 'length > 0'
+}
+
 test_a_storm_is_counted_and_kill_leaves_nothing() {
 	local pid before calls=100000
 	need_uprobes
 	code() { dd if="/proc/$1/mem" bs=1 skip=$((16#$2 + 16#$3)) count=1 status=none | od -An -tx1; }
-	start_loader --buffer 64K --keep-count 5
+	start_loader --probe uprobe --buffer 64K --keep-count 5
 	pid=$(target_pid ring)
 	set -- "$pid" "$(grep -m1 /loader "/proc/$pid/maps" | cut -d- -f1)" \
 		"$(nm "$WORKLOADS/loader" | awk '$3 == "snapshot_here" { print $1 }')"
@@ -227,13 +280,13 @@ test_policies() {
 	need_decoder libcapstone
 	need_uprobes
 	start_loader --trigger call:snapshot_here@loader --warm-up 1h
-	wait_until status_is ring '.triggers[0].method == "uprobe"'
+	wait_until status_is ring '.triggers[0].method == "breakpoint"'
 	send_command mark
 	wait_until status_is ring '.triggers[0] | .suppressed == 1 and .fired == 0'
 	stop_recording
 	rm -r ring commands
 
-	start_loader --trigger call:snapshot_here@loader --cool-down 1h --trigger-delay 300ms
+	start_loader --probe uprobe --trigger call:snapshot_here@loader --cool-down 1h --trigger-delay 300ms
 	wait_until status_is ring '.triggers[0].method == "uprobe"'
 	send_command mark
 	send_command mark

@@ -3,7 +3,7 @@ TRIGGER_BUILD := $(BUILD)/tests/triggers
 TRIGGER_FLAGS := -O2 -g -D_GNU_SOURCE -pthread
 TEST_PACKAGES += g++ perl util-linux
 CI_PACKAGES += systemd
-TEST_TARGETS += $(addprefix $(TRIGGER_BUILD)/,liborders.so orders loader hitter shapes) $(BUILD)/promtool
+TEST_TARGETS += $(addprefix $(TRIGGER_BUILD)/,liborders.so orders loader hitter shapes family) $(BUILD)/promtool
 
 $(TRIGGER_BUILD)/liborders.so: tests/triggers/liborders.c tests/triggers/orders.h
 	@mkdir -p $(@D)
@@ -15,6 +15,11 @@ $(TRIGGER_BUILD)/orders: tests/triggers/orders.c $(TRIGGER_BUILD)/liborders.so
 $(TRIGGER_BUILD)/loader $(TRIGGER_BUILD)/hitter: $(TRIGGER_BUILD)/%: tests/triggers/%.c
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -o $@ $<
+
+# It is not position-independent, so that exec maps it at the same address again.
+$(TRIGGER_BUILD)/family: tests/triggers/family.c
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -no-pie -o $@ $<
 
 $(TRIGGER_BUILD)/shapes: tests/triggers/shapes.cc
 	@mkdir -p $(@D)

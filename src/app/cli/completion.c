@@ -59,6 +59,7 @@ static const struct value {
 	{ "freq", "nothing", "max", NULL },
 	{ "mode", "nothing", "snapshot sample full", NULL },
 	{ "pid", "nothing", "", suggest_processes },
+	{ "probe", "nothing", "auto breakpoint uprobe", NULL },
 	{ "tid", "nothing", "", suggest_processes },
 	{ "unit", "nothing", "count time", NULL },
 };

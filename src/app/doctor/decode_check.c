@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/triggers/sites.h"
 #include "capture/triggers/triggers.h"
 #include "decode/analysis/spans.h"
 
@@ -279,6 +280,9 @@ enum verdict check_decoding(struct trial *trial)
 					.gate = { .fire = handle_firing, .context = &check } };
 	enum verdict verdict;
 
+	/* Uprobes change the code that is traced, which makes them the harder case for a decoder.
+	 */
+	setup.gate.policy.probe = sites_can_use_uprobes() ? PROBE_UPROBE : PROBE_BREAKPOINT;
 	check.triggers = triggers_new(&setup, true);
 	options.watcher = triggers_watcher(check.triggers);
 	verdict = trial_begin(trial, options) ? run_check(&check) : FAILED;

@@ -58,6 +58,8 @@ const struct command_option recording_options[] = {
 	  "delay the snapshot, to see what followed a call" },
 	{ "keep-worst", OPTION_KEEP_WORST, VALUE_NONE, NULL,
 	  "when the ring is full, keep the slowest calls" },
+	{ "probe", OPTION_PROBE, VALUE_NEEDED, "KIND",
+	  "probe functions by auto, breakpoint or uprobe" },
 	{ "return-probes", OPTION_RETURN_PROBES, VALUE_NONE, NULL,
 	  "use return probes where exits cannot be found" },
 	{ "on-snapshot", OPTION_ON_SNAPSHOT, VALUE_NEEDED, "CMD",

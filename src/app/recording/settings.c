@@ -174,6 +174,22 @@ static bool parse_trigger(struct settings *settings, const char *value, struct e
 	return true;
 }
 
+static bool parse_probe(struct trigger_policy *policy, const char *value, struct error *err)
+{
+	static const char *const names[] = {
+		[PROBE_AUTO] = "auto", [PROBE_BREAKPOINT] = "breakpoint", [PROBE_UPROBE] = "uprobe"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (strcmp(value, names[i]) == 0) {
+			policy->probe = (enum probe_choice)i;
+			return true;
+		}
+	}
+	error_set_usage(err, "'%s' is not a kind of probe", value);
+	return fail_remedy(err, "choose auto, breakpoint or uprobe");
+}
+
 static bool parse_start_delay(struct settings *settings, const char *value, struct error *err)
 {
 	uint64_t ms = 0;
@@ -292,6 +308,8 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 		return parse_time(value, NS_PER_MS, &settings->duration_ns, err);
 	case OPTION_TRIGGER:
 		return parse_trigger(settings, value, err);
+	case OPTION_PROBE:
+		return parse_probe(&settings->policy, value, err);
 	case OPTION_WARM_UP:
 		return parse_duration(value, &settings->policy.warm_up_ns, err);
 	case OPTION_COOL_DOWN:

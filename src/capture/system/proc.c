@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -123,6 +125,39 @@ char proc_state(int32_t tid)
 	if (!end || !end[1])
 		return '\0';
 	return end[2];
+}
+
+struct proc_origin proc_origin(int32_t pid)
+{
+	/* The fields are numbered as in proc(5). The flag is the kernel's PF_FORKNOEXEC. */
+	enum {
+		FIELD_STATE = 3,
+		FIELD_PARENT = 4,
+		FIELD_FLAGS = 9,
+		FIELD_START_TIME = 22,
+		FIELD_START_STACK = 28,
+		FORKED_WITHOUT_EXEC = 0x40,
+	};
+	uint64_t fields[FIELD_START_STACK + 1] = { 0 };
+	char text[1024];
+	const char *at;
+
+	read_file(pid, "stat", text, sizeof(text));
+	at = strrchr(text, ')');
+	for (int i = FIELD_STATE; at && i <= FIELD_START_STACK && (at = strchr(at, ' ')); i++)
+		fields[i] = strtoull(++at, NULL, 10);
+	return (struct proc_origin){ (int32_t)fields[FIELD_PARENT],
+				     (fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC) != 0,
+				     fields[FIELD_START_TIME], fields[FIELD_START_STACK] };
+}
+
+uint64_t proc_now_ticks(void)
+{
+	struct timespec now;
+	long per_second = sysconf(_SC_CLK_TCK);
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (uint64_t)(now.tv_sec * per_second + now.tv_nsec * per_second / 1000000000);
 }
 
 bool proc_alive(int32_t tid)

@@ -38,6 +38,19 @@ int64_t proc_status(int32_t tid, const char *key);
 /* Returns the state letter that ps shows, or '\0' if there is no such thread. */
 char proc_state(int32_t tid);
 
+struct proc_origin {
+	int32_t parent;
+	bool only_forked;     /* it has not called exec since */
+	uint64_t start_ticks; /* see proc_now_ticks() */
+	uint64_t stack_start; /* fork keeps it, and exec chooses a new one */
+};
+
+/* Returns zeros if there is no such process. */
+struct proc_origin proc_origin(int32_t pid);
+
+/* Returns the time since boot, in the clock ticks that /proc uses. */
+uint64_t proc_now_ticks(void);
+
 /* Returns whether the thread exists and is not a zombie. */
 bool proc_alive(int32_t tid);
 

@@ -84,21 +84,79 @@ static bool is_descendant(struct members *members, int32_t pid)
 	return false;
 }
 
+static bool is_listed(const int32_t *ids, size_t count, int32_t id)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ids[i] == id)
+			return true;
+	return false;
+}
+
+/*
+ * Returns whether only the threads that -t names count in this process. auxtop itself is excluded
+ * even as a descendant of the target, or saving a snapshot could trigger the next one.
+ */
+static bool only_named_threads(const struct target *target, int32_t pid)
+{
+	return pid == getpid() || (target->tid_count && !target->pid_count);
+}
+
+static bool follows_children(const struct target *target)
+{
+	return !target->no_inherit && !target->per_thread;
+}
+
+struct ids members_family(const struct members *members, int32_t pid)
+{
+	struct ids pids = { 0 };
+
+	ids_add(&pids, pid);
+	for (size_t i = 0; i < pids.count && follows_children(members->target); i++)
+		if (!only_named_threads(members->target, pids.ids[i]))
+			proc_add_children(pids.ids[i], &pids);
+	return pids;
+}
+
+struct ids members_threads(const struct members *members, int32_t pid, const struct ids *known)
+{
+	const struct target *target = members->target;
+	struct ids all = proc_threads(pid), tids = { 0 };
+
+	for (size_t i = 0; i < all.count; i++)
+		if ((!only_named_threads(target, pid) ||
+		     is_listed(target->tids, target->tid_count, all.ids[i])) &&
+		    !(known && is_listed(known->ids, known->count, all.ids[i])))
+			ids_add(&tids, all.ids[i]);
+	ids_free(&all);
+	return tids;
+}
+
+void members_set_inherit(const struct members *members, int32_t pid, struct perf_event_attr *attr)
+{
+	attr->inherit = !only_named_threads(members->target, pid);
+	attr->inherit_thread = attr->inherit && !follows_children(members->target);
+}
+
+bool members_is_of_command(const struct members *members, int32_t pid)
+{
+	while (pid > 1 && pid != members->target->child)
+		pid = proc_origin(pid).parent;
+	return pid > 1;
+}
+
 bool members_include(struct members *members, int32_t pid, int32_t tid)
 {
 	const struct target *target = members->target;
 
-	/* Exclude auxtop itself, or saving a snapshot could trigger the next one. */
-	if (members->system_wide)
-		return pid != getpid();
-	for (size_t i = 0; i < target->tid_count; i++)
-		if (target->tids[i] == tid)
-			return true;
-	if (target->tid_count && !target->pid_count)
+	if (is_listed(target->tids, target->tid_count, tid))
+		return true;
+	if (only_named_threads(target, pid))
 		return false;
+	if (members->system_wide)
+		return true;
 	if (has(members, &members->pids, pid))
 		return true;
-	if (target->no_inherit || target->per_thread || has(members, &members->non_members, pid))
+	if (!follows_children(target) || has(members, &members->non_members, pid))
 		return false;
 	if (is_descendant(members, pid)) {
 		members_add(members, pid);

@@ -39,4 +39,16 @@ bool members_include(struct members *members, int32_t pid, int32_t tid);
  */
 struct ids members_list(struct members *members, bool all);
 
+/* Returns PID, followed by those of its descendants that belong to the target. */
+struct ids members_family(const struct members *members, int32_t pid);
+
+/* Returns the threads of PID that belong to the target, except those in KNOWN (may be NULL). */
+struct ids members_threads(const struct members *members, int32_t pid, const struct ids *known);
+
+/* Makes an event on one of those threads pass to the new tasks that belong to the target. */
+void members_set_inherit(const struct members *members, int32_t pid, struct perf_event_attr *attr);
+
+/* Returns whether PID is the recorded command or descends from it. */
+bool members_is_of_command(const struct members *members, int32_t pid);
+
 #endif

@@ -1,9 +1,11 @@
 #include "capture/triggers/probes.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,15 +22,12 @@
 #define UNPRIVILEGED_AREA_SIZE (64 * KIB)
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* higher bits may hold a signature */
 
-enum {
-	MAX_HIT_SIZE = 256
-};
+/* The records of one trap are written this close together. */
+#define SAME_TRAP_NS NS_PER_MS
 
-struct probe {
-	uint64_t id;
-	int fd;
-	uint32_t trigger;
-	enum probe_role role;
+enum {
+	MAX_HIT_SIZE = 256,
+	MAX_EVENTS = 16384, /* each costs a descriptor, and time whenever its thread forks */
 };
 
 /* All probes share the data areas, so their records must have the same layout. */
@@ -101,19 +100,24 @@ bool probes_start(struct probes *probes, struct error *err)
 				"see 'auxtop doctor'");
 }
 
-static void close_probe(void *value)
+void probe_close(struct probe *probe)
 {
-	close(((struct probe *)value)->fd);
-	free(value);
+	file_close(&probe->fd);
+}
+
+static void free_probe(void *probe)
+{
+	probe_close(probe);
+	free(probe);
 }
 
 void probes_free(struct probes *probes)
 {
-	map_free(&probes->events, close_probe);
+	map_free(&probes->events, free_probe);
 	unmap_areas(probes);
 	free(probes->hits);
 	bytes_free(&probes->drained);
-	*probes = (struct probes){ .lost = probes->lost };
+	*probes = (struct probes){ .mark_cpus = probes->mark_cpus, .lost = probes->lost };
 }
 
 bool probes_outdated(const struct probes *probes)
@@ -132,8 +136,10 @@ static bool open_probe(struct probes *probes, union event_attr attr, const char 
 		       int32_t tid, const struct probe_area *area, struct probe probe)
 {
 	probe.fd = hotplug_open(&attr, tid, area->cpu, -1);
-	if (probe.fd < 0 && errno == EINVAL && attr.attr.remove_on_exec) {
-		attr.attr.remove_on_exec = 0;
+	/* Both flags are new in Linux 5.13. */
+	if (probe.fd < 0 && errno == EINVAL &&
+	    (attr.attr.remove_on_exec || attr.attr.inherit_thread)) {
+		attr.attr.remove_on_exec = attr.attr.inherit_thread = 0;
 		probe.fd = hotplug_open(&attr, tid, area->cpu, -1);
 	}
 	if (probe.fd < 0)
@@ -146,21 +152,41 @@ static bool open_probe(struct probes *probes, union event_attr attr, const char 
 	       kernel_control(probe.fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-bool probes_add(struct probes *probes, union event_attr attr, const char *filter,
-		const struct ids *tids, uint32_t trigger, enum probe_role role)
+/* Half of the descriptors are left for the trace and the snapshots. */
+static bool has_room(const struct probes *probes, size_t threads)
 {
-	struct probe probe = { .trigger = trigger, .role = role };
+	struct rlimit limit = { 0 };
 
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return probes->events.count + threads * probes->area_count <=
+	       min_u64(MAX_EVENTS, limit.rlim_cur / 2);
+}
+
+static bool is_probed(const struct probes *probes, const struct probe_area *area,
+		      enum probe_role role)
+{
+	return area->fd >= 0 &&
+	       (role != ROLE_MARK || !probes->mark_cpus || cpus_has(probes->mark_cpus, area->cpu));
+}
+
+bool probes_add(struct probes *probes, union event_attr attr, const char *filter,
+		const struct ids *tids, struct probe probe)
+{
+	if (tids && !has_room(probes, tids->count)) {
+		errno = EMFILE;
+		return false;
+	}
+	probe.per_task = tids != NULL;
 	set_common_attributes(&attr.attr);
 	attr.attr.disabled = 1;
 	/*
 	 * Entries do not wake the reader: they matter only at the exit, and wakeups slow the
 	 * target.
 	 */
-	attr.attr.wakeup_events = role != ROLE_ENTRY;
+	attr.attr.wakeup_events = probe.role != ROLE_ENTRY;
 	for (size_t i = 0; i < (tids ? tids->count : 1); i++)
 		for (size_t k = 0; k < probes->area_count; k++)
-			if (probes->areas[k].fd >= 0 &&
+			if (is_probed(probes, &probes->areas[k], probe.role) &&
 			    !open_probe(probes, attr, filter, tids ? tids->ids[i] : -1,
 					&probes->areas[k], probe))
 				return false;
@@ -169,17 +195,54 @@ bool probes_add(struct probes *probes, union event_attr attr, const char *filter
 
 void probes_remove(struct probes *probes, uint32_t trigger)
 {
+	struct probe *probe;
+
+	for (size_t at = 0; (probe = map_next(&probes->events, &at));)
+		if (probe->trigger == trigger)
+			probe_close(probe);
+	probes->has_closed = true;
+}
+
+void probes_close_ended(struct probes *probes)
+{
+	struct probe *probe;
+
+	/* The kernel reports POLLHUP once every inherited copy has gone too (is_event_hup()). */
+	for (size_t at = 0; (probe = map_next(&probes->events, &at));) {
+		struct pollfd fd = { .fd = probe->fd };
+
+		if (probe->per_task && poll(&fd, 1, 0) > 0 && (fd.revents & POLLHUP))
+			probe_close(probe);
+		probes->has_closed |= probe->fd < 0;
+	}
+}
+
+static void forget_closed(struct probes *probes)
+{
 	struct map kept = { 0 };
 	struct probe *probe;
 
 	for (size_t at = 0; (probe = map_next(&probes->events, &at));) {
-		if (probe->trigger == trigger)
-			close_probe(probe);
+		if (probe->fd < 0)
+			free(probe);
 		else
 			map_put(&kept, probe->id, probe);
 	}
 	map_free(&probes->events, NULL);
 	probes->events = kept;
+	probes->has_closed = false;
+}
+
+/*
+ * A thread that started while probes were being opened can have one twice: inherited, and its own.
+ * Both then report the same trap.
+ */
+static bool is_duplicate(const struct probe *probe, const struct sample_id *id,
+			 const struct probe *last, const struct sample_id *last_id)
+{
+	return last && probe != last && probe->per_task && probe->trigger == last->trigger &&
+	       probe->role == last->role && probe->place.address == last->place.address &&
+	       id->tid == last_id->tid && id->time - last_id->time < SAME_TRAP_NS;
 }
 
 static void read_frame(const struct sample *sample, struct hit *hit)
@@ -204,6 +267,8 @@ static uint64_t read_hits(struct probes *probes)
 {
 	const struct bytes *drained = &probes->drained;
 	struct perf_event_attr attr = { 0 };
+	const struct probe *last = NULL;
+	struct sample_id last_id = { 0 };
 	uint64_t last_ns = 0;
 	struct record record;
 	struct sample sample;
@@ -221,8 +286,10 @@ static uint64_t read_hits(struct probes *probes)
 			continue;
 		last_ns = sample.sample_id.time;
 		probe = map_get(&probes->events, sample.sample_id.id);
-		if (!probe)
+		if (!probe || is_duplicate(probe, &sample.sample_id, last, &last_id))
 			continue;
+		last = probe;
+		last_id = sample.sample_id;
 		hit = ARRAY_ADD(probes->hits, probes->hit_count);
 		*hit = (struct hit){ last_ns, probe->trigger, probe->role,
 				     .pid = sample.sample_id.pid, .tid = sample.sample_id.tid };
@@ -272,6 +339,8 @@ const struct hit *probes_drain(struct probes *probes, size_t *count, bool *more)
 	for (size_t i = 0; i < probes->area_count; i++)
 		if (probes->areas[i].fd >= 0)
 			drain_area(probes, &probes->areas[i].pages);
+	if (probes->has_closed)
+		forget_closed(probes);
 	if (probes->hit_count)
 		qsort(probes->hits, probes->hit_count, sizeof(*probes->hits), by_time);
 	for (probes->returned = 0; probes->returned < probes->hit_count &&

@@ -6,9 +6,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/cpus.h"
 #include "base/map.h"
 #include "capture/system/event_pages.h"
 #include "capture/system/proc.h"
+
+/*
+ * A filter for probes that other processes hit too. auxtop calls libc and the kernel so often that
+ * its hits would crowd out the target's. Some tracepoints have a field "comm" of their own, but
+ * "COMM" always means the running thread.
+ */
+#define NOT_OUR_THREADS "!(COMM ~ \"auxtop*\")"
 
 enum probe_role {
 	ROLE_MARK, /* only the hit itself matters */
@@ -29,6 +37,23 @@ struct hit {
 	uint64_t lost_until_ns;
 };
 
+/* One perf event, on one CPU. */
+struct probe {
+	uint32_t trigger;
+	enum probe_role role;
+	/* Where a breakpoint is. All zero for other probes. */
+	struct probe_place {
+		int32_t pid;
+		uint64_t address;
+		uint64_t inode;
+		uint64_t stack_start; /* see struct proc_origin */
+		uint64_t armed_ticks;
+	} place;
+	uint64_t id;
+	int fd; /* -1 once closed; the probe is kept until its last hits have been read */
+	bool per_task;
+};
+
 /* Start with { 0 }. */
 struct probes {
 	struct probe_area {
@@ -38,12 +63,14 @@ struct probes {
 		struct event_pages pages;
 	} * areas;
 	size_t area_count;
-	struct map events; /* by ID */
+	const struct cpus *mark_cpus; /* ROLE_MARK is probed only on these, unless it is NULL */
+	struct map events;            /* struct probe, by ID */
 	struct hit *hits;
 	size_t hit_count;
 	size_t returned; /* how many of HITS the last drain returned */
 	struct bytes drained;
 	uint64_t lost;
+	bool has_closed; /* the next drain frees the closed probes */
 };
 
 /*
@@ -56,13 +83,21 @@ void probes_free(struct probes *probes);
 bool probes_outdated(const struct probes *probes);
 
 /*
- * Opens ATTR on every CPU, for each of TIDS and their descendants, or for all tasks if TIDS is
- * NULL. On failure it sets errno and may leave some events open.
+ * Opens ATTR on every CPU, for each of TIDS, or for all tasks if TIDS is NULL. PROBE gives the
+ * trigger, role and place. On failure it sets errno and may leave some events open. EMFILE means
+ * that there are too many threads.
  */
 bool probes_add(struct probes *probes, union event_attr attr, const char *filter,
-		const struct ids *tids, uint32_t trigger, enum probe_role role);
+		const struct ids *tids, struct probe probe);
 
+void probe_close(struct probe *probe);
 void probes_remove(struct probes *probes, uint32_t trigger);
+
+/*
+ * Closes the probes whose threads have all exited or called exec. This can use up a wakeup, so call
+ * probes_drain() before the next wait.
+ */
+void probes_close_ended(struct probes *probes);
 
 /*
  * Returns the new hits in time order. They are valid until the next call. *MORE is set if some were

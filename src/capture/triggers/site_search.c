@@ -47,6 +47,7 @@ static bool is_named(struct sites *sites, const char *symbol)
 		near_name_offer(&sites->near, plain);
 	free(whole);
 	free(plain);
+	sites->name_matches += named;
 	return named;
 }
 
@@ -98,22 +99,17 @@ static bool is_code_file(const struct mapping_record *mapping)
 	return (mapping->prot & PROT_EXEC) && mapping->inode && mapping->path[0] == '/';
 }
 
-/*
- * Returns true the first time that a file is seen. Breakpoints apply to an address in one process,
- * so for them each mapping counts separately.
- */
-static bool mark_seen(struct sites *sites, const struct mapping_record *mapping, int fd)
+/* Returns true the first time that a file is seen, and sets *KEY to its key in sites->seen. */
+static bool mark_seen(struct sites *sites, int fd, uint64_t *key)
 {
-	uint64_t key = sites->context->uprobes ? 0 : mapping->start ^ (uint64_t)mapping->pid << 44;
 	struct stat status;
 
 	if (fstat(fd, &status) != 0)
 		return false;
 	if (sites->seen.count >= MAX_SEEN && !sites->count)
 		map_free(&sites->seen, NULL);
-	key ^= (status.st_ino ^ status.st_dev << 40 ^ (uint64_t)status.st_mtim.tv_nsec << 20) *
-	       UINT64_C(0x9e3779b97f4a7c15);
-	return sites->seen.count < MAX_SEEN && !map_put(&sites->seen, key, sites);
+	*key = status.st_ino ^ status.st_dev << 40 ^ (uint64_t)status.st_mtim.tv_nsec << 20;
+	return sites->seen.count < MAX_SEEN && !map_put(&sites->seen, *key, sites);
 }
 
 /* Takes ownership of FD, which may be -1. */
@@ -122,9 +118,17 @@ static bool search_file(struct sites *sites, const struct mapping_record *mappin
 {
 	struct program program;
 	struct error not_elf;
+	size_t earlier_matches = sites->name_matches;
+	uint64_t key;
 	bool ok = true;
 
-	if (fd < 0 || !mark_seen(sites, mapping, fd)) {
+	if (fd < 0 || !mark_seen(sites, fd, &key)) {
+		file_close(&fd);
+		return true;
+	}
+	if (!sites->context->uprobes &&
+	    breakpoints_cover(sites->context->probes, sites->trigger, mapping)) {
+		map_remove(&sites->seen, key);
 		file_close(&fd);
 		return true;
 	}
@@ -136,6 +140,9 @@ static bool search_file(struct sites *sites, const struct mapping_record *mappin
 		ok = search_program(sites, &(struct mapped_program){ &program, mapping }, err);
 	}
 	program_close(&program);
+	/* Breakpoints apply to one process, so each mapping of this file needs its own. */
+	if (!sites->context->uprobes && sites->name_matches != earlier_matches)
+		map_remove(&sites->seen, key);
 	return ok;
 }
 
@@ -191,6 +198,12 @@ bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err)
 
 	for (size_t i = 0; i < pids->count; i++)
 		proc_mappings(pids->ids[i], arm_mapping, &arming);
+	if (arming.ok && !sites->saw_object && sites->context->may_use_uprobes &&
+	    strchr(path, '/') && file_exists("%s", path)) {
+		sites->needs_uprobes = true;
+		return fail(err, "%s is not loaded yet, and breakpoints would miss the first calls",
+			    path);
+	}
 	/* A uprobe can be placed before the file is mapped, which catches even the first call. */
 	if (arming.ok && !sites->saw_object && sites->context->uprobes && strchr(path, '/'))
 		arming.ok = search_file(sites, &(struct mapping_record){ .path = path },

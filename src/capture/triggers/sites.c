@@ -1,7 +1,6 @@
 #include "capture/triggers/sites.h"
 
 #include <errno.h>
-#include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
 #include "arch/pmu.h"
@@ -40,73 +39,67 @@ bool sites_can_use_uprobes(void)
 	return true;
 }
 
-/* auxtop calls libc so often while reading symbols that its hits would crowd out the target's. */
-#define NOT_OUR_THREADS "!(comm ~ \"auxtop*\")"
-
 /*
  * The uprobe is system-wide, because a per-thread one would miss threads created later, and an
  * inherited one makes fork fail.
  */
-static bool add_uprobe(const struct sites *sites, const struct mapped_program *mapped,
-		       uint64_t offset, enum probe_role role)
+static bool add_uprobes(const struct sites *sites, const struct mapped_program *mapped,
+			const struct probe_point *points, size_t count, struct error *err)
 {
 	char path[64];
 
 	text_format(path, sizeof(path), "/proc/self/fd/%d", mapped->program->file.fd);
-	return probes_add(sites->context->probes, uprobe_at(path, offset, role == ROLE_RETURN),
-			  NOT_OUR_THREADS, NULL, sites->trigger, role);
+	for (const struct probe_point *point = points; point < points + count; point++) {
+		if (probes_add(sites->context->probes,
+			       uprobe_at(path, point->offset, point->role == ROLE_RETURN),
+			       NOT_OUR_THREADS, NULL,
+			       (struct probe){ .trigger = sites->trigger, .role = point->role }))
+			continue;
+		error_set_errno(err, errno, "cannot place a uprobe on %s", sites->spec->name);
+		return fail_remedy(
+			err, "try its caller: some instructions and file systems cannot be probed");
+	}
+	return true;
 }
 
-static bool add_breakpoint(const struct sites *sites, const struct mapped_program *mapped,
-			   uint64_t offset, enum probe_role role)
+static bool add_breakpoints(struct sites *sites, const struct mapped_program *mapped,
+			    const struct probe_point *points, size_t count, struct error *err)
 {
-	const struct mapping_record *mapping = mapped->mapping;
-	union event_attr attr = {
-		.attr = { .type = PERF_TYPE_BREAKPOINT,
-			  .bp_type = HW_BREAKPOINT_X,
-			  .bp_addr = mapping->start + offset - mapping->offset,
-			  .bp_len = mapped->program->machine == EM_AARCH64 ? 4 : sizeof(long),
-			  .exclude_kernel = 1,
-			  .exclude_hv = 1,
-			  .inherit = 1,
-			  .remove_on_exec = 1 }
-	};
-	struct ids tids = proc_threads(mapping->pid);
-	bool added = probes_add(sites->context->probes, attr, NULL, &tids, sites->trigger, role);
-	int errnum = errno;
+	struct breakpoint_request request = { sites->trigger, mapped->mapping, points, count,
+					      .length = mapped->program->machine == EM_AARCH64
+								? 4
+								: sizeof(long) };
 
-	ids_free(&tids);
-	errno = errnum;
-	return added;
-}
-
-static bool add_probe(const struct sites *sites, const struct mapped_program *mapped,
-		      uint64_t address, enum probe_role role, struct error *err)
-{
-	bool uprobes = sites->context->uprobes;
-	uint64_t offset = 0;
-
-	program_offset(mapped->program, address, &offset);
-	if ((uprobes ? add_uprobe : add_breakpoint)(sites, mapped, offset, role))
+	if (breakpoints_add(sites->context->probes, sites->context->members, &request, err))
 		return true;
-	if (!uprobes && errno == ENOSPC)
-		error_set(err, "no hardware breakpoints are left; without root, "
-			       "each function entry and exit needs one");
-	else
-		error_set_errno(err, errno, "cannot place a %s on %s",
-				uprobes ? "uprobe" : "breakpoint", sites->spec->name);
-	return fail_remedy(
-		err, uprobes ? "try its caller: some instructions and file systems cannot be probed"
-			     : "run with sudo, which allows uprobes");
+	sites->needs_uprobes = true;
+	return fail_remedy(err,
+			   "remove a trigger or detach a debugger that holds breakpoints, or %s",
+			   sites_can_use_uprobes() ? "give --probe uprobe"
+						   : "run with sudo, which allows uprobes");
 }
 
-/* The exit probes are placed first, so that no entry is recorded without its exit. */
-static bool time_function(struct sites *sites, const struct mapped_program *mapped,
-			  const struct symbol *function, struct error *err)
+/* The probes of one function. */
+struct points {
+	struct probe_point list[MAX_EXITS + 1];
+	size_t count;
+};
+
+static void add_point(struct points *points, const struct program *program, uint64_t address,
+		      enum probe_role role)
+{
+	struct probe_point *point = &points->list[points->count++];
+
+	*point = (struct probe_point){ .role = role };
+	program_offset(program, address, &point->offset);
+}
+
+static bool add_exit_points(struct sites *sites, const struct program *program,
+			    const struct symbol *function, struct points *points, struct error *err)
 {
 	const struct site_context *context = sites->context;
 	struct exits exits;
-	bool found = exits_find(mapped->program, function, &exits, err);
+	bool found = exits_find(program, function, &exits, err);
 
 	/*
 	 * The kernel can neither single-step nor simulate retaa and retab
@@ -114,15 +107,13 @@ static bool time_function(struct sites *sites, const struct mapped_program *mapp
 	 */
 	if (found && !(exits.authenticated && context->uprobes)) {
 		for (size_t i = 0; i < exits.count; i++)
-			if (!add_probe(sites, mapped, exits.addresses[i], ROLE_EXIT, err))
-				return false;
+			add_point(points, program, exits.addresses[i], ROLE_EXIT);
 	} else if (exits.entry_ambiguous) {
 		error_prefix(err, "%s cannot be timed", sites->spec->name);
 		return fail_remedy(err, "time its caller");
 	} else if (context->return_probes && context->uprobes) {
 		sites->method = "return probe";
-		if (!add_probe(sites, mapped, function->address, ROLE_RETURN, err))
-			return false;
+		add_point(points, program, function->address, ROLE_RETURN);
 	} else if (found) {
 		error_set(err,
 			  "%s returns through retaa or retab, on which the kernel cannot put a "
@@ -132,27 +123,35 @@ static bool time_function(struct sites *sites, const struct mapped_program *mapp
 			err, "give --return-probes, which can crash a program that switches stacks "
 			     "or throws through it; or build it with -march=armv8.2-a or older");
 	} else {
+		sites->needs_uprobes = context->return_probes;
 		error_prefix(err, "the exits of %s cannot be found", sites->spec->name);
 		return fail_remedy(err,
-				   "time its caller; or, as root, give --return-probes, which can "
-				   "crash a program that switches stacks or throws through it");
+				   "time its caller; or, as root, give --return-probes, which uses "
+				   "uprobes and can crash a program that switches stacks or throws "
+				   "through it");
 	}
-	return add_probe(sites, mapped, function->address, ROLE_ENTRY, err);
+	return true;
 }
 
 bool sites_add_function(struct sites *sites, const struct mapped_program *mapped,
 			const struct symbol *function, struct error *err)
 {
-	if (sites->count++ == MAX_FUNCTIONS && sites->context->uprobes) {
+	bool uprobes = sites->context->uprobes, timed = sites->spec->kind == TRIGGER_SLOW;
+	struct points points = { .count = 0 };
+
+	if (sites->count++ == MAX_FUNCTIONS && uprobes) {
 		error_set(err, "more than %d functions are named %s", MAX_FUNCTIONS,
 			  sites->spec->name);
 		return fail_remedy(err, "add its parameters, or @OBJECT");
 	}
 	if (!sites->method)
-		sites->method = sites->context->uprobes ? "uprobe" : "breakpoint";
-	return sites->spec->kind == TRIGGER_SLOW
-		       ? time_function(sites, mapped, function, err)
-		       : add_probe(sites, mapped, function->address, ROLE_MARK, err);
+		sites->method = uprobes ? "uprobe" : METHOD_BREAKPOINT;
+	/* The exit probes are placed first, so that no entry is recorded without its exit. */
+	if (timed && !add_exit_points(sites, mapped->program, function, &points, err))
+		return false;
+	add_point(&points, mapped->program, function->address, timed ? ROLE_ENTRY : ROLE_MARK);
+	return uprobes ? add_uprobes(sites, mapped, points.list, points.count, err)
+		       : add_breakpoints(sites, mapped, points.list, points.count, err);
 }
 
 void sites_reset(struct sites *sites)

@@ -7,16 +7,18 @@
 
 #include "base/text.h"
 #include "capture/system/notice.h"
-#include "capture/triggers/probes.h"
+#include "capture/triggers/breakpoints.h"
 #include "capture/triggers/trigger.h"
 #include "symbols/program.h"
 
-/* State that all triggers share. */
+/* How a trigger's probes are placed. It outlasts sites_reset(). */
 struct site_context {
 	struct probes *probes;
 	const struct listener *listener;
+	const struct members *members;
 	bool return_probes;
-	bool uprobes; /* this user may create uprobes; otherwise breakpoints are used */
+	bool uprobes;         /* otherwise hardware breakpoints are used */
+	bool may_use_uprobes; /* breakpoints are used, but may give way to uprobes */
 };
 
 /* The probe sites of one trigger. Set the first three fields, and zero the rest. */
@@ -25,12 +27,14 @@ struct sites {
 	const struct trigger_spec *spec;
 	uint32_t trigger;
 
-	struct map seen;    /* files already searched; with breakpoints, mappings */
+	struct map seen;    /* files that need not be searched again */
 	size_t count;       /* the number of functions that have probes */
 	const char *method; /* NULL until a function is found */
 	bool saw_object;    /* the file that the trigger names was found */
 	bool may_load_more; /* the target can load libraries or run other programs */
 	struct near_name near;
+	size_t name_matches; /* counts the symbols with the name, whether probed or not */
+	bool needs_uprobes;  /* the last failure was one that uprobes would avoid */
 };
 
 /* A file, and its mapping in one process. */

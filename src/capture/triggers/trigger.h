@@ -42,6 +42,12 @@ bool trigger_is_on_function(const struct trigger_spec *spec);
 /* Returns the name of the kind, which is the word before the first colon. */
 const char *trigger_word(enum trigger_kind kind);
 
+enum probe_choice {
+	PROBE_AUTO, /* breakpoints where they fit, and otherwise uprobes */
+	PROBE_BREAKPOINT,
+	PROBE_UPROBE,
+};
+
 /* Limits on when a firing produces a snapshot. 0 disables a limit. */
 struct trigger_policy {
 	uint64_t warm_up_ns;
@@ -49,12 +55,14 @@ struct trigger_policy {
 	uint64_t max;
 	uint64_t delay_ns;
 	bool return_probes; /* use them where a function's exits cannot be found */
+	enum probe_choice probe;
 };
 
 struct trigger_status {
 	uint32_t id; /* from 1, in the order they were added */
 	char spec[LONGEST_TRIGGER];
 	char method[24];       /* "uprobe", "breakpoint", ..., or METHOD_WAITING */
+	char fallback[256];    /* why --probe auto chose uprobes, or empty */
 	uint64_t threshold_ns; /* 0 unless it times calls */
 	uint64_t hits;         /* times hit; for slow:, the calls that were timed */
 	uint64_t fired;        /* snapshots requested */
@@ -65,6 +73,7 @@ struct trigger_status {
 };
 
 #define METHOD_WAITING "waiting"
+#define METHOD_BREAKPOINT "breakpoint"
 
 bool trigger_is_waiting(const struct trigger_status *status);
 

@@ -8,6 +8,9 @@
 #include "capture/plan/tracepoint.h"
 #include "capture/triggers/trigger_set.h"
 
+/* A process that ends this soon after it was armed has run much of its life without probes. */
+#define SHORT_LIFE_NS NS_PER_S
+
 enum {
 	MAX_LISTED = 20000
 };
@@ -20,26 +23,148 @@ static void set_method(struct triggers *triggers, struct trigger *trigger, const
 	pthread_mutex_unlock(&triggers->lock);
 }
 
+static bool place_probes(struct triggers *triggers, struct trigger *trigger, struct error *err)
+{
+	struct ids pids = members_list(&triggers->members, trigger->spec.place[0]);
+	bool armed = sites_arm(&trigger->sites, &pids, err);
+
+	ids_free(&pids);
+	return armed;
+}
+
+/*
+ * Replaces the trigger's breakpoints with uprobes. ERR has the reason, and gets any new failure.
+ * LATE, unless it is NULL, is a mapping with the function, whose process may have gone.
+ */
+static bool fall_back(struct triggers *triggers, struct trigger *trigger,
+		      const struct mapping_record *late, struct error *err)
+{
+	struct error reason = *err;
+
+	probes_remove(&triggers->probes, trigger->status.id);
+	sites_reset(&trigger->sites);
+	trigger->site_context.uprobes = true;
+	trigger->site_context.may_use_uprobes = false;
+	if ((late && !sites_scan_mapping(&trigger->sites, late, err)) ||
+	    !place_probes(triggers, trigger, err))
+		return false;
+	trigger->armed_ns = clock_monotonic_ns();
+	pthread_mutex_lock(&triggers->lock);
+	text_copy(trigger->status.fallback, sizeof(trigger->status.fallback), reason.cause);
+	pthread_mutex_unlock(&triggers->lock);
+	warning(&triggers->setup.listener, "%s uses uprobes, because %s", trigger->spec.text,
+		reason.cause);
+	if (!triggers->explained_uprobes)
+		warning(&triggers->setup.listener,
+			"uprobes slow every process that runs the function, and crash a program "
+			"that "
+			"copies its own code, as for huge pages; --probe breakpoint forbids them");
+	triggers->explained_uprobes = true;
+	return true;
+}
+
+static bool may_fall_back(const struct trigger *trigger)
+{
+	return trigger->sites.needs_uprobes && trigger->site_context.may_use_uprobes;
+}
+
+static bool choose_probes(struct triggers *triggers, struct trigger *trigger, struct error *err)
+{
+	const struct trigger_policy *policy = &triggers->setup.gate.policy;
+	bool allowed = policy->probe != PROBE_BREAKPOINT && sites_can_use_uprobes();
+
+	if (policy->probe == PROBE_UPROBE && !allowed) {
+		error_set(err, "uprobes need root, and a kernel that has them");
+		return fail_remedy(err, "run with sudo, or leave out --probe uprobe");
+	}
+	trigger->site_context =
+		(struct site_context){ .probes = &triggers->probes,
+				       .listener = &triggers->setup.listener,
+				       .members = &triggers->members,
+				       .return_probes = policy->return_probes,
+				       .uprobes = policy->probe == PROBE_UPROBE,
+				       .may_use_uprobes = policy->probe == PROBE_AUTO && allowed };
+	return true;
+}
+
 static bool arm_function(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
-	struct ids pids;
-	bool armed;
+	bool system_wide = triggers->members.system_wide, armed;
 
-	if (triggers->members.system_wide && !triggers->setup.target.child &&
-	    !trigger->spec.place[0]) {
+	if (system_wide && !triggers->setup.target.child && !trigger->spec.place[0]) {
 		error_set_usage(err,
 				"the function's file must be named when whole CPUs are traced");
 		return fail_remedy(err, "add @OBJECT, as in %s@/usr/bin/server",
 				   trigger->spec.text);
 	}
-	if (!probes_start(&triggers->probes, err))
+	if (!probes_start(&triggers->probes, err) ||
+	    (!trigger->site_context.probes && !choose_probes(triggers, trigger, err)))
 		return false;
-	triggers->site_context.uprobes = sites_can_use_uprobes();
-	pids = members_list(&triggers->members, trigger->spec.place[0]);
-	armed = sites_arm(&trigger->sites, &pids, err);
-	ids_free(&pids);
+	if (system_wide && trigger->spec.place[0] && trigger->site_context.may_use_uprobes) {
+		error_set(err, "every process counts when whole CPUs are traced");
+		armed = fall_back(triggers, trigger, NULL, err);
+	} else {
+		armed = place_probes(triggers, trigger, err) ||
+			(may_fall_back(trigger) && fall_back(triggers, trigger, NULL, err));
+	}
 	set_method(triggers, trigger, trigger->sites.method);
 	return armed;
+}
+
+/*
+ * Opens the tracepoint on the target's threads, so that other processes do not pay for it. Sets
+ * errno on failure.
+ */
+static bool probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
+			  struct probe probe)
+{
+	struct ids pids = members_list(&triggers->members, false), known = { 0 };
+	int errnum = 0;
+
+	/* The second pass finds the threads and processes that started during the first. */
+	for (size_t i = 0; !errnum && i < 2 * pids.count; i++) {
+		struct ids family = members_family(&triggers->members, pids.ids[i % pids.count]);
+
+		for (size_t k = 0; !errnum && k < family.count; k++) {
+			struct ids tids =
+				members_threads(&triggers->members, family.ids[k], &known);
+
+			members_set_inherit(&triggers->members, family.ids[k], &attr.attr);
+			if (!probes_add(&triggers->probes, attr, filter, &tids, probe))
+				errnum = errno;
+			for (size_t n = 0; n < tids.count; n++)
+				ids_add(&known, tids.ids[n]);
+			ids_free(&tids);
+		}
+		ids_free(&family);
+	}
+	ids_free(&known);
+	ids_free(&pids);
+	errno = errnum;
+	return !errnum;
+}
+
+/* Sets errno on failure. */
+static bool open_tracepoint(struct triggers *triggers, const struct trigger *trigger,
+			    union event_attr attr)
+{
+	struct probe probe = { .trigger = trigger->status.id, .role = ROLE_MARK };
+	char filter[2 * LONGEST_TRIGGER] = NOT_OUR_THREADS;
+
+	if (trigger->spec.filter[0])
+		text_append(filter, sizeof(filter), " && (%s)", trigger->spec.filter);
+	/*
+	 * The scheduler's tracepoints also go to the events of the task that they are about
+	 * (__perf_task()), which would count some hits twice.
+	 */
+	if (!triggers->members.system_wide && strcmp(trigger->spec.place, "sched") != 0) {
+		if (probe_threads(triggers, attr, filter, probe))
+			return true;
+		if (errno != EMFILE)
+			return false;
+		probes_remove(&triggers->probes, probe.trigger);
+	}
+	return probes_add(&triggers->probes, attr, filter, NULL, probe);
 }
 
 static bool arm_tracepoint(struct triggers *triggers, struct trigger *trigger, struct error *err)
@@ -51,8 +176,7 @@ static bool arm_tracepoint(struct triggers *triggers, struct trigger *trigger, s
 	    !probes_start(&triggers->probes, err))
 		return false;
 	set_method(triggers, trigger, "tracepoint");
-	if (probes_add(&triggers->probes, event.attr, spec->filter[0] ? spec->filter : NULL, NULL,
-		       trigger->status.id, ROLE_MARK))
+	if (open_tracepoint(triggers, trigger, event.attr))
 		return true;
 	if (spec->filter[0] && errno == EINVAL) {
 		error_set(err, "the kernel rejected the filter '%s'", spec->filter);
@@ -136,8 +260,8 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 	trigger->status.id = triggers->last_id + 1;
 	trigger->status.threshold_ns = spec.kind == TRIGGER_SLOW ? spec.amount : 0;
 	text_copy(trigger->status.spec, sizeof(trigger->status.spec), text);
-	trigger->sites = (struct sites){ &triggers->site_context, &trigger->spec,
-					 trigger->status.id, .count = 0 };
+	trigger->sites = (struct sites){ &trigger->site_context, &trigger->spec, trigger->status.id,
+					 .count = 0 };
 	/* Add it to the list before arming it, so that no new mapping is missed meanwhile. */
 	pthread_mutex_lock(&triggers->lock);
 	triggers->list[triggers->count++] = trigger;
@@ -218,8 +342,45 @@ static void remove_failed(struct triggers *triggers, uint32_t index, const struc
 	remove_at(triggers, index);
 }
 
+/*
+ * Breakpoints reach a new program only some milliseconds after it has started. Call this when PID
+ * has just got them. It fails if the target's programs are too short for that.
+ */
+static bool check_lifetime(struct trigger *trigger, int32_t pid, struct error *err)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+	bool too_short = !proc_state(pid) || (now_ns - trigger->late_ns < SHORT_LIFE_NS &&
+					      !proc_state(trigger->late_pid));
+
+	trigger->late_pid = pid;
+	trigger->late_ns = now_ns;
+	if (!too_short || trigger->warned_of_short_programs)
+		return true;
+	error_set(err,
+		  "the target runs programs that are too short for breakpoints to reach in time");
+	trigger->warned_of_short_programs = trigger->sites.needs_uprobes = true;
+	if (trigger->site_context.may_use_uprobes)
+		return false;
+	warning(trigger->site_context.listener, "%s misses calls, because %s; uprobes would not",
+		trigger->spec.text, err->cause);
+	return true;
+}
+
+static bool scan_for_trigger(struct triggers *triggers, struct trigger *trigger,
+			     const struct mapping_record *mapping, struct error *err)
+{
+	size_t earlier = trigger->sites.count;
+
+	if (sites_scan_mapping(&trigger->sites, mapping, err) &&
+	    (trigger->site_context.uprobes || trigger->sites.count == earlier ||
+	     check_lifetime(trigger, mapping->pid, err)))
+		return true;
+	return may_fall_back(trigger) && fall_back(triggers, trigger, mapping, err);
+}
+
 void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping)
 {
+	breakpoints_remove_replaced(&triggers->probes, mapping);
 	for (uint32_t index = triggers->count; index--;) {
 		struct trigger *trigger = triggers->list[index];
 		bool was_waiting = !trigger->sites.count;
@@ -227,15 +388,16 @@ void triggers_scan_mapping(struct triggers *triggers, const struct mapping_recor
 
 		if (!trigger_is_on_function(&trigger->spec) ||
 		    (triggers->members.system_wide && !trigger->spec.place[0] &&
-		     mapping->pid != triggers->setup.target.child))
+		     !members_is_of_command(&triggers->members, mapping->pid)))
 			continue;
-		if (!sites_scan_mapping(&trigger->sites, mapping, &err)) {
+		if (!scan_for_trigger(triggers, trigger, mapping, &err)) {
 			remove_failed(triggers, index, &err);
-		} else if (was_waiting && trigger->sites.count) {
-			set_method(triggers, trigger, trigger->sites.method);
+			continue;
+		}
+		set_method(triggers, trigger, trigger->sites.method);
+		if (was_waiting && trigger->sites.count)
 			notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
 			       mapping->path);
-		}
 	}
 }
 

@@ -2,6 +2,7 @@
  * The part of the triggers that runs on the capture thread: new processes and mappings, and fill:.
  */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/thread.h"
@@ -9,9 +10,10 @@
 
 /*
  * Calls in newly mapped code are missed until capture sees the mapping, so it polls often while a
- * trigger is waiting for its function.
+ * trigger is waiting for its function. Breakpoints must also be placed again after each exec.
  */
 #define WAITING_POLL_NS (2 * NS_PER_MS)
+#define BREAKPOINT_POLL_NS (10 * NS_PER_MS)
 #define ARMED_POLL_NS (100 * NS_PER_MS)
 
 enum {
@@ -67,6 +69,13 @@ static void fire_fill(struct triggers *triggers, uint64_t percent)
 	pthread_mutex_unlock(&triggers->lock);
 }
 
+static uint64_t mapping_poll_ns(const struct trigger_status *status)
+{
+	if (trigger_is_waiting(status))
+		return WAITING_POLL_NS;
+	return strcmp(status->method, METHOD_BREAKPOINT) == 0 ? BREAKPOINT_POLL_NS : ARMED_POLL_NS;
+}
+
 struct trigger_needs triggers_poll(struct triggers *triggers, struct capture *capture)
 {
 	uint64_t wait_ns = UNKNOWN, lowest_percent = UNKNOWN, percent, fill_ns;
@@ -78,9 +87,7 @@ struct trigger_needs triggers_poll(struct triggers *triggers, struct capture *ca
 		if (trigger->spec.kind == TRIGGER_FILL)
 			lowest_percent = min_u64(lowest_percent, trigger->spec.amount);
 		else if (trigger_is_on_function(&trigger->spec))
-			wait_ns = min_u64(wait_ns, trigger_is_waiting(&trigger->status)
-							   ? WAITING_POLL_NS
-							   : ARMED_POLL_NS);
+			wait_ns = min_u64(wait_ns, mapping_poll_ns(&trigger->status));
 	}
 	pthread_mutex_unlock(&triggers->lock);
 	if (lowest_percent == UNKNOWN || capture_plan(capture)->mode == MODE_FULL)

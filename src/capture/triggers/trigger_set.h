@@ -10,7 +10,12 @@
 struct trigger {
 	struct trigger_spec spec;
 	struct trigger_status status;
+	struct site_context site_context;
 	struct sites sites;
+	uint64_t armed_ns; /* a call that began earlier may lack hits, and is not timed */
+	int32_t late_pid;  /* the last process that got breakpoints after it had started to run */
+	uint64_t late_ns;
+	bool warned_of_short_programs;
 	uint64_t due_ns;    /* every: when it fires next */
 	bool is_suppressed; /* fill: this crossing was already counted as suppressed */
 };
@@ -30,10 +35,10 @@ struct triggers {
 
 	/* Used only by the trigger thread. */
 	struct probes probes;
-	struct site_context site_context;
 	struct calls calls;
 	int *exit_watches; /* a pidfd for each -p process, or -1 once it has exited */
 	uint32_t last_id;
+	bool explained_uprobes;
 
 	pthread_mutex_t lock;               /* protects what follows, and each status */
 	struct trigger *list[MAX_TRIGGERS]; /* only the trigger thread changes it */

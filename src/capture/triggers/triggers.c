@@ -79,7 +79,7 @@ static void process_hit(struct triggers *triggers, const struct hit *hit)
 		return;
 	if (!calls_process_hit(&triggers->calls, hit, &call_ns) && hit->role != ROLE_MARK)
 		return;
-	if (!trigger)
+	if (!trigger || (hit->role != ROLE_MARK && hit->time_ns - call_ns < trigger->armed_ns))
 		return;
 	pthread_mutex_lock(&triggers->lock);
 	trigger->status.hits++;
@@ -260,6 +260,8 @@ static void *run(void *context)
 		if (clock_monotonic_ns() >= prune_ns && !more) {
 			prune_ns = clock_monotonic_ns() + PRUNE_INTERVAL_NS;
 			members_prune(&triggers->members);
+			probes_close_ended(&triggers->probes);
+			more = true;
 			if (probes_outdated(&triggers->probes))
 				triggers_rearm(triggers);
 		}
@@ -283,9 +285,7 @@ struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve)
 	triggers->wakeup_fd = wakeup_fd_new();
 	triggers->commands = QUEUE_OF(struct trigger_command);
 	triggers->mappings = QUEUE_OF(struct mapping_record);
-	triggers->site_context =
-		(struct site_context){ &triggers->probes, &triggers->setup.listener,
-				       setup->gate.policy.return_probes, false };
+	triggers->probes.mark_cpus = target->has_cpus ? &target->cpus : NULL;
 	triggers->exit_watches = must_alloc(target->pid_count, sizeof(*triggers->exit_watches));
 	for (size_t i = 0; i < target->pid_count; i++)
 		triggers->exit_watches[i] = exit_watch_open(target->pids[i]);

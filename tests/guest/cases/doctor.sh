@@ -27,7 +27,7 @@ test_selftest_of_every_model() {
 test_selftest_passes_on_executed_trace() {
 	guest -x <<-'END'
 		fakeaux mode=pt executed=1
-		# Root gets uprobes, and a user breakpoints.
+		# The self-test uses uprobes as root, and otherwise breakpoints.
 		echo 2 >/proc/sys/kernel/perf_event_paranoid
 		for who in env as_user; do
 			assert_status 0 $who auxtop doctor --selftest --json

@@ -94,7 +94,6 @@ test_real_programs_decode_to_the_instructions_that_ran() {
 	done
 }
 
-# Root gets uprobes, and other users breakpoints.
 guests test_a_slow_call_has_its_callees_and_duration amd64/6.1 amd64/6.12
 test_a_slow_call_has_its_callees_and_duration() {
 	local name stacks
@@ -104,12 +103,15 @@ test_a_slow_call_has_its_callees_and_duration() {
 		chmod 777 /out
 		options='-q -e intel_pt//u --trigger slow:390ms:on_order'
 		for program in pricer pricer-cet; do
-			auxtop record $options -o /out/uprobe-$program -- $program >/out/uprobe-$program.ns
+			auxtop record $options --probe uprobe -o /out/uprobe-$program -- $program \
+				>/out/uprobe-$program.ns
 		done
-		auxtop record $options -a -o /out/all-cpus -- pricer-cet >/out/all-cpus.ns
+		auxtop record $options --probe uprobe -a -o /out/all-cpus -- pricer-cet >/out/all-cpus.ns
+		auxtop record $options --probe breakpoint -o /out/root -- pricer-cet >/out/root.ns
+		auxtop record $options -a -o /out/root-all-cpus -- pricer-cet >/out/root-all-cpus.ns
 		as_user auxtop record $options -o /out/breakpoint -- pricer-cet >/out/breakpoint.ns
 	END
-	for name in uprobe-pricer uprobe-pricer-cet all-cpus breakpoint; do
+	for name in uprobe-pricer uprobe-pricer-cet all-cpus root root-all-cpus breakpoint; do
 		assert_json "$("$AUXTOP" ls --json "out/$name")" '[.[].trigger] == ["slow"]'
 		# The program reads its clock inside the callees, but outside on_order and its probes.
 		assert_json "$(report_of $name)" --argjson ns "$(<"out/$name.ns")" '

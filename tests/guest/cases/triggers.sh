@@ -23,7 +23,8 @@ guests test_probes_and_tracepoints amd64/6.1 arm64/6.12
 test_probes_and_tracepoints() {
 	guest <<-'END'
 		fakeaux mode=pt rate=262144
-		auxtop record -e intel_pt//u --trigger slow:1us:busy_loop --max-firings 1 -o /out/slow -- busy 0.2
+		auxtop record -e intel_pt//u --probe uprobe --trigger slow:1us:busy_loop --max-firings 1 \
+			-o /out/slow -- busy 0.2
 		assert_json "$(auxtop ls --json /out/slow)" 'length == 1 and
 			(.[0] | .trigger == "slow" and .source == "intel_pt" and .call_ns > 1000 and .trace_bytes > 0)'
 
