@@ -27,6 +27,7 @@ struct status {
 	uint64_t period;  /* events between samples, where no frequency is set; else 0 */
 	/* CMD's status as a shell reports it; -1 while it runs or if there is no CMD. */
 	int32_t exit_status;
+	int32_t daemon_pid; /* the daemon that the recording follows in place of CMD, or 0 */
 	uint64_t elapsed_ns;
 	struct tuning tuning;
 	struct tuning_limits limits;

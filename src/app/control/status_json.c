@@ -73,6 +73,7 @@ static const struct json_field status_fields[] = {
 	{ { NULL, "pending_changes" }, STATUS(pending_changes), COUNT },
 	{ { "elapsed_ns", "elapsed_ns" }, STATUS(elapsed_ns), COUNT },
 	{ { "exit_status", "exit_status" }, STATUS(exit_status), ID },
+	{ { "daemon_pid", "daemon_pid" }, STATUS(daemon_pid), COUNT_OR_NULL },
 	{ { "locked_bytes", "locked_bytes" }, STATUS(locked_bytes), COUNT },
 	{ { "locked_limit", "locked_limit" }, STATUS(locked_limit), COUNT },
 	{ { "ring_files", "ring_files" }, STATUS(ring_files), COUNT },

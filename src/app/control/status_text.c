@@ -84,6 +84,9 @@ void status_text_print(const json_t *status)
 	       json_plain(status, "event").text, json_plain(status, "target").text,
 	       json_plain(status, "mode").text, json_plain(status, "state").text,
 	       format_duration(json_count_at(status, "elapsed_ns")).text);
+	if (json_count_at(status, "daemon_pid") != UNKNOWN)
+		printf("CMD left a daemon; the recording follows it as pid %" PRIu64 "\n",
+		       json_count_at(status, "daemon_pid"));
 	printf("buffer %s, snapshot %s", size(status, "buffer_size").text,
 	       size(status, "snapshot_size").text);
 	if (json_count_at(status, "sample_size"))

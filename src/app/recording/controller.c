@@ -34,7 +34,6 @@ struct controller {
 	/* Only the capture thread modifies the fields below. */
 	struct capture *capture;
 	char recording[17];
-	char target[sizeof(((struct status *)0)->target)];
 	bool paused;
 	bool target_ended;
 	bool ending;
@@ -108,7 +107,8 @@ static void take_snapshot(struct controller *controller, struct snapshot_flags f
 	}
 	summary->trigger = must_strdup(request->trigger);
 	summary->recording = must_strdup(controller->recording);
-	summary->target = must_strdup(controller->target);
+	summary->target = must_strdup(shared_status_lock(&controller->shared)->target);
+	shared_status_unlock(&controller->shared);
 	controller->has_snapshot = true;
 	disk_writer_submit(controller->setup.disk_writer, controller->capture, snapshot,
 			   request->ticket);
@@ -369,6 +369,7 @@ static bool open_capture(struct controller *controller)
 {
 	struct log *log = controller->setup.log;
 	struct record_options options = controller->setup.settings->options;
+	char target[sizeof(controller->shared.status.target)];
 	const struct plan *plan;
 	char text[256];
 
@@ -382,16 +383,17 @@ static bool open_capture(struct controller *controller)
 	plan = capture_plan(controller->capture);
 	controller->started_ns = clock_monotonic_ns();
 	controller->timetable = timetable_of(controller->setup.settings, controller->started_ns);
-	target_text(&options.target, plan->cpu_wide, controller->setup.settings->command,
-		    controller->target, sizeof(controller->target));
+	target_text(&options.target, plan->cpu_wide, controller->setup.settings->command, target,
+		    sizeof(target));
+	text_copy(shared_status_lock(&controller->shared)->target, sizeof(target), target);
+	shared_status_unlock(&controller->shared);
 	tuning_describe(plan, text, sizeof(text));
 	if (!plan->source && !options.event_count && !controller->setup.settings->live)
 		log_add(log, LOG_NOTICE,
 			"no trace hardware in use: sampling stacks with %s at %" PRIu64 " %s",
 			plan->source_name, (uint64_t)plan->list.events[0].attr.attr.sample_period,
 			plan->list.events[0].attr.attr.freq ? "Hz" : "ns apart");
-	log_add(log, LOG_DETAIL, "%s on %s: %s", plan->list.events[0].name, controller->target,
-		text);
+	log_add(log, LOG_DETAIL, "%s on %s: %s", plan->list.events[0].name, target, text);
 	publish(controller);
 	return true;
 }
@@ -483,6 +485,16 @@ void controller_child_ended(struct controller *controller, int status)
 	wakeup_fd_signal(controller->requests.wakeup_fd);
 }
 
+void controller_follow_daemon(struct controller *controller, int32_t pid, const char *name)
+{
+	struct status *status = shared_status_lock(&controller->shared);
+
+	status->daemon_pid = pid;
+	if (target_is_command(&controller->setup.settings->options.target))
+		text_format(status->target, sizeof(status->target), "pid %d %s", pid, name);
+	shared_status_unlock(&controller->shared);
+}
+
 void controller_watch(struct controller *controller, uint64_t interval_ns, bool remote)
 {
 	(remote ? shared_status_watch_remote : shared_status_watch)(&controller->shared,
@@ -500,7 +512,6 @@ void controller_status(struct controller *controller, struct status *status)
 	status_copy(status, shared_status_lock(&controller->shared));
 	shared_status_unlock(&controller->shared);
 	status->elapsed_ns = clock_monotonic_ns() - controller->started_ns;
-	text_copy(status->target, sizeof(status->target), controller->target);
 	disk_writer_status(controller->setup.disk_writer, status);
 	status->trigger_count = triggers_status(controller->setup.triggers, status->triggers);
 }

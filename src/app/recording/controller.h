@@ -28,9 +28,10 @@ struct controller;
  */
 struct controller *controller_start(const struct controller_setup *setup, struct error *err);
 
-/* Any thread may make the next six calls, and none of them blocks. */
+/* Any thread may make the next seven calls, and none of them blocks. */
 void controller_submit(struct controller *controller, const struct request *request);
 void controller_child_ended(struct controller *controller, int status);
+void controller_follow_daemon(struct controller *controller, int32_t pid, const char *name);
 /* Requests a snapshot. Returns false if too many are queued, or if tracing was off. */
 bool controller_fire(struct controller *controller, const struct firing *firing);
 /* Sets the gauge's interval. A REMOTE watch expires unless the call is repeated. */

@@ -27,6 +27,7 @@ enum {
 	CHECK_MS = 10,
 	KEPT_OUTPUT = 65536,
 	SHOWN_OUTPUT = 200,
+	KEPT_SESSIONS = 64,
 };
 
 struct hook_run {
@@ -43,6 +44,9 @@ struct hook {
 	pthread_mutex_t lock; /* protects the fields below */
 	struct queue runs;
 	uint64_t deadline_ns; /* UNKNOWN until the recording ends */
+	pid_t running;
+	pid_t sessions[KEPT_SESSIONS]; /* of the latest runs */
+	size_t run_count;
 };
 
 static void add_text(struct names *variables, const char *name, const char *value)
@@ -153,7 +157,10 @@ static void run_command(struct hook *hook, const struct hook_run *run)
 	pid_t pid = 0;
 
 	fcntl(output, F_SETFL, O_APPEND);
+	pthread_mutex_lock(&hook->lock);
 	errnum = output < 0 ? errno : spawn(hook, run, output, &pid);
+	hook->running = hook->sessions[hook->run_count++ % KEPT_SESSIONS] = pid;
+	pthread_mutex_unlock(&hook->lock);
 	while (!errnum && waitpid(pid, &status, WNOHANG) == 0) {
 		if (is_overdue(hook)) {
 			log_add(hook->log, LOG_WARNING, "--on-snapshot (pid %d) is left running",
@@ -164,6 +171,9 @@ static void run_command(struct hook *hook, const struct hook_run *run)
 			break;
 		poll(NULL, 0, CHECK_MS);
 	}
+	pthread_mutex_lock(&hook->lock);
+	hook->running = 0;
+	pthread_mutex_unlock(&hook->lock);
 	if (errnum)
 		log_add(hook->log, LOG_WARNING, "cannot start --on-snapshot: %s",
 			strerrordesc_np(errnum));
@@ -225,6 +235,31 @@ struct hook *hook_start(const char *command, const char *ring, struct log *log, 
 		return hook;
 	release(hook);
 	return NULL;
+}
+
+bool hook_is_running(struct hook *hook, pid_t pid)
+{
+	bool running;
+
+	if (!hook)
+		return false;
+	pthread_mutex_lock(&hook->lock);
+	running = hook->running == pid;
+	pthread_mutex_unlock(&hook->lock);
+	return running;
+}
+
+bool hook_has_session(struct hook *hook, pid_t session)
+{
+	bool found = false;
+
+	if (!hook || !session)
+		return false;
+	pthread_mutex_lock(&hook->lock);
+	for (size_t i = 0; i < KEPT_SESSIONS; i++)
+		found |= hook->sessions[i] == session;
+	pthread_mutex_unlock(&hook->lock);
+	return found;
 }
 
 void hook_finish(struct hook *hook)

@@ -2,6 +2,8 @@
 #ifndef APP_RECORDING_HOOK_H
 #define APP_RECORDING_HOOK_H
 
+#include <sys/types.h>
+
 #include "app/control/log.h"
 #include "store/ring/ring.h"
 
@@ -17,5 +19,12 @@ void hook_submit(struct hook *hook, const struct summary *summary, const struct 
  * left running.
  */
 void hook_finish(struct hook *hook);
+
+/*
+ * These return whether PID is the command that HOOK is waiting for, and whether a recent run had
+ * that SESSION. HOOK may be NULL.
+ */
+bool hook_is_running(struct hook *hook, pid_t pid);
+bool hook_has_session(struct hook *hook, pid_t session);
 
 #endif

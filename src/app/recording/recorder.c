@@ -15,6 +15,7 @@
 #include "app/recording/child.h"
 #include "app/recording/controller.h"
 #include "app/recording/entry_hold.h"
+#include "app/recording/reaper.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/thread.h"
@@ -30,6 +31,7 @@ struct recorder {
 	struct hook *hook;
 	struct perf_control control;
 	struct child child;
+	struct reaper reaper;
 	int signals;
 	int stopping_fd;
 	int quit_fd;
@@ -87,7 +89,6 @@ static void handle_signals(struct recorder *recorder)
 {
 	struct signalfd_siginfo signal;
 	bool stop = false;
-	int status;
 
 	while (read(recorder->signals, &signal, sizeof(signal)) == sizeof(signal)) {
 		if (signal.ssi_signo == SIGUSR2)
@@ -98,12 +99,20 @@ static void handle_signals(struct recorder *recorder)
 	}
 	if (stop)
 		recorder_submit(recorder, &(struct request){ .kind = REQUEST_STOP });
-	if (child_reap(&recorder->child, &status)) {
-		log_add(recorder->log, recorder->settings->live ? LOG_NOTICE : LOG_DETAIL,
-			"%s ended with status %d", recorder->child.name,
-			child_shell_status(status));
-		triggers_child_ended(recorder->triggers, status);
-		controller_child_ended(recorder->controller, child_shell_status(status));
+}
+
+static void check_children(struct recorder *recorder)
+{
+	struct reaper *reaper = &recorder->reaper;
+	pid_t ended;
+	enum reaper_news news = reaper_check(reaper, &ended);
+
+	if (news == REAPER_FOLLOWS) {
+		triggers_follow_daemon(recorder->triggers, reaper->pid);
+		controller_follow_daemon(recorder->controller, reaper->pid, reaper->name);
+	} else if (news == REAPER_ENDED) {
+		triggers_child_ended(recorder->triggers, ended, reaper->status);
+		controller_child_ended(recorder->controller, child_shell_status(reaper->status));
 	}
 }
 
@@ -128,9 +137,12 @@ static void *listen_for_requests(void *context)
 		fds[CONTROL] =
 			(struct pollfd){ .fd = recorder->control.commands, .events = POLLIN };
 		server_fill_fds(recorder->server, &fds[SERVER]);
-		poll(fds, COUNT_OF(fds), timeout_ms);
-		if (fds[SIGNALS].revents)
+		poll(fds, COUNT_OF(fds),
+		     reaper_is_busy(&recorder->reaper) ? REAPER_RETRY_MS : timeout_ms);
+		if (fds[SIGNALS].revents || reaper_is_busy(&recorder->reaper)) {
 			handle_signals(recorder);
+			check_children(recorder);
+		}
 		if (fds[OUTPUT].revents)
 			child_read_output(&recorder->child, recorder->log);
 		if (fds[CONTROL].revents)
@@ -234,6 +246,7 @@ static bool start_target(struct recorder *recorder, struct error *err)
 	struct child *child = &recorder->child;
 	bool held;
 
+	reaper_init(&recorder->reaper, recorder->settings, child, recorder->hook, recorder->log);
 	if (!child->pid || !recorder->settings->has_function_triggers)
 		return set_triggers(recorder, err) && (!child->pid || child_release(child, err));
 	held = entry_hold_begin(child->pid, child->name);
@@ -290,6 +303,7 @@ int recorder_finish(struct recorder *recorder, uint64_t shown)
 	if (!child_end(&recorder->child))
 		log_add(recorder->log, LOG_WARNING, "%s (pid %d) is still running after a SIGTERM",
 			recorder->child.name, recorder->child.pid);
+	reaper_finish(&recorder->reaper);
 	hook_finish(recorder->hook);
 	triggers_free(recorder->triggers);
 	controller_free(recorder->controller);

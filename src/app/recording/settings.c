@@ -229,6 +229,8 @@ static void set_flag(struct settings *settings, int key)
 		{ OPTION_KEEP_WORST, &settings->keep_worst },
 		{ OPTION_RETURN_PROBES, &settings->policy.return_probes },
 		{ OPTION_DETACH, &settings->detach },
+		{ OPTION_FOLLOW_DAEMONS, &settings->follow_daemons },
+		{ OPTION_NO_FOLLOW_DAEMONS, &settings->no_follow_daemons },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(flags); i++)

@@ -33,6 +33,8 @@ struct settings {
 	const char *control;
 	uint64_t start_delay_ns; /* -D; with options.start_paused, 0 means until resumed */
 	bool detach;
+	bool follow_daemons;
+	bool no_follow_daemons;
 	bool whole;
 	bool snapshot_on_exit;
 	uint64_t duration_ns; /* 0: no limit */

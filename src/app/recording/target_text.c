@@ -32,3 +32,8 @@ void target_text(const struct target *target, bool cpu_wide, char *const *comman
 	if (!out[0] && command)
 		text_format(out, size, "pid %d %s", target->child, basename(command[0]));
 }
+
+bool target_is_command(const struct target *target)
+{
+	return !target->all_cpus && !target->has_cpus && !target->pid_count && !target->tid_count;
+}

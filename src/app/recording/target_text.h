@@ -11,4 +11,7 @@
 void target_text(const struct target *target, bool cpu_wide, char *const *command, char *out,
 		 size_t size);
 
+/* Returns whether CMD, if there is one, is the target and does not merely set the duration. */
+bool target_is_command(const struct target *target);
+
 #endif

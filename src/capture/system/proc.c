@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 void ids_add(struct ids *ids, int32_t id)
@@ -115,16 +116,30 @@ int64_t proc_status(int32_t tid, const char *key)
 	return line ? strtoll(line, NULL, 10) : -1;
 }
 
-char proc_state(int32_t tid)
+bool proc_stat(int32_t tid, struct proc_stat *stat)
 {
-	char text[256];
-	const char *end;
+	uint64_t fields[23] = { 0 }; /* numbered as in proc(5) */
+	char text[1024], *at;
 
 	read_file(tid, "stat", text, sizeof(text));
-	end = strrchr(text, ')');
-	if (!end || !end[1])
-		return '\0';
-	return end[2];
+	at = strrchr(text, ')');
+	if (!at || !at[1] || !at[2])
+		return false;
+	stat->state = at[2];
+	at += 3;
+	for (size_t i = 4; i < COUNT_OF(fields); i++)
+		fields[i] = strtoull(at, &at, 10);
+	*stat = (struct proc_stat){ stat->state, (int32_t)fields[4], (int32_t)fields[6],
+				    (uint32_t)fields[9], fields[22] };
+	return true;
+}
+
+char proc_state(int32_t tid)
+{
+	struct proc_stat stat = { 0 };
+
+	proc_stat(tid, &stat);
+	return stat.state;
 }
 
 struct proc_origin proc_origin(int32_t pid)

@@ -35,6 +35,17 @@ bool proc_name(int32_t tid, char name[PROC_NAME_SIZE]);
 /* Returns the last number on the line "KEY:" of /proc/TID/status, or -1. */
 int64_t proc_status(int32_t tid, const char *key);
 
+struct proc_stat {
+	char state;
+	int32_t parent;
+	int32_t session;
+	uint32_t flags; /* the kernel's PF_* bits */
+	uint64_t start_ticks;
+};
+
+/* Reads /proc/TID/stat. Returns false if there is no such thread. */
+bool proc_stat(int32_t tid, struct proc_stat *stat);
+
 /* Returns the state letter that ps shows, or '\0' if there is no such thread. */
 char proc_state(int32_t tid);
 

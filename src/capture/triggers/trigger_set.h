@@ -47,6 +47,7 @@ struct triggers {
 	struct queue mappings; /* not yet searched; each owns its path */
 	bool finishing;
 	bool target_ended;
+	int32_t daemon; /* the trigger thread makes it the target's child; or 0 */
 };
 
 /* Passes FIRING to the gate and counts it. Hold the lock. Returns false if it is suppressed. */

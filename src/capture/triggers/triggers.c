@@ -244,6 +244,8 @@ static void *run(void *context)
 		pthread_mutex_lock(&triggers->lock);
 		finishing = triggers->finishing;
 		target_ended = triggers->target_ended;
+		if (triggers->daemon)
+			triggers->setup.target.child = triggers->daemon;
 		pthread_mutex_unlock(&triggers->lock);
 		check_exits(triggers, target_ended ? EXIT_WAIT_MS : 0);
 		busy = process_hits(triggers, &more);
@@ -325,11 +327,23 @@ void triggers_submit(struct triggers *triggers, enum trigger_op kind, const char
 	triggers->setup.answer(triggers->setup.context, ticket, NULL, &err);
 }
 
-void triggers_child_ended(struct triggers *triggers, int status)
+void triggers_follow_daemon(struct triggers *triggers, int32_t pid)
+{
+	const struct target *target = &triggers->setup.target;
+
+	if (!target->pid_count && !target->tid_count)
+		members_add(&triggers->members, pid);
+	pthread_mutex_lock(&triggers->lock);
+	triggers->daemon = pid;
+	pthread_mutex_unlock(&triggers->lock);
+	wakeup_fd_signal(triggers->wakeup_fd);
+}
+
+void triggers_child_ended(struct triggers *triggers, int32_t pid, int status)
 {
 	pthread_mutex_lock(&triggers->lock);
 	if (!triggers->finishing && !triggers->setup.target.pid_count)
-		process_ended(triggers, triggers->setup.target.child, status);
+		process_ended(triggers, pid, status);
 	pthread_mutex_unlock(&triggers->lock);
 }
 

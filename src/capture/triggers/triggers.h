@@ -55,8 +55,11 @@ void triggers_submit(struct triggers *triggers, enum trigger_op kind, const char
 /* Returns the callbacks through which capture reports the target's processes and mappings. */
 struct task_watcher triggers_watcher(struct triggers *triggers);
 
-/* Reports that the recorded command has exited. STATUS is from waitpid(). */
-void triggers_child_ended(struct triggers *triggers, int status);
+/* Reports that the daemon PID takes the place of the recorded command. */
+void triggers_follow_daemon(struct triggers *triggers, int32_t pid);
+
+/* Reports that the recorded command, or its daemon, has exited. STATUS is from waitpid(). */
+void triggers_child_ended(struct triggers *triggers, int32_t pid, int status);
 
 /* What the triggers require of the capture thread's next wait. */
 struct trigger_needs {
