@@ -39,7 +39,10 @@ test_cmd_writes_on_while_auxtop_is_stopped_or_dead() {
 	kill -STOP "$pid"
 	echo >gate
 	wait_until test -e stopped
+	"$AUXTOP" status ring >/dev/null 2>waiting &
+	wait_until grep -q "suspended.*kill -CONT $pid" waiting
 	kill -CONT "$pid"
+	wait $!
 	wait_until log_has 5000000
 	kill -KILL "$pid"
 	echo >gate

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,6 +15,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/system/proc.h"
 #include "store/ring/trust.h"
 
 #define MAX_ANSWER_BYTES (64 * MIB)
@@ -190,15 +192,22 @@ static int connect_at(struct sockaddr_un address, int timeout_s)
 	return -1;
 }
 
+/* On failure, the pid is 0 and the user is nobody's. */
+static struct ucred peer_of(int fd)
+{
+	struct ucred peer = { .uid = (uid_t)-1 };
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer;
+}
+
 /* Any user can listen at an abstract address, so the listener's user must be checked. */
 static int connect_to_spare(const char *ring)
 {
 	int fd = connect_at(control_spare_address(ring), SPARE_CONNECT_S);
-	socklen_t size = sizeof(struct ucred);
-	struct ucred peer;
+	uid_t user = peer_of(fd).uid;
 
-	if (fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-			(peer.uid && !trust_user(peer.uid))))
+	if (user && !trust_user(user))
 		file_close(&fd);
 	return fd;
 }
@@ -245,10 +254,21 @@ static json_t *exchange(int fd, const char *line)
 	return json;
 }
 
-json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, struct error *err)
+static void tell_if_suspended(int fd)
+{
+	struct ucred peer = peer_of(fd);
+
+	if (peer.pid && proc_state(peer.pid) == 'T')
+		(void)fprintf(stderr,
+			      "auxtop: waiting for the recording, which is suspended; resume it "
+			      "with 'fg' or 'kill -CONT %d'\n",
+			      peer.pid);
+}
+
+/* Takes ownership of FD, which is negative if ERR already says why there is no connection. */
+static json_t *ask(int fd, const char *ring, json_t *request, int timeout_s, struct error *err)
 {
 	char *line = to_line(request);
-	int fd = connect_to(ring, timeout_s, err);
 	json_t *answer = fd < 0 ? NULL : exchange(fd, line);
 	json_t *result = json_incref(json_object_get(answer, "result"));
 
@@ -270,7 +290,15 @@ json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, str
 	return result;
 }
 
+json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, struct error *err)
+{
+	return ask(connect_to(ring, timeout_s, err), ring, request, timeout_s, err);
+}
+
 json_t *control_ask(const char *ring, json_t *request, struct error *err)
 {
-	return control_ask_within(ring, request, 0, err);
+	int fd = connect_to(ring, 0, err);
+
+	tell_if_suspended(fd);
+	return ask(fd, ring, request, 0, err);
 }

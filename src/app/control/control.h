@@ -37,13 +37,14 @@ char *control_write_answer(json_t *result, const struct error *err);
 /*
  * Sends REQUEST to the recording on RING, and waits until the recording has answered and closed the
  * connection. Takes ownership of REQUEST. Returns the result, or NULL with ERR set if no recording
- * is running or it rejected the request.
+ * is running or it rejected the request. If the recording is suspended, it says so on stderr and
+ * waits.
  */
 json_t *control_ask(const char *ring, json_t *request, struct error *err);
 
 /*
- * Like control_ask(), but gives up after TIMEOUT_S seconds. ERR->errnum is EAGAIN after a timeout,
- * and ENOENT if no recording is running.
+ * Like control_ask(), but prints nothing, and gives up after TIMEOUT_S seconds unless that is 0.
+ * ERR->errnum is EAGAIN after a timeout, and ENOENT if no recording is running.
  */
 json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, struct error *err);
 

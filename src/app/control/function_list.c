@@ -58,8 +58,8 @@ static void drop_duplicates(struct function_list *list)
 static void *query_functions(struct job *job, const void *arguments)
 {
 	const struct function_query *query = arguments;
-	json_t *result =
-		control_ask(query->ring, control_write_request(&query->request), &job->err);
+	json_t *result = control_ask_within(query->ring, control_write_request(&query->request), 0,
+					    &job->err);
 	const json_t *functions = json_object_get(result, "functions");
 	struct function_list list = { 0 };
 
