@@ -237,6 +237,8 @@ test_the_list_sorts_filters_exports_and_opens_several_as_one() {
 	"$AUXTOP" export "$GOOD" --format folded -o - | cmp - good.folded
 	"$AUXTOP" export "$GOOD" -o - | cmp - good.data
 	assert_json "$(<good.json)" '.traceEvents | any(.name == "parse_order")'
+	mkdir -p ring/auxtop-binaries
+	step e C-u ring/auxtop-binaries/x.csv Enter "reserved for a ring's own"
 	step e C-u good.csv Enter '^! good.csv exists'
 }
 

@@ -202,13 +202,9 @@ static void *export(struct job *job, const void *arguments)
 	struct export_job export = { .choice = { -1, -1, -1 },
 				     .request = &request,
 				     .run.quiet = true };
-	char *input[] = { (char *)args->request.path, NULL };
-	struct loaded *loaded;
+	struct loaded *loaded = load(job, &args->request);
 	bool done;
 
-	if (!output_check_target(args->path, &(struct operands){ input, 1 }, &job->err))
-		return NULL;
-	loaded = load(job, &args->request);
 	if (!loaded)
 		return NULL;
 	export.snapshot = loaded->snapshot;
