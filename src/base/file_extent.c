@@ -44,7 +44,7 @@ static bool read_file(struct origin *origin, uint64_t offset, void *out, size_t 
 
 	if (!done && (errno == ENOENT || errno == ENODATA)) {
 		error_set(err, "%s was %s while it was being read", name,
-			  errno == ENOENT ? "removed" : "cut short");
+			  errno == ENOENT ? "removed" : "truncated");
 		error_set_remedy(err, "try again, and pin the snapshot so that it is not evicted");
 	} else if (!done) {
 		error_set_errno(err, errno, "cannot read %s", name);

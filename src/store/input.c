@@ -72,7 +72,7 @@ static bool refuse(const struct input *input, struct error *err)
 	if (!input->file.size)
 		error_set(err, "%s is empty", input->name);
 	else if (start[0] && input->file.size < 8 && text_starts("PERFILE2", start))
-		error_set(err, "%s is a perf.data that is cut short in its header", input->name);
+		error_set(err, "%s is a perf.data that is truncated in its header", input->name);
 	else
 		error_set(err, "%s is neither a snapshot file nor a perf.data", input->name);
 	return fail_remedy(err, "name a ring, a snapshot file, or a perf.data");

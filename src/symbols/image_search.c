@@ -45,8 +45,9 @@ void image_search_file(struct image *image)
 		image->trouble = must_strdup("its code was not recorded");
 	else if (!(object && file_search_try(&search, unpack(&object->contents))) &&
 		 !file_search_binary(&search, image->kind == OBJECT_VDSO ? "vdso" : "elf"))
-		image->trouble = must_strdup(search.saw_mismatch ? "the file here is another build"
-								 : "the file was not found");
+		image->trouble = must_strdup(
+			search.saw_mismatch ? "the file that was found is from a different build"
+					    : "the file was not found");
 }
 
 static char *stored_text(const struct snapshot_object *object)

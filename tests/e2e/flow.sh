@@ -341,7 +341,7 @@ test_filters_and_timeline_of_flow() {
 	assert_equal "$(report --cpu 1 | jq .total)" "$(count '$3 == 1')"
 	assert_equal "$(report --tid 1001 | jq .total)" "$(count '$1 == 1001')"
 	assert_json "$(report --pid 7 --lines)" '.total == 0 and .lines == []'
-	assert_contains "$(<notes)" 'nothing passes the filter'
+	assert_contains "$(<notes)" 'no trace matches the filter'
 	# Nothing runs in the middle of the stall, so the two sides add up.
 	assert_equal "$(report --time ,100.003 | jq .total)" "$(count '$4 < 100003000000')"
 	assert_equal "$(report --time 100.003, | jq .total)" "$(count '$4 > 100003000000')"

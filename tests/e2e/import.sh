@@ -85,7 +85,7 @@ test_import_says_what_a_wrong_file_is() {
 	head -c 150 perf_data/plain >events
 	cp "$PROGRAMS/busy" program
 	for file in "empty:is empty" "text:neither a snapshot file nor a perf.data" "packed:zstd -d" \
-		"header:cut short in its header" "events:cut short or damaged" "program:an ELF file" \
+		"header:truncated in its header" "events:truncated or damaged" "program:an ELF file" \
 		"missing:No such file" "/dev/null:is a device" ".:has no snapshot"; do
 		assert_status 1 "$AUXTOP" import "${file%%:*}" -o ring
 		assert_contains "$stderr" "${file#*:}"

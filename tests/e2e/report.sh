@@ -52,7 +52,7 @@ test_counts_are_perfs_even_without_the_program() {
 	assert_equal "$(shares perf.data --symfs root)" "$(<expected)"
 	build shares -O0
 	assert_equal "$(shares perf.data)" ''
-	assert_contains "$(<notes)" 'the file here is another build'
+	assert_contains "$(<notes)" 'the file that was found is from a different build'
 }
 
 test_dwarf_finds_callers_without_frame_pointers() {

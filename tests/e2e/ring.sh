@@ -204,7 +204,7 @@ test_verify_names_what_is_damaged() {
 	truncate -s $((size / 8)) ring/00000002.data.zst
 	assert_status 1 "$AUXTOP" verify ring
 	assert_contains "$stderr" "ring/00000001.data.zst: its summary is damaged"
-	assert_contains "$stderr" "ring/00000002.data.zst: it is cut short"
+	assert_contains "$stderr" "ring/00000002.data.zst: it is truncated"
 	assert_lacks "$stderr" 00000003
 	assert_json "$("$AUXTOP" ls ring --json)" '[.[].damaged] == [true, true, false]'
 	assert_status 0 "$AUXTOP" export ring -o saved.data

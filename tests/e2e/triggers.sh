@@ -96,7 +96,7 @@ test_exceptions_longjmp_recursion_and_coroutines() {
 
 test_a_function_with_no_clear_start_is_not_timed() {
 	need_uprobes
-	assert_refused 1 'is_empty cannot be timed: it returns at once' caller \
+	assert_refused 1 'is_empty cannot be timed: its first instruction is a return' caller \
 		"$AUXTOP" record --trigger slow:1ms:is_empty -- "$WORKLOADS/shapes"
 	assert_refused 1 'only_loops cannot be timed: it loops back' caller \
 		"$AUXTOP" record --trigger slow:1ms:only_loops --return-probes -- "$WORKLOADS/shapes"

@@ -1,4 +1,4 @@
-/* Stands in for libFuzzer: gives a target each file that is named, whole and cut short. */
+/* Stands in for libFuzzer: gives a target each file that is named, whole and truncated. */
 #include <stdio.h>
 
 #include "fuzz/fuzz.h"

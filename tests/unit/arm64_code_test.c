@@ -105,7 +105,7 @@ static void unresolved_branches_are_errors(void **state)
 	assert_false(find_exits("signed_jump", &exits, &err));
 	assert_has(err.cause, "jumps through a pointer");
 	assert_false(find_exits("unknown_branch", &exits, &err));
-	assert_has(err.cause, "is not known");
+	assert_has(err.cause, "cannot be disassembled");
 }
 
 struct sampled {

@@ -98,7 +98,7 @@ static void test_truncation_anywhere_is_detected(void **state)
 			assert_int_equal(saved, 0);
 			continue;
 		}
-		assert_has(report.warning, "cut short");
+		assert_has(report.warning, "truncated");
 		assert_true(summary_trace_bytes(&snapshot->summary) >= saved);
 		saved = summary_trace_bytes(&snapshot->summary);
 		snapshot_free(snapshot);

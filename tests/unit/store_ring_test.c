@@ -378,7 +378,7 @@ static void test_listing_follows_the_ring(void **state)
 	assert_int_equal(listing->count, 2);
 	assert_int_equal(listing->items[0]->summary_section.ranges[0].end, 20);
 	assert_null(listing->items[0]->damage);
-	assert_has(listing->items[1]->damage, "cut short");
+	assert_has(listing->items[1]->damage, "truncated");
 	assert_int_equal(scratch_count(NOTE_SUFFIX), 0);
 	assert_false(listing_pin(listing, (uint64_t[]){ 2, 1 }, 2, true, &err));
 	assert_int_equal(scratch_count(PIN_SUFFIX), 0);

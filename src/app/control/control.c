@@ -94,7 +94,7 @@ static bool read_request(const json_t *json, struct request *request, struct err
 	       strcmp(commands[i].name, text_of(json_object_get(json, "command"))) != 0)
 		i++;
 	if (i == COUNT_OF(commands)) {
-		error_set_usage(err, "that is not a request");
+		error_set_usage(err, "the message is not a valid request");
 		return fail_remedy(err, "send one line such as {\"command\":\"status\"}");
 	}
 	if (!check_fields(json, err))

@@ -182,7 +182,7 @@ static enum verdict verify_flow(const struct check *check)
 	/* Without PT's MTC packets, timestamps can be further apart than the call is long. */
 	if (outer->untimed || !event_term(event, "mtc"))
 		return trial_result(check->trial, PASSED,
-				    "the calls are right; the trace has %s timestamps to time them",
+				    "the calls match, but the trace has %s timestamps to time them",
 				    outer->untimed ? "no" : "too few");
 	for (enum timed_function i = 0; i < TIMED_FUNCTIONS; i++)
 		if (!agrees(duration_of(&check->seen[i].call), &check->call.timings[i]))

@@ -134,8 +134,8 @@ static void print_survey(const json_t *survey)
 		print_privilege(survey, "whole_cpus", "the whole machine");
 	}
 	printf("\nLimits\n  %-22s %s\n  %-22s %" PRIu64 "\n  %-22s %" PRIu64 " Hz\n",
-	       "locked memory", locked == UNKNOWN ? "none" : format_size(locked).text, "open files",
-	       json_count_at(survey, "open_files_limit"), "sampling rate",
+	       "locked memory", locked == UNKNOWN ? "unlimited" : format_size(locked).text,
+	       "open files", json_count_at(survey, "open_files_limit"), "sampling rate",
 	       json_count_at(survey, "most_frequency"));
 	printf("\nSources (without -e: %s)\n", json_plain(survey, "default_source").text);
 	for (size_t i = 0; i < json_array_size(list); i++)

@@ -117,7 +117,7 @@ static bool parse_call_graph(struct record_options *options, const char *value, 
 		options->stack_size = (uint32_t)min_u64(round_up(stack, 8), MAX_STACK_BYTES);
 		return true;
 	}
-	error_set_usage(err, "auxtop cannot record call chains by '%s'", value);
+	error_set_usage(err, "'%s' is not a supported call-graph method", value);
 	return fail_remedy(err, "choose fp, dwarf, dwarf,SIZE with a size up to 64K, or no");
 }
 

@@ -190,8 +190,7 @@ static const struct command_option import_options[] = {
 	{ "keep", OPTION_KEEP, VALUE_NEEDED, "SIZE",
 	  "maximum size of the ring (default: no limit)" },
 	{ "keep-count", OPTION_KEEP_COUNT, VALUE_NEEDED, "N", "keep at most N snapshots" },
-	{ "level", OPTION_LEVEL, VALUE_NEEDED, "N",
-	  "zstd's compression level, 1 to 19 (default 3)" },
+	{ "level", OPTION_LEVEL, VALUE_NEEDED, "N", "zstd level, 1 to 19 (default 3)" },
 	SELECTION_OPTIONS,
 	{ 0 },
 };

@@ -220,7 +220,7 @@ static bool add_range(struct exit_search *search, uint64_t target)
 		    (target > search->ranges[i].start && target < search->ranges[i].end))
 			return true;
 	if (search->range_count == MAX_RANGES || (function && function->size > MAX_FUNCTION_SIZE))
-		return fail(search->err, "it jumps to too much other code");
+		return fail(search->err, "the code that it jumps to is too large to search");
 	*ARRAY_ADD(search->ranges, search->range_count) =
 		function ? (struct range){ function->address, function->address + function->size,
 					   false }
@@ -262,7 +262,7 @@ static bool apply_effect(struct exit_search *search, struct effect effect, uint6
 	if (effect.kind == JUMPS_ANYWHERE)
 		return fail(search->err, "it jumps through a pointer at 0x%" PRIx64, address);
 	if (effect.kind == RETURNS && address == search->entry)
-		return reject_entry(search, "it returns at once");
+		return reject_entry(search, "its first instruction is a return");
 	if (effect.kind == RETURNS)
 		return add_exit(search, address);
 	if (effect.target == search->entry && effect.kind != JUMPS_BY_TABLE)
@@ -288,7 +288,8 @@ static bool scan_range(struct exit_search *search, size_t index, cs_insn *instru
 		length = read_instruction(search, code + done, size - done, address, instruction,
 					  &effect);
 		if (!length) {
-			ok = fail(search->err, "the instruction at 0x%" PRIx64 " is not known",
+			ok = fail(search->err,
+				  "the instruction at 0x%" PRIx64 " cannot be disassembled",
 				  address);
 			break;
 		}
@@ -298,7 +299,7 @@ static bool scan_range(struct exit_search *search, size_t index, cs_insn *instru
 		falls_through = effect.kind == FALLS_THROUGH || effect.kind == BRANCHES;
 		/* Without a function size, the end of the switch's cases is unknown. */
 		if (ok && range.unnamed && effect.kind == JUMPS_BY_TABLE)
-			ok = fail(search->err, "it leads to a switch in code that has no symbol");
+			ok = fail(search->err, "it reaches a jump table in code with no symbol");
 	}
 	free(code);
 	return ok;

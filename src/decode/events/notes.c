@@ -108,7 +108,7 @@ static void note_images(struct walk *walk)
 	if (problems > MAX_NAMED_IMAGES)
 		NOTE(walk, "%zu more binaries are missing", problems - MAX_NAMED_IMAGES);
 	if (files)
-		NOTE(walk, "use --symfs DIR to name a directory that has the recorded binaries");
+		NOTE(walk, "use --symfs DIR to name a folder that has the recorded binaries");
 }
 
 static void note_samples(struct walk *walk)
@@ -119,7 +119,7 @@ static void note_samples(struct walk *walk)
 	    walk->broken_stacks > walk->user_stacks / 3)
 		NOTE(walk,
 		     "%" PRIu64 "%% of the stacks have no caller, probably because the code has no "
-				"frame pointers; record with --call-graph dwarf",
+		     "frame pointers; record with --call-graph dwarf",
 		     100 * walk->broken_stacks / walk->user_stacks);
 	if (walk->other_samples)
 		NOTE(walk, "only %s is counted; --event NAME shows the other %" PRIu64 " samples",
@@ -141,6 +141,6 @@ void notes_write(struct walk *walk)
 	for (size_t i = 0; i < walk->thread_count; i++)
 		seen |= walk->all[i]->seen;
 	if (!seen && !filter_is_empty(&walk->options.filter))
-		NOTE(walk, "nothing passes the filter; run 'auxtop report --json' without it to "
+		NOTE(walk, "no trace matches the filter; run 'auxtop report --json' without it to "
 			   "see the trace's threads and times");
 }

@@ -38,7 +38,7 @@ void section_write(struct bytes *out, enum section_kind kind, const struct bytes
 
 enum section_status {
 	SECTION_VALID,
-	SECTION_BAD,        /* damaged, cut short, or not there */
+	SECTION_BAD,        /* damaged, truncated, or not there */
 	SECTION_NEWER,      /* valid, but of a newer format version */
 	SECTION_UNREADABLE, /* an I/O error occurred */
 };

@@ -66,7 +66,7 @@ static void read_footer(struct unpacker *unpacker)
 	unpacker->has_footer = read_section(unpacker, &at, SECTION_FOOTER) &&
 			       unpacker->payload.size == sizeof(unpacker->footer);
 	if (!unpacker->has_footer) {
-		note_damage(unpacker, "it is cut short, or its footer is damaged");
+		note_damage(unpacker, "it is truncated, or its footer is damaged");
 		return;
 	}
 	memcpy(&unpacker->footer, unpacker->payload.data, sizeof(unpacker->footer));

@@ -184,7 +184,7 @@ static bool handle_payload(struct importer *importer, struct record_reader *read
 
 	reader->at += payload.size;
 	if (payload.size < size)
-		add_warning(importer, "it is cut short, in the middle of a record's trace", 0);
+		add_warning(importer, "it is truncated in the middle of a record's trace", 0);
 	if (record->type == RECORD_AUXTRACE)
 		good = perf_traces_add(&importer->traces, body, &payload, importer->err);
 	else if (!snapshot->tracing_data.origin && payload.size == size)
@@ -231,7 +231,7 @@ static bool read_records(struct importer *importer, const struct extent *file,
 		;
 	left = data.size - reader.at + importer->inflated.size;
 	if (cut || left)
-		add_warning(importer, cut ? cut : "it is cut short", left);
+		add_warning(importer, cut ? cut : "it is truncated", left);
 	ZSTD_freeDStream(importer->zstd);
 	importer->zstd = NULL;
 	importer->inflated.size = 0;
@@ -293,7 +293,7 @@ static bool read_header(struct importer *importer, const struct extent *file,
 		header->features = parse_feature_bits(importer, &cursor);
 	bytes_free(&bytes);
 	if (cursor.failed)
-		return fail(importer->err, "it is a perf.data that is cut short in its header");
+		return fail(importer->err, "it is a perf.data that is truncated in its header");
 	if (header->size != PERF_PIPE_HEADER_SIZE &&
 	    (header->size < OLD_HEADER_SIZE || header->attr_size > MAX_ATTR_ENTRY ||
 	     header->attr_size < PERF_ATTR_SIZE_VER0 + PERF_SECTION_SIZE))
@@ -320,7 +320,7 @@ static bool read_events(struct importer *importer, const struct extent *file,
 	bytes_free(&id_bytes);
 	if (entries.failed)
 		return fail(importer->err,
-			    "it is a perf.data that is cut short or damaged in its list of events");
+			    "it is a perf.data that is truncated or damaged in its list of events");
 	return good;
 }
 
@@ -342,7 +342,7 @@ static bool read_features(struct importer *importer, const struct extent *file,
 		at.offset += at.size;
 		if (cursor.failed || range.size > sub_sat(file->size, range.offset))
 			add_warning(importer,
-				    "it is cut short after its records, so names and build "
+				    "it is truncated after its records, so names and build "
 				    "IDs may be missing",
 				    0);
 		else if (feature == FEATURE_TRACING_DATA &&
@@ -375,7 +375,7 @@ static bool read_file(struct importer *importer, const struct extent *file)
 			"perf did not finish it, so it has no event names or build IDs");
 	if (header.data.size > sub_sat(file->size, header.data.offset))
 		return read_records(importer, file, header.data,
-				    "it is cut short, so it has no event names or build IDs");
+				    "it is truncated, so it has no event names or build IDs");
 	return read_records(importer, file, header.data, NULL) &&
 	       read_features(importer, file, &header);
 }
@@ -390,7 +390,7 @@ static bool read_all(struct importer *importer, const struct extent *file,
 			return false;
 	if (!importer->metadata.snapshot->event_count)
 		return fail(importer->err, "it is a perf.data that %s",
-			    importer->report->warning[0] ? "is cut short before its events"
+			    importer->report->warning[0] ? "is truncated before its events"
 							 : "describes no event");
 	return record_sorter_finish(&importer->sorter, importer->err) &&
 	       perf_traces_finish(&importer->traces, importer->err);

@@ -221,7 +221,8 @@ static bool check_room(const struct ring *ring, const struct quota_usage *usage,
 	}
 	if (ring->limits.count && usage->pinned >= ring->limits.count) {
 		error_set(err,
-			  "pins leave no room: %" PRIu64 " pinned, and the ring keeps %" PRIu64,
+			  "pins leave no room: %" PRIu64
+			  " pinned, and the ring's limit is %" PRIu64,
 			  usage->pinned, ring->limits.count);
 		error_set_remedy(err,
 				 "unpin a snapshot with 'auxtop unpin', or raise --keep-count");

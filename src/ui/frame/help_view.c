@@ -94,7 +94,7 @@ static void draw(void *state, struct box box)
 	list_fit(&view->list, view->count, rows ? (int)view->count : box.rows, 1);
 	pen_highlight(&heading, STYLE_HEADING);
 	list_draw_position(&view->list, &heading);
-	pen_text(&heading, STYLE_HEADING, " HELP   more in: man auxtop");
+	pen_text(&heading, STYLE_HEADING, " HELP   details: man auxtop");
 	for (size_t at = view->list.first; at < list_end(&view->list); at++) {
 		struct box pane = box_take_left(&box, rows ? PANE_WIDTH : box.width);
 		size_t end = rows ? pane_end(view, at, rows) : list_end(&view->list);

@@ -35,7 +35,7 @@ static void draw_heading(const struct function_picker *picker, struct pen pen)
 	if (picker->filter[0])
 		text_format(state, sizeof(state), "  /%.40s", picker->filter);
 	if (functions && functions->left_out)
-		text_append(state, sizeof(state), "  %" PRIu64 " more: / finds them",
+		text_append(state, sizeof(state), "  %" PRIu64 " more; press / to search",
 			    functions->left_out);
 	pen_highlight(&pen, STYLE_HEADING);
 	list_draw_position(&picker->list, &pen);
@@ -98,12 +98,11 @@ static void choose(const struct function_picker *picker)
 	char start[LONGEST_TRIGGER];
 
 	text_format(start, sizeof(start), "slow:1ms:%s@%s", function->name, function->object);
-	screen_ask(picker->live->screen,
-		   &(struct question){ .label = "Trigger:",
-				       .start = start,
-				       .tip = "edit 1ms, or use call: for all",
-				       .answer = add_trigger,
-				       .context = picker->live });
+	screen_ask(picker->live->screen, &(struct question){ .label = "Trigger:",
+							     .start = start,
+							     .tip = "change 1ms, or type call:NAME",
+							     .answer = add_trigger,
+							     .context = picker->live });
 }
 
 static bool act(void *state, struct intent intent)
