@@ -11,7 +11,7 @@ struct source_line {
 
 struct source_line source_line_at(struct image *image, uint64_t address);
 
-/* Returns the compilation folder, which relative file names start from, or "." if unknown. */
+/* Returns the compilation directory, which relative file names start from, or "." if unknown. */
 const char *source_folder_at(struct image *image, uint64_t address);
 
 /* Stores up to MAX functions that are inlined at ADDRESS, innermost first. Returns their count. */

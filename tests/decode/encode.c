@@ -258,7 +258,7 @@ static void add_mapping(struct bytes *out, struct sample_id sample_id, const str
 }
 
 /* Only its fork says which process the second thread belongs to. */
-static struct extent set_scene(void)
+static struct extent task_records(void)
 {
 	struct sample_id sample_id = { FIRST_TID, FIRST_TID, 0, EVENT_ID, 0 };
 	struct bytes out = { 0 };
@@ -447,7 +447,7 @@ static void describe(struct snapshot *snapshot)
 	snapshot->trace_format = encoder->format;
 	snapshot->trace_info = (uint64_t *)words.data;
 	snapshot->trace_info_count = words.size / 8;
-	snapshot->state = set_scene();
+	snapshot->state = task_records();
 }
 
 static void take_word(const char *word)

@@ -175,7 +175,7 @@ static void put_wide(struct turn *turn, uint8_t header, uint64_t payload)
 }
 
 /*
- * Every seventh instruction is sampled. What is no branch counts as a load, and the number N of the
+ * Every seventh instruction is sampled. Any non-branch counts as a load, and the number N of the
  * sample gives the rest: a latency of 1 + N % 100 and address number N % 5, or for one in ten a
  * latency of 1000 and a miss of every cache. Every third branch is mispredicted.
  */

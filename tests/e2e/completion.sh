@@ -31,7 +31,7 @@ open_shell() {
 	screen_wait '^>'
 }
 
-# completes TYPED RESULT: a Tab makes the one of the other. A % marks where the cursor ends.
+# completes TYPED RESULT: pressing Tab turns TYPED into RESULT. A % marks where the cursor ends.
 completes() {
 	screen_keys C-u C-l "auxtop $1" Tab '%'
 	wait_until line_is "> auxtop $2"

@@ -324,7 +324,7 @@ test_no_stack_crosses_a_gap() {
 		# The 500 us that the overflow hides belong to no function.
 		assert_between "$(events | awk -F, '$6 == "range" { last = $13 } $6 == "gap" { print last }')" 0 1000
 	done
-	# Damage costs the stretch up to the next sync point, and no more.
+	# Damage loses only the trace up to the next sync point.
 	encode pt
 	whole=$(report | jq .total)
 	sync=$(LC_ALL=C grep -obUaP '(\x02\x82){8}' trace.data | LC_ALL=C awk -F: 'NR == 2 { print $1 }')

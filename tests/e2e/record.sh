@@ -230,7 +230,7 @@ test_the_control_socket() {
 	"$AUXTOP" snap "$ring"
 	assert_json "$("$AUXTOP" ls --json "$ring")" '.[0].gap_ns > 0'
 
-	# A recording that was killed leaves its socket, which misleads nobody and stops nobody.
+	# The socket of a killed recording must not confuse a client or block a new recording.
 	kill -KILL "$recorder"
 	wait "$recorder" || true
 	assert_refused 1 'no recording is running' 'auxtop record' "$AUXTOP" snap "$ring"

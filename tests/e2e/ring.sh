@@ -1,4 +1,4 @@
-# The ring as users meet it: real recordings of sampled stacks, judged by stock perf and zstd.
+# The ring commands, on real recordings of sampled stacks, checked with stock perf and zstd.
 
 # snap_times N: N snapshots, each with something in it.
 snap_times() {

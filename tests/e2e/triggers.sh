@@ -350,7 +350,7 @@ test_the_browser_opens_on_the_slow_call() {
 	screen_keys Escape q
 	screen_wait_exit 0
 
-	# The samples have next to nothing of a call that slept.
+	# A call that slept leaves almost no samples.
 	"$AUXTOP" record -e cpu-clock:u -F 20000 --trigger slow:120ms:jumps -o slept -- "$WORKLOADS/shapes"
 	screen_start 100x30 "$AUXTOP" browse slept
 	screen_wait 'jumps took'

@@ -1,4 +1,4 @@
-# Recordings with nobody there: detached, driven by scripts, and watched by a fleet's tools.
+# Unattended recordings: detached, driven by scripts, and watched by monitoring tools.
 
 test_detach_attach_twice_tune_hang_up_and_stop() {
 	local pid
@@ -94,7 +94,7 @@ test_perfs_control_protocol() {
 	assert_refused 1 'descriptor 99 is not open' exec "$AUXTOP" record --control fd:99
 }
 
-test_on_snapshot_gets_facts_and_stalls_nothing() {
+test_on_snapshot_gets_its_variables_and_stalls_nothing() {
 	local ring='ring; touch spliced'
 	need_perf_events
 	mkfifo gate

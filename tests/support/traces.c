@@ -30,7 +30,7 @@ void trace_add_record(struct bytes *out, uint32_t type, uint16_t misc, struct sa
 	record_end(out, start, SAMPLE_ID_FIELDS, &sample_id);
 }
 
-static void set_scene(struct bytes *out)
+static void add_task_records(struct bytes *out)
 {
 	struct sample_id sample_id = { TRACED_PID, TRACED_PID, 0, 0, 0 };
 	const uint32_t mapping[] = { TRACED_PID, TRACED_PID, 0, 0, 0x1000, 0, 0, 0 };
@@ -79,19 +79,19 @@ struct snapshot *trace_snapshot(enum trace_kind kind, const void *bytes, size_t 
 	struct snapshot *snapshot = snapshot_new();
 	struct bytes other = { 0 };
 
-	if (kind == KIND_SCENE)
+	if (kind == KIND_TASKS)
 		other = trace_example(KIND_SPE);
 	else
-		set_scene(&other);
+		add_task_records(&other);
 	describe(snapshot, kind);
 	*ARRAY_ADD(snapshot->summary.buffers, snapshot->summary.buffer_count) =
 		(struct buffer_summary){ .tid = -1 };
 	*ARRAY_ADD(snapshot->chunks, snapshot->chunk_count) =
 		(struct chunk){ kind == KIND_SAMPLES ? CHUNK_SAMPLES : CHUNK_TRACE,
 				.aux_flags = AUX_FLAG_RAW, .tid = -1, .time_ns = UNKNOWN };
-	*(kind == KIND_SCENE ? &snapshot->state : &snapshot->chunks->bytes) =
+	*(kind == KIND_TASKS ? &snapshot->state : &snapshot->chunks->bytes) =
 		extent_of_bytes(bytes, size);
-	*(kind == KIND_SCENE ? &snapshot->chunks->bytes : &snapshot->state) =
+	*(kind == KIND_TASKS ? &snapshot->chunks->bytes : &snapshot->state) =
 		extent_adopt(other.data, other.size);
 	add_symbols(snapshot, OBJECT_JIT_MAP, "/tmp/perf-7.map",
 		    "a00 100 a\nb00 100 b\nc00 100 c\nd00 100 d\ne00 100 e\nf00 100 f\n900 100 "
@@ -140,7 +140,7 @@ void trace_add_pt_filter_and_uprobes(struct snapshot *snapshot, const void *filt
 		FILTER_LENGTH_WORD = 16
 	};
 	const uint32_t mapping[] = { TRACED_PID, TRACED_PID, 0, 0, 0x1000, 0, 0, 0 };
-	struct bytes words = { 0 }, scene = { 0 };
+	struct bytes words = { 0 }, records = { 0 };
 
 	bytes_add_zeros(&words, FILTER_LENGTH_WORD * sizeof(uint64_t));
 	bytes_add_u64(&words, size);
@@ -150,11 +150,11 @@ void trace_add_pt_filter_and_uprobes(struct snapshot *snapshot, const void *filt
 	snapshot->trace_info = (uint64_t *)words.data;
 	snapshot->trace_info_count = words.size / sizeof(uint64_t);
 
-	trace_add_record(&scene, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
+	trace_add_record(&records, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
 			 (struct sample_id){ TRACED_PID, TRACED_PID, 0, 0, 0 }, mapping, 8,
 			 "[uprobes]");
 	extent_release(&snapshot->state);
-	snapshot->state = extent_adopt(scene.data, scene.size);
+	snapshot->state = extent_adopt(records.data, records.size);
 }
 
 void trace_add_sample(struct bytes *out, uint64_t time)
@@ -189,8 +189,8 @@ struct bytes trace_example(enum trace_kind kind)
 			bytes_add(&out, branch, sizeof(branch));
 		else if (kind == KIND_SAMPLES)
 			trace_add_sample(&out, i);
-		else if (kind == KIND_SCENE)
-			set_scene(&out);
+		else if (kind == KIND_TASKS)
+			add_task_records(&out);
 		else if (kind == KIND_PT)
 			ADD_TEXT(
 				&out,

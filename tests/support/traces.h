@@ -8,7 +8,7 @@ enum trace_kind {
 	KIND_SPE,
 	KIND_BTS,
 	KIND_SAMPLES, /* with call chains, registers and stacks */
-	KIND_SCENE,   /* the bytes are the records of threads and mappings */
+	KIND_TASKS,   /* the bytes are the records of threads and mappings */
 	KIND_PT,
 	KIND_ETM,
 	TRACE_KINDS,

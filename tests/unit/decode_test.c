@@ -30,7 +30,7 @@ static void truncation_at_every_byte_keeps_the_whole_records(void **state)
 				assert_int_equal(count,
 						 size / (kind == KIND_SPE ? trace.size / 3 : 24));
 		}
-		if (kind == KIND_SAMPLES || kind == KIND_SCENE)
+		if (kind == KIND_SAMPLES || kind == KIND_TASKS)
 			assert_int_equal(count, 3);
 		bytes_free(&trace);
 	}
@@ -118,11 +118,11 @@ static void pages_hold_each_packet_once_and_start_at_sync_points(void **state)
 		struct snapshot *snapshot = long_snapshot(kind, 2000);
 		struct error err;
 		struct decoding *decoding =
-			kind == KIND_SCENE ? NULL : decoding_open(snapshot, NULL, &err);
+			kind == KIND_TASKS ? NULL : decoding_open(snapshot, NULL, &err);
 
 		if (decoding)
 			check_pages(decoding);
-		else if (kind != KIND_SCENE)
+		else if (kind != KIND_TASKS)
 			assert_has(err.cause, "built without");
 		decoding_close(decoding);
 		snapshot_free(snapshot);
@@ -219,20 +219,20 @@ static void add_fork(struct bytes *out, uint32_t pid, uint32_t tid, uint32_t par
 
 static void each_process_has_its_own_code_at_each_moment(void **state)
 {
-	struct bytes scene = { 0 };
+	struct bytes records = { 0 };
 	struct snapshot *snapshot;
 	struct decoding *decoding;
 	struct error err;
 
 	(void)state;
-	add_mapping(&scene, 1, 0, "/first");
-	add_fork(&scene, 1, 3, 1, 5);
-	add_fork(&scene, 2, 2, 1, 10);
-	add_mapping(&scene, 1, 20, "/second");
-	trace_add_record(&scene, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC,
+	add_mapping(&records, 1, 0, "/first");
+	add_fork(&records, 1, 3, 1, 5);
+	add_fork(&records, 2, 2, 1, 10);
+	add_mapping(&records, 1, 20, "/second");
+	trace_add_record(&records, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC,
 			 (struct sample_id){ .time = 30 }, (uint32_t[]){ 2, 2 }, 2, "other");
-	add_fork(&scene, 2, 2, 1, 40);
-	snapshot = trace_snapshot(KIND_SCENE, scene.data, scene.size);
+	add_fork(&records, 2, 2, 1, 40);
+	snapshot = trace_snapshot(KIND_TASKS, records.data, records.size);
 	decoding = decoding_open(snapshot, NULL, &err);
 	assert_string_equal(path_at(&decoding->machine, 3, 19), "/first");
 	assert_string_equal(path_at(&decoding->machine, 3, 20), "/second");
@@ -241,7 +241,7 @@ static void each_process_has_its_own_code_at_each_moment(void **state)
 	assert_string_equal(path_at(&decoding->machine, 2, 45), "/second");
 	decoding_close(decoding);
 	snapshot_free(snapshot);
-	bytes_free(&scene);
+	bytes_free(&records);
 }
 
 static void numbers_read_as_printf_writes_them(void **state)
@@ -331,21 +331,21 @@ static void a_call_outlasts_a_short_hole_in_which_the_thread_never_slept(void **
 	assert_int_equal(calls_across(40 * NS_PER_MS, true, 0), 2);
 }
 
-static void the_kernels_own_pages_are_no_missing_files(void **state)
+static void kernel_pages_are_not_reported_as_missing_files(void **state)
 {
 	const uint32_t mapping[] = { TRACED_PID, TRACED_PID, 0, 0, 0x1000, 0, 0, 0 };
-	struct bytes trace = trace_example(KIND_SAMPLES), scene = { 0 };
+	struct bytes trace = trace_example(KIND_SAMPLES), records = { 0 };
 	struct snapshot *snapshot = trace_snapshot(KIND_SAMPLES, trace.data, trace.size);
 	struct decoding *decoding;
 	struct profile *profile;
 	struct error err;
 
 	(void)state;
-	trace_add_record(&scene, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
+	trace_add_record(&records, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
 			 (struct sample_id){ TRACED_PID, TRACED_PID, 0, 0, 0 }, mapping, 8,
 			 "[uprobes]");
 	extent_release(&snapshot->state);
-	snapshot->state = extent_adopt(scene.data, scene.size);
+	snapshot->state = extent_adopt(records.data, records.size);
 	decoding = decoding_open(snapshot, NULL, &err);
 	profile = profile_build(decoding, &everything, false, &err);
 	assert_int_equal(profile->total.count, 3);
@@ -369,7 +369,7 @@ int main(void)
 		cmocka_unit_test(a_walk_shows_progress_and_can_be_cancelled),
 		cmocka_unit_test(each_process_has_its_own_code_at_each_moment),
 		cmocka_unit_test(a_call_outlasts_a_short_hole_in_which_the_thread_never_slept),
-		cmocka_unit_test(the_kernels_own_pages_are_no_missing_files),
+		cmocka_unit_test(kernel_pages_are_not_reported_as_missing_files),
 		cmocka_unit_test(numbers_read_as_printf_writes_them),
 		cmocka_unit_test(the_last_sync_point_is_found_at_any_distance),
 	};

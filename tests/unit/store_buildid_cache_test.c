@@ -101,7 +101,7 @@ static void test_copy_must_have_its_build_id(void **state)
 	ring_close(ring);
 }
 
-static void test_trailing_zeros_make_no_other_binary(void **state)
+static void test_trailing_zeros_in_a_build_id_are_ignored(void **state)
 {
 	struct build_id bare = { 8, { 1, 2, 3, 4, 5, 6, 7, 8 } }, padded = bare, other = bare;
 	char *keys[3];
@@ -224,7 +224,7 @@ int main(void)
 		ring_test(test_binary_goes_with_its_last_snapshot),
 		ring_test(test_most_used_binaries_get_the_share),
 		ring_test(test_copy_must_have_its_build_id),
-		cmocka_unit_test(test_trailing_zeros_make_no_other_binary),
+		cmocka_unit_test(test_trailing_zeros_in_a_build_id_are_ignored),
 		ring_test(test_each_missing_binary_is_warned_of_once),
 		ring_test(test_displaced_binary_is_warned_of),
 		ring_test(test_removed_binary_is_stored_again),

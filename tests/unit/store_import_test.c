@@ -202,7 +202,7 @@ static void test_perf_snapshots_lose_their_repeats(void **state)
 	}
 }
 
-static void test_a_loop_in_a_full_trace_is_no_repeat(void **state)
+static void test_a_loop_in_a_full_trace_is_not_dropped_as_a_repeat(void **state)
 {
 	struct extent lap = stream_bytes(0, 0, 4096);
 	struct import_report report;
@@ -335,7 +335,7 @@ int main(void)
 		cmocka_unit_test(test_truncation_anywhere_is_detected),
 		cmocka_unit_test(test_sizes_are_validated),
 		cmocka_unit_test(test_perf_snapshots_lose_their_repeats),
-		cmocka_unit_test(test_a_loop_in_a_full_trace_is_no_repeat),
+		cmocka_unit_test(test_a_loop_in_a_full_trace_is_not_dropped_as_a_repeat),
 		cmocka_unit_test(test_pt_is_one_record_for_each_unbroken_run),
 		cmocka_unit_test(test_bts_and_spe_are_written_as_old_perf_needs),
 		cmocka_unit_test(test_coresight_keeps_its_transactions_and_trace_ids),

@@ -1,8 +1,9 @@
 /*
  * Reconstructs the kernel's code at any time from TEXT_POKE records. The records hold both the old
- * and the new bytes, so it does not matter when the kernel's code was copied. Initialize with { 0
- * }, add the records in time order, then call patches_finish(). After that, any thread may query
- * it.
+ * and the new bytes, so it does not matter when the kernel's code was copied.
+ *
+ * Initialize with { 0 }, add the records in time order, then call patches_finish(). After that, any
+ * thread may query it.
  */
 #ifndef DECODE_MACHINE_PATCHES_H
 #define DECODE_MACHINE_PATCHES_H

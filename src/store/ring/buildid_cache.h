@@ -22,8 +22,8 @@ struct binary {
 	uint64_t bytes; /* as the quota counts them; UNKNOWN if the binary is not available */
 	bool stored;
 	bool has_receipt;
-	bool offered; /* the snapshot being saved can supply its contents */
-	bool warned;  /* the user has been warned that it is not stored */
+	bool available; /* the snapshot being saved can supply its contents */
+	bool warned;    /* the user has been warned that it is not stored */
 	/* How the ring's snapshots use this binary; see retention.h. */
 	uint64_t ref_count;
 	uint64_t uses;

@@ -114,8 +114,8 @@ static char *key_of(struct cache_insert *insert, const struct snapshot_object *o
 	return binary_key_of_digest(digest.text);
 }
 
-static void offer(struct cache_insert *insert, const struct snapshot_object *object,
-		  struct binary *binary)
+static void mark_available(struct cache_insert *insert, const struct snapshot_object *object,
+			   struct binary *binary)
 {
 	/* The user may have removed a damaged copy. */
 	binary->stored = binary->stored && buildid_cache_has(insert->cache->folder, binary->key);
@@ -127,7 +127,7 @@ static void offer(struct cache_insert *insert, const struct snapshot_object *obj
 		binary->bytes = read_kernel(insert, object->live)->contents.size
 					? binary_bytes(&insert->kernel)
 					: UNKNOWN;
-	binary->offered = binary->bytes != UNKNOWN;
+	binary->available = binary->bytes != UNKNOWN;
 }
 
 void cache_insert_prepare(struct cache_insert *insert, const struct snapshot *snapshot,
@@ -147,8 +147,8 @@ void cache_insert_prepare(struct cache_insert *insert, const struct snapshot *sn
 		insert->keys[i] = must_strdup(binary->key);
 		*ARRAY_ADD(insert->dso_refs, insert->dso_ref_count) =
 			(struct dso_ref){ binary_tag(binary->key), uses };
-		if (!binary->offered)
-			offer(insert, object, binary);
+		if (!binary->available)
+			mark_available(insert, object, binary);
 	}
 	/* The symbols can use as much memory as the compressor, so free them before compressing. */
 	if (summary_trace_bytes(&snapshot->summary) > MIB)
@@ -173,27 +173,27 @@ static struct cache_write *plan_writes(struct cache_insert *insert, size_t *coun
 		struct binary *binary =
 			insert->keys[i] ? buildid_cache_get(insert->cache, insert->keys[i]) : NULL;
 
-		if (binary && !binary->chosen && (binary->offered || binary->stored))
+		if (binary && !binary->chosen && (binary->available || binary->stored))
 			note_failure_once(insert, binary, object->path, NO_ROOM);
-		if (!binary || !binary->chosen || !binary->offered)
+		if (!binary || !binary->chosen || !binary->available)
 			continue;
 		if (is_running_kernel(object))
 			object = read_kernel(insert, object->live);
 		if (!object->contents.size)
 			continue;
-		binary->offered = false;
+		binary->available = false;
 		*ARRAY_ADD(writes, *count) =
 			(struct cache_write){ .binary = binary, .object = object };
 	}
 	return writes;
 }
 
-static void clear_offers(const struct cache_insert *insert)
+static void clear_available(const struct cache_insert *insert)
 {
 	struct binary *binary;
 
 	for (size_t at = 0; (binary = map_next(&insert->cache->binaries, &at));)
-		binary->offered = false;
+		binary->available = false;
 }
 
 void cache_insert_commit(struct cache_insert *insert, char *warning, size_t size)
@@ -212,7 +212,7 @@ void cache_insert_commit(struct cache_insert *insert, char *warning, size_t size
 					  writes[i].err.cause);
 	}
 	free(writes);
-	clear_offers(insert);
+	clear_available(insert);
 	warning[0] = '\0';
 	if (insert->failures == 1)
 		text_format(warning, size, "the ring keeps no copy of %s", insert->first_failure);
@@ -223,7 +223,7 @@ void cache_insert_commit(struct cache_insert *insert, char *warning, size_t size
 
 void cache_insert_free(struct cache_insert *insert)
 {
-	clear_offers(insert);
+	clear_available(insert);
 	for (size_t i = 0; i < insert->snapshot->object_count; i++)
 		free(insert->keys[i]);
 	free(insert->keys);

@@ -16,15 +16,15 @@ struct cache_insert {
 	struct dso_ref *dso_refs;
 	size_t dso_ref_count;
 	/* The rest is private. */
-	uint64_t share;                /* of the quota, for all binaries */
+	uint64_t share;                /* the part of the quota that binaries may use */
 	struct snapshot_object kernel; /* as read through struct live_kernel */
 	size_t failures;
 	char first_failure[400];
 };
 
 /*
- * Computes the keys of the snapshot's objects, and marks the binaries that it can supply as offered
- * in CACHE. SHARE is the part of the quota that binaries may use.
+ * Computes the keys of the snapshot's objects, and marks the binaries that it can supply as
+ * available in CACHE. SHARE is the part of the quota that binaries may use.
  */
 void cache_insert_prepare(struct cache_insert *insert, const struct snapshot *snapshot,
 			  struct buildid_cache *cache, uint64_t share);

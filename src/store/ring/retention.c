@@ -105,7 +105,7 @@ void retention_choose(struct buildid_cache *cache, const struct quota_usage *usa
 
 	for (size_t at = 0; (binary = map_next(&cache->binaries, &at));) {
 		binary->chosen = false;
-		if (binary->stored || binary->offered)
+		if (binary->stored || binary->available)
 			ranked[count++] = binary;
 	}
 	qsort(ranked, count, sizeof(void *), compare_priority);

@@ -23,7 +23,7 @@ listed_by_perf() {
 		END { print count + 0 }'
 }
 
-# The model's trace is no program's, but its packets are valid, so perf and auxtop must list as many.
+# The model's trace is synthetic, but its packets are valid, so perf and auxtop must list as many.
 test_recorded_trace_has_the_packets_that_perf_lists() {
 	need_perf
 	guest <<-'END'

@@ -1,6 +1,6 @@
 # doctor, and what auxtop says when the kernel refuses.
 
-# These models write numbered cells, which are no program's trace, so decoding must fail.
+# These models write numbered cells, which are not the trace of any program, so decoding must fail.
 test_selftest_of_every_model() {
 	guest <<-'END'
 		for model in pt:intel_pt bts:intel_bts spe:arm_spe trbe:cs_etm 'etr shared=1:cs_etm' \

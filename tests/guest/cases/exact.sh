@@ -1,4 +1,4 @@
-# Snapshot mode on each kind of hardware: every byte once, and a true account of the rest.
+# Snapshot mode on each kind of hardware: each byte is saved once or counted as lost.
 
 # unpack RING: its snapshots as 1.data, 2.data, ...
 unpack() {
@@ -202,7 +202,7 @@ test_threads_and_sinks() {
 	fi
 }
 
-test_a_snapshot_stops_the_trace_thrice_or_freezes_it() {
+test_a_snapshot_stops_the_trace_three_times_or_freezes_it() {
 	guest <<-'END'
 		# stops ARG...: how often one snapshot of a full buffer stopped the trace.
 		stops() {

@@ -1,6 +1,6 @@
 # The gauge against the model's ground truth, with CPUs at 0, 1 and 64 MiB/s.
 
-test_gauge_tells_the_truth() {
+test_gauge_matches_the_ground_truth() {
 	guest -c 3 <<-'END'
 		# The model's rate sags when the host is busy, so each reading is judged by the bytes
 		# that the model counted around it, and a disturbed one is taken again.

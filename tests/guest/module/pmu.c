@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module's face to the perf core: registers a PMU for the chosen model. */
+/* Registers a PMU with the perf core for the chosen model. */
 #include "fakeaux.h"
 
 #define MAX_UNITS 4

@@ -109,7 +109,7 @@ static bool spe_faults(struct tracer *tracer)
 		perf_aux_output_flag(&tracer->handle, PERF_AUX_FLAG_COLLISION);
 	if (!take_request(&truncate_cpu))
 		return false;
-	/* The stump takes no number, so trace from which it is dropped checks clean. */
+	/* The partial record gets no sequence number, so dropping it leaves no gap. */
 	memset(stream->base + stream->position, ADDRESS_PACKET, BROKEN_RECORD_SIZE);
 	stream->written += BROKEN_RECORD_SIZE;
 	perf_aux_output_flag(&tracer->handle, PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);

@@ -122,7 +122,7 @@ static void write_due_cells(struct tracer *tracer, u64 now)
 	}
 }
 
-/* The plugin cannot raise an interrupt, so the timer looks whether one is due. */
+/* The plugin cannot raise an interrupt, so the timer checks whether one is due. */
 static void poll_plugin(struct tracer *tracer, u64 now)
 {
 	struct stream *stream = tracer->buffer->stream;

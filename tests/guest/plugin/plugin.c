@@ -3,7 +3,7 @@
  * A QEMU plugin that follows the guest's execution and feeds a trace unit for each CPU.
  *
  * QEMU runs the guest in blocks, each of which has at most one branch, at its end. The plugin is
- * called before each block and before its last instruction. What became of a block is known when
+ * called before each block and before its last instruction. How a block ended is known when
  * the next one starts: from that block's address, or, if it is the kernel's, from the address that
  * the interrupt has saved. Interrupts come between blocks, but a fault can end one anywhere.
  */

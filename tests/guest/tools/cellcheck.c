@@ -162,7 +162,7 @@ static bool mark_seen(const struct cell *cell)
 	return true;
 }
 
-/* Counts what is no numbered cell, and returns its size. */
+/* Counts bytes that are not a numbered cell, and returns how many. */
 static unsigned count_other(const unsigned char *at, u64 left, struct count *count)
 {
 	unsigned size = loop_size(at, left, count->loop);

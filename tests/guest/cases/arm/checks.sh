@@ -62,7 +62,7 @@ check_trbe_with_errata_goes_on_tracing() {
 	stop_recording
 	auxtop record -e cs_etm//u -C 1 --buffer 8K --duration 1ms -o small 2>log
 	assert_contains "$(cat log)" 'rounded up to 64K'
-	# The model's cells are no program's trace, so the self-test cannot decode them.
+	# The model's cells are not a real trace, so the self-test cannot decode them.
 	assert_json "$(auxtop doctor --selftest --json || true)" '
 		[.sources[] | select(.name == "cs_etm").selftest[] | select(.result != "ok").check] == ["decode"]'
 	umount /sys/devices/system/cpu/cpu1
