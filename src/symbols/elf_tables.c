@@ -6,6 +6,12 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
+/* The fields of an entry of .gnu.version. */
+enum {
+	VERSION_INDEX = 0x7fff,
+	VERSION_HIDDEN = 0x8000,
+};
+
 struct elf_table {
 	Elf *elf;
 	Elf_Data *data; /* NULL if it cannot be read */
@@ -101,6 +107,73 @@ const char *elf_section_name(Elf *elf, Elf_Scn *section)
 	return name ? name : "";
 }
 
+Elf_Scn *elf_find_section(Elf *elf, const char *name)
+{
+	Elf_Scn *at = NULL;
+
+	while ((at = elf_nextscn(elf, at)) && strcmp(elf_section_name(elf, at), name) != 0)
+		;
+	return at;
+}
+
+/* Version records are chained by relative offsets. Returns -1, which libelf rejects, at the end. */
+static int next_record(int at, uint32_t distance)
+{
+	return distance && distance <= (uint32_t)(INT32_MAX - at) ? at + (int)distance : -1;
+}
+
+static const char *defined_version(Elf *elf, unsigned index)
+{
+	struct elf_table table = open_table(elf, elf_find_section(elf, ".gnu.version_d"));
+	GElf_Verdaux name;
+	GElf_Verdef entry;
+
+	for (int at = 0; gelf_getverdef(table.data, at, &entry);
+	     at = next_record(at, entry.vd_next))
+		if (entry.vd_ndx == index &&
+		    gelf_getverdaux(table.data, next_record(at, entry.vd_aux), &name))
+			return elf_strptr(elf, table.names, name.vda_name);
+	return NULL;
+}
+
+static const char *needed_version(Elf *elf, unsigned index)
+{
+	struct elf_table table = open_table(elf, elf_find_section(elf, ".gnu.version_r"));
+	GElf_Vernaux entry;
+	GElf_Verneed file;
+
+	for (int at = 0; gelf_getverneed(table.data, at, &file); at = next_record(at, file.vn_next))
+		for (int in = next_record(at, file.vn_aux); gelf_getvernaux(table.data, in, &entry);
+		     in = next_record(in, entry.vna_next))
+			if (entry.vna_other == index)
+				return elf_strptr(elf, table.names, entry.vna_name);
+	return NULL;
+}
+
+struct versioned_symbol *elf_symbol_versions(Elf *elf, const char *name, size_t *count)
+{
+	struct elf_table symbols = open_table(elf, elf_find_section(elf, ".dynsym"));
+	struct elf_table versions = open_table(elf, elf_find_section(elf, ".gnu.version"));
+	struct versioned_symbol *all = NULL, next;
+
+	*count = 0;
+	for (int i = 0; read_symbol(&symbols, i, &next.symbol); i++) {
+		GElf_Versym entry = VER_NDX_GLOBAL;
+		unsigned index;
+
+		if (!next.symbol.name || strcmp(next.symbol.name, name) != 0)
+			continue;
+		(void)gelf_getversym(versions.data, i, &entry);
+		index = entry & VERSION_INDEX;
+		next.is_old = entry & VERSION_HIDDEN;
+		next.version = index <= VER_NDX_GLOBAL             ? NULL
+			       : next.symbol.kind == SYMBOL_IMPORT ? needed_version(elf, index)
+								   : defined_version(elf, index);
+		*ARRAY_ADD(all, *count) = next;
+	}
+	return all;
+}
+
 void elf_visit_relocations(Elf *elf,
 			   void (*visit)(void *context, const struct relocation *relocation),
 			   void *context)
@@ -118,7 +191,8 @@ void elf_visit_relocations(Elf *elf,
 		for (int i = 0; gelf_getrela(elf_getdata(at, NULL), i, &entry); i++) {
 			struct relocation relocation = { entry.r_offset,
 							 (uint32_t)GELF_R_TYPE(entry.r_info),
-							 .for_stub = for_stubs };
+							 .for_stub = for_stubs,
+							 .addend = (uint64_t)entry.r_addend };
 
 			if (GELF_R_SYM(entry.r_info))
 				read_symbol(&symbols, (int)GELF_R_SYM(entry.r_info),

@@ -29,6 +29,16 @@ struct symbol {
 void elf_visit_symbols(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
 		       void *context);
 
+/* One entry of .dynsym, which the file either defines or imports. */
+struct versioned_symbol {
+	struct symbol symbol;
+	const char *version; /* such as "GLIBC_2.14", or NULL */
+	bool is_old;         /* it is defined only for programs that were linked long ago */
+};
+
+/* Returns the entries of .dynsym that are called NAME. The caller frees them. */
+struct versioned_symbol *elf_symbol_versions(Elf *elf, const char *name, size_t *count);
+
 /*
  * SYMBOLS must be sorted by address. Returns the last one that starts at or before ADDRESS, or NULL
  * if that one does not contain ADDRESS.
@@ -41,6 +51,7 @@ struct relocation {
 	uint32_t type;        /* R_* */
 	bool for_stub;        /* it is in .rela.plt, which has the order of the PLT */
 	struct symbol symbol; /* its name is NULL if the relocation has no symbol */
+	uint64_t addend;
 };
 
 void elf_visit_relocations(Elf *elf,
@@ -49,6 +60,9 @@ void elf_visit_relocations(Elf *elf,
 
 /* Returns an empty string if the section has no name. */
 const char *elf_section_name(Elf *elf, Elf_Scn *section);
+
+/* Returns NULL if there is no such section. */
+Elf_Scn *elf_find_section(Elf *elf, const char *name);
 
 /* The part of a PT_LOAD segment that is stored in the file. */
 struct elf_segment {

@@ -120,12 +120,37 @@ bool file_search_try(struct file_search *search, int fd)
 	return false;
 }
 
-#define TRY_PATH(search, ...) file_search_try(search, open_path(must_format(__VA_ARGS__)))
+/* A build ID proves nothing, because anyone can copy it into a file of their own. */
+static bool is_trusted(const struct file_search *search, int fd)
+{
+	struct stat status;
 
-/* Tries PATH under --symfs and then as it is. Frees PATH. */
+	return fstat(fd, &status) == 0 && !(status.st_mode & S_IWOTH) &&
+	       (!status.st_uid || status.st_uid == geteuid() ||
+		status.st_uid == search->binary_owner);
+}
+
+/* Frees PATH. */
+static bool try_path(struct file_search *search, char *path)
+{
+	bool found = file_search_try(search, open_regular_file(path, 0, &(struct stat){ 0 }));
+
+	if (found && search->check_owner && !is_trusted(search, search->result->fd)) {
+		text_copy(search->untrusted, sizeof(search->untrusted), path);
+		elf_file_close(search->result);
+		found = false;
+	}
+	free(path);
+	return found;
+}
+
+#define TRY_PATH(search, ...) try_path(search, must_format(__VA_ARGS__))
+
+/* Tries PATH under --symfs, under the process's root, and as it is. Frees PATH. */
 static bool try_roots(struct file_search *search, char *path)
 {
 	bool found = (search->symfs && TRY_PATH(search, "%s%s", search->symfs, path)) ||
+		     (search->root && TRY_PATH(search, "%s%s", search->root, path)) ||
 		     TRY_PATH(search, "%s", path);
 
 	free(path);
@@ -176,7 +201,9 @@ static bool try_debuglink(struct file_search *search, Elf *binary)
 bool file_search_debug(struct file_search *search, const struct elf_file *binary)
 {
 	struct build_id_text id;
+	struct stat status;
 
+	search->binary_owner = fstat(binary->fd, &status) == 0 ? status.st_uid : 0;
 	search->build_id = build_id_of_file(binary->fd);
 	search->needs_symbols = true;
 	id = build_id_format(&search->build_id);

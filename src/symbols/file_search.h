@@ -31,6 +31,12 @@ struct file_search {
 	bool map;                 /* use mmap, which raises SIGBUS if the file is truncated later */
 	bool needs_symbols;       /* reject stripped files */
 	bool saw_mismatch;        /* set when a file was found but rejected */
+	const char *root; /* the process's root folder if it may differ from ours, or NULL */
+	/* Accept only a debug file of root, this user or the binary's owner that not everyone can
+	 * write. */
+	bool check_owner;
+	uid_t binary_owner;
+	char untrusted[256]; /* set to the path of a matching file that failed that check */
 };
 
 /* The three searches return whether they found a matching file and opened it as the result. */

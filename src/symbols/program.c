@@ -1,10 +1,12 @@
 #include "symbols/program.h"
 
+#include <dwarf.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -15,15 +17,19 @@ static bool loads_code(const char *name)
 	       text_starts(name, "posix_spawn") || strcmp(name, "system") == 0;
 }
 
-static void check_import(void *loads_more, const struct symbol *symbol)
+static void note_symbol(void *context, const struct symbol *symbol)
 {
-	*(bool *)loads_more |= symbol->kind == SYMBOL_IMPORT && loads_code(symbol->name);
+	struct program *program = context;
+
+	program->loads_more |= symbol->kind == SYMBOL_IMPORT && loads_code(symbol->name);
+	if (symbol->kind == SYMBOL_RESOLVER)
+		*ARRAY_ADD(program->resolvers, program->resolver_count) = *symbol;
 }
 
-bool program_open(struct program *program, int fd, const char *path, struct error *err)
+static bool open_with(struct program *program, int fd, struct file_search debug, struct error *err)
 {
+	const char *path = debug.path;
 	struct file_search binary = { &program->file, .path = path };
-	struct file_search debug = { &program->debug, .path = path };
 	GElf_Ehdr header;
 
 	*program = (struct program){ 0 };
@@ -33,16 +39,34 @@ bool program_open(struct program *program, int fd, const char *path, struct erro
 	}
 	program->machine = header.e_machine;
 	program->segments = elf_read_segments(program->file.elf, UNKNOWN);
-	file_search_debug(&debug, &program->file);
+	if (!file_search_debug(&debug, &program->file))
+		text_copy(program->untrusted_debug, sizeof(program->untrusted_debug),
+			  debug.untrusted);
+	program->stripped = !program->debug.elf && !elf_find_section(program->file.elf, ".symtab");
 	program->symbols = symbol_table_of_elf(program->file.elf, program->debug.elf);
-	elf_visit_symbols(program->file.elf, check_import, &program->loads_more);
+	elf_visit_symbols(program->file.elf, note_symbol, program);
+	elf_visit_symbols(program->debug.elf, note_symbol, program);
 	return true;
+}
+
+bool program_open(struct program *program, int fd, const char *path, struct error *err)
+{
+	return open_with(program, fd, (struct file_search){ &program->debug, .path = path }, err);
+}
+
+bool program_open_for_probes(struct program *program, int fd, const char *path, const char *root,
+			     struct error *err)
+{
+	struct file_search debug = { &program->debug, path, .root = root, .check_owner = true };
+
+	return open_with(program, fd, debug, err);
 }
 
 void program_close(struct program *program)
 {
 	symbol_table_free(&program->symbols);
 	free(program->segments.all);
+	free(program->resolvers);
 	elf_file_close(&program->file);
 	elf_file_close(&program->debug);
 }
@@ -87,4 +111,48 @@ uint64_t program_slot_target(const struct program *program, uint64_t slot)
 
 	elf_visit_relocations(program->file.elf, match_slot, &query);
 	return query.target;
+}
+
+/*
+ * Looks for ADDRESS in the table of .eh_frame_hdr, which survives stripping. GNU ld, gold and lld
+ * all write the table in the one encoding that is accepted here.
+ */
+static bool has_unwind_entry(const struct program *program, uint64_t address)
+{
+	Elf_Scn *section = elf_find_section(program->file.elf, ".eh_frame_hdr");
+	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	static const uint8_t format[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					  DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const size_t header_size = 12, entry_size = 8;
+	GElf_Shdr header;
+
+	if (!data || !data->d_buf || data->d_size < header_size ||
+	    !gelf_getshdr(section, &header) || memcmp(data->d_buf, format, sizeof(format)) != 0)
+		return false;
+	for (size_t at = header_size; at + entry_size <= data->d_size; at += entry_size) {
+		int32_t start;
+
+		memcpy(&start, (const uint8_t *)data->d_buf + at, sizeof(start));
+		if (header.sh_addr + (uint64_t)start == address)
+			return true;
+	}
+	return false;
+}
+
+bool program_starts_function(const struct program *program, uint64_t address)
+{
+	const struct symbol *function = program_function_at(program, address);
+
+	return function ? function->address == address : has_unwind_entry(program, address);
+}
+
+bool program_in_plt(const struct program *program, uint64_t address)
+{
+	Elf *elf = program->file.elf;
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);)
+		if ((header.sh_flags & SHF_EXECINSTR) && address - header.sh_addr < header.sh_size)
+			return strstr(elf_section_name(elf, at), "plt") != NULL;
+	return false;
 }

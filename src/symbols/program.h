@@ -11,7 +11,11 @@ struct program {
 	unsigned machine; /* EM_* */
 	struct symbol_table symbols;
 	struct elf_segments segments;
-	bool loads_more; /* it imports dlopen or a function that runs other programs */
+	bool loads_more;          /* it imports dlopen or a function that runs other programs */
+	bool stripped;            /* no .symtab was found, so only exported functions have names */
+	struct symbol *resolvers; /* the IFUNC symbols */
+	size_t resolver_count;
+	char untrusted_debug[256]; /* a debug file that was not used because of its owner, or "" */
 };
 
 /*
@@ -20,6 +24,13 @@ struct program {
  * way.
  */
 bool program_open(struct program *program, int fd, const char *path, struct error *err);
+
+/*
+ * Like program_open(), but a wrong symbol would make a probe corrupt the code, so it checks who
+ * owns the debug file. It also looks under ROOT, the process's root folder, unless that is NULL.
+ */
+bool program_open_for_probes(struct program *program, int fd, const char *path, const char *root,
+			     struct error *err);
 void program_close(struct program *program);
 
 /* Converts ADDRESS to a file offset. Returns false if the address is not in the file. */
@@ -36,5 +47,10 @@ const struct symbol *program_function_at(const struct program *program, uint64_t
  * this file does not define that function.
  */
 uint64_t program_slot_target(const struct program *program, uint64_t slot);
+
+/* Returns whether a symbol or the unwind table says that a function starts at ADDRESS. */
+bool program_starts_function(const struct program *program, uint64_t address);
+
+bool program_in_plt(const struct program *program, uint64_t address);
 
 #endif

@@ -62,6 +62,21 @@ static bool lookup_in_kernel(const char *name, int occurrence, struct code_range
 	return function != NULL;
 }
 
+/* The symbol of an IFUNC is that of its resolver, which runs only once. */
+static bool check_direct(const struct program *program, const char *name, struct error *err)
+{
+	for (size_t i = 0; i < program->resolver_count; i++) {
+		if (strcmp(program->resolvers[i].name, name) != 0)
+			continue;
+		error_set_usage(
+			err,
+			"'%s' is an indirect function (IFUNC), whose code is chosen at run time",
+			name);
+		return fail_remedy(err, "name the implementation, as 'auxtop report' shows it");
+	}
+	return true;
+}
+
 bool symbol_lookup(const char *path, const char *name, int occurrence, struct code_range *range,
 		   struct error *err)
 {
@@ -74,7 +89,7 @@ bool symbol_lookup(const char *path, const char *name, int occurrence, struct co
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail_errno(err, errno, "cannot open %s", path);
-	if (program_open(&program, fd, path, err))
+	if (program_open(&program, fd, path, err) && check_direct(&program, name, err))
 		function = find_function(&program.symbols, path, name, occurrence, err);
 	if (function && program_offset(&program, function->address, &range->start)) {
 		range->size = function->size;

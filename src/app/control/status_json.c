@@ -129,6 +129,7 @@ static const struct json_field trigger_fields[] = {
 	{ { "spec", "spec" }, TRIGGER(spec), TEXT },
 	{ { "method", "method" }, TRIGGER(method), TEXT },
 	{ { "fallback_reason", "fallback" }, TRIGGER(fallback), TEXT_OR_NULL },
+	{ { "reason", "reason" }, TRIGGER(reason), TEXT_OR_NULL },
 	{ { NULL, "threshold_ns" }, TRIGGER(threshold_ns), COUNT },
 	{ { "hits", "hits" }, TRIGGER(hits), COUNT },
 	{ { "fired", "fired" }, TRIGGER(fired), COUNT },

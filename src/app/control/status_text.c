@@ -66,6 +66,8 @@ static void print_triggers(const json_t *triggers)
 	for (size_t i = 0; i < json_array_size(triggers); i++) {
 		const json_t *trigger = json_array_get(triggers, i);
 		uint64_t longest_ns = json_count_at(trigger, "longest_ns");
+		const char *reason = json_string_value(json_object_get(trigger, "reason"));
+		char plain[1024];
 
 		printf("%2" PRIu64 " %-12s %9" PRIu64 " %7" PRIu64 " %10" PRIu64 " %8s  %s\n",
 		       json_count_at(trigger, "id"), json_plain(trigger, "method").text,
@@ -73,6 +75,8 @@ static void print_triggers(const json_t *triggers)
 		       json_count_at(trigger, "suppressed"),
 		       longest_ns == UNKNOWN ? "-" : format_duration(longest_ns).text,
 		       json_plain(trigger, "spec").text);
+		if (reason)
+			printf("   %s\n", text_plain(plain, sizeof(plain), reason));
 	}
 }
 

@@ -28,19 +28,20 @@ static int open_inode(const char *path, uint64_t inode)
 
 int object_file_open(const struct mapping_record *mapping)
 {
+	int32_t tid = proc_live_thread(mapping->pid);
 	char path[PATH_MAX + 64];
 	int fd;
 
-	text_format(path, sizeof(path), "/proc/%d/root%s", mapping->pid, mapping->path);
+	text_format(path, sizeof(path), "/proc/%d/root%s", tid, mapping->path);
 	fd = open_inode(path, mapping->inode);
 	if (fd >= 0)
 		return fd;
-	text_format(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
+	text_format(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 		    mapping->start, mapping->start + mapping->size);
 	fd = open_inode(path, mapping->inode);
 	if (fd >= 0)
 		return fd;
-	text_format(path, sizeof(path), "/proc/%d/exe", mapping->pid);
+	text_format(path, sizeof(path), "/proc/%d/exe", tid);
 	fd = open_inode(path, mapping->inode);
 	return fd >= 0 ? fd : open_inode(mapping->path, mapping->inode);
 }
@@ -53,14 +54,23 @@ int object_file_open_jit_map(int32_t pid)
 	int fd;
 
 	if (inner >= 0)
-		text_format(path, sizeof(path), "/proc/%d/root/tmp/perf-%" PRId64 ".map", pid,
-			    inner);
+		text_format(path, sizeof(path), "/proc/%d/root/tmp/perf-%" PRId64 ".map",
+			    proc_live_thread(pid), inner);
 	else
 		text_format(path, sizeof(path), "/tmp/perf-%d.map", pid);
 	fd = open_regular_file(path, O_NOFOLLOW, &status);
 	if (fd >= 0 && status.st_uid && status.st_uid != (user >= 0 ? user : geteuid()))
 		file_close(&fd);
 	return fd;
+}
+
+bool object_file_open_program(struct program *program, const struct mapping_record *mapping, int fd)
+{
+	struct error not_elf;
+	char root[32];
+
+	text_format(root, sizeof(root), "/proc/%d/root", proc_live_thread(mapping->pid));
+	return program_open_for_probes(program, fd, mapping->path, root, &not_elf);
 }
 
 static void copy_vdso(void *context, const struct mapping_record *mapping)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/record.h"
+#include "symbols/program.h"
 
 /* Each returns a descriptor of a regular file, or -1. */
 
@@ -19,5 +20,12 @@ int object_file_open_jit_map(int32_t pid);
 
 /* Opens a copy of the vdso of 64-bit processes. */
 int object_file_open_vdso(void);
+
+/*
+ * Reads the symbols of FD, the file of MAPPING, as program_open_for_probes() does. Takes ownership
+ * of FD, which may be -1. Call program_close() even if it fails.
+ */
+bool object_file_open_program(struct program *program, const struct mapping_record *mapping,
+			      int fd);
 
 #endif

@@ -180,6 +180,28 @@ bool proc_alive(int32_t tid)
 	return !strchr("ZX", proc_state(tid));
 }
 
+int32_t proc_live_thread(int32_t pid)
+{
+	struct ids tids = proc_alive(pid) ? (struct ids){ 0 } : proc_threads(pid);
+	int32_t live = pid;
+
+	for (size_t i = 0; i < tids.count && live == pid; i++)
+		if (proc_alive(tids.ids[i]))
+			live = tids.ids[i];
+	ids_free(&tids);
+	return live;
+}
+
+bool proc_read_memory(int32_t pid, uint64_t address, void *out, size_t size)
+{
+	FILE *file = open_file(proc_live_thread(pid), "mem");
+	bool done = file && file_read_at(fileno(file), address, out, size);
+
+	if (file)
+		(void)fclose(file);
+	return done;
+}
+
 static uint64_t parse_number(char **text, int base)
 {
 	uint64_t number = strtoull(*text, text, base);
@@ -213,7 +235,7 @@ static bool parse_mapping(char *line, struct mapping_record *mapping)
 void proc_mappings(int32_t pid, void (*visit)(void *context, const struct mapping_record *mapping),
 		   void *context)
 {
-	FILE *file = open_file(pid, "maps");
+	FILE *file = open_file(proc_live_thread(pid), "maps");
 	char *line = NULL;
 	size_t capacity = 0;
 

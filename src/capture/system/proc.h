@@ -65,6 +65,15 @@ uint64_t proc_now_ticks(void);
 /* Returns whether the thread exists and is not a zombie. */
 bool proc_alive(int32_t tid);
 
+/*
+ * Returns PID, or another of its threads if the main thread has exited. /proc shows no mappings,
+ * root folder or memory for a thread that has exited.
+ */
+int32_t proc_live_thread(int32_t pid);
+
+/* Copies SIZE bytes from the process. Returns false if they are not mapped or access is denied. */
+bool proc_read_memory(int32_t pid, uint64_t address, void *out, size_t size);
+
 /* Calls VISIT for each mapping. Anonymous ones are named "//anon", as in MMAP records. */
 void proc_mappings(int32_t pid, void (*visit)(void *context, const struct mapping_record *mapping),
 		   void *context);

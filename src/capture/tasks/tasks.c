@@ -292,16 +292,13 @@ static void scan_mapping(void *context, const struct mapping_record *mapping)
 		add_mapping(scan->tasks, scan->process, event);
 }
 
-static void scan_mappings(struct scan *scan, int32_t live_tid, uint64_t now_ns)
+static void scan_mappings(struct scan *scan, uint64_t now_ns)
 {
 	struct task_event *event;
 
 	scan->unmatched = scan->process->mappings;
 	scan->process->mappings = (struct map){ 0 };
-	/* A leader that has ended shows no mappings, but its threads do. */
-	proc_mappings(live_tid, scan_mapping, scan);
-	for (size_t at = 0; (event = map_next(&scan->process->mappings, &at));)
-		event->pid = event->tid = scan->process->pid;
+	proc_mappings(scan->process->pid, scan_mapping, scan);
 	for (size_t at = 0; (event = map_next(&scan->unmatched, &at));)
 		end_event(scan->tasks, event, now_ns);
 	map_free(&scan->unmatched, NULL);
@@ -314,7 +311,6 @@ void tasks_scan(struct tasks *tasks, int32_t pid, uint64_t since_ns, uint64_t no
 	struct ids tids = proc_threads(pid);
 	char name[PROC_NAME_SIZE];
 	struct map seen = { 0 };
-	int32_t live_tid = 0;
 
 	for (size_t i = 0; i < tids.count; i++) {
 		struct thread *thread;
@@ -325,11 +321,10 @@ void tasks_scan(struct tasks *tasks, int32_t pid, uint64_t since_ns, uint64_t no
 		if (!thread->name || strcmp(thread->name->name.text, name) != 0)
 			name_thread(tasks, thread, name, false, thread->name ? now_ns : since_ns);
 		map_put(&seen, (uint32_t)thread->tid, thread);
-		live_tid = live_tid ? live_tid : thread->tid;
 	}
 	scan.process = map_get(&tasks->processes, (uint32_t)pid);
-	if (live_tid)
-		scan_mappings(&scan, live_tid, now_ns);
+	if (seen.count)
+		scan_mappings(&scan, now_ns);
 	if (scan.process)
 		end_other_threads(tasks, scan.process, &seen, now_ns);
 	map_free(&seen, NULL);

@@ -106,6 +106,11 @@ bool trigger_is_waiting(const struct trigger_status *status)
 	return strcmp(status->method, METHOD_WAITING) == 0;
 }
 
+bool trigger_has_failed(const struct trigger_status *status)
+{
+	return strcmp(status->method, METHOD_FAILED) == 0;
+}
+
 /* The floors are 0, 100 ns, 200 ns, 500 ns, 1 us and so on, which match typical thresholds. */
 uint64_t duration_floor(unsigned bucket)
 {

@@ -10,6 +10,7 @@
 enum {
 	MAX_TRIGGERS = 16,
 	LONGEST_TRIGGER = 512,
+	LONGEST_REASON = 768,
 	DURATION_BUCKETS = 32,
 };
 
@@ -70,12 +71,15 @@ struct trigger_status {
 	uint64_t lost;         /* dropped probe records, of this or any other trigger */
 	uint64_t longest_ns;
 	uint64_t durations[DURATION_BUCKETS]; /* see duration_bucket */
+	char reason[LONGEST_REASON]; /* why it cannot fire, or misses some calls; or empty */
 };
 
 #define METHOD_WAITING "waiting"
 #define METHOD_BREAKPOINT "breakpoint"
+#define METHOD_FAILED "failed" /* it has no probes, and will get none */
 
 bool trigger_is_waiting(const struct trigger_status *status);
+bool trigger_has_failed(const struct trigger_status *status);
 
 /* Bucket N counts the durations from duration_floor(N) up to duration_floor(N + 1). */
 unsigned duration_bucket(uint64_t ns);

@@ -109,7 +109,7 @@ static void draw_sizes(const struct status *status, const struct tuning *goal, s
 
 static void draw_triggers(const struct status *status, struct pen pen)
 {
-	uint64_t fired = 0, suppressed = status->outranked, waiting = 0;
+	uint64_t fired = 0, suppressed = status->outranked, waiting = 0, failed = 0;
 	struct phrases phrases = { 0 };
 	struct phrase *first;
 
@@ -117,6 +117,7 @@ static void draw_triggers(const struct status *status, struct pen pen)
 		fired += status->triggers[i].fired;
 		suppressed += status->triggers[i].suppressed;
 		waiting += trigger_is_waiting(&status->triggers[i]);
+		failed += trigger_has_failed(&status->triggers[i]);
 	}
 	first = phrases_add(&phrases, 0, "trigger", STYLE_STRONG, "%s", status->triggers[0].spec);
 	first->shortest = 16;
@@ -124,6 +125,8 @@ static void draw_triggers(const struct status *status, struct pen pen)
 	if (status->trigger_count > 1)
 		phrases_add(&phrases, 2, "", STYLE_PLAIN, "and %" PRIu32 " more",
 			    status->trigger_count - 1);
+	if (failed)
+		phrases_add(&phrases, 0, "", STYLE_BAD, "%" PRIu64 " failed", failed);
 	if (waiting)
 		phrases_add(&phrases, 1, "", STYLE_WARNING, "%" PRIu64 " waiting", waiting);
 	phrases_add(&phrases, 0, "fired", STYLE_STRONG, "%s", figure_count(fired).text);

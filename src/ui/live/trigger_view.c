@@ -37,13 +37,19 @@ struct trigger_view {
 	uint32_t newest_id; /* the newest trigger that the view has shown */
 };
 
+static enum style method_style(const struct trigger_status *trigger)
+{
+	if (trigger_has_failed(trigger))
+		return STYLE_BAD;
+	return trigger_is_waiting(trigger) || trigger->reason[0] ? STYLE_WARNING : STYLE_FAINT;
+}
+
 static void draw_row(const struct table *table, struct pen row,
 		     const struct trigger_status *trigger)
 {
 	table_text(table, &row, COLUMN_ID, STYLE_FAINT, figure_number(trigger->id).text);
 	table_text(table, &row, COLUMN_SPEC, STYLE_PLAIN, trigger->spec);
-	table_text(table, &row, COLUMN_METHOD,
-		   trigger_is_waiting(trigger) ? STYLE_WARNING : STYLE_FAINT, trigger->method);
+	table_text(table, &row, COLUMN_METHOD, method_style(trigger), trigger->method);
 	table_text(table, &row, COLUMN_HITS, STYLE_PLAIN, figure_count(trigger->hits).text);
 	table_text(table, &row, COLUMN_FIRED, STYLE_STRONG, figure_count(trigger->fired).text);
 	table_text(table, &row, COLUMN_SUPPRESSED, STYLE_PLAIN,
@@ -124,6 +130,10 @@ static void draw(void *state, struct box box)
 	for (size_t i = view->list.first; i < list_end(&view->list); i++)
 		draw_row(&table, list_row(&view->list, &rows, i), &status->triggers[i]);
 	box_next_row(&box);
+	if (status->trigger_count && status->triggers[view->list.selected].reason[0]) {
+		box_wrap(&box, STYLE_WARNING, status->triggers[view->list.selected].reason);
+		box_next_row(&box);
+	}
 	if (!status->trigger_count)
 		box_wrap(&box, STYLE_FAINT,
 			 "No triggers. Press a to choose one of the target's functions, or A to "
