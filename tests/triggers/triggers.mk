@@ -25,6 +25,17 @@ $(TRIGGER_BUILD)/shapes: tests/triggers/shapes.cc
 	@mkdir -p $(@D)
 	$(call step,CXX,$<) $(CXX) $(TRIGGER_FLAGS) -fcf-protection=none -o $@ $<
 
+TEST_TARGETS += $(TRIGGER_BUILD)/elusive
+
+$(TRIGGER_BUILD)/libelusive.so: tests/triggers/libelusive.c tests/triggers/libelusive.map
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -fPIC -shared -o $@ $< -Wl,--version-script=$(word 2,$^)
+
+# Lazy binding, and its text on pages of its own.
+$(TRIGGER_BUILD)/elusive: tests/triggers/elusive.c $(TRIGGER_BUILD)/libelusive.so
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -fno-builtin -o $@ $< -L$(@D) -lelusive \
+		'-Wl,-rpath,$$ORIGIN,-z,lazy,-z,separate-code,--build-id'
+
 # Unpacked, not installed: Debian's package of it would also start a Prometheus server.
 $(BUILD)/promtool:
 	@scripts/fetch-promtool $@

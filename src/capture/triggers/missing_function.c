@@ -17,7 +17,7 @@ bool is_library_path(const char *path)
 	return strstr(basename(path), ".so") != NULL;
 }
 
-/* Returns whether evidence of this kind is stronger than any so far, and then records the kind. */
+/* Returns whether evidence of this kind is stronger than any so far, and then records it. */
 static bool outweighs(struct missing_function *missing, unsigned kind)
 {
 	if (kind <= missing->strongest)

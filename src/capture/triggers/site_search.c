@@ -1,15 +1,19 @@
 #include "capture/triggers/site_search.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "capture/system/object_files.h"
+#include "capture/triggers/bindings.h"
+#include "capture/triggers/missing_function.h"
 #include "symbols/demangle.h"
+#include "symbols/inlining.h"
 
 enum {
 	MAX_SEEN = 65536
@@ -51,52 +55,195 @@ static bool is_named(struct sites *sites, const char *symbol)
 	return named;
 }
 
-static bool is_mapped(const struct sites *sites, const struct mapped_program *mapped,
-		      uint64_t address)
-{
-	uint64_t offset;
+/* The search of one mapped file. */
+struct file_visit {
+	struct sites *sites;
+	struct mapped_program mapped;
+	struct code_map map; /* of its process; see map_of() */
+	bool unfinished;     /* searching the file again may find more */
+	struct error *err;
+};
 
-	return program_offset(mapped->program, address, &offset) &&
-	       (sites->context->uprobes ||
-		offset - mapped->mapping->offset < mapped->mapping->size);
+static const struct code_map *map_of(struct file_visit *visit)
+{
+	if (!visit->map.count)
+		visit->map = code_map_read(visit->mapped.mapping->pid);
+	return &visit->map;
 }
 
-static bool search_program(struct sites *sites, const struct mapped_program *mapped,
-			   struct error *err)
+/* To save time, it looks only in the function's own compilation unit. */
+static void note_inlining(struct sites *sites, const struct program *program, uint64_t address)
 {
-	const struct program *program = mapped->program;
-	uint64_t last = 0;
+	char *caller = inlining_find_caller(program, sites->spec->name, address);
 
-	for (size_t i = 0; i < program->symbols.function_count; i++) {
-		const struct symbol *function = &program->symbols.functions[i];
+	if (caller)
+		text_format(sites->found.note, sizeof(sites->found.note),
+			    "%s is also inlined, as in %s, and those calls are not seen",
+			    sites->spec->name, caller);
+	free(caller);
+}
 
-		if (function->address == last || !is_named(sites, function->name) ||
-		    !is_mapped(sites, mapped, function->address))
-			continue;
-		last = function->address;
-		if (!sites_add_function(sites, mapped, function, err))
-			return false;
+static bool probe_function(struct file_visit *visit, const struct mapped_program *mapped,
+			   uint64_t address)
+{
+	const struct mapping_record *mapping = mapped->mapping;
+	struct sites *sites = visit->sites;
+	bool uprobes = sites->context->uprobes, is_inside, is_new;
+	uint64_t offset;
+
+	if (!program_offset(mapped->program, address, &offset))
+		return true;
+	is_inside = offset - mapping->offset < mapping->size;
+	if (uprobes && is_inside && mapping_is_copy(mapping))
+		return found_refuse_copy(mapping, visit->err);
+	if (!uprobes && !is_inside)
+		return true;
+	if (!sites->count)
+		note_inlining(sites, mapped->program, address);
+	is_new = found_add(&sites->found, mapping, mapped->program->file.fd, offset);
+	return (uprobes && !is_new) ||
+	       sites_add_function(sites, mapped, &(struct symbol){ .address = address },
+				  visit->err);
+}
+
+/* Another version is skipped, because it often calls this one and would count each call twice. */
+static bool is_used(struct file_visit *visit, const struct symbol *symbol)
+{
+	const struct program *program = visit->mapped.program;
+	size_t versions;
+
+	free(elf_symbol_versions(program->file.elf, symbol->name, &versions));
+	if (versions < 2 || binding_is_used(map_of(visit), program, symbol))
+		return true;
+	visit->unfinished = visit->sites->found.skipped_version = true;
+	return false;
+}
+
+/* The vdso is not a file, so only a breakpoint can be put there. */
+static bool probe_vdso(struct file_visit *visit, const struct binding *binding)
+{
+	struct program vdso;
+	bool ok = true;
+
+	if (object_file_open_program(&vdso, binding->mapping, object_file_open_vdso()) &&
+	    program_starts_function(&vdso, binding->address))
+		ok = probe_function(visit, &(struct mapped_program){ &vdso, binding->mapping },
+				    binding->address);
+	program_close(&vdso);
+	return ok;
+}
+
+static void refuse_ifunc(struct sites *sites, const struct binding *binding)
+{
+	struct error *err = &sites->found.obstacle;
+
+	error_set(err, "%s is an indirect function (IFUNC), and ", sites->spec->name);
+	if (binding->kind == BINDING_UNREADABLE) {
+		text_append(err->cause, sizeof(err->cause),
+			    "this user may not read from the target which code was chosen");
+		error_set_remedy(err, "run with sudo");
+	} else if (binding->kind == BINDING_VDSO) {
+		text_append(err->cause, sizeof(err->cause),
+			    "its code is in the vdso, where a uprobe cannot go");
+		error_set_remedy(err, "give --probe breakpoint, or use its caller");
+	} else {
+		text_append(
+			err->cause, sizeof(err->cause),
+			"the code chosen for it, in %s, is not a known function of its own file",
+			basename(binding->mapping->path));
+		error_set_remedy(err, "name that code, or use its caller");
 	}
-	return true;
+}
+
+/* The resolver of an IFUNC runs once, so the probes go on the code that it has chosen. */
+static bool probe_ifunc(struct file_visit *visit, const struct symbol *resolver)
+{
+	const struct program *program = visit->mapped.program;
+	struct sites *sites = visit->sites;
+	struct binding binding =
+		binding_of_ifunc(map_of(visit), program, visit->mapped.mapping, resolver);
+
+	if (binding.kind == BINDING_PENDING) {
+		visit->unfinished = sites->found.unbound = true;
+		return true;
+	}
+	if (binding.kind != BINDING_FOUND &&
+	    (binding.kind != BINDING_VDSO || sites->context->uprobes)) {
+		refuse_ifunc(sites, &binding);
+		return true;
+	}
+	if (!sites->found.has_ifunc)
+		notice(sites->context->listener,
+		       "%s is an indirect function (IFUNC); the trigger is on the code chosen for "
+		       "it, "
+		       "which other functions may share",
+		       sites->spec->name);
+	sites->found.has_ifunc = true;
+	if (binding.kind == BINDING_VDSO)
+		return probe_vdso(visit, &binding);
+	return probe_function(visit, &(struct mapped_program){ program, binding.mapping },
+			      binding.address);
+}
+
+static bool search_symbols(struct file_visit *visit, const struct symbol *symbols, size_t count)
+{
+	struct map done = { 0 };
+	bool ok = true;
+
+	for (const struct symbol *symbol = symbols; ok && symbol < symbols + count; symbol++) {
+		if (!is_named(visit->sites, symbol->name) ||
+		    map_put(&done, symbol->address, visit) || !is_used(visit, symbol))
+			continue;
+		ok = symbol->kind == SYMBOL_RESOLVER
+			     ? probe_ifunc(visit, symbol)
+			     : probe_function(visit, &visit->mapped, symbol->address);
+	}
+	map_free(&done, NULL);
+	return ok;
+}
+
+static bool search_program(struct file_visit *visit)
+{
+	const struct program *program = visit->mapped.program;
+	struct sites *sites = visit->sites;
+
+	sites->near.word = sites->spec->name;
+	sites->saw_object = true;
+	sites->may_load_more |=
+		program->loads_more && !text_starts(basename(visit->mapped.mapping->path), "libc.");
+	if (program->untrusted_debug[0] && !sites->found.saw_untrusted) {
+		sites->found.saw_untrusted = true;
+		warning(sites->context->listener, UNTRUSTED_DEBUG_FILE, program->untrusted_debug);
+	}
+	return search_symbols(visit, program->symbols.functions, program->symbols.function_count) &&
+	       search_symbols(visit, program->resolvers, program->resolver_count);
+}
+
+#define DELETED " (deleted)"
+
+static bool was_at(const char *mapped_path, const char *path)
+{
+	return text_starts(mapped_path, path) && !strcmp(mapped_path + strlen(path), DELETED);
 }
 
 /* "libfoo", "libfoo.so", "libfoo.so.1" and the full path all match libfoo.so.1.2. */
 static bool is_object(const struct sites *sites, const struct mapping_record *mapping)
 {
 	const char *wanted = sites->spec->place, *name = basename(mapping->path);
+	char resolved[PATH_MAX];
 	struct stat status;
 
+	if (!mapping_is_code_file(mapping))
+		return false;
 	if (!strchr(wanted, '/'))
 		return !*wanted ||
 		       (text_starts(name, wanted) && strchr(".- ", name[strlen(wanted)]));
-	return !strcmp(wanted, mapping->path) ||
+	/* After an upgrade, the target still runs the file that used to have that path. */
+	if (strstr(name, DELETED) && realpath(wanted, resolved) && was_at(mapping->path, resolved))
+		return true;
+	return !strcmp(wanted, mapping->path) || was_at(mapping->path, wanted) ||
 	       (stat(wanted, &status) == 0 && status.st_ino == mapping->inode &&
 		(status.st_dev == mapping->device || !strcmp(name, basename(wanted))));
-}
-
-static bool is_code_file(const struct mapping_record *mapping)
-{
-	return (mapping->prot & PROT_EXEC) && mapping->inode && mapping->path[0] == '/';
 }
 
 /* Returns true the first time that a file is seen, and sets *KEY to its key in sites->seen. */
@@ -112,112 +259,176 @@ static bool mark_seen(struct sites *sites, int fd, uint64_t *key)
 	return sites->seen.count < MAX_SEEN && !map_put(&sites->seen, *key, sites);
 }
 
-/* Takes ownership of FD, which may be -1. */
+/* Takes ownership of FD, which may be -1. AGAIN searches even a mapping that has breakpoints. */
 static bool search_file(struct sites *sites, const struct mapping_record *mapping, int fd,
-			struct error *err)
+			bool again, struct error *err)
 {
 	struct program program;
-	struct error not_elf;
+	struct file_visit visit = { sites, { &program, mapping }, .err = err };
 	size_t earlier_matches = sites->name_matches;
-	uint64_t key;
-	bool ok = true;
+	bool uprobes = sites->context->uprobes, ok = true;
+	uint64_t key = 0;
 
-	if (fd < 0 || !mark_seen(sites, fd, &key)) {
+	/* A uprobe misses a copy of the file, so a copy is searched even if the file has been. */
+	if (fd < 0 || (!mark_seen(sites, fd, &key) && !mapping_is_copy(mapping))) {
 		file_close(&fd);
 		return true;
 	}
-	if (!sites->context->uprobes &&
+	if (!uprobes && !again &&
 	    breakpoints_cover(sites->context->probes, sites->trigger, mapping)) {
 		map_remove(&sites->seen, key);
 		file_close(&fd);
 		return true;
 	}
-	if (program_open(&program, fd, mapping->path, &not_elf)) {
-		sites->near.word = sites->spec->name;
-		sites->saw_object = true;
-		sites->may_load_more |=
-			program.loads_more && !text_starts(basename(mapping->path), "libc.");
-		ok = search_program(sites, &(struct mapped_program){ &program, mapping }, err);
-	}
+	if (object_file_open_program(&program, mapping, fd))
+		ok = search_program(&visit);
 	program_close(&program);
+	code_map_free(&visit.map);
 	/* Breakpoints apply to one process, so each mapping of this file needs its own. */
-	if (!sites->context->uprobes && sites->name_matches != earlier_matches)
+	if (visit.unfinished || (!uprobes && sites->name_matches != earlier_matches))
 		map_remove(&sites->seen, key);
 	return ok;
 }
 
-static bool search_mapping(struct sites *sites, const struct mapping_record *mapping,
+static bool search_processes(struct sites *sites, const struct ids *pids, bool again,
+			     struct error *err)
+{
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < pids->count; i++) {
+		struct code_map map = code_map_read(pids->ids[i]);
+
+		for (size_t k = 0; ok && k < map.count; k++)
+			ok = !is_object(sites, &map.all[k]) ||
+			     search_file(sites, &map.all[k], object_file_open(&map.all[k]), again,
+					 err);
+		code_map_free(&map);
+	}
+	return ok;
+}
+
+static void examine_processes(const struct sites *sites, const struct ids *pids,
+			      struct missing_function *missing)
+{
+	for (size_t i = 0; i < pids->count; i++) {
+		struct code_map map = code_map_read(pids->ids[i]);
+
+		for (size_t k = 0; k < map.count; k++)
+			if (is_object(sites, &map.all[k]))
+				missing_examine(missing, &map.all[k]);
+		code_map_free(&map);
+	}
+}
+
+/*
+ * Returns true, and records the reason, if the function may still be loaded. Otherwise it fails.
+ * IS_FIRST is false once the recording runs, when a near name in a new file proves nothing.
+ */
+static bool report_missing(struct sites *sites, struct missing_function *missing, bool is_first,
 			   struct error *err)
 {
-	return !is_code_file(mapping) || !is_object(sites, mapping) ||
-	       search_file(sites, mapping, object_file_open(mapping), err);
-}
-
-struct arming {
-	struct sites *sites;
-	struct error *err;
-	bool ok;
-};
-
-static void arm_mapping(void *context, const struct mapping_record *mapping)
-{
-	struct arming *arming = context;
-
-	arming->ok = arming->ok && search_mapping(arming->sites, mapping, arming->err);
-}
-
-#define MISSING_FUNCTION_HINT "check that it is neither stripped nor inlined"
-
-/* Warns and returns true if the function may still be loaded. Otherwise it fails. */
-static bool report_missing(const struct sites *sites, struct error *err)
-{
 	const struct trigger_spec *spec = sites->spec;
+	bool named = spec->place[0], is_absent = named && !sites->saw_object && !missing->strongest;
+	bool may_come;
 
-	if (spec->place[0] ? !sites->saw_object : sites->may_load_more && !sites->near.best[0]) {
-		warning(sites->context->listener, "%s is not loaded yet; the trigger waits for it",
-			spec->place[0] ? spec->place : spec->name);
+	error_set(err, "%s has no function '%s'", named ? spec->place : "the target", spec->name);
+	may_come = missing_explain(missing, !named && is_first, err);
+	if (is_absent) {
+		text_format(sites->found.waiting, sizeof(sites->found.waiting),
+			    "%s is not loaded yet; the trigger waits for it", spec->place);
+		return missing_check_object(spec, err);
+	}
+	if (!named && (!is_first || (may_come && sites->may_load_more && !sites->near.best[0]))) {
+		text_format(sites->found.waiting, sizeof(sites->found.waiting),
+			    "%s. The trigger waits in case more code is loaded; %s", err->cause,
+			    err->remedy);
 		return true;
 	}
-	error_set(err, "%s has no function '%s'", spec->place[0] ? spec->place : "the target",
-		  spec->name);
-	if (sites->near.best[0])
-		error_set_remedy(err, "did you mean '%s'? If not, " MISSING_FUNCTION_HINT,
-				 sites->near.best);
-	else
-		error_set_remedy(err, MISSING_FUNCTION_HINT);
-	if (!spec->place[0])
+	if (may_come && sites->near.best[0])
+		error_set_remedy(err, "did you mean '%s'? If not, %s", sites->near.best,
+				 err->remedy);
+	if (may_come && !named)
 		text_append(err->remedy, sizeof(err->remedy),
 			    " (for a library that is loaded later, add @LIBRARY)");
 	return false;
 }
 
+/* Fails if the only function of that name is an IFUNC that cannot be probed. */
+static bool check_obstacle(const struct sites *sites, struct error *err)
+{
+	if (sites->count || sites->found.unbound || !sites->found.obstacle.cause[0])
+		return true;
+	*err = sites->found.obstacle;
+	return false;
+}
+
 bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err)
 {
-	struct arming arming = { sites, err, true };
+	struct missing_function missing = { .spec = sites->spec };
 	const char *path = sites->spec->place;
+	const struct mapping_record unmapped = { .path = path };
 
-	for (size_t i = 0; i < pids->count; i++)
-		proc_mappings(pids->ids[i], arm_mapping, &arming);
-	if (arming.ok && !sites->saw_object && sites->context->may_use_uprobes &&
-	    strchr(path, '/') && file_exists("%s", path)) {
+	if (!search_processes(sites, pids, false, err))
+		return false;
+	if (!sites->saw_object && sites->context->may_use_uprobes && strchr(path, '/') &&
+	    file_exists("%s", path)) {
 		sites->needs_uprobes = true;
 		return fail(err, "%s is not loaded yet, and breakpoints would miss the first calls",
 			    path);
 	}
 	/* A uprobe can be placed before the file is mapped, which catches even the first call. */
-	if (arming.ok && !sites->saw_object && sites->context->uprobes && strchr(path, '/'))
-		arming.ok = search_file(sites, &(struct mapping_record){ .path = path },
-					open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err);
-	return arming.ok && (sites->count || report_missing(sites, err));
+	if (!sites->saw_object && sites->context->uprobes && strchr(path, '/')) {
+		if (!search_file(sites, &unmapped, open_regular_file(path, 0, &(struct stat){ 0 }),
+				 false, err))
+			return false;
+		sites->found.absent = sites->count;
+		if (sites->saw_object && !sites->name_matches)
+			missing_examine(&missing, &unmapped);
+	}
+	if (!check_obstacle(sites, err))
+		return false;
+	if (sites->count || sites->found.unbound)
+		return true;
+	examine_processes(sites, pids, &missing);
+	return report_missing(sites, &missing, !sites->found.was_present, err);
 }
 
 bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
 			struct error *err)
 {
-	/* Stop waiting once the named file has been loaded and does not have the function. */
-	return search_mapping(sites, mapping, err) &&
-	       (sites->count || !sites->spec->place[0] || !sites->saw_object ||
-		report_missing(sites, err));
+	struct missing_function missing = { .spec = sites->spec };
+	size_t files = sites->seen.count;
+
+	if (is_object(sites, mapping) &&
+	    (!search_file(sites, mapping, object_file_open(mapping), false, err) ||
+	     !check_obstacle(sites, err)))
+		return false;
+	found_mapping_added(&sites->found, mapping);
+	/* Only a new program or the named file can change the reason for the wait. */
+	if (sites->count || sites->found.unbound || sites->seen.count <= files ||
+	    (!sites->spec->place[0] && is_library_path(mapping->path)))
+		return true;
+	missing_examine(&missing, mapping);
+	if (!sites->spec->place[0] && !missing.strongest) {
+		map_free(&missing.examined, NULL);
+		return true;
+	}
+	return report_missing(sites, &missing, false, err);
+}
+
+bool sites_review(struct sites *sites, const struct ids *pids, struct error *err)
+{
+	struct found_sites *found = &sites->found;
+	uint64_t start_ns = clock_monotonic_ns();
+	bool ok = true;
+
+	if (found->unbound || found->has_new_code) {
+		found->unbound = found->has_new_code = false;
+		ok = search_processes(sites, pids, true, err) && check_obstacle(sites, err);
+	}
+	ok = ok && found_check(found, pids, sites->context->uprobes, err);
+	found_schedule(found, start_ns);
+	return ok;
 }
 
 struct function_walk {
@@ -226,27 +437,33 @@ struct function_walk {
 	struct map seen;
 };
 
+static void list_symbol(const struct function_walk *walk, const char *symbol,
+			const struct mapping_record *mapping)
+{
+	char *plain = demangle(symbol, false);
+
+	if (!strstr(symbol, ".cold") && !strchr(plain, '@'))
+		walk->visit(walk->context, plain, basename(mapping->path));
+	free(plain);
+}
+
 static void list_mapped(void *context, const struct mapping_record *mapping)
 {
 	struct function_walk *walk = context;
 	struct program program;
-	struct error not_elf;
 	int fd;
 
-	if (!is_code_file(mapping) ||
+	if (!mapping_is_code_file(mapping) ||
 	    map_put(&walk->seen, mapping->inode ^ mapping->device << 40, walk))
 		return;
 	fd = object_file_open(mapping);
 	if (fd < 0)
 		return;
-	program_open(&program, fd, mapping->path, &not_elf);
-	for (size_t i = 0; i < program.symbols.function_count; i++) {
-		char *plain = demangle(program.symbols.functions[i].name, false);
-
-		if (!strstr(program.symbols.functions[i].name, ".cold") && !strchr(plain, '@'))
-			walk->visit(walk->context, plain, basename(mapping->path));
-		free(plain);
-	}
+	object_file_open_program(&program, mapping, fd);
+	for (size_t i = 0; i < program.symbols.function_count; i++)
+		list_symbol(walk, program.symbols.functions[i].name, mapping);
+	for (size_t i = 0; i < program.resolver_count; i++)
+		list_symbol(walk, program.resolvers[i].name, mapping);
 	program_close(&program);
 }
 

@@ -17,6 +17,12 @@ bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err);
 bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
 			struct error *err);
 
+/*
+ * Searches again for what the loader had not bound, and checks that PIDS still run the probed code.
+ * Call it at found_due_ns(). Fails if the probes can no longer be hit.
+ */
+bool sites_review(struct sites *sites, const struct ids *pids, struct error *err);
+
 /* Calls VISIT with the name and file name of each function in the files that PIDS map. */
 void sites_list(const struct ids *pids,
 		void (*visit)(void *context, const char *name, const char *object), void *context);

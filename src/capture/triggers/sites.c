@@ -157,5 +157,7 @@ bool sites_add_function(struct sites *sites, const struct mapped_program *mapped
 void sites_reset(struct sites *sites)
 {
 	map_free(&sites->seen, NULL);
-	*sites = (struct sites){ sites->context, sites->spec, sites->trigger, .count = 0 };
+	found_reset(&sites->found);
+	*sites = (struct sites){ sites->context, sites->spec, sites->trigger,
+				 .found = sites->found };
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "capture/system/notice.h"
 #include "capture/triggers/breakpoints.h"
+#include "capture/triggers/found_sites.h"
 #include "capture/triggers/trigger.h"
 #include "symbols/program.h"
 
@@ -33,6 +34,7 @@ struct sites {
 	bool saw_object;    /* the file that the trigger names was found */
 	bool may_load_more; /* the target can load libraries or run other programs */
 	struct near_name near;
+	struct found_sites found;
 	size_t name_matches; /* counts the symbols with the name, whether probed or not */
 	bool needs_uprobes;  /* the last failure was one that uprobes would avoid */
 };

@@ -12,7 +12,8 @@
 #define SHORT_LIFE_NS NS_PER_S
 
 enum {
-	MAX_LISTED = 20000
+	MAX_LISTED = 20000,
+	MAX_ANNOUNCEMENTS = 8, /* for each trigger; after that, only the status changes */
 };
 
 static void set_method(struct triggers *triggers, struct trigger *trigger, const char *method)
@@ -21,6 +22,32 @@ static void set_method(struct triggers *triggers, struct trigger *trigger, const
 	text_copy(trigger->status.method, sizeof(trigger->status.method),
 		  method ? method : METHOD_WAITING);
 	pthread_mutex_unlock(&triggers->lock);
+}
+
+static void set_reason(struct triggers *triggers, struct trigger *trigger, const char *reason)
+{
+	pthread_mutex_lock(&triggers->lock);
+	text_copy(trigger->status.reason, sizeof(trigger->status.reason), reason);
+	pthread_mutex_unlock(&triggers->lock);
+}
+
+/* Shows in the status what the search has found, and announces a change. */
+static void publish_sites(struct triggers *triggers, struct trigger *trigger)
+{
+	const struct found_sites *found = &trigger->sites.found;
+	bool was_waiting = trigger_is_waiting(&trigger->status);
+	bool waiting = !trigger->sites.method || (found->absent && found->was_present);
+	char reason[LONGEST_REASON];
+
+	found_reason(found, trigger->spec.name, reason);
+	if (was_waiting && !waiting && found->count && trigger->announcements++ < MAX_ANNOUNCEMENTS)
+		notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
+		       found->all[found->count - 1].name);
+	if (reason[0] && strcmp(reason, trigger->status.reason) != 0 &&
+	    trigger->announcements++ < MAX_ANNOUNCEMENTS)
+		warning(&triggers->setup.listener, "%s: %s", trigger->spec.text, reason);
+	set_reason(triggers, trigger, reason);
+	set_method(triggers, trigger, waiting ? NULL : trigger->sites.method);
 }
 
 static bool place_probes(struct triggers *triggers, struct trigger *trigger, struct error *err)
@@ -107,7 +134,8 @@ static bool arm_function(struct triggers *triggers, struct trigger *trigger, str
 		armed = place_probes(triggers, trigger, err) ||
 			(may_fall_back(trigger) && fall_back(triggers, trigger, NULL, err));
 	}
-	set_method(triggers, trigger, trigger->sites.method);
+	if (armed)
+		publish_sites(triggers, trigger);
 	return armed;
 }
 
@@ -244,10 +272,14 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 {
 	struct trigger_spec spec;
 	struct trigger *trigger;
+	uint32_t same;
 
 	if (!trigger_parse(text, &spec, err))
 		return false;
-	if (find_trigger(triggers, text) < triggers->count) {
+	same = find_trigger(triggers, text);
+	if (same < triggers->count && trigger_has_failed(&triggers->list[same]->status)) {
+		remove_at(triggers, same);
+	} else if (same < triggers->count) {
 		error_set_usage(err, "the trigger %s is already set", text);
 		return fail_remedy(err, "give each trigger once");
 	}
@@ -334,12 +366,21 @@ void triggers_run_command(struct triggers *triggers, const struct trigger_comman
 	triggers->setup.answer(triggers->setup.context, command->ticket, result, &err);
 }
 
-/* A partly armed trigger would time calls wrongly, so it is removed. */
-static void remove_failed(struct triggers *triggers, uint32_t index, const struct error *err)
+/*
+ * A partly armed trigger would time calls wrongly, so it loses its probes. It stays in the list, so
+ * that the status shows what happened.
+ */
+static void mark_failed(struct triggers *triggers, struct trigger *trigger, const struct error *err)
 {
-	warning(&triggers->setup.listener, "the trigger %s was removed: %s; %s",
-		triggers->list[index]->spec.text, err->cause, err->remedy);
-	remove_at(triggers, index);
+	char reason[LONGEST_REASON];
+
+	text_format(reason, sizeof(reason), "%s; %s", err->cause, err->remedy);
+	warning(&triggers->setup.listener, "the trigger %s has failed: %s", trigger->spec.text,
+		reason);
+	probes_remove(&triggers->probes, trigger->status.id);
+	sites_reset(&trigger->sites);
+	set_reason(triggers, trigger, reason);
+	set_method(triggers, trigger, METHOD_FAILED);
 }
 
 /*
@@ -378,27 +419,71 @@ static bool scan_for_trigger(struct triggers *triggers, struct trigger *trigger,
 	return may_fall_back(trigger) && fall_back(triggers, trigger, mapping, err);
 }
 
+static bool is_searching(const struct trigger *trigger)
+{
+	return trigger_is_on_function(&trigger->spec) && !trigger_has_failed(&trigger->status);
+}
+
+/* In a file that was overwritten, a uprobe could be inside an instruction of the new code. */
+static bool rearm_if_stale(struct triggers *triggers, struct trigger *trigger, struct error *err)
+{
+	if (!found_is_stale(&trigger->sites.found))
+		return true;
+	probes_remove(&triggers->probes, trigger->status.id);
+	sites_reset(&trigger->sites);
+	trigger->armed_ns = clock_monotonic_ns();
+	return arm_function(triggers, trigger, err);
+}
+
 void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping)
 {
 	breakpoints_remove_replaced(&triggers->probes, mapping);
-	for (uint32_t index = triggers->count; index--;) {
+	for (uint32_t index = 0; index < triggers->count; index++) {
 		struct trigger *trigger = triggers->list[index];
-		bool was_waiting = !trigger->sites.count;
 		struct error err;
 
-		if (!trigger_is_on_function(&trigger->spec) ||
+		if (!is_searching(trigger) ||
 		    (triggers->members.system_wide && !trigger->spec.place[0] &&
 		     !members_is_of_command(&triggers->members, mapping->pid)))
 			continue;
-		if (!scan_for_trigger(triggers, trigger, mapping, &err)) {
-			remove_failed(triggers, index, &err);
-			continue;
-		}
-		set_method(triggers, trigger, trigger->sites.method);
-		if (was_waiting && trigger->sites.count)
-			notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
-			       mapping->path);
+		if (rearm_if_stale(triggers, trigger, &err) &&
+		    scan_for_trigger(triggers, trigger, mapping, &err))
+			publish_sites(triggers, trigger);
+		else
+			mark_failed(triggers, trigger, &err);
 	}
+}
+
+static bool review(struct triggers *triggers, struct trigger *trigger, struct error *err)
+{
+	struct ids pids = members_list(&triggers->members, trigger->spec.place[0]);
+	bool ok = sites_review(&trigger->sites, &pids, err) ||
+		  (may_fall_back(trigger) && fall_back(triggers, trigger, NULL, err));
+
+	ids_free(&pids);
+	return ok;
+}
+
+uint64_t triggers_review(struct triggers *triggers)
+{
+	uint64_t next_ns = UNKNOWN;
+
+	for (uint32_t index = 0; index < triggers->count; index++) {
+		struct trigger *trigger = triggers->list[index];
+		struct error err;
+
+		if (!is_searching(trigger))
+			continue;
+		if (clock_monotonic_ns() >= found_due_ns(&trigger->sites.found)) {
+			if (rearm_if_stale(triggers, trigger, &err) &&
+			    review(triggers, trigger, &err))
+				publish_sites(triggers, trigger);
+			else
+				mark_failed(triggers, trigger, &err);
+		}
+		next_ns = min_u64(next_ns, found_due_ns(&trigger->sites.found));
+	}
+	return next_ns;
 }
 
 void triggers_rearm(struct triggers *triggers)
@@ -407,9 +492,11 @@ void triggers_rearm(struct triggers *triggers)
 
 	probes_free(&triggers->probes);
 	calls_free(&triggers->calls);
-	for (uint32_t index = triggers->count; index--;) {
-		sites_reset(&triggers->list[index]->sites);
-		if (!arm(triggers, triggers->list[index], &err))
-			remove_failed(triggers, index, &err);
+	for (uint32_t index = 0; index < triggers->count; index++) {
+		struct trigger *trigger = triggers->list[index];
+
+		sites_reset(&trigger->sites);
+		if (!trigger_has_failed(&trigger->status) && !arm(triggers, trigger, &err))
+			mark_failed(triggers, trigger, &err);
 	}
 }

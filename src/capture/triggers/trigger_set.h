@@ -15,6 +15,7 @@ struct trigger {
 	uint64_t armed_ns; /* a call that began earlier may lack hits, and is not timed */
 	int32_t late_pid;  /* the last process that got breakpoints after it had started to run */
 	uint64_t late_ns;
+	unsigned announcements;
 	bool warned_of_short_programs;
 	uint64_t due_ns;    /* every: when it fires next */
 	bool is_suppressed; /* fill: this crossing was already counted as suppressed */
@@ -56,6 +57,9 @@ bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct fi
 /* Only the trigger thread calls these. */
 void triggers_run_command(struct triggers *triggers, const struct trigger_command *command);
 void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping);
+
+/* Reviews the triggers whose review is due (see sites_review()). Returns when the next one is. */
+uint64_t triggers_review(struct triggers *triggers);
 
 /* Reopens all probes after a CPU has come online. */
 void triggers_rearm(struct triggers *triggers);

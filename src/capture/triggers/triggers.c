@@ -219,7 +219,11 @@ static void report_missed(struct triggers *triggers)
 	const struct trigger_status *end = all + triggers_status(triggers, all);
 
 	for (const struct trigger_status *status = all; status < end; status++) {
-		if (trigger_is_waiting(status))
+		if (trigger_has_failed(status))
+			warning(&triggers->setup.listener, "%s failed: %s", status->spec,
+				status->reason);
+		else if (trigger_is_waiting(status) &&
+			 !trigger_of(triggers, status->id)->sites.found.was_present)
 			warning(&triggers->setup.listener, "%s never found its function",
 				status->spec);
 		else if (status->suppressed)
@@ -254,6 +258,8 @@ static void *run(void *context)
 			triggers_scan_mapping(triggers, &mapping);
 			free((char *)mapping.path);
 			more = true;
+		} else if (!finishing) {
+			next_ns = min_u64(next_ns, triggers_review(triggers));
 		}
 		while (dequeue(triggers, &triggers->commands, &command)) {
 			triggers_run_command(triggers, &command);
