@@ -10,7 +10,7 @@ json_t *control_write_request(const struct request *request)
 	return json_text(request->text);
 }
 
-json_t *control_ask(const char *ring, json_t *request, struct error *err)
+json_t *control_ask_within(const char *ring, json_t *request, int timeout_s, struct error *err)
 {
 	static const char *const functions[][2] = {
 		{ "_start", "gateway" },
@@ -27,6 +27,7 @@ json_t *control_ask(const char *ring, json_t *request, struct error *err)
 	json_t *list = json_array();
 
 	(void)ring;
+	(void)timeout_s;
 	(void)err;
 	for (size_t i = 0; i < COUNT_OF(functions); i++)
 		if (strstr(functions[i][0], json_string_value(request)))

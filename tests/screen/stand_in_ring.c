@@ -9,6 +9,7 @@
 #include "screen/stand_in.h"
 #include "store/ring/changes.h"
 #include "store/ring/listing.h"
+#include "store/ring/ring.h"
 
 enum {
 	MAX_SAVED = 2048
@@ -130,4 +131,11 @@ bool listing_remove(struct listing *listing, const uint64_t *ids, size_t count, 
 		ring[ids[i] - 1].removed = true;
 	changes++;
 	return listing_refresh(listing, err);
+}
+
+/* The real one would bring the real listing into the link. */
+bool ring_owns_path(const char *path)
+{
+	(void)path;
+	return false;
 }
