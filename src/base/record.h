@@ -34,6 +34,13 @@ static inline bool event_is_software(const struct perf_event_attr *attr, uint64_
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
+/* The periods of a clock event are in nanoseconds. */
+static inline bool event_is_clock(const struct perf_event_attr *attr)
+{
+	return event_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+	       event_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* A dummy event counts nothing. It exists to produce the task and mmap records. */
 static inline bool event_is_dummy(const struct perf_event_attr *attr)
 {

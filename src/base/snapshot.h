@@ -228,6 +228,7 @@ struct snapshot {
 	size_t chunk_count;
 	struct snapshot_object *objects;
 	size_t object_count;
+	size_t merged_count; /* how many snapshots load_paths() merged into this one */
 };
 
 /* Returns an empty snapshot, in which every number that can be unknown is marked as unknown. */

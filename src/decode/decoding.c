@@ -2,9 +2,11 @@
 #include "decode/decoding.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/streams.h"
+#include "base/text.h"
 #include "decode/formats/formats.h"
 
 /* To support a new trace format, add a row here. */
@@ -39,14 +41,67 @@ bool decoding_is_built_in(enum trace_format format, const char **library)
 	return false;
 }
 
-static const struct decoder *find_decoder(const struct snapshot *snapshot, struct error *err)
+static bool has_trace(const struct snapshot *snapshot)
 {
-	const char *why = snapshot->summary.undecodable;
-	bool has_trace = snapshot->trace_info;
+	bool found = snapshot->trace_info || snapshot->summary.undecodable;
 
 	for (size_t i = 0; i < snapshot->chunk_count; i++)
-		has_trace |= snapshot->chunks[i].kind == CHUNK_TRACE;
-	if (snapshot->event_count && !why && !has_trace)
+		found |= snapshot->chunks[i].kind == CHUNK_TRACE;
+	return found;
+}
+
+static const struct snapshot_event *first_event(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->event_count; i++)
+		if (!event_is_dummy(&snapshot->events[i].attr.attr))
+			return &snapshot->events[i];
+	return snapshot->events;
+}
+
+/* The name "cycles" also matches "cycles:u", unless another event has exactly that name. */
+static const struct snapshot_event *find_event(const struct snapshot *snapshot, const char *name,
+					       struct error *err)
+{
+	const struct snapshot_event *found = NULL;
+	char names[sizeof(err->remedy)] = "";
+
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		const struct snapshot_event *event = &snapshot->events[i];
+
+		if (!event->name)
+			continue;
+		if (strcmp(event->name, name) == 0)
+			return event;
+		if (!found && text_starts(event->name, name) &&
+		    strchr(":/", event->name[strlen(name)]))
+			found = event;
+		if (!event_is_dummy(&event->attr.attr))
+			text_append(names, sizeof(names), " %s", event->name);
+	}
+	if (!found) {
+		error_set_usage(err, "the recording has no event '%s'", name);
+		error_set_remedy(err, "%s%s",
+				 names[0] ? "name one of:"
+					  : "omit --event, since its events have no names",
+				 names);
+	}
+	return found;
+}
+
+/* A machine with two kinds of CPU has a PMU of the source for each, such as arm_spe_1. */
+static bool is_of_source(const struct snapshot *snapshot, const struct snapshot_event *event)
+{
+	return event->attr.attr.type == first_event(snapshot)->attr.attr.type ||
+	       (event->name && snapshot->summary.source &&
+		text_starts(event->name, snapshot->summary.source));
+}
+
+static const struct decoder *find_decoder(const struct snapshot *snapshot,
+					  const struct snapshot_event *event, struct error *err)
+{
+	const char *why = snapshot->summary.undecodable;
+
+	if (snapshot->event_count && !(has_trace(snapshot) && is_of_source(snapshot, event)))
 		return &samples_decoder;
 	for (size_t i = 0; snapshot->event_count && !why && i < COUNT_OF(decoders); i++) {
 		if (decoders[i].format != snapshot->trace_format)
@@ -65,6 +120,23 @@ static const struct decoder *find_decoder(const struct snapshot *snapshot, struc
 	return NULL;
 }
 
+/* Sideband is recorded for each CPU or thread, even where those share a buffer or have none. */
+static const struct buffer_summary *buffer_of(const struct summary *summary,
+					      const struct chunk *chunk)
+{
+	static const struct buffer_summary none = {
+		.cpu = -1, .tid = -1, .from_ns = UNKNOWN, .to_ns = UNKNOWN, .holds_ns = UNKNOWN
+	};
+
+	if (chunk->kind != CHUNK_SIDEBAND)
+		return &summary->buffers[chunk->buffer];
+	for (size_t i = 0; i < summary->buffer_count; i++)
+		if (summary->buffers[i].cpu == chunk->cpu &&
+		    (chunk->cpu >= 0 || summary->buffers[i].tid == chunk->tid))
+			return &summary->buffers[i];
+	return &none;
+}
+
 bool decoding_add_stream(struct decoding *decoding, const struct decoder *decoder, bool sideband,
 			 struct error *err)
 {
@@ -74,15 +146,16 @@ bool decoding_add_stream(struct decoding *decoding, const struct decoder *decode
 	for (size_t i = 0; i < snapshot->chunk_count; i++) {
 		const struct chunk *chunk = decoding->chunks[i];
 
-		if ((chunk->kind == CHUNK_SIDEBAND) != sideband)
+		if ((chunk->kind == CHUNK_SIDEBAND) != sideband ||
+		    (chunk->kind == CHUNK_TRACE && !decoder->source))
 			continue;
 		if (!track || chunk->kind != track->chunks[0]->kind ||
 		    chunk->idx != track->chunks[0]->idx) {
 			track = ARRAY_ADD(decoding->tracks, decoding->track_count);
 			track->decoder = decoder;
 			track->stream = decoding->stream_count;
-			track->buffer = &snapshot->summary.buffers[chunk->buffer];
-			track->cpu = track->buffer->cpu;
+			track->buffer = buffer_of(&snapshot->summary, chunk);
+			track->cpu = sideband ? chunk->cpu : track->buffer->cpu;
 			track->chunks = &decoding->chunks[i];
 		}
 		track->chunk_count++;
@@ -95,16 +168,29 @@ bool decoding_add_stream(struct decoding *decoding, const struct decoder *decode
 struct decoding *decoding_open(const struct snapshot *snapshot, const char *symfs,
 			       struct error *err)
 {
-	const struct decoder *decoder = find_decoder(snapshot, err);
+	return decoding_open_event(snapshot, symfs, NULL, err);
+}
+
+struct decoding *decoding_open_event(const struct snapshot *snapshot, const char *symfs,
+				     const char *event, struct error *err)
+{
+	const struct snapshot_event *chosen =
+		event ? find_event(snapshot, event, err) : first_event(snapshot);
+	const struct decoder *decoder =
+		event && !chosen ? NULL : find_decoder(snapshot, chosen, err);
 	struct decoding *decoding;
 
 	if (!decoder)
 		return NULL;
 	decoding = must_alloc(1, sizeof(*decoding));
-	*decoding = (struct decoding){ snapshot, decoder->content, decoder->unit,
-				       snapshot->conversion, .chunks = chunks_by_stream(snapshot) };
+	*decoding = (struct decoding){ snapshot,      decoder->content,
+				       decoder->unit, snapshot->conversion,
+				       chosen,        .chunks = chunks_by_stream(snapshot) };
+	/* Beside hardware trace, samples are in the sideband unless they carry trace themselves. */
 	if (machine_state_read(&decoding->machine, snapshot, symfs, decoder->source, err) &&
-	    decoding_add_stream(decoding, decoder, false, err))
+	    decoding_add_stream(decoding, decoder, false, err) &&
+	    (decoder->source || !has_trace(snapshot) ||
+	     decoding_add_stream(decoding, decoder, true, err)))
 		return decoding;
 	decoding_close(decoding);
 	return NULL;

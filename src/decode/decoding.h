@@ -14,6 +14,14 @@
  */
 struct decoding *decoding_open(const struct snapshot *snapshot, const char *symfs,
 			       struct error *err);
+
+/*
+ * Does the same for the perf event named EVENT, or for the first one if EVENT is NULL. If that
+ * event was sampled beside hardware trace, its samples are decoded instead of the trace. Also fails
+ * if the snapshot has no such event.
+ */
+struct decoding *decoding_open_event(const struct snapshot *snapshot, const char *symfs,
+				     const char *event, struct error *err);
 void decoding_close(struct decoding *decoding);
 
 /*

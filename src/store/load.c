@@ -305,23 +305,45 @@ static bool is_duplicate(const struct candidate *a, const struct candidate *b)
 	return a->file.origin && a->file.size == b->file.size && compare_candidates(a, b) == 0;
 }
 
+static void warn_of_unmatched_ids(const struct loader *loader)
+{
+	for (size_t i = 0; i < loader->options->id_count; i++) {
+		struct id_range range = loader->options->ids[i];
+		bool matched = false;
+
+		for (size_t k = 0; k < loader->count; k++)
+			matched |= loader->candidates[k].id >= range.first &&
+				   loader->candidates[k].id <= range.last;
+		if (!matched && range.first == range.last)
+			warn(loader, "--id %" PRIu64 " selects no snapshot", range.first);
+		else if (!matched)
+			warn(loader, "--id %" PRIu64 "-%" PRIu64 " selects no snapshot",
+			     range.first, range.last);
+	}
+}
+
 static struct snapshot *merge_candidates(struct loader *loader)
 {
 	struct merger *merger = merger_new();
+	size_t merged = 0;
 	struct snapshot *snapshot;
 	bool good = true;
 
+	warn_of_unmatched_ids(loader);
 	qsort(loader->candidates, loader->count, sizeof(*loader->candidates), compare_candidates);
 	for (size_t i = 0; good && i < loader->count; i++) {
 		if (i && is_duplicate(&loader->candidates[i - 1], &loader->candidates[i]))
 			continue;
 		snapshot = read_candidate(loader, &loader->candidates[i]);
+		merged += snapshot != NULL;
 		if (snapshot)
 			good = merger_add(merger, snapshot, loader->err);
 		else if (loader->count > 1)
 			warn(loader, "left out %s", loader->err->cause);
 	}
 	snapshot = merger_finish(merger);
+	if (snapshot)
+		snapshot->merged_count = merged;
 	if (good)
 		return snapshot;
 	snapshot_free(snapshot);

@@ -12,6 +12,7 @@
 enum {
 	OPTION_SYMFS = OPTION_UNTAKEN,
 	OPTION_BASELINE,
+	OPTION_COUNTED_EVENT,
 };
 
 static const struct command_option options[] = {
@@ -19,6 +20,8 @@ static const struct command_option options[] = {
 	  "also look for binaries and sources under DIR" },
 	{ "baseline", OPTION_BASELINE, VALUE_NEEDED, "GOOD",
 	  "start on a comparison with the file GOOD" },
+	{ "event", OPTION_COUNTED_EVENT, VALUE_NEEDED, "NAME",
+	  "count this event instead of the first" },
 	APPEARANCE_OPTIONS,
 	{ 0 },
 };
@@ -35,6 +38,8 @@ static bool take_option(void *context, int key, const char *value, struct error 
 
 	if (key == OPTION_BASELINE)
 		request->options.baseline = value;
+	if (key == OPTION_COUNTED_EVENT)
+		request->options.event = value;
 	if (key != OPTION_SYMFS)
 		return settings_parse_screen_option(&request->screen, key, value, err);
 	request->options.symfs = value;

@@ -176,11 +176,33 @@ test_code_with_no_symbol_has_one_label_in_every_view() {
 	need_perf_events
 	strip -o stripped "$PROGRAMS/busy"
 	assert_status 124 "$AUXTOP" record -e cpu-clock:u -o ring --trigger exit -- timeout 1 ./stripped
-	assert_contains "$("$AUXTOP" report ring)" '[stripped]  in stripped'
+	assert_matches "$("$AUXTOP" report ring)" '%  \[stripped\]$'
 	browse 80x24 ring/00000001.data.zst
 	screen_wait '^hottest .* \[stripped\]  stripped'
 	step Tab '^▸.* \[stripped\] +stripped'
 	step Tab / stripped Enter 'self [0-9]+  \[stripped\]  stripped'
+}
+
+test_a_comparison_is_exported() {
+	script sampled
+	browse 80x24 "$BAD" --baseline "$GOOD"
+	screen_wait ' new +rebuild_index'
+	step e C-u x.csv Enter 'must end in .json'
+	step Escape e Enter '^exported to comparison.json'
+	assert_equal "$(jq -c . comparison.json)" \
+		"$("$AUXTOP" report "$GOOD" --compare "$BAD" --json | jq -c .)"
+}
+
+test_a_chosen_event_is_weighted_and_nameless_code_is_labelled() {
+	local share=52.7%
+	need tmux
+	need_captures
+	browse 100x24 "$AUXTOP_CAPTURES/pt-full.data" --event cycles
+	# perf gives this share to 3 of the 15 samples.
+	step Tab "^▸ +$share +3 .*ld-2.23.so"
+	screen_wait '^15 samples, .* of CPU time; shares are of events'
+	step Tab '^\[in ld-2.23.so +\]\[in kernel.kallsyms +\]'
+	step Down "^$share 3 samples"
 }
 
 test_packets_are_searched_and_jumped_through() {

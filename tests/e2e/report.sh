@@ -103,6 +103,98 @@ test_compare_tells_slower_faster_new_and_gone() {
 	assert_contains "$("$AUXTOP" report calm --compare calm)" 'nothing has changed'
 }
 
+test_shares_of_a_bursty_event_are_perfs() {
+	local json
+	need_perf
+	need_perf_events
+	"$AUXTOP" record -q -e cpu-clock:u -e page-faults:u --mode full -o ring -- "$PROGRAMS/bursts"
+	"$AUXTOP" export ring -o perf.data
+	perf script -i perf.data -G -F event,period,ip,sym |
+		awk '$2 ~ /^page-faults/ && $4 ~ /^(burst|trickle)$/ { count[$4]++; sum[$4] += $1 }
+			END { for (name in sum) print name, count[name], sum[name] }' | sort >expected
+	json=$(report ring --event page-faults)
+	assert_equal "$(jq -r '.functions[] | select(.name == "burst" or .name == "trickle") |
+		"\(.name) \(.self) \(.self_weight)"' <<<"$json" | sort)" "$(<expected)"
+	assert_json "$json" '.event == "page-faults:u" and .weight_unit == "events" and
+		.total_weight > 2 * .total and .functions[0].self_ns == null'
+
+	"$AUXTOP" report ring --event page-faults >text 2>notes
+	assert_matches "$(head -1 text)" '^page-faults:u: [0-9]+ samples in .* of elapsed time$'
+	assert_equal "$(awk '$5 == "burst" { print $1, $2 }' text)" "$(jq -r '.total_weight as $all |
+		.functions[] | select(.name == "burst") | "\(.self) \(100 * .self_weight / $all)"' \
+		<<<"$json" | awk '{ printf "%d %.1f%%", $1, $2 }')"
+
+	sum() { awk '{ sum += $NF } END { print sum }'; }
+	assert_equal "$(folded ring --event page-faults | sum)" "$(jq .total_weight <<<"$json")"
+	assert_contains "$(<notes)" 'each line counts the events that its samples represent'
+	assert_equal "$(folded ring --event page-faults --unit count | sum)" "$(jq .total <<<"$json")"
+	assert_status 1 "$AUXTOP" report ring --event page-faults --unit time
+
+	"$AUXTOP" record -q -e page-faults:u -o faults -- "$PROGRAMS/bursts"
+	assert_status 1 "$AUXTOP" report ring --compare faults
+	assert_contains "$stderr" 'samples of different events'
+}
+
+# The limit on CPU time gives both runs the same cost, whatever the speed of the machine.
+test_compare_allows_for_a_change_of_rate() {
+	local rate
+	for rate in 2000 100; do
+		record "at-$rate" -F $rate -- prlimit --cpu=1 "$PROGRAMS/shares" 2000000000 ||
+			[[ -d at-$rate ]]
+	done
+	assert_json "$(report at-2000 --compare at-100)" '.weight_unit == "ns" and
+		(.functions[] | select(.name == "main") |
+			.change == "same" and .before.total > 10 * .after.total)'
+	assert_contains "$("$AUXTOP" report at-2000 --compare at-100)" 'the time that they represent'
+}
+
+test_event_shows_the_samples_beside_hardware_trace() {
+	need_captures
+	# The figures are those of 'perf report --sort dso'.
+	assert_json "$(report "$AUXTOP_CAPTURES/pt-full.data" --event cycles)" '.unit == "samples" and
+		.event == "cycles" and .total == 15 and .total_weight == 2213124 and
+		(.functions[0] | .self == 3 and (.object | endswith("ld-2.23.so")))'
+	# These samples do not name their CPU.
+	assert_json "$(report "$AUXTOP_CAPTURES/pt-full.data" --event cycles --cpu 0)" '.total == 0'
+	assert_json "$(report "$AUXTOP_CAPTURES/pt-aux-sample.data" --event cpu)" '.total == 252'
+}
+
+test_an_option_without_effect_says_so() {
+	warns() {
+		assert_status 0 "$AUXTOP" "${@:2}"
+		assert_contains "$stderr" "$1"
+	}
+	record ring -- "$PROGRAMS/shares" 2
+	record ring -- "$PROGRAMS/shares" 2
+	warns 'the newest of 2 snapshots (#2, exit)' report ring --time -1s,+0
+	assert_status 0 "$AUXTOP" report ring --id 1 --time -1s,+0
+	assert_lacks "$stderr" newest
+	warns '--id 7 selects no snapshot' report ring --id 1,7
+	warns '--cpu was given more than once' report ring --cpu 1 --cpu 0
+	warns '--limit has no effect' report ring --json --limit 3
+	warns '--symfs has no effect' dump ring --count --symfs .
+	warns 'no packet passes the filter' dump ring --time 0.001,0.002
+	warns '--symfs has no effect' export ring --symfs . -o out.data
+	warns '--unit has no effect' export ring --unit time -o out.csv
+	"$BUILD/tests/browser/scripted" spe scripted
+	warns '--inline has no effect' report scripted --inline
+}
+
+test_the_output_name_selects_the_format_or_is_refused() {
+	record ring -- "$PROGRAMS/shares" 2
+	"$AUXTOP" export ring -o out.JSON
+	assert_json "$(<out.JSON)" '.traceEvents | length > 0'
+	assert_status 2 "$AUXTOP" export ring -o out.svg
+	assert_contains "$stderr" '.folded (for flame graph tools)'
+	[[ ! -e out.svg ]] || fail "out.svg was written"
+	assert_status 0 "$AUXTOP" export ring -o out.bin
+	assert_contains "$stderr" 'as an uncompressed perf.data'
+	assert_status 0 "$AUXTOP" export ring -o perf.data.old
+	assert_equal "$stderr" ''
+	cmp out.bin perf.data.old
+	assert_matches "$("$AUXTOP" ls ring | head -1)" ' LOST  DETAILS$'
+}
+
 test_time_off_the_cpu_filters_and_the_timeline() {
 	record ring -- sh -c '"$0" 20; sleep 0.3; "$0" 20; :' "$PROGRAMS/shares"
 	json=$(report ring)

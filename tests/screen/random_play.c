@@ -122,8 +122,9 @@ int live_random(struct stand_in *stand_in, const struct screen_settings *setting
 int browse_random(const char *path, const char *baseline, unsigned seed, int count)
 {
 	SCREEN *curses = begin_play();
-	struct browsing *browsing = browsing_new(&(struct browse_options){ path, baseline, NULL },
-						 &(struct screen_settings){ 0 });
+	struct browsing *browsing =
+		browsing_new(&(struct browse_options){ path, baseline, NULL, NULL },
+			     &(struct screen_settings){ 0 });
 	unsigned visited = 0;
 
 	for (int i = 1; i <= count; i++) {

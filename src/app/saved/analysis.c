@@ -2,8 +2,10 @@
 #include "app/saved/analysis.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/saved/export.h"
+#include "app/saved/report.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "store/ring/look_back.h"
@@ -25,6 +27,7 @@ static void free_loaded(void *result)
 		free(loaded->warnings[i]);
 	free(loaded->warnings);
 	free(loaded->symfs);
+	free(loaded->event);
 	snapshot_free(loaded->snapshot);
 	free(loaded);
 }
@@ -60,6 +63,7 @@ static void *load(struct job *job, const void *arguments)
 
 	loaded->ids = request->ids;
 	loaded->symfs = request->symfs[0] ? must_strdup(request->symfs) : NULL;
+	loaded->event = request->event[0] ? must_strdup(request->event) : NULL;
 	if (!request->look_back || add_look_back(path, &loaded->ids, &job->err))
 		loaded->snapshot = load_paths(&path, 1, &options, &job->err);
 	if (loaded->snapshot)
@@ -82,7 +86,7 @@ static void *open_decoding(struct job *job, const void *arguments)
 	const struct loaded *loaded = job_result(job->parent);
 
 	(void)arguments;
-	return decoding_open(loaded->snapshot, loaded->symfs, &job->err);
+	return decoding_open_event(loaded->snapshot, loaded->symfs, loaded->event, &job->err);
 }
 
 static void close_decoding(void *result)
@@ -209,6 +213,7 @@ static void *export(struct job *job, const void *arguments)
 		return NULL;
 	export.snapshot = loaded->snapshot;
 	request.symfs = loaded->symfs;
+	request.event = loaded->event;
 	done = output_open(&export.output, args->path, true, &job->err) &&
 	       output_close(&export.output, export_write(format, &export, &job->err), &job->err);
 	free_loaded(loaded);
@@ -222,4 +227,47 @@ struct job *analysis_export(const struct analysis_request *request, const char *
 
 	text_copy(args.path, sizeof(args.path), path);
 	return job_start(&ops, NULL, &args, sizeof(args));
+}
+
+/* The job's copy of its arguments ends with the text to write. */
+struct text_args {
+	char path[PATH_MAX];
+	char text[];
+};
+
+static void *write_text(struct job *job, const void *arguments)
+{
+	const struct text_args *args = arguments;
+	struct output output;
+	bool done = output_open(&output, args->path, true, &job->err) &&
+		    output_close(&output,
+				 output_write(&output, args->text, strlen(args->text), &job->err),
+				 &job->err);
+
+	return done ? must_format("exported to %s", args->path) : NULL;
+}
+
+struct job *analysis_export_comparison(struct profile *before, struct profile *after, bool by_time,
+				       const char *path)
+{
+	static const struct job_ops ops = { "Exporting", false, write_text, free };
+	struct report sides[] = {
+		{ .decoding = before->decoding, .profile = before, .by_time = by_time },
+		{ .decoding = after->decoding, .profile = after, .by_time = by_time },
+	};
+	struct comparison comparison = profiles_compare(before, after, by_time);
+	json_t *json = comparison_json(&sides[0], &sides[1], &comparison);
+	size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII,
+	       length = json_dumpb(json, NULL, 0, flags);
+	size_t size = sizeof(struct text_args) + length + sizeof("\n");
+	struct text_args *args = must_alloc(1, size);
+	struct job *job;
+
+	text_copy(args->path, sizeof(args->path), path);
+	args->text[json_dumpb(json, args->text, length, flags)] = '\n';
+	job = job_start(&ops, NULL, args, size);
+	free(args);
+	json_decref(json);
+	free(comparison.rows);
+	return job;
 }

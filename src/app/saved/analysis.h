@@ -17,6 +17,7 @@
 struct analysis_request {
 	char path[PATH_MAX];  /* a ring, a snapshot or a perf.data */
 	char symfs[PATH_MAX]; /* or empty */
+	char event[256];      /* the event to count, or empty for the first */
 	struct id_range ids;  /* of a ring */
 	bool look_back;       /* with the earlier snapshots that were still in the buffers */
 	/* Approximate; a small input is verified first, and its damaged parts are skipped. */
@@ -27,6 +28,7 @@ struct loaded {
 	struct snapshot *snapshot;
 	struct id_range ids; /* including the look-back */
 	char *symfs;         /* or NULL */
+	char *event;         /* or NULL */
 	char **warnings;
 	size_t warning_count;
 };
@@ -61,5 +63,12 @@ bool analysis_check_export(const char *path, struct error *err);
 
 /* The result is a string that says what was written. PATH must pass analysis_check_export(). */
 struct job *analysis_export(const struct analysis_request *request, const char *path);
+
+/*
+ * Writes the comparison of two profiles as `report --compare --json` does. They are not used after
+ * the call. The result is a string that says what was written.
+ */
+struct job *analysis_export_comparison(struct profile *before, struct profile *after, bool by_time,
+				       const char *path);
 
 #endif

@@ -45,6 +45,7 @@ static const struct command_option dump_options[] = {
 };
 
 struct decode_args {
+	const struct command_option *options;
 	struct decode_request request;
 	bool json, count, lines;
 	char *after;
@@ -55,6 +56,7 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 {
 	struct decode_args *args = context;
 
+	decode_request_mark(&args->request, args->options, key);
 	if (key == OPTION_LIMIT)
 		return parse_count(value, 0, UINT32_MAX, &args->limit, err);
 	if (key < OPTION_AFTER_DECODING)
@@ -91,11 +93,16 @@ static bool build_report(struct report *report, struct decode_run *run,
 
 static bool check_units(const struct report *before, const struct report *after, struct error *err)
 {
-	if (strcmp(report_unit(before), report_unit(after)) == 0)
+	if (strcmp(report_unit(before), report_unit(after)) != 0) {
+		error_set(err, "%s counts %s, and %s counts %s", before->path, report_unit(before),
+			  after->path, report_unit(after));
+		return fail_remedy(err, "compare recordings of one source, or add --unit time");
+	}
+	if (before->by_time || profiles_are_alike(before->profile, after->profile) ||
+	    (before->profile->timed && after->profile->timed))
 		return true;
-	error_set(err, "%s counts %s, and %s counts %s", before->path, report_unit(before),
-		  after->path, report_unit(after));
-	return fail_remedy(err, "compare recordings of one source, or add --unit time");
+	error_set(err, "%s and %s have samples of different events", before->path, after->path);
+	return fail_remedy(err, "compare recordings of one event, or choose one with --event");
 }
 
 /* --id and --recording apply to PATH only, not to the --compare file. */
@@ -133,6 +140,8 @@ static bool report(struct decode_run *run, const struct decode_args *args,
 		error_set_usage(err, "--compare and --lines cannot be used together");
 		return fail_remedy(err, "omit --lines, or report on each recording separately");
 	}
+	if (args->json && decode_request_has(&args->request, OPTION_LIMIT) && args->limit)
+		print_warning("--limit has no effect with --json, which lists every row");
 	done = build_report(&report, run, args, paths, err);
 	if (done && args->after)
 		done = compare(&report, *args, err);
@@ -144,9 +153,9 @@ static bool report(struct decode_run *run, const struct decode_args *args,
 	return done;
 }
 
-static bool write_out(void *context, const void *text, size_t size, struct error *err)
+static bool write_out(void *written, const void *text, size_t size, struct error *err)
 {
-	(void)context;
+	*(bool *)written = true;
 	return file_write_all(STDOUT_FILENO, text, size) ||
 	       fail_errno(err, errno, "cannot write to standard output");
 }
@@ -168,30 +177,37 @@ static bool print_counts(const struct packet_counts *counts, bool json, struct e
 static bool dump(struct decode_run *run, const struct decode_args *args,
 		 const struct operands *paths, struct error *err)
 {
-	struct packet_counts counts;
-	bool done;
+	struct packet_counts counts = { 0 };
+	bool done, written = false;
 
 	if (args->json && !args->count) {
 		error_set_usage(err, "'dump' can print only the packet counts as JSON");
 		return fail_remedy(err, "add --count");
 	}
+	if (args->request.symfs)
+		print_warning("--symfs has no effect on 'dump', which reads no binaries");
 	if (!decode_run_load(run, &args->request, paths, err))
 		return false;
 	/* Show progress only when writing to a file. It would overwrite a terminal or a pager. */
-	if (!args->count)
-		return packets_print(run->decoding, &run->options.filter,
+	if (args->count)
+		done = packets_count(run->decoding, &run->options.filter, &run->progress, &counts,
+				     err);
+	else
+		done = packets_print(run->decoding, &run->options.filter,
 				     lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 ? NULL : &run->progress,
-				     write_out, NULL, err);
-	done = packets_count(run->decoding, &run->options.filter, &run->progress, &counts, err);
+				     write_out, &written, err);
 	decode_run_print_notes(run, NULL);
-	done = done && print_counts(&counts, args->json, err);
+	if (done && !written && !counts.count && !filter_is_empty(&run->options.filter))
+		print_warning("no packet passes the filter; packets whose time or thread is "
+			      "unknown never pass --time, --pid or --tid");
+	done = done && (!args->count || print_counts(&counts, args->json, err));
 	free(counts.rows);
 	return done;
 }
 
 static int run_command(const struct command *command, int argc, char **argv)
 {
-	struct decode_args args = { .request = DECODE_REQUEST, .limit = DEFAULT_LIMIT };
+	struct decode_args args = { command->options, DECODE_REQUEST, .limit = DEFAULT_LIMIT };
 	struct decode_run run = { 0 };
 	char *default_paths[] = { (char[]){ DEFAULT_RING }, NULL };
 	struct operands paths;

@@ -1,6 +1,7 @@
 /* Parses the decoding options, opens the decoding, and shows its progress. */
 #include "app/saved/decode_request.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "base/cpus.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define QUIET_NS (500 * NS_PER_MS)
 #define REFRESH_NS (100 * NS_PER_MS)
@@ -82,6 +84,28 @@ bool decode_request_parse(struct decode_request *request, int key, const char *v
 	}
 }
 
+/* The one option that has a letter, -o, takes the last bit. */
+static uint64_t bit_of(int key)
+{
+	return UINT64_C(1) << (key < OPTION_NO_LETTER ? 63 : key - OPTION_NO_LETTER);
+}
+
+bool decode_request_has(const struct decode_request *request, int key)
+{
+	return request->given & bit_of(key);
+}
+
+void decode_request_mark(struct decode_request *request, const struct command_option *options,
+			 int key)
+{
+	while (options->key != key)
+		options++;
+	if (decode_request_has(request, key) && options->value == VALUE_NEEDED && key != OPTION_ID)
+		print_warning("--%s was given more than once; only the last one is used",
+			      options->name);
+	request->given |= bit_of(key);
+}
+
 static uint64_t time_of(struct moment moment, uint64_t trigger_ns)
 {
 	if (!moment.sign)
@@ -105,6 +129,21 @@ static bool resolve_times(struct trace_filter *filter, const struct decode_reque
 	return fail_remedy(err, "put the earlier time first; the trigger itself is +0");
 }
 
+/* Merged snapshots have the summary, and so the trigger, of the newest. */
+static void name_trigger(const struct decode_request *request, const struct snapshot *snapshot)
+{
+	const struct summary *summary = &snapshot->summary;
+	char id[32] = "";
+
+	if (snapshot->merged_count < 2 || !(request->from.sign || request->to.sign))
+		return;
+	if (summary->id)
+		text_format(id, sizeof(id), "#%" PRIu64 ", ", summary->id);
+	print_warning("--time counts from the trigger of the newest of %zu snapshots (%s%s); "
+		      "choose another with --id",
+		      snapshot->merged_count, id, summary->trigger ? summary->trigger : "unknown");
+}
+
 static bool check_cpu(const struct decoding *decoding, int32_t cpu, struct error *err)
 {
 	const struct summary *summary = &decoding->snapshot->summary;
@@ -112,7 +151,7 @@ static bool check_cpu(const struct decoding *decoding, int32_t cpu, struct error
 	char *list;
 
 	for (size_t i = 0; i < decoding->track_count; i++)
-		if (decoding->tracks[i].cpu < 0)
+		if (decoding->tracks[i].cpu < 0 || decoding->tracks[i].cpu == cpu)
 			return true;
 	for (size_t i = 0; i < summary->buffer_count; i++)
 		cpus_add(&traced, summary->buffers[i].cpu);
@@ -145,10 +184,12 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 {
 	run->shown_ns = clock_monotonic_ns();
 	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
-	run->options = (struct walk_options){ request->filter, request->event, request->inlined,
-					      &run->progress, false };
+	run->options =
+		(struct walk_options){ request->filter, request->inlined, &run->progress, false };
+	name_trigger(request, snapshot);
 	return resolve_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
-	       (run->decoding = decoding_open(snapshot, request->symfs, err)) &&
+	       (run->decoding =
+			decoding_open_event(snapshot, request->symfs, request->event, err)) &&
 	       check_cpu(run->decoding, request->filter.cpu, err);
 }
 

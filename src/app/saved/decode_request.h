@@ -28,7 +28,7 @@ enum {
 	{ "symfs", OPTION_SYMFS, VALUE_NEEDED, "DIR", "also look for binaries under DIR" }
 
 #define MEANING_OPTIONS \
-	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "use this event instead of the first" }, \
+	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "count this event instead of the first" }, \
 	{ "inline", OPTION_INLINE, VALUE_NONE, NULL, "show inlined functions in samples" }, \
 	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default) or time" }
 /* clang-format on */
@@ -47,6 +47,7 @@ struct decode_request {
 	const char *event;
 	bool inlined;
 	bool by_time;
+	uint64_t given; /* a bit for each option on the command line */
 };
 
 #define DECODE_REQUEST ((struct decode_request){ .filter = EVERYTHING, .to.ns = UNKNOWN })
@@ -54,6 +55,11 @@ struct decode_request {
 /* Parses one of the options above, or a selection option. Fails with a usage error. */
 bool decode_request_parse(struct decode_request *request, int key, const char *value,
 			  struct error *err);
+
+/* Notes that the option KEY of OPTIONS was given, and warns if that discards an earlier value. */
+void decode_request_mark(struct decode_request *request, const struct command_option *options,
+			 int key);
+bool decode_request_has(const struct decode_request *request, int key);
 
 struct decode_run {
 	struct progress progress;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "app/saved/selection.h"
@@ -95,6 +96,10 @@ bool export_check_choice(const struct export_job *job, size_t max, struct error 
 
 		chosen += wanted;
 		filled += wanted && summary->buffers[i].bytes;
+		if (wanted && job->choice.cpu >= 0 && summary->buffers[i].cpu < 0)
+			print_warning(
+				"CPU %d shares its buffer, so the output has the trace of CPUs %s",
+				job->choice.cpu, summary->buffers[i].cpus);
 	}
 	if (!chosen)
 		error_set(err, "the recording has no such buffer");
@@ -111,9 +116,44 @@ const struct export_format *export_format_of(const char *path)
 	const char *ending = strrchr(path, '.');
 
 	for (size_t i = 0; ending && i < COUNT_OF(formats); i++)
-		if (formats[i].ending && strcmp(ending, formats[i].ending) == 0)
+		if (formats[i].ending && strcasecmp(ending, formats[i].ending) == 0)
 			return &formats[i];
 	return NULL;
+}
+
+/* LIST has extensions, each followed by a space. */
+static bool has_extension_in(const char *path, const char *list)
+{
+	const char *ending = strrchr(basename(path), '.');
+	const char *found = ending ? strcasestr(list, ending) : NULL;
+
+	while (found && found[strlen(ending)] != ' ')
+		found = strcasestr(found + 1, ending);
+	return found;
+}
+
+/* Names such as perf.data.old and trace.1 are usual for a perf.data, so most extensions pass. */
+static bool choose_format(struct export_request *request, struct error *err)
+{
+	const char *path = request->path, *name = basename(path);
+
+	if (!request->format)
+		request->format = export_format_of(path);
+	if (request->format)
+		return true;
+	if (has_extension_in(path, ".svg .png .pdf .html .htm .txt .tsv .xml .jsonl .pprof .pb "
+				   ".pftrace .perfetto .perfetto-trace .collapsed .speedscope ")) {
+		error_set_usage(err, "no export format has the extension of %s", path);
+		return fail_remedy(err, "use .data, .folded (for flame graph tools), .json (for "
+					"Perfetto) or .csv, or choose the format with --format");
+	}
+	if (has_extension_in(path, ".gz .zst .xz .bz2 .zip ") ||
+	    (strchr(name, '.') && !strcasestr(name, ".data") && !strcasestr(name, ".perf")))
+		print_warning(
+			"writing %s as an uncompressed perf.data; --format chooses the format",
+			path);
+	request->format = formats;
+	return true;
 }
 
 static bool parse_format(struct export_request *request, const char *name, struct error *err)
@@ -136,6 +176,7 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	struct export_request *request = context;
 	uint64_t index;
 
+	decode_request_mark(&request->decode, export_options, key);
 	switch (key) {
 	case OPTION_FORMAT:
 		return parse_format(request, value, err);
@@ -173,6 +214,19 @@ static bool check_options(const struct export_request *request, struct error *er
 			     : "that format holds whole buffers; use folded, perfetto or csv");
 }
 
+static void warn_of_unused_options(const struct export_request *request)
+{
+	const struct export_format *format = request->format;
+
+	if (request->decode.symfs && !format->decodes)
+		print_warning("--symfs has no effect with --format %s, which reads no binaries",
+			      format->name);
+	if (decode_request_has(&request->decode, OPTION_UNIT) && format->write != export_folded)
+		print_warning("--unit has no effect with --format %s; it applies to 'report' and "
+			      "to --format folded",
+			      format->name);
+}
+
 bool export_write(const struct export_format *format, struct export_job *job, struct error *err)
 {
 	bool done =
@@ -198,11 +252,11 @@ static bool export_paths(struct export_request *request, const struct operands *
 		error_set_usage(err, "'export' needs an output file");
 		return fail_remedy(err, "add -o FILE, or -o - for standard output");
 	}
-	if (!request->format && !(request->format = export_format_of(request->path)))
-		request->format = formats;
-	if (!check_options(request, err) || !output_check_target(request->path, paths, err) ||
+	if (!choose_format(request, err) || !check_options(request, err) ||
+	    !output_check_target(request->path, paths, err) ||
 	    !output_open(&job.output, request->path, !request->format->decodes, err))
 		return false;
+	warn_of_unused_options(request);
 	thread_lower_priority();
 	job.snapshot = snapshot = selection_load(&request->decode.selection, paths, err);
 	done = output_close(&job.output, snapshot && export_write(request->format, &job, err), err);

@@ -32,7 +32,7 @@ static void drop_frame(struct bytes *path)
 	path->size = (size_t)((uint8_t *)memrchr(path->data, ';', path->size) - path->data);
 }
 
-static bool write_thread(struct export_job *job, const struct thread_profile *thread,
+static bool write_thread(struct export_job *job, const struct thread_profile *thread, bool weighted,
 			 struct error *err)
 {
 	const struct call_node *root = thread->root, *last = root;
@@ -43,7 +43,8 @@ static bool write_thread(struct export_job *job, const struct thread_profile *th
 		 thread->thread.name && thread->thread.name[0] ? thread->thread.name : "[unknown]");
 	for (const struct call_node *node; good && (node = call_node_next(last, root));
 	     last = node) {
-		uint64_t amount = weight_in(node->self, job->request->by_time);
+		uint64_t amount =
+			weighted ? node->self.events : amount_in(node->self, job->request->by_time);
 		char count[24];
 
 		for (; last != node->caller; last = last->caller)
@@ -57,17 +58,38 @@ static bool write_thread(struct export_job *job, const struct thread_profile *th
 	return good;
 }
 
+/*
+ * Counts of samples with different periods would give a flame graph the wrong widths, so the
+ * periods are summed instead, unless --unit asks for something else. Returns whether they are.
+ */
+static bool choose_weights(const struct export_job *job, const struct profile *profile)
+{
+	bool weighted = !decode_request_has(job->request, OPTION_UNIT);
+
+	if (profile->period != UNKNOWN || job->request->by_time)
+		return false;
+	if (!job->run.quiet && weighted)
+		print_warning("the samples have different periods, so each line counts the %s that "
+			      "its samples represent; --unit count gives the number of samples",
+			      profile_weight_unit(profile));
+	else if (!job->run.quiet)
+		print_warning("the samples have different periods, so their counts misstate the "
+			      "shares; omit --unit count to weight them");
+	return weighted;
+}
+
 bool export_folded(struct export_job *job, struct error *err)
 {
 	struct profile *profile = profile_build(job->run.decoding, &job->run.options, false, err);
-	bool good = profile;
+	bool good = profile, weighted;
 
 	if (good)
 		decode_run_print_notes(&job->run, &profile->result);
 	if (good && job->request->by_time && profile->total.count && !profile->timed)
 		good = fail_time_unit(err);
+	weighted = good && choose_weights(job, profile);
 	for (size_t i = 0; good && i < profile->thread_count; i++)
-		good = write_thread(job, profile->threads[i], err);
+		good = write_thread(job, profile->threads[i], weighted, err);
 	profile_free(profile);
 	return good;
 }

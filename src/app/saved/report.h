@@ -24,6 +24,9 @@ static inline const char *report_unit(const struct report *report)
 	return report->by_time ? "time" : report->decoding->unit;
 }
 
+/* Returns the name of the event that is counted, or NULL. For hardware trace it is the source. */
+const char *report_event(const struct report *report);
+
 void report_print(const struct report *report);
 json_t *report_json(const struct report *report);
 

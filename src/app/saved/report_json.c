@@ -43,6 +43,22 @@ static uint64_t time_if_known(const struct report *report, struct weight weight)
 	return report->profile->timed ? weight.ns : UNKNOWN;
 }
 
+/* Sets the count or time under KEY, and the weight behind its share under KEY_weight. */
+static void set_amount(json_t *object, const char *key, const struct report *report,
+		       struct weight weight, bool weigh_by_time)
+{
+	char weight_key[32];
+
+	text_format(weight_key, sizeof(weight_key), "%s_weight", key);
+	set(object, key, amount_in(weight, report->by_time));
+	set(object, weight_key, weight_in(weight, weigh_by_time));
+}
+
+static json_t *weight_unit_json(const struct report *report, bool by_time)
+{
+	return json_string(by_time ? "ns" : profile_weight_unit(report->profile));
+}
+
 static void set_operations(json_t *row, const struct operation_sums *sums)
 {
 	json_t *latency;
@@ -80,8 +96,8 @@ static void add_functions(json_t *list, const struct report *report)
 		const struct function_profile *function = report->profile->functions[i];
 		json_t *row = add_row(list, "name", function->function);
 
-		set(row, "self", weight_in(function->self, report->by_time));
-		set(row, "total", weight_in(function->total, report->by_time));
+		set_amount(row, "self", report, function->self, report->by_time);
+		set_amount(row, "total", report, function->total, report->by_time);
 		set(row, "self_ns", time_if_known(report, function->self));
 		set(row, "total_ns", time_if_known(report, function->total));
 		set_operations(row, function->operations);
@@ -101,8 +117,8 @@ static void add_threads(json_t *list, const struct report *report)
 			json_pack("{s:o, s:o, s:o}", "name", json_text(thread->thread.name), "pid",
 				  json_id(thread->thread.pid), "tid", json_id(thread->thread.tid));
 
-		set(row, "self", weight_in(thread->root->total, report->by_time));
-		set(row, "total", weight_in(thread->root->total, report->by_time));
+		set_amount(row, "self", report, thread->root->total, report->by_time);
+		set_amount(row, "total", report, thread->root->total, report->by_time);
 		set(row, "total_ns", time_if_known(report, thread->root->total));
 		set(row, "off_cpu_ns", report->profile->switched ? thread->off_cpu_ns : UNKNOWN);
 		set(row, "switches", report->profile->switched ? thread->switches : UNKNOWN);
@@ -122,7 +138,7 @@ static void add_sites(json_t *list, const struct report *report)
 		json_object_set_new(row, "file", json_text(line.file));
 		set(row, "line", line.file ? (uint64_t)line.line : UNKNOWN);
 		set(row, "hits", site->hits);
-		set(row, "self", weight_in(site->weight, report->by_time));
+		set_amount(row, "self", report, site->weight, report->by_time);
 		set_operations(row, site->operations);
 	}
 }
@@ -157,14 +173,16 @@ static json_t *memory_json(const struct memory_profile *memory)
 	return object;
 }
 
-static json_t *overview_json(const struct report *report)
+static json_t *overview_json(const struct report *report, bool weigh_by_time)
 {
 	const struct profile *profile = report->profile;
 	json_t *object = json_pack("{s:s, s:o}", "unit", report_unit(report), "source",
 				   json_text(report->decoding->snapshot->summary.source));
 	json_t *gaps = json_object(), *notes;
 
-	set(object, "total", weight_in(profile->total, report->by_time));
+	json_object_set_new(object, "event", json_text(report_event(report)));
+	json_object_set_new(object, "weight_unit", weight_unit_json(report, weigh_by_time));
+	set_amount(object, "total", report, profile->total, weigh_by_time);
 	set(object, "from_ns", profile->from_ns);
 	set(object, "to_ns", profile->to_ns);
 	json_object_set_new(object, "gaps", gaps);
@@ -178,7 +196,7 @@ static json_t *overview_json(const struct report *report)
 
 json_t *report_json(const struct report *report)
 {
-	json_t *object = overview_json(report);
+	json_t *object = overview_json(report, report->by_time);
 
 	add_functions(add_list(object, "functions"), report);
 	add_threads(add_list(object, "threads"), report);
@@ -189,14 +207,15 @@ json_t *report_json(const struct report *report)
 	return object;
 }
 
-static json_t *side_json(const struct report *report, const struct difference *row, size_t side)
+static json_t *side_json(const struct report *report, const struct difference *row, size_t side,
+			 bool weigh_by_time)
 {
 	json_t *object = row->sides[side].present ? json_object() : NULL;
 
 	if (!object)
 		return json_null();
-	set(object, "self", row->sides[side].self);
-	set(object, "total", row->sides[side].total);
+	set_amount(object, "self", report, row->sides[side].self, weigh_by_time);
+	set_amount(object, "total", report, row->sides[side].total, weigh_by_time);
 	if (report->decoding->content == CONTENT_FLOW) {
 		set(object, "calls", row->sides[side].calls);
 		set(object, "longest_ns", row->sides[side].longest_ns);
@@ -204,23 +223,35 @@ static json_t *side_json(const struct report *report, const struct difference *r
 	return object;
 }
 
+static void set_delta(json_t *row, const char *key, uint64_t before, uint64_t after)
+{
+	json_object_set_new(row, key, json_integer((json_int_t)(after - before)));
+}
+
 json_t *comparison_json(const struct report *before, const struct report *after,
 			const struct comparison *comparison)
 {
-	json_t *object = json_pack("{s:s, s:o, s:o}", "unit", report_unit(before), "before",
-				   overview_json(before), "after", overview_json(after));
+	bool by_time = comparison->by_time;
+	json_t *object =
+		json_pack("{s:s, s:o, s:o, s:o}", "unit", report_unit(before), "weight_unit",
+			  weight_unit_json(before, by_time), "before",
+			  overview_json(before, by_time), "after", overview_json(after, by_time));
 	json_t *list = add_list(object, "functions");
 
 	for (size_t i = 0; i < comparison->count; i++) {
 		const struct difference *difference = &comparison->rows[i];
+		struct weight from = difference->sides[0].self, to = difference->sides[1].self;
 		json_t *row = add_row(list, "name", difference->function);
 
 		json_object_set_new(row, "change", json_string(change_name(difference->change)));
-		json_object_set_new(row, "delta",
-				    json_integer((json_int_t)(difference->sides[1].self -
-							      difference->sides[0].self)));
-		json_object_set_new(row, "before", side_json(before, difference, 0));
-		json_object_set_new(row, "after", side_json(after, difference, 1));
+		json_object_set_new(row, "significant", json_boolean(difference->significant));
+		set_delta(row, "delta", amount_in(from, before->by_time),
+			  amount_in(to, before->by_time));
+		set_delta(row, "delta_weight", weight_in(from, by_time), weight_in(to, by_time));
+		set(row, "self_noise", difference->self_noise);
+		set(row, "total_noise", difference->total_noise);
+		json_object_set_new(row, "before", side_json(before, difference, 0, by_time));
+		json_object_set_new(row, "after", side_json(after, difference, 1, by_time));
 	}
 	return object;
 }

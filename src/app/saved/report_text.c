@@ -22,7 +22,8 @@ static void print_function(const struct function *function)
 {
 	fputs("  ", stdout);
 	print_plain(function_label(function));
-	if (function->image->path) {
+	/* The label of code without a symbol is already the name of its file. */
+	if (function->name && function->image->path) {
 		fputs("  in ", stdout);
 		print_plain(basename(function->image->path));
 	}
@@ -37,18 +38,19 @@ static struct figure format_number(uint64_t number)
 	return figure;
 }
 
-static struct figure format_amount(const struct report *report, uint64_t amount)
+static struct figure format_amount(uint64_t amount, bool by_time)
 {
-	return report->by_time ? format_duration(amount) : format_number(amount);
+	return by_time ? format_duration(amount) : format_number(amount);
 }
 
 static void print_weight(const struct report *report, struct weight weight)
 {
 	uint64_t all = weight_in(report->profile->total, report->by_time);
-	uint64_t amount = weight_in(weight, report->by_time);
+	uint64_t part = weight_in(weight, report->by_time);
 
-	printf("%10s %6.1f%%", format_amount(report, amount).text,
-	       all ? 100 * (double)amount / (double)all : 0);
+	printf("%10s %6.1f%%",
+	       format_amount(amount_in(weight, report->by_time), report->by_time).text,
+	       all ? 100 * (double)part / (double)all : 0);
 }
 
 static void print_rest(const struct report *report, size_t count)
@@ -57,14 +59,26 @@ static void print_rest(const struct report *report, size_t count)
 		printf("and %zu more; --limit 0 lists all\n", count - report->limit);
 }
 
+const char *report_event(const struct report *report)
+{
+	const struct decoding *decoding = report->decoding;
+
+	return decoding->content == CONTENT_SAMPLES &&
+			       decoding->event != decoding->snapshot->events &&
+			       decoding->event->name
+		       ? decoding->event->name
+		       : decoding->snapshot->summary.source;
+}
+
 static void print_overview(const struct report *report)
 {
 	const struct profile *profile = report->profile;
 
-	print_plain(report->decoding->snapshot->summary.source);
+	print_plain(report_event(report));
 	printf(": %" PRIu64 " %s", profile->total.count, report->decoding->unit);
 	if (profile->from_ns != UNKNOWN)
-		printf(" in %s", format_duration(profile->to_ns - profile->from_ns).text);
+		printf(" in %s of elapsed time",
+		       format_duration(profile->to_ns - profile->from_ns).text);
 	printf("%s\n", report->by_time ? ", shown as time" : "");
 }
 
@@ -212,6 +226,10 @@ void report_print(const struct report *report)
 	const struct profile *profile = report->profile;
 
 	print_overview(report);
+	if (profile->period == UNKNOWN && !report->by_time)
+		printf("The samples represent %" PRIu64
+		       " %s. Shares are weighted by each sample's period.\n",
+		       profile->total.events, profile_weight_unit(profile));
 	if (profile->memory)
 		printf("Latencies are in cycles.\n");
 	if (profile->function_count)
@@ -224,17 +242,20 @@ void report_print(const struct report *report)
 		print_memory(report, profile->memory);
 }
 
-static void print_change(const struct report *report, uint64_t before, uint64_t after)
+static void print_change(const struct comparison *comparison, struct weight from, struct weight to)
 {
+	uint64_t before = comparison_amount(comparison, from);
+	uint64_t after = comparison_amount(comparison, to);
+	bool by_time = comparison->by_time;
 	char text[48];
 
 	text_format(text, sizeof(text), "%s%s",
 		    after > before   ? "+"
 		    : after < before ? "-"
 				     : "",
-		    format_amount(report, sub_sat(after, before) + sub_sat(before, after)).text);
-	printf(" %11s %10s %10s", text, format_amount(report, before).text,
-	       format_amount(report, after).text);
+		    format_amount(sub_sat(after, before) + sub_sat(before, after), by_time).text);
+	printf(" %11s %10s %10s", text, format_amount(before, by_time).text,
+	       format_amount(after, by_time).text);
 }
 
 static void print_side(const char *label, const struct report *report)
@@ -248,24 +269,32 @@ static void print_side(const char *label, const struct report *report)
 void comparison_print(const struct report *before, const struct report *after,
 		      const struct comparison *comparison)
 {
-	size_t changed = 0;
+	size_t changed = 0, noisy = 0;
 
 	print_side("before:", before);
 	print_side("after:", after);
+	if (!comparison->by_count && !before->by_time)
+		printf("The samples differ in weight, so the figures are the %s that they "
+		       "represent.\n",
+		       comparison->by_time ? "time" : "events");
 	printf("\n%-6s %11s %10s %10s %11s %10s %10s  FUNCTION\n", "CHANGE", "SELF", "BEFORE",
 	       "AFTER", "TOTAL", "BEFORE", "AFTER");
 	for (size_t i = 0; i < comparison->count; i++) {
 		const struct difference *row = &comparison->rows[i];
 
-		if (row->change == CHANGE_SAME || changed++ >= before->limit)
+		noisy += difference_is_noise(comparison, row);
+		if (!row->significant || changed++ >= before->limit)
 			continue;
 		printf("%-6s", change_name(row->change));
-		print_change(before, row->sides[0].self, row->sides[1].self);
-		print_change(before, row->sides[0].total, row->sides[1].total);
+		print_change(comparison, row->sides[0].self, row->sides[1].self);
+		print_change(comparison, row->sides[0].total, row->sides[1].total);
 		print_function(row->function);
 		putchar('\n');
 	}
 	print_rest(before, changed);
 	if (!changed)
-		printf("nothing has changed\n");
+		printf("nothing has changed%s\n", noisy ? " by more than sampling noise" : "");
+	else if (noisy)
+		printf("%zu more %s only by sampling noise\n", noisy,
+		       noisy == 1 ? "function differs" : "functions differ");
 }

@@ -157,8 +157,8 @@ static void print_remarks(const struct listed *item)
 
 static void print_table(const struct listing *listing)
 {
-	printf("%6s  %-24s  %-8s  %-16s  %-10s  %7s  %7s  %8s\n", "ID", "TIME", "TRIGGER",
-	       "RECORDING", "SOURCE", "TRACE", "FILE", "LOST");
+	printf("%6s  %-24s  %-8s  %-16s  %-10s  %7s  %7s  %8s  %s\n", "ID", "TIME", "TRIGGER",
+	       "RECORDING", "SOURCE", "TRACE", "FILE", "LOST", "DETAILS");
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct listed *item = listing->items[i];
 		const struct summary *summary = &item->summary_section.summary;

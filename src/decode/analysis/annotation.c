@@ -174,6 +174,7 @@ static void count_sites(struct annotator *annotator)
 		for (size_t k = 0; k < length; k++) {
 			lines[first + k].hits += site->hits;
 			lines[first + k].weight.count += share_of(site->weight.count, k, length);
+			lines[first + k].weight.events += share_of(site->weight.events, k, length);
 			lines[first + k].weight.ns += share_of(site->weight.ns, k, length);
 		}
 		if (length && site->operations)

@@ -17,8 +17,8 @@ struct bundle {
 static int compare_weights(const struct function *a, struct weight a_weight,
 			   const struct function *b, struct weight b_weight)
 {
-	if (a_weight.count != b_weight.count)
-		return compare_u64(b_weight.count, a_weight.count);
+	if (a_weight.events != b_weight.events)
+		return compare_u64(b_weight.events, a_weight.events);
 	return strcmp(a->name ? a->name : "", b->name ? b->name : "");
 }
 

@@ -20,6 +20,7 @@ struct profile_builder {
 	size_t thread_room;
 	struct map by_site;
 	struct call_node *spare;
+	uint64_t samples;
 };
 
 static struct call_node *new_node(struct profile_builder *builder, const struct function *function)
@@ -156,14 +157,45 @@ static struct site_profile *site_of(struct profile_builder *builder,
 	return site;
 }
 
+static const struct perf_event_attr *attr_of(const struct profile *profile)
+{
+	return &profile->decoding->event->attr.attr;
+}
+
+/* Returns how many events a sample or an operation represents. */
+static uint64_t period_of(const struct profile *profile, const struct traced_event *event)
+{
+	const struct perf_event_attr *attr = attr_of(profile);
+
+	if (event->kind == TRACED_OPERATION)
+		return attr->freq ? 1 : max_u64(attr->sample_period, 1);
+	if (event_is_clock(attr) && event->duration_ns != UNKNOWN)
+		return max_u64(event->duration_ns, 1);
+	return attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD) ? 1
+								       : max_u64(event->count, 1);
+}
+
+/*
+ * Page faults, tracepoints and breakpoints come in bursts. The kernel cannot sample them at a
+ * steady rate, so their samples say nothing about time.
+ */
+static bool comes_in_bursts(const struct perf_event_attr *attr)
+{
+	return (attr->type == PERF_TYPE_SOFTWARE && !event_is_clock(attr)) ||
+	       attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+}
+
 static void add_weight(struct profile_builder *builder, struct call_node *node,
 		       const struct traced_event *event)
 {
 	struct profile *profile = builder->profile;
-	struct weight weight = { event->kind == TRACED_RANGE ? event->count : 1, 0 };
+	struct weight weight = { event->count, event->count, 0 };
 	struct site_profile *site;
 
-	if (event->duration_ns != UNKNOWN) {
+	if (event->kind != TRACED_RANGE)
+		weight = (struct weight){ 1, period_of(profile, event), 0 };
+	if (event->duration_ns != UNKNOWN &&
+	    !(event->kind == TRACED_SAMPLE && comes_in_bursts(attr_of(profile)))) {
 		weight.ns = event->duration_ns;
 		profile->timed = true;
 	}
@@ -181,6 +213,27 @@ static void add_weight(struct profile_builder *builder, struct call_node *node,
 		operation_sums_add(&site->operations, event->operation);
 }
 
+static void add_period(struct profile_builder *builder, const struct traced_event *event)
+{
+	struct profile *profile = builder->profile;
+	uint64_t period = period_of(profile, event);
+	double square = (double)period * (double)period;
+
+	profile->period = !builder->samples++ || profile->period == period ? period : UNKNOWN;
+	/* With a fixed period of 1, every event is recorded and the counts are exact. */
+	if (event->kind == TRACED_SAMPLE && period == 1 && !attr_of(profile)->freq)
+		return;
+	profile->squares += square;
+	function_of(builder, event->function)->self_squares += square;
+	for (size_t i = 0; i < event->depth; i++) {
+		struct function_profile *function = function_of(builder, event->frames[i].function);
+
+		if (function->last_sample != builder->samples)
+			function->total_squares += square;
+		function->last_sample = builder->samples;
+	}
+}
+
 static void on_sample(struct profile_builder *builder, struct thread_profile *thread,
 		      const struct traced_event *event)
 {
@@ -189,6 +242,7 @@ static void on_sample(struct profile_builder *builder, struct thread_profile *th
 	for (size_t i = 0; i < event->depth; i++)
 		node = callee_of(builder, node, event->frames[i].function);
 	add_weight(builder, node, event);
+	add_period(builder, event);
 	if (!event->operation)
 		return;
 	operation_sums_add(&function_of(builder, event->function)->operations, event->operation);
@@ -362,6 +416,8 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 	struct profile *profile = must_alloc(1, sizeof(*profile));
 	struct profile_builder builder = { .profile = profile, .sites = sites };
 
+	profile->decoding = decoding;
+	profile->period = 1;
 	profile->from_ns = UNKNOWN;
 	if (events_walk(decoding, options, on_event, &builder, &profile->result, err)) {
 		for (size_t i = 0; i < profile->thread_count; i++) {
@@ -383,6 +439,13 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 	free(builder.functions);
 	free(builder.threads);
 	return profile;
+}
+
+const char *profile_weight_unit(const struct profile *profile)
+{
+	if (profile->decoding->content == CONTENT_FLOW)
+		return profile->decoding->unit;
+	return event_is_clock(attr_of(profile)) ? "ns" : "events";
 }
 
 void profile_free(struct profile *profile)

@@ -5,19 +5,31 @@
 #include "decode/analysis/memory_profile.h"
 #include "decode/events/events.h"
 
-/* An amount, both in the decoding's unit and in nanoseconds. */
 struct weight {
-	uint64_t count;
+	uint64_t count; /* in the decoding's unit */
+	/*
+	 * The sum of the samples' periods, which is the number of events that they represent. In
+	 * flow it equals COUNT.
+	 */
+	uint64_t events;
 	uint64_t ns;
 };
 
 static inline void weight_add(struct weight *sum, struct weight weight)
 {
 	sum->count += weight.count;
+	sum->events += weight.events;
 	sum->ns += weight.ns;
 }
 
+/* Returns the value from which shares, widths and order are computed. */
 static inline uint64_t weight_in(struct weight weight, bool time)
+{
+	return time ? weight.ns : weight.events;
+}
+
+/* Returns the value that is shown beside a share. */
+static inline uint64_t amount_in(struct weight weight, bool time)
 {
 	return time ? weight.ns : weight.count;
 }
@@ -40,10 +52,14 @@ struct longest_call {
 struct function_profile {
 	const struct function *function;
 	struct weight self, total; /* recursion counts once */
+	/* The sums of the squared periods, which estimate the variance. They are 0 if it is exact.
+	 */
+	double self_squares, total_squares;
 	uint64_t calls;
 	struct longest_call longest;
 	uint64_t values;                   /* how many it wrote with PTWRITE */
 	struct operation_sums *operations; /* or NULL */
+	uint64_t last_sample;              /* private */
 	size_t nesting;                    /* private */
 };
 
@@ -69,8 +85,11 @@ struct site_profile {
  * is closed.
  */
 struct profile {
+	const struct decoding *decoding;
 	struct walk_result result;
 	struct weight total;
+	double squares;          /* as in struct function_profile */
+	uint64_t period;         /* of every sample; 1 in flow, and UNKNOWN if the periods differ */
 	bool timed;              /* the weights have time */
 	bool switched;           /* the threads have switch records */
 	uint64_t from_ns, to_ns; /* or UNKNOWN */
@@ -88,8 +107,11 @@ struct profile {
 /* If SITES is set, this also totals by instruction. Returns NULL if events_walk() fails. */
 struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
 			      bool sites, struct error *err);
-/* Sorts the lists by time or by count. A new profile is sorted by count. */
+/* Sorts the lists by time or by events. A new profile is sorted by events. */
 void profile_sort(struct profile *profile, bool by_time);
+
+/* Returns what the EVENTS of the weights count: "ns" for a clock, "events", or the flow's unit. */
+const char *profile_weight_unit(const struct profile *profile);
 
 void profile_free(struct profile *profile);
 

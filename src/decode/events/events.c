@@ -431,7 +431,7 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 
 	*result = (struct walk_result){ 0 };
 	walk.points = must_alloc(1 << POINT_CACHE_BITS, sizeof(*walk.points));
-	done = stacks_begin(&walk) && merge(&walk);
+	done = merge(&walk);
 	if (done)
 		notes_write(&walk);
 	for (size_t i = 0; i < walk.thread_count; i++) {

@@ -81,10 +81,9 @@ struct traced_event {
 
 struct walk_options {
 	struct trace_filter filter;
-	const char *event;         /* the perf event whose samples to report; NULL for the first */
 	bool inlined;              /* inlined functions get frames, in samples and operations */
 	struct progress *progress; /* may be NULL */
-	bool all_events; /* report the samples of every perf event, not only those of EVENT */
+	bool all_events; /* report the samples of every perf event, not only the decoding's */
 };
 
 /* The problems that the walk found, including those outside the filter. */
@@ -104,8 +103,8 @@ struct walk_result {
 typedef bool (*event_handler)(void *context, const struct traced_event *event, struct error *err);
 
 /*
- * Calls HANDLE for each event. Fails if cancelled, if the trace cannot be read, if the options name
- * an unknown perf event, or if HANDLE fails. Call walk_result_free() even then.
+ * Calls HANDLE for each event. Fails if cancelled, if the trace cannot be read, or if HANDLE
+ * fails. Call walk_result_free() even then.
  */
 bool events_walk(struct decoding *decoding, const struct walk_options *options,
 		 event_handler handle, void *context, struct walk_result *result,

@@ -113,7 +113,8 @@ static void note_images(struct walk *walk)
 
 static void note_samples(struct walk *walk)
 {
-	uint64_t fields = walk->event->attr.attr.sample_type;
+	const struct snapshot_event *event = walk->decoding->event;
+	uint64_t fields = event->attr.attr.sample_type;
 
 	if ((fields & PERF_SAMPLE_CALLCHAIN) && !(fields & PERF_SAMPLE_STACK_USER) &&
 	    walk->broken_stacks > walk->user_stacks / 3)
@@ -123,8 +124,7 @@ static void note_samples(struct walk *walk)
 		     100 * walk->broken_stacks / walk->user_stacks);
 	if (walk->other_samples)
 		NOTE(walk, "only %s is counted; --event NAME shows the other %" PRIu64 " samples",
-		     walk->event->name ? walk->event->name : "the first event",
-		     walk->other_samples);
+		     event->name ? event->name : "the first event", walk->other_samples);
 	if (walk->values && !walk->ranges)
 		NOTE(walk, "the trace has PTWRITE values but no instruction flow; 'auxtop export "
 			   "--format csv' lists them");
@@ -140,6 +140,11 @@ void notes_write(struct walk *walk)
 	note_samples(walk);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		seen |= walk->all[i]->seen;
+	if (seen && walk->options.inlined && !walk->found_inlined)
+		NOTE(walk, "--inline has no effect: %s",
+		     walk->decoding->content == CONTENT_FLOW
+			     ? "it applies to sampled stacks and SPE, not to instruction flow"
+			     : "no sample is in an inlined function that has debug information");
 	if (!seen && !filter_is_empty(&walk->options.filter))
 		NOTE(walk, "no trace matches the filter; run 'auxtop report --json' without it to "
 			   "see the trace's threads and times");

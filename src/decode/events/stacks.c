@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "decode/events/unwind.h"
 #include "symbols/source_lines.h"
 
@@ -18,38 +17,6 @@ struct inlined_frames {
 	size_t count;
 	const struct function *functions[MAX_INLINED];
 };
-
-/* The name "cycles" also matches "cycles:u". */
-static bool has_name(const struct snapshot_event *event, const char *name)
-{
-	return event->name && text_starts(event->name, name) &&
-	       strchr(":/", event->name[strlen(name)]);
-}
-
-bool stacks_begin(struct walk *walk)
-{
-	const struct snapshot *snapshot = walk->decoding->snapshot;
-	const char *name = walk->options.event;
-
-	walk->event = snapshot->events;
-	for (size_t i = 0; i < snapshot->event_count; i++) {
-		const struct snapshot_event *event = &snapshot->events[i];
-
-		if (name ? has_name(event, name) : !event_is_dummy(&event->attr.attr)) {
-			walk->event = event;
-			return true;
-		}
-	}
-	if (!name)
-		return true;
-	error_set_usage(walk->err, "the recording has no event '%s'", name);
-	error_set_remedy(walk->err, "name one of:");
-	for (size_t i = 0; i < snapshot->event_count; i++)
-		if (snapshot->events[i].name)
-			text_append(walk->err->remedy, sizeof(walk->err->remedy), " %s",
-				    snapshot->events[i].name);
-	return false;
-}
 
 static void push_function(struct walk *walk, const struct function *function)
 {
@@ -71,6 +38,7 @@ static void push_point(struct walk *walk, const struct code_point *at)
 		inlined->count = source_inlined_at(at->function->image, at->image_address,
 						   inlined->functions, MAX_INLINED);
 		map_put(&walk->inlined, key, inlined);
+		walk->found_inlined |= inlined->count > 0;
 	}
 	for (size_t i = inlined->count; i--;)
 		push_function(walk, inlined->functions[i]);
@@ -183,10 +151,7 @@ static size_t read_stack(struct walk *walk, struct thread_state *state,
 
 static uint64_t duration_of(const struct perf_event_attr *attr, const struct sample *sample)
 {
-	bool clock = event_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
-		     event_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
-
-	if (clock && (!attr->freq || (attr->sample_type & PERF_SAMPLE_PERIOD)))
+	if (event_is_clock(attr) && (!attr->freq || (attr->sample_type & PERF_SAMPLE_PERIOD)))
 		return sample->period;
 	/* The kernel tunes the period so that samples come at this rate while the thread runs. */
 	return attr->freq && attr->sample_freq ? NS_PER_S / attr->sample_freq : UNKNOWN;
@@ -200,8 +165,8 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	struct thread_state *state;
 	struct traced_event event;
 
-	if (taken->event != walk->event && !walk->options.all_events) {
-		walk->other_samples += !walk->track->stream;
+	if (taken->event != walk->decoding->event && !walk->options.all_events) {
+		walk->other_samples += walk->decoding->content == CONTENT_SAMPLES;
 		return;
 	}
 	state = walk_thread(walk, id->pid, id->tid, id->cpu, id->time);

@@ -4,8 +4,6 @@
 
 #include "decode/events/walk.h"
 
-/* Selects the perf event to report. Fails if none has the name that the options give. */
-bool stacks_begin(struct walk *walk);
 void stacks_add_sample(struct walk *walk, const struct event_sample *taken);
 void stacks_add_operation(struct walk *walk, struct thread_state *state, const struct step *step,
 			  const struct operation *operation);

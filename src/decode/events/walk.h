@@ -94,9 +94,9 @@ struct walk {
 	uint64_t user_stacks, broken_stacks, other_samples;
 
 	/* For samples. */
-	const struct snapshot_event *event;
 	struct call_stack scratch;
 	struct map inlined;
+	bool found_inlined;
 };
 
 NEVER_NULL struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid,

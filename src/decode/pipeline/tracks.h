@@ -33,6 +33,7 @@ struct decoding {
 	enum content content;
 	const char *unit; /* what events count: "samples", "instructions" or "branches" */
 	struct time_conversion conversion;
+	const struct snapshot_event *event; /* the perf event whose trace or samples are counted */
 	struct machine_state machine;
 	struct track *tracks;
 	size_t track_count;

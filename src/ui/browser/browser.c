@@ -252,7 +252,9 @@ static void draw_title(const struct browser *browser, struct pen pen)
 			->shortest = 16;
 	if (cause && strcmp(cause, browser->analysis.title) != 0)
 		phrases_add(&phrases, 2, "", STYLE_PLAIN, "%s", cause);
-	if (summary && summary->event)
+	if (loaded && loaded->event)
+		phrases_add(&phrases, 3, "event", STYLE_FAINT, "%s", loaded->event);
+	else if (summary && summary->event)
 		phrases_add(&phrases, 3, "", STYLE_FAINT, "%s%s", summary->event,
 			    summary->sampled ? " (sampled)" : "");
 	if (browser->thread[0])

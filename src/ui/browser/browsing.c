@@ -64,13 +64,14 @@ static bool adapt_hint(void *state, enum action action, struct hint *hint)
 	return action != ACTION_NEXT_TAB;
 }
 
-static struct analysis_request request_for(const char *path, const char *symfs)
+static struct analysis_request request_for(const char *path, const struct browse_options *options)
 {
 	struct analysis_request request = { 0 };
 	struct stat status;
 
 	text_copy(request.path, sizeof(request.path), path);
-	text_copy(request.symfs, sizeof(request.symfs), symfs ? symfs : "");
+	text_copy(request.symfs, sizeof(request.symfs), options->symfs ? options->symfs : "");
+	text_copy(request.event, sizeof(request.event), options->event ? options->event : "");
 	if (stat(path, &status) == 0)
 		request.file_bytes = S_ISDIR(status.st_mode) ? UNKNOWN : (uint64_t)status.st_size;
 	return request;
@@ -82,15 +83,15 @@ struct browsing *browsing_new(const struct browse_options *options,
 	static const struct subject_ops ops = { 0, update, draw_header, NULL, adapt_hint, NULL };
 	struct browsing *browsing = must_alloc(1, sizeof(*browsing));
 	struct screen *screen = browsing->screen = screen_new(settings, &ops, browsing);
-	struct analysis_request request = request_for(options->path, options->symfs), baseline;
+	struct analysis_request request = request_for(options->path, options), baseline;
 
 	if (options->baseline) {
-		baseline = request_for(options->baseline, options->symfs);
+		baseline = request_for(options->baseline, options);
 		screen_add_tab(screen, browser_new(screen, &request, &baseline, NULL));
 	} else if (is_ring(options->path)) {
 		browsing->catalog = catalog_open(options->path);
-		screen_add_tab(screen,
-			       snapshots_view_new(screen, browsing->catalog, options->symfs));
+		screen_add_tab(screen, snapshots_view_new(screen, browsing->catalog, options->symfs,
+							  options->event));
 	} else {
 		screen_add_tab(screen, browser_new(screen, &request, NULL, NULL));
 	}

@@ -9,6 +9,7 @@ struct browse_options {
 	const char *path;
 	const char *baseline; /* the file to compare PATH with, or NULL */
 	const char *symfs;    /* or NULL */
+	const char *event;    /* the event to count, or NULL for the first */
 };
 
 struct browsing {

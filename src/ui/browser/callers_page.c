@@ -47,7 +47,7 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	const struct callers_page *page = context;
 	struct relative relative = relative_at(page, row);
 	bool by_time = page->browser->by_time, itself = row == page->caller_count;
-	uint64_t amount = weight_in(relative.weight, by_time);
+	uint64_t amount = amount_in(relative.weight, by_time);
 
 	switch (column) {
 	case COLUMN_ROLE:
@@ -55,7 +55,8 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 			      : text_cell(row < page->caller_count ? "caller" : "callee",
 					  STYLE_FAINT);
 	case COLUMN_SHARE:
-		return share_cell(amount, weight_in(page->total, by_time));
+		return share_cell(weight_in(relative.weight, by_time),
+				  weight_in(page->total, by_time));
 	case COLUMN_AMOUNT:
 		return figure_cell(figure_weight(amount, by_time), amount);
 	case COLUMN_FUNCTION:
@@ -102,7 +103,7 @@ static void draw(void *state, struct box box)
 	list_draw_position(&page->view.list, &footer);
 	browser->function = relative_at(page, table_view_selected(&page->view)).function;
 	pen_format(&footer, STYLE_FAINT, "shares of the total %s (%s) of %s", unit_label(browser),
-		   figure_weight(weight_in(page->total, browser->by_time), browser->by_time).text,
+		   figure_weight(amount_in(page->total, browser->by_time), browser->by_time).text,
 		   function_label(page->function));
 }
 

@@ -164,7 +164,7 @@ static void draw_footer(const struct code_page *page, struct pen pen)
 
 	list_draw_position(&page->view.list, &pen);
 	pen_format(&pen, STYLE_FAINT, "self %s%s%s  ",
-		   figure_weight(weight_in(page->annotation->total, by_time), by_time).text,
+		   figure_weight(amount_in(page->annotation->total, by_time), by_time).text,
 		   by_time ? "" : " ", by_time ? "" : unit_label(page->browser));
 	if (line->file)
 		pen_format(&pen, STYLE_ACCENT, "%s:%d  ", basename(line->file), line->line);

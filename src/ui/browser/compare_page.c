@@ -1,7 +1,9 @@
 /* The Compare page: the open snapshot against a good one, function by function. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "ui/browser/pages.h"
@@ -41,10 +43,11 @@ static const struct column columns[COLUMN_COUNT] = {
 struct compare_page {
 	struct browser *browser;
 	struct comparison comparison;
-	uint64_t totals[2];
+	struct profile *profiles[2]; /* the good one and the bad one */
 	struct table_view view;
 	unsigned version;
-	bool by_time;
+	bool by_time; /* time was chosen, or the two have no other unit in common */
+	struct job *exporting;
 };
 
 static struct cell change_cell(uint64_t before, uint64_t after, bool by_time)
@@ -59,11 +62,33 @@ static struct cell change_cell(uint64_t before, uint64_t after, bool by_time)
 	return cell;
 }
 
+static uint64_t amount_of(const struct compare_page *page, struct weight weight)
+{
+	return comparison_amount(&page->comparison, weight);
+}
+
+/* A change that is within sampling noise is dimmed. */
+static struct cell weight_change_cell(const struct compare_page *page, struct weight before,
+				      struct weight after, uint64_t noise)
+{
+	bool by_time = page->comparison.by_time;
+	struct cell cell = change_cell(amount_of(page, before), amount_of(page, after), by_time);
+
+	if (weight_distance(before, after, by_time) <= noise)
+		cell.style = STYLE_FAINT;
+	return cell;
+}
+
+static uint64_t share_of(const struct compare_page *page, const struct difference *row, size_t side)
+{
+	return scale(amount_of(page, row->sides[side].self), SHARE_STEPS,
+		     max_u64(amount_of(page, page->profiles[side]->total), 1));
+}
+
 /* The change in share stays meaningful when the snapshots differ greatly in length. */
 static struct cell share_change_cell(const struct compare_page *page, const struct difference *row)
 {
-	uint64_t before = scale(row->sides[0].self, SHARE_STEPS, max_u64(page->totals[0], 1));
-	uint64_t after = scale(row->sides[1].self, SHARE_STEPS, max_u64(page->totals[1], 1));
+	uint64_t before = share_of(page, row, 0), after = share_of(page, row, 1);
 	struct cell cell = change_cell(before, after, false);
 	uint64_t change = max_u64(before, after) - min_u64(before, after);
 
@@ -83,34 +108,38 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 {
 	const struct compare_page *page = context;
 	const struct difference *at = &page->comparison.rows[row];
-	uint64_t self = at->sides[column == COLUMN_BAD].self;
+	uint64_t self = amount_of(page, at->sides[column == COLUMN_BAD].self);
 
 	switch (column) {
 	case COLUMN_SHARE:
 		return share_change_cell(page, at);
 	case COLUMN_SELF:
-		return change_cell(at->sides[0].self, at->sides[1].self, page->by_time);
+		return weight_change_cell(page, at->sides[0].self, at->sides[1].self,
+					  at->self_noise);
 	case COLUMN_TOTAL:
-		return change_cell(at->sides[0].total, at->sides[1].total, page->by_time);
+		return weight_change_cell(page, at->sides[0].total, at->sides[1].total,
+					  at->total_noise);
 	case COLUMN_CALLS:
 		return change_cell(at->sides[0].calls, at->sides[1].calls, false);
 	case COLUMN_LONGEST:
 		return change_cell(known(at->sides[0].longest_ns), known(at->sides[1].longest_ns),
 				   true);
 	case COLUMN_VERDICT:
-		return text_cell(change_name(at->change), STYLE_FAINT);
+		return text_cell(difference_is_noise(&page->comparison, at)
+					 ? "noise"
+					 : change_name(at->change),
+				 STYLE_FAINT);
 	case COLUMN_FUNCTION:
 		return text_cell(function_label(at->function), STYLE_PLAIN);
 	case COLUMN_OBJECT:
 		return text_cell(object_label(at->function), STYLE_FAINT);
 	default:
-		return self ? figure_cell(figure_weight(self, page->by_time), self)
+		return self ? figure_cell(figure_weight(self, page->comparison.by_time), self)
 			    : number_cell(0);
 	}
 }
 
-static void fill(struct compare_page *page, const struct profile *good, const struct profile *bad,
-		 bool flow)
+static void fill(struct compare_page *page, struct profile *good, struct profile *bad, bool flow)
 {
 	struct table table = table_of(columns, COLUMN_COUNT);
 
@@ -118,21 +147,22 @@ static void fill(struct compare_page *page, const struct profile *good, const st
 		table.columns[COLUMN_CALLS].min = 0;
 	if (!flow || !good->timed || !bad->timed)
 		table.columns[COLUMN_LONGEST].min = 0;
-	page->totals[0] = weight_in(good->total, page->by_time);
-	page->totals[1] = weight_in(bad->total, page->by_time);
+	page->profiles[0] = good;
+	page->profiles[1] = bad;
 	free(page->comparison.rows);
 	page->comparison = profiles_compare(good, bad, page->by_time);
 	table_view_fill(&page->view, &table, page->comparison.count);
 }
 
 static void draw_side(struct pen *pen, const char *name, const struct analysis *analysis,
-		      bool by_time)
+		      const struct comparison *comparison)
 {
 	const struct profile *profile =
 		((const struct sums *)job_result(analysis->profile_job))->profile;
 
 	pen_format(pen, STYLE_FAINT, "%s %s: %s", name, analysis->title,
-		   figure_weight(weight_in(profile->total, by_time), by_time).text);
+		   figure_weight(comparison_amount(comparison, profile->total), comparison->by_time)
+			   .text);
 	if (profile->from_ns != UNKNOWN)
 		pen_format(pen, STYLE_FAINT, " in %s",
 			   figure_duration(profile->to_ns - profile->from_ns).text);
@@ -146,19 +176,19 @@ static void draw(void *state, struct box box)
 	const struct sums *bad = browser_sums_of(browser, &browser->analysis, &box);
 	const struct sums *good = browser_sums_of(browser, &browser->baseline, bad ? &box : NULL);
 	const struct decoding *own = job_result(browser->analysis.opening);
-	const struct decoding *other = job_result(browser->baseline.opening);
 	const struct difference *selected;
 	struct pen footer;
 	bool alike;
 
+	export_poll(browser->screen, &page->exporting);
 	if (!good || !bad)
 		return;
-	alike = strcmp(own->unit, other->unit) == 0;
+	alike = profiles_are_alike(good->profile, bad->profile);
 	page->by_time =
 		(browser->by_time || !alike) && good->profile->total.ns && bad->profile->total.ns;
 	if (!alike && !page->by_time) {
 		browser_draw_empty(browser, box,
-				   "These snapshots use different units, and one has no timing.",
+				   "These snapshots count different things, and one has no timing.",
 				   "Compare two snapshots from the same trace source.");
 		return;
 	}
@@ -174,9 +204,29 @@ static void draw(void *state, struct box box)
 	list_draw_position(&page->view.list, &footer);
 	selected = &page->comparison.rows[table_view_selected(&page->view)];
 	browser->function = selected->sides[1].present ? selected->function : NULL;
-	pen_format(&footer, STYLE_FAINT, "%s of ", page->by_time ? "time" : own->unit);
-	draw_side(&footer, "good", &browser->baseline, page->by_time);
-	draw_side(&footer, "bad", &browser->analysis, page->by_time);
+	if (browser->thread[0])
+		pen_text(&footer, STYLE_WARNING, "all threads: ");
+	pen_format(&footer, STYLE_FAINT, "%s of ",
+		   page->comparison.by_time    ? "time"
+		   : page->comparison.by_count ? own->unit
+					       : "events");
+	draw_side(&footer, "good", &browser->baseline, &page->comparison);
+	draw_side(&footer, "bad", &browser->analysis, &page->comparison);
+}
+
+static bool take_export_path(void *context, const char *text, struct error *err)
+{
+	struct compare_page *page = context;
+	const char *ending = strrchr(text, '.');
+
+	if (!ending || strcasecmp(ending, ".json") != 0)
+		return fail(err, "a comparison is exported as JSON, so the name must end in .json");
+	if (file_exists("%s", text))
+		return fail(err, "%s exists; give another name", text);
+	export_finish(&page->exporting);
+	page->exporting = analysis_export_comparison(page->profiles[0], page->profiles[1],
+						     page->by_time, text);
+	return true;
 }
 
 static bool act(void *state, struct intent intent)
@@ -185,8 +235,14 @@ static bool act(void *state, struct intent intent)
 	struct browser *browser = page->browser;
 	bool opens = list_opens(&page->view.list, intent);
 
-	if (!browser->function &&
-	    (opens || intent.action == ACTION_CODE || intent.action == ACTION_LONGEST))
+	if (intent.action == ACTION_EXPORT)
+		screen_ask(browser->screen,
+			   &(struct question){ .label = "Export the comparison to:",
+					       .start = "comparison.json",
+					       .answer = take_export_path,
+					       .context = page });
+	else if (!browser->function &&
+		 (opens || intent.action == ACTION_CODE || intent.action == ACTION_LONGEST))
 		screen_message(browser->screen, MSG_NOTICE, "this function ran only in %s",
 			       browser->baseline.title);
 	else if (opens)
@@ -200,6 +256,7 @@ static void release(void *state)
 {
 	struct compare_page *page = state;
 
+	export_finish(&page->exporting);
 	table_view_free(&page->view);
 	free(page->comparison.rows);
 	free(page);
@@ -208,7 +265,7 @@ static void release(void *state)
 struct view compare_page_new(struct browser *browser)
 {
 	static const struct view_ops ops = { .name = "Compare",
-					     .scope = SCOPE_TABLE | SCOPE_FUNCTION,
+					     .scope = SCOPE_TABLE | SCOPE_COMPARE | SCOPE_FUNCTION,
 					     .draw = draw,
 					     .act = act,
 					     .free = release };

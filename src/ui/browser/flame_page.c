@@ -149,9 +149,10 @@ static void draw_details(const struct flame_page *page, struct pen pen)
 	uint64_t total = weight_of(page, page->selected);
 
 	pen_format(&pen, STYLE_STRONG, "%s ", figure_share(total, weight_of(page, 0)).text);
-	pen_format(&pen, STYLE_FAINT, "%s%s%s, self %s  ", figure_weight(total, by_time).text,
-		   by_time ? "" : " ", by_time ? "" : unit_label(page->browser),
-		   figure_weight(weight_in(node->self, by_time), by_time).text);
+	pen_format(&pen, STYLE_FAINT, "%s%s%s, self %s  ",
+		   figure_weight(amount_in(node->total, by_time), by_time).text, by_time ? "" : " ",
+		   by_time ? "" : unit_label(page->browser),
+		   figure_weight(amount_in(node->self, by_time), by_time).text);
 	if (!node->function)
 		return;
 	pen_text(&pen, STYLE_STRONG, function_label(node->function));
@@ -255,7 +256,7 @@ static void search(struct flame_page *page)
 	screen_message(browser->screen, MSG_NOTICE, "'%s' is in %zu frame%s, with %s of the %s",
 		       browser->needle, count, plural(count),
 		       sum ? figure_share(sum, weight_of(page, 0)).text : "none",
-		       unit_label(browser));
+		       share_label(browser, page->sums->profile));
 }
 
 static bool act(void *state, struct intent intent)

@@ -71,13 +71,14 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	const struct functions_page *page = context;
 	const struct function_profile *function = page->profile->functions[row];
 	bool by_time = page->browser->by_time;
-	uint64_t amount =
-		weight_in(column < COLUMN_TOTAL ? function->self : function->total, by_time);
+	struct weight weight = column < COLUMN_TOTAL ? function->self : function->total;
+	uint64_t amount = amount_in(weight, by_time);
 
 	switch (column) {
 	case COLUMN_SELF:
 	case COLUMN_TOTAL:
-		return share_cell(amount, weight_in(page->profile->total, by_time));
+		return share_cell(weight_in(weight, by_time),
+				  weight_in(page->profile->total, by_time));
 	case COLUMN_SELF_AMOUNT:
 	case COLUMN_TOTAL_AMOUNT:
 		return (struct cell){ amount ? figure_weight(amount, by_time)
@@ -131,8 +132,16 @@ static void draw(void *state, struct box box)
 	pen_format(&footer, STYLE_FAINT, "%s %s", figure_number(page->profile->total.count).text,
 		   decoding->unit);
 	if (page->profile->total.ns)
-		pen_format(&footer, STYLE_FAINT, " in %s, summed over threads; shares are of %s",
-			   figure_duration(page->profile->total.ns).text, unit_label(browser));
+		pen_format(&footer, STYLE_FAINT, ", %s %s",
+			   figure_duration(page->profile->total.ns).text,
+			   decoding->content == CONTENT_FLOW ? "summed over threads"
+							     : "of CPU time");
+	else if (page->profile->period == UNKNOWN)
+		pen_format(&footer, STYLE_FAINT, " of %s events",
+			   figure_number(page->profile->total.events).text);
+	if (page->profile->total.ns || page->profile->period == UNKNOWN)
+		pen_format(&footer, STYLE_FAINT, "; shares are of %s",
+			   share_label(browser, page->profile));
 }
 
 static bool act(void *state, struct intent intent)

@@ -46,6 +46,31 @@ const char *unit_label(const struct browser *browser)
 	return browser->by_time ? "time" : decoding->unit;
 }
 
+const char *share_label(const struct browser *browser, const struct profile *profile)
+{
+	if (browser->by_time || profile->period != UNKNOWN)
+		return unit_label(browser);
+	return event_is_clock(&profile->decoding->event->attr.attr) ? "time" : "events";
+}
+
+void export_poll(struct screen *screen, struct job **job)
+{
+	if (!*job || job_state(*job) == JOB_RUNNING)
+		return;
+	if (job_result(*job))
+		screen_message(screen, MSG_SUCCESS, "%s", (char *)job_result(*job));
+	else
+		screen_error(screen, &(*job)->err);
+	job_drop(job);
+}
+
+void export_finish(struct job **job)
+{
+	if (*job)
+		job_wait(*job);
+	job_drop(job);
+}
+
 struct cell share_cell(uint64_t part, uint64_t whole)
 {
 	struct cell cell = figure_cell(figure_share(part, whole), part);
@@ -72,11 +97,19 @@ struct pen footer_pen(struct box *box)
 void block_draw(struct pen pen, const struct block *block)
 {
 	const char *opening = block->open_left ? "<" : pen_room(&pen) > 1 ? "[" : "|";
+	int length = (int)strlen(block->label);
 
 	pen_highlight(&pen, block->selected ? STYLE_SELECTED : block->style);
 	pen_text(&pen, STYLE_PLAIN, block->selected ? "▸" : opening);
 	pen_right(&pen, STYLE_PLAIN, block->open_right ? ">" : "]");
-	if (pen_room(&pen) > 1)
+	if (pen_room(&pen) <= 1)
+		return;
+	/* Code without a symbol is labelled "[FILE]", which would double the block's brackets. */
+	if (block->label[0] == '[' && block->label[length - 1] == ']')
+		pen_format(&pen, STYLE_PLAIN, "%s%.*s",
+			   strcmp(block->label, "[unknown]") ? "in " : "", length - 2,
+			   block->label + 1);
+	else
 		pen_text(&pen, STYLE_PLAIN, block->label);
 }
 

@@ -41,6 +41,18 @@ struct figure figure_weight(uint64_t amount, bool by_time);
 /* Returns "time", or the unit that the trace counts. browser_decoding() must have succeeded. */
 const char *unit_label(const struct browser *browser);
 
+/*
+ * Returns what PROFILE's shares are of. That is unit_label(), except that samples with different
+ * periods are weighted.
+ */
+const char *share_label(const struct browser *browser, const struct profile *profile);
+
+/* Once the export job *JOB has ended, shows its outcome and drops it. *JOB may be NULL. */
+void export_poll(struct screen *screen, struct job **job);
+
+/* Waits for the export job *JOB, so that quitting leaves no file unwritten, and drops it. */
+void export_finish(struct job **job);
+
 /* A percentage. Large shares are highlighted and small ones are dimmed. */
 struct cell share_cell(uint64_t part, uint64_t whole);
 

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "store/ring/listing.h"
-#include "ui/browser/browser.h"
+#include "ui/browser/pages.h"
 #include "ui/browser/snapshot_rows.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/meters.h"
@@ -20,7 +20,7 @@ enum {
 struct snapshots_view {
 	struct screen *screen;
 	struct catalog *catalog;
-	const char *symfs; /* or NULL */
+	const char *symfs, *event; /* or NULL */
 	struct snapshot_order order;
 	const struct catalog_item **items; /* filtered and sorted */
 	uint64_t version;                  /* of the contents that ITEMS points into; 0 if stale */
@@ -98,18 +98,6 @@ static const char *role_of(const struct snapshots_view *view, uint64_t id)
 	return id == view->good_id ? "good" : "";
 }
 
-static void poll_export(struct snapshots_view *view)
-{
-	if (!view->exporting || job_state(view->exporting) == JOB_RUNNING)
-		return;
-	if (job_result(view->exporting))
-		screen_message(view->screen, MSG_SUCCESS, "%s",
-			       (char *)job_result(view->exporting));
-	else
-		screen_error(view->screen, &view->exporting->err);
-	job_drop(&view->exporting);
-}
-
 static void draw_details(const struct snapshots_view *view, struct box box,
 			 const struct catalog_item *item)
 {
@@ -147,7 +135,7 @@ static void draw(void *state, struct box box)
 	struct list *list = &view->list;
 	struct box details;
 
-	poll_export(view);
+	export_poll(view->screen, &view->exporting);
 	arrange(view);
 	view->table = snapshot_table(contents, box.width, false);
 	table_heading(&view->table, box_next_row(&box), order->column,
@@ -223,6 +211,7 @@ static struct analysis_request request_for(const struct snapshots_view *view, st
 
 	text_copy(request.path, sizeof(request.path), catalog_path(view->catalog));
 	text_copy(request.symfs, sizeof(request.symfs), view->symfs ? view->symfs : "");
+	text_copy(request.event, sizeof(request.event), view->event ? view->event : "");
 	for (size_t i = 0; i < contents->count; i++)
 		if (contents->items[i].id >= ids.first && contents->items[i].id <= ids.last)
 			request.file_bytes += contents->items[i].file_bytes;
@@ -391,15 +380,13 @@ static void release(void *state)
 {
 	struct snapshots_view *view = state;
 
-	/* Finish a running export before quitting, as the recorder does for queued snapshots. */
-	if (view->exporting)
-		job_wait(view->exporting);
-	job_drop(&view->exporting);
+	export_finish(&view->exporting);
 	free(view->items);
 	free(view);
 }
 
-struct view snapshots_view_new(struct screen *screen, struct catalog *catalog, const char *symfs)
+struct view snapshots_view_new(struct screen *screen, struct catalog *catalog, const char *symfs,
+			       const char *event)
 {
 	static const struct view_ops ops = { .name = "Snapshots",
 					     .scope = SCOPE_SNAPSHOTS,
@@ -411,5 +398,6 @@ struct view snapshots_view_new(struct screen *screen, struct catalog *catalog, c
 	view->screen = screen;
 	view->catalog = catalog;
 	view->symfs = symfs;
+	view->event = event;
 	return (struct view){ &ops, view };
 }

@@ -39,11 +39,12 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	const struct thread_profile *thread = row ? page->profile->threads[row - 1] : NULL;
 	bool by_time = page->browser->by_time;
 	uint64_t all = weight_in(page->profile->total, by_time);
-	uint64_t amount = thread ? weight_in(thread->root->total, by_time) : all;
+	struct weight weight = thread ? thread->root->total : page->profile->total;
+	uint64_t amount = amount_in(weight, by_time);
 	int32_t id;
 
 	if (column == COLUMN_SHARE)
-		return share_cell(amount, all);
+		return share_cell(weight_in(weight, by_time), all);
 	if (column == COLUMN_AMOUNT)
 		return figure_cell(figure_weight(amount, by_time), amount);
 	if (!thread)

@@ -305,7 +305,7 @@ struct live *live_new(const struct feed *feed, const struct screen_settings *set
 	live->screen = screen_new(settings, &ops, live);
 	journal_init(&live->journal);
 	screen_add_tab(live->screen, live_view_new(live));
-	screen_add_tab(live->screen, snapshots_view_new(live->screen, live->catalog, NULL));
+	screen_add_tab(live->screen, snapshots_view_new(live->screen, live->catalog, NULL, NULL));
 	screen_add_tab(live->screen, log_view_new(live->screen, &live->journal));
 	return live;
 }

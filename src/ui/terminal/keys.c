@@ -115,6 +115,9 @@ const struct binding bindings[] = {
 	  "Show the previous buffer", { "hl", "buffer", 3 } },
 	{ SCOPE_PACKETS, { KEY_RIGHT, 'l' }, ACTION_RIGHT, "Show the next buffer", { 0 } },
 
+	{ SCOPE_COMPARE, { 'e' }, ACTION_EXPORT,
+	  "Export the comparison as JSON", { "e", "export", 4 } },
+
 	{ SCOPE_FUNCTION, { 'a' }, ACTION_CODE, "Open its code", { "a", "code", 3 } },
 	{ SCOPE_FUNCTION, { 'L' }, ACTION_LONGEST,
 	  "Go to its longest call in the timeline", { "L", "longest", 2 } },
@@ -200,12 +203,25 @@ struct figure binding_keys(const struct binding *binding)
 
 const char *scope_title(enum scope scope)
 {
-	static const char *const titles[] = {
-		"Recording",        "Live", "Buffer",    "Triggers", "Choosing a function",
-		"Snapshots",        "Log",  "Overview",  "Tables",   "Flame graph",
-		"Timeline",         "Code", "Memory",    "Packets",  "A selected function",
-		"An open snapshot", "Help", "Everywhere"
-	};
+	static const char *const titles[] = { "Recording",
+					      "Live",
+					      "Buffer",
+					      "Triggers",
+					      "Choosing a function",
+					      "Snapshots",
+					      "Log",
+					      "Overview",
+					      "Tables",
+					      "Flame graph",
+					      "Timeline",
+					      "Code",
+					      "Memory",
+					      "Packets",
+					      "Compare",
+					      "A selected function",
+					      "An open snapshot",
+					      "Help",
+					      "Everywhere" };
 
 	return titles[__builtin_ctz(scope)];
 }

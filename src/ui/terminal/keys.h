@@ -113,10 +113,11 @@ enum scope {
 	SCOPE_CODE = 1 << 11,
 	SCOPE_MEMORY = 1 << 12,
 	SCOPE_PACKETS = 1 << 13,
-	SCOPE_FUNCTION = 1 << 14, /* every view in which a function is selected */
-	SCOPE_BROWSER = 1 << 15,  /* every view of an open snapshot */
-	SCOPE_HELP = 1 << 16,
-	SCOPE_ANY = 1 << 17,
+	SCOPE_COMPARE = 1 << 14,
+	SCOPE_FUNCTION = 1 << 15, /* every view in which a function is selected */
+	SCOPE_BROWSER = 1 << 16,  /* every view of an open snapshot */
+	SCOPE_HELP = 1 << 17,
+	SCOPE_ANY = 1 << 18,
 };
 
 /* How a binding appears in the bottom bar. */
