@@ -71,10 +71,11 @@ test_indirect_functions_and_versions() {
 	done
 }
 
-test_an_indirect_function_in_the_vdso() {
+test_x86_code_that_only_breakpoints_can_probe() {
 	copy_programs
-	[[ $(uname -m) == x86_64 ]] || skip 'gettimeofday is an IFUNC for the vdso only on x86-64'
+	[[ $(uname -m) == x86_64 ]] || skip 'needs x86-64'
 	start_target
+	refuses 'vector instruction' breakpoint --probe uprobe --trigger call:spread
 	tell time
 	refuses 'IFUNC.*vdso' breakpoint --probe uprobe --trigger call:gettimeofday
 	attach --trigger call:gettimeofday

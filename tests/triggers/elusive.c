@@ -17,6 +17,12 @@ int old_price(int x);
 void half_inlined(void);
 __asm__(".symver old_price, price@V1");
 
+#ifdef __x86_64__
+/* The opcode of this vector instruction is also that of js. */
+__asm__(".pushsection .text\n.type spread, @function\n"
+	"spread: vpbroadcastb %xmm0, %xmm0\nret\n.popsection");
+#endif
+
 extern char etext[];
 static volatile int sink;
 

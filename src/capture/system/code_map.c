@@ -46,22 +46,6 @@ bool mapping_same_file(const struct mapping_record *a, const struct mapping_reco
 	return a->inode == b->inode && a->device == b->device;
 }
 
-/* Returns what the loader added to the file's addresses. LOWEST is the file's first mapping. */
-static uint64_t load_bias(const struct elf_segments *segments, const struct mapping_record *lowest)
-{
-	uint64_t bias = UNKNOWN;
-
-	/* lld starts several segments in one page of the file. */
-	for (size_t i = 0; i < segments->count && (lowest->offset || !i); i++) {
-		const struct elf_segment *segment = &segments->all[i];
-
-		if (lowest->offset < segment->offset + segment->size &&
-		    lowest->offset + kernel_page_size() > segment->offset)
-			bias = lowest->start - lowest->offset + segment->offset - segment->address;
-	}
-	return bias;
-}
-
 /* Memory that this user may not read is judged by its place alone. */
 static bool has_same_bytes(const struct mapping_record *copy, int fd)
 {
@@ -74,32 +58,48 @@ static bool has_same_bytes(const struct mapping_record *copy, int fd)
 		!memcmp(in_file, in_memory, size));
 }
 
-/* Adds the parts of MEMORY that lie where the loader put the file of LOWEST, and match it. */
-static bool add_copies(struct code_map *map, const struct mapping_record *memory,
-		       const struct mapping_record *lowest)
+/* Adds the parts of MEMORY that match the file, if the loader added BIAS to its addresses. */
+static void add_matching(struct code_map *map, const struct mapping_record *memory,
+			 const struct mapping_record *file, int fd,
+			 const struct elf_segments *segments, uint64_t bias)
 {
-	struct elf_file file = { 0 };
-	struct elf_segments segments;
-	size_t before = map->count;
-	uint64_t bias;
-
-	if (!file_search_try(&(struct file_search){ .result = &file }, object_file_open(lowest)))
-		return false;
-	segments = elf_read_segments(file.elf, UNKNOWN);
-	bias = load_bias(&segments, lowest);
-	for (size_t i = 0; bias != UNKNOWN && i < segments.count; i++) {
-		const struct elf_segment *segment = &segments.all[i];
+	for (size_t i = 0; i < segments->count; i++) {
+		const struct elf_segment *segment = &segments->all[i];
 		uint64_t start = bias + segment->address;
 		uint64_t end = min_u64(start + segment->size, memory->start + memory->size);
-		struct mapping_record copy = *lowest;
+		struct mapping_record copy = *file;
 
 		copy.start = max_u64(start, memory->start);
 		copy.size = sub_sat(end, copy.start);
 		copy.offset = segment->offset + copy.start - start;
 		copy.prot = memory->prot;
 		copy.flags |= MAP_ANONYMOUS;
-		if (copy.size && has_same_bytes(&copy, file.fd))
+		if (copy.size && has_same_bytes(&copy, fd))
 			add(map, &copy);
+	}
+}
+
+/* Adds the parts of MEMORY that are copies of the file whose first mapping is LOWEST. */
+static bool add_copies(struct code_map *map, const struct mapping_record *memory,
+		       const struct mapping_record *lowest)
+{
+	struct elf_file file = { 0 };
+	struct elf_segments segments;
+	size_t before = map->count;
+
+	if (!file_search_try(&(struct file_search){ .result = &file }, object_file_open(lowest)))
+		return false;
+	segments = elf_read_segments(file.elf, UNKNOWN);
+	/* Segments can share a page of the file. The likeliest one for LOWEST is tried first. */
+	for (size_t i = 0; map->count == before && i < segments.count; i++) {
+		const struct elf_segment *segment =
+			&segments.all[lowest->offset ? segments.count - 1 - i : i];
+
+		if (lowest->offset < segment->offset + segment->size &&
+		    lowest->offset + kernel_page_size() > segment->offset)
+			add_matching(map, memory, lowest, file.fd, &segments,
+				     lowest->start - lowest->offset + segment->offset -
+					     segment->address);
 	}
 	free(segments.all);
 	elf_file_close(&file);

@@ -97,7 +97,8 @@ bool missing_explain(struct missing_function *missing, bool check_kernel, struct
 
 	map_free(&missing->examined, NULL);
 	error_set_remedy(err, "%s", missing->evidence.remedy);
-	if (!inlined && check_kernel && is_kernel_function(missing->spec->name)) {
+	missing->in_kernel = !inlined && check_kernel && is_kernel_function(missing->spec->name);
+	if (missing->in_kernel) {
 		text_append(err->cause, sizeof(err->cause),
 			    ": it is a kernel function, which this trigger cannot probe");
 		error_set_remedy(err, KERNEL_REMEDY "%s%s", missing->strongest ? "; " : "",

@@ -19,14 +19,16 @@ struct missing_function {
 		EVIDENCE_UNTRUSTED,
 		EVIDENCE_INLINED,
 	} strongest;
+	bool in_kernel; /* set by missing_explain() */
 };
 
 /* Examines a file that the trigger could refer to. */
 void missing_examine(struct missing_function *missing, const struct mapping_record *mapping);
 
 /*
- * Adds the evidence to the cause in ERR, sets its remedy, and frees MISSING. Returns false if the
- * evidence shows that waiting for more code to be loaded is useless.
+ * Adds the evidence to the cause in ERR, sets its remedy, and frees MISSING's memory. CHECK_KERNEL
+ * also looks for the name in the kernel. Returns false if the evidence shows that waiting for more
+ * code to be loaded is useless.
  */
 bool missing_explain(struct missing_function *missing, bool check_kernel, struct error *err);
 

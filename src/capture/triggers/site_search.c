@@ -344,7 +344,7 @@ static bool report_missing(struct sites *sites, struct missing_function *missing
 			    err->remedy);
 		return true;
 	}
-	if (may_come && sites->near.best[0])
+	if (may_come && sites->near.best[0] && !missing->in_kernel)
 		error_set_remedy(err, "did you mean '%s'? If not, %s", sites->near.best,
 				 err->remedy);
 	if (may_come && !named)

@@ -133,6 +133,24 @@ static bool add_exit_points(struct sites *sites, const struct program *program,
 	return true;
 }
 
+/*
+ * Linux 6.12 overlooks a VEX or EVEX prefix when it decides to emulate a jump, call or nop
+ * (branch_setup_xol_ops()). It then skips the vector instruction, and the program computes wrong
+ * results. glibc's memset for AVX-512 starts with such an instruction.
+ */
+static bool is_mistaken_for_branch(const struct program *program, uint64_t address)
+{
+	uint8_t code[5] = { 0 }, opcode;
+
+	program_read(program, address, code, sizeof(code));
+	if (program->machine != EM_X86_64 ||
+	    (code[0] != 0xc5 && code[0] != 0xc4 && code[0] != 0x62))
+		return false;
+	opcode = code[code[0] == 0xc5 ? 2 : code[0] == 0xc4 ? 3 : 4];
+	return (opcode & 0xf0) == 0x70 || opcode == 0x90 || opcode == 0xe8 || opcode == 0xe9 ||
+	       opcode == 0xeb;
+}
+
 bool sites_add_function(struct sites *sites, const struct mapped_program *mapped,
 			const struct symbol *function, struct error *err)
 {
@@ -143,6 +161,11 @@ bool sites_add_function(struct sites *sites, const struct mapped_program *mapped
 		error_set(err, "more than %d functions are named %s", MAX_FUNCTIONS,
 			  sites->spec->name);
 		return fail_remedy(err, "add its parameters, or @OBJECT");
+	}
+	if (uprobes && is_mistaken_for_branch(mapped->program, function->address)) {
+		error_set(err, "%s starts with a vector instruction that a uprobe can skip",
+			  sites->spec->name);
+		return fail_remedy(err, "use call: with --probe breakpoint, or use its caller");
 	}
 	if (!sites->method)
 		sites->method = uprobes ? "uprobe" : METHOD_BREAKPOINT;
