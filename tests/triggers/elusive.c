@@ -72,7 +72,7 @@ static void obey(const char *line)
 	if (!strcmp(line, "price\n"))
 		sink = old_price(sink);
 	if (!strcmp(line, "copy\n"))
-		sink = *(char *)memcpy(copy, line, strlen(line));
+		sink = *(uint8_t *)memcpy(copy, line, strlen(line) + 1);
 	if (!strcmp(line, "time\n"))
 		gettimeofday(&now, NULL);
 	if (!strcmp(line, "remap\n"))
