@@ -41,6 +41,16 @@ static inline bool event_is_clock(const struct perf_event_attr *attr)
 	       event_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/*
+ * Page faults, tracepoints and breakpoints come in bursts. The kernel cannot sample them at a
+ * steady rate, so their samples say nothing about time.
+ */
+static inline bool event_comes_in_bursts(const struct perf_event_attr *attr)
+{
+	return (attr->type == PERF_TYPE_SOFTWARE && !event_is_clock(attr)) ||
+	       attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+}
+
 /* A dummy event counts nothing. It exists to produce the task and mmap records. */
 static inline bool event_is_dummy(const struct perf_event_attr *attr)
 {

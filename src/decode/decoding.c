@@ -89,7 +89,7 @@ static const struct snapshot_event *find_event(const struct snapshot *snapshot, 
 }
 
 /* A machine with two kinds of CPU has a PMU of the source for each, such as arm_spe_1. */
-static bool is_of_source(const struct snapshot *snapshot, const struct snapshot_event *event)
+bool decoding_is_of_source(const struct snapshot *snapshot, const struct snapshot_event *event)
 {
 	return event->attr.attr.type == first_event(snapshot)->attr.attr.type ||
 	       (event->name && snapshot->summary.source &&
@@ -101,7 +101,8 @@ static const struct decoder *find_decoder(const struct snapshot *snapshot,
 {
 	const char *why = snapshot->summary.undecodable;
 
-	if (snapshot->event_count && !(has_trace(snapshot) && is_of_source(snapshot, event)))
+	if (snapshot->event_count &&
+	    !(has_trace(snapshot) && decoding_is_of_source(snapshot, event)))
 		return &samples_decoder;
 	for (size_t i = 0; snapshot->event_count && !why && i < COUNT_OF(decoders); i++) {
 		if (decoders[i].format != snapshot->trace_format)

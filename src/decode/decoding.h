@@ -24,6 +24,9 @@ struct decoding *decoding_open_event(const struct snapshot *snapshot, const char
 				     const char *event, struct error *err);
 void decoding_close(struct decoding *decoding);
 
+/* For a snapshot with hardware trace, returns whether EVENT writes that trace and not samples. */
+bool decoding_is_of_source(const struct snapshot *snapshot, const struct snapshot_event *event);
+
 /*
  * Adds a stream: one track for each buffer's sideband chunks if SIDEBAND is set, or else for its
  * other chunks. DECODER decodes these tracks, and events_walk() merges them with all others by

@@ -129,6 +129,8 @@ test_shares_of_a_bursty_event_are_perfs() {
 	assert_contains "$(<notes)" 'each line counts the events that its samples represent'
 	assert_equal "$(folded ring --event page-faults --unit count | sum)" "$(jq .total <<<"$json")"
 	assert_status 1 "$AUXTOP" report ring --event page-faults --unit time
+	assert_equal "$("$AUXTOP" export ring --event page-faults --format csv -o - 2>notes |
+		awk -F, '$6 == "sample" { print "[" $13 "]" }' | sort -u)" '[]' "the samples' durations"
 
 	"$AUXTOP" record -q -e page-faults:u -o faults -- "$PROGRAMS/bursts"
 	assert_status 1 "$AUXTOP" report ring --compare faults
@@ -150,6 +152,9 @@ test_compare_allows_for_a_change_of_rate() {
 
 test_event_shows_the_samples_beside_hardware_trace() {
 	need_captures
+	need_decoder libipt
+	report "$AUXTOP_CAPTURES/pt-full.data" >/dev/null
+	assert_contains "$(<notes)" 'cycles was also recorded; --event NAME shows its samples'
 	# The figures are those of 'perf report --sort dso'.
 	assert_json "$(report "$AUXTOP_CAPTURES/pt-full.data" --event cycles)" '.unit == "samples" and
 		.event == "cycles" and .total == 15 and .total_weight == 2213124 and

@@ -94,12 +94,15 @@ static const char *detail_of(const struct traced_event *event)
 static char *put_event(char *at, const struct traced_event *event)
 {
 	const struct operation *operation = event->operation;
+	bool untimed = event->perf_event && event_comes_in_bursts(&event->perf_event->attr.attr);
 
 	at = put_address(at, event->address);
 	at = put_address(at, event->kind == TRACED_RANGE ? event->value : UNKNOWN);
 	at = put_number(at, event->depth ? event->depth : UNKNOWN);
 	at = put_number(at, event->kind == TRACED_GAP ? event->value : event->count);
-	at = put_text(put_text(put_number(at, event->duration_ns), detail_of(event)), ",");
+	at = put_text(
+		put_text(put_number(at, untimed ? UNKNOWN : event->duration_ns), detail_of(event)),
+		",");
 	if (event->kind == TRACED_VALUE)
 		at = put_hex(at, "", event->value);
 	if (!operation)

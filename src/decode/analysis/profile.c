@@ -175,16 +175,6 @@ static uint64_t period_of(const struct profile *profile, const struct traced_eve
 								       : max_u64(event->count, 1);
 }
 
-/*
- * Page faults, tracepoints and breakpoints come in bursts. The kernel cannot sample them at a
- * steady rate, so their samples say nothing about time.
- */
-static bool comes_in_bursts(const struct perf_event_attr *attr)
-{
-	return (attr->type == PERF_TYPE_SOFTWARE && !event_is_clock(attr)) ||
-	       attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
-}
-
 static void add_weight(struct profile_builder *builder, struct call_node *node,
 		       const struct traced_event *event)
 {
@@ -195,7 +185,7 @@ static void add_weight(struct profile_builder *builder, struct call_node *node,
 	if (event->kind != TRACED_RANGE)
 		weight = (struct weight){ 1, period_of(profile, event), 0 };
 	if (event->duration_ns != UNKNOWN &&
-	    !(event->kind == TRACED_SAMPLE && comes_in_bursts(attr_of(profile)))) {
+	    !(event->kind == TRACED_SAMPLE && event_comes_in_bursts(attr_of(profile)))) {
 		weight.ns = event->duration_ns;
 		profile->timed = true;
 	}

@@ -130,6 +130,22 @@ static void note_samples(struct walk *walk)
 			   "--format csv' lists them");
 }
 
+static void note_events_beside_trace(struct walk *walk)
+{
+	const struct snapshot *snapshot = walk->decoding->snapshot;
+
+	if (walk->decoding->content == CONTENT_SAMPLES || walk->options.all_events)
+		return;
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		const struct snapshot_event *event = &snapshot->events[i];
+
+		if (event->name && !event_is_dummy(&event->attr.attr) &&
+		    !decoding_is_of_source(snapshot, event))
+			NOTE(walk, "%s was also recorded; --event NAME shows its samples",
+			     event->name);
+	}
+}
+
 void notes_write(struct walk *walk)
 {
 	bool seen = false;
@@ -138,6 +154,7 @@ void notes_write(struct walk *walk)
 	note_gaps(walk);
 	note_images(walk);
 	note_samples(walk);
+	note_events_beside_trace(walk);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		seen |= walk->all[i]->seen;
 	if (seen && walk->options.inlined && !walk->found_inlined)
