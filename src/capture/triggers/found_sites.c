@@ -53,7 +53,8 @@ void found_reset(struct found_sites *found)
 		file_close(&found->all[i].fd);
 	free(found->all);
 	*found = (struct found_sites){ .was_present = found->was_present,
-				       .saw_untrusted = found->saw_untrusted };
+				       .saw_untrusted = found->saw_untrusted,
+				       .announced_ifunc = found->announced_ifunc };
 }
 
 void found_reason(const struct found_sites *found, const char *name, char reason[LONGEST_REASON])

@@ -36,6 +36,7 @@ struct found_sites {
 	/* These outlast found_reset(). */
 	bool was_present; /* the target has run the function's code */
 	bool saw_untrusted;
+	bool announced_ifunc;
 };
 
 /* Records a site in the file FD. Returns false if it was known. */

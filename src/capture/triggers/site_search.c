@@ -172,13 +172,13 @@ static bool probe_ifunc(struct file_visit *visit, const struct symbol *resolver)
 		refuse_ifunc(sites, &binding);
 		return true;
 	}
-	if (!sites->found.has_ifunc)
+	if (!sites->found.announced_ifunc)
 		notice(sites->context->listener,
 		       "%s is an indirect function (IFUNC); the trigger is on the code chosen for "
 		       "it, "
 		       "which other functions may share",
 		       sites->spec->name);
-	sites->found.has_ifunc = true;
+	sites->found.has_ifunc = sites->found.announced_ifunc = true;
 	if (binding.kind == BINDING_VDSO)
 		return probe_vdso(visit, &binding);
 	return probe_function(visit, &(struct mapped_program){ program, binding.mapping },
