@@ -324,8 +324,66 @@ test_a_user_records_their_own_program() {
 	as_nobody ./auxtop record --buffer 128K -o private -- ./forker 1 private >ready 2>record.log &
 	wait_until grep -q ready ready
 	as_nobody ./auxtop set private buffer=64K
-	wait_until grep -q 'thread [0-9]* is protected' record.log
+	wait_until grep -q 'cannot trace 1 descendant of the target ([0-9]* forker)' record.log
 	as_nobody ./auxtop stop private
+}
+
+# start_family COMMAND...: runs forker as $target, under a shell whose pid is $family.
+start_family() {
+	: >ready
+	sh -c '"$@" >ready; :' sh "$@" &
+	family=$!
+	wait_until grep -q ready ready
+	target=$(xargs <"/proc/$family/task/$family/children")
+}
+
+test_existing_descendants_are_traced() {
+	local each
+	need_perf
+	need_perf_events
+	# The option, the processes that are traced, and those of them that have page faults.
+	for each in --all-user:5:4 --per-thread:5:4 -i:1:0; do
+		IFS=: read -ra each <<<"$each"
+		start_family "$PROGRAMS/forker" 3
+		start_recording "${each[0]}" -e page-faults:u -c 1 -p "$family" -o "ring${each[0]}"
+		"$AUXTOP" set "ring${each[0]}" buffer=1M
+		status_is "ring${each[0]}" ".processes == ${each[1]} and .untraced_processes == 0"
+		assert_equal "$(grep -c "also tracing 4 descendants .*$target forker" record.log)" $((each[1] > 1))
+		kill -USR1 "$target"
+		wait_until grep -q 'all ended' ready
+		zstd -qdf "$("$AUXTOP" snap "ring${each[0]}")" -o perf.data
+		stop_recording
+		assert_equal "$(perf script -i perf.data -F comm,pid | sort -u | grep -c forker)" "${each[2]}"
+	done
+}
+
+test_auxtop_does_not_trace_itself_as_a_descendant() {
+	need_perf_events
+	# shellcheck disable=SC2016 # the inner shell's own pid
+	sh -c '"$0" record --detach -e cpu-clock:u -p $$ -o ring -- sleep 100 2>record.log
+		echo $$ >ready; exec sleep 100' "$AUXTOP" &
+	wait_until test -s ready
+	"$AUXTOP" set ring buffer=1M
+	status_is ring '.processes == 1'
+	assert_lacks "$(<record.log)" descendant
+	"$AUXTOP" stop ring
+}
+
+test_descendants_that_cannot_be_traced_are_named() {
+	need_perf_events
+	as_nobody true
+	as_nobody sh -c 'echo $$ >pid; exec ./forker 2 private' >ready &
+	wait_until grep -q ready ready
+	assert_status 0 as_nobody ./auxtop record --per-thread -p "$(<pid)" --duration 10ms -o denied
+	assert_matches "$stderr" 'cannot trace 2 descendants of the target \([0-9]+ forker, [0-9]+ forker\).*sudo'
+	assert_json "$("$AUXTOP" ls --json denied)" '.[0].buffers | length == 1'
+
+	start_family "$PROGRAMS/forker" 100
+	prlimit --nofile=200 "$AUXTOP" record --detach --per-thread --buffer 64K -p "$family" -o ring 2>record.log
+	assert_matches "$(<record.log)" 'cannot trace [0-9]+ descendants .* file descriptors'
+	status_is ring '.untraced_processes > 0 and .processes + .untraced_processes == 102'
+	"$AUXTOP" snap ring
+	"$AUXTOP" stop ring
 }
 
 test_processes_forked_during_a_resize_are_traced() {

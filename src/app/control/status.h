@@ -33,6 +33,9 @@ struct status {
 	struct tuning_limits limits;
 	uint32_t pending_changes; /* tuning requests not yet applied or refused */
 
+	uint64_t processes;          /* that are traced; UNKNOWN if whole CPUs are */
+	uint64_t untraced_processes; /* descendants of the target that could not be traced */
+
 	uint64_t locked_bytes;
 	uint64_t locked_limit; /* UNKNOWN if there is no limit */
 

@@ -74,6 +74,8 @@ static const struct json_field status_fields[] = {
 	{ { "elapsed_ns", "elapsed_ns" }, STATUS(elapsed_ns), COUNT },
 	{ { "exit_status", "exit_status" }, STATUS(exit_status), ID },
 	{ { "daemon_pid", "daemon_pid" }, STATUS(daemon_pid), COUNT_OR_NULL },
+	{ { "processes", "processes" }, STATUS(processes), COUNT },
+	{ { "untraced_processes", "untraced_processes" }, STATUS(untraced_processes), COUNT },
 	{ { "locked_bytes", "locked_bytes" }, STATUS(locked_bytes), COUNT },
 	{ { "locked_limit", "locked_limit" }, STATUS(locked_limit), COUNT },
 	{ { "ring_files", "ring_files" }, STATUS(ring_files), COUNT },

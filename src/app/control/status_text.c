@@ -80,6 +80,19 @@ static void print_triggers(const json_t *triggers)
 	}
 }
 
+static void print_processes(const json_t *status)
+{
+	uint64_t traced = json_count_at(status, "processes");
+	uint64_t untraced = json_count_at(status, "untraced_processes");
+
+	if (traced == UNKNOWN || (traced <= 1 && !untraced))
+		return;
+	printf("processes: %" PRIu64 " traced", traced);
+	if (untraced)
+		printf(", %" PRIu64 " could not be", untraced);
+	putchar('\n');
+}
+
 void status_text_print(const json_t *status)
 {
 	const json_t *buffers = json_object_get(status, "buffers");
@@ -105,6 +118,7 @@ void status_text_print(const json_t *status)
 	       json_count_at(status, "ring_files"), size(status, "ring_bytes").text,
 	       size(status, "ring_quota").text, json_count_at(status, "saved"),
 	       json_count_at(status, "queued"), json_count_at(status, "refused"));
+	print_processes(status);
 	if (json_plain(status, "trouble").text[0])
 		printf("%s\n", json_plain(status, "trouble").text);
 	printf("\n%-12s %-8s %7s  %-12s %8s %10s %9s\n", "BUFFER", "STATE", "FILL", "WRAPPED",

@@ -70,6 +70,8 @@ void shared_status_publish(struct shared_status *shared, struct capture *capture
 		!attr->freq && (!plan->source || attr->sample_period > 1) ? attr->sample_period : 0;
 	status->tuning = tuning_of_plan(plan);
 	status->limits = tuning_limits_of_plan(plan);
+	status->processes = capture_processes(capture);
+	status->untraced_processes = capture_untraced_processes(capture);
 	status->locked_bytes = capture_locked_bytes(capture);
 	status->locked_limit = capture_locked_limit(capture);
 	shared_status_unlock(shared);

@@ -140,6 +140,28 @@ bool plan_keeps_half(const struct plan *plan)
 	       (plan->source->head == HEAD_UNKNOWN || plan->sink.no_overwrite);
 }
 
+bool plan_takes_one_thread(const struct plan *plan)
+{
+	return plan->per_thread && plan->sink.copies;
+}
+
+struct ids plan_processes(const struct plan *plan, const struct target *target,
+			  const struct ids *known)
+{
+	struct ids pids = { 0 };
+
+	for (size_t i = 0; i < target->pid_count; i++)
+		ids_add(&pids, target->pids[i]);
+	if (target->child && !target->pid_count && !target->tid_count)
+		ids_add(&pids, target->child);
+	for (size_t i = 0; known && i < known->count; i++)
+		ids_add(&pids, known->ids[i]);
+	if (plan->inherit ||
+	    (target->pid_count && !target->no_inherit && !plan_takes_one_thread(plan)))
+		proc_add_descendants(&pids);
+	return pids;
+}
+
 void plan_free(struct plan *plan)
 {
 	event_list_free(&plan->list);

@@ -13,6 +13,7 @@
 #include "capture/plan/record_options.h"
 #include "capture/system/notice.h"
 #include "capture/system/privileges.h"
+#include "capture/system/proc.h"
 
 #define DEFAULT_BUFFER (4 * MIB)
 #define LARGEST_BUFFER (4 * GIB)
@@ -60,6 +61,20 @@ bool plan_make(struct plan *plan, const struct record_options *options,
 	       struct error *err);
 
 void plan_free(struct plan *plan);
+
+/*
+ * Returns the processes that TARGET names, then those in KNOWN, which may be NULL, then the present
+ * descendants of both if PLAN traces descendants.
+ */
+struct ids plan_processes(const struct plan *plan, const struct target *target,
+			  const struct ids *known);
+
+/*
+ * Returns whether only one thread can be traced. An ETR or ETF serves all of auxtop's events at
+ * once, and gives what it holds to the last one to stop (tmc_update_etr_buffer()). With a buffer
+ * for each thread, that mixes or loses their trace.
+ */
+bool plan_takes_one_thread(const struct plan *plan);
 
 /*
  * Returns whether snapshot mode avoids the driver's overwrite mode. The AUX area is then writable

@@ -156,7 +156,7 @@ void capture_free(struct capture *capture)
 	tasks_free(&capture->shared.tasks);
 	objects_free(capture->shared.tasks.objects);
 	map_free(&capture->shared.thread_indexes, free);
-	map_free(&capture->shared.untraced_children, NULL);
+	descendants_free(&capture->shared.descendants);
 	free(capture->shared.kernel.parts);
 	code_watch_free(&capture->shared.code_watch);
 	bytes_free(&capture->shared.code_changes.records);
@@ -252,6 +252,7 @@ static void do_periodic_work(struct capture *capture, struct capture_news *news)
 	if (now_ns - capture->pruned_ns >= PRUNE_EVERY_NS) {
 		capture->pruned_ns = now_ns;
 		tasks_prune(&shared->tasks, perf_clock_now(&shared->clock));
+		descendants_prune(&shared->descendants);
 		perf_clock_adjust(&shared->clock);
 	}
 }
@@ -463,6 +464,16 @@ uint64_t capture_locked_bytes(const struct capture *capture)
 uint64_t capture_locked_limit(const struct capture *capture)
 {
 	return capture->shared.privileges.locked_limit;
+}
+
+uint64_t capture_untraced_processes(const struct capture *capture)
+{
+	return descendants_untraced(&capture->shared.descendants);
+}
+
+uint64_t capture_processes(const struct capture *capture)
+{
+	return capture->session->plan.cpu_wide ? UNKNOWN : capture->shared.tasks.processes.count;
 }
 
 static bool same_events(const struct plan *a, const struct plan *b)

@@ -93,6 +93,13 @@ uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *re
 uint64_t capture_locked_bytes(const struct capture *capture);
 uint64_t capture_locked_limit(const struct capture *capture);
 
+/*
+ * Return how many processes are traced, which is UNKNOWN for whole CPUs, and how many descendants
+ * of the target could not be.
+ */
+uint64_t capture_processes(const struct capture *capture);
+uint64_t capture_untraced_processes(const struct capture *capture);
+
 /* Fails if OPTIONS cannot be recorded. Otherwise sets *REOPENS to whether they need new events. */
 bool capture_check(struct capture *capture, const struct record_options *options, bool *reopens,
 		   struct error *err);

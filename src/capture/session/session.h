@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "capture/buffer/buffer.h"
+#include "capture/session/descendants.h"
 #include "capture/system/code_watch.h"
 #include "capture/system/kernel_image.h"
 #include "capture/tasks/code_changes.h"
@@ -27,8 +28,8 @@ struct capture_shared {
 	struct code_watch code_watch;
 	struct code_changes code_changes;
 	bool warned_of_lost_changes;
-	struct map thread_indexes;    /* the idx of each per-thread buffer, by thread and event */
-	struct map untraced_children; /* children that -p's processes had before the recording */
+	struct map thread_indexes; /* the idx of each per-thread buffer, by thread and event */
+	struct descendants descendants;
 	bool start_paused;
 	bool warned_of_sideband;
 	uint32_t generations;

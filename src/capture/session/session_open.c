@@ -1,6 +1,7 @@
 /* Opens a plan's events on every CPU and thread of the target. */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "capture/session/session.h"
@@ -14,94 +15,70 @@ enum {
 	MAX_PASSES = 8 /* over the threads of a process that keeps starting more */
 };
 
-/*
- * Adds the children that were forked between two generations. They inherited no events and left no
- * FORK record.
- */
-static void add_new_children(const struct session *session, struct ids *pids)
-{
-	struct map *untraced_children = &session->shared->untraced_children, listed = { 0 };
-
-	for (size_t i = 0; i < pids->count; i++)
-		map_put(&listed, (uint32_t)pids->ids[i], pids);
-	for (size_t i = 0; i < pids->count; i++) {
-		struct ids children = { 0 };
-
-		proc_add_children(pids->ids[i], &children);
-		for (size_t k = 0; k < children.count; k++) {
-			uint32_t key = (uint32_t)children.ids[k];
-
-			if (!session->shared->generations)
-				map_put(untraced_children, key, untraced_children);
-			else if (session->generation && !map_get(untraced_children, key) &&
-				 !map_put(&listed, key, pids))
-				ids_add(pids, children.ids[k]);
-		}
-		ids_free(&children);
-	}
-	map_free(&listed, NULL);
-}
+/* Threads of one process. DESCENDANT is its pid, or 0 for what the user named. */
+struct thread_group {
+	int32_t descendant;
+	struct ids tids;
+};
 
 /*
- * Returns the processes whose threads are traced: the requested ones and the children that they
- * have started since.
+ * Returns the processes to trace. A later generation includes those that the last one traced,
+ * because an orphan can no longer be found from its ancestor.
  */
 static struct ids target_processes(const struct session *session, const struct target *target)
 {
-	struct ids pids = { 0 };
+	struct ids known = session->plan.inherit && session->generation
+				   ? tasks_processes(&session->shared->tasks)
+				   : (struct ids){ 0 };
+	struct ids pids = plan_processes(&session->plan, target, &known);
 
-	if (session->plan.inherit && session->generation)
-		pids = tasks_processes(&session->shared->tasks);
-	for (size_t i = 0; i < target->pid_count; i++)
-		ids_add(&pids, target->pids[i]);
-	if (target->child && !target->pid_count && !target->tid_count)
-		ids_add(&pids, target->child);
-	if (session->plan.inherit)
-		add_new_children(session, &pids);
+	ids_free(&known);
 	return pids;
 }
 
-/*
- * An ETR or ETF serves all of auxtop's events at once, and gives what it holds to the last one to
- * stop (tmc_update_etr_buffer()). With a buffer for each thread, that mixes or loses their trace.
- */
-static bool takes_one_thread(const struct plan *plan)
+static bool is_named(const struct target *target, int32_t pid)
 {
-	return plan->per_thread && plan->sink.copies;
+	for (size_t i = 0; i < target->pid_count; i++)
+		if (target->pids[i] == pid)
+			return true;
+	return pid == target->child;
 }
 
-static void add_uncovered(const struct session *session, int32_t tid, struct ids *tids)
+/* Removes from TIDS the threads that have events already, their own or inherited ones. */
+static void keep_uncovered(const struct session *session, struct ids *tids)
 {
 	const struct map *traced = &session->shared->thread_indexes;
-
 	/* Skip threads that started after the first generation, or a change of size would fail. */
-	if (takes_one_thread(&session->plan) && session->generation && traced->count &&
-	    !map_get(traced, (uint32_t)tid))
-		return;
-	if (!map_put(session->covered, (uint32_t)tid, session->covered))
-		ids_add(tids, tid);
+	bool only_old =
+		plan_takes_one_thread(&session->plan) && session->generation && traced->count;
+	size_t count = 0;
+
+	for (size_t i = 0; i < tids->count; i++)
+		if ((!only_old || map_get(traced, (uint32_t)tids->ids[i])) &&
+		    !map_put(session->covered, (uint32_t)tids->ids[i], session->covered))
+			tids->ids[count++] = tids->ids[i];
+	tids->count = count;
 }
 
-/* Returns the target's threads that have no events yet, neither their own nor inherited ones. */
-static struct ids uncovered_threads(struct session *session, const struct target *target)
+/* Returns *COUNT groups with the target's threads that have no events yet, the named ones first. */
+static struct thread_group *uncovered_threads(struct session *session, const struct target *target,
+					      size_t *count)
 {
-	struct ids pids = target_processes(session, target), all = { 0 }, tids = { 0 };
+	struct ids pids = target_processes(session, target);
+	struct thread_group *groups = must_alloc(pids.count + 1, sizeof(*groups));
 
+	*count = pids.count + 1;
 	for (size_t i = 0; i < target->tid_count; i++)
-		ids_add(&all, target->tids[i]);
-	for (size_t i = 0; i < pids.count; i++) {
-		struct ids threads = proc_threads(pids.ids[i]);
-
-		for (size_t k = 0; k < threads.count; k++)
-			ids_add(&all, threads.ids[k]);
-		ids_free(&threads);
-	}
+		ids_add(&groups[0].tids, target->tids[i]);
+	for (size_t i = 0; i < pids.count; i++)
+		groups[i + 1] =
+			(struct thread_group){ is_named(target, pids.ids[i]) ? 0 : pids.ids[i],
+					       proc_threads(pids.ids[i]) };
 	session_drain(session);
-	for (size_t i = 0; i < all.count; i++)
-		add_uncovered(session, all.ids[i], &tids);
+	for (size_t i = 0; i < *count; i++)
+		keep_uncovered(session, &groups[i].tids);
 	ids_free(&pids);
-	ids_free(&all);
-	return tids;
+	return groups;
 }
 
 /*
@@ -190,20 +167,62 @@ static bool open_thread(struct session *session, int32_t tid, bool late,
 		 */
 		if (errnum == ESRCH || (errnum == EBUSY && late))
 			return true;
-		/*
-		 * The thread inherited its old events, and has since become inaccessible to this
-		 * user.
-		 */
-		if ((errnum == EACCES || errnum == EPERM) && session->generation && tid > 0 &&
-		    !proc_is_ours(tid)) {
-			warning(&session->shared->listener,
-				"thread %d is protected, and no longer traced", tid);
-			return true;
-		}
 		if (errnum != ENODEV || mmap->cpu < 0 || hotplug_online_id(mmap->cpu, 0))
 			return false;
 		mmap->offline = true;
 	}
+	return true;
+}
+
+/* A quarter of the descriptors is left for triggers, the ring, clients and the traced binaries. */
+static bool has_descriptors_for(const struct session *session, size_t threads)
+{
+	uint64_t needed = threads * session->plan.list.count *
+			  (session->plan.per_thread ? 1 : session->mmap_count);
+	uint64_t limit = (uint64_t)sysconf(_SC_OPEN_MAX);
+
+	FOR_EACH_MMAP (mmap, session)
+		needed += mmap->event_fd_count;
+	return needed <= limit - limit / 4;
+}
+
+static bool is_denied(const struct event_mmap_failure *failure)
+{
+	return failure->step == FAILED_OPEN &&
+	       (failure->attempt.errnum == EACCES || failure->attempt.errnum == EPERM);
+}
+
+/* A descendant that cannot be traced is noted, and is not a failure. */
+static bool open_group(struct session *session, const struct thread_group *group, bool late,
+		       struct event_mmap_failure *failure)
+{
+	struct capture_shared *shared = session->shared;
+	enum descendant_state state = DESCENDANT_DENIED;
+
+	if (group->descendant && !has_descriptors_for(session, group->tids.count)) {
+		descendants_set(&shared->descendants, group->descendant, DESCENDANT_NO_FILES);
+		return true;
+	}
+	for (size_t i = 0; i < group->tids.count; i++) {
+		int32_t tid = group->tids.ids[i];
+		size_t mmap_count = session->mmap_count;
+
+		if (open_thread(session, tid, late, failure)) {
+			state = DESCENDANT_TRACED;
+			continue;
+		}
+		if (!is_denied(failure) ||
+		    (!group->descendant && (!session->generation || proc_is_ours(tid))))
+			return false;
+		while (session->mmap_count > mmap_count)
+			event_mmap_close(&session->mmaps[--session->mmap_count]);
+		/* It has become inaccessible to this user since its old events were opened. */
+		if (!group->descendant)
+			warning(&shared->listener, "thread %d is protected, and no longer traced",
+				tid);
+	}
+	if (group->descendant)
+		descendants_set(&shared->descendants, group->descendant, state);
 	return true;
 }
 
@@ -219,12 +238,18 @@ static bool open_threads(struct session *session, const struct target *target,
 
 	session->covered = &covered;
 	for (int pass = 0; good && more && pass < MAX_PASSES; pass++) {
-		struct ids tids = uncovered_threads(session, target);
+		size_t count;
+		struct thread_group *groups = uncovered_threads(session, target, &count);
 
-		for (size_t i = 0; good && i < tids.count; i++)
-			good = open_thread(session, tids.ids[i], pass > 0, failure);
-		more = tids.count && session->plan.inherit;
-		ids_free(&tids);
+		more = false;
+		for (size_t i = 0; i < count; i++) {
+			if (good && groups[i].tids.count) {
+				good = open_group(session, &groups[i], pass > 0, failure);
+				more = session->plan.inherit;
+			}
+			ids_free(&groups[i].tids);
+		}
+		free(groups);
 	}
 	session->covered = NULL;
 	map_free(&covered, NULL);
@@ -391,7 +416,7 @@ static bool make_buffers(struct session *session, const struct target *target, s
 						? "start a new recording"
 						: "check its number with ps");
 	}
-	if (takes_one_thread(&session->plan) && count > 1) {
+	if (plan_takes_one_thread(&session->plan) && count > 1) {
 		error_set(err,
 			  "a CoreSight ETR or ETF cannot keep the trace of %zu threads apart with "
 			  "--per-thread",
@@ -405,16 +430,26 @@ static bool make_buffers(struct session *session, const struct target *target, s
 	return true;
 }
 
+/* Returns whether PID, which target_processes has listed, has events. */
+static bool is_traced(const struct session *session, const struct target *target, int32_t pid)
+{
+	enum descendant_state state = descendants_get(&session->shared->descendants, pid);
+
+	return is_named(target, pid) || state == DESCENDANT_TRACED ||
+	       (state == DESCENDANT_UNKNOWN && session->plan.inherit);
+}
+
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns)
 {
 	struct capture_shared *shared = session->shared;
-	struct ids known = tasks_processes(&shared->tasks);
-	struct ids pids =
+	struct ids pids = tasks_processes(&shared->tasks);
+	struct ids found =
 		session->plan.cpu_wide ? proc_processes() : target_processes(session, target);
 	struct map done = { 0 };
 
-	for (size_t i = 0; i < known.count; i++)
-		ids_add(&pids, known.ids[i]);
+	for (size_t i = 0; i < found.count; i++)
+		if (session->plan.cpu_wide || is_traced(session, target, found.ids[i]))
+			ids_add(&pids, found.ids[i]);
 	for (size_t i = 0; i < target->tid_count; i++)
 		ids_add(&pids, (int32_t)proc_status(target->tids[i], "Tgid"));
 	/* CMD is still a copy of auxtop. Its exec will report its name and mappings. */
@@ -425,7 +460,7 @@ void session_scan(struct session *session, const struct target *target, uint64_t
 			tasks_scan(&shared->tasks, pids.ids[i], since_ns,
 				   perf_clock_now(&shared->clock));
 	map_free(&done, NULL);
-	ids_free(&known);
+	ids_free(&found);
 	ids_free(&pids);
 }
 
@@ -465,6 +500,7 @@ struct session *session_open(struct capture_shared *shared, struct plan *plan,
 		session_close(session);
 		return NULL;
 	}
+	descendants_report(&shared->descendants, !session->generation, &shared->listener);
 	shared->generations++;
 	return session;
 }

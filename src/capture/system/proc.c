@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -72,6 +74,50 @@ void proc_add_children(int32_t pid, struct ids *children)
 	}
 	free(word);
 	ids_free(&tids);
+}
+
+/* With --detach, a second auxtop process waits as this one's parent until the recording starts. */
+static bool is_auxtop(int32_t pid)
+{
+	struct stat ours, theirs;
+	char path[32];
+
+	if (pid != getppid())
+		return pid == getpid();
+	text_format(path, sizeof(path), "/proc/%d/exe", pid);
+	return stat("/proc/self/exe", &ours) == 0 && stat(path, &theirs) == 0 &&
+	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+/* A process whose main thread has exited shows as a zombie while its other threads run. */
+static bool has_living_thread(int32_t pid)
+{
+	return proc_alive(pid) || proc_status(pid, "Threads") > 1;
+}
+
+void proc_add_descendants(struct ids *pids)
+{
+	struct map listed = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < pids->count; i++)
+		if (!map_put(&listed, (uint32_t)pids->ids[i], pids))
+			pids->ids[count++] = pids->ids[i];
+	pids->count = count;
+	for (size_t i = 0; i < pids->count; i++) {
+		struct ids children = { 0 };
+
+		proc_add_children(pids->ids[i], &children);
+		for (size_t k = 0; k < children.count; k++) {
+			int32_t child = children.ids[k];
+
+			if (!map_put(&listed, (uint32_t)child, pids) && !is_auxtop(child) &&
+			    has_living_thread(child))
+				ids_add(pids, child);
+		}
+		ids_free(&children);
+	}
+	map_free(&listed, NULL);
 }
 
 bool proc_is_ours(int32_t tid)

@@ -26,6 +26,12 @@ struct ids proc_threads(int32_t pid);
 /* Appends the child processes of all of PID's threads to CHILDREN. */
 void proc_add_children(int32_t pid, struct ids *children);
 
+/*
+ * Appends the living descendants of PIDS to it, parents first, and removes duplicates. auxtop
+ * itself and the processes that it started are never added.
+ */
+void proc_add_descendants(struct ids *pids);
+
 /* Returns whether this user passes the ptrace access check for the thread. */
 bool proc_is_ours(int32_t tid);
 

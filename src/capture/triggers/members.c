@@ -76,7 +76,8 @@ static bool is_descendant(struct members *members, int32_t pid)
 {
 	int64_t parent = pid;
 
-	for (int i = 0; i < MAX_GENERATIONS && parent > 1; i++) {
+	/* auxtop may descend from the target, but neither it nor its hooks are part of it. */
+	for (int i = 0; i < MAX_GENERATIONS && parent > 1 && parent != getpid(); i++) {
 		parent = proc_status((int32_t)parent, "PPid");
 		if (has(members, &members->pids, parent))
 			return true;
@@ -111,9 +112,8 @@ struct ids members_family(const struct members *members, int32_t pid)
 	struct ids pids = { 0 };
 
 	ids_add(&pids, pid);
-	for (size_t i = 0; i < pids.count && follows_children(members->target); i++)
-		if (!only_named_threads(members->target, pids.ids[i]))
-			proc_add_children(pids.ids[i], &pids);
+	if (follows_children(members->target) && !only_named_threads(members->target, pid))
+		proc_add_descendants(&pids);
 	return pids;
 }
 
