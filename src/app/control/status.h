@@ -36,6 +36,8 @@ struct status {
 	uint64_t processes;          /* that are traced; UNKNOWN if whole CPUs are */
 	uint64_t untraced_processes; /* descendants of the target that could not be traced */
 
+	uint64_t memory_needed; /* at worst, for the buffers and their snapshots */
+	uint64_t memory_limit;
 	uint64_t locked_bytes;
 	uint64_t locked_limit; /* UNKNOWN if there is no limit */
 

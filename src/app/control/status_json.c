@@ -76,6 +76,8 @@ static const struct json_field status_fields[] = {
 	{ { "daemon_pid", "daemon_pid" }, STATUS(daemon_pid), COUNT_OR_NULL },
 	{ { "processes", "processes" }, STATUS(processes), COUNT },
 	{ { "untraced_processes", "untraced_processes" }, STATUS(untraced_processes), COUNT },
+	{ { "memory_needed", "memory_needed" }, STATUS(memory_needed), COUNT },
+	{ { "memory_limit", "memory_limit" }, STATUS(memory_limit), COUNT },
 	{ { "locked_bytes", "locked_bytes" }, STATUS(locked_bytes), COUNT },
 	{ { "locked_limit", "locked_limit" }, STATUS(locked_limit), COUNT },
 	{ { "ring_files", "ring_files" }, STATUS(ring_files), COUNT },

@@ -17,9 +17,6 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-/* The disk writer's queue may hold this much more than one copy of the buffers. */
-#define QUEUE_HEADROOM (6 * MIB)
-
 struct controller {
 	struct controller_setup setup;
 	pthread_t thread;
@@ -30,6 +27,7 @@ struct controller {
 	struct shared_status shared;
 	atomic_bool abandoned;
 	_Atomic uint64_t off_since_ns; /* UNKNOWN while tracing is on */
+	_Atomic uint64_t usual_queue;  /* from capture_memory, for the triggers' thread */
 
 	/* Only the capture thread modifies the fields below. */
 	struct capture *capture;
@@ -61,6 +59,7 @@ static void publish(struct controller *controller)
 		controller->off_since_ns = UNKNOWN;
 	else
 		controller->off_since_ns = min_u64(controller->off_since_ns, clock_monotonic_ns());
+	controller->usual_queue = capture_memory(controller->capture).usual_queue;
 	shared_status_publish(&controller->shared, controller->capture);
 	shared_status_lock(&controller->shared)->state =
 		controller->target_ended ? RECORDING_TARGET_ENDED : state;
@@ -70,7 +69,7 @@ static void publish(struct controller *controller)
 static bool queue_has_room(const struct controller *controller)
 {
 	return disk_writer_has_room(controller->setup.disk_writer,
-				    capture_locked_bytes(controller->capture) + QUEUE_HEADROOM);
+				    capture_memory(controller->capture).usual_queue);
 }
 
 static bool refuse_full_queue(const char *what, struct error *err)
@@ -116,8 +115,17 @@ static void take_snapshot(struct controller *controller, struct snapshot_flags f
 
 /*
  * A trigger's request was admitted while the queue had room, and cannot be repeated later. It is
- * therefore never refused here.
+ * therefore refused only if the memory limit requires it.
  */
+static bool may_take(const struct controller *controller, const struct request *request)
+{
+	if (!request->fired)
+		return queue_has_room(controller);
+	return firing_is_last(&request->firing) ||
+	       disk_writer_queued_bytes(controller->setup.disk_writer) <
+		       capture_memory(controller->capture).max_queue;
+}
+
 static void handle_snapshot(struct controller *controller, const struct request *request)
 {
 	struct snapshot_flags flags = { .repeats =
@@ -125,7 +133,7 @@ static void handle_snapshot(struct controller *controller, const struct request 
 					.uncut = request->whole };
 	struct error err;
 
-	if (request->fired || queue_has_room(controller)) {
+	if (may_take(controller, request)) {
 		take_snapshot(controller, flags, request, false);
 	} else {
 		refuse_full_queue("no snapshot was taken", &err);
@@ -461,11 +469,9 @@ static bool is_worth_snapshot(struct controller *controller, const struct firing
 {
 	uint64_t began_ns =
 		sub_sat(firing->time_ns, firing->call_ns == UNKNOWN ? 0 : firing->call_ns);
-	uint64_t locked_bytes = shared_status_lock(&controller->shared)->locked_bytes;
 
-	shared_status_unlock(&controller->shared);
 	return began_ns < controller->off_since_ns &&
-	       disk_writer_has_room(controller->setup.disk_writer, locked_bytes + QUEUE_HEADROOM);
+	       disk_writer_has_room(controller->setup.disk_writer, controller->usual_queue);
 }
 
 bool controller_fire(struct controller *controller, const struct firing *firing)

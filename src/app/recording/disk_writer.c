@@ -245,6 +245,16 @@ bool disk_writer_has_room(struct disk_writer *writer, uint64_t max_bytes)
 	return has_room;
 }
 
+uint64_t disk_writer_queued_bytes(struct disk_writer *writer)
+{
+	uint64_t bytes;
+
+	pthread_mutex_lock(&writer->lock);
+	bytes = writer->queued_bytes;
+	pthread_mutex_unlock(&writer->lock);
+	return bytes;
+}
+
 void disk_writer_submit(struct disk_writer *writer, struct capture *capture,
 			struct snapshot *snapshot, uint64_t ticket)
 {

@@ -34,6 +34,7 @@ struct disk_writer *disk_writer_start(const struct disk_writer_setup *setup, str
 
 /* Returns whether the queue holds fewer than MAX_QUEUED snapshots and fewer than MAX_BYTES. */
 bool disk_writer_has_room(struct disk_writer *writer, uint64_t max_bytes);
+uint64_t disk_writer_queued_bytes(struct disk_writer *writer);
 
 /*
  * Queues SNAPSHOT, which CAPTURE took, and takes ownership of it. TICKET is answered when the

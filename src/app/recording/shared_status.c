@@ -72,6 +72,8 @@ void shared_status_publish(struct shared_status *shared, struct capture *capture
 	status->limits = tuning_limits_of_plan(plan);
 	status->processes = capture_processes(capture);
 	status->untraced_processes = capture_untraced_processes(capture);
+	status->memory_needed = capture_memory(capture).needed;
+	status->memory_limit = capture_memory(capture).limit;
 	status->locked_bytes = capture_locked_bytes(capture);
 	status->locked_limit = capture_locked_limit(capture);
 	shared_status_unlock(shared);

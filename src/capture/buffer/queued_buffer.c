@@ -4,6 +4,7 @@
  */
 #include "base/memory.h"
 #include "capture/buffer/buffer.h"
+#include "capture/plan/plan_memory.h"
 
 enum {
 	SMALLEST_RECORD = 16
@@ -18,10 +19,7 @@ static void start(struct buffer *buffer)
 {
 	struct queued *state = must_alloc(1, sizeof(*state));
 
-	/*
-	 * A small AUX area is large enough to sample from, but its size would hold too few samples.
-	 */
-	state->history.capacity = max_u64(buffer->size, MIB);
+	state->history.capacity = plan_history_size(buffer->plan, buffer->size);
 	buffer->state = state;
 	rate_meter_start(&buffer->meter, state->history.capacity, buffer_now(buffer));
 }

@@ -40,6 +40,11 @@ struct plan {
 	bool traces_kernel;
 	bool freezes;
 
+	struct memory_limit memory;
+	uint64_t buffer_count; /* an estimate until the events are open */
+	bool compact;          /* the memory limit requires small data areas and histories */
+	bool locking_limited;
+
 	uint64_t buffer_size;
 	bool may_shrink; /* no size was requested, so a smaller one is acceptable */
 	uint64_t min_buffer;

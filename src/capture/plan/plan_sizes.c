@@ -1,9 +1,9 @@
 /* Chooses and checks the sizes of buffers, snapshots and samples. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/plan/plan_memory.h"
 #include "capture/plan/plan_steps.h"
 #include "capture/system/kernel.h"
 
@@ -88,20 +88,95 @@ static uint64_t largest_sample(const struct plan *plan)
 	return min_u64(largest + 8 * frames + SAMPLE_FIELDS, UINT16_MAX);
 }
 
+static uint64_t count_buffers(const struct planning *planning)
+{
+	const struct target *target = &planning->options->target;
+	const struct plan *plan = planning->plan;
+	uint64_t threads = target->tid_count;
+	struct ids pids;
+
+	if (!plan->per_thread)
+		return cpus_count(&plan->cpus);
+	pids = plan_processes(plan, target, NULL);
+	for (size_t i = 0; i < pids.count; i++) {
+		struct ids tids = proc_threads(pids.ids[i]);
+
+		threads += tids.count;
+		ids_free(&tids);
+	}
+	ids_free(&pids);
+	return max_u64(threads, 1) * max_u64(plan->trace_count, 1);
+}
+
+static bool fits_in_memory(const struct plan *plan, uint64_t size)
+{
+	return plan_memory_needed(plan, size, plan->buffer_count) <= plan->memory.bytes;
+}
+
+/* Sets the limits that come from the kernel and the driver. */
 static void find_limits(struct plan *plan)
 {
-	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-	/* Buffers are locked in memory, and a snapshot is a copy of them. */
-	uint64_t share = memory / 2 / (plan->per_thread ? 1 : cpus_count(&plan->cpus));
-
 	plan->largest_sample = largest_sample(plan);
 	plan->min_buffer = plan->source ? plan->source->min_pages * kernel_page_size()
 					: max_u64(power_of_two_above(4 * plan->largest_sample),
 						  kernel_page_size());
 	plan->min_buffer = max_u64(plan->min_buffer, plan->sink.min_pages * kernel_page_size());
-	plan->max_buffer = min_u64(LARGEST_BUFFER, power_of_two_above(share + 1) / 2);
+	plan->max_buffer = LARGEST_BUFFER;
 	if (plan->source && plan->source->max_overwritten && plan->mode == MODE_SNAPSHOT)
 		plan->max_buffer = min_u64(plan->max_buffer, plan->source->max_overwritten);
+}
+
+/* Lowers the largest buffer to what fits in memory, which may be less than the smallest. */
+static void limit_by_memory(const struct planning *planning)
+{
+	const struct memory_limit *given = &planning->options->memory;
+	struct plan *plan = planning->plan;
+
+	plan->memory = given->bytes ? *given : memory_limit_find("");
+	plan->locking_limited = planning->privileges->locked_limit != UNKNOWN;
+	plan->buffer_count = count_buffers(planning);
+	plan->compact = true;
+	while (plan->max_buffer >= plan->min_buffer && !fits_in_memory(plan, plan->max_buffer))
+		plan->max_buffer /= 2;
+}
+
+/* Refuses buffers of SIZE because of the memory limit. */
+static bool refuse_memory(const struct planning *planning, uint64_t size)
+{
+	const struct plan *plan = planning->plan;
+	struct error *err = planning->err;
+	bool some_fit = plan->max_buffer >= plan->min_buffer;
+
+	size = some_fit ? size : plan->min_buffer;
+	error_set(err,
+		  "%s of %s is too large: for %" PRIu64 " %s%s, the recording can need %s with its "
+		  "snapshots, and the limit is %s, %s",
+		  some_fit ? "a buffer" : "even a buffer", format_size(size).text,
+		  plan->buffer_count, plan->per_thread ? "thread" : "CPU",
+		  plan->buffer_count > 1 ? "s" : "",
+		  format_size(plan_memory_needed(plan, size, plan->buffer_count)).text,
+		  format_size(plan->memory.bytes).text, plan->memory.reason);
+	err->usage = some_fit;
+	if (some_fit)
+		return fail_remedy(err, "choose from %s to %s", format_size(plan->min_buffer).text,
+				   format_size(plan->max_buffer).text);
+	return fail_remedy(err, "%s, or make more memory available",
+			   plan->data_size    ? "lower the first size of -m"
+			   : plan->per_thread ? "leave --per-thread out, name fewer threads with -t"
+					      : "trace fewer CPUs with -C");
+}
+
+static bool size_data_area(const struct planning *planning)
+{
+	uint64_t size = planning->options->data_size;
+
+	if (!planning->plan->source || !size)
+		return true;
+	if (size > LARGEST_BUFFER)
+		return refuse_size(planning->err, "data area", size, kernel_page_size(),
+				   LARGEST_BUFFER);
+	planning->plan->data_size = round_area(planning, "data area", size, kernel_page_size());
+	return true;
 }
 
 static bool size_buffer(const struct planning *planning)
@@ -113,23 +188,35 @@ static bool size_buffer(const struct planning *planning)
 	 */
 	uint64_t size =
 		options->buffer_size || plan->source ? options->buffer_size : options->data_size;
+	uint64_t driver_max;
 
 	find_limits(plan);
+	driver_max = plan->max_buffer;
+	limit_by_memory(planning);
 	plan->may_shrink = options->may_shrink || (!size && !options->snapshot_size);
 	if (!size && options->snapshot_size)
 		size = max_u64(power_of_two_above(options->snapshot_size), plan->min_buffer);
 	if (!size)
-		size = min_u64(DEFAULT_BUFFER, plan->max_buffer);
-	if (size > plan->max_buffer)
+		size = min_u64(DEFAULT_BUFFER, driver_max);
+	if (plan->max_buffer < plan->min_buffer)
+		return refuse_memory(planning, size);
+	if (size > driver_max)
 		return refuse_size(planning->err, "buffer", size, plan->min_buffer,
 				   plan->max_buffer);
+	if (size > plan->max_buffer && !plan->may_shrink)
+		return refuse_memory(planning, power_of_two_above(size));
+	if (size > plan->max_buffer) {
+		size = plan->max_buffer;
+		notice(planning->listener,
+		       "buffers are %s, so that %" PRIu64
+		       " of them and their snapshots fit in %s, %s",
+		       format_size(size).text, plan->buffer_count,
+		       format_size(plan->memory.bytes).text, plan->memory.reason);
+	}
 	plan->buffer_size = round_area(planning, "buffer", size, plan->min_buffer);
-	if (plan->source && options->data_size > LARGEST_BUFFER)
-		return refuse_size(planning->err, "data area", options->data_size,
-				   kernel_page_size(), LARGEST_BUFFER);
-	if (plan->source && options->data_size)
-		plan->data_size =
-			round_area(planning, "data area", options->data_size, kernel_page_size());
+	/* Use the usual data areas and histories if there is room for them. */
+	plan->compact = false;
+	plan->compact = !fits_in_memory(plan, plan->buffer_size);
 	return true;
 }
 
@@ -138,9 +225,11 @@ bool plan_sizes(const struct planning *planning)
 	struct plan *plan = planning->plan;
 	struct error *err = planning->err;
 
-	if (!size_samples(planning) || !size_buffer(planning))
+	if (!size_samples(planning) || !size_data_area(planning) || !size_buffer(planning))
 		return false;
 	plan->snapshot_size = planning->options->snapshot_size;
+	if (plan->may_shrink && plan->snapshot_size > plan->buffer_size)
+		plan->snapshot_size = 0;
 	if (plan->snapshot_size &&
 	    (plan->snapshot_size < MIN_SNAPSHOT || plan->snapshot_size > plan->buffer_size)) {
 		refuse_size(err, "snapshot", plan->snapshot_size, MIN_SNAPSHOT, plan->buffer_size);

@@ -8,6 +8,7 @@
 
 #include "base/cpus.h"
 #include "base/snapshot.h"
+#include "capture/system/memory_limit.h"
 
 /* One -e, with the --filter options that followed it. */
 struct event_option {
@@ -56,8 +57,9 @@ struct record_options {
 	enum mode mode;
 	bool mode_given;
 	uint64_t buffer_size;
-	bool may_shrink;    /* use a smaller buffer if this size cannot be mapped */
-	uint64_t data_size; /* of the data area that accompanies hardware trace */
+	bool may_shrink;            /* use a smaller buffer if this size cannot be mapped */
+	uint64_t data_size;         /* of the data area that accompanies hardware trace */
+	struct memory_limit memory; /* if its bytes are 0, the limit is looked up */
 	uint64_t snapshot_size;
 	uint64_t sample_size;
 	uint64_t frequency;

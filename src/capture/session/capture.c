@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/buffer/trace_buffer.h"
+#include "capture/plan/plan_memory.h"
 #include "capture/plan/refusal.h"
 #include "capture/session/session.h"
 #include "capture/system/hotplug.h"
@@ -23,8 +24,7 @@
 #define TRACE_FILL_NS (4 * NS_PER_MS)
 #define SAMPLES_FILL_NS (20 * NS_PER_MS)
 #define PUBLISH_FILL_NS (50 * NS_PER_MS)
-/* Full mode starts a new file at this size, or when trace has waited this long. */
-#define FILE_BYTES (16 * MIB)
+/* Full mode starts a new file when trace has waited this long, even if the file is small. */
 #define FILE_AGE_NS (2 * NS_PER_S)
 
 struct capture {
@@ -69,6 +69,7 @@ static bool open_session(struct capture *capture, const struct record_options *o
 	capture->options.buffer_size = capture->session->plan.buffer_size =
 		capture->session->sizes.buffer;
 	capture->options.mode = capture->session->plan.mode;
+	capture->options.memory = capture->session->plan.memory;
 	capture->options.may_shrink = false;
 	if (options->snapshot_size > capture->options.buffer_size)
 		capture->options.snapshot_size = capture->session->plan.snapshot_size = 0;
@@ -273,13 +274,14 @@ static bool gather(struct capture *capture)
 	struct session *session = capture->session;
 	uint64_t bytes = summary_trace_bytes(&gathered(capture)->summary);
 	bool old = clock_monotonic_ns() - capture->gathered_ns >= FILE_AGE_NS;
+	uint64_t file_size = plan_file_size(&session->plan);
 	bool waiting = bytes > 0;
 
 	/*
 	 * If the disk is this far behind, leave the trace in the buffers and let the driver report
 	 * the loss.
 	 */
-	if (bytes >= 2 * FILE_BYTES)
+	if (bytes >= 2 * file_size)
 		return true;
 	FOR_EACH_BUFFER (buffer, session) {
 		uint64_t ready = buffer->kind ? buffer->kind->ready(buffer) : 0;
@@ -291,7 +293,7 @@ static bool gather(struct capture *capture)
 	}
 	if (!waiting)
 		capture->gathered_ns = clock_monotonic_ns();
-	return waiting && (old || summary_trace_bytes(&capture->gathered->summary) >= FILE_BYTES);
+	return waiting && (old || summary_trace_bytes(&capture->gathered->summary) >= file_size);
 }
 
 /*
@@ -466,6 +468,19 @@ uint64_t capture_locked_limit(const struct capture *capture)
 	return capture->shared.privileges.locked_limit;
 }
 
+struct capture_memory capture_memory(const struct capture *capture)
+{
+	const struct plan *plan = &capture->session->plan;
+	uint64_t max_queue = plan_queue_limit(plan, plan->buffer_size, plan->buffer_count);
+
+	return (struct capture_memory){
+		.needed = plan_memory_needed(plan, plan->buffer_size, plan->buffer_count),
+		.limit = plan->memory.bytes,
+		.usual_queue = min_u64(capture_locked_bytes(capture) + QUEUE_HEADROOM, max_queue),
+		.max_queue = max_queue,
+	};
+}
+
 uint64_t capture_untraced_processes(const struct capture *capture)
 {
 	return descendants_untraced(&capture->shared.descendants);
@@ -509,14 +524,21 @@ static bool may_fit(const struct session *session, const struct plan *plan, stru
 	return false;
 }
 
-bool capture_check(struct capture *capture, const struct record_options *options, bool *reopens,
+bool capture_check(struct capture *capture, struct record_options *options, bool *reopens,
 		   struct error *err)
 {
+	struct memory_limit limit = memory_limit_find("");
 	struct plan plan;
-	bool good = plan_make(&plan, options, &capture->shared.privileges,
-			      &capture->shared.listener, err) &&
-		    may_fit(capture->session, &plan, err);
+	bool good;
 
+	/* If memory has become scarce, a change that needs no more of it is still allowed. */
+	if (limit.bytes < capture_memory(capture).needed)
+		limit = (struct memory_limit){ capture_memory(capture).needed,
+					       "what it has now, since memory is short" };
+	options->memory = limit;
+	good = plan_make(&plan, options, &capture->shared.privileges, &capture->shared.listener,
+			 err) &&
+	       may_fit(capture->session, &plan, err);
 	*reopens = good && !same_events(&plan, &capture->session->plan);
 	plan_free(&plan);
 	return good;
@@ -531,6 +553,7 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 	if (!reopen) {
 		capture->options = *options;
 		capture->options.buffer_size = before.buffer_size;
+		capture->options.memory = before.memory;
 		capture->session->plan.snapshot_size = options->snapshot_size;
 		if (capture->options.mode != MODE_SAMPLE && options->sample_size)
 			capture->session->plan.sample_size = options->sample_size;

@@ -100,8 +100,22 @@ uint64_t capture_locked_limit(const struct capture *capture);
 uint64_t capture_processes(const struct capture *capture);
 uint64_t capture_untraced_processes(const struct capture *capture);
 
-/* Fails if OPTIONS cannot be recorded. Otherwise sets *REOPENS to whether they need new events. */
-bool capture_check(struct capture *capture, const struct record_options *options, bool *reopens,
+/* plan_memory.h explains what is counted. */
+struct capture_memory {
+	uint64_t needed;
+	uint64_t limit;
+	uint64_t usual_queue; /* accept requests for snapshots while the queue holds less than this
+			       */
+	uint64_t max_queue;   /* from this size on, only the recording's last snapshot fits */
+};
+
+struct capture_memory capture_memory(const struct capture *capture);
+
+/*
+ * Fails if OPTIONS cannot be recorded. Otherwise sets *REOPENS to whether they need new events. It
+ * stores the present memory limit in OPTIONS.
+ */
+bool capture_check(struct capture *capture, struct record_options *options, bool *reopens,
 		   struct error *err);
 
 enum retuning {

@@ -4,12 +4,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "capture/plan/plan_memory.h"
 #include "capture/session/session.h"
 #include "capture/system/hotplug.h"
 #include "capture/system/kernel.h"
-
-#define USUAL_RECORDS (512 * KIB)
-#define MIN_RECORDS (16 * KIB)
 
 enum {
 	MAX_PASSES = 8 /* over the threads of a process that keeps starting more */
@@ -81,18 +79,6 @@ static struct thread_group *uncovered_threads(struct session *session, const str
 	return groups;
 }
 
-/*
- * The sideband needs more room if it holds the samples of other events as well as context switches.
- */
-static uint64_t sideband_size(const struct session *session)
-{
-	const struct plan *plan = &session->plan;
-
-	if (plan->source && plan->mode != MODE_SAMPLE && plan->list.count > plan->trace_count + 1)
-		return max_u64(session->sizes.buffer, DEFAULT_BUFFER);
-	return min_u64(max_u64(session->sizes.buffer / 4, 256 * KIB), 16 * MIB);
-}
-
 static struct event_mmap *add_mmap(struct session *session, int32_t cpu, int32_t tid, size_t trace)
 {
 	struct event_mmap *mmap = ARRAY_ADD(session->mmaps, session->mmap_count);
@@ -107,7 +93,7 @@ static struct event_mmap *add_mmap(struct session *session, int32_t cpu, int32_t
 			map_put(indexes, key, must_copy(&next, 1, sizeof(next)));
 		mmap->index = *(uint32_t *)map_get(indexes, key);
 	}
-	sideband_start(&mmap->sideband, sideband_size(session));
+	sideband_start(&mmap->sideband, plan_sideband_size(&session->plan, session->sizes.buffer));
 	return mmap;
 }
 
@@ -141,6 +127,20 @@ static void add_cpu_mmaps(struct session *session, bool sideband_only)
 	}
 }
 
+/* More threads may have started since the plan counted them. */
+static bool has_memory_for_thread(const struct session *session, struct event_mmap_failure *failure)
+{
+	const struct plan *plan = &session->plan;
+	uint64_t count = session->mmap_count + max_u64(plan->trace_count, 1);
+
+	if (plan_memory_needed(plan, session->sizes.buffer, count) <= plan->memory.bytes)
+		return true;
+	*failure = (struct event_mmap_failure){
+		.step = FAILED_MAP, .attempt = { .event = plan->list.events, .errnum = ENOMEM }
+	};
+	return false;
+}
+
 /*
  * Returns false on failure. A thread that has just ended or a CPU that has just gone offline is not
  * a failure.
@@ -150,6 +150,8 @@ static bool open_thread(struct session *session, int32_t tid, bool late,
 {
 	size_t first = session->plan.per_thread ? session->mmap_count : 0;
 
+	if (session->plan.per_thread && !has_memory_for_thread(session, failure))
+		return false;
 	for (size_t i = 0; session->plan.per_thread && i < max_u64(session->plan.trace_count, 1);
 	     i++)
 		add_mmap(session, -1, tid, i);
@@ -281,28 +283,6 @@ static bool open_mmaps(struct session *session, const struct target *target,
 	return good;
 }
 
-/*
- * Returns the size of the data area. If locked memory is SCARCE, it is smaller, to leave more for
- * the trace.
- */
-static uint64_t records_size(const struct session *session, uint64_t buffer, bool scarce)
-{
-	const struct plan *plan = &session->plan;
-	uint64_t min = max_u64(MIN_RECORDS, kernel_page_size()), size = USUAL_RECORDS;
-
-	if (!plan->source && plan->mode == MODE_FULL)
-		return buffer;
-	if (plan->data_size)
-		return plan->data_size;
-	if (plan->mode == MODE_SAMPLE) {
-		min = max_u64(min, power_of_two_above(2 * plan->largest_sample));
-		size = 4 * USUAL_RECORDS;
-	}
-	if (session->shared->privileges.locked_limit != UNKNOWN)
-		size = min_u64(size, plan->mode == MODE_SAMPLE ? buffer : buffer / 4);
-	return max_u64(scarce ? size / 4 : size, min);
-}
-
 static bool lacks_memory(const struct event_mmap_failure *failure)
 {
 	return failure->step == FAILED_MAP &&
@@ -312,12 +292,14 @@ static bool lacks_memory(const struct event_mmap_failure *failure)
 static bool open_with_size(struct session *session, const struct target *target, uint64_t size,
 			   struct event_mmap_failure *failure)
 {
-	session->sizes = (struct area_sizes){ size, records_size(session, size, false) };
+	session->sizes =
+		(struct area_sizes){ size, plan_records_size(&session->plan, size, false) };
 	if (open_mmaps(session, target, failure))
 		return true;
-	if (!lacks_memory(failure) || records_size(session, size, true) == session->sizes.records)
+	if (!lacks_memory(failure) ||
+	    plan_records_size(&session->plan, size, true) == session->sizes.records)
 		return false;
-	session->sizes.records = records_size(session, size, true);
+	session->sizes.records = plan_records_size(&session->plan, size, true);
 	return open_mmaps(session, target, failure);
 }
 
@@ -501,6 +483,8 @@ struct session *session_open(struct capture_shared *shared, struct plan *plan,
 		return NULL;
 	}
 	descendants_report(&shared->descendants, !session->generation, &shared->listener);
+	if (session->plan.per_thread)
+		session->plan.buffer_count = session->mmap_count;
 	shared->generations++;
 	return session;
 }

@@ -56,7 +56,7 @@ static FILE *open_file(int32_t tid, const char *name)
 	return fopen(path, "re");
 }
 
-void proc_add_children(int32_t pid, struct ids *children)
+static void add_children(int32_t pid, struct ids *children)
 {
 	struct ids tids = proc_threads(pid);
 	char name[48], *word = NULL;
@@ -107,7 +107,7 @@ void proc_add_descendants(struct ids *pids)
 	for (size_t i = 0; i < pids->count; i++) {
 		struct ids children = { 0 };
 
-		proc_add_children(pids->ids[i], &children);
+		add_children(pids->ids[i], &children);
 		for (size_t k = 0; k < children.count; k++) {
 			int32_t child = children.ids[k];
 

@@ -23,9 +23,6 @@ void ids_free(struct ids *ids);
 struct ids proc_processes(void);
 struct ids proc_threads(int32_t pid);
 
-/* Appends the child processes of all of PID's threads to CHILDREN. */
-void proc_add_children(int32_t pid, struct ids *children);
-
 /*
  * Appends the living descendants of PIDS to it, parents first, and removes duplicates. auxtop
  * itself and the processes that it started are never added.
