@@ -158,8 +158,10 @@ static enum verdict check_tiny_snapshot(struct trial *trial)
 {
 	struct buffer_summary got;
 
+	/* One sample with a deep call chain would not fit. */
 	if (!trial_begin(trial, (struct record_options){ .buffer_size = trial->small_buffer,
-							 .snapshot_size = TINY_SNAPSHOT }))
+							 .snapshot_size = TINY_SNAPSHOT,
+							 .call_graph = CALL_GRAPH_NONE }))
 		return FAILED;
 	got = work_for(trial, 4 * TINY_SNAPSHOT);
 	return trial_result(

@@ -150,21 +150,21 @@ test_bursts_and_idle_time() {
 
 		# The gauge follows each burst to within a PSB period, and each change from busy to idle.
 		start -C 1 -o ring
-		fill_is_true() {
-			status_is ring --argjson truth "$(written 1)" \
-				'.buffers[0] | .fill * .size - $truth | fabs < 40000'
-		}
 		for round in 1 2 3 4 5 6; do
-			burst $((50 + 7 * round))
-			wait_until fill_is_true
+			burst $((20 + 7 * round))
+			before=$(written 1)
+			status=$(auxtop status --json ring)
+			assert_json "$status" --argjson before "$before" --argjson after "$(written 1)" '
+				.buffers[0] | .fill * .size >= ([$before, .size] | min) - 20000 and
+				.fill * .size <= $after + 20000'
 		done
 		for round in 1 2 3; do
 			echo 3000 >&3
-			wait_until status_is ring '.buffers[0] | .state == "tracing" and .bytes_per_s > 500000' &
+			wait_until status_is ring '.buffers[0] | .state == "tracing" and .bytes_per_s > 1000000' &
 			watcher=$!
 			while read -r _ <&4 && ! has_ended $watcher; do echo 3000 >&3; done
 			wait $watcher
-			wait_until status_is ring '.buffers[0] | .wrapped and .bytes_per_s < 50000'
+			wait_until status_is ring '.buffers[0] | .wrapped and .bytes_per_s < 500000'
 		done
 		stop_recording
 

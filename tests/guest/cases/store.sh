@@ -17,7 +17,7 @@ check_ring() {
 	(($# > 2)) || return 0
 	cellcheck -s all.data
 	assert_status 0 "$AUXTOP" export "out/$1" --format raw "${@:3}" -o raw
-	assert_matches "$stderr" 'gap at byte [0-9]+: tracing stopped'
+	assert_matches "$stderr" 'gap at byte [0-9]+: tracing was restarted'
 	assert_matches "$(cellcheck raw || true)" '^total .* new=[1-9].* dup=0 .* junk=0 breaks=1 missing=0$'
 }
 
