@@ -121,6 +121,16 @@ bool parse_frequency(const char *text, uint64_t *hz, struct error *err)
 	return fail_remedy(err, "give the samples per second, such as 99, 999Hz or 4k, or max");
 }
 
+bool parse_percent(const char *text, uint64_t *ppm, struct error *err)
+{
+	static const struct unit percent[] = { { "|%", 10000 }, { NULL, 0 } };
+
+	if (parse_quantity(text, percent, ppm) && *ppm >= 100 && *ppm <= 1000000)
+		return true;
+	error_set_usage(err, "'%s' is not a percentage from 0.01 to 100", text);
+	return fail_remedy(err, "write a number such as 5%% or 0.5%%");
+}
+
 bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, struct error *err)
 {
 	char *end;

@@ -24,6 +24,9 @@ bool parse_duration(const char *text, uint64_t *ns, struct error *err);
 /* "999", "999Hz", "1k", "2.5 kHz", where k is 1000; or "max", which gives HIGHEST_FREQUENCY. */
 bool parse_frequency(const char *text, uint64_t *hz, struct error *err);
 
+/* "5", "5%", "0.5%", from 0.01 to 100. The result is in parts per million. */
+bool parse_percent(const char *text, uint64_t *ppm, struct error *err);
+
 /* A whole number from MIN to MAX, in decimal or with 0x. */
 bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count, struct error *err);
 

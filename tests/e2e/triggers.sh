@@ -111,7 +111,7 @@ test_names_and_misses() {
 	assert_refused 1 "liborders has no function 'main'" stripped \
 		"$AUXTOP" record --trigger call:main@liborders -- "$WORKLOADS/orders" 4
 	assert_refused 2 'file must be named' @OBJECT "$AUXTOP" record -a --trigger call:main
-	assert_refused 2 'not a trigger' slow:TIME "$AUXTOP" record --trigger slow:2:main
+	assert_refused 2 'TIME needs a unit' slow:TIME "$AUXTOP" record --trigger slow:2:main
 	assert_refused 2 'not a kind of trigger' every: "$AUXTOP" record --trigger often
 	assert_refused 2 'needs a process to watch' PID "$AUXTOP" record -a --trigger crash
 	"$AUXTOP" record -e cpu-clock:u --max-firings 2 --trigger call:main --trigger 'call:shop::throws(int)' \
@@ -244,6 +244,75 @@ test_short_programs_get_uprobes() {
 		sh -c 'for i in $(seq 10); do "$0" 1 0; sleep 0.1; done' "$WORKLOADS/hitter"
 	assert_contains "$stderr" 'uses uprobes, because the target runs programs that are too short'
 	assert_json "$("$AUXTOP" ls --json ring)" 'length > 0'
+}
+
+test_a_hot_trigger_shows_its_cost() {
+	need_uprobes
+	start_recording -e cpu-clock:u --trigger call:hit --trigger call:main --trigger every:3600 \
+		--warm-up 1h -o ring -- "$WORKLOADS/hitter" 10000000000 0
+	assert_contains "$(<record.log)" 'every:3600 has no unit, so it is taken as seconds'
+	wait_until grep -qE "warning: probes take about [0-9]+% of the target's time, .* call:hit;" record.log
+	wait_until status_is ring '.triggers | .[0].cost > 0.05 and .[1].cost < 0.001 and .[2].cost == null'
+	assert_matches "$("$AUXTOP" status ring)" '^#1 costs the target about [0-9.]+% of its time'
+	assert_matches "$("$AUXTOP" status --prometheus ring)" '^auxtop_trigger_cost_ratio.*"call:hit"} [01]'
+	stop_recording
+}
+
+# A disarmed trigger stays so for at least 250 ms, which a false duration would include.
+test_a_budget_limits_the_cost_and_gives_no_false_duration() {
+	local kind
+	need_decoder libcapstone
+	need_uprobes
+	for kind in breakpoint uprobe; do
+		start_recording -e cpu-clock:u --probe $kind --probe-budget 5% --trigger slow:240ms:hit \
+			-o $kind -- "$WORKLOADS/hitter" 10000000000 0
+		wait_until status_is $kind '.triggers[0].disarmed_ns > 1e9'
+		set -- "$("$AUXTOP" status --json $kind | jq '.triggers[0].hits')"
+		wait_until status_is $kind ".triggers[0] | .disarmed_ns > 3e9 and .hits > $1"
+		# Closing uprobes can run up a debt, which is repaid by the time that they are armed again.
+		wait_until status_is $kind '.triggers[0].cost_ns < 0.1 * .elapsed_ns'
+		status_is $kind '.triggers[0].fired == 0'
+		stop_recording
+		assert_contains "$(<record.log)" 'disarmed part of the time'
+	done
+	assert_refused 2 'not a percentage' 5% "$AUXTOP" record --probe-budget 0 -- true
+}
+
+test_a_probe_that_cannot_fire_is_removed() {
+	need_uprobes
+	start_loader --probe uprobe --trigger call:snapshot_here@loader --max-firings 1
+	wait_until status_is ring '.triggers[0].method == "uprobe"'
+	send_command mark
+	wait_until status_is ring '.saved == 1 and .triggers[0].state == "spent"'
+	send_command storm
+	status_is ring '.triggers[0].hits == 1'
+	stop_recording
+	assert_contains "$(<record.log)" 'removed the probes of call:snapshot_here@loader'
+}
+
+test_tracepoints_keep_to_the_target() {
+	local options=(-e cpu-clock:u --trigger tracepoint:syscalls:sys_enter_getppid) cpus
+	need_root
+	need_perf_events
+	need unshare
+	with_tracefs() {
+		unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' - "$@"
+	}
+	with_tracefs test -d /sys/kernel/tracing/events/syscalls || skip 'needs system call tracepoints'
+	read -ra cpus < <(taskset -cp $$ | grep -oE '[0-9]+' | tail -n +2 | xargs)
+	((${#cpus[@]} > 1)) || skip 'needs two CPUs'
+
+	# The shell calls getppid once itself.
+	with_tracefs "$AUXTOP" record "${options[@]}" -o children -- sh -c '"$0" 3 1000; true' "$WORKLOADS/hitter"
+	assert_json "$("$AUXTOP" ls --json children)" '[.[].trigger_tid] | group_by(.) | any(length == 3)'
+	with_tracefs "$AUXTOP" record "${options[@]}" -C "${cpus[0]}" -o elsewhere -- \
+		taskset -c "${cpus[1]}" sh -c '"$0" 3 1000 & echo $! >pid; wait' "$WORKLOADS/hitter"
+	assert_json "$("$AUXTOP" ls --json elsewhere)" "all(.trigger_tid != $(<pid))"
+
+	# auxtop is a child of its target here, and it polls all the time. The shell never does.
+	assert_status 0 with_tracefs sh -c '"$0" record -e cpu-clock:u -p $$ --duration 300ms -o own \
+		--trigger tracepoint:syscalls:sys_enter_ppoll; true' "$AUXTOP"
+	assert_json "$("$AUXTOP" ls --json own)" 'all(.trigger != "tracepoint")'
 }
 
 test_a_storm_is_counted_and_kill_leaves_nothing() {

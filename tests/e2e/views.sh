@@ -103,7 +103,7 @@ test_triggers_and_the_function_picker() {
 	screen_keys Escape
 	expect_screen picker-80x24-utf8
 	screen_keys Down Down Enter Enter
-	screen_wait '^▸ 4  slow:1ms:parse_order@gateway '
+	screen_wait '^▸ 4  slow:1ms:parse_order@ga'
 	screen_keys A every Enter
 	screen_wait "^! 'every' is not a trigger"
 	screen_keys :1s Enter

@@ -176,6 +176,7 @@ static void set_triggers(struct stand_in *stand_in)
 	trigger->fired = 2;
 	trigger->suppressed = 3;
 	trigger->lost = 12;
+	trigger->cost_ppm = 80000;
 	stand_in_add_trigger(stand_in, "call:risk::reject_order@librisk.so", METHOD_WAITING);
 	stand_in_add_trigger(stand_in, "crash", "process");
 	add_cpu(&stand_in->status, 900 * KIB, 2700 * KIB, 1000 * KIB);

@@ -62,6 +62,7 @@ struct trigger_status *stand_in_add_trigger(struct stand_in *stand_in, const cha
 	status->trigger_count += status->trigger_count < MAX_TRIGGERS;
 	trigger = &status->triggers[status->trigger_count - 1];
 	*trigger = (struct trigger_status){ .id = ++stand_in->last_trigger,
+					    .cost_ppm = UNKNOWN,
 					    .threshold_ns =
 						    spec.kind == TRIGGER_SLOW ? spec.amount : 0 };
 	text_copy(trigger->spec, sizeof(trigger->spec), text);

@@ -139,6 +139,10 @@ static const struct json_field trigger_fields[] = {
 	{ { "fired", "fired" }, TRIGGER(fired), COUNT },
 	{ { "suppressed", "suppressed" }, TRIGGER(suppressed), COUNT },
 	{ { "lost_records", "lost" }, TRIGGER(lost), COUNT },
+	{ { "state", "state" }, TRIGGER(state), CHOICE, TRIGGER_SPENT, trigger_state_name },
+	{ { "cost_ns", "cost_ns" }, TRIGGER(cost_ns), COUNT },
+	{ { NULL, "cost_ppm" }, TRIGGER(cost_ppm), COUNT },
+	{ { "disarmed_ns", "disarmed_ns" }, TRIGGER(disarmed_ns), COUNT },
 	{ { "longest_ns", "longest_ns" }, TRIGGER(longest_ns), COUNT_OR_NULL },
 	{ { NULL, "durations" }, TRIGGER(durations), WORDS },
 	{ .size = 0 },
@@ -252,6 +256,10 @@ static json_t *write_trigger(const struct trigger_status *trigger, enum status_f
 
 	if (form == STATUS_WIRE)
 		return json;
+	json_object_set_new(json, "cost",
+			    trigger->cost_ppm == UNKNOWN
+				    ? json_null()
+				    : json_real((double)trigger->cost_ppm / PPM));
 	durations = json_array();
 	for (unsigned i = 0; i < DURATION_BUCKETS; i++)
 		if (trigger->durations[i])

@@ -58,6 +58,25 @@ static void print_buffer(const json_t *buffer)
 	       bounded(buffer, "lost_certainty", size(buffer, "lost_bytes")).text);
 }
 
+static void print_trigger_notes(const json_t *trigger)
+{
+	const json_t *cost = json_object_get(trigger, "cost");
+	uint64_t id = json_count_at(trigger, "id");
+	uint64_t disarmed_ns = json_count_at(trigger, "disarmed_ns");
+
+	if (strcmp(json_plain(trigger, "state").text, "spent") == 0)
+		printf("#%" PRIu64 " can no longer fire, so its probes were removed\n", id);
+	else if (json_is_number(cost))
+		printf("#%" PRIu64 " costs the target about %.1f%% of its time\n", id,
+		       100 * json_number_value(cost));
+	if (disarmed_ns && disarmed_ns != UNKNOWN)
+		printf("#%" PRIu64 " has been disarmed for %s, to keep within --probe-budget\n", id,
+		       format_duration(disarmed_ns).text);
+	if (json_is_string(json_object_get(trigger, "fallback_reason")))
+		printf("#%" PRIu64 " uses uprobes, because %s\n", id,
+		       json_plain(trigger, "fallback_reason").text);
+}
+
 static void print_triggers(const json_t *triggers)
 {
 	if (json_array_size(triggers))
@@ -78,6 +97,8 @@ static void print_triggers(const json_t *triggers)
 		if (reason)
 			printf("   %s\n", text_plain(plain, sizeof(plain), reason));
 	}
+	for (size_t i = 0; i < json_array_size(triggers); i++)
+		print_trigger_notes(json_array_get(triggers, i));
 }
 
 static void print_processes(const json_t *status)

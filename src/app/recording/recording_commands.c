@@ -154,6 +154,8 @@ static int run_trigger(const struct command *command, int argc, char **argv)
 	text = invocation.operands.words[invocation.operands.count - 1];
 	if (!invocation.flag && !trigger_parse(text, &spec, &invocation.err))
 		return error_report(&invocation.err);
+	if (!invocation.flag && spec.lacks_unit)
+		(void)fprintf(stderr, "auxtop: warning: " LACKS_UNIT_WARNING "\n", text);
 	request.kind = invocation.flag ? REQUEST_REMOVE_TRIGGER : REQUEST_ADD_TRIGGER;
 	text_copy(request.text, sizeof(request.text), text);
 	result = control_ask(invocation.operands.count > 1 ? invocation.ring : DEFAULT_RING,

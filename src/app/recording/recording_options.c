@@ -64,6 +64,8 @@ const struct command_option recording_options[] = {
 	  "when the ring is full, keep the slowest calls" },
 	{ "probe", OPTION_PROBE, VALUE_NEEDED, "KIND",
 	  "probe functions by auto, breakpoint or uprobe" },
+	{ "probe-budget", OPTION_PROBE_BUDGET, VALUE_NEEDED, "PERCENT",
+	  "limit the probes' share of the target's time" },
 	{ "return-probes", OPTION_RETURN_PROBES, VALUE_NONE, NULL,
 	  "use return probes where exits cannot be found" },
 	{ "on-snapshot", OPTION_ON_SNAPSHOT, VALUE_NEEDED, "CMD",

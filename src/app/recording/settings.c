@@ -312,6 +312,8 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 		return parse_trigger(settings, value, err);
 	case OPTION_PROBE:
 		return parse_probe(&settings->policy, value, err);
+	case OPTION_PROBE_BUDGET:
+		return parse_percent(value, &settings->policy.budget_ppm, err);
 	case OPTION_WARM_UP:
 		return parse_duration(value, &settings->policy.warm_up_ns, err);
 	case OPTION_COOL_DOWN:

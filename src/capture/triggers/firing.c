@@ -36,13 +36,18 @@ void gate_free(struct gate *gate)
 	queue_free(&gate->delayed);
 }
 
+bool gate_is_spent(const struct gate *gate)
+{
+	return gate->policy.max && gate->count >= gate->policy.max;
+}
+
 static bool is_allowed(const struct gate *gate, uint64_t time_ns)
 {
 	const struct trigger_policy *policy = &gate->policy;
 
 	return sub_sat(time_ns, gate->opened_ns) >= policy->warm_up_ns &&
 	       (!gate->count || sub_sat(time_ns, gate->last_ns) >= policy->cool_down_ns) &&
-	       (!policy->max || gate->count < policy->max);
+	       !gate_is_spent(gate);
 }
 
 bool gate_submit(struct gate *gate, const struct firing *firing)

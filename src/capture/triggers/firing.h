@@ -46,6 +46,9 @@ struct gate {
 void gate_open(struct gate *gate, uint64_t now_ns);
 void gate_free(struct gate *gate);
 
+/* Returns whether the limit on firings has been reached. */
+bool gate_is_spent(const struct gate *gate);
+
 /* Fires now or after the delay. Returns false if the firing is suppressed. */
 bool gate_submit(struct gate *gate, const struct firing *firing);
 

@@ -47,6 +47,16 @@ static void set_common_attributes(struct perf_event_attr *attr)
 	attr->sample_stack_user = sizeof(uint64_t);
 }
 
+void probe_set_attributes(struct perf_event_attr *attr, enum probe_role role)
+{
+	set_common_attributes(attr);
+	/*
+	 * Entries do not wake the reader: they matter only at the exit, and wakeups slow the
+	 * target.
+	 */
+	attr->wakeup_events = role != ROLE_ENTRY;
+}
+
 static bool map_area(struct probe_area *area, uint64_t size)
 {
 	union event_attr attr = { .attr = { .type = PERF_TYPE_SOFTWARE,
@@ -177,13 +187,8 @@ bool probes_add(struct probes *probes, union event_attr attr, const char *filter
 		return false;
 	}
 	probe.per_task = tids != NULL;
-	set_common_attributes(&attr.attr);
+	probe_set_attributes(&attr.attr, probe.role);
 	attr.attr.disabled = 1;
-	/*
-	 * Entries do not wake the reader: they matter only at the exit, and wakeups slow the
-	 * target.
-	 */
-	attr.attr.wakeup_events = probe.role != ROLE_ENTRY;
 	for (size_t i = 0; i < (tids ? tids->count : 1); i++)
 		for (size_t k = 0; k < probes->area_count; k++)
 			if (is_probed(probes, &probes->areas[k], probe.role) &&
@@ -191,6 +196,16 @@ bool probes_add(struct probes *probes, union event_attr attr, const char *filter
 					&probes->areas[k], probe))
 				return false;
 	return true;
+}
+
+void probes_enable(struct probes *probes, uint32_t trigger, bool enabled)
+{
+	const struct probe *probe;
+
+	for (size_t at = 0; (probe = map_next(&probes->events, &at));)
+		if (probe->trigger == trigger && probe->fd >= 0)
+			kernel_control(probe->fd,
+				       enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void probes_remove(struct probes *probes, uint32_t trigger)

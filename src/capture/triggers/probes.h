@@ -90,6 +90,12 @@ bool probes_outdated(const struct probes *probes);
 bool probes_add(struct probes *probes, union event_attr attr, const char *filter,
 		const struct ids *tids, struct probe probe);
 
+/* Sets the attributes that every probe with this role has. */
+void probe_set_attributes(struct perf_event_attr *attr, enum probe_role role);
+
+/* Enables or disables the trigger's probes, with their inherited copies. */
+void probes_enable(struct probes *probes, uint32_t trigger, bool enabled);
+
 void probe_close(struct probe *probe);
 void probes_remove(struct probes *probes, uint32_t trigger);
 

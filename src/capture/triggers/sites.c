@@ -1,9 +1,13 @@
 #include "capture/triggers/sites.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "arch/pmu.h"
+#include "base/file.h"
+#include "base/memory.h"
 #include "capture/system/kernel.h"
 #include "capture/triggers/exits.h"
 
@@ -11,7 +15,7 @@ enum {
 	MAX_FUNCTIONS = 32, /* with one name: overloads, clones and copies in several files */
 };
 
-static union event_attr uprobe_at(const char *path, uint64_t offset, bool on_return)
+union event_attr sites_uprobe_at(const char *path, uint64_t offset, bool on_return)
 {
 	union event_attr attr = { .attr = { .config1 = (uintptr_t)path, .config2 = offset } };
 	struct pmu pmu = { .type = UINT32_MAX };
@@ -28,7 +32,7 @@ bool sites_can_use_uprobes(void)
 	 * perf_uprobe_event_init() checks the privilege before the path. With no path, EINVAL
 	 * therefore means that uprobes are allowed, and nothing is installed.
 	 */
-	union event_attr attr = uprobe_at(NULL, 0, false);
+	union event_attr attr = sites_uprobe_at(NULL, 0, false);
 	int fd;
 
 	attr.attr.size = PERF_ATTR_SIZE_VER6;
@@ -43,15 +47,16 @@ bool sites_can_use_uprobes(void)
  * The uprobe is system-wide, because a per-thread one would miss threads created later, and an
  * inherited one makes fork fail.
  */
-static bool add_uprobes(const struct sites *sites, const struct mapped_program *mapped,
-			const struct probe_point *points, size_t count, struct error *err)
+static bool open_uprobes(const struct sites *sites, const struct uprobe_site *site,
+			 struct error *err)
 {
 	char path[64];
 
-	text_format(path, sizeof(path), "/proc/self/fd/%d", mapped->program->file.fd);
-	for (const struct probe_point *point = points; point < points + count; point++) {
+	text_format(path, sizeof(path), "/proc/self/fd/%d", site->fd);
+	for (const struct probe_point *point = site->points; point < site->points + site->count;
+	     point++) {
 		if (probes_add(sites->context->probes,
-			       uprobe_at(path, point->offset, point->role == ROLE_RETURN),
+			       sites_uprobe_at(path, point->offset, point->role == ROLE_RETURN),
 			       NOT_OUR_THREADS, NULL,
 			       (struct probe){ .trigger = sites->trigger, .role = point->role }))
 			continue;
@@ -59,6 +64,24 @@ static bool add_uprobes(const struct sites *sites, const struct mapped_program *
 		return fail_remedy(
 			err, "try its caller: some instructions and file systems cannot be probed");
 	}
+	return true;
+}
+
+static bool add_uprobes(struct sites *sites, const struct mapped_program *mapped,
+			const struct probe_point *points, size_t count, struct error *err)
+{
+	struct uprobe_site *site = ARRAY_ADD(sites->uprobes, sites->uprobe_count);
+
+	*site = (struct uprobe_site){ fcntl(mapped->program->file.fd, F_DUPFD_CLOEXEC, 0),
+				      must_copy(points, count, sizeof(*points)), count };
+	return open_uprobes(sites, site, err);
+}
+
+bool sites_reopen_uprobes(const struct sites *sites, struct error *err)
+{
+	for (size_t i = 0; i < sites->uprobe_count; i++)
+		if (!open_uprobes(sites, &sites->uprobes[i], err))
+			return false;
 	return true;
 }
 
@@ -179,6 +202,11 @@ bool sites_add_function(struct sites *sites, const struct mapped_program *mapped
 
 void sites_reset(struct sites *sites)
 {
+	for (size_t i = 0; i < sites->uprobe_count; i++) {
+		file_close(&sites->uprobes[i].fd);
+		free(sites->uprobes[i].points);
+	}
+	free(sites->uprobes);
 	map_free(&sites->seen, NULL);
 	found_reset(&sites->found);
 	*sites = (struct sites){ sites->context, sites->spec, sites->trigger,

@@ -22,6 +22,13 @@ struct site_context {
 	bool may_use_uprobes; /* breakpoints are used, but may give way to uprobes */
 };
 
+/* The uprobes of one function, kept so that they can be opened again. */
+struct uprobe_site {
+	int fd;
+	struct probe_point *points;
+	size_t count;
+};
+
 /* The probe sites of one trigger. Set the first three fields, and zero the rest. */
 struct sites {
 	const struct site_context *context;
@@ -35,6 +42,8 @@ struct sites {
 	bool may_load_more; /* the target can load libraries or run other programs */
 	struct near_name near;
 	struct found_sites found;
+	struct uprobe_site *uprobes;
+	size_t uprobe_count;
 	size_t name_matches; /* counts the symbols with the name, whether probed or not */
 	bool needs_uprobes;  /* the last failure was one that uprobes would avoid */
 };
@@ -46,6 +55,12 @@ struct mapped_program {
 };
 
 bool sites_can_use_uprobes(void);
+
+/* PATH must stay valid until the event is opened. */
+union event_attr sites_uprobe_at(const char *path, uint64_t offset, bool on_return);
+
+/* Opens the trigger's uprobes again after probes_remove(). It may fail with some of them open. */
+bool sites_reopen_uprobes(const struct sites *sites, struct error *err);
 
 /* Puts the trigger's probes on FUNCTION. Fails if it cannot be probed. */
 bool sites_add_function(struct sites *sites, const struct mapped_program *mapped,

@@ -24,6 +24,18 @@ bool trigger_is_on_function(const struct trigger_spec *spec)
 	return spec->kind == TRIGGER_CALL || spec->kind == TRIGGER_SLOW;
 }
 
+bool trigger_uses_probes(const struct trigger_spec *spec)
+{
+	return trigger_is_on_function(spec) || spec->kind == TRIGGER_TRACEPOINT;
+}
+
+const char *trigger_state_name(unsigned state)
+{
+	static const char *const names[] = { "armed", "disarmed", "spent" };
+
+	return names[state];
+}
+
 const char *trigger_word(enum trigger_kind kind)
 {
 	return kinds[kind].word;
@@ -47,6 +59,16 @@ static bool parse_function(const char *rest, struct trigger_spec *spec)
 	return spec->name[0] && (!names_object || spec->place[0]);
 }
 
+static bool parse_time(const char *text, struct trigger_spec *spec)
+{
+	struct error ignored;
+
+	if (!parse_duration(text, &spec->amount, &ignored))
+		return false;
+	spec->lacks_unit = !text[strspn(text, "0123456789. \t")];
+	return true;
+}
+
 static bool parse_arguments(const char *rest, struct trigger_spec *spec)
 {
 	char word[LONGEST_TRIGGER];
@@ -54,7 +76,7 @@ static bool parse_arguments(const char *rest, struct trigger_spec *spec)
 
 	switch (spec->kind) {
 	case TRIGGER_EVERY:
-		return parse_duration(rest, &spec->amount, &ignored) && spec->amount >= NS_PER_MS;
+		return parse_time(rest, spec) && spec->amount >= NS_PER_MS;
 	case TRIGGER_FILL:
 		copy_until(&rest, "%", word);
 		return !*rest && parse_count(word, 1, 99, &spec->amount, &ignored);
@@ -63,8 +85,8 @@ static bool parse_arguments(const char *rest, struct trigger_spec *spec)
 	case TRIGGER_SLOW:
 		copy_until(&rest, ":", word);
 		/* Require a unit: a bare number would mean seconds, which is surely a mistake. */
-		return strpbrk(word, "smhd") && parse_duration(word, &spec->amount, &ignored) &&
-		       spec->amount && parse_function(rest, spec);
+		return parse_time(word, spec) && !spec->lacks_unit && spec->amount &&
+		       parse_function(rest, spec);
 	case TRIGGER_TRACEPOINT:
 		copy_until(&rest, ":", spec->place);
 		copy_until(&rest, ": ", spec->name);
@@ -94,7 +116,9 @@ bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *er
 		spec->kind = (enum trigger_kind)kind;
 		if (parse_arguments(rest, spec))
 			return true;
-		error_set_usage(err, "'%s' is not a trigger", text);
+		error_set_usage(err, "'%s' is not a trigger%s", text,
+				spec->lacks_unit ? ": its TIME needs a unit, such as us, ms or s"
+						 : "");
 		return fail_remedy(err, "write %s", kinds[kind].form);
 	}
 	error_set_usage(err, "'%s' is not a kind of trigger", word);
@@ -109,6 +133,11 @@ bool trigger_is_waiting(const struct trigger_status *status)
 bool trigger_has_failed(const struct trigger_status *status)
 {
 	return strcmp(status->method, METHOD_FAILED) == 0;
+}
+
+uint64_t trigger_cost_ppm(const struct trigger_status *status)
+{
+	return status->cost_ppm == UNKNOWN || status->state == TRIGGER_SPENT ? 0 : status->cost_ppm;
 }
 
 /* The floors are 0, 100 ns, 200 ns, 500 ns, 1 us and so on, which match typical thresholds. */

@@ -12,6 +12,8 @@ enum {
 	LONGEST_TRIGGER = 512,
 	LONGEST_REASON = 768,
 	DURATION_BUCKETS = 32,
+	PPM = 1000000,      /* shares are in parts per million */
+	COSTLY_PPM = 50000, /* probes that take more of the target's time are warned of */
 };
 
 enum trigger_kind {
@@ -32,13 +34,19 @@ struct trigger_spec {
 	/* The function's file (may be empty), or the tracepoint's group. */
 	char place[LONGEST_TRIGGER];
 	char filter[LONGEST_TRIGGER];
+	bool lacks_unit; /* every: was given a bare number */
 };
+
+#define LACKS_UNIT_WARNING "the TIME in %s has no unit, so it is taken as seconds"
 
 /* Parses the argument of --trigger. Fails with a usage error. */
 bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *err);
 
 /* Returns whether the trigger is call: or slow:. */
 bool trigger_is_on_function(const struct trigger_spec *spec);
+
+/* Returns whether the trigger is call:, slow: or tracepoint:. */
+bool trigger_uses_probes(const struct trigger_spec *spec);
 
 /* Returns the name of the kind, which is the word before the first colon. */
 const char *trigger_word(enum trigger_kind kind);
@@ -57,7 +65,16 @@ struct trigger_policy {
 	uint64_t delay_ns;
 	bool return_probes; /* use them where a function's exits cannot be found */
 	enum probe_choice probe;
+	uint64_t budget_ppm; /* of the target's time, for all probes */
 };
+
+enum trigger_state {
+	TRIGGER_ARMED,
+	TRIGGER_DISARMED, /* for now, to keep within the budget */
+	TRIGGER_SPENT,    /* it can no longer fire, and its probes are removed */
+};
+
+const char *trigger_state_name(unsigned state);
 
 struct trigger_status {
 	uint32_t id; /* from 1, in the order they were added */
@@ -69,6 +86,10 @@ struct trigger_status {
 	uint64_t fired;        /* snapshots requested */
 	uint64_t suppressed;   /* by a policy, a pause or a full queue */
 	uint64_t lost;         /* dropped probe records, of this or any other trigger */
+	enum trigger_state state;
+	uint64_t cost_ns;  /* the estimated time that its probes took from the target, or UNKNOWN */
+	uint64_t cost_ppm; /* that as a share of the target's time in the last second, or UNKNOWN */
+	uint64_t disarmed_ns;
 	uint64_t longest_ns;
 	uint64_t durations[DURATION_BUCKETS]; /* see duration_bucket */
 	char reason[LONGEST_REASON]; /* why it cannot fire, or misses some calls; or empty */
@@ -80,6 +101,9 @@ struct trigger_status {
 
 bool trigger_is_waiting(const struct trigger_status *status);
 bool trigger_has_failed(const struct trigger_status *status);
+
+/* Returns what the trigger costs now, or 0 if that is not known. */
+uint64_t trigger_cost_ppm(const struct trigger_status *status);
 
 /* Bucket N counts the durations from duration_floor(N) up to duration_floor(N + 1). */
 unsigned duration_bucket(uint64_t ns);

@@ -39,6 +39,7 @@ static void publish_sites(struct triggers *triggers, struct trigger *trigger)
 	bool waiting = !trigger->sites.method || (found->absent && found->was_present);
 	char reason[LONGEST_REASON];
 
+	triggers_keep_disarmed(triggers, trigger);
 	found_reason(found, trigger->spec.name, reason);
 	if (was_waiting && !waiting && found->count && trigger->announcements++ < MAX_ANNOUNCEMENTS)
 		notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
@@ -53,7 +54,9 @@ static void publish_sites(struct triggers *triggers, struct trigger *trigger)
 static bool place_probes(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
 	struct ids pids = members_list(&triggers->members, trigger->spec.place[0]);
-	bool armed = sites_arm(&trigger->sites, &pids, err);
+	enum probe_kind kind = trigger->site_context.uprobes ? KIND_UPROBE : KIND_BREAKPOINT;
+	bool armed = triggers_measure_cost(triggers, trigger, kind, err) &&
+		     sites_arm(&trigger->sites, &pids, err);
 
 	ids_free(&pids);
 	return armed;
@@ -84,8 +87,8 @@ static bool fall_back(struct triggers *triggers, struct trigger *trigger,
 	if (!triggers->explained_uprobes)
 		warning(&triggers->setup.listener,
 			"uprobes slow every process that runs the function, and crash a program "
-			"that "
-			"copies its own code, as for huge pages; --probe breakpoint forbids them");
+			"that copies its own code, as for huge pages; --probe breakpoint forbids "
+			"them");
 	triggers->explained_uprobes = true;
 	return true;
 }
@@ -201,7 +204,8 @@ static bool arm_tracepoint(struct triggers *triggers, struct trigger *trigger, s
 	struct event event = { 0 };
 
 	if (!tracepoint_find(&event, spec->place, spec->name, err) ||
-	    !probes_start(&triggers->probes, err))
+	    !probes_start(&triggers->probes, err) ||
+	    !triggers_measure_cost(triggers, trigger, KIND_TRACEPOINT, err))
 		return false;
 	set_method(triggers, trigger, "tracepoint");
 	if (open_tracepoint(triggers, trigger, event.attr))
@@ -290,6 +294,7 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 	trigger = must_alloc(1, sizeof(*trigger));
 	trigger->spec = spec;
 	trigger->status.id = triggers->last_id + 1;
+	trigger->status.cost_ns = trigger->status.cost_ppm = UNKNOWN;
 	trigger->status.threshold_ns = spec.kind == TRIGGER_SLOW ? spec.amount : 0;
 	text_copy(trigger->status.spec, sizeof(trigger->status.spec), text);
 	trigger->sites = (struct sites){ &trigger->site_context, &trigger->spec, trigger->status.id,
@@ -300,6 +305,8 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 	pthread_mutex_unlock(&triggers->lock);
 	if (arm(triggers, trigger, err)) {
 		triggers->last_id++;
+		if (spec.lacks_unit)
+			warning(&triggers->setup.listener, LACKS_UNIT_WARNING, text);
 		return true;
 	}
 	remove_at(triggers, triggers->count - 1);
@@ -370,7 +377,8 @@ void triggers_run_command(struct triggers *triggers, const struct trigger_comman
  * A partly armed trigger would time calls wrongly, so it loses its probes. It stays in the list, so
  * that the status shows what happened.
  */
-static void mark_failed(struct triggers *triggers, struct trigger *trigger, const struct error *err)
+void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,
+			  const struct error *err)
 {
 	char reason[LONGEST_REASON];
 
@@ -381,6 +389,7 @@ static void mark_failed(struct triggers *triggers, struct trigger *trigger, cons
 	sites_reset(&trigger->sites);
 	set_reason(triggers, trigger, reason);
 	set_method(triggers, trigger, METHOD_FAILED);
+	triggers_set_state(triggers, trigger, TRIGGER_SPENT);
 }
 
 /*
@@ -421,7 +430,7 @@ static bool scan_for_trigger(struct triggers *triggers, struct trigger *trigger,
 
 static bool is_searching(const struct trigger *trigger)
 {
-	return trigger_is_on_function(&trigger->spec) && !trigger_has_failed(&trigger->status);
+	return trigger_is_on_function(&trigger->spec) && trigger->status.state != TRIGGER_SPENT;
 }
 
 /* In a file that was overwritten, a uprobe could be inside an instruction of the new code. */
@@ -450,7 +459,7 @@ void triggers_scan_mapping(struct triggers *triggers, const struct mapping_recor
 		    scan_for_trigger(triggers, trigger, mapping, &err))
 			publish_sites(triggers, trigger);
 		else
-			mark_failed(triggers, trigger, &err);
+			triggers_mark_failed(triggers, trigger, &err);
 	}
 }
 
@@ -479,7 +488,7 @@ uint64_t triggers_review(struct triggers *triggers)
 			    review(triggers, trigger, &err))
 				publish_sites(triggers, trigger);
 			else
-				mark_failed(triggers, trigger, &err);
+				triggers_mark_failed(triggers, trigger, &err);
 		}
 		next_ns = min_u64(next_ns, found_due_ns(&trigger->sites.found));
 	}
@@ -495,8 +504,11 @@ void triggers_rearm(struct triggers *triggers)
 	for (uint32_t index = 0; index < triggers->count; index++) {
 		struct trigger *trigger = triggers->list[index];
 
+		if (trigger->status.state == TRIGGER_SPENT)
+			continue;
 		sites_reset(&trigger->sites);
-		if (!trigger_has_failed(&trigger->status) && !arm(triggers, trigger, &err))
-			mark_failed(triggers, trigger, &err);
+		if (!arm(triggers, trigger, &err))
+			triggers_mark_failed(triggers, trigger, &err);
+		triggers_keep_disarmed(triggers, trigger);
 	}
 }

@@ -71,6 +71,8 @@ static void fire_fill(struct triggers *triggers, uint64_t percent)
 
 static uint64_t mapping_poll_ns(const struct trigger_status *status)
 {
+	if (status->state == TRIGGER_SPENT)
+		return UNKNOWN;
 	if (trigger_is_waiting(status))
 		return WAITING_POLL_NS;
 	return strcmp(status->method, METHOD_BREAKPOINT) == 0 ? BREAKPOINT_POLL_NS : ARMED_POLL_NS;

@@ -1,17 +1,41 @@
-/* The private state of triggers.c, trigger_arming.c and trigger_polling.c. */
+/* The private state of triggers.c, trigger_arming.c, trigger_cost.c and trigger_polling.c. */
 #ifndef CAPTURE_TRIGGERS_TRIGGER_SET_H
 #define CAPTURE_TRIGGERS_TRIGGER_SET_H
 
 #include "capture/triggers/calls.h"
+#include "capture/triggers/hit_cost.h"
 #include "capture/triggers/members.h"
 #include "capture/triggers/site_search.h"
 #include "capture/triggers/triggers.h"
+
+/* The time that one trigger's probes have taken from the target. */
+struct trigger_cost {
+	struct hit_cost hit;
+	uint64_t new_ns; /* not yet added to the others */
+	uint64_t total_ns;
+	uint64_t window_ns;
+	uint64_t debt_ns;  /* what the budget has not paid for yet */
+	uint64_t burst_ns; /* since BURST_START_NS, when it was last armed or free of debt */
+	uint64_t burst_start_ns;
+	bool warned;
+};
+
+/* What the costs of all triggers are measured against. */
+struct costs {
+	struct hit_cost hits[PROBE_KIND_COUNT];
+	uint64_t accounted_ns;
+	uint64_t window_start_ns;
+	uint64_t target_cpu_ns; /* at the start of the window */
+	uint64_t busy_cpus_ppm; /* the CPUs that the target used in the last window; at least one */
+	unsigned empty_windows; /* successive windows that ended with no process in the target */
+};
 
 struct trigger {
 	struct trigger_spec spec;
 	struct trigger_status status;
 	struct site_context site_context;
 	struct sites sites;
+	struct trigger_cost cost;
 	uint64_t armed_ns; /* a call that began earlier may lack hits, and is not timed */
 	int32_t late_pid;  /* the last process that got breakpoints after it had started to run */
 	uint64_t late_ns;
@@ -37,6 +61,7 @@ struct triggers {
 	/* Used only by the trigger thread. */
 	struct probes probes;
 	struct calls calls;
+	struct costs costs;
 	int *exit_watches; /* a pidfd for each -p process, or -1 once it has exited */
 	uint32_t last_id;
 	bool explained_uprobes;
@@ -63,6 +88,28 @@ uint64_t triggers_review(struct triggers *triggers);
 
 /* Reopens all probes after a CPU has come online. */
 void triggers_rearm(struct triggers *triggers);
+
+void triggers_set_state(struct triggers *triggers, struct trigger *trigger,
+			enum trigger_state state);
+
+/* Warns of ERR, and removes the trigger's probes for good. */
+void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,
+			  const struct error *err);
+
+/* Sets the cost of one of the trigger's hits. Fails if there is a budget and the cost is unknown.
+ */
+bool triggers_measure_cost(struct triggers *triggers, struct trigger *trigger, enum probe_kind kind,
+			   struct error *err);
+void triggers_start_costs(struct triggers *triggers);
+
+/*
+ * Call it after each batch of hits. It updates the costs, and disarms, arms or removes probes as
+ * needed. Returns the time by which it must be called again.
+ */
+uint64_t triggers_limit_costs(struct triggers *triggers, bool finishing);
+
+/* Call it after placing probes. It disarms them if the budget has disarmed their trigger. */
+void triggers_keep_disarmed(struct triggers *triggers, struct trigger *trigger);
 
 void trigger_free(struct trigger *trigger);
 

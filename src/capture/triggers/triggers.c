@@ -69,7 +69,8 @@ static struct trigger *trigger_of(const struct triggers *triggers, uint32_t id)
 	return NULL;
 }
 
-static void process_hit(struct triggers *triggers, const struct hit *hit)
+/* Each hit stands for WEIGHT_PPM hits, since those whose records were lost cost time too. */
+static void process_hit(struct triggers *triggers, const struct hit *hit, uint64_t weight_ppm)
 {
 	struct firing firing = { .time_ns = hit->time_ns, .call_ns = UNKNOWN, .tid = hit->tid };
 	struct trigger *trigger = trigger_of(triggers, hit->trigger);
@@ -77,6 +78,10 @@ static void process_hit(struct triggers *triggers, const struct hit *hit)
 
 	if (hit->role != ROLE_LOST && !members_include(&triggers->members, hit->pid, hit->tid))
 		return;
+	if (trigger)
+		trigger->cost.new_ns += scale(hit->role == ROLE_ENTRY ? trigger->cost.hit.entry_ns
+								      : trigger->cost.hit.other_ns,
+					      weight_ppm, PPM);
 	if (!calls_process_hit(&triggers->calls, hit, &call_ns) && hit->role != ROLE_MARK)
 		return;
 	if (!trigger || (hit->role != ROLE_MARK && hit->time_ns - call_ns < trigger->armed_ns))
@@ -109,7 +114,8 @@ static bool process_hits(struct triggers *triggers, bool *more)
 	const struct hit *hits = probes_drain(&triggers->probes, &count, more);
 
 	for (size_t i = 0; i < count; i++)
-		process_hit(triggers, &hits[i]);
+		process_hit(triggers, &hits[i],
+			    scale(count + triggers->probes.lost - lost, PPM, count));
 	if (!lost && triggers->probes.lost)
 		warning(&triggers->setup.listener,
 			"probes are hit faster than they can be read, so some calls are not timed");
@@ -219,6 +225,9 @@ static void report_missed(struct triggers *triggers)
 	const struct trigger_status *end = all + triggers_status(triggers, all);
 
 	for (const struct trigger_status *status = all; status < end; status++) {
+		if (status->disarmed_ns)
+			notice(&triggers->setup.listener, "%s was disarmed for %s in all",
+			       status->spec, format_duration(status->disarmed_ns).text);
 		if (trigger_has_failed(status))
 			warning(&triggers->setup.listener, "%s failed: %s", status->spec,
 				status->reason);
@@ -239,6 +248,7 @@ static void *run(void *context)
 	bool finishing = false, target_ended = false, more, busy;
 	uint64_t prune_ns = 0;
 
+	triggers_start_costs(triggers);
 	while (!finishing) {
 		struct mapping_record mapping;
 		struct trigger_command command;
@@ -254,6 +264,7 @@ static void *run(void *context)
 		check_exits(triggers, target_ended ? EXIT_WAIT_MS : 0);
 		busy = process_hits(triggers, &more);
 		next_ns = run_timers(triggers, clock_monotonic_ns());
+		next_ns = min_u64(next_ns, triggers_limit_costs(triggers, finishing));
 		if (dequeue(triggers, &triggers->mappings, &mapping)) {
 			triggers_scan_mapping(triggers, &mapping);
 			free((char *)mapping.path);

@@ -109,13 +109,14 @@ static void draw_sizes(const struct status *status, const struct tuning *goal, s
 
 static void draw_triggers(const struct status *status, struct pen pen)
 {
-	uint64_t fired = 0, suppressed = status->outranked, waiting = 0, failed = 0;
+	uint64_t fired = 0, suppressed = status->outranked, waiting = 0, failed = 0, cost_ppm = 0;
 	struct phrases phrases = { 0 };
 	struct phrase *first;
 
 	for (uint32_t i = 0; i < status->trigger_count; i++) {
 		fired += status->triggers[i].fired;
 		suppressed += status->triggers[i].suppressed;
+		cost_ppm += trigger_cost_ppm(&status->triggers[i]);
 		waiting += trigger_is_waiting(&status->triggers[i]);
 		failed += trigger_has_failed(&status->triggers[i]);
 	}
@@ -129,6 +130,9 @@ static void draw_triggers(const struct status *status, struct pen pen)
 		phrases_add(&phrases, 0, "", STYLE_BAD, "%" PRIu64 " failed", failed);
 	if (waiting)
 		phrases_add(&phrases, 1, "", STYLE_WARNING, "%" PRIu64 " waiting", waiting);
+	if (cost_ppm > COSTLY_PPM)
+		phrases_add(&phrases, 0, "cost", STYLE_BAD, "%s",
+			    figure_percent(min_u64(cost_ppm, PPM), PPM).text);
 	phrases_add(&phrases, 0, "fired", STYLE_STRONG, "%s", figure_count(fired).text);
 	phrases_add(&phrases, 0, "suppressed", suppressed ? STYLE_WARNING : STYLE_STRONG, "%s",
 		    figure_count(suppressed).text);

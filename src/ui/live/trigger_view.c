@@ -14,6 +14,7 @@ enum {
 	COLUMN_ID,
 	COLUMN_SPEC,
 	COLUMN_METHOD,
+	COLUMN_COST,
 	COLUMN_HITS,
 	COLUMN_FIRED,
 	COLUMN_SUPPRESSED,
@@ -24,7 +25,8 @@ enum {
 static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_ID] = { "#", 3, 0, 0, true },
 	[COLUMN_SPEC] = { "TRIGGER", 20, 70, 0, false },
-	[COLUMN_METHOD] = { "BY", 12, 0, 2, false },
+	[COLUMN_METHOD] = { "BY", 12, 0, 3, false },
+	[COLUMN_COST] = { "COST", 4, 0, 2, true },
 	[COLUMN_HITS] = { "HITS", 6, 0, 0, true },
 	[COLUMN_FIRED] = { "FIRED", 6, 0, 0, true },
 	[COLUMN_SUPPRESSED] = { "SUPPRESSED", 10, 0, 0, true },
@@ -44,12 +46,26 @@ static enum style method_style(const struct trigger_status *trigger)
 	return trigger_is_waiting(trigger) || trigger->reason[0] ? STYLE_WARNING : STYLE_FAINT;
 }
 
+static struct figure cost_figure(const struct trigger_status *trigger)
+{
+	if (trigger->cost_ppm == UNKNOWN || trigger->state == TRIGGER_SPENT)
+		return (struct figure){ "-" };
+	return figure_percent(trigger->cost_ppm, PPM);
+}
+
 static void draw_row(const struct table *table, struct pen row,
 		     const struct trigger_status *trigger)
 {
 	table_text(table, &row, COLUMN_ID, STYLE_FAINT, figure_number(trigger->id).text);
 	table_text(table, &row, COLUMN_SPEC, STYLE_PLAIN, trigger->spec);
-	table_text(table, &row, COLUMN_METHOD, method_style(trigger), trigger->method);
+	if (trigger->state == TRIGGER_ARMED || trigger_has_failed(trigger))
+		table_text(table, &row, COLUMN_METHOD, method_style(trigger), trigger->method);
+	else
+		table_text(table, &row, COLUMN_METHOD, STYLE_WARNING,
+			   trigger_state_name(trigger->state));
+	table_text(table, &row, COLUMN_COST,
+		   trigger_cost_ppm(trigger) > COSTLY_PPM ? STYLE_BAD : STYLE_PLAIN,
+		   cost_figure(trigger).text);
 	table_text(table, &row, COLUMN_HITS, STYLE_PLAIN, figure_count(trigger->hits).text);
 	table_text(table, &row, COLUMN_FIRED, STYLE_STRONG, figure_count(trigger->fired).text);
 	table_text(table, &row, COLUMN_SUPPRESSED, STYLE_PLAIN,
