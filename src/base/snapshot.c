@@ -76,6 +76,7 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot->trace_info);
 	free(snapshot->chunks);
 	free(snapshot->objects);
+	free(snapshot->periods);
 	free(snapshot);
 }
 

@@ -65,6 +65,12 @@ struct buffer_summary {
 	uint64_t to_ns;    /* and ended no later than this */
 	uint64_t pause_ns;
 	struct loss_flags flags;
+	/*
+	 * The time that the snapshot was meant to cover: from the previous snapshot or, with WHOLE,
+	 * from the start of the generation. Both are 0 if they were not recorded.
+	 */
+	uint64_t since_ns, until_ns;
+	bool limited; /* the snapshot size limited how much was to be saved */
 };
 
 /* The data that a list of snapshots shows. */
@@ -229,6 +235,9 @@ struct snapshot {
 	struct snapshot_object *objects;
 	size_t object_count;
 	size_t merged_count; /* how many snapshots load_paths() merged into this one */
+	/* Only in a merged snapshot: what each of its parts covered. It is not stored in files. */
+	struct saved_period *periods;
+	size_t period_count;
 };
 
 /* Returns an empty snapshot, in which every number that can be unknown is marked as unknown. */

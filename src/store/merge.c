@@ -8,6 +8,7 @@
 
 #include "arch/source.h"
 #include "base/memory.h"
+#include "base/periods.h"
 #include "base/records.h"
 #include "base/streams.h"
 #include "base/text.h"
@@ -305,7 +306,11 @@ static uint32_t renumber(struct merger *merger, uint32_t generation)
 static void merge_buffers(struct merger *merger, struct snapshot *snapshot)
 {
 	struct summary *merged = &merger->merged->summary;
+	size_t first = merger->merged->period_count;
 
+	saved_periods_add(&merger->merged->periods, &merger->merged->period_count, snapshot);
+	for (size_t i = first; i < merger->merged->period_count; i++)
+		merger->merged->periods[i].generation += merger->generation;
 	for (size_t i = 0; i < snapshot->summary.buffer_count; i++) {
 		struct buffer_summary *buffer = &snapshot->summary.buffers[i], newer = *buffer;
 		size_t at = index_of(&merger->buffers, buffer->index, merged->buffer_count);
@@ -315,6 +320,7 @@ static void merge_buffers(struct merger *merger, struct snapshot *snapshot)
 		else
 			add_counters(&newer, &merged->buffers[at]);
 		newer.generation = renumber(merger, newer.generation);
+		newer.since_ns = newer.until_ns = 0;
 		buffer->cpus = merged->buffers[at].cpus;
 		merged->buffers[at] = newer;
 	}

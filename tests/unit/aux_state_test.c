@@ -255,7 +255,7 @@ static void assert_decodable(const struct model *model, const struct snapshot *s
 static void check_snapshot(struct model *model)
 {
 	struct copy_request request = { below(model, 3) ? UINT64_MAX : 64 + below(model, SIZE),
-					!model->variant.normal && !below(model, 6) };
+					.whole = !model->variant.normal && !below(model, 6) };
 	struct snapshot *snapshot = take(model, &request);
 	const struct buffer_summary *reported = snapshot->summary.buffers;
 	uint64_t fresh = model->truth.size - model->saved,

@@ -432,7 +432,7 @@ static void is_never_torn(void **state)
 			model.stall_size = amounts[amount % COUNT_OF(amounts)];
 			kept_running +=
 				snap((struct copy_request){ dice / 4096 % 5 ? UINT64_MAX : size / 3,
-							    dice / 65536 % 5 == 0 })
+							    .whole = dice / 65536 % 5 == 0 })
 					.kept_running;
 			last = max_u64(last, model.steps);
 		}

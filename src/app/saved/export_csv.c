@@ -77,15 +77,18 @@ static const char *detail_of(const struct traced_event *event)
 	case TRACED_ENTER:
 		return entries[event->frames[event->depth - 1].entry];
 	case TRACED_LEAVE:
+	case TRACED_SWITCH_IN:
+	case TRACED_OFF_CPU:
 		return event->cut ? "cut" : "";
 	case TRACED_SWITCH_OUT:
 		return event->preempted ? "preempted" : "";
 	case TRACED_GAP:
 		return gap_name(event->reason);
+	case TRACED_HOLE:
+		return hole_name(event->hole->reason);
 	case TRACED_SAMPLE:
 	case TRACED_RANGE:
 	case TRACED_VALUE:
-	case TRACED_SWITCH_IN:
 		break;
 	}
 	return "";
@@ -123,9 +126,9 @@ static bool flush(struct csv *csv, struct error *err)
 
 static bool write_row(void *context, const struct traced_event *event, struct error *err)
 {
-	static const char *const kinds[] = { "sample,",     "operation,", "range,",
-					     "enter,",      "leave,",     "ptwrite,",
-					     "switch_out,", "switch_in,", "gap," };
+	static const char *const kinds[] = { "sample,", "operation,", "range,",      "enter,",
+					     "leave,",  "ptwrite,",   "switch_out,", "switch_in,",
+					     "gap,",    "off_cpu,",   "not_covered," };
 	const struct traced_thread *thread = event->thread;
 	const struct function *function = event->function;
 	struct csv *csv = context;

@@ -78,6 +78,24 @@ static bool choose_weights(const struct export_job *job, const struct profile *p
 	return weighted;
 }
 
+/* The format has no comments. A line with a count of 0 is valid, and changes no share. */
+static bool write_coverage(struct export_job *job, const struct walk_result *result,
+			   struct error *err)
+{
+	struct bytes line = { 0 };
+	bool good;
+
+	if (!result->uncovered_ns)
+		return true;
+	add_name(&line, "[not covered]");
+	bytes_add(&line, ";", 1);
+	add_name(&line, coverage_describe(result).text);
+	bytes_add(&line, " 0\n", 3);
+	good = output_write(&job->output, line.data, line.size, err);
+	bytes_free(&line);
+	return good;
+}
+
 bool export_folded(struct export_job *job, struct error *err)
 {
 	struct profile *profile = profile_build(job->run.decoding, &job->run.options, false, err);
@@ -90,6 +108,7 @@ bool export_folded(struct export_job *job, struct error *err)
 	weighted = good && choose_weights(job, profile);
 	for (size_t i = 0; good && i < profile->thread_count; i++)
 		good = write_thread(job, profile->threads[i], weighted, err);
+	good = good && write_coverage(job, &profile->result, err);
 	profile_free(profile);
 	return good;
 }

@@ -12,6 +12,7 @@
 enum {
 	MANY_SPANS = 5000000,    /* about 700 MB, near the limit of a browser tab */
 	SYNTHETIC_IDS = 1 << 30, /* for trace that no thread owns, and each CPU's idle task */
+	HOLE_IDS = SYNTHETIC_IDS + (1 << 29),
 };
 
 struct perfetto_trace {
@@ -20,6 +21,7 @@ struct perfetto_trace {
 	struct map threads;   /* the threads whose names have been written */
 	struct map functions; /* their names and objects as JSON, by id */
 	uint64_t origin_ns;   /* times are relative to this; UNKNOWN until it is set */
+	uint64_t start_ns;    /* no wait begins before this; may be UNKNOWN */
 	uint64_t spans;
 	bool untimed;
 };
@@ -120,7 +122,9 @@ static bool write_span(void *context, const struct call_span *span, struct error
 				: "call",
 		span->function ? describe(trace, span->function)
 			       : "\"name\":\"off CPU\",\"args\":{",
-		span->whole || span->sampled ? "" : ",\"partial\":true");
+		span->whole || span->sampled ? ""
+		: span->function             ? ",\"partial\":true"
+					     : "\"partial\":true");
 	return check_output(trace, err);
 }
 
@@ -145,13 +149,45 @@ static bool write_event(void *context, const struct traced_event *event, struct 
 	if (event->time_ns == UNKNOWN)
 		return true;
 	/* Events arrive in time order and spans do not, so the first event sets the origin. */
-	since_origin(context, event->time_ns);
+	since_origin(context,
+		     min_u64(event->time_ns, ((struct perfetto_trace *)context)->start_ns));
 	if (event->kind != TRACED_GAP && event->kind != TRACED_VALUE)
 		return true;
 	write_mark(context, event->thread, event->time_ns,
 		   event->kind == TRACED_GAP ? must_format("gap: %s", gap_name(event->reason))
 					     : must_format("ptwrite 0x%" PRIx64, event->value));
 	return check_output(context, err);
+}
+
+/* Each buffer's holes get a track of their own, in a process named "not covered". */
+static void write_holes(struct perfetto_trace *trace, const struct walk_result *result)
+{
+	struct map named = { 0 };
+
+	if (result->hole_count)
+		fprintf(trace->out,
+			",\n{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\","
+			"\"args\":{\"name\":\"not covered\"}}",
+			HOLE_IDS);
+	for (size_t i = 0; i < result->hole_count; i++) {
+		const struct hole *hole = &result->holes[i];
+		uint64_t from = since_origin(trace, hole->period.from_ns);
+		uint64_t to = since_origin(trace, hole->period.to_ns);
+		/* A pause can lie within another hole, and the slices of a track must nest. */
+		uint32_t track = HOLE_IDS + 1 + 2 * hole->index + (hole->reason == HOLE_PAUSED);
+
+		if (!map_put(&named, track, trace))
+			fprintf(trace->out,
+				",\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%u,\"name\":\"thread_name\","
+				"\"args\":{\"name\":\"buffer %u\"}}",
+				HOLE_IDS, track, hole->index);
+		fprintf(trace->out,
+			",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%u,\"ts\":" MICROSECONDS
+			",\"dur\":" MICROSECONDS ",\"cat\":\"not_covered\",\"name\":\"%s\"}",
+			HOLE_IDS, track, IN_MICROSECONDS(from), IN_MICROSECONDS(to - from),
+			hole_describe(hole).text);
+	}
+	map_free(&named, NULL);
 }
 
 static void write_trigger(struct perfetto_trace *trace, const struct summary *summary)
@@ -181,9 +217,12 @@ bool export_perfetto(struct export_job *job, struct error *err)
 					.out = job->output.stream,
 					.origin_ns = UNKNOWN };
 	struct span_handlers handlers = { write_span, write_event, &trace };
+	struct period all = job->run.decoding->machine.coverage.period;
 	struct walk_result result;
 	bool done;
 
+	trace.start_ns = period_length(all) ? max_u64(all.from_ns, job->run.options.filter.from_ns)
+					    : UNKNOWN;
 	fprintf(trace.out,
 		"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%d,"
 		"\"name\":\"process_name\",\"args\":{\"name\":\"no process\"}}",
@@ -192,6 +231,8 @@ bool export_perfetto(struct export_job *job, struct error *err)
 	decode_run_print_notes(&job->run, &result);
 	if (done) {
 		write_trigger(&trace, &job->snapshot->summary);
+		if (!trace.untimed)
+			write_holes(&trace, &result);
 		fprintf(trace.out, "\n],\"otherData\":{\"origin_s\":%" PRIu64 "}}\n",
 			trace.origin_ns == UNKNOWN ? 0 : trace.origin_ns / NS_PER_S);
 	}

@@ -173,6 +173,43 @@ static json_t *memory_json(const struct memory_profile *memory)
 	return object;
 }
 
+static json_t *call_json(const struct call_coverage *call)
+{
+	json_t *object = period_length(call->period) ? json_object() : NULL;
+
+	if (!object)
+		return json_null();
+	set(object, "from_ns", call->period.from_ns);
+	set(object, "to_ns", call->period.to_ns);
+	set(object, "held_ns", call->held_ns);
+	set(object, "gaps", call->gaps);
+	set(object, "needs_buffer_size", call->buffer_size ? call->buffer_size : UNKNOWN);
+	return object;
+}
+
+static json_t *coverage_json(const struct walk_result *result)
+{
+	bool known = period_length(result->period);
+	json_t *object = json_object(), *list;
+
+	set(object, "from_ns", known ? result->period.from_ns : UNKNOWN);
+	set(object, "to_ns", known ? result->period.to_ns : UNKNOWN);
+	set(object, "uncovered_ns", known ? result->uncovered_ns : UNKNOWN);
+	list = add_list(object, "holes");
+	for (size_t i = 0; i < result->hole_count; i++) {
+		const struct hole *hole = &result->holes[i];
+		json_t *row = json_pack("{s:s, s:o, s:o}", "reason", hole_name(hole->reason), "cpu",
+					json_id(hole->cpu), "tid",
+					json_id(hole->cpu < 0 ? hole->tid : -1));
+
+		set(row, "from_ns", hole->period.from_ns);
+		set(row, "to_ns", hole->period.to_ns);
+		json_array_append_new(list, row);
+	}
+	json_object_set_new(object, "call", call_json(&result->call));
+	return object;
+}
+
 static json_t *overview_json(const struct report *report, bool weigh_by_time)
 {
 	const struct profile *profile = report->profile;
@@ -188,6 +225,8 @@ static json_t *overview_json(const struct report *report, bool weigh_by_time)
 	json_object_set_new(object, "gaps", gaps);
 	for (enum gap_reason reason = GAP_MISSING; reason < GAP_REASONS; reason++)
 		set(gaps, gap_name(reason), profile->result.gaps[reason].count);
+	json_object_set_new(object, "coverage", coverage_json(&profile->result));
+	set(object, "truncated_stacks", profile->result.cut_stacks);
 	notes = add_list(object, "notes");
 	for (size_t i = 0; i < profile->result.note_count; i++)
 		json_array_append_new(notes, json_text(profile->result.notes[i]));

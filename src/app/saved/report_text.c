@@ -80,6 +80,10 @@ static void print_overview(const struct report *report)
 		printf(" in %s of elapsed time",
 		       format_duration(profile->to_ns - profile->from_ns).text);
 	printf("%s\n", report->by_time ? ", shown as time" : "");
+	if (profile->result.uncovered_ns)
+		printf("%s\n", coverage_describe(&profile->result).text);
+	if (period_length(profile->result.call.period))
+		printf("%s\n", call_coverage_describe(&profile->result.call).text);
 }
 
 #define LATENCY_HEADING "    P50    P90    P99    MAX"

@@ -11,6 +11,15 @@ uint64_t buffer_now(const struct buffer *buffer)
 	return perf_clock_now(buffer->clock);
 }
 
+void buffer_set_on(struct buffer *buffer, bool on)
+{
+	if (on && !buffer->started_ns)
+		buffer->started_ns = buffer->covered_ns = buffer_now(buffer);
+	if (!on && buffer->on)
+		buffer->off_ns = buffer_now(buffer);
+	buffer->on = on;
+}
+
 bool buffer_has_aux_state(const struct buffer *buffer)
 {
 	return buffer->kind == &trace_buffer_kind;

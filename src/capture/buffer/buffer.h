@@ -70,12 +70,15 @@ struct buffer {
 	char *cpus;
 	uint64_t size;
 
-	bool on;            /* the recording is not paused */
-	uint64_t frozen_ns; /* when it was stopped for a snapshot; 0 if it is not */
-	uint64_t pause_ns;  /* the total time stopped since the copier last reset this */
-	uint64_t end_ns;    /* when its part of the latest snapshot ends */
-	uint64_t due_ns;    /* when before_drain must next run, or UNKNOWN */
-	bool stalled;       /* the driver has stopped, and cannot be restarted */
+	bool on;             /* the recording is not paused */
+	uint64_t started_ns; /* when it was first on; 0 until then */
+	uint64_t off_ns;     /* when it was last turned off */
+	uint64_t covered_ns; /* snapshots have covered the time up to here */
+	uint64_t frozen_ns;  /* when it was stopped for a snapshot; 0 if it is not */
+	uint64_t pause_ns;   /* the total time stopped since the copier last reset this */
+	uint64_t end_ns;     /* when its part of the latest snapshot ends */
+	uint64_t due_ns;     /* when before_drain must next run, or UNKNOWN */
+	bool stalled;        /* the driver has stopped, and cannot be restarted */
 	bool warned_of_stall;
 
 	uint64_t saved_end; /* for samples: the stream offset at which the last snapshot ended */
@@ -88,6 +91,9 @@ struct buffer {
 };
 
 uint64_t buffer_now(const struct buffer *buffer);
+
+/* Call it after the buffer's events are enabled, or before they are disabled. */
+void buffer_set_on(struct buffer *buffer, bool on);
 
 /* Returns whether the buffer is an AUX area. Its state is then a struct trace_buffer. */
 bool buffer_has_aux_state(const struct buffer *buffer);

@@ -12,8 +12,9 @@
 #include "capture/buffer/aux_state.h"
 
 struct copy_request {
-	uint64_t max; /* bytes; the newest are kept */
-	bool whole;   /* include the bytes that are saved already */
+	uint64_t max;     /* bytes; the newest are kept */
+	bool whole;       /* include the bytes that are saved already */
+	uint64_t time_ns; /* when it was made, in perf's clock */
 };
 
 /* All fields except SPAN are stream offsets. */

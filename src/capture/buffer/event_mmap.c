@@ -168,7 +168,7 @@ bool event_mmap_is_traced(const struct event_mmap *mmap)
  */
 static void begin_stop(struct event_mmap *mmap)
 {
-	if (mmap->plan->source && mmap->buffer && event_mmap_is_traced(mmap) && !mmap->stopped_ns)
+	if (mmap->buffer && event_mmap_is_traced(mmap) && !mmap->stopped_ns)
 		mmap->stopped_ns = buffer_now(mmap->buffer);
 }
 

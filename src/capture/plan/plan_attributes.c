@@ -94,6 +94,7 @@ static bool choose_call_graph(const struct planning *planning, struct event *eve
 {
 	struct perf_event_attr *attr = &event->attr.attr;
 	enum call_graph kind = planning->options->call_graph;
+	uint64_t frames;
 
 	if (kind == CALL_GRAPH_NONE || (kind == CALL_GRAPH_DEFAULT && planning->plan->source))
 		return true;
@@ -103,6 +104,11 @@ static bool choose_call_graph(const struct planning *planning, struct event *eve
 	 * kernel.
 	 */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	/* This is what the kernel would choose. Recording it lets a reader recognize a cut chain.
+	 */
+	if (file_read_number(&frames, 10, "/proc/sys/kernel/perf_event_max_stack") &&
+	    frames != PERF_MAX_STACK_DEPTH && !attr->sample_max_stack)
+		attr->sample_max_stack = (uint16_t)min_u64(frames, UINT16_MAX);
 	if (kind != CALL_GRAPH_DWARF) {
 		attr->sample_regs_user = cpu_link_register();
 		attr->sample_type |= attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0;

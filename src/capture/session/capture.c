@@ -43,10 +43,12 @@ struct capture {
 
 static void set_enabled(struct session *session, bool on)
 {
+	FOR_EACH_BUFFER (buffer, session)
+		buffer_set_on(buffer, buffer->on && on);
 	FOR_EACH_MMAP (mmap, session)
 		event_mmap_set_enabled(mmap, on);
 	FOR_EACH_BUFFER (buffer, session)
-		buffer->on = on;
+		buffer_set_on(buffer, on);
 }
 
 static bool open_session(struct capture *capture, const struct record_options *options, bool quiet,
@@ -128,7 +130,7 @@ struct capture *capture_open(const struct record_options *options, struct listen
 	if (capture->session->plan.traces_kernel)
 		watch_kernel(shared, &capture->session->plan);
 	FOR_EACH_BUFFER (buffer, capture->session)
-		buffer->on = true;
+		buffer_set_on(buffer, capture->session->on_exec);
 	if (!capture->session->on_exec)
 		set_enabled(capture->session, !options->start_paused);
 	capture->paused = options->start_paused;
@@ -270,7 +272,8 @@ static struct snapshot *gathered(struct capture *capture)
 /* In full mode, empties the buffers that hold enough trace. Returns whether a file is due. */
 static bool gather(struct capture *capture)
 {
-	struct copy_request request = { .max = UINT64_MAX };
+	struct copy_request request = { .max = UINT64_MAX,
+					.time_ns = perf_clock_now(&capture->shared.clock) };
 	struct session *session = capture->session;
 	uint64_t bytes = summary_trace_bytes(&gathered(capture)->summary);
 	bool old = clock_monotonic_ns() - capture->gathered_ns >= FILE_AGE_NS;
@@ -290,6 +293,10 @@ static bool gather(struct capture *capture)
 		if (ready >= buffer->size / 8 || (ready && old))
 			session_take(session, (size_t)(buffer - session->buffers), &request,
 				     capture->gathered);
+		else if (buffer->kind && !ready)
+			session_cover(
+				buffer, &request,
+				&capture->gathered->summary.buffers[buffer - session->buffers]);
 	}
 	if (!waiting)
 		capture->gathered_ns = clock_monotonic_ns();
@@ -364,11 +371,12 @@ struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags
 	struct summary *summary = &snapshot->summary;
 	/* Full mode cannot repeat saved bytes, because it has freed them for reuse. */
 	struct copy_request request = { flags.uncut ? UINT64_MAX : snapshot_size(plan),
-					flags.repeats && plan->mode != MODE_FULL };
+					flags.repeats && plan->mode != MODE_FULL,
+					perf_clock_now(&capture->shared.clock) };
 
 	capture->gathered = NULL;
 	summary->wall_ns = clock_wall_ns();
-	summary->time_ns = perf_clock_now(&capture->shared.clock);
+	summary->time_ns = request.time_ns;
 	summary->gap_ns = capture->gap_ns;
 	capture->gap_ns = 0;
 	if (!flags.gathered)

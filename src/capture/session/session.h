@@ -108,6 +108,10 @@ struct snapshot *session_begin_snapshot(const struct session *session);
 void session_take(struct session *session, size_t index, const struct copy_request *request,
 		  struct snapshot *snapshot);
 
+/* Notes in SUMMARY that the snapshot has all that the buffer can give, up to the request's time. */
+void session_cover(struct buffer *buffer, const struct copy_request *request,
+		   struct buffer_summary *summary);
+
 /* Does the same for all buffers, including everything that they hold at this moment. */
 void session_take_all(struct session *session, const struct copy_request *request,
 		      struct snapshot *snapshot);

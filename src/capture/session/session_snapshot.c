@@ -21,7 +21,9 @@ struct snapshot *session_begin_snapshot(const struct session *session)
 							       .cpus = must_strdup(buffer->cpus),
 							       .size = buffer->size,
 							       .from_ns = UNKNOWN,
-							       .to_ns = UNKNOWN };
+							       .to_ns = UNKNOWN,
+							       .since_ns = buffer->covered_ns,
+							       .until_ns = buffer->covered_ns };
 	}
 	return snapshot;
 }
@@ -44,6 +46,17 @@ static uint64_t count_repeats(struct buffer *buffer, struct chunk *chunk)
 			  &chunk->repeated);
 }
 
+void session_cover(struct buffer *buffer, const struct copy_request *request,
+		   struct buffer_summary *summary)
+{
+	if (!buffer->started_ns)
+		return;
+	if (request->whole || !summary->since_ns)
+		summary->since_ns = buffer->started_ns;
+	summary->until_ns = buffer->covered_ns = buffer->on ? request->time_ns : buffer->off_ns;
+	summary->limited = request->max != UINT64_MAX;
+}
+
 void session_take(struct session *session, size_t index, const struct copy_request *request,
 		  struct snapshot *snapshot)
 {
@@ -57,16 +70,21 @@ void session_take(struct session *session, size_t index, const struct copy_reque
 			       .tid = buffer->tid,
 			       .reference = clock_ticks() };
 	size_t first_chunk = snapshot->chunk_count;
+	struct copy_request made = *request;
 	struct error err;
 
 	if (!buffer->kind)
 		return;
+	/* Such a buffer is read only now, after the buffers before it have been copied. */
+	if (buffer->kind == &backward_buffer_kind)
+		made.time_ns = buffer_now(buffer);
 	if (!buffer->kind->take(buffer, request, &model, snapshot, &err)) {
 		warning(&session->shared->listener, "%s; it stays in its buffer", err.cause);
 		return;
 	}
 	for (size_t i = first_chunk; i < snapshot->chunk_count; i++)
 		summary->repeated_bytes += count_repeats(buffer, &snapshot->chunks[i]);
+	session_cover(buffer, &made, summary);
 	add_flags(&summary->flags, &buffer->fresh_flags);
 	summary->to_ns = summary->bytes ? buffer->end_ns : UNKNOWN;
 }
@@ -189,6 +207,12 @@ static void add_sideband(struct session *session, struct event_mmap *mmap,
 	struct sample_id running;
 	struct error err;
 
+	/* Readers take a time without switches or stops for a wait, so none may be left out. */
+	if (summary->since_ns && !summary->wrapped && !summary->lost.value) {
+		since_ns = min_u64(since_ns, summary->since_ns);
+		summary->since_ns = max_u64(summary->since_ns,
+					    min_u64(mmap->sideband.dropped_ns, summary->until_ns));
+	}
 	chunk.stream_offset = sideband_find(&mmap->sideband, since_ns, &running);
 	report_sideband_drops(session, &mmap->sideband, since_ns, summary);
 	synth->all_ran |= mmap->sideband.dropped_ns > since_ns || summary->flags.lost_records;

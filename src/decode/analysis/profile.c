@@ -278,8 +278,9 @@ static void on_leave(struct profile_builder *builder, struct thread_profile *thr
 static bool on_event(void *context, const struct traced_event *event, struct error *err)
 {
 	struct profile_builder *builder = context;
-	struct thread_profile *thread =
-		event->kind == TRACED_GAP ? NULL : thread_of(builder, event->thread);
+	struct thread_profile *thread = event->kind == TRACED_GAP || event->kind == TRACED_HOLE
+						? NULL
+						: thread_of(builder, event->thread);
 
 	(void)err;
 	switch (event->kind) {
@@ -305,9 +306,12 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 		thread->switches++;
 		break;
 	case TRACED_SWITCH_IN:
+	case TRACED_OFF_CPU:
+		builder->profile->switched = true;
 		thread->off_cpu_ns += event->duration_ns == UNKNOWN ? 0 : event->duration_ns;
 		break;
 	case TRACED_GAP:
+	case TRACED_HOLE:
 		break;
 	}
 	return true;

@@ -21,10 +21,10 @@ struct span_state {
 	uint64_t first_ns; /* of the stack's outermost span */
 	uint64_t floor_ns; /* the end of the previous stack */
 	uint64_t until_ns; /* the last sample represents the time up to here */
-	uint64_t out_ns;
-	uint64_t gaps; /* the builder's gap count at the last sample */
+	uint64_t gaps;     /* the builder's gap count at the last sample */
 	int64_t base;
-	bool sampled, untimed;
+	struct traced_event first_wait; /* kept until the trace shows whether it has time */
+	bool has_trace, sampled, untimed;
 };
 
 struct span_builder {
@@ -33,6 +33,7 @@ struct span_builder {
 	struct error *err;
 	uint64_t gaps;
 	bool has_switches; /* switches are recorded */
+	bool timed;        /* the trace is known to have time, so waits can be drawn beside it */
 	bool failed;
 };
 
@@ -124,18 +125,32 @@ static void on_switch(struct span_builder *builder, struct span_state *state,
 {
 	if (state->untimed)
 		return;
+	if (!state->has_trace && !builder->timed) {
+		if (event->duration_ns != UNKNOWN)
+			state->first_wait = *event;
+		return;
+	}
 	if (event->kind == TRACED_SWITCH_OUT) {
 		/* A preempted thread continues in the same calls. */
 		if (state->sampled && !event->preempted)
 			close_to(builder, state, 0, min_u64(state->until_ns, event->time_ns),
 				 false);
-		state->out_ns = event->time_ns;
-	} else if (state->out_ns && event->duration_ns != UNKNOWN) {
-		emit_span(builder, state, (struct open_span){ NULL, tick(state, state->out_ns) },
-			  event->time_ns, true);
+	} else if (event->duration_ns != UNKNOWN) {
+		uint64_t from_ns = event->time_ns - event->duration_ns;
+
+		/* Nothing shows that the thread is in the same calls as before a hole. */
+		if (state->sampled && event->kind == TRACED_SWITCH_IN && event->cut)
+			close_to(builder, state, 0, min_u64(state->until_ns, from_ns), false);
+		emit_span(builder, state, (struct open_span){ NULL, tick(state, from_ns) },
+			  event->time_ns, !event->cut);
 		state->until_ns += state->sampled && state->open.count ? event->duration_ns : 0;
-		state->out_ns = 0;
 	}
+}
+
+static bool is_switch(const struct traced_event *event)
+{
+	return event->kind == TRACED_SWITCH_OUT || event->kind == TRACED_SWITCH_IN ||
+	       event->kind == TRACED_OFF_CPU;
 }
 
 static struct span_state *state_of(struct span_builder *builder, const struct traced_event *event)
@@ -146,8 +161,16 @@ static struct span_state *state_of(struct span_builder *builder, const struct tr
 		state = must_alloc(1, sizeof(*state));
 		state->thread = *event->thread;
 		state->open = QUEUE_OF(struct open_span);
-		state->untimed = event->time_ns == UNKNOWN;
 		map_put(&builder->states, event->thread->index, state);
+	}
+	/* Switches have times even if the trace has none, so only the trace can tell. */
+	if (!state->has_trace && !is_switch(event)) {
+		state->has_trace = true;
+		state->untimed = event->time_ns == UNKNOWN;
+		builder->timed |= !state->untimed;
+		state->now_ns = state->untimed ? 0 : state->now_ns;
+		if (state->first_wait.thread)
+			on_switch(builder, state, &state->first_wait);
 	}
 	return state;
 }
@@ -178,12 +201,14 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 		break;
 	case TRACED_SWITCH_OUT:
 	case TRACED_SWITCH_IN:
+	case TRACED_OFF_CPU:
 		on_switch(builder, state_of(builder, event), event);
 		break;
 	case TRACED_GAP:
 		builder->gaps++;
 		return true;
 	case TRACED_VALUE:
+	case TRACED_HOLE:
 		return true;
 	}
 	return !builder->failed;
@@ -201,6 +226,7 @@ bool spans_walk(struct decoding *decoding, const struct walk_options *options,
 	struct span_builder builder = { .handlers = handlers, .err = err };
 	struct span_state *state;
 
+	builder.timed = decoding->content == CONTENT_SAMPLES;
 	for (size_t i = 0; i < decoding->snapshot->event_count; i++)
 		builder.has_switches |= decoding->snapshot->events[i].attr.attr.context_switch;
 	builder.failed = !events_walk(decoding, options, on_event, &builder, result, err);

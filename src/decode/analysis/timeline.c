@@ -238,6 +238,8 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 	case TRACED_LEAVE:
 	case TRACED_VALUE:
 	case TRACED_SWITCH_IN:
+	case TRACED_OFF_CPU:
+	case TRACED_HOLE:
 		break;
 	}
 	return true;
@@ -268,14 +270,12 @@ struct timeline *timeline_build(struct decoding *decoding, struct period period,
 	struct timeline_builder builder = { .timeline = timeline, .budget = budget };
 	struct walk_options options = { .filter = EVERYTHING, .progress = progress };
 	struct span_handlers handlers = { on_span, on_event, &builder };
-	struct walk_result result = { 0 };
 	bool good;
 
 	timeline->asked = period;
 	timeline->period.from_ns = UNKNOWN;
 	/* A filter would cut the calls that reach beyond the period, and hide their lengths. */
-	good = spans_walk(decoding, &options, &handlers, &result, err);
-	walk_result_free(&result);
+	good = spans_walk(decoding, &options, &handlers, &timeline->result, err);
 	map_free(&builder.threads, NULL);
 	map_free(&builder.occupancies, NULL);
 	if (!good) {
@@ -303,6 +303,7 @@ void timeline_free(struct timeline *timeline)
 		free(timeline->occupancies[i]);
 	}
 	map_free(&timeline->longest, free);
+	walk_result_free(&timeline->result);
 	free(timeline->threads);
 	free(timeline->occupancies);
 	free(timeline);

@@ -12,12 +12,6 @@ enum {
 	MAX_LEVELS = 500,          /* on either side of a stack's first known frame */
 };
 
-struct period {
-	uint64_t from_ns, to_ns;
-};
-
-#define ALL_TIME ((struct period){ 0, UNKNOWN })
-
 struct slice {
 	struct period period;
 	union {
@@ -69,7 +63,8 @@ struct timeline {
 	size_t thread_count;
 	struct occupancy **occupancies; /* by CPU */
 	size_t occupancy_count;
-	struct map longest; /* private */
+	struct walk_result result; /* has the holes */
+	struct map longest;        /* private */
 };
 
 /*
@@ -86,15 +81,5 @@ const struct call_place *timeline_longest(const struct timeline *timeline,
 
 /* Returns the index of the first slice that ends after TIME_NS, or the row's count if none does. */
 size_t span_row_seek(const struct span_row *span_row, uint64_t time_ns);
-
-static inline uint64_t period_length(struct period period)
-{
-	return sub_sat(period.to_ns, period.from_ns);
-}
-
-static inline uint64_t period_overlap(struct period a, struct period b)
-{
-	return sub_sat(min_u64(a.to_ns, b.to_ns), max_u64(a.from_ns, b.from_ns));
-}
 
 #endif

@@ -6,9 +6,11 @@
 
 #include "base/memory.h"
 #include "decode/events/calls.h"
+#include "decode/events/holes.h"
 #include "decode/events/notes.h"
 #include "decode/events/stacks.h"
 #include "decode/events/uprobes.h"
+#include "decode/events/waits.h"
 #include "decode/pipeline/pipeline.h"
 
 struct track_reader {
@@ -32,6 +34,7 @@ struct track_merger {
 	size_t heap_size;
 	struct map by_cpu;
 	struct switch_reader switches;
+	size_t next_hole;
 };
 
 static void forget_flow(struct walk *walk, struct thread_state *state)
@@ -45,27 +48,18 @@ static void forget_flow(struct walk *walk, struct thread_state *state)
  */
 static void on_switch(struct walk *walk, const struct context_switch *change, bool untraced)
 {
-	const struct trace_filter *filter = &walk->options.filter;
 	const struct cpu_task *who = &change->task;
 	struct thread_state *state =
 		walk_thread(walk, who->pid, who->tid, who->cpu, change->time_ns);
 	bool out = switch_is_out(change);
-	struct traced_event event =
-		walk_event(out ? TRACED_SWITCH_OUT : TRACED_SWITCH_IN, state, change->time_ns);
 
-	event.cpu = who->cpu;
-	event.preempted = change->kind == SWITCH_PREEMPTED;
-	if (!out)
-		event.duration_ns =
-			elapsed(max_u64(state->out_ns, filter->from_ns), change->time_ns);
-	if (state->seen && who->tid > 0 &&
-	    filter_accepts(filter, who->cpu, who->pid, who->tid, change->time_ns))
-		walk_emit(walk, &event);
+	waits_add_switch(walk, state, change);
+	if (who->tid == walk->call_tid)
+		holes_add_running(walk, who->cpu, change->time_ns, out);
 	if (untraced && out && !state->ran)
 		forget_flow(walk, state);
 	state->stack_suspect |= untraced;
 	state->ran &= out;
-	state->out_ns = out ? change->time_ns : UNKNOWN;
 }
 
 /* Such a gap lies within one thread's flow, so no other thread can have run during it. */
@@ -93,15 +87,59 @@ static bool is_untraced(const struct track_merger *merger, int32_t cpu, uint64_t
 	return next->kind == STEP_GAP && !skips_code(next);
 }
 
+/* Returns the time at which the next hole starts or the waits end, or UNKNOWN. */
+static uint64_t next_edge(const struct track_merger *merger)
+{
+	const struct coverage *coverage = &merger->walk->decoding->machine.coverage;
+
+	return min_u64(merger->next_hole < coverage->hole_count
+			       ? coverage->holes[merger->next_hole].period.from_ns
+			       : UNKNOWN,
+		       merger->walk->waits_ended ? UNKNOWN : waits_end_time(merger->walk));
+}
+
+/* Returns the time of the next step from the buffer that has the hole, or UNKNOWN. */
+static uint64_t time_after_hole(const struct track_merger *merger, const struct hole *hole)
+{
+	for (size_t i = 0; hole->next && i < merger->walk->decoding->track_count; i++) {
+		const struct track_reader *reader = &merger->readers[i];
+
+		if (reader->job && !reader->track->stream &&
+		    reader->track->buffer->index == hole->index)
+			return reader->job->batch.steps[reader->next].time_ns;
+	}
+	return UNKNOWN;
+}
+
+/* Handles the edges that are before UNTIL. */
+static void on_edges(struct track_merger *merger, uint64_t until)
+{
+	struct walk *walk = merger->walk;
+
+	for (uint64_t time; (time = next_edge(merger)) < until;) {
+		const struct hole *hole;
+
+		if (!walk->waits_ended && time == waits_end_time(walk)) {
+			waits_end(walk);
+			continue;
+		}
+		hole = &walk->decoding->machine.coverage.holes[merger->next_hole++];
+		holes_add(walk, hole, time_after_hole(merger, hole));
+	}
+}
+
 static void on_switches(struct track_merger *merger, uint64_t until)
 {
 	const struct context_switch *change = &merger->switches.change;
 
 	merger->walk->track = NULL;
 	for (; !merger->switches.ended && change->time_ns <= until;
-	     switch_reader_advance(&merger->switches))
+	     switch_reader_advance(&merger->switches)) {
+		on_edges(merger, change->time_ns);
 		on_switch(merger->walk, change,
 			  is_untraced(merger, change->task.cpu, change->time_ns));
+	}
+	on_edges(merger, until);
 }
 
 static void end_stack(struct walk *walk, struct thread_state *state, enum gap_reason reason)
@@ -125,6 +163,7 @@ static void report_gap(struct walk *walk, const struct track_reader *reader,
 	struct thread_state *state = reader->state;
 
 	event.duration_ns = event.address = event.image_address = event.count = UNKNOWN;
+	holes_add_gap(walk, state, step->time_ns);
 	walk->result->gaps[event.reason].count++;
 	walk->result->gaps[event.reason].bytes += step->value == UNKNOWN ? 0 : step->value;
 	if (state && step->address)
@@ -256,6 +295,8 @@ static void on_step(struct walk *walk, struct track_reader *reader, const struct
 
 	if (state && step->kind != STEP_OWNER)
 		state->cpu = reader->thread_cpu;
+	if (state && state->thread.tid == walk->call_tid && step->kind == STEP_RANGE)
+		holes_add_running(walk, state->cpu, step->time_ns, false);
 	switch ((enum step_kind)step->kind) {
 	case STEP_RANGE:
 	case STEP_GAP:
@@ -382,6 +423,7 @@ static void merge_next(struct track_merger *merger)
 	walk->track = reader->track;
 	if (!merger->switches.ended)
 		until = merger->switches.change.time_ns - 1;
+	until = min_u64(until, next_edge(merger));
 	for (size_t i = 1; i < 3 && i < merger->heap_size; i++)
 		until = min_u64(until, merger->heap[i]->order);
 	do {
@@ -415,6 +457,8 @@ static bool merge(struct walk *walk)
 		merge_next(&merger);
 	if (!walk->failed)
 		on_switches(&merger, UNKNOWN);
+	if (!walk->failed)
+		waits_add_silent_threads(walk);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		calls_cut(walk, walk->all[i]);
 	map_free(&merger.by_cpu, NULL);
@@ -431,9 +475,14 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 
 	*result = (struct walk_result){ 0 };
 	walk.points = must_alloc(1 << POINT_CACHE_BITS, sizeof(*walk.points));
+	for (size_t i = 0; i < decoding->snapshot->event_count; i++)
+		walk.has_switches |= decoding->snapshot->events[i].attr.attr.context_switch;
+	holes_begin(&walk);
 	done = merge(&walk);
-	if (done)
+	if (done) {
+		holes_end(&walk);
 		notes_write(&walk);
+	}
 	for (size_t i = 0; i < walk.thread_count; i++) {
 		for (size_t k = 0; k < MAX_PARKED_STACKS; k++)
 			free(walk.all[i]->parked[k].frames);
@@ -444,6 +493,8 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	map_free(&walk.inlined, free);
 	free(walk.scratch.frames);
 	free(walk.points);
+	free(walk.holes);
+	free(walk.call_runs);
 	free(walk.all);
 	return done;
 }
@@ -453,5 +504,6 @@ void walk_result_free(struct walk_result *result)
 	for (size_t i = 0; i < result->note_count; i++)
 		free(result->notes[i]);
 	free(result->notes);
+	free(result->holes);
 	*result = (struct walk_result){ 0 };
 }

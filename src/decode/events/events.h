@@ -36,9 +36,11 @@ enum traced_kind {
 	TRACED_ENTER,      /* the last of the frames is new */
 	TRACED_LEAVE,      /* the last of the frames ends, DURATION_NS after it was first seen */
 	TRACED_VALUE,      /* PTWRITE put VALUE into the trace */
-	TRACED_SWITCH_OUT, /* only for threads that have had other events, as is SWITCH_IN */
+	TRACED_SWITCH_OUT, /* the thread leaves the CPU */
 	TRACED_SWITCH_IN,  /* after DURATION_NS off the CPU */
 	TRACED_GAP,        /* for REASON, of VALUE bytes; THREAD may be NULL */
+	TRACED_OFF_CPU,    /* a wait of DURATION_NS is known up to here, where no switch ends it */
+	TRACED_HOLE, /* has HOLE, which starts here and lasts DURATION_NS; THREAD may be NULL */
 };
 
 /* A field that is unknown, or does not apply to the kind, is UNKNOWN, -1 or NULL. */
@@ -73,9 +75,14 @@ struct traced_event {
 	 */
 	const struct track *track;
 	const struct snapshot_event *perf_event; /* SAMPLE: the perf event that took it */
+	const struct hole *hole;
 	enum gap_reason reason;
 	bool restarted; /* ENTER: nothing links this stack to the thread's earlier ones */
-	bool cut;       /* LEAVE: the call did not return here; only its trace ends */
+	/*
+	 * LEAVE: the call did not return here; only its trace ends. SWITCH_IN and OFF_CPU: the wait
+	 * may have been longer than DURATION_NS.
+	 */
+	bool cut;
 	bool preempted; /* SWITCH_OUT: the thread was still runnable */
 };
 
@@ -86,8 +93,24 @@ struct walk_options {
 	bool all_events; /* report the samples of every perf event, not only the decoding's */
 };
 
-/* The problems that the walk found, including those outside the filter. */
+/* How much the snapshot has of the call that fired its trigger. */
+struct call_coverage {
+	struct period period; /* empty if there is no such call */
+	uint64_t held_ns;     /* at least */
+	/* An estimate of the size that would have held all of it; 0 if a larger one would not help.
+	 */
+	uint64_t buffer_size;
+	uint64_t gaps; /* in its trace, which HELD_NS does not allow for */
+};
+
+/* The problems that the walk found. The gaps include those outside the filter. */
 struct walk_result {
+	struct period period; /* the snapshot's time within the filter; empty if it is unknown */
+	struct hole *holes;   /* within the filter, by start time */
+	size_t hole_count;
+	uint64_t uncovered_ns; /* the time in which any buffer has a hole */
+	struct call_coverage call;
+	uint64_t cut_stacks; /* samples whose outermost frames are missing */
 	struct {
 		uint64_t count;
 		uint64_t bytes; /* of those whose size is known */
@@ -111,5 +134,21 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 		 struct error *err);
 
 void walk_result_free(struct walk_result *result);
+
+/* Returns the time that is in any of the holes whose reason has its bit set in REASONS. */
+uint64_t holes_length(const struct hole *holes, size_t count, unsigned reasons);
+
+struct coverage_text {
+	char text[256];
+};
+
+/* Says in one short line what the walk does not cover. The text is empty if it covers all. */
+struct coverage_text coverage_describe(const struct walk_result *result);
+
+/* Says how much of the triggered call is held. The text is empty if there is no such call. */
+struct coverage_text call_coverage_describe(const struct call_coverage *call);
+
+/* "overwritten on CPU 1" */
+struct coverage_text hole_describe(const struct hole *hole);
 
 #endif

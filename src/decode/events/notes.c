@@ -2,8 +2,11 @@
 #include "decode/events/notes.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/cpus.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum {
@@ -27,6 +30,155 @@ static void note_owners(struct walk *walk)
 		NOTE(walk,
 		     "some trace has no thread; to identify threads, record with context packets, "
 		     "with timestamps and context-switch records, or with --per-thread");
+}
+
+static const char *const hole_causes[HOLE_REASONS] = {
+	[HOLE_OVERWRITTEN] = "overwritten",
+	[HOLE_CUT] = "cut off by -S",
+	[HOLE_NOT_SAVED] = "between snapshots",
+	[HOLE_PAUSED] = "tracing was off",
+};
+
+/* Appends the cause and the buffers of the holes that have REASON. */
+static void add_cause(struct coverage_text *line, const struct hole *holes, size_t count,
+		      enum hole_reason reason)
+{
+	struct cpus cpus = { 0 };
+	bool several = false;
+	int32_t tid = -1;
+	char *list;
+
+	for (const struct hole *hole = holes; hole < holes + count; hole++) {
+		if (hole->reason != reason)
+			continue;
+		cpus_add(&cpus, hole->cpu);
+		several |= tid >= 0 && tid != hole->tid;
+		tid = hole->tid;
+	}
+	list = cpus_format(&cpus);
+	text_append(line->text, sizeof(line->text), "%s", hole_causes[reason]);
+	if (list[0])
+		text_append(line->text, sizeof(line->text), " on CPU%s %.64s",
+			    cpus_count(&cpus) > 1 ? "s" : "", list);
+	else if (several)
+		text_append(line->text, sizeof(line->text), " for several threads");
+	else if (tid >= 0)
+		text_append(line->text, sizeof(line->text), " for thread %d", tid);
+	free(list);
+}
+
+struct coverage_text hole_describe(const struct hole *hole)
+{
+	struct coverage_text line = { "" };
+
+	add_cause(&line, hole, 1, hole->reason);
+	return line;
+}
+
+struct coverage_text coverage_describe(const struct walk_result *result)
+{
+	struct coverage_text line = { "" };
+	const char *separator = ": ";
+
+	if (!result->uncovered_ns)
+		return line;
+	text_format(line.text, sizeof(line.text), "%s of %s not covered",
+		    format_duration(result->uncovered_ns).text,
+		    format_duration(period_length(result->period)).text);
+	for (enum hole_reason reason = 0; reason < HOLE_REASONS; reason++) {
+		if (!holes_length(result->holes, result->hole_count, 1U << reason))
+			continue;
+		text_append(line.text, sizeof(line.text), "%s", separator);
+		add_cause(&line, result->holes, result->hole_count, reason);
+		separator = "; ";
+	}
+	return line;
+}
+
+struct coverage_text call_coverage_describe(const struct call_coverage *call)
+{
+	uint64_t length = period_length(call->period);
+	struct coverage_text line = { "" };
+
+	if (!length)
+		return line;
+	if (call->held_ns == length && call->gaps) {
+		text_format(line.text, sizeof(line.text),
+			    "the snapshot spans all of the call, but its trace has %" PRIu64
+			    " gap%s",
+			    call->gaps, call->gaps > 1 ? "s" : "");
+		return line;
+	}
+	if (call->held_ns == length)
+		return (struct coverage_text){ "the snapshot holds all of the call" };
+	text_format(line.text, sizeof(line.text),
+		    "only %s of the call's %s is held (%" PRIu64 "%%)",
+		    format_duration(call->held_ns).text, format_duration(length).text,
+		    scale(call->held_ns, 100, length));
+	if (call->buffer_size)
+		text_append(line.text, sizeof(line.text), "; --buffer %s should hold it all",
+			    format_size(call->buffer_size).text);
+	return line;
+}
+
+static void note_holes(struct walk *walk)
+{
+	static const char *const remedies[HOLE_REASONS] = {
+		[HOLE_OVERWRITTEN] = "; a larger --buffer reaches further back",
+		[HOLE_CUT] = "; a larger -S reaches further back",
+		[HOLE_NOT_SAVED] = "",
+		[HOLE_PAUSED] = "",
+	};
+	const struct walk_result *result = walk->result;
+	uint64_t covered_ns = 0, first_ns = UNKNOWN;
+
+	for (enum hole_reason reason = 0; reason < HOLE_REASONS; reason++) {
+		uint64_t length = holes_length(result->holes, result->hole_count, 1U << reason);
+		struct coverage_text cause = { "" };
+
+		if (!length)
+			continue;
+		add_cause(&cause, result->holes, result->hole_count, reason);
+		NOTE(walk, "data is missing for %s of %s (%s)%s", format_duration(length).text,
+		     format_duration(period_length(result->period)).text, cause.text,
+		     remedies[reason]);
+	}
+	for (size_t i = 0; i < result->hole_count; i++)
+		if (result->holes[i].next)
+			covered_ns = max_u64(covered_ns, result->holes[i].period.to_ns);
+	for (size_t i = 0; i < walk->decoding->track_count; i++)
+		first_ns = min_u64(first_ns, walk->decoding->tracks[i].buffer->from_ns);
+	/* If all that the snapshot has is newer than the holes, they do not distort it. */
+	if (first_ns < covered_ns && covered_ns < result->period.to_ns &&
+	    walk->decoding->track_count > 1 && walk->options.filter.cpu < 0)
+		NOTE(walk,
+		     "the buffers reach back unequally far, so the shares may mislead; --time "
+		     "%" PRIu64 ".%09" PRIu64 ", selects the last %s, where nothing is overwritten",
+		     covered_ns / NS_PER_S, covered_ns % NS_PER_S,
+		     format_duration(result->period.to_ns - covered_ns).text);
+	if (result->call.held_ns < period_length(result->call.period))
+		NOTE(walk, "%s", call_coverage_describe(&result->call).text);
+	if (walk->has_waits && !walk->decoding->machine.coverage.all_cpus)
+		NOTE(walk, "not every CPU was recorded, so time off the CPU includes any time on "
+			   "the others");
+}
+
+static void note_cut_stacks(struct walk *walk)
+{
+	const struct perf_event_attr *attr = &walk->decoding->event->attr.attr;
+	uint64_t count = walk->result->cut_stacks;
+
+	if (count && (attr->sample_type & PERF_SAMPLE_STACK_USER))
+		NOTE(walk,
+		     "%" PRIu64 " of %" PRIu64
+		     " stacks were too deep for the %s copied of each, and "
+		     "are shown under [truncated]; --call-graph dwarf,SIZE copies up to 64K",
+		     count, walk->stacks, format_size(attr->sample_stack_user).text);
+	else if (count)
+		NOTE(walk,
+		     "%" PRIu64 " of %" PRIu64 " stacks were cut at the depth limit, and are shown "
+		     "under [truncated]; the sysctl kernel.perf_event_max_stack sets that limit",
+		     count, walk->stacks);
 }
 
 static void note_gaps(struct walk *walk)
@@ -151,10 +303,12 @@ void notes_write(struct walk *walk)
 	bool seen = false;
 
 	note_owners(walk);
+	note_holes(walk);
 	note_gaps(walk);
 	note_images(walk);
 	note_samples(walk);
 	note_events_beside_trace(walk);
+	note_cut_stacks(walk);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		seen |= walk->all[i]->seen;
 	if (seen && walk->options.inlined && !walk->found_inlined)
@@ -162,7 +316,8 @@ void notes_write(struct walk *walk)
 		     walk->decoding->content == CONTENT_FLOW
 			     ? "it applies to sampled stacks and SPE, not to instruction flow"
 			     : "no sample is in an inlined function that has debug information");
-	if (!seen && !filter_is_empty(&walk->options.filter))
+	if (!seen && !walk->has_waits && !walk->result->hole_count &&
+	    !filter_is_empty(&walk->options.filter))
 		NOTE(walk, "no trace matches the filter; run 'auxtop report --json' without it to "
 			   "see the trace's threads and times");
 }

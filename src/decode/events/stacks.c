@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "decode/events/holes.h"
 #include "decode/events/unwind.h"
 #include "symbols/source_lines.h"
 
 enum {
 	MAX_SAMPLED_FRAMES = 1024,
 	MAX_INLINED = 16,
+	MAX_CHAIN_MARKS = 2, /* PERF_CONTEXT_KERNEL and PERF_CONTEXT_USER */
 };
 
 struct inlined_frames {
@@ -71,6 +73,20 @@ void stacks_add_operation(struct walk *walk, struct thread_state *state, const s
 		emit_stack(walk, state, &event, step->address);
 }
 
+/* The kernel stops at sample_max_stack addresses, not counting the marks (perf_callchain_store). */
+static bool is_chain_full(const struct event_sample *taken)
+{
+	uint64_t max = taken->event->attr.attr.sample_max_stack, count = 0, address;
+
+	max = max ? max : PERF_MAX_STACK_DEPTH;
+	for (size_t i = 0;
+	     taken->sample.callchain_count >= max && i < taken->sample.callchain_count; i++) {
+		memcpy(&address, taken->sample.callchain + i * sizeof(address), sizeof(address));
+		count += address < (uint64_t)PERF_CONTEXT_MAX;
+	}
+	return count == max;
+}
+
 /*
  * Reads the callchain, innermost first. A return address may be the first byte of the next
  * function, so one is subtracted from it. An invalid frame pointer leads outside mapped code, and
@@ -126,17 +142,21 @@ static size_t add_leaf_caller(struct walk *walk, struct thread_state *state,
 	return count + 1;
 }
 
+/* Sets *CUT if the outermost frames are missing because the stack was too deep. */
 static size_t read_stack(struct walk *walk, struct thread_state *state,
-			 const struct event_sample *taken, struct code_point *points)
+			 const struct event_sample *taken, struct code_point *points, bool *cut)
 {
 	const struct sample *sample = &taken->sample;
 	size_t count = read_chain(walk, state, sample, points), in_user = 0;
 
+	/* A chain that filled up with invalid addresses has been ended earlier. */
+	*cut = count == MAX_SAMPLED_FRAMES ||
+	       (count + MAX_CHAIN_MARKS >= sample->callchain_count && is_chain_full(taken));
 	if (!count && is_kernel_address(sample->ip))
 		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
 	if (sample->registers && sample->stack_size)
 		count += unwind_sample(walk, state, taken, points + count,
-				       MAX_SAMPLED_FRAMES - count);
+				       MAX_SAMPLED_FRAMES - count, cut);
 	else if (sample->registers)
 		count = add_leaf_caller(walk, state, taken, points, count);
 	if (!count)
@@ -145,7 +165,7 @@ static size_t read_stack(struct walk *walk, struct thread_state *state,
 	       !is_kernel_address(points[count - 1 - in_user].address))
 		in_user++;
 	walk->user_stacks += in_user > 0;
-	walk->broken_stacks += in_user == 1;
+	walk->broken_stacks += in_user == 1 && !*cut;
 	return count;
 }
 
@@ -157,6 +177,18 @@ static uint64_t duration_of(const struct perf_event_attr *attr, const struct sam
 	return attr->freq && attr->sample_freq ? NS_PER_S / attr->sample_freq : UNKNOWN;
 }
 
+/* Gives a cut stack a root that says so. Otherwise a frame from its middle would seem to be one. */
+static void push_truncated(struct walk *walk)
+{
+	struct decoding *decoding = walk->decoding;
+
+	if (!decoding->truncated)
+		decoding->truncated =
+			image_add_function(decoding->machine.images.unmapped, "[truncated]", 0, 0);
+	push_function(walk, decoding->truncated);
+	walk->result->cut_stacks++;
+}
+
 void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 {
 	const struct sample *sample = &taken->sample;
@@ -164,6 +196,8 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	struct code_point points[MAX_SAMPLED_FRAMES];
 	struct thread_state *state;
 	struct traced_event event;
+	size_t count;
+	bool cut;
 
 	if (taken->event != walk->decoding->event && !walk->options.all_events) {
 		walk->other_samples += walk->decoding->content == CONTENT_SAMPLES;
@@ -171,9 +205,16 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	}
 	state = walk_thread(walk, id->pid, id->tid, id->cpu, id->time);
 	state->cpu = id->cpu;
+	state->sampled_ns = id->time;
+	if (id->tid == walk->call_tid)
+		holes_add_running(walk, id->cpu, id->time, false);
 	if (!walk_accepts(walk, state, id->time))
 		return;
-	for (size_t count = read_stack(walk, state, taken, points); --count;)
+	count = read_stack(walk, state, taken, points, &cut);
+	walk->stacks++;
+	if (cut)
+		push_truncated(walk);
+	while (--count)
 		push_point(walk, &points[count]);
 	event = walk_event(TRACED_SAMPLE, state, id->time);
 	event.perf_event = taken->event;

@@ -251,8 +251,32 @@ static const struct code_point *locate_caller(struct walk *walk, struct thread_s
 	return NULL;
 }
 
+/*
+ * Returns whether the frame that could not be unwound by RULE, or without one by its frame pointer,
+ * ends beyond the sample's copy of the stack. Without a rule the register may hold anything, so it
+ * must point near a copy that did not reach the top of the stack.
+ */
+static bool is_beyond_copy(const struct unwinder *unwinder, const struct event_sample *taken,
+			   Dwarf_Frame *rule)
+{
+	uint64_t size = taken->sample.stack_size, end = unwinder->stack_start + size;
+	uint64_t sp = unwinder->registers[unwinder->abi->sp];
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (!rule)
+		return size >= taken->event->attr.attr.sample_stack_user / 8 * 7 && sp > end &&
+		       sp - end < MIB;
+	/* The outermost frame has no return address: libdw gives no operations, but a pointer. */
+	return unwinder->cfa > end &&
+	       dwarf_frame_register(rule, dwarf_frame_info(rule, NULL, NULL, NULL), room, &ops,
+				    &count) == 0 &&
+	       count;
+}
+
 size_t unwind_sample(struct walk *walk, struct thread_state *state,
-		     const struct event_sample *taken, struct code_point *points, size_t max)
+		     const struct event_sample *taken, struct code_point *points, size_t max,
+		     bool *cut)
 {
 	const struct sample *sample = &taken->sample;
 	const struct abi *abi = abi_of(walk, sample);
@@ -276,10 +300,15 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state,
 			break;
 		points[count++] = *at;
 		rule = find_rule(at->function->image, at->image_address);
-		if (!(rule ? apply_rule(&unwinder, rule) : follow_frame_pointer(&unwinder)) ||
-		    unwinder.registers[abi->sp] < sp + (count > 1 && !unwinder.interrupted))
+		unwinder.cfa = 0;
+		if (!(rule ? apply_rule(&unwinder, rule) : follow_frame_pointer(&unwinder))) {
+			*cut = is_beyond_copy(&unwinder, taken, rule);
+			break;
+		}
+		if (unwinder.registers[abi->sp] < sp + (count > 1 && !unwinder.interrupted))
 			break;
 	}
+	*cut |= count == max;
 	return count;
 }
 

@@ -6,10 +6,11 @@
 
 /*
  * Stores up to MAX frames of the sample's user stack in POINTS, innermost first, and returns how
- * many.
+ * many. Sets *CUT if there are more frames than MAX, or than the sample's copy of the stack has.
  */
 size_t unwind_sample(struct walk *walk, struct thread_state *state,
-		     const struct event_sample *taken, struct code_point *points, size_t max);
+		     const struct event_sample *taken, struct code_point *points, size_t max,
+		     bool *cut);
 
 /*
  * Returns the caller of LEAF, the innermost user frame, if arm64's link register still holds its

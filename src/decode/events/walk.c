@@ -22,6 +22,7 @@ static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, in
 		state->time_ns = state->out_ns = state->traced_ns = UNKNOWN;
 		state->track = walk->decoding->tracks;
 		state->restarted = true;
+		state->switch_cpu = -1;
 		map_put(&walk->threads, key, state);
 		*ARRAY_ADD(walk->all, walk->thread_count) = state;
 	}
@@ -37,6 +38,15 @@ struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid, in
 		walk->recent = find_thread_state(walk, pid, tid, cpu, time, &walk->recent_validity);
 	}
 	return walk->recent;
+}
+
+struct thread_state *walk_thread_by_id(struct walk *walk, int32_t tid, uint64_t time)
+{
+	struct validity ignored = ALWAYS;
+	const struct thread_record *record =
+		machine_thread(&walk->decoding->machine, tid, time, &ignored);
+
+	return walk_thread(walk, record ? record->pid : -1, tid, -1, time);
 }
 
 void walk_locate_uncached(struct walk *walk, const struct thread_state *state,

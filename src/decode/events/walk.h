@@ -34,7 +34,10 @@ struct thread_state {
 	struct validity space_validity;
 	uint64_t time_ns;
 	bool seen;       /* it has had an event */
-	uint64_t out_ns; /* when it left the CPU; UNKNOWN while it runs */
+	uint64_t out_ns; /* when it left the CPU; UNKNOWN while it runs, or if that is not known */
+	uint64_t switched_ns, sampled_ns; /* the times of its latest switch and sample, or 0 */
+	int32_t switch_cpu;               /* the CPU of that switch, or -1 */
+	uint64_t blind_until_ns;          /* the end of the latest hole in its own buffer */
 
 	/* For flow. */
 	struct call_stack stack;
@@ -87,11 +90,25 @@ struct walk {
 	struct validity recent_validity;
 	struct cached_point *points;
 
+	/* For waits. */
+	bool has_switches; /* the recording asked for switch records */
+	uint64_t
+		blind_until_ns; /* the end of the latest hole that may hide any thread's switches */
+	bool waits_ended, has_waits;
+
+	/* For the triggered call. */
+	struct hole *holes; /* including those outside the filter */
+	size_t hole_count;
+	int32_t call_tid;
+	int32_t call_cpu;         /* the CPU of its thread's current run, or -1 */
+	struct period *call_runs; /* the times at which that thread is known to have run */
+	size_t call_run_count;
+
 	/* For the notes. */
 	unsigned owners_by;
 	struct map missing_code; /* images whose missing code caused gaps */
 	uint64_t ranges, values;
-	uint64_t user_stacks, broken_stacks, other_samples;
+	uint64_t stacks, user_stacks, broken_stacks, other_samples;
 
 	/* For samples. */
 	struct call_stack scratch;
@@ -101,6 +118,9 @@ struct walk {
 
 NEVER_NULL struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid,
 					    int32_t cpu, uint64_t time);
+
+/* The same for a thread whose process is not known to the caller. */
+NEVER_NULL struct thread_state *walk_thread_by_id(struct walk *walk, int32_t tid, uint64_t time);
 
 void walk_locate_uncached(struct walk *walk, const struct thread_state *state,
 			  struct cached_point *known, uint64_t address, uint64_t time);

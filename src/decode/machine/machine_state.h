@@ -7,6 +7,7 @@
 #define DECODE_MACHINE_MACHINE_STATE_H
 
 #include "base/records.h"
+#include "decode/machine/coverage.h"
 #include "decode/machine/patches.h"
 #include "decode/machine/schedule.h"
 #include "decode/machine/stops.h"
@@ -33,7 +34,8 @@ struct address_space {
 struct thread_record {
 	int32_t pid, tid;
 	uint64_t since_ns;
-	char *name; /* its last name, or NULL */
+	uint64_t exit_ns; /* 0 if no record says that it has exited */
+	char *name;       /* its last name, or NULL */
 	struct thread_record *earlier;
 };
 
@@ -46,6 +48,7 @@ struct machine_state {
 	struct map trace_ids; /* by CPU: the value of its HW_ID record */
 	struct schedule schedule;
 	struct stops stops;
+	struct coverage coverage;
 	bool cpu_wide; /* the switches of all tasks were recorded, traced or not */
 	uint64_t lost_records;
 };

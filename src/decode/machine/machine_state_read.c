@@ -101,6 +101,9 @@ static void on_name(struct machine_state *machine, const struct record *record, 
 	thread = thread_of(machine, comm.pid, comm.tid);
 	free(thread->name);
 	thread->name = must_strdup(comm.name);
+	/* A thread that calls exec takes over the ID of the main thread, which exits. */
+	if (comm.exec)
+		thread->exit_ns = 0;
 	if (comm.exec && time)
 		add_space(machine, comm.pid, time);
 }
@@ -133,6 +136,17 @@ static void on_fork(struct machine_state *machine, const struct record *record, 
 	if (time || !map_get(&machine->spaces, (uint32_t)fork.pid))
 		add_space(machine, fork.pid, time)->parent =
 			ancestors < MAX_ANCESTORS ? from : from->parent;
+}
+
+static void on_exit_record(struct machine_state *machine, const struct record *record,
+			   uint64_t time)
+{
+	struct thread_record *thread;
+	struct task_record task;
+
+	if (record_read_task(record, &task) &&
+	    (thread = map_get(&machine->threads, (uint32_t)task.tid)))
+		thread->exit_ns = time;
 }
 
 bool machine_read_switch(const struct machine_state *machine, const struct record *record,
@@ -170,13 +184,16 @@ static void on_stop(struct machine_state *machine, const struct chunk *chunk,
 {
 	struct stop_record stop;
 	struct sample_id sample_id;
+	struct trace_stop found;
 
 	if (!record_read_stop(record, &stop))
 		return;
 	sample_id = event_finder_sample_id(&machine->events, record);
-	stops_add(&machine->stops,
-		  &(struct trace_stop){ stop.from_ns, sample_id.time, sample_id.cpu, sample_id.tid,
-					chunk->idx, chunk->generation, stop.stream_offset });
+	found = (struct trace_stop){ stop.from_ns,      sample_id.time, sample_id.cpu,
+				     sample_id.tid,     chunk->idx,     chunk->generation,
+				     stop.stream_offset };
+	stops_add(&machine->stops, &found);
+	coverage_add_stop(&machine->coverage, &found);
 }
 
 /*
@@ -204,7 +221,8 @@ static void on_record(struct machine_state *machine, struct bytes *deferred,
 				(void *)id);
 	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
 		   record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
-		   record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_KSYMBOL) {
+		   record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_TEXT_POKE ||
+		   record->type == PERF_RECORD_KSYMBOL) {
 		bytes_add(deferred, record->bytes, record->size);
 	}
 	machine->lost_records += record_lost_count(record);
@@ -236,6 +254,8 @@ static void apply_deferred(struct machine_state *machine, struct bytes *deferred
 			on_name(machine, &record, time);
 		else if (record.type == PERF_RECORD_FORK)
 			on_fork(machine, &record, time);
+		else if (record.type == PERF_RECORD_EXIT)
+			on_exit_record(machine, &record, time);
 		else if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2)
 			on_mapping(machine, &record, time);
 	}
@@ -262,6 +282,7 @@ bool machine_state_read(struct machine_state *machine, const struct snapshot *sn
 	bytes_free(&deferred);
 	schedule_finish(&machine->schedule);
 	stops_finish(&machine->stops, &machine->schedule);
+	coverage_finish(&machine->coverage, snapshot);
 	/* Add the threads that appear only in switch records, so that their process is known. */
 	for (size_t i = 0; i < machine->schedule.task_count; i++) {
 		const struct cpu_task *task = &machine->schedule.tasks[i];
@@ -299,6 +320,7 @@ void machine_state_free(struct machine_state *machine)
 	patches_free(&machine->patches);
 	schedule_free(&machine->schedule);
 	stops_free(&machine->stops);
+	coverage_free(&machine->coverage);
 	event_finder_free(&machine->events);
 	images_free(&machine->images);
 }

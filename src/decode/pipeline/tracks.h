@@ -39,6 +39,7 @@ struct decoding {
 	size_t track_count;
 	unsigned stream_count;
 	const struct chunk **chunks;
+	const struct function *truncated; /* the root of stacks that were cut; NULL until needed */
 };
 
 /* Selects the part of the trace that a walk reports. */

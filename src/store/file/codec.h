@@ -40,6 +40,12 @@ size_t code_blob(struct codec *codec, void *bytes, size_t size, size_t room);
 size_t code_group_begin(struct codec *codec);
 void code_group_end(struct codec *codec, size_t mark);
 
+/* Returns false when reading a group from an earlier writer, which has no further fields. */
+static inline bool code_group_has_more(const struct codec *codec)
+{
+	return codec->out || codec->in.left;
+}
+
 /*
  * Codes a list's length. Returns ITEMS when writing. When reading, returns that many zeroed items,
  * or NULL for none.

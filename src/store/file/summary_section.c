@@ -61,6 +61,11 @@ static void code_buffer(struct codec *codec, struct buffer_summary *buffer,
 	code_u64(codec, &buffer->flags.partial);
 	code_u64(codec, &buffer->flags.collision);
 	code_u64(codec, &buffer->flags.lost_records);
+	if (code_group_has_more(codec)) {
+		code_u64(codec, &buffer->since_ns);
+		code_u64(codec, &buffer->until_ns);
+		code_bool(codec, &buffer->limited);
+	}
 	code_group_end(codec, group);
 }
 

@@ -285,6 +285,23 @@ static void draw_tabs(const struct browser *browser, struct pen pen)
 		pen_right(&pen, STYLE_FAINT, TAB_HINT);
 }
 
+/* Takes up to two rows of BOX to say what the snapshot does not cover. */
+static void draw_coverage(const struct analysis *analysis, const char *side, struct box *box)
+{
+	const struct sums *sums = job_result(analysis->profile_job);
+	const struct walk_result *result = sums ? &sums->profile->result : NULL;
+	struct pen pen;
+
+	if (result && result->uncovered_ns) {
+		pen = box_next_row(box);
+		pen_format(&pen, STYLE_WARNING, "%s%s", side, coverage_describe(result).text);
+	}
+	if (result && !side[0] && result->call.held_ns < period_length(result->call.period)) {
+		pen = box_next_row(box);
+		pen_text(&pen, STYLE_WARNING, call_coverage_describe(&result->call).text);
+	}
+}
+
 static void draw(void *state, struct box box)
 {
 	struct browser *browser = state;
@@ -297,6 +314,13 @@ static void draw(void *state, struct box box)
 	browser->function = NULL;
 	browser->address = UNKNOWN;
 	draw_tabs(browser, box_next_row(&box));
+	if (browser->tab == TAB_COMPARE) {
+		draw_coverage(&browser->baseline, "good: ", &box);
+		draw_coverage(&browser->analysis, "bad: ", &box);
+	} else if (browser->tab != TAB_PACKETS &&
+		   (browser->tab != TAB_OVERVIEW || browser->tabs[TAB_OVERVIEW].depth > 1)) {
+		draw_coverage(&browser->analysis, "", &box);
+	}
 	page.ops->draw(page.state, box);
 	if (browser->timeline_job)
 		(void)browser_await(browser, &browser->timeline_job, NULL);

@@ -92,6 +92,18 @@ static void add_summary(struct overview_page *page, const struct snapshot *snaps
 		    figure_duration(summary->gap_ns).text);
 }
 
+static void add_coverage(struct overview_page *page, const struct walk_result *result)
+{
+	const struct call_coverage *call = &result->call;
+
+	if (result->uncovered_ns)
+		add(page, "time", STYLE_WARNING, "%s", coverage_describe(result).text);
+	if (period_length(call->period))
+		add(page, "call",
+		    call->held_ns < period_length(call->period) ? STYLE_WARNING : STYLE_PLAIN, "%s",
+		    call_coverage_describe(call).text);
+}
+
 static struct period period_of(const struct buffer_summary *buffer)
 {
 	if (!buffer || !buffer->bytes || buffer->from_ns == UNKNOWN || buffer->to_ns == UNKNOWN)
@@ -185,7 +197,8 @@ static void add_legend(struct overview_page *page)
 			    thread_label(&timeline->threads[i]->thread).text);
 	if (timeline && timeline->thread_count > LETTERED_THREADS)
 		text_append(text, sizeof(text), "* others, ");
-	add(page, "", STYLE_FAINT, "%s· covered, ! gap", text);
+	add(page, "", STYLE_FAINT, "%s· covered, %s! gap", text,
+	    timeline && timeline->result.hole_count ? "░ not covered, " : "");
 }
 
 static void add_hottest(struct overview_page *page, const struct profile *profile)
@@ -253,6 +266,18 @@ static void clear(struct overview_page *page)
 		free(page->entries[--page->count].text);
 }
 
+static bool is_in_hole(const struct overview_page *page, const struct buffer_summary *buffer,
+		       struct period period)
+{
+	const struct walk_result *result = page->timeline ? &page->timeline->result : NULL;
+
+	for (size_t i = 0; result && buffer && i < result->hole_count; i++)
+		if (result->holes[i].index == buffer->index &&
+		    period_overlap(result->holes[i].period, period))
+			return true;
+	return false;
+}
+
 static void draw_bar_cell(const struct overview_page *page, struct pen *pen,
 			  const struct overview_row *entry, struct period period)
 {
@@ -269,6 +294,8 @@ static void draw_bar_cell(const struct overview_page *page, struct pen *pen,
 			rank++;
 		pen_format(pen, (enum style)(STYLE_BLOCK + rank % BLOCK_STYLES), "%c",
 			   rank < LETTERED_THREADS ? 'A' + (int)rank : '*');
+	} else if (is_in_hole(page, entry->buffer, period)) {
+		pen_text(pen, STYLE_WARNING, "░");
 	} else {
 		pen_text(pen, STYLE_FAINT,
 			 period_overlap(period_of(entry->buffer), period) ? "·" : " ");
@@ -331,6 +358,8 @@ static void draw(void *state, struct box box)
 	page->axis.width = box.width - LABEL_WIDTH - FIGURES_WIDTH;
 	clear(page);
 	add_summary(page, loaded->snapshot);
+	if (sums)
+		add_coverage(page, &sums->profile->result);
 	add_bars(page, &loaded->snapshot->summary);
 	add_legend(page);
 	if (sums)

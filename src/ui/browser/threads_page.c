@@ -53,7 +53,7 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 	if (column == COLUMN_NAME)
 		return text_cell(thread->thread.name ? thread->thread.name : "unknown",
 				 STYLE_PLAIN);
-	if (column == COLUMN_OFF && thread->switches)
+	if (column == COLUMN_OFF && (thread->switches || thread->off_cpu_ns))
 		return figure_cell(figure_duration(thread->off_cpu_ns), thread->off_cpu_ns);
 	if (column < COLUMN_PID)
 		return number_cell(thread->switches);

@@ -20,12 +20,6 @@ static uint64_t middle_of(struct period period)
 	return period.from_ns + period_length(period) / 2;
 }
 
-static struct period within(struct period period, struct period limits)
-{
-	return (struct period){ max_u64(period.from_ns, limits.from_ns),
-				min_u64(period.to_ns, limits.to_ns) };
-}
-
 static uint64_t distance_to(struct period period, uint64_t time_ns)
 {
 	return sub_sat(period.from_ns, time_ns) + sub_sat(time_ns + 1, period.to_ns);
@@ -117,7 +111,7 @@ static void select_period(struct timeline_cursor *cursor, struct period period)
 {
 	bool is_visible = period_overlap(period, cursor->visible);
 
-	cursor->time_ns = middle_of(is_visible ? within(period, cursor->visible) : period);
+	cursor->time_ns = middle_of(is_visible ? period_within(period, cursor->visible) : period);
 	if (!is_visible)
 		cursor_zoom(cursor, period_length(cursor->visible));
 }
@@ -149,7 +143,8 @@ static bool is_entry_row(const struct timeline_row *row)
 bool cursor_change_row(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down)
 {
 	const struct slice *from = cursor_slice(cursor, rows->items[rows->current].span_row);
-	struct period period = from ? within(from->period, cursor->visible) : cursor->visible;
+	struct period period =
+		from ? period_within(from->period, cursor->visible) : cursor->visible;
 	size_t step = down ? 1 : SIZE_MAX;
 
 	for (size_t at = rows->current + step; at < rows->count; at += step) {

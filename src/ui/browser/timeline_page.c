@@ -7,6 +7,7 @@
 #include "ui/browser/timeline_cursor.h"
 
 enum {
+	MAX_CALL_TO_TRACE = 8,
 	CELL_BITS = 16, /* the low bits of a hotspot's value; the rest is the row */
 	MIN_DENSE_LABEL = 12,
 	DETAIL_MARGIN = 2, /* in visible periods, on each side */
@@ -197,6 +198,65 @@ static void draw_slow_call(const struct timeline_page *page, struct pen pen)
 	block_draw(pen_take(&pen, time_axis_cell(&page->axis, call.to_ns) + 1 - from), &block);
 }
 
+static bool has_gap(const struct timeline *timeline, struct period period)
+{
+	for (size_t i = 0; i < timeline->occupancy_count; i++)
+		if (span_row_occupant(&timeline->occupancies[i]->span_row, period).gap)
+			return true;
+	return false;
+}
+
+/* Returns the hole that has the most of PERIOD, or NULL. */
+static const struct hole *hole_in(const struct walk_result *result, struct period period)
+{
+	const struct hole *best = NULL;
+
+	for (size_t i = 0; i < result->hole_count; i++)
+		if (period_overlap(result->holes[i].period, period) >
+		    (best ? period_overlap(best->period, period) : 0))
+			best = &result->holes[i];
+	return best;
+}
+
+/*
+ * Takes a row of BOX to mark the holes, the gaps, and the part of a slow call that is older than
+ * the snapshot, if any of them is visible.
+ */
+static void draw_uncovered(const struct timeline_page *page, struct box *box)
+{
+	const struct walk_result *result = &page->whole->result;
+	struct period before = { 0,
+				 period_length(result->period) && period_length(result->call.period)
+					 ? result->period.from_ns
+					 : 0 };
+	const struct hole *longest = hole_in(result, page->cursor.visible);
+	struct pen pen, label;
+
+	if (!longest && !period_overlap(before, page->cursor.visible) &&
+	    !has_gap(page->whole, page->cursor.visible))
+		return;
+	pen = label = box_next_row(box);
+	for (int cell = 0; cell < page->axis.width; cell++) {
+		struct period period = time_axis_period(&page->axis, cell);
+
+		if (hole_in(result, period) || period_overlap(before, period))
+			pen_text(&pen, STYLE_WARNING, "░");
+		else if (has_gap(page->whole, period))
+			pen_text(&pen, STYLE_ALARM, "!");
+		else
+			pen_skip(&pen, 1);
+	}
+	if (longest) {
+		struct coverage_text cause = hole_describe(longest);
+		int from = time_axis_cell(&page->axis, longest->period.from_ns) + 1;
+
+		pen_skip(&label, from);
+		if (time_axis_cell(&page->axis, longest->period.to_ns) - from >
+		    (int)strlen(cause.text) + 2)
+			pen_format(&label, STYLE_WARNING, " %s ", cause.text);
+	}
+}
+
 static void draw_heading(struct pen pen, const struct timeline_thread *thread)
 {
 	pen_text(&pen, STYLE_FAINT, "── ");
@@ -265,9 +325,9 @@ static void open_page(struct timeline_page *page)
 	struct period period = page->whole->period;
 	uint64_t began_ns = sub_sat(summary->time_ns, summary->call_ns);
 
-	/* Extend the axis to the start of a slow call, unless that more than doubles it. */
+	/* Extend the axis to the start of a slow call, unless that leaves the trace no room. */
 	if (summary->call_ns != UNKNOWN && !page->whole->untimed &&
-	    sub_sat(period.from_ns, began_ns) <= period_length(period))
+	    sub_sat(period.from_ns, began_ns) / MAX_CALL_TO_TRACE <= period_length(period))
 		period.from_ns = min_u64(period.from_ns, began_ns);
 	page->opened = true;
 	page->at_trigger = !page->function;
@@ -322,6 +382,8 @@ static void draw(void *state, struct box box)
 	time_axis_draw(&page->axis, box_next_row(&box));
 	if (page->summary->call_ns != UNKNOWN && page->axis.trigger_ns != UNKNOWN)
 		draw_slow_call(page, box_next_row(&box));
+	if (!page->whole->untimed)
+		draw_uncovered(page, &box);
 	scale_row = footer_pen(&box);
 	selection_row = footer_pen(&box);
 	layout_rows(page, box.rows);

@@ -1,0 +1,216 @@
+/* Turns context switches into waits, including those of which only one end was recorded. */
+#include "decode/events/waits.h"
+
+/* A thread with no sample in this many periods of a clock event did not run. */
+#define SILENT_PERIODS 20
+
+/*
+ * Returns whether the absence of a switch record shows that there was no switch. A filter by CPU
+ * leaves the samples of the other CPUs unread, and with them their switch records.
+ */
+static bool has_every_switch(const struct walk *walk)
+{
+	const struct machine_state *machine = &walk->decoding->machine;
+
+	return machine->coverage.all_cpus && !machine->coverage.dropped && !machine->lost_records &&
+	       walk->options.filter.cpu < 0;
+}
+
+/* A pause stops the event that samples stacks, which also records the switches. */
+static bool hides_switches(const struct walk *walk, const struct hole *hole, int32_t tid)
+{
+	return hole_affects(hole, tid) &&
+	       (hole->reason != HOLE_PAUSED || walk->decoding->content == CONTENT_SAMPLES);
+}
+
+/*
+ * In a perf.data with hardware trace, the switch records may include threads that were not traced.
+ * There, a thread's waits count only once it has had trace, or if the filter asks for them.
+ */
+static bool is_wanted(const struct walk *walk, const struct thread_state *state)
+{
+	const struct machine_state *machine = &walk->decoding->machine;
+	const struct trace_filter *filter = &walk->options.filter;
+
+	if (state->thread.tid <= 0)
+		return false;
+	if (state->seen || machine->coverage.saved_count || filter->pid >= 0 || filter->tid >= 0)
+		return true;
+	return !machine->cpu_wide &&
+	       (walk->decoding->content == CONTENT_SAMPLES || !filter_is_empty(filter));
+}
+
+static const struct thread_record *record_of(const struct walk *walk,
+					     const struct thread_state *state, uint64_t time)
+{
+	struct validity ignored = ALWAYS;
+
+	return machine_thread(&walk->decoding->machine, state->thread.tid, time, &ignored);
+}
+
+/*
+ * For a thread whose switch out is not in the snapshot: returns the time since which a switch would
+ * have been recorded, or UNKNOWN.
+ */
+static uint64_t watched_since(const struct walk *walk, const struct thread_state *state,
+			      uint64_t time)
+{
+	const struct period *recorded = &walk->decoding->machine.coverage.recorded;
+	const struct thread_record *record = record_of(walk, state, time);
+	uint64_t since = max_u64(walk->blind_until_ns, state->blind_until_ns);
+
+	if (!has_every_switch(walk) || (!since && !period_length(*recorded)) ||
+	    (state->switched_ns && state->switched_ns >= since))
+		return UNKNOWN;
+	since = max_u64(since, period_length(*recorded) ? recorded->from_ns : 0);
+	since = max_u64(since, record ? record->since_ns : 0);
+	return since < time ? since : UNKNOWN;
+}
+
+/* Reports the part of a wait that is within the filter, if no switch in ends it there. */
+static void emit_wait(struct walk *walk, struct thread_state *state, struct period wait)
+{
+	const struct trace_filter *filter = &walk->options.filter;
+	const struct thread_record *record = record_of(walk, state, wait.from_ns);
+	struct traced_event event;
+
+	wait = period_within(wait, (struct period){ filter->from_ns, filter->to_ns });
+	/* The last switch out of a thread that has exited begins no wait. */
+	if (!period_length(wait) || !is_wanted(walk, state) ||
+	    (record && record->exit_ns && record->exit_ns <= wait.from_ns) ||
+	    !filter_accepts(filter, state->switch_cpu, state->thread.pid, state->thread.tid,
+			    wait.to_ns))
+		return;
+	event = walk_event(TRACED_OFF_CPU, state, wait.to_ns);
+	event.cpu = state->switch_cpu;
+	event.duration_ns = period_length(wait);
+	event.cut = walk->has_waits = true;
+	walk_emit(walk, &event);
+}
+
+void waits_add_switch(struct walk *walk, struct thread_state *state,
+		      const struct context_switch *change)
+{
+	const struct trace_filter *filter = &walk->options.filter;
+	const struct cpu_task *who = &change->task;
+	uint64_t time = change->time_ns, since = state->out_ns;
+	bool out = switch_is_out(change);
+	struct traced_event event =
+		walk_event(out ? TRACED_SWITCH_OUT : TRACED_SWITCH_IN, state, time);
+
+	event.cpu = state->switch_cpu = who->cpu;
+	event.preempted = change->kind == SWITCH_PREEMPTED;
+	if (!out && time != UNKNOWN) {
+		event.cut = since == UNKNOWN || since < filter->from_ns;
+		if (since == UNKNOWN)
+			since = watched_since(walk, state, time);
+		event.duration_ns = elapsed(max_u64(since, filter->from_ns), time);
+		/* A part that waits_end() has reported is no longer included. */
+		if (time > filter->to_ns)
+			emit_wait(walk, state, (struct period){ since, time });
+	}
+	if (is_wanted(walk, state) && filter_accepts(filter, who->cpu, who->pid, who->tid, time)) {
+		walk->has_waits = true;
+		walk_emit(walk, &event);
+	}
+	state->switched_ns = time;
+	/* During a hole, the thread may come back unnoticed on the CPU that has the hole. */
+	state->out_ns = out && time >= max_u64(walk->blind_until_ns, state->blind_until_ns)
+				? time
+				: UNKNOWN;
+	if (out && state->out_ns == UNKNOWN)
+		state->switched_ns = 0;
+}
+
+void waits_add_hole(struct walk *walk, const struct hole *hole)
+{
+	uint64_t *blind_until = &walk->blind_until_ns;
+	bool is_sure = has_every_switch(walk);
+
+	if (!hides_switches(walk, hole, hole->tid))
+		return;
+	if (!hole_affects(hole, -1))
+		blind_until =
+			&walk_thread_by_id(walk, hole->tid, hole->period.from_ns)->blind_until_ns;
+	*blind_until = max_u64(*blind_until, hole->period.to_ns);
+	for (size_t i = 0; i < walk->thread_count; i++) {
+		struct thread_state *state = walk->all[i];
+
+		if (!hole_affects(hole, state->thread.tid))
+			continue;
+		if (!walk->waits_ended && is_sure)
+			emit_wait(walk, state,
+				  (struct period){ state->out_ns, hole->period.from_ns });
+		state->out_ns = UNKNOWN;
+	}
+}
+
+uint64_t waits_end_time(const struct walk *walk)
+{
+	const struct coverage *coverage = &walk->decoding->machine.coverage;
+
+	return min_u64(walk->options.filter.to_ns,
+		       period_length(coverage->recorded) ? coverage->recorded.to_ns : UNKNOWN);
+}
+
+/* Returns whether the event would have sampled any thread that ran for LENGTH_NS. */
+static bool samples_all_work(const struct perf_event_attr *attr, uint64_t length_ns)
+{
+	uint64_t period_ns =
+		attr->freq ? NS_PER_S / max_u64(attr->sample_freq, 1) : attr->sample_period;
+
+	return (event_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+		event_is_software(attr, PERF_COUNT_SW_TASK_CLOCK)) &&
+	       attr->context_switch && !attr->exclude_user && !attr->exclude_kernel &&
+	       length_ns / SILENT_PERIODS >= period_ns;
+}
+
+/* Returns whether the event was opened on the thread, or inherited by it. */
+static bool is_target(const struct snapshot_event *event, const struct thread_record *record)
+{
+	for (size_t i = 0; i < event->id_count; i++)
+		if (event->ids[i].tid == record->tid ||
+		    (event->ids[i].tid > 0 && event->attr.attr.inherit && record->since_ns))
+			return true;
+	return false;
+}
+
+void waits_add_silent_threads(struct walk *walk)
+{
+	const struct machine_state *machine = &walk->decoding->machine;
+	const struct snapshot_event *event = walk->decoding->snapshot->events;
+	uint64_t end = machine->coverage.recorded.to_ns;
+	const struct thread_record *record;
+
+	if (!period_length(machine->coverage.recorded) || !has_every_switch(walk) ||
+	    walk->decoding->event != event || walk->decoding->content != CONTENT_SAMPLES)
+		return;
+	for (size_t at = 0; (record = map_next(&machine->threads, &at));) {
+		struct thread_state *state;
+		uint64_t since;
+
+		state = walk_thread(walk, record->pid, record->tid, -1, end);
+		if (record->exit_ns || (state->switch_cpu < 0 && !is_target(event, record)))
+			continue;
+		since = watched_since(walk, state, end);
+		if (since != UNKNOWN && state->sampled_ns < since &&
+		    samples_all_work(&event->attr.attr, end - since))
+			emit_wait(walk, state, (struct period){ since, end });
+	}
+}
+
+void waits_end(struct walk *walk)
+{
+	uint64_t end = waits_end_time(walk);
+	bool can_tell =
+		has_every_switch(walk) && period_length(walk->decoding->machine.coverage.recorded);
+
+	walk->waits_ended = true;
+	for (size_t i = 0; can_tell && i < walk->thread_count; i++) {
+		struct thread_state *state = walk->all[i];
+
+		emit_wait(walk, state, (struct period){ state->out_ns, end });
+		/* Another buffer may reach a little further, and have the rest of the wait. */
+		state->out_ns = max_u64(state->out_ns, end);
+	}
+}
