@@ -357,6 +357,21 @@ test_existing_descendants_are_traced() {
 	done
 }
 
+test_triggers_fire_on_the_descendants_that_are_traced() {
+	local each
+	need_perf_events
+	# The option, and how many processes are traced. Each calls mmap once.
+	for each in --all-user:4 --per-thread:4 -i:1; do
+		start_family "$PROGRAMS/forker" 3
+		start_recording "${each%:*}" -e cpu-clock:u -p "$target" -o ring \
+			--probe breakpoint --trigger call:mmap
+		kill -USR1 "$target"
+		wait_until grep -q 'all ended' ready
+		wait_until status_is ring ".triggers[0].hits == ${each#*:}"
+		stop_recording
+	done
+}
+
 test_auxtop_does_not_trace_itself_as_a_descendant() {
 	need_perf_events
 	# shellcheck disable=SC2016 # the inner shell's own pid
