@@ -38,6 +38,7 @@ struct snapshot *snapshot_new(void)
 	struct snapshot *snapshot = must_alloc(1, sizeof(*snapshot));
 
 	summary_init(&snapshot->summary);
+	snapshot->monotonic_offset_ns = UNKNOWN;
 	return snapshot;
 }
 

@@ -218,6 +218,8 @@ struct snapshot {
 	struct summary summary;
 	struct machine machine;
 	struct time_conversion conversion;
+	/* The records' clock minus CLOCK_MONOTONIC, modulo 2^64, or UNKNOWN. */
+	uint64_t monotonic_offset_ns;
 	struct snapshot_event *events; /* the source's event comes first */
 	size_t event_count;
 	uint32_t trace_format; /* an enum trace_format, or what an imported file had */

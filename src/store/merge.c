@@ -403,6 +403,7 @@ static void swap_metadata(struct snapshot *merged, struct snapshot *snapshot, bo
 		snapshot->conversion.cycles =
 			min_u64(snapshot->conversion.cycles, merged->conversion.cycles);
 	EXCHANGE(merged->conversion, snapshot->conversion);
+	merged->monotonic_offset_ns = snapshot->monotonic_offset_ns;
 	exchange_trace_info(merged, snapshot);
 	if (snapshot->tracing_data.size)
 		EXCHANGE(merged->tracing_data, snapshot->tracing_data);

@@ -14,7 +14,7 @@ static uint64_t hash_of(const char *text, uint64_t seed)
 	return XXH3_64bits_withSeed(text, strlen(text), seed);
 }
 
-static struct image *add_image(struct images *images, enum object_kind kind, const char *path)
+struct image *images_add(struct images *images, enum object_kind kind, const char *path)
 {
 	struct image *image = must_alloc(1, sizeof(*image));
 	const char *file = path ? basename(path) : "unknown";
@@ -44,8 +44,8 @@ void images_init(struct images *images, const struct snapshot *snapshot, const c
 		(struct images){ .snapshot = snapshot, .symfs = symfs ? must_strdup(symfs) : NULL };
 	pthread_mutex_init(&images->lock, NULL);
 	raise_file_limit();
-	images->kernel = add_image(images, OBJECT_KERNEL, "[kernel.kallsyms]");
-	images->unmapped = add_image(images, OBJECT_FILE, NULL);
+	images->kernel = images_add(images, OBJECT_KERNEL, "[kernel.kallsyms]");
+	images->unmapped = images_add(images, OBJECT_FILE, NULL);
 	images->unmapped->opened = images->unmapped->symbols_read = true;
 	images->unmapped->debug_searched = true;
 	for (size_t i = 0; i < snapshot->object_count; i++) {
@@ -68,6 +68,7 @@ static void free_image(struct image *image)
 		dwarf_cfi_end(image->frames);
 	dwarf_end(image->dwarf);
 	symbol_table_free(&image->symbols);
+	jitdump_free(image->dump);
 	elf_file_close(&image->debug);
 	elf_file_close(&image->file);
 	map_free(&image->functions, NULL);
@@ -121,7 +122,7 @@ struct image *images_get(struct images *images, enum object_kind kind, const cha
 		    image->build_id.size == id->size &&
 		    (!id->size || build_id_equal(&image->build_id, id)))
 			return image;
-	image = add_image(images, kind, path);
+	image = images_add(images, kind, path);
 	image->object = object;
 	image->build_id = *id;
 	image->same_name = map_put(&images->by_name, key, image);
@@ -156,8 +157,13 @@ uint64_t image_address(struct image *image, uint64_t offset)
 
 const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
 {
+	const struct jit_code *jit = jitdump_code(image->dump, address);
 	uint64_t offset = 0;
 
+	if (jit) {
+		*size = jit->size - (address - jit->image_address);
+		return jit->bytes + (address - jit->image_address);
+	}
 	if (image->kind == OBJECT_MODULE)
 		image = image->images->kernel;
 	image_open(image);
@@ -195,7 +201,10 @@ static void read_symbols(struct image *image)
 	if (image->kind == OBJECT_KERNEL)
 		image->symbols = symbol_table_of_kallsyms(image_search_text(image));
 	else if (image->kind == OBJECT_JIT_MAP)
-		image->symbols = symbol_table_of_jit_map(image_search_text(image));
+		image->symbols = symbol_table_of_jit_map(
+			image->dump && !image->map
+				? NULL
+				: image_search_text(image->map ? image->map : image));
 	else if (image_open(image))
 		image->symbols = symbol_table_of_elf(image->file.elf, debug_file(image));
 }
@@ -232,12 +241,46 @@ static struct function *function_for_symbol(struct image *image, const struct sy
 	return function;
 }
 
+struct symbol image_jit_copy(struct image *image, uint64_t address)
+{
+	const struct jit_code *code = jitdump_code(image->dump, address);
+	const struct symbol *symbol;
+
+	if (image->kind != OBJECT_JIT_MAP)
+		return (struct symbol){ 0 };
+	if (!image->symbols_read)
+		read_symbols(image);
+	if (code)
+		return (struct symbol){ .name = code->name,
+					.address = code->image_address,
+					.size = code->size };
+	symbol = symbol_at(image->symbols.symbols, image->symbols.count, address);
+	return symbol ? *symbol : (struct symbol){ 0 };
+}
+
+static const struct function *jit_function(struct image *image, struct symbol copy)
+{
+	char *name = jit_function_name(copy.name);
+	struct function *function = map_get(&image->functions, hash_of(name, 0));
+
+	if (!function) {
+		copy.name = name;
+		function = function_for_symbol(image, &copy);
+		map_put(&image->functions, hash_of(name, 0), function);
+	}
+	free(name);
+	return function;
+}
+
 const struct function *image_function(struct image *image, uint64_t address)
 {
 	struct image *owner = image->kind == OBJECT_MODULE ? image->images->kernel : image;
 	const struct symbol *symbol;
+	struct symbol copy = image_jit_copy(image, address);
 	struct function *function;
 
+	if (copy.size)
+		return jit_function(image, copy);
 	if (!owner->symbols_read)
 		read_symbols(owner);
 	symbol = symbol_at(owner->symbols.symbols, owner->symbols.count, address);

@@ -12,6 +12,8 @@
 #include "base/map.h"
 #include "base/snapshot.h"
 #include "symbols/file_search.h"
+#include "symbols/jit_names.h"
+#include "symbols/jitdump.h"
 #include "symbols/symbol_table.h"
 
 /* All code in an image that has no symbol counts as one function, whose name is NULL. */
@@ -41,6 +43,11 @@ struct image {
 	struct images *images;
 	struct image *same_name; /* the next image whose path has the same hash */
 
+	/* For JIT code. Each may be NULL. */
+	struct jitdump *dump;
+	const struct image *map; /* with DUMP: the process's map, which names the rest */
+	const struct jit_runtime *runtime;
+
 	/* Set by image_open. */
 	atomic_bool opened;
 	struct elf_file file;
@@ -50,7 +57,7 @@ struct image {
 	/* Set on first use, by the thread that consumes the decoded events. */
 	bool symbols_read, debug_searched, dwarf_searched, frames_sought;
 	struct symbol_table symbols;
-	struct map functions; /* by address */
+	struct map functions; /* by address; for JIT code, by the hash of their names */
 	struct map inlined;   /* inlined functions, by the hash of their names */
 	struct function *nameless;
 	struct elf_file debug;
@@ -92,6 +99,9 @@ void images_free(struct images *images);
 struct image *images_get(struct images *images, enum object_kind kind, const char *path,
 			 uint64_t inode, const struct build_id *id);
 
+/* Creates an image that images_get() will not return. */
+struct image *images_add(struct images *images, enum object_kind kind, const char *path);
+
 /*
  * Searches for the file on the first call. Returns false if no usable one was found. Thread-safe.
  */
@@ -107,6 +117,12 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
 
 /* Returns the function that contains ADDRESS, or the image's unnamed function. Never NULL. */
 const struct function *image_function(struct image *image, uint64_t address);
+
+/*
+ * A JIT compiles a function many times, and all copies are one function. Returns the bounds of the
+ * copy at ADDRESS. Its size is 0 if ADDRESS is not in named JIT code.
+ */
+struct symbol image_jit_copy(struct image *image, uint64_t address);
 
 /* Creates a function that has no symbol in the image. image_function() will not return it. */
 const struct function *image_add_function(struct image *image, const char *name, uint64_t address,

@@ -96,3 +96,54 @@ char *image_search_text(const struct image *image)
 	return image->kind == OBJECT_KERNEL ? running_kallsyms(image)
 					    : read_text_file(must_strdup(path));
 }
+
+/* Frees PATH. Returns an empty extent if there is no such file. */
+static struct extent open_extent(char *path, uint64_t inode)
+{
+	struct stat status;
+	int fd = open_regular_file(path, 0, &status);
+
+	free(path);
+	if (fd >= 0 && (!status.st_size || (inode && inode != status.st_ino)))
+		file_close(&fd);
+	return fd < 0 ? (struct extent){ 0 } : extent_adopt_file(fd, (uint64_t)status.st_size);
+}
+
+static struct extent find_jitdump(const struct image *file)
+{
+	const char *recorded_on = file->images->snapshot->machine.hostname;
+	const char *symfs = file->images->symfs;
+	struct extent found = { 0 };
+	struct utsname here;
+
+	if (file->object && file->object->contents.size)
+		return extent_slice(&file->object->contents, 0, UNKNOWN);
+	if (symfs)
+		found = open_extent(must_format("%s%s", symfs, file->path), 0);
+	if (symfs && !found.size)
+		found = open_extent(must_format("%s/%s", symfs, basename(file->path)), 0);
+	if (found.size || uname(&here) != 0 ||
+	    (recorded_on && strcmp(recorded_on, here.nodename) != 0))
+		return found;
+	return open_extent(must_strdup(file->path), file->object ? file->object->inode : 0);
+}
+
+struct jitdump *image_search_jitdump(struct image *file)
+{
+	struct extent contents = find_jitdump(file);
+	size_t size = min_u64(contents.size, MAX_TEXT_BYTES);
+	uint8_t *bytes = must_alloc(size + 1, 1);
+	struct jitdump *dump = NULL;
+	struct error err;
+
+	if (size && extent_read(&contents, 0, bytes, size, &err))
+		dump = jitdump_parse(bytes, size);
+	else
+		free(bytes);
+	extent_release(&contents);
+	if (!dump)
+		file->trouble = must_strdup(size ? "it cannot be read as a jitdump of version 1"
+						 : "the jitdump is empty or was not found");
+	file->opened = true; /* it is not an ELF file, so image_open() need not search */
+	return dump;
+}

@@ -10,4 +10,7 @@ void image_search_file(struct image *image);
 /* Returns the text of kallsyms or of the JIT map, or NULL. The caller frees it. */
 char *image_search_text(const struct image *image);
 
+/* Reads the jitdump that FILE stands for. Returns NULL, and sets FILE's trouble, if it cannot. */
+struct jitdump *image_search_jitdump(struct image *file);
+
 #endif

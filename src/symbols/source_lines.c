@@ -21,10 +21,13 @@ static bool find_unit(struct image *image, uint64_t address, Dwarf_Die *unit)
 
 struct source_line source_line_at(struct image *image, uint64_t address)
 {
+	const struct jit_line *jit = jitdump_line(image->dump, address);
 	struct source_line result = { 0 };
 	Dwarf_Line *line;
 	Dwarf_Die unit;
 
+	if (jit)
+		return (struct source_line){ jit->file, jit->line };
 	if (find_unit(image, address, &unit) && (line = dwarf_getsrc_die(&unit, address)) &&
 	    dwarf_lineno(line, &result.line) == 0)
 		result.file = dwarf_linesrc(line, NULL, NULL);

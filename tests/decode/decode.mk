@@ -9,7 +9,7 @@ TEST_TARGETS += $(DECODE_TESTS)/encode $(DECODE_TESTS)/stepper $(DECODE_TESTS)/h
 else
 EXCLUDED_SOURCES += tests/decode/encode_intel.c tests/decode/stepper.c
 endif
-TEST_PACKAGES += g++ libcapstone-dev
+TEST_PACKAGES += g++ libcapstone-dev nodejs
 ARM_SUBJECT_PACKAGES := g++-aarch64-linux-gnu qemu-user
 CI_PACKAGES += $(ARM_SUBJECT_PACKAGES)
 

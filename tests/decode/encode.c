@@ -20,6 +20,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "decode/encode.h"
+#include "support/jitdump_writer.h"
 #include "support/specimen.h"
 #include "support/traces.h"
 
@@ -182,7 +183,7 @@ static bool is_in_missing_code(uint64_t address)
 {
 	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
 		if (address >= at->start && address < at->end)
-			return is_missing(at);
+			return is_missing(at) && !variant.jitdump;
 	return address == KERNEL_START;
 }
 
@@ -257,6 +258,31 @@ static void add_mapping(struct bytes *out, struct sample_id sample_id, const str
 			 16, path);
 }
 
+static void add_jitdump(struct bytes *out, struct sample_id sample_id)
+{
+	FILE *file = fopen("jit-1000.dump", "w");
+	char *path = realpath("jit-1000.dump", NULL);
+
+	dump_header(file, FIRST_TID, 0, 1); /* the times are in ticks */
+	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++) {
+		size_t size = min_u64(at->end - at->start, sub_sat(at->file.size, at->offset));
+		uint8_t *zeros;
+
+		if (!is_missing(at))
+			continue;
+		zeros = must_alloc(size, 1);
+		dump_load(file, (struct dumped_code){ 1, at->start, 1, "before", zeros, size });
+		dump_load(file, (struct dumped_code){ 2, at->start, 2, "compiled",
+						      at->file.data + at->offset, size });
+		dump_load(file, (struct dumped_code){ START_NS + 100 * NS_PER_S, at->start, 3,
+						      "after", zeros, size });
+		free(zeros);
+	}
+	fclose(file);
+	add_mapping(out, sample_id, &(struct mapped){ 0x10000, .end = 0x11000 }, path);
+	free(path);
+}
+
 /* Only its fork says which process the second thread belongs to. */
 static struct extent task_records(void)
 {
@@ -267,6 +293,8 @@ static struct extent task_records(void)
 			 2, "subject");
 	for (const struct mapped *at = mappings; at < mappings + mapping_count; at++)
 		add_mapping(&out, sample_id, at, is_missing(at) ? "//anon" : at->path);
+	if (variant.jitdump)
+		add_jitdump(&out, sample_id);
 	if (variant.probes || variant.return_probes)
 		add_mapping(&out, sample_id,
 			    &(struct mapped){ UPROBES_PAGE, .end = UPROBES_PAGE + 4096 },
@@ -466,6 +494,7 @@ static void take_word(const char *word)
 		      { "cut_header", &variant.cut_header },
 		      { "samples", &variant.samples },
 		      { "noretcomp", &variant.noretcomp },
+		      { "jitdump", &variant.jitdump },
 		      { "bdm70", &variant.bdm70 },
 		      { "idle_psb", &variant.idle_psb },
 		      { "probe_syscall", &variant.probe_syscall },

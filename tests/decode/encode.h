@@ -64,7 +64,8 @@ struct variant {
 	bool probe_syscall;  /* the return probes' trampoline is that of Linux 6.11 */
 	bool traced_traps;   /* the probes' handler is traced too, and its code is missing */
 	const char *missing; /* files with this in their path are mapped as a JIT's code is */
-	const char *filter;  /* "filter START/SIZE@FILE", on a CPU with erratum SKL014 */
+	bool jitdump;       /* their code is in jit-1000.dump, between other code at that address */
+	const char *filter; /* "filter START/SIZE@FILE", on a CPU with erratum SKL014 */
 };
 
 /* A thread's turn on a CPU. */

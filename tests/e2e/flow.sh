@@ -197,6 +197,17 @@ test_pt_flow_resumes_at_the_next_address_after_missing_code() {
 		$6 == "range" && !(($4, $2, $9) in ran && ($4, $2, $10) in ran)' truth FS=, -)" ''
 }
 
+test_pt_flow_continues_through_the_code_in_a_jitdump() {
+	step_x86
+	for variant in missing=libsubject 'missing=libc.so psb_period=64'; do
+		# shellcheck disable=SC2086 # several words
+		encode pt jitdump $variant
+		assert_no_gaps
+		assert_same_instructions
+		assert_json "$(report)" '[.functions[] | select(.object // "" | endswith(".dump")).name] == ["compiled"]'
+	done
+}
+
 test_pt_flow_of_a_cpu_that_is_newer_than_libipt() {
 	step_x86
 	encode pt bdm70 psb_period=64

@@ -247,10 +247,10 @@ test_jit_code_is_named_by_its_map() {
 	mkdir maps
 	mv "$(<map)" maps
 	assert_json "$(report ring)" --arg map "$(<map)" \
-		'.functions[0] | .name == "LazyCompile:*spin app.js:1" and .object == $map'
+		'.functions[0] | .name == "JS:spin app.js:1" and .object == $map'
 	"$AUXTOP" export ring -o perf.data
 	sed -i '1i a heading' maps/*
-	assert_json "$(report perf.data --symfs maps)" '.functions[0].name == "LazyCompile:*spin app.js:1"'
+	assert_json "$(report perf.data --symfs maps)" '.functions[0].name == "JS:spin app.js:1"'
 	assert_contains "$(<notes)" 'ignored line 1 and 0 more'
 }
 

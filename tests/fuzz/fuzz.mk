@@ -24,8 +24,10 @@ fuzz:
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/fuzz CC=clang \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)' fuzz-run
 
-fuzz-run: $(FUZZERS:%=$(FUZZ_FOLDER)/%_fuzzer) $(FUZZ_FOLDER)/make_seeds
-	@mkdir -p $(BUILD)/corpus/perf_data $(BUILD)/corpus/snapshot
+JIT_SEEDER := $(BUILD)/tests/programs/jitdumper
+fuzz-run: $(FUZZERS:%=$(FUZZ_FOLDER)/%_fuzzer) $(FUZZ_FOLDER)/make_seeds $(JIT_SEEDER)
+	@mkdir -p $(BUILD)/corpus/perf_data $(BUILD)/corpus/snapshot $(BUILD)/corpus/jitdump
+	@cd $(BUILD)/corpus/jitdump && { ls jit-* >/dev/null 2>&1 || $(abspath $(JIT_SEEDER)); }
 	@cd $(BUILD)/corpus && $(abspath $(FUZZ_FOLDER))/make_seeds
 	@for name in $(FUZZERS); do \
 		$(FUZZ_FOLDER)/$${name}_fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=16384 \

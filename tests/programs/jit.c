@@ -6,14 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Counts its argument down to zero. */
-#ifdef __aarch64__
-static const uint32_t code[] = { 0xf1000400, 0x54ffffe1, 0xd65f03c0 };
-#else
-static const uint8_t code[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 };
-#endif
+#include "countdown.h"
 
-int main(void)
+int main(int argc, char **argv)
 {
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -31,5 +26,7 @@ int main(void)
 	fclose(map);
 	puts(path);
 	((void (*)(uint64_t))page)(300000000);
+	/* With an argument, stay long enough for a recorder to find the process in /proc. */
+	sleep(argc > 1 && argv[1] ? 2 : 0);
 	return 0;
 }

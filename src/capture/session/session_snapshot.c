@@ -311,6 +311,7 @@ void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 	summary->source = must_strdup(plan->source_name);
 	summary->event = must_strdup(plan->list.events[0].name);
 	snapshot->conversion = session->shared->clock.conversion;
+	snapshot->monotonic_offset_ns = perf_clock_offset(&session->shared->clock);
 	snapshot->tracing_data = extent_slice(&plan->tracing_data, 0, plan->tracing_data.size);
 	if (plan->source)
 		add_trace_info(session, snapshot);

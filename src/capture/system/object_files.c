@@ -46,22 +46,42 @@ int object_file_open(const struct mapping_record *mapping)
 	return fd >= 0 ? fd : open_inode(mapping->path, mapping->inode);
 }
 
-int object_file_open_jit_map(int32_t pid)
+struct jit_map_folder object_file_find_jit_folder(int32_t pid)
 {
-	int64_t inner = proc_status(pid, "NSpid"), user = proc_status(pid, "Uid");
-	struct stat status;
-	char path[96];
-	int fd;
+	struct jit_map_folder folder = { -1, proc_status(pid, "NSpid"), proc_status(pid, "Uid") };
+	char path[64];
 
-	if (inner >= 0)
-		text_format(path, sizeof(path), "/proc/%d/root/tmp/perf-%" PRId64 ".map",
-			    proc_live_thread(pid), inner);
-	else
-		text_format(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	fd = open_regular_file(path, O_NOFOLLOW, &status);
-	if (fd >= 0 && status.st_uid && status.st_uid != (user >= 0 ? user : geteuid()))
+	text_format(path, sizeof(path), "/proc/%d/root/tmp", proc_live_thread(pid));
+	if (folder.inner_pid >= 0 && folder.user >= 0)
+		folder.fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return folder;
+}
+
+static int open_owned(const char *path, int64_t user)
+{
+	struct stat status;
+	int fd = open_regular_file(path, O_NOFOLLOW, &status);
+
+	if (fd >= 0 && status.st_uid && status.st_uid != user)
 		file_close(&fd);
 	return fd;
+}
+
+int object_file_open_jit_map(const struct jit_map_folder *folder)
+{
+	char path[96];
+
+	text_format(path, sizeof(path), "/proc/self/fd/%d/perf-%" PRId64 ".map", folder->fd,
+		    folder->inner_pid);
+	return folder->fd < 0 ? -1 : open_owned(path, folder->user);
+}
+
+int object_file_open_own_jit_map(int32_t pid)
+{
+	char path[32];
+
+	text_format(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	return open_owned(path, geteuid());
 }
 
 bool object_file_open_program(struct program *program, const struct mapping_record *mapping, int fd)

@@ -15,8 +15,20 @@
  */
 int object_file_open(const struct mapping_record *mapping);
 
-/* Opens the process's perf-PID.map, if the process's user or root owns it. */
-int object_file_open_jit_map(int32_t pid);
+/* Where a process would write its perf-PID.map. It stays usable after the process has ended. */
+struct jit_map_folder {
+	int fd; /* the process's /tmp, or -1 if the process is gone; the caller closes it */
+	int64_t inner_pid;
+	int64_t user;
+};
+
+struct jit_map_folder object_file_find_jit_folder(int32_t pid);
+
+/* Opens the map in FOLDER, if the process's user or root owns it. */
+int object_file_open_jit_map(const struct jit_map_folder *folder);
+
+/* For a process that ended unseen: opens the map in our /tmp, if our user or root owns it. */
+int object_file_open_own_jit_map(int32_t pid);
 
 /* Opens a copy of the vdso of 64-bit processes. */
 int object_file_open_vdso(void);

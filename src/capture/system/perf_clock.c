@@ -59,6 +59,13 @@ uint64_t perf_clock_now(const struct perf_clock *clock)
 	return clock_monotonic_ns() + clock->offset_ns;
 }
 
+uint64_t perf_clock_offset(const struct perf_clock *clock)
+{
+	uint64_t now_ns = perf_clock_now(clock);
+
+	return clock->monotonic ? 0 : now_ns - clock_monotonic_ns();
+}
+
 uint64_t perf_clock_span(const struct perf_clock *clock, uint64_t ticks)
 {
 	if (clock->conversion.mult)

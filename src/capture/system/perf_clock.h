@@ -25,6 +25,9 @@ void perf_clock_adjust(struct perf_clock *clock);
 
 uint64_t perf_clock_now(const struct perf_clock *clock);
 
+/* Returns perf's clock minus CLOCK_MONOTONIC, modulo 2^64. */
+uint64_t perf_clock_offset(const struct perf_clock *clock);
+
 /* Converts a difference of hardware timestamps to nanoseconds. */
 uint64_t perf_clock_span(const struct perf_clock *clock, uint64_t ticks);
 

@@ -20,6 +20,8 @@
 #include "base/thread.h"
 #include "capture/system/kernel_copy.h"
 #include "capture/system/object_files.h"
+#include "capture/tasks/jit_maps.h"
+#include "symbols/symbol_table.h"
 
 enum {
 	MAX_HELD = 4096
@@ -49,6 +51,10 @@ struct objects {
 	struct map entries;
 	struct queue to_open;  /* keys */
 	struct queue to_close; /* descriptors to close, which may block on a disk */
+	struct jit_maps jit_maps;
+	struct queue jit_pids; /* processes to add to JIT_MAPS */
+	struct map jit_queued; /* the pids that were queued since the last sweep */
+	bool jit_refresh_due;
 	size_t held;
 	bool stopping;
 	int vdso;
@@ -133,16 +139,27 @@ static void *run_opener(void *context)
 	pthread_mutex_lock(&objects->lock);
 	while (!objects->stopping || objects->to_close.count) {
 		uint64_t key;
+		int32_t pid;
 		int fd;
 
 		if (queue_take(&objects->to_close, &fd)) {
 			close_unlocked(objects, fd);
+		} else if (queue_take(&objects->jit_pids, &pid)) {
+			pthread_mutex_unlock(&objects->lock);
+			/* Each process takes two descriptors. */
+			jit_maps_add(&objects->jit_maps, pid, descriptor_share() / 8);
+			pthread_mutex_lock(&objects->lock);
 		} else if (queue_take(&objects->to_open, &key)) {
 			const struct entry *entry = map_get(&objects->entries, key);
 
 			if (entry)
 				close_unlocked(objects,
 					       open_object(objects, key, entry->latest).fd);
+		} else if (objects->jit_refresh_due) {
+			objects->jit_refresh_due = false;
+			pthread_mutex_unlock(&objects->lock);
+			jit_maps_refresh(&objects->jit_maps, HOLD_FILE_NS);
+			pthread_mutex_lock(&objects->lock);
 		} else {
 			pthread_cond_wait(&objects->changed, &objects->lock);
 		}
@@ -159,6 +176,8 @@ struct objects *objects_new(struct error *err)
 	pthread_cond_init(&objects->changed, NULL);
 	objects->to_open = QUEUE_OF(uint64_t);
 	objects->to_close = QUEUE_OF(int);
+	objects->jit_pids = QUEUE_OF(int32_t);
+	pthread_mutex_init(&objects->jit_maps.lock, NULL);
 	if (!thread_start(&objects->opener, "objects", run_opener, objects, err)) {
 		free(objects);
 		return NULL;
@@ -188,6 +207,9 @@ void objects_free(struct objects *objects)
 	map_free(&objects->entries, free_entry);
 	queue_free(&objects->to_open);
 	queue_free(&objects->to_close);
+	queue_free(&objects->jit_pids);
+	map_free(&objects->jit_queued, NULL);
+	jit_maps_free(&objects->jit_maps);
 	file_close(&objects->vdso);
 	free(objects);
 }
@@ -211,6 +233,11 @@ const struct object *objects_note(struct objects *objects, const struct mapping_
 		entry->latest = *mapping;
 	entry->latest.path = entry->object.path;
 	entry->mapped_ns = clock_wall_ns();
+	if (is_code && is_jit_mapping(mapping->path) &&
+	    !map_put(&objects->jit_queued, (uint32_t)mapping->pid, objects)) {
+		queue_push(&objects->jit_pids, &mapping->pid);
+		pthread_cond_signal(&objects->changed);
+	}
 	if (is_code && !entry->tried && is_file(mapping->path)) {
 		entry->tried = true;
 		queue_push(&objects->to_open, &key);
@@ -252,6 +279,8 @@ void objects_sweep(struct objects *objects)
 	}
 	map_free(&objects->entries, NULL);
 	objects->entries = kept;
+	map_free(&objects->jit_queued, NULL);
+	objects->jit_refresh_due = true;
 	pthread_cond_signal(&objects->changed);
 	pthread_mutex_unlock(&objects->lock);
 }
@@ -262,8 +291,8 @@ static int open_for(struct objects *objects, struct snapshot_object *object)
 	struct opened file;
 
 	if (object->kind == OBJECT_JIT_MAP)
-		return object_file_open_jit_map(
-			(int32_t)strtol(strchr(object->path, '-') + 1, NULL, 10));
+		return jit_maps_open(&objects->jit_maps,
+				     (int32_t)strtol(strchr(object->path, '-') + 1, NULL, 10));
 	if (object->kind == OBJECT_VDSO && objects->vdso >= 0) {
 		object->build_id = build_id_of_file(objects->vdso);
 		return fcntl(objects->vdso, F_DUPFD_CLOEXEC, 0);

@@ -10,6 +10,9 @@
 
 #include "base/snapshot.h"
 
+/* How long the files of a mapping or process that has ended stay open. */
+#define HOLD_FILE_NS (120 * NS_PER_S)
+
 /* These fields never change. */
 struct object {
 	uint64_t key;

@@ -10,9 +10,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* How long the file of a mapping that has ended stays open. */
-#define HOLD_FILE_NS (120 * NS_PER_S)
-
 enum {
 	MANY_MAPPINGS = 1024
 };

@@ -97,6 +97,9 @@ static size_t add_instruction(struct annotator *annotator, uint64_t address)
 
 	if (annotator->disassembler)
 		(void)disassemble(annotator->disassembler, image, address, &instruction);
+	if (instruction.target != UNKNOWN)
+		instruction.target =
+			jitdump_branch_target(image->dump, address, instruction.target);
 	*line = (struct code_line){ .address = address,
 				    .target = instruction.target,
 				    .file = source.file,
@@ -120,13 +123,21 @@ static void list_code(struct annotator *annotator)
 	uint64_t at = function->address, end = at + (function->name ? function->size : 0);
 	size_t next = 0;
 
+	/* Of a JIT's many copies of a function, those that ran are listed. */
+	if (annotator->site_count && image_jit_copy(function->image, at).size)
+		at = end = 0;
 	while (annotator->code.count < MAX_INSTRUCTIONS) {
 		uint64_t start =
 			next < annotator->site_count ? annotator->sites[next]->address : UNKNOWN;
+		struct symbol copy = image_jit_copy(function->image, start);
 		size_t size;
 
 		if (at >= end && start == UNKNOWN)
 			return;
+		if (at >= end && copy.size && copy.address >= end) {
+			at = copy.address;
+			end = at + copy.size;
+		}
 		if (at >= end || at > start)
 			at = start;
 		for (; next < annotator->site_count && annotator->sites[next]->address == at;

@@ -78,7 +78,10 @@ void calls_cut(struct walk *walk, struct thread_state *state)
 
 static bool is_start(const struct code_point *at)
 {
-	return at->function->name && at->image_address == at->function->address;
+	struct symbol copy = image_jit_copy(at->function->image, at->image_address);
+
+	return at->function->name &&
+	       at->image_address == (copy.size ? copy.address : at->function->address);
 }
 
 static void push(struct walk *walk, struct thread_state *state, struct call_frame frame)

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "decode/events/jit_notes.h"
 
 enum {
 	MAX_NAMED_IMAGES = 8
@@ -222,7 +223,7 @@ static const char *problem_of(const struct walk *walk, const struct image *image
 {
 	bool needed = map_get(&walk->missing_code, (uintptr_t)image);
 
-	if (!image->path || (!image->nameless && !needed))
+	if (!image->path || (!image->nameless && !needed) || image->dump)
 		return NULL;
 	if (image->kind == OBJECT_MODULE || (image->kind == OBJECT_FILE && !has_file(image)))
 		return needed ? "its code was not recorded" : NULL;
@@ -246,13 +247,16 @@ static void note_images(struct walk *walk)
 	for (size_t i = 0; i < images->count; i++) {
 		const char *trouble = problem_of(walk, images->all[i]);
 		const struct symbol_table *table = &images->all[i]->symbols;
+		const struct jit_runtime *runtime = images->all[i]->runtime;
 
 		if (trouble && problems++ < MAX_NAMED_IMAGES)
-			NOTE(walk, "%s: %s", images->all[i]->path, trouble);
+			NOTE(walk, "%s: %s%s%s", images->all[i]->path, trouble, runtime ? "; " : "",
+			     runtime ? runtime->remedy : "");
 		if (table->bad_lines)
 			NOTE(walk,
 			     "%s: ignored line %zu and %zu more, which are not of the form %s",
-			     images->all[i]->path, table->first_bad_line, table->bad_lines - 1,
+			     (images->all[i]->map ? images->all[i]->map : images->all[i])->path,
+			     table->first_bad_line, table->bad_lines - 1,
 			     images->all[i]->kind == OBJECT_KERNEL ? "HEX_ADDRESS TYPE NAME"
 								   : "HEX_ADDRESS HEX_SIZE NAME");
 		files |= trouble && has_file(images->all[i]);
@@ -306,6 +310,7 @@ void notes_write(struct walk *walk)
 	note_holes(walk);
 	note_gaps(walk);
 	note_images(walk);
+	jit_notes_write(walk);
 	note_samples(walk);
 	note_events_beside_trace(walk);
 	note_cut_stacks(walk);

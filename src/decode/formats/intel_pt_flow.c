@@ -82,13 +82,20 @@ static const struct pt_flow_packet *find_arrival(struct flow *flow, uint64_t add
 	return NULL;
 }
 
-static int read_uprobes_page(struct flow *flow, uint8_t *buffer, size_t size, uint64_t address)
+static int read_user_code(struct flow *flow, uint8_t *buffer, size_t size, uint64_t address)
 {
 	struct validity ignored = ALWAYS;
 	const struct region *region = machine_region(&flow->state->decoding->machine, flow->space,
 						     address, flow->time_ns, &ignored);
 	const struct pt_flow_packet *next;
+	size_t known = 0;
+	const uint8_t *code =
+		region && region->image->dump ? region_code(region, address, &known) : NULL;
 
+	if (code) {
+		memcpy(buffer, code, min_u64(size, known));
+		return (int)min_u64(size, known);
+	}
 	if (!region || !region->image->is_uprobes)
 		return -pte_nomap;
 	/* Pass the packet after the one that led here, if there is one. */
@@ -106,7 +113,7 @@ static int read_other_code(uint8_t *buffer, size_t size, const struct pt_asid *a
 
 	(void)asid;
 	if (!is_kernel_address(address))
-		return read_uprobes_page(flow, buffer, size, address);
+		return read_user_code(flow, buffer, size, address);
 	size = machine_read_kernel_code(&flow->state->decoding->machine, address, flow->time_ns,
 					buffer, size);
 	return size ? (int)size : -pte_nomap;
@@ -129,7 +136,8 @@ static void update_owner(struct flow *flow)
 	flow->image = pt_state_image(flow->state, flow->space, flow->time_ns);
 	flow->validity = owner.validity;
 	validity_narrow(&flow->validity, flow->image->validity);
-	if (decoding->machine.images.has_uprobes || decoding->machine.patches.changed_count)
+	if (decoding->machine.images.has_uprobes || decoding->machine.patches.changed_count ||
+	    decoding->machine.dumps.count)
 		(void)pt_image_set_callback(flow->image->image, read_other_code, flow);
 	if (flow->decoder)
 		(void)pt_blk_set_image(flow->decoder, flow->image->image);

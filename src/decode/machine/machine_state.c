@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "decode/machine/jit_regions.h"
+
 /*
  * Returns whether something that began at SINCE exists at TIME, and narrows *VALIDITY accordingly.
  */
@@ -64,7 +66,8 @@ const struct region *machine_region(const struct machine_state *machine,
 	const struct region *region = NULL;
 
 	if (space && !is_kernel_address(address))
-		region = find_region(space, address, time, validity);
+		region = jit_regions_find(space, find_region(space, address, time, validity),
+					  address, time, validity);
 	/* A 32-bit kernel is in the lower half. */
 	if (!region && (is_kernel_address(address) || address <= UINT32_MAX))
 		region = find_region(&machine->kernel, address, time, validity);
@@ -88,6 +91,8 @@ void machine_visit_regions(const struct address_space *space, uint64_t time,
 
 uint64_t region_address(const struct region *region, uint64_t address)
 {
+	if (region->image->dump)
+		return address - region->start + region->offset;
 	if (region->image->kind != OBJECT_FILE && region->image->kind != OBJECT_VDSO)
 		return address;
 	return image_address(region->image,

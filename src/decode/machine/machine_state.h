@@ -15,7 +15,7 @@
 
 struct region {
 	uint64_t start, end;
-	uint64_t offset; /* in the file */
+	uint64_t offset; /* in the file; with a jitdump, the image address of START */
 	uint64_t since_ns;
 	struct image *image;
 	const struct function *function; /* if a KSYMBOL record names all of it, else NULL */
@@ -29,6 +29,10 @@ struct address_space {
 	struct address_space *parent;  /* the address space that it was forked from, at SINCE_NS */
 	struct region *regions;        /* oldest first */
 	size_t region_count;
+	/* Each of these may be NULL. */
+	const struct jit_runtime *runtime;
+	const struct image *dump_file; /* the jitdump that it has mapped */
+	const struct jit_regions *jit; /* the code in that dump */
 };
 
 struct thread_record {
@@ -45,6 +49,7 @@ struct machine_state {
 	struct address_space kernel;
 	struct patches patches;
 	struct map spaces, threads;
+	struct map dumps;     /* struct jit_regions, by the address of the dump file's image */
 	struct map trace_ids; /* by CPU: the value of its HW_ID record */
 	struct schedule schedule;
 	struct stops stops;

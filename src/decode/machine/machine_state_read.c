@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "decode/machine/jit_regions.h"
 #include "decode/machine/kernel_changes.h"
 #include "decode/machine/machine_state.h"
 
@@ -260,6 +261,7 @@ static void apply_deferred(struct machine_state *machine, struct bytes *deferred
 			on_mapping(machine, &record, time);
 	}
 	kernel_changes_read(machine, deferred);
+	jit_regions_read(machine);
 }
 
 bool machine_state_read(struct machine_state *machine, const struct snapshot *snapshot,
@@ -315,6 +317,7 @@ void machine_state_free(struct machine_state *machine)
 {
 	map_free(&machine->spaces, free_spaces);
 	map_free(&machine->threads, free_threads);
+	map_free(&machine->dumps, jit_regions_free);
 	map_free(&machine->trace_ids, NULL);
 	free(machine->kernel.regions);
 	patches_free(&machine->patches);

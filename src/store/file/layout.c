@@ -113,6 +113,9 @@ static void code_globals(struct codec *codec, struct snapshot *snapshot,
 	CODE_LIST(codec, snapshot->trace_info, snapshot->trace_info_count, MAX_INFO_WORDS);
 	for (size_t i = 0; i < snapshot->trace_info_count; i++)
 		code_u64(codec, &snapshot->trace_info[i]);
+	/* Older files end here. */
+	if (codec->out || codec->in.left)
+		code_u64(codec, &snapshot->monotonic_offset_ns);
 	code_group_end(codec, group);
 }
 

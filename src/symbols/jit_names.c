@@ -1,0 +1,77 @@
+#include "symbols/jit_names.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+/*
+ * V8 writes "TAG:MARKER NAME", without the space. The marker is ~ for bytecode, ^ for baseline
+ * code, + for Maglev and * for TurboFan, and a ' may follow. The tag depends on what caused the
+ * compilation, so it too can differ between copies. Returns NULL for any other name.
+ */
+static const char *skip_v8_prefix(const char *name)
+{
+	static const char *const tags[] = { "JS:",   "LazyCompile:", "Function:",
+					    "Eval:", "Script:",      "InterpretedFunction:" };
+
+	for (size_t i = 0; i < COUNT_OF(tags); i++) {
+		if (!text_starts(name, tags[i]))
+			continue;
+		name += strlen(tags[i]);
+		if (*name == ':') /* a C++ scope */
+			return NULL;
+		return *name && strchr("~^+*", *name) ? name + 1 + (name[1] == '\'') : name;
+	}
+	return NULL;
+}
+
+char *jit_function_name(const char *name)
+{
+	/* The tiers of V8's WebAssembly compilers. */
+	static const char *const suffixes[] = { "-liftoff", "-turbofan" };
+	const char *rest = skip_v8_prefix(name);
+	size_t length;
+
+	if (!rest)
+		return must_strdup(name);
+	length = strlen(rest);
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+		if (strcmp(rest + sub_sat(length, strlen(suffixes[i])), suffixes[i]) == 0)
+			return must_format("JS:%.*s", (int)(length - strlen(suffixes[i])), rest);
+	return must_format("JS:%s", rest);
+}
+
+const struct jit_runtime *jit_runtime_of(const char *path)
+{
+	static const struct jit_runtime node = {
+		"start node with --perf-basic-prof, and add --perf-prof for code and source lines",
+		.buffers_dump = true
+	};
+	static const struct jit_runtime jvm = {
+		.remedy = "run 'jcmd PID Compiler.perfmap' before the snapshot, or start java with "
+			  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+	};
+	static const struct jit_runtime python = {
+		"start Python with -X perf, or set PYTHONPERFSUPPORT=1", .interprets = true
+	};
+	static const struct {
+		const char *pattern;
+		const struct jit_runtime *runtime;
+	} files[] = {
+		{ "node", &node },
+		{ "node (deleted)", &node },
+		{ "nodejs", &node },
+		{ "libnode.so*", &node },
+		{ "libjvm.so*", &jvm },
+		{ "python3.1[2-9]*", &python },
+		{ "libpython3.1[2-9]*", &python },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		if (fnmatch(files[i].pattern, basename(path), 0) == 0)
+			return files[i].runtime;
+	return NULL;
+}

@@ -1,0 +1,64 @@
+/*
+ * A JIT that logs to jit-PID.dump in the current folder. It runs "first" in two tiers, then
+ * "second" in the memory of the first tier, and then "second" again after moving it.
+ */
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "../support/jitdump_writer.h"
+#include "countdown.h"
+
+static uint64_t now(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Runs for 100 ms of CPU time. */
+static void run(char *at)
+{
+	memcpy(at, code, sizeof(code));
+	__builtin___clear_cache(at, at + sizeof(code));
+	for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 100000000;
+	     now(CLOCK_THREAD_CPUTIME_ID) < end;)
+		((void (*)(uint64_t))at)(1000000);
+}
+
+static struct dumped_code compile(FILE *dump, char *at, const char *name, uint32_t line)
+{
+	struct dumped_code made = { now(CLOCK_MONOTONIC), (uintptr_t)at, line, name, code,
+				    sizeof(code) };
+
+	dump_line(dump, made.address, made.address, "app.js", line);
+	dump_load(dump, made);
+	run(at);
+	return made;
+}
+
+int main(int argc, char **argv)
+{
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct dumped_code second;
+	char path[32];
+	FILE *dump;
+
+	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
+	dump = fopen(path, "w+");
+	if (page == MAP_FAILED || !dump ||
+	    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+		return 1;
+	dump_header(dump, (uint32_t)getpid(), 0, 0);
+	compile(dump, page + 64, "JS:^first", 1);
+	compile(dump, page, "JS:*first", 2);
+	second = compile(dump, page + 64, "second", 3);
+	second.time = now(CLOCK_MONOTONIC);
+	dump_move(dump, second, (uintptr_t)page);
+	run(page);
+	/* With an argument, stay long enough for a recorder to find the process in /proc. */
+	sleep(argc > 1 && argv[1] ? 2 : 0);
+	return fclose(dump) != 0;
+}
