@@ -172,7 +172,7 @@ static void end_window(struct triggers *triggers, uint64_t now_ns)
 	struct costs *costs = &triggers->costs;
 	bool alive;
 	uint64_t cpu_ns = target_cpu_ns(triggers, &alive), total_ppm = 0;
-	uint64_t elapsed_ns = now_ns - costs->window_start_ns;
+	uint64_t elapsed_ns = max_u64(now_ns - costs->window_start_ns, 1);
 	/* A process that is new to the list brings all the CPU time that it has ever used. */
 	uint64_t time_ns = max_u64(elapsed_ns, min_u64(sub_sat(cpu_ns, costs->target_cpu_ns),
 						       elapsed_ns * triggers->probes.area_count));

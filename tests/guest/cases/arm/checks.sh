@@ -116,8 +116,10 @@ check_arm64_stacks_have_the_caller_of_a_leaf() {
 
 check_arm64_functions_of_newer_architectures_are_timed() {
 	[ "$(uname -m)" = aarch64 ] || return 0
-	auxtop record -q -e cpu-clock:u --probe uprobe --trigger slow:5ms:with_atomics -o slow -- armv83
-	assert_json "$(auxtop ls --json slow)" 'any(.trigger == "slow")'
+	for kind in uprobe breakpoint; do
+		auxtop record -q -e cpu-clock:u --probe $kind --trigger slow:5ms:with_atomics -o $kind -- armv83
+		assert_json "$(auxtop ls --json $kind)" 'any(.trigger == "slow")'
+	done
 	assert_refused 1 'retaa or retab' return-probes \
 		auxtop record -e cpu-clock:u --probe uprobe --trigger slow:5ms:with_signed_return -- armv83
 }
