@@ -35,7 +35,7 @@ tell() {
 
 attach() {
 	rm -rf ring
-	start_recording -e cpu-clock:u -o ring --max-firings 1 -p "$target" "$@"
+	start_recording -e cpu-clock:u -o ring --cool-down 1h -p "$target" "$@"
 }
 
 refuses() {
