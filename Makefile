@@ -20,9 +20,9 @@
 # make format      reformat the C files (FILES=... picks some)
 #
 # CC, CPPFLAGS, CFLAGS and LDFLAGS are honoured. BUILD=dir keeps a second build
-# apart, and WERROR=1 turns warnings in src/ into errors. LIBIPT=0, OPENCSD=0 and
-# CAPSTONE=0 leave a library out. A change of any of these builds all again, so
-# give "make install" the same ones as "make".
+# apart, and WERROR=1 turns warnings in src/ into errors. LIBIPT=0, OPENCSD=0,
+# CAPSTONE=0 and DEBUGINFOD=0 leave a library out. A change of any of these builds
+# all again, so give "make install" the same ones as "make".
 
 VERSION := 0.1.0
 BUILD ?= build

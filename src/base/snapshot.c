@@ -68,6 +68,7 @@ void snapshot_free(struct snapshot *snapshot)
 		extent_release(&snapshot->objects[i].contents);
 		extent_release(&snapshot->objects[i].text);
 		extent_release(&snapshot->objects[i].modules);
+		extent_release(&snapshot->objects[i].symbols);
 	}
 	summary_free(&snapshot->summary);
 	machine_free(&snapshot->machine);
@@ -97,7 +98,8 @@ bool summary_timed_function(const struct summary *summary, const char *name)
 
 	if (summary->call_ns == UNKNOWN || !summary->detail || !name)
 		return false;
-	length = strcspn(name, ".");
+	/* The dot in "libc.so.6+0x2f1a40" does not start the suffix of a clone. */
+	length = strstr(name, "+0x") ? strlen(name) : strcspn(name, ".");
 	return !strncmp(summary->detail, name, length) && summary->detail[length] &&
 	       strchr(" (.", summary->detail[length]);
 }

@@ -170,6 +170,11 @@ struct snapshot_object {
 	struct extent modules;
 	/* If set, the kernel's three extents can be filled from the running kernel, on demand. */
 	const struct live_kernel *live;
+	struct extent
+		symbols; /* an ELF file with the symbols of its debug file, if a ring has them */
+	/* These two are not stored. */
+	bool is_local; /* CONTENTS are from perf's cache on this system, so --symfs comes first */
+	int32_t pid;   /* during capture, a process that maps it; otherwise 0 */
 };
 
 /* Reads the running kernel. This is slow, so the store calls it only when a ring lacks a copy. */

@@ -160,7 +160,7 @@ static void find_binary(struct snapshot_object *object)
 	char *file = must_format("%s/%s", cached, object->kind == OBJECT_VDSO ? "vdso" : "elf");
 
 	if (object->kind == OBJECT_KERNEL) {
-		open_in(cached, "kallsyms", &object->contents);
+		object->is_local = open_in(cached, "kallsyms", &object->contents);
 	} else {
 		try_binary(object, file);
 		try_binary(object, object->path);
@@ -188,6 +188,7 @@ static void find_kernel(const char *folder, struct snapshot *snapshot)
 	}
 	extent_release(&kernel->contents);
 	kernel->contents = symbols;
+	kernel->is_local = false;
 	open_in(folder, "kcore_dir/modules", &kernel->modules);
 	open_in(folder, "kcore_dir/kcore", &kernel->text);
 }

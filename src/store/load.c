@@ -260,6 +260,7 @@ static void attach_binary(struct loader *loader, const struct folder *ring, cons
 	object->contents = extent_slice(&kept->contents, 0, UNKNOWN);
 	object->text = extent_slice(&kept->text, 0, UNKNOWN);
 	object->modules = extent_slice(&kept->modules, 0, UNKNOWN);
+	object->symbols = extent_slice(&kept->symbols, 0, UNKNOWN);
 }
 
 static struct snapshot *read_candidate(struct loader *loader, struct candidate *candidate)
@@ -370,6 +371,7 @@ static void free_binary(void *item)
 	extent_release(&object->contents);
 	extent_release(&object->text);
 	extent_release(&object->modules);
+	extent_release(&object->symbols);
 	free(object);
 }
 

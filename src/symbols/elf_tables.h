@@ -12,6 +12,7 @@ enum symbol_kind {
 	SYMBOL_RESOLVER, /* an IFUNC resolver, which picks an implementation at load time */
 	SYMBOL_LABEL,    /* an untyped symbol in code, which is common in assembly */
 	SYMBOL_STUB,     /* a PLT entry */
+	SYMBOL_UNNAMED,  /* a function of which only the bounds are known; its name is "" */
 	SYMBOL_IMPORT,   /* defined in another file */
 	SYMBOL_DATA,
 };
@@ -23,6 +24,7 @@ struct symbol {
 	uint32_t max_size; /* the bytes from ADDRESS to the end of its section */
 	uint8_t kind;
 	uint8_t binding; /* STB_* */
+	bool is_part;    /* SYMBOL_UNNAMED: the compiler has split it off another function */
 };
 
 /* Calls VISIT for each named symbol in .symtab and .dynsym, so some come twice. ELF may be NULL. */

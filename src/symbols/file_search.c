@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -94,6 +95,19 @@ static bool is_unstripped(Elf *elf)
 	return false;
 }
 
+/* .gnu_debuglink uses the same CRC-32 as xz. */
+static uint32_t checksum_of(int fd)
+{
+	uint8_t *block = must_realloc(NULL, READ_BLOCK_SIZE, 1);
+	uint32_t sum = 0;
+	ssize_t got;
+
+	for (off_t at = 0; (got = pread(fd, block, READ_BLOCK_SIZE, at)) > 0; at += got)
+		sum = lzma_crc32(block, (size_t)got, sum);
+	free(block);
+	return sum;
+}
+
 bool file_search_try(struct file_search *search, int fd)
 {
 	struct elf_file *file = search->result;
@@ -113,7 +127,8 @@ bool file_search_try(struct file_search *search, int fd)
 		file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
 	if ((file->bytes || !search->map) && (!search->needs_symbols || is_unstripped(file->elf)) &&
 	    matches_arch(file->elf, search->arch) &&
-	    (!search->build_id.size || build_id_equal(&found, &search->build_id)))
+	    (!search->build_id.size || build_id_equal(&found, &search->build_id)) &&
+	    (!search->needs_checksum || checksum_of(fd) == search->checksum))
 		return true;
 	search->saw_mismatch = true;
 	elf_file_close(file);
@@ -187,7 +202,8 @@ bool file_search_binary(struct file_search *search, const char *cache_name)
 /* Tries the name in .gnu_debuglink, in the folders that GDB searches. */
 static bool try_debuglink(struct file_search *search, Elf *binary)
 {
-	const char *path = search->path, *link = dwelf_elf_gnu_debuglink(binary, &(GElf_Word){ 0 });
+	const char *link = binary ? dwelf_elf_gnu_debuglink(binary, &search->checksum) : NULL;
+	const char *path = search->path;
 	int folder = (int)(basename(path) - path);
 
 	return link && folder &&
@@ -203,13 +219,17 @@ bool file_search_debug(struct file_search *search, const struct elf_file *binary
 	struct build_id_text id;
 	struct stat status;
 
-	search->binary_owner = fstat(binary->fd, &status) == 0 ? status.st_uid : 0;
-	search->build_id = build_id_of_file(binary->fd);
+	if (binary->elf) {
+		search->binary_owner = fstat(binary->fd, &status) == 0 ? status.st_uid : 0;
+		search->build_id = build_id_of_file(binary->fd);
+	}
 	search->needs_symbols = true;
+	search->needs_checksum = search->build_id.size <= 1;
+	if (search->needs_checksum)
+		return try_debuglink(search, binary->elf);
 	id = build_id_format(&search->build_id);
-	return search->build_id.size > 1 &&
-	       (try_roots(search, must_format("/usr/lib/debug/.build-id/%.2s/%s.debug", id.text,
-					      id.text + 2)) ||
-		try_perf_cache(search, "debug") || try_debuglink(search, binary->elf) ||
-		try_symfs(search, basename(search->path)));
+	return try_roots(search, must_format("/usr/lib/debug/.build-id/%.2s/%s.debug", id.text,
+					     id.text + 2)) ||
+	       try_perf_cache(search, "debug") || try_debuglink(search, binary->elf) ||
+	       try_symfs(search, basename(search->path));
 }

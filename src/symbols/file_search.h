@@ -36,6 +36,9 @@ struct file_search {
 	 * write. */
 	bool check_owner;
 	uid_t binary_owner;
+	bool needs_checksum; /* without a build ID, the CHECKSUM in .gnu_debuglink identifies a file
+			      */
+	uint32_t checksum;
 	char untrusted[256]; /* set to the path of a matching file that failed that check */
 };
 
@@ -47,7 +50,10 @@ bool file_search_try(struct file_search *search, int fd);
 /* Looks under --symfs, at the path itself, and for CACHE_NAME in perf's build-ID cache. */
 bool file_search_binary(struct file_search *search, const char *cache_name);
 
-/* Looks for the debug file of BINARY. Only a file with the same build ID is accepted. */
+/*
+ * Looks for the debug file of BINARY. It must have the same build ID, or the checksum in
+ * .gnu_debuglink if there is no ID. If BINARY is not open, it searches by the search's own ID.
+ */
 bool file_search_debug(struct file_search *search, const struct elf_file *binary);
 
 /*

@@ -1,5 +1,6 @@
 #include "symbols/image.h"
 
+#include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -67,6 +68,9 @@ static void free_image(struct image *image)
 	if (image->frames)
 		dwarf_cfi_end(image->frames);
 	dwarf_end(image->dwarf);
+	dwarf_end(image->shared_dwarf);
+	elf_file_close(&image->shared_debug);
+	free(image->download_trouble);
 	symbol_table_free(&image->symbols);
 	jitdump_free(image->dump);
 	elf_file_close(&image->debug);
@@ -86,6 +90,7 @@ void images_free(struct images *images)
 		free_image(images->all[i]);
 	for (size_t i = 0; i < images->function_count; i++) {
 		free(images->functions[i]->name);
+		free(images->functions[i]->label);
 		free(images->functions[i]);
 	}
 	map_free(&images->by_name, NULL);
@@ -173,14 +178,56 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
 
 static Elf *debug_file(struct image *image)
 {
-	struct file_search search = { &image->debug, image->path, image->images->symfs,
-				      .map = true };
-
 	if (!image->debug_searched && (image->kind == OBJECT_FILE || image->kind == OBJECT_VDSO) &&
 	    image_open(image))
-		file_search_debug(&search, &image->file);
+		image_search_debug_file(image);
 	image->debug_searched = true;
 	return image->debug.elf;
+}
+
+/* libelf reads zstd sections from elfutils 0.189 on, and only if it was built with that library. */
+static const char *why_no_dwarf(Elf *elf)
+{
+	enum {
+		COMPRESSED_WITH_ZSTD = 2
+	}; /* ELFCOMPRESS_ZSTD, which older headers lack */
+	Elf_Scn *section = elf_find_section(elf, ".debug_info");
+	GElf_Chdr compression;
+
+	if (!section)
+		return NULL;
+	if (gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
+		return "its debug sections are compressed with zstd, which this libdw cannot read; "
+		       "install elfutils 0.189 or later, or compress them with zlib";
+	return "its debug sections are damaged, or in a format that this libdw cannot read";
+}
+
+static void open_dwarf(struct image *image, Elf *elf)
+{
+	Dwarf_Off next;
+
+	image->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (!image->dwarf || dwarf_nextcu(image->dwarf, 0, &next, NULL, NULL, NULL, NULL) != 0)
+		image->dwarf_trouble = why_no_dwarf(elf);
+}
+
+/* libdw looks for the file that .gnu_debugaltlink names, but only on this system. */
+static void attach_shared_dwarf(struct image *image)
+{
+	struct build_id id = { 0 };
+	const void *bytes;
+	const char *name;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(image->dwarf, &name, &bytes);
+
+	if (size <= 0 || size > BUILD_ID_BYTES || dwarf_getalt(image->dwarf))
+		return;
+	id.size = (uint8_t)size;
+	memcpy(id.bytes, bytes, id.size);
+	image_search_shared_dwarf(image, &id);
+	if (image->shared_debug.elf)
+		image->shared_dwarf = dwarf_begin_elf(image->shared_debug.elf, DWARF_C_READ, NULL);
+	if (image->shared_dwarf)
+		dwarf_setalt(image->dwarf, image->shared_dwarf);
 }
 
 Dwarf *image_dwarf(struct image *image)
@@ -189,9 +236,11 @@ Dwarf *image_dwarf(struct image *image)
 		return image->dwarf;
 	image->dwarf_searched = true;
 	if (debug_file(image))
-		image->dwarf = dwarf_begin_elf(image->debug.elf, DWARF_C_READ, NULL);
+		open_dwarf(image, image->debug.elf);
 	if (!image->dwarf && image->kind == OBJECT_FILE && image_open(image))
-		image->dwarf = dwarf_begin_elf(image->file.elf, DWARF_C_READ, NULL);
+		open_dwarf(image, image->file.elf);
+	if (image->dwarf)
+		attach_shared_dwarf(image);
 	return image->dwarf;
 }
 
@@ -272,6 +321,15 @@ static const struct function *jit_function(struct image *image, struct symbol co
 	return function;
 }
 
+static struct function *function_for_bounds(struct image *image, const struct symbol *bounds)
+{
+	struct function *function = add_function(image, NULL, bounds->address, bounds->size);
+
+	function->label = unnamed_function_label(image->path, bounds->address);
+	function->cold = bounds->is_part;
+	return function;
+}
+
 const struct function *image_function(struct image *image, uint64_t address)
 {
 	struct image *owner = image->kind == OBJECT_MODULE ? image->images->kernel : image;
@@ -291,7 +349,8 @@ const struct function *image_function(struct image *image, uint64_t address)
 	}
 	function = map_get(&image->functions, symbol->address);
 	if (!function) {
-		function = function_for_symbol(image, symbol);
+		function = symbol->kind == SYMBOL_UNNAMED ? function_for_bounds(image, symbol)
+							  : function_for_symbol(image, symbol);
 		map_put(&image->functions, symbol->address, function);
 	}
 	return function;
@@ -299,7 +358,9 @@ const struct function *image_function(struct image *image, uint64_t address)
 
 const char *function_label(const struct function *function)
 {
-	return function->name ? function->name : function->image->label;
+	return function->name    ? function->name
+	       : function->label ? function->label
+				 : function->image->label;
 }
 
 const struct function *image_add_function(struct image *image, const char *name, uint64_t address,

@@ -16,7 +16,10 @@
 #include "symbols/jitdump.h"
 #include "symbols/symbol_table.h"
 
-/* All code in an image that has no symbol counts as one function, whose name is NULL. */
+/*
+ * A function without a symbol has no name, but .eh_frame may give its bounds. All other code in an
+ * image counts as one function, whose size is 0.
+ */
 struct function {
 	char *name;          /* demangled, or NULL; untrusted text */
 	struct image *image; /* its path is NULL for code that no record maps */
@@ -24,6 +27,7 @@ struct function {
 	uint64_t size;
 	uint32_t id; /* counted from 0, so callers can use it as an index */
 	bool cold;   /* a part that the compiler has split off another function */
+	char *label; /* "postgres+0x2f1a40" if it has bounds but no name; otherwise NULL */
 };
 
 /* The layout of the [uprobes] page, which uprobes.h explains. */
@@ -60,8 +64,10 @@ struct image {
 	struct map functions; /* by address; for JIT code, by the hash of their names */
 	struct map inlined;   /* inlined functions, by the hash of their names */
 	struct function *nameless;
-	struct elf_file debug;
-	Dwarf *dwarf;
+	struct elf_file debug, shared_debug;
+	Dwarf *dwarf, *shared_dwarf;
+	const char *dwarf_trouble; /* why some of its DWARF cannot be read, or NULL */
+	char *download_trouble;    /* why debuginfod gave no file, or NULL */
 	Dwarf_CFI *frames;
 	struct map rules; /* unwinding rules, by address */
 };
@@ -84,10 +90,17 @@ struct images {
 };
 
 /*
- * The name to show for FUNCTION. Code with no symbol gets its file's name in brackets, such as
- * "[libc.so.6]", or "[unknown]" if it has no file. The text is valid as long as the function.
+ * The name to show for FUNCTION, or its label. Code outside any known function gets its file's name
+ * in brackets, such as "[libc.so.6]", or "[unknown]" if it has no file. The text is valid as long
+ * as the function.
  */
 const char *function_label(const struct function *function);
+
+/* Whether it is a single function, named or not, rather than the rest of an image's code. */
+static inline bool function_is_known(const struct function *function)
+{
+	return function->name || function->label;
+}
 
 void images_init(struct images *images, const struct snapshot *snapshot, const char *symfs);
 void images_free(struct images *images);
@@ -115,7 +128,7 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
 
 /* The calls below are not thread-safe. */
 
-/* Returns the function that contains ADDRESS, or the image's unnamed function. Never NULL. */
+/* Returns the function that contains ADDRESS, or the one for the image's other code. Never NULL. */
 const struct function *image_function(struct image *image, uint64_t address);
 
 /*

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/download.h"
 
 /* Copies CONTENTS into a memfd, because libelf and libipt both need a file. Returns -1 on failure.
  */
@@ -29,6 +30,19 @@ static int unpack(const struct extent *contents)
 	return fd;
 }
 
+static bool try_download(struct image *image, struct file_search *search, enum download_kind kind)
+{
+	return file_search_try(search, download_file(kind, &search->build_id, image->path,
+						     &image->download_trouble));
+}
+
+static bool try_binary(struct image *image, struct file_search *search)
+{
+	return (image->object && file_search_try(search, unpack(&image->object->contents))) ||
+	       file_search_binary(search, image->kind == OBJECT_VDSO ? "vdso" : "elf") ||
+	       try_download(image, search, DOWNLOAD_BINARY);
+}
+
 void image_search_file(struct image *image)
 {
 	struct file_search search = { &image->file,         image->path,
@@ -43,11 +57,36 @@ void image_search_file(struct image *image)
 	}
 	if (image->kind != OBJECT_FILE && image->kind != OBJECT_VDSO)
 		image->trouble = must_strdup("its code was not recorded");
-	else if (!(object && file_search_try(&search, unpack(&object->contents))) &&
-		 !file_search_binary(&search, image->kind == OBJECT_VDSO ? "vdso" : "elf"))
+	else if (!try_binary(image, &search))
 		image->trouble = must_strdup(
 			search.saw_mismatch ? "the file that was found is from a different build"
 					    : "the file was not found");
+}
+
+void image_search_debug_file(struct image *image)
+{
+	struct file_search search = { &image->debug, image->path, image->images->symfs,
+				      .build_id = image->build_id, .map = true };
+
+	if (!file_search_debug(&search, &image->file) &&
+	    !elf_find_section(image->file.elf, ".debug_info") &&
+	    !try_download(image, &search, DOWNLOAD_DEBUG_FILE) && image->object) {
+		search.needs_checksum = false;
+		file_search_try(&search, unpack(&image->object->symbols));
+	}
+}
+
+void image_search_shared_dwarf(struct image *image, const struct build_id *id)
+{
+	struct file_search search = { &image->shared_debug, image->path, image->images->symfs,
+				      .build_id = *id, .map = true };
+
+	/* Such a file may have only strings, which file_search_debug() takes for a stripped file.
+	 */
+	if (!file_search_debug(&search, &(struct elf_file){ 0 })) {
+		search.needs_symbols = false;
+		try_download(image, &search, DOWNLOAD_DEBUG_FILE);
+	}
 }
 
 static char *stored_text(const struct snapshot_object *object)
@@ -84,13 +123,16 @@ char *image_search_text(const struct image *image)
 {
 	const char *recorded_on = image->images->snapshot->machine.hostname;
 	const char *path = image->kind == OBJECT_KERNEL ? "/proc/kallsyms" : image->path;
-	char *text = stored_text(image->object);
+	bool is_local = image->object && image->object->is_local;
+	char *text = is_local ? NULL : stored_text(image->object);
 	struct utsname here;
 
 	if (!text && image->images->symfs)
 		text = read_text_file(must_format("%s%s", image->images->symfs, path));
 	if (!text && image->images->symfs)
 		text = read_text_file(must_format("%s/%s", image->images->symfs, basename(path)));
+	if (!text && is_local)
+		text = stored_text(image->object);
 	if (text || uname(&here) != 0 || (recorded_on && strcmp(recorded_on, here.nodename) != 0))
 		return text;
 	return image->kind == OBJECT_KERNEL ? running_kallsyms(image)

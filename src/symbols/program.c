@@ -1,6 +1,5 @@
 #include "symbols/program.h"
 
-#include <dwarf.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,10 +41,13 @@ static bool open_with(struct program *program, int fd, struct file_search debug,
 	if (!file_search_debug(&debug, &program->file))
 		text_copy(program->untrusted_debug, sizeof(program->untrusted_debug),
 			  debug.untrusted);
-	program->stripped = !program->debug.elf && !elf_find_section(program->file.elf, ".symtab");
 	program->symbols = symbol_table_of_elf(program->file.elf, program->debug.elf);
+	program->stripped = !program->debug.elf && !program->symbols.embedded &&
+			    !elf_find_section(program->file.elf, ".symtab") &&
+			    !elf_find_section(program->file.elf, ".gopclntab");
 	elf_visit_symbols(program->file.elf, note_symbol, program);
 	elf_visit_symbols(program->debug.elf, note_symbol, program);
+	elf_visit_symbols(program->symbols.embedded, note_symbol, program);
 	return true;
 }
 
@@ -86,7 +88,15 @@ size_t program_read(const struct program *program, uint64_t address, void *out, 
 
 const struct symbol *program_function_at(const struct program *program, uint64_t address)
 {
-	return symbol_at(program->symbols.functions, program->symbols.function_count, address);
+	const struct symbol_table *table = &program->symbols;
+	const struct symbol *function = symbol_at(table->functions, table->function_count, address);
+
+	if (function)
+		return function;
+	function = symbol_at(table->symbols, table->count, address);
+	return function && function->kind == SYMBOL_UNNAMED && !program_in_plt(program, address)
+		       ? function
+		       : NULL;
 }
 
 struct slot_query {
@@ -113,37 +123,11 @@ uint64_t program_slot_target(const struct program *program, uint64_t slot)
 	return query.target;
 }
 
-/*
- * Looks for ADDRESS in the table of .eh_frame_hdr, which survives stripping. GNU ld, gold and lld
- * all write the table in the one encoding that is accepted here.
- */
-static bool has_unwind_entry(const struct program *program, uint64_t address)
-{
-	Elf_Scn *section = elf_find_section(program->file.elf, ".eh_frame_hdr");
-	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-	static const uint8_t format[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					  DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	const size_t header_size = 12, entry_size = 8;
-	GElf_Shdr header;
-
-	if (!data || !data->d_buf || data->d_size < header_size ||
-	    !gelf_getshdr(section, &header) || memcmp(data->d_buf, format, sizeof(format)) != 0)
-		return false;
-	for (size_t at = header_size; at + entry_size <= data->d_size; at += entry_size) {
-		int32_t start;
-
-		memcpy(&start, (const uint8_t *)data->d_buf + at, sizeof(start));
-		if (header.sh_addr + (uint64_t)start == address)
-			return true;
-	}
-	return false;
-}
-
 bool program_starts_function(const struct program *program, uint64_t address)
 {
 	const struct symbol *function = program_function_at(program, address);
 
-	return function ? function->address == address : has_unwind_entry(program, address);
+	return function && function->address == address;
 }
 
 bool program_in_plt(const struct program *program, uint64_t address)

@@ -39,7 +39,7 @@ bool program_offset(const struct program *program, uint64_t address, uint64_t *o
 /* Copies up to SIZE bytes of code from ADDRESS, and returns how many. */
 size_t program_read(const struct program *program, uint64_t address, void *out, size_t size);
 
-/* Returns the function whose declared size covers ADDRESS, or NULL. */
+/* Returns the function, named or not, whose declared size covers ADDRESS, or NULL. */
 const struct symbol *program_function_at(const struct program *program, uint64_t address);
 
 /*

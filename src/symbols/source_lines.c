@@ -88,13 +88,32 @@ static bool descend(struct inline_search *search, Dwarf_Die *scope, unsigned dep
 	return false;
 }
 
+/* With -gsplit-dwarf, the binary has only a skeleton of each unit. libdw opens its .dwo file. */
+static bool find_full_unit(struct image *image, uint64_t address, Dwarf_Die *unit)
+{
+	Dwarf_Die split;
+	uint8_t type;
+
+	if (!find_unit(image, address, unit))
+		return false;
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+	    type != DW_UT_skeleton)
+		return true;
+	if (!split.cu)
+		image->dwarf_trouble =
+			"its inlined functions are in split DWARF, and a .dwo file is not where it "
+			"was built (a .dwp file needs elfutils 0.191 or later)";
+	*unit = split;
+	return split.cu;
+}
+
 size_t source_inlined_at(struct image *image, uint64_t address, const struct function **out,
 			 size_t max)
 {
 	struct inline_search search = { image, address, out, 0, max };
 	Dwarf_Die unit;
 
-	if (find_unit(image, address, &unit))
+	if (find_full_unit(image, address, &unit))
 		descend(&search, &unit, 0);
 	return search.count;
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +11,10 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "symbols/eh_frame.h"
+#include "symbols/go_table.h"
 #include "symbols/kallsyms.h"
+#include "symbols/mini_debug.h"
 
 enum {
 	STUB_SIZE = 16,
@@ -42,15 +46,20 @@ static int compare_symbols(const void *left, const void *right)
 	if (!order)
 		order = (a->kind == SYMBOL_DATA) - (b->kind == SYMBOL_DATA);
 	if (!order)
+		order = (a->kind == SYMBOL_UNNAMED) - (b->kind == SYMBOL_UNNAMED);
+	if (!order)
 		order = compare_u64(rank_of(b), rank_of(a));
+	if (!order)
+		order = a->is_part - b->is_part;
 	return order ? order : strcmp(a->name, b->name);
 }
 
-/* Whether NEXT is an alias of KEPT, or a label inside it. */
+/* Whether NEXT is an alias of KEPT, or a label or an unnamed range inside that named function. */
 static bool hides(const struct symbol *kept, const struct symbol *next)
 {
 	return next->address == kept->address ||
-	       (!next->size && next->address - kept->address < kept->size);
+	       (kept->kind != SYMBOL_UNNAMED && (!next->size || next->kind == SYMBOL_UNNAMED) &&
+		next->address - kept->address < kept->size);
 }
 
 /* Lists each function once, although .symtab, .dynsym and the debug file may all have it. */
@@ -102,34 +111,68 @@ static void add_elf_symbol(void *table, const struct symbol *symbol)
 		add(table, *symbol);
 }
 
+static void add_function(void *table, const struct symbol *symbol)
+{
+	add(table, *symbol);
+}
+
 /* The GOT entries that the PLT stubs jump through, with the names of their functions. */
 struct slots {
 	struct map names;     /* by the slot's address */
 	const char **ordered; /* in the order of the stubs */
 	size_t count;
+	struct map resolvers; /* the preferred symbol of each IFUNC, by address */
 };
+
+static void list_resolvers(const struct symbol_table *table, struct map *resolvers)
+{
+	for (struct symbol *at = table->symbols; at && at < table->symbols + table->count; at++) {
+		const struct symbol *known;
+
+		if (at->kind == SYMBOL_RESOLVER &&
+		    (!(known = map_get(resolvers, at->address)) || compare_symbols(at, known) < 0))
+			map_put(resolvers, at->address, at);
+	}
+}
+
+/* An IRELATIVE relocation has no symbol, only the address of a resolver. Its name may be "". */
+static const char *name_of_slot(const struct slots *slots, const struct relocation *relocation)
+{
+	const struct symbol *resolver;
+
+	if (relocation->type != R_X86_64_IRELATIVE && relocation->type != R_AARCH64_IRELATIVE)
+		return relocation->symbol.name;
+	resolver = map_get(&slots->resolvers, relocation->addend);
+	return resolver ? resolver->name : "";
+}
 
 static void add_slot(void *context, const struct relocation *relocation)
 {
 	struct slots *slots = context;
+	const char *name = name_of_slot(slots, relocation);
 
-	if (relocation->symbol.name)
-		map_put(&slots->names, relocation->address, (void *)relocation->symbol.name);
+	if (name)
+		map_put(&slots->names, relocation->address, (void *)name);
 	if (relocation->for_stub)
-		*ARRAY_ADD(slots->ordered, slots->count) = relocation->symbol.name;
+		*ARRAY_ADD(slots->ordered, slots->count) = name;
 }
 
 static void add_stub(struct symbol_table *table, uint64_t address, uint64_t size, const char *name)
 {
 	if (name)
-		add(table, (struct symbol){ address, size, name, .kind = SYMBOL_STUB });
+		add(table, (struct symbol){ address, size, name,
+					    .kind = name[0] ? SYMBOL_STUB : SYMBOL_UNNAMED });
 }
 
 static void add_x86_stubs(struct symbol_table *table, const struct slots *slots, Elf_Scn *section,
 			  const GElf_Shdr *header)
 {
 	const Elf_Data *data = elf_getdata(section, NULL);
-	size_t step = header->sh_entsize == 8 ? 8 : STUB_SIZE;
+	/* In a static program, GNU ld declares no size. Its short entries end with a 2-byte NOP. */
+	bool is_short = header->sh_entsize == 8 ||
+			(data && data->d_buf && data->d_size >= 8 &&
+			 !memcmp((const uint8_t *)data->d_buf + 6, "\x66\x90", 2));
+	size_t step = is_short ? 8 : STUB_SIZE;
 
 	for (size_t at = 0; data && data->d_buf && at + step <= data->d_size; at += step) {
 		const uint8_t *stub = (const uint8_t *)data->d_buf + at;
@@ -146,12 +189,14 @@ static void add_x86_stubs(struct symbol_table *table, const struct slots *slots,
 static void add_arm_stubs(struct symbol_table *table, const struct slots *slots,
 			  const GElf_Shdr *header)
 {
+	/* The PLT of a static program has no header. */
+	uint64_t first = header->sh_size == STUB_SIZE * slots->count ? 0 : ARM_STUB_HEADER;
 	/* With branch protection (BTI or PAC), each entry is two instructions longer. */
-	uint64_t step = header->sh_size == ARM_STUB_HEADER + 24 * slots->count ? 24 : STUB_SIZE;
+	uint64_t step = header->sh_size == first + 24 * slots->count ? 24 : STUB_SIZE;
 
 	for (size_t i = 0; i < slots->count; i++)
-		if (ARM_STUB_HEADER + (i + 1) * step <= header->sh_size)
-			add_stub(table, header->sh_addr + ARM_STUB_HEADER + i * step, step,
+		if (first + (i + 1) * step <= header->sh_size)
+			add_stub(table, header->sh_addr + first + i * step, step,
 				 slots->ordered[i]);
 }
 
@@ -163,13 +208,18 @@ static void add_stubs(struct symbol_table *table, Elf *elf)
 
 	if (!gelf_getehdr(elf, &file))
 		return;
+	list_resolvers(table, &slots.resolvers);
 	elf_visit_relocations(elf, add_slot, &slots);
+	map_free(&slots.resolvers, NULL);
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
-		if (!text_starts(elf_section_name(elf, at), ".plt"))
+		const char *name = elf_section_name(elf, at);
+		bool is_plt = text_starts(name, ".plt");
+
+		if (!is_plt && strcmp(name, ".iplt") != 0)
 			continue;
 		if (file.e_machine == EM_X86_64)
 			add_x86_stubs(table, &slots, at, &header);
-		else if (file.e_machine == EM_AARCH64)
+		else if (file.e_machine == EM_AARCH64 && is_plt)
 			add_arm_stubs(table, &slots, &header);
 	}
 	map_free(&slots.names, NULL);
@@ -183,7 +233,13 @@ struct symbol_table symbol_table_of_elf(Elf *file, Elf *debug)
 
 	elf_visit_symbols(file, add_elf_symbol, &table);
 	elf_visit_symbols(debug, add_elf_symbol, &table);
+	if (!elf_find_section(file, ".symtab") && !elf_find_section(debug, ".symtab")) {
+		table.embedded = mini_debug_open(file, &table.text);
+		elf_visit_symbols(table.embedded, add_elf_symbol, &table);
+		go_table_visit(file, add_function, &table);
+	}
 	add_stubs(&table, file);
+	eh_frame_visit(file, add_function, &table);
 	if (table.count)
 		finish_table(&table);
 	return table;
@@ -314,10 +370,19 @@ bool is_jit_mapping(const char *path)
 	return false;
 }
 
+char *unnamed_function_label(const char *path, uint64_t address)
+{
+	const char *file = basename(path), *deleted = strstr(file, " (deleted)");
+
+	return must_format("%.*s+0x%" PRIx64,
+			   (int)(deleted ? (size_t)(deleted - file) : strlen(file)), file, address);
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
 	free(table->symbols);
 	free(table->functions);
+	elf_end(table->embedded);
 	free(table->text);
 	*table = (struct symbol_table){ 0 };
 }

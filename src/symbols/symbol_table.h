@@ -5,7 +5,8 @@
 #include "symbols/elf_tables.h"
 
 struct symbol_table {
-	/* For naming an address: the preferred symbol of each, sorted and without overlaps. */
+	/* For naming an address: the preferred symbol of each, sorted and without overlaps. Only
+	 * this list has the unnamed functions. */
 	struct symbol *symbols;
 	size_t count;
 	/*
@@ -14,7 +15,8 @@ struct symbol_table {
 	 */
 	struct symbol *functions;
 	size_t function_count;
-	char *text;            /* the text that the names point into, or NULL */
+	Elf *embedded;         /* the file in .gnu_debugdata, or NULL */
+	char *text;            /* the text or embedded file that the names point into, or NULL */
 	size_t bad_lines;      /* malformed lines of that text, which were skipped */
 	size_t first_bad_line; /* counted from 1 */
 };
@@ -30,6 +32,9 @@ struct symbol_table symbol_table_of_jit_map(char *text);
 
 /* Whether code in a mapping of this name is JIT code, whose symbols are in /tmp/perf-PID.map. */
 bool is_jit_mapping(const char *path);
+
+/* Returns the spelling of a function without a symbol, "postgres+0x2f1a40". The caller frees it. */
+char *unnamed_function_label(const char *path, uint64_t address);
 
 void symbol_table_free(struct symbol_table *table);
 

@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 
 #include "app/recording/recording_options.h"
+#include "app/saved/downloads.h"
 #include "base/file.h"
 #include "store/input.h"
 #include "ui/browser/browsing.h"
 
 enum {
 	OPTION_SYMFS = OPTION_UNTAKEN,
+	OPTION_DEBUGINFOD,
 	OPTION_BASELINE,
 	OPTION_COUNTED_EVENT,
 };
@@ -18,6 +20,7 @@ enum {
 static const struct command_option options[] = {
 	{ "symfs", OPTION_SYMFS, VALUE_NEEDED, "DIR",
 	  "also look for binaries and sources under DIR" },
+	{ "debuginfod", OPTION_DEBUGINFOD, VALUE_NONE, NULL, DEBUGINFOD_HELP },
 	{ "baseline", OPTION_BASELINE, VALUE_NEEDED, "GOOD",
 	  "start on a comparison with the file GOOD" },
 	{ "event", OPTION_COUNTED_EVENT, VALUE_NEEDED, "NAME",
@@ -29,6 +32,7 @@ static const struct command_option options[] = {
 struct browse_request {
 	struct browse_options options;
 	struct screen_settings screen;
+	bool downloads;
 };
 
 static bool take_option(void *context, int key, const char *value, struct error *err)
@@ -36,6 +40,8 @@ static bool take_option(void *context, int key, const char *value, struct error 
 	struct browse_request *request = context;
 	struct stat status;
 
+	if (key == OPTION_DEBUGINFOD)
+		return request->downloads = downloads_start(err);
 	if (key == OPTION_BASELINE)
 		request->options.baseline = value;
 	if (key == OPTION_COUNTED_EVENT)
@@ -83,6 +89,17 @@ static bool browse(const struct browse_request *request, struct error *err)
 	return terminal;
 }
 
+/* Downloads come before the screen opens, so that they show progress and Ctrl-C ends them. */
+static bool download_and_browse(const struct browse_request *request, struct error *err)
+{
+	if (request->downloads) {
+		downloads_fetch_all(request->options.path, request->options.symfs);
+		downloads_fetch_all(request->options.baseline, request->options.symfs);
+		downloads_hide_progress();
+	}
+	return browse(request, err);
+}
+
 static int run_browse(const struct command *command, int argc, char **argv)
 {
 	struct browse_request request = { 0 };
@@ -96,7 +113,7 @@ static int run_browse(const struct command *command, int argc, char **argv)
 	if (check_path(options->path, &err) &&
 	    (!options->baseline || check_path(options->baseline, &err)) &&
 	    terminal_check(&request.screen, "use 'auxtop report', which needs no screen", &err) &&
-	    browse(&request, &err))
+	    download_and_browse(&request, &err))
 		return EXIT_DONE;
 	return error_report(&err);
 }

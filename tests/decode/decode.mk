@@ -33,3 +33,6 @@ $(DECODE_TESTS)/%/subject: tests/decode/subject.cc tests/decode/library.c
 fuzz-run: $(BUILD)/corpus/trace
 $(BUILD)/corpus/trace:
 	@mkdir -p $@
+
+# For tests/e2e/names.sh. The debuginfod package starts no server.
+TEST_PACKAGES += debuginfod golang-go iproute2 xz-utils

@@ -170,11 +170,11 @@ test_functions_filter_by_thread_sort_and_change_unit() {
 	step T Enter 'rebuild_index'
 }
 
-test_code_with_no_symbol_has_one_label_in_every_view() {
+test_code_with_no_symbol_or_bounds_has_one_label_in_every_view() {
 	need tmux
 	need strip
 	need_perf_events
-	strip -o stripped "$PROGRAMS/busy"
+	strip -R .eh_frame -R .eh_frame_hdr -o stripped "$PROGRAMS/busy"
 	assert_status 124 "$AUXTOP" record -e cpu-clock:u -o ring --trigger exit -- timeout 1 ./stripped
 	assert_matches "$("$AUXTOP" report ring)" '%  \[stripped\]$'
 	browse 80x24 ring/00000001.data.zst

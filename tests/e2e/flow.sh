@@ -390,3 +390,15 @@ test_long_trace_is_decoded_in_segments() {
 			(.functions[] | select(.name == "slow_step") | .calls == 22000)'
 	done
 }
+
+test_flow_has_the_same_calls_without_symbols() {
+	step_x86
+	encode pt
+	mkdir stripped
+	strip -o stripped/subject "$DECODE_TESTS/host/subject"
+	events | cut -d, -f4,6,9,11,14 >expected
+	"$AUXTOP" export trace.data --symfs stripped --format csv -o stripped.csv 2>/dev/null
+	assert_matches "$(<stripped.csv)" ',enter,subject\+0x[0-9a-f]+,'
+	cut -d, -f4,6,9,11,14 stripped.csv | diff expected - | head -20 >differences
+	assert_equal "$(<differences)" ''
+}

@@ -83,8 +83,10 @@ test_separate_debug_info_gives_names_lines_and_inlined_frames() {
 	assert_matches "$(folded ring --inline)" ';seventy;spin \(inlined\) [0-9]+$'
 	build other -O0
 	objcopy --only-keep-debug other shares.debug
-	assert_equal "$(shares ring)" ''
-	assert_equal "$(shares ring --symfs built | cut -d' ' -f1 | xargs)" 'seventy ten twenty'
+	# The ring has kept the symbols, so use a file that has not.
+	"$AUXTOP" export ring -o perf.data
+	assert_equal "$(shares perf.data)" ''
+	assert_equal "$(shares perf.data --symfs built | cut -d' ' -f1 | xargs)" 'seventy ten twenty'
 }
 
 test_compare_tells_slower_faster_new_and_gone() {

@@ -26,7 +26,7 @@ fuzz:
 
 JIT_SEEDER := $(BUILD)/tests/programs/jitdumper
 fuzz-run: $(FUZZERS:%=$(FUZZ_FOLDER)/%_fuzzer) $(FUZZ_FOLDER)/make_seeds $(JIT_SEEDER)
-	@mkdir -p $(BUILD)/corpus/perf_data $(BUILD)/corpus/snapshot $(BUILD)/corpus/jitdump
+	@mkdir -p $(addprefix $(BUILD)/corpus/,$(sort perf_data snapshot jitdump $(FUZZERS)))
 	@cd $(BUILD)/corpus/jitdump && { ls jit-* >/dev/null 2>&1 || $(abspath $(JIT_SEEDER)); }
 	@cd $(BUILD)/corpus && $(abspath $(FUZZ_FOLDER))/make_seeds
 	@for name in $(FUZZERS); do \

@@ -63,4 +63,17 @@ test_the_first_release_and_this_one_talk_both_ways() {
 	done
 	drive "$new" old
 	drive "$old" new
+	share_debug_symbols
+}
+
+# The first release must neither reject nor delete the symbols that a ring keeps from a debug file.
+share_debug_symbols() {
+	objcopy --only-keep-debug "$PROGRAMS/shares" shares.debug
+	objcopy --strip-all --add-gnu-debuglink=shares.debug "$PROGRAMS/shares" shares
+	"$AUXTOP" record -q -e cpu-clock:u -o ring -- ./shares 10
+	rm shares shares.debug
+	release/build/auxtop record -q -e cpu-clock:u -o ring -- "$PROGRAMS/shares" 1
+	release/build/auxtop verify ring
+	assert_json "$(release/build/auxtop report --json ring --id 1)" '.total > 0'
+	assert_json "$("$AUXTOP" report --json ring --id 1)" '.functions[0].name == "seventy"'
 }

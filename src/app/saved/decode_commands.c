@@ -80,6 +80,7 @@ static bool build_report(struct report *report, struct decode_run *run,
 	if (!decode_run_load(run, &args->request, paths, err))
 		return false;
 	report->decoding = run->decoding;
+	run->options.lines = args->lines;
 	report->profile = profile_build(run->decoding, &run->options, args->lines, err);
 	if (!report->profile)
 		return false;

@@ -71,6 +71,8 @@ bool decode_request_parse(struct decode_request *request, int key, const char *v
 	case OPTION_SYMFS:
 		request->symfs = value;
 		return file_exists("%s/.", value) || fail_usage(err, "%s is not a folder", value);
+	case OPTION_DEBUGINFOD:
+		return downloads_start(err);
 	case OPTION_EVENT:
 		request->event = value;
 		return true;
@@ -184,8 +186,8 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 {
 	run->shown_ns = clock_monotonic_ns();
 	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
-	run->options =
-		(struct walk_options){ request->filter, request->inlined, &run->progress, false };
+	run->options = (struct walk_options){ request->filter, request->inlined,
+					      .progress = &run->progress };
 	name_trigger(request, snapshot);
 	return resolve_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
 	       (run->decoding =

@@ -2,6 +2,7 @@
 #ifndef APP_SAVED_DECODE_REQUEST_H
 #define APP_SAVED_DECODE_REQUEST_H
 
+#include "app/saved/downloads.h"
 #include "app/saved/selection.h"
 #include "decode/events/events.h"
 
@@ -11,6 +12,7 @@ enum {
 	OPTION_TID,
 	OPTION_TIME,
 	OPTION_SYMFS,
+	OPTION_DEBUGINFOD,
 	OPTION_EVENT,
 	OPTION_INLINE,
 	OPTION_UNIT,
@@ -28,6 +30,7 @@ enum {
 	{ "symfs", OPTION_SYMFS, VALUE_NEEDED, "DIR", "also look for binaries under DIR" }
 
 #define MEANING_OPTIONS \
+	{ "debuginfod", OPTION_DEBUGINFOD, VALUE_NONE, NULL, DEBUGINFOD_HELP }, \
 	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "count this event instead of the first" }, \
 	{ "inline", OPTION_INLINE, VALUE_NONE, NULL, "show inlined functions in samples" }, \
 	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default) or time" }

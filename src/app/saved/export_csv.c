@@ -133,10 +133,12 @@ static bool write_row(void *context, const struct traced_event *event, struct er
 	const struct function *function = event->function;
 	struct csv *csv = context;
 	const char *who = thread ? cells_of(&csv->threads, thread->index, &thread->name, 1) : ",";
-	const char *where =
-		!function ? ",,"
-			  : cells_of(&csv->functions, function->id,
-				     (const char *[]){ function->name, function->image->path }, 2);
+	const char *where = !function ? ",,"
+				      : cells_of(&csv->functions, function->id,
+						 (const char *[]){ function->name ? function->name
+										  : function->label,
+								   function->image->path },
+						 2);
 	char *at = (char *)bytes_extend(&csv->text, NUMBERS_SIZE + strlen(who) + strlen(where));
 
 	at = put_id(put_number(at, event->time_ns), event->cpu);

@@ -1,6 +1,8 @@
 /* The JSON output of `auxtop report`. */
 #include <inttypes.h>
 
+#include <string.h>
+
 #include "app/saved/report.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -26,6 +28,10 @@ static json_t *add_row(json_t *list, const char *key, const struct function *fun
 
 	json_object_set_new(row, key, json_text(function->name));
 	json_object_set_new(row, "object", json_text(function->image->path));
+	/* A row that is about an instruction or about data has an address of its own. */
+	if (function->label)
+		set_address(row, strcmp(key, "name") == 0 ? "address" : "function_address",
+			    function->address);
 	json_array_append_new(list, row);
 	return row;
 }

@@ -161,6 +161,8 @@ static void list_object(const struct synthesizer *synth, const struct task_event
 		*ARRAY_ADD(snapshot->objects, snapshot->object_count) = added;
 	}
 	snapshot->objects[*index].uses += uses;
+	if (uses)
+		snapshot->objects[*index].pid = event->pid;
 }
 
 static int by_time(const void *a, const void *b)

@@ -9,6 +9,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/system/code_map.h"
+#include "symbols/symbol_table.h"
 
 enum {
 	MANY_MAPPINGS = 1024
@@ -271,11 +273,11 @@ struct scan {
 	struct process *process;
 	struct map unmatched; /* the mappings that were known, and that /proc has not shown yet */
 	uint64_t since_ns;
+	struct code_map code; /* read only if the process has anonymous code */
 };
 
-static void scan_mapping(void *context, const struct mapping_record *mapping)
+static void keep_mapping(struct scan *scan, const struct mapping_record *mapping)
 {
-	struct scan *scan = context;
 	struct task_event event, *known;
 
 	if (!is_wanted(scan->tasks, mapping))
@@ -289,6 +291,28 @@ static void scan_mapping(void *context, const struct mapping_record *mapping)
 		add_mapping(scan->tasks, scan->process, event);
 }
 
+/* Text that a program has replaced with a copy, as for huge pages, is recorded as its file. */
+static void scan_mapping(void *context, const struct mapping_record *mapping)
+{
+	struct scan *scan = context;
+	bool may_be_copy = (mapping->prot & PROT_EXEC) && is_jit_mapping(mapping->path);
+	bool is_copy = false;
+
+	if (may_be_copy && !scan->code.count)
+		scan->code = code_map_read(mapping->pid);
+	for (size_t i = 0; may_be_copy && i < scan->code.count; i++) {
+		struct mapping_record copy = scan->code.all[i];
+
+		if (!mapping_is_copy(&copy) || copy.start - mapping->start >= mapping->size)
+			continue;
+		copy.flags = MAP_PRIVATE;
+		keep_mapping(scan, &copy);
+		is_copy = true;
+	}
+	if (!is_copy)
+		keep_mapping(scan, mapping);
+}
+
 static void scan_mappings(struct scan *scan, uint64_t now_ns)
 {
 	struct task_event *event;
@@ -296,6 +320,7 @@ static void scan_mappings(struct scan *scan, uint64_t now_ns)
 	scan->unmatched = scan->process->mappings;
 	scan->process->mappings = (struct map){ 0 };
 	proc_mappings(scan->process->pid, scan_mapping, scan);
+	code_map_free(&scan->code);
 	for (size_t at = 0; (event = map_next(&scan->unmatched, &at));)
 		end_event(scan->tasks, event, now_ns);
 	map_free(&scan->unmatched, NULL);

@@ -50,7 +50,8 @@ static void examine_program(struct missing_function *missing, const struct progr
 		error_set(evidence, "%s is stripped, so its static functions have no names", name);
 		error_set_remedy(evidence,
 				 "if the function is in that stripped file, install its debug "
-				 "symbols and add the trigger again");
+				 "symbols and add the trigger again, or write it as a report does: "
+				 "FILE+0xADDRESS");
 	}
 	free(caller);
 }

@@ -1,5 +1,6 @@
 #include "capture/triggers/site_search.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -202,6 +203,26 @@ static bool search_symbols(struct file_visit *visit, const struct symbol *symbol
 	return ok;
 }
 
+/* A probe in the middle of an instruction would break the target, so only a start is accepted. */
+static bool search_address(struct file_visit *visit)
+{
+	const struct trigger_spec *spec = visit->sites->spec;
+	const struct symbol *function = program_function_at(visit->mapped.program, spec->address);
+	const char *path = visit->mapped.mapping->path;
+	char *label;
+
+	visit->sites->name_matches++;
+	if (function && function->address == spec->address)
+		return probe_function(visit, &visit->mapped, spec->address);
+	error_set(visit->err, "no function starts at 0x%" PRIx64 " in %s", spec->address, path);
+	if (!function)
+		return fail_remedy(visit->err, "take the address from a report on this very build");
+	label = unnamed_function_label(path, function->address);
+	error_set_remedy(visit->err, "that address is inside %s", label);
+	free(label);
+	return false;
+}
+
 static bool search_program(struct file_visit *visit)
 {
 	const struct program *program = visit->mapped.program;
@@ -215,6 +236,8 @@ static bool search_program(struct file_visit *visit)
 		sites->found.saw_untrusted = true;
 		warning(sites->context->listener, UNTRUSTED_DEBUG_FILE, program->untrusted_debug);
 	}
+	if (sites->spec->address)
+		return search_address(visit);
 	return search_symbols(visit, program->symbols.functions, program->symbols.function_count) &&
 	       search_symbols(visit, program->resolvers, program->resolver_count);
 }
@@ -235,6 +258,9 @@ static bool is_object(const struct sites *sites, const struct mapping_record *ma
 
 	if (!mapping_is_code_file(mapping))
 		return false;
+	/* An address means something else in every other file, so the whole name must match. */
+	if (sites->spec->address && !strchr(wanted, '/'))
+		return !strcmp(name, wanted) || was_at(name, wanted);
 	if (!strchr(wanted, '/'))
 		return !*wanted ||
 		       (text_starts(name, wanted) && strchr(".- ", name[strlen(wanted)]));

@@ -1,5 +1,6 @@
 #include "capture/triggers/trigger.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -50,13 +51,30 @@ static void copy_until(const char **text, const char *stop, char out[LONGEST_TRI
 	*text += length + ((*text)[length] != '\0');
 }
 
+/* Reports show a function without a symbol as FILE+0xADDRESS. A file's name can have a plus too. */
+static void parse_address(struct trigger_spec *spec)
+{
+	const char *plus = strrchr(spec->name, '+');
+
+	if (!plus || plus == spec->name || !text_starts(plus, "+0x") ||
+	    plus[3 + strspn(plus + 3, "0123456789abcdefABCDEF")])
+		return;
+	spec->address = strtoull(plus + 1, NULL, 16);
+	if (spec->address && !spec->place[0])
+		text_format(spec->place, sizeof(spec->place), "%.*s", (int)(plus - spec->name),
+			    spec->name);
+}
+
 static bool parse_function(const char *rest, struct trigger_spec *spec)
 {
 	bool names_object = strchr(rest, '@') != NULL;
 
 	copy_until(&rest, "@", spec->name);
 	copy_until(&rest, "", spec->place);
-	return spec->name[0] && (!names_object || spec->place[0]);
+	if (!spec->name[0] || (names_object && !spec->place[0]))
+		return false;
+	parse_address(spec);
+	return true;
 }
 
 static bool parse_time(const char *text, struct trigger_spec *spec)

@@ -34,7 +34,8 @@ struct trigger_spec {
 	/* The function's file (may be empty), or the tracepoint's group. */
 	char place[LONGEST_TRIGGER];
 	char filter[LONGEST_TRIGGER];
-	bool lacks_unit; /* every: was given a bare number */
+	bool lacks_unit;  /* every: was given a bare number */
+	uint64_t address; /* of a function that is spelled FILE+0xADDRESS; otherwise 0 */
 };
 
 #define LACKS_UNIT_WARNING "the TIME in %s has no unit, so it is taken as seconds"

@@ -106,9 +106,11 @@ static size_t add_instruction(struct annotator *annotator, uint64_t address)
 				    .line = source.line };
 	if (instruction.target != UNKNOWN)
 		line->callee = image_function(image, instruction.target);
-	if (line->callee && (line->callee == annotator->function || !line->callee->name))
+	if (line->callee &&
+	    (line->callee == annotator->function || !function_is_known(line->callee)))
 		line->callee = NULL;
-	line->text = line->callee ? must_format("%s <%s>", instruction.text, line->callee->name)
+	line->text = line->callee ? must_format("%s <%s>", instruction.text,
+						function_label(line->callee))
 				  : must_strdup(instruction.text);
 	return instruction.size;
 }
@@ -120,7 +122,7 @@ static size_t add_instruction(struct annotator *annotator, uint64_t address)
 static void list_code(struct annotator *annotator)
 {
 	const struct function *function = annotator->function;
-	uint64_t at = function->address, end = at + (function->name ? function->size : 0);
+	uint64_t at = function->address, end = at + function->size;
 	size_t next = 0;
 
 	/* Of a JIT's many copies of a function, those that ran are listed. */
@@ -265,6 +267,8 @@ static void explain(const struct annotator *annotator, const struct error *open_
 		text_append(note, size, "Addresses only: %s: %s. --symfs DIR can supply a file.",
 			    image->path,
 			    image->trouble ? image->trouble : "its code was not recorded");
+	else if (!annotation->source.count && image->dwarf_trouble)
+		text_append(note, size, "No source lines: %s.", image->dwarf_trouble);
 	else if (!annotation->source.count)
 		text_append(note, size, "No source lines: build with -g, or install debug info.");
 	else if (annotator->unread)

@@ -18,14 +18,20 @@ const char *change_name(enum change change)
 	return names[change];
 }
 
-/* A JIT's map is named after the process, which differs from run to run. */
+/*
+ * A JIT's map is named after the process, which differs from run to run. An address identifies a
+ * function only within one build, so an unnamed function matches none from another.
+ */
 static uint64_t key_of(const struct function *function)
 {
 	const struct image *image = function->image;
 	const char *file =
 		image->path && image->kind != OBJECT_JIT_MAP ? basename(image->path) : "";
-	const char *name = function->name ? function->name : "";
+	const char *name = function_is_known(function) ? function_label(function) : "";
 
+	if (function->label)
+		return XXH3_64bits_withSeed(image->build_id.bytes, BUILD_ID_BYTES,
+					    XXH3_64bits(name, strlen(name)));
 	return XXH3_64bits_withSeed(name, strlen(name), XXH3_64bits(file, strlen(file)));
 }
 

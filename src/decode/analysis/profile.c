@@ -372,6 +372,8 @@ static int compare_functions(const void *left, const void *right, void *by_time)
 		order = compare_u64(b->values, a->values);
 	if (!order)
 		order = compare_text(a->function->name, b->function->name);
+	if (!order)
+		order = compare_text(a->function->label, b->function->label);
 	return order ? order : compare_text(a->function->image->path, b->function->image->path);
 }
 

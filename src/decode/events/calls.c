@@ -80,7 +80,7 @@ static bool is_start(const struct code_point *at)
 {
 	struct symbol copy = image_jit_copy(at->function->image, at->image_address);
 
-	return at->function->name &&
+	return function_is_known(at->function) &&
 	       at->image_address == (copy.size ? copy.address : at->function->address);
 }
 
@@ -139,13 +139,13 @@ static bool return_to_caller(struct walk *walk, struct thread_state *state,
 }
 
 /*
- * Unwinds as longjmp() and exceptions do. Code without a symbol could be any function, so it never
+ * Unwinds as longjmp() and exceptions do. Code without bounds could be any function, so it never
  * matches.
  */
 static bool unwind_to_function(struct walk *walk, struct thread_state *state,
 			       const struct code_point *at)
 {
-	if (!at->function->name || is_start(at))
+	if (!function_is_known(at->function) || is_start(at))
 		return false;
 	for (size_t depth = state->stack.depth; depth; depth--) {
 		if (state->stack.frames[depth - 1].function != at->function)
@@ -211,13 +211,14 @@ static void jump(struct walk *walk, struct thread_state *state, const struct cod
 	}
 	if (resume_parked(walk, state, at) || unwind_to_function(walk, state, at))
 		return;
-	if (at->function->name && !is_start(at) && at->function->image != from->image) {
+	if (function_is_known(at->function) && !is_start(at) &&
+	    at->function->image != from->image) {
 		begin_stack(walk, state, at);
 		return;
 	}
 	/* A slow: trigger times a call through its tail calls, so that function keeps its frame. */
 	if (top_of(state)->call_site &&
-	    summary_timed_function(&walk->decoding->snapshot->summary, from->name)) {
+	    summary_timed_function(&walk->decoding->snapshot->summary, function_label(from))) {
 		enter(walk, state, at, 0, false);
 		return;
 	}
@@ -250,8 +251,8 @@ static void call(struct walk *walk, struct thread_state *state, const struct cod
 {
 	const struct last_branch *left = &state->left;
 
-	if (!left->interrupted && at->function == top_of(state)->function && at->function->name &&
-	    !is_start(at)) {
+	if (!left->interrupted && at->function == top_of(state)->function &&
+	    function_is_known(at->function) && !is_start(at)) {
 		state->inner_call = at->address - left->from > 5;
 		return;
 	}

@@ -91,6 +91,7 @@ struct walk_options {
 	bool inlined;              /* inlined functions get frames, in samples and operations */
 	struct progress *progress; /* may be NULL */
 	bool all_events; /* report the samples of every perf event, not only the decoding's */
+	bool lines;      /* source lines will be looked up, so the notes say which cannot be read */
 };
 
 /* How much the snapshot has of the call that fired its trigger. */

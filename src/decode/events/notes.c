@@ -267,6 +267,22 @@ static void note_images(struct walk *walk)
 		NOTE(walk, "use --symfs DIR to name a folder that has the recorded binaries");
 }
 
+static void note_debug_files(struct walk *walk)
+{
+	const struct images *images = &walk->decoding->machine.images;
+
+	for (size_t i = 0; i < images->count; i++) {
+		struct image *image = images->all[i];
+
+		if (walk->options.lines && image->symbols_read)
+			image_dwarf(image);
+		if (image->dwarf_trouble && (walk->options.lines || walk->options.inlined))
+			NOTE(walk, "%s: %s", image->path, image->dwarf_trouble);
+		if (image->download_trouble)
+			NOTE(walk, "%s: %s", image->path, image->download_trouble);
+	}
+}
+
 static void note_samples(struct walk *walk)
 {
 	const struct snapshot_event *event = walk->decoding->event;
@@ -310,6 +326,7 @@ void notes_write(struct walk *walk)
 	note_holes(walk);
 	note_gaps(walk);
 	note_images(walk);
+	note_debug_files(walk);
 	jit_notes_write(walk);
 	note_samples(walk);
 	note_events_beside_trace(walk);

@@ -70,6 +70,21 @@ static struct image *user_image(struct machine_state *machine, const struct mapp
 			  mapping->path, mapping->inode, &id);
 }
 
+/*
+ * Some programs replace their text with a copy in huge pages. The first mapping after an exec is
+ * the program's. A library is different: it can be unloaded without a record, and a JIT take its
+ * place.
+ */
+static bool replaces_program_text(const struct address_space *space,
+				  const struct mapping_record *mapping)
+{
+	const struct region *text = space->region_count && !space->parent ? space->regions : NULL;
+
+	return text && text->image->kind == OBJECT_FILE && is_jit_mapping(mapping->path) &&
+	       !strstr(basename(text->image->path), ".so") && mapping->start >= text->start &&
+	       mapping->size <= sub_sat(text->end, mapping->start);
+}
+
 static void on_mapping(struct machine_state *machine, const struct record *record, uint64_t time)
 {
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -82,6 +97,8 @@ static void on_mapping(struct machine_state *machine, const struct record *recor
 	if (mode != PERF_RECORD_MISC_KERNEL &&
 	    !(space = map_get(&machine->spaces, (uint32_t)mapping.pid)))
 		space = add_space(machine, mapping.pid, 0);
+	if (replaces_program_text(space, &mapping))
+		return;
 	*ARRAY_ADD(space->regions, space->region_count) = (struct region){
 		.start = mapping.start,
 		.end = mapping.start + min_u64(mapping.size, UNKNOWN - mapping.start),

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,7 @@
 enum {
 	MAX_KEY_BYTES = 128,
 	CHECKSUMS_BYTES = 256,
+	SYMBOLS_KEY_DIGITS = 16, /* a digest has more */
 	/* Copies run in parallel because they spend most of their time in fsync. */
 	MAX_COPY_THREADS = 6,
 	/* The binary's folder, that folder's parent, and the file of checksums. */
@@ -105,6 +107,15 @@ char *binary_key_of_kernel(const struct build_id *id, bool has_text, const char 
 {
 	return must_format(BY_KERNEL "/%s/%d%s", id->size ? build_id_format(id).text : "0",
 			   !has_text, digest);
+}
+
+/*
+ * The symbols are a binary of their own, because the first release would not count another file in
+ * the binary's folder against the quota, and would report that folder as damaged.
+ */
+char *binary_key_of_symbols(const char *key)
+{
+	return must_format(BY_DIGEST "/%0*" PRIx64, SYMBOLS_KEY_DIGITS, binary_tag(key));
 }
 
 uint64_t binary_tag(const char *key)
@@ -315,7 +326,8 @@ static bool matches_key(const char *key, const struct snapshot_object *object, i
 	struct build_id id;
 
 	if (text_starts(key, BY_DIGEST))
-		return strcmp(key + sizeof(BY_DIGEST), digest->text) == 0;
+		return strlen(key + sizeof(BY_DIGEST)) == SYMBOLS_KEY_DIGITS ||
+		       strcmp(key + sizeof(BY_DIGEST), digest->text) == 0;
 	if (!text_starts(key, BY_ID))
 		return true;
 	id = build_id_of_file(copy);
@@ -465,8 +477,8 @@ static bool open_file(const struct folder *folder, const char *key, int at, cons
 	return done;
 }
 
-void buildid_cache_attach(const struct folder *folder, const char *key,
-			  struct snapshot_object *object)
+static void attach_files(const struct folder *folder, const char *key,
+			 struct snapshot_object *object)
 {
 	int at = is_key(key) ? folder_enter(folder, path_of(key).text, false) : -1;
 	struct error ignored;
@@ -478,6 +490,18 @@ void buildid_cache_attach(const struct folder *folder, const char *key,
 			open_file(folder, key, at, file_names[i], file, &ignored);
 	}
 	file_close(&at);
+}
+
+void buildid_cache_attach(const struct folder *folder, const char *key,
+			  struct snapshot_object *object)
+{
+	struct snapshot_object symbols = { .kind = OBJECT_FILE };
+	char *symbols_key = binary_key_of_symbols(key);
+
+	attach_files(folder, key, object);
+	attach_files(folder, symbols_key, &symbols);
+	object->symbols = symbols.contents;
+	free(symbols_key);
 }
 
 static bool check_files(const struct folder *folder, const char *key, int at, struct error *err)

@@ -43,6 +43,8 @@ struct buildid_cache {
 char *binary_key_of_id(const struct build_id *id);
 char *binary_key_of_digest(const char *digest);
 char *binary_key_of_kernel(const struct build_id *id, bool has_text, const char *digest);
+/* The key for the symbols from the debug file of the binary under KEY. */
+char *binary_key_of_symbols(const char *key);
 
 /* Returns the hash of a key, ignoring trailing zeros. */
 uint64_t binary_tag(const char *key);
@@ -79,7 +81,8 @@ void buildid_cache_store(const struct buildid_cache *cache, struct cache_write *
 /* Removes the copy and its receipt, if they exist. */
 void buildid_cache_drop(const struct buildid_cache *cache, struct binary *binary);
 
-/* Gives OBJECT the contents stored under KEY, if any. KEY may come from an untrusted file. */
+/* Gives OBJECT the contents and symbols stored under KEY, if any. KEY may come from an untrusted
+ * file. */
 void buildid_cache_attach(const struct folder *folder, const char *key,
 			  struct snapshot_object *object);
 

@@ -6,6 +6,7 @@
 #include "arch/source.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/debug_symbols.h"
 
 #define NO_ROOM "it does not fit the binaries' share of the quota (raise --keep)"
 
@@ -130,11 +131,48 @@ static void mark_available(struct cache_insert *insert, const struct snapshot_ob
 	binary->available = binary->bytes != UNKNOWN;
 }
 
+/* Like the kernel's symbols, these are read only to measure them or to store them. */
+static const struct snapshot_object *read_debug_copy(struct cache_insert *insert, size_t index)
+{
+	const struct snapshot_object *object = &insert->snapshot->objects[index];
+	struct snapshot_object *copy = &insert->debug_copies[index].object;
+
+	if (!copy->contents.size)
+		copy->contents = object->symbols.size ? extent_slice(&object->symbols, 0, UNKNOWN)
+						      : debug_symbols_extract(object);
+	return copy;
+}
+
+/* The symbols count as used half as much as their binary, so that the binary is kept first. */
+static void prepare_debug_copy(struct cache_insert *insert, size_t index)
+{
+	const struct snapshot_object *object = &insert->snapshot->objects[index];
+	struct debug_copy *copy = &insert->debug_copies[index];
+	char *key = binary_key_of_symbols(insert->keys[index]);
+	struct binary *binary = map_get(&insert->cache->binaries, binary_tag(key));
+
+	if (!binary || !binary->bytes) {
+		if (!read_debug_copy(insert, index)->contents.size) {
+			free(key);
+			return;
+		}
+		binary = buildid_cache_get(insert->cache, key);
+		binary->bytes = binary_bytes(&copy->object);
+	}
+	binary->stored = binary->stored && buildid_cache_has(insert->cache->folder, key);
+	binary->available = !binary->stored;
+	copy->key = key;
+	copy->object.path = must_format("the debug symbols of %s", object->path);
+	*ARRAY_ADD(insert->dso_refs, insert->dso_ref_count) =
+		(struct dso_ref){ binary_tag(key), object->uses / 2 };
+}
+
 void cache_insert_prepare(struct cache_insert *insert, const struct snapshot *snapshot,
 			  struct buildid_cache *cache, uint64_t share)
 {
 	*insert = (struct cache_insert){ .snapshot = snapshot, .cache = cache, .share = share };
 	insert->keys = must_alloc(snapshot->object_count, sizeof(*insert->keys));
+	insert->debug_copies = must_alloc(snapshot->object_count, sizeof(*insert->debug_copies));
 	for (size_t i = 0; i < snapshot->object_count; i++) {
 		const struct snapshot_object *object = &snapshot->objects[i];
 		uint64_t uses = uses_of(snapshot, object);
@@ -149,6 +187,8 @@ void cache_insert_prepare(struct cache_insert *insert, const struct snapshot *sn
 			(struct dso_ref){ binary_tag(binary->key), uses };
 		if (!binary->available)
 			mark_available(insert, object, binary);
+		if (object->kind == OBJECT_FILE)
+			prepare_debug_copy(insert, i);
 	}
 	/* The symbols can use as much memory as the compressor, so free them before compressing. */
 	if (summary_trace_bytes(&snapshot->summary) > MIB)
@@ -163,27 +203,46 @@ static void note_failure_once(struct cache_insert *insert, struct binary *binary
 	binary->warned = true;
 }
 
-/* Lists the binaries to copy. A binary that is stored but not chosen is about to be evicted. */
+/*
+ * Returns the binary under KEY, which may be NULL, if it is to be copied now. A binary that is
+ * stored but not chosen is about to be evicted.
+ */
+static struct binary *binary_to_copy(struct cache_insert *insert, const char *key, const char *what)
+{
+	struct binary *binary = key ? buildid_cache_get(insert->cache, key) : NULL;
+
+	if (binary && !binary->chosen && (binary->available || binary->stored))
+		note_failure_once(insert, binary, what, NO_ROOM);
+	return binary && binary->chosen && binary->available ? binary : NULL;
+}
+
+static void add_write(struct cache_write **writes, size_t *count, struct binary *binary,
+		      const struct snapshot_object *object)
+{
+	if (!object->contents.size)
+		return;
+	binary->available = false;
+	*ARRAY_ADD(*writes, *count) = (struct cache_write){ .binary = binary, .object = object };
+}
+
 static struct cache_write *plan_writes(struct cache_insert *insert, size_t *count)
 {
 	struct cache_write *writes = NULL;
+	struct binary *binary;
 
 	for (size_t i = 0; i < insert->snapshot->object_count; i++) {
 		const struct snapshot_object *object = &insert->snapshot->objects[i];
-		struct binary *binary =
-			insert->keys[i] ? buildid_cache_get(insert->cache, insert->keys[i]) : NULL;
 
-		if (binary && !binary->chosen && (binary->available || binary->stored))
-			note_failure_once(insert, binary, object->path, NO_ROOM);
-		if (!binary || !binary->chosen || !binary->available)
-			continue;
-		if (is_running_kernel(object))
-			object = read_kernel(insert, object->live);
-		if (!object->contents.size)
-			continue;
-		binary->available = false;
-		*ARRAY_ADD(writes, *count) =
-			(struct cache_write){ .binary = binary, .object = object };
+		if ((binary = binary_to_copy(insert, insert->keys[i], object->path)))
+			add_write(&writes, count, binary,
+				  is_running_kernel(object) ? read_kernel(insert, object->live)
+							    : object);
+	}
+	for (size_t i = 0; i < insert->snapshot->object_count; i++) {
+		const struct debug_copy *copy = &insert->debug_copies[i];
+
+		if ((binary = binary_to_copy(insert, copy->key, copy->object.path)))
+			add_write(&writes, count, binary, read_debug_copy(insert, i));
 	}
 	return writes;
 }
@@ -224,8 +283,13 @@ void cache_insert_commit(struct cache_insert *insert, char *warning, size_t size
 void cache_insert_free(struct cache_insert *insert)
 {
 	clear_available(insert);
-	for (size_t i = 0; i < insert->snapshot->object_count; i++)
+	for (size_t i = 0; i < insert->snapshot->object_count; i++) {
 		free(insert->keys[i]);
+		free(insert->debug_copies[i].key);
+		free(insert->debug_copies[i].object.path);
+		extent_release(&insert->debug_copies[i].object.contents);
+	}
+	free(insert->debug_copies);
 	free(insert->keys);
 	free(insert->dso_refs);
 	release_kernel(insert);

@@ -9,6 +9,12 @@
 #include "store/file/summary_section.h"
 #include "store/ring/buildid_cache.h"
 
+/* The symbols from an object's debug file, which the cache stores like one more binary. */
+struct debug_copy {
+	char *key; /* NULL if there are no such symbols */
+	struct snapshot_object object;
+};
+
 struct cache_insert {
 	const struct snapshot *snapshot;
 	struct buildid_cache *cache;
@@ -16,8 +22,9 @@ struct cache_insert {
 	struct dso_ref *dso_refs;
 	size_t dso_ref_count;
 	/* The rest is private. */
-	uint64_t share;                /* the part of the quota that binaries may use */
-	struct snapshot_object kernel; /* as read through struct live_kernel */
+	uint64_t share;                  /* the part of the quota that binaries may use */
+	struct snapshot_object kernel;   /* as read through struct live_kernel */
+	struct debug_copy *debug_copies; /* one for each object */
 	size_t failures;
 	char first_failure[400];
 };

@@ -169,9 +169,10 @@ bool cursor_change_row(struct timeline_cursor *cursor, struct timeline_rows *row
 /* Returns true if DETAIL starts with the function's name. */
 static bool is_named_in(const struct function *function, const char *detail)
 {
-	size_t length = function && function->name ? strcspn(function->name, "(") : 0;
+	const char *name = function && function_is_known(function) ? function_label(function) : "";
+	size_t length = strcspn(name, "(");
 
-	return detail && length && strncmp(detail, function->name, length) == 0 &&
+	return detail && length && strncmp(detail, name, length) == 0 &&
 	       strchr(" (@", detail[length]);
 }
 

@@ -1,0 +1,60 @@
+/* The symbol table of an ELF file: Go's function table, .eh_frame, .gnu_debugdata and the PLT. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "fuzz/fuzz.h"
+#include "symbols/symbol_table.h"
+
+/* Makes the input every section that we parse ourselves, so that the fuzzer needs no seeds. */
+static char *wrap_in_elf(const uint8_t *data, size_t *size)
+{
+	static const char names[] = "\0.gopclntab\0.eh_frame\0.gnu_debugdata\0.text";
+	struct {
+		Elf64_Ehdr file;
+		Elf64_Shdr sections[6];
+		char names[sizeof(names)];
+	} head = { .file = { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB,
+					  EV_CURRENT },
+			     .e_version = EV_CURRENT,
+			     .e_shoff = sizeof(head.file),
+			     .e_shentsize = sizeof(Elf64_Shdr),
+			     .e_shnum = 6,
+			     .e_shstrndx = 1 } };
+	char *file = must_alloc(sizeof(head) + *size, 1);
+
+	memcpy(head.names, names, sizeof(names));
+	head.sections[1] = (Elf64_Shdr){ .sh_type = SHT_STRTAB,
+					 .sh_offset = sizeof(head.file) + sizeof(head.sections),
+					 .sh_size = sizeof(names) };
+	for (size_t i = 2, name = 1; name < sizeof(names); i++, name += strlen(names + name) + 1)
+		head.sections[i] = (Elf64_Shdr){ name, SHT_PROGBITS, .sh_addr = i << 20,
+						 .sh_offset = sizeof(head), .sh_size = *size };
+	memcpy(file, &head, sizeof(head));
+	memcpy(file + sizeof(head), data, *size);
+	*size += sizeof(head);
+	return file;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	bool is_elf = size > SELFMAG && memcmp(data, ELFMAG, SELFMAG) == 0;
+	char *file = is_elf ? must_copy(data, size, 1) : wrap_in_elf(data, &size);
+	struct symbol_table table;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_memory(file, size);
+	table = symbol_table_of_elf(elf, NULL);
+	for (size_t i = 0; i < table.count; i++) {
+		const struct symbol *symbol = &table.symbols[i];
+
+		if ((strlen(symbol->name) == 0) != (symbol->kind == SYMBOL_UNNAMED) ||
+		    (i && symbol->address - symbol[-1].address < symbol[-1].size))
+			abort();
+	}
+	symbol_table_free(&table);
+	elf_end(elf);
+	free(file);
+	return 0;
+}
