@@ -70,6 +70,9 @@ void snapshot_free(struct snapshot *snapshot)
 		extent_release(&snapshot->objects[i].modules);
 		extent_release(&snapshot->objects[i].symbols);
 	}
+	for (size_t i = 0; i < snapshot->title_count; i++)
+		free(snapshot->titles[i].text);
+	free(snapshot->titles);
 	summary_free(&snapshot->summary);
 	machine_free(&snapshot->machine);
 	extent_release(&snapshot->state);

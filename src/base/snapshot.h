@@ -194,6 +194,13 @@ struct live_kernel {
 	bool (*read_text)(struct snapshot_object *kernel, struct error *err);
 };
 
+/* The title that a process had given itself, as setproctitle() does. */
+struct process_title {
+	int32_t pid;
+	uint64_t time_ns; /* of the snapshot, or of the process's exit if that was earlier */
+	char *text;       /* untrusted */
+};
+
 struct pmu_name {
 	uint32_t type;
 	char *name;
@@ -241,6 +248,8 @@ struct snapshot {
 	size_t chunk_count;
 	struct snapshot_object *objects;
 	size_t object_count;
+	struct process_title *titles;
+	size_t title_count;
 	size_t merged_count; /* how many snapshots load_paths() merged into this one */
 	/* Only in a merged snapshot: what each of its parts covered. It is not stored in files. */
 	struct saved_period *periods;

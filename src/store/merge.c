@@ -368,6 +368,14 @@ static void merge_objects(struct merger *merger, struct snapshot *snapshot)
 	}
 }
 
+/* Each title has its time, so the decoder can tell apart processes that had the same pid. */
+static void merge_titles(struct snapshot *merged, struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->title_count; i++)
+		*ARRAY_ADD(merged->titles, merged->title_count) = snapshot->titles[i];
+	snapshot->title_count = 0;
+}
+
 static void merge_trace_info(struct snapshot *newer, const struct snapshot *older)
 {
 	if (source_of_snapshot(newer)->merge_info)
@@ -420,6 +428,7 @@ static bool merge_one(struct merger *merger, struct snapshot *snapshot, struct e
 		merge_buffers(merger, snapshot);
 		merge_chunks(merger, snapshot);
 		merge_objects(merger, snapshot);
+		merge_titles(merger->merged, snapshot);
 		swap_metadata(merger->merged, snapshot, first);
 		merge_trace_info(snapshot, &merger->older);
 		exchange_trace_info(snapshot, &merger->older);

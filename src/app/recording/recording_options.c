@@ -30,6 +30,8 @@ const struct command_option recording_options[] = {
 	{ "all-kernel", OPTION_ALL_KERNEL, VALUE_NONE, NULL, "record the kernel only" },
 	{ "no-switch-events", OPTION_NO_SWITCHES, VALUE_NONE, NULL,
 	  "do not record context switches" },
+	{ "no-titles", OPTION_NO_TITLES, VALUE_NONE, NULL,
+	  "do not record the titles of processes" },
 	{ "mode", OPTION_MODE, VALUE_NEEDED, "MODE", "snapshot (the default), sample or full" },
 	{ "buffer", OPTION_BUFFER, VALUE_NEEDED, "SIZE", "size of each buffer (default 4M)" },
 	{ "mmap-pages", 'm', VALUE_NEEDED, "DATA[,AUX]",

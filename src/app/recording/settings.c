@@ -250,6 +250,9 @@ static bool handle_record_option(struct parser *parser, int key, const char *val
 		return true;
 	case OPTION_FILTER:
 		return parse_filter(options, value, err);
+	case OPTION_NO_TITLES:
+		options->titles = false;
+		return true;
 	case 'C':
 		return parse_cpus(&options->target, value, err);
 	case 'p':
@@ -351,6 +354,7 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 	struct operands operands;
 
 	*settings = (struct settings){ .ring = DEFAULT_RING,
+				       .options.titles = true,
 				       .keep_bytes = GIB,
 				       .level = RING_DEFAULT_LEVEL };
 	if (!command_parse(command, argc, argv, handle_option, &parser, &operands, err))

@@ -67,19 +67,23 @@ static void begin_entry(struct perfetto_trace *trace, const char *phase,
 		id_or_synthetic(thread ? thread->tid : -1, thread ? thread->index + 1 : 0));
 }
 
+static void write_name(struct perfetto_trace *trace, const struct traced_thread *thread,
+		       const char *kind, const char *name)
+{
+	char *quoted = quote(name ? name : "unknown");
+
+	begin_entry(trace, "M", thread);
+	fprintf(trace->out, ",\"name\":\"%s_name\",\"args\":{\"name\":%s}}", kind, quoted);
+	free(quoted);
+}
+
 static void name_thread(struct perfetto_trace *trace, const struct traced_thread *thread)
 {
-	char *name;
-
 	if (map_put(&trace->threads, thread->index, trace))
 		return;
-	name = quote(thread->name ? thread->name : "unknown");
-	for (int process = 0; process <= (thread->pid == thread->tid); process++) {
-		begin_entry(trace, "M", thread);
-		fprintf(trace->out, ",\"name\":\"%s_name\",\"args\":{\"name\":%s}}",
-			process ? "process" : "thread", name);
-	}
-	free(name);
+	write_name(trace, thread, "thread", thread->name);
+	if (thread->title || thread->pid == thread->tid)
+		write_name(trace, thread, "process", thread->title ? thread->title : thread->name);
 }
 
 /* Returns the JSON for the function's name and the start of its arguments. */

@@ -123,6 +123,7 @@ static void add_threads(json_t *list, const struct report *report)
 			json_pack("{s:o, s:o, s:o}", "name", json_text(thread->thread.name), "pid",
 				  json_id(thread->thread.pid), "tid", json_id(thread->thread.tid));
 
+		json_object_set_new(row, "title", json_text(thread->thread.title));
 		set_amount(row, "self", report, thread->root->total, report->by_time);
 		set_amount(row, "total", report, thread->root->total, report->by_time);
 		set(row, "total_ns", time_if_known(report, thread->root->total));

@@ -169,7 +169,7 @@ static void print_threads(const struct report *report)
 			       thread->switches);
 		printf(" %8s %8s  ", format_id(thread->thread.pid).text,
 		       format_id(thread->thread.tid).text);
-		print_plain(thread->thread.name);
+		print_plain(thread->thread.label);
 		putchar('\n');
 	}
 	print_rest(report, profile->thread_count);

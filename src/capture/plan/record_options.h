@@ -69,6 +69,7 @@ struct record_options {
 	bool user_only;
 	bool kernel_only;
 	bool no_switches;
+	bool titles;  /* record the titles that processes give themselves */
 	bool freezes; /* always stop hardware trace while it is copied */
 	bool start_paused;
 	struct task_watcher watcher;

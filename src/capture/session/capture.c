@@ -123,7 +123,9 @@ struct capture *capture_open(const struct record_options *options, struct listen
 	shared->start_paused = options->start_paused;
 	shared->tasks.watcher = options->watcher;
 	shared->tasks.keeps_data = options->call_graph == CALL_GRAPH_DWARF;
-	if (!shared->tasks.objects || !open_first_session(capture, options, err)) {
+	shared->tasks.titles = options->titles ? titles_new(err) : NULL;
+	if (!shared->tasks.objects || (options->titles && !shared->tasks.titles) ||
+	    !open_first_session(capture, options, err)) {
 		capture_free(capture);
 		return NULL;
 	}
@@ -157,6 +159,7 @@ void capture_free(struct capture *capture)
 		return;
 	capture_stop(capture);
 	tasks_free(&capture->shared.tasks);
+	titles_free(capture->shared.tasks.titles);
 	objects_free(capture->shared.tasks.objects);
 	map_free(&capture->shared.thread_indexes, free);
 	descendants_free(&capture->shared.descendants);
@@ -387,6 +390,7 @@ struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags
 
 void capture_complete(struct capture *capture, struct snapshot *snapshot)
 {
+	titles_complete(capture->shared.tasks.titles, snapshot);
 	machine_describe(snapshot);
 	objects_complete(capture->shared.tasks.objects, snapshot);
 }

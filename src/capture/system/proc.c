@@ -197,19 +197,22 @@ struct proc_origin proc_origin(int32_t pid)
 		FIELD_FLAGS = 9,
 		FIELD_START_TIME = 22,
 		FIELD_START_STACK = 28,
+		FIELD_ARG_START = 48,
+		FIELD_ARG_END = 49,
 		FORKED_WITHOUT_EXEC = 0x40,
 	};
-	uint64_t fields[FIELD_START_STACK + 1] = { 0 };
+	uint64_t fields[FIELD_ARG_END + 1] = { 0 };
 	char text[1024];
 	const char *at;
 
 	read_file(pid, "stat", text, sizeof(text));
 	at = strrchr(text, ')');
-	for (int i = FIELD_STATE; at && i <= FIELD_START_STACK && (at = strchr(at, ' ')); i++)
+	for (int i = FIELD_STATE; at && i <= FIELD_ARG_END && (at = strchr(at, ' ')); i++)
 		fields[i] = strtoull(++at, NULL, 10);
 	return (struct proc_origin){ (int32_t)fields[FIELD_PARENT],
 				     (fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC) != 0,
-				     fields[FIELD_START_TIME], fields[FIELD_START_STACK] };
+				     fields[FIELD_START_TIME], fields[FIELD_START_STACK],
+				     fields[FIELD_ARG_END] - fields[FIELD_ARG_START] };
 }
 
 uint64_t proc_now_ticks(void)

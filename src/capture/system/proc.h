@@ -54,9 +54,10 @@ char proc_state(int32_t tid);
 
 struct proc_origin {
 	int32_t parent;
-	bool only_forked;     /* it has not called exec since */
-	uint64_t start_ticks; /* see proc_now_ticks() */
-	uint64_t stack_start; /* fork keeps it, and exec chooses a new one */
+	bool only_forked;        /* it has not called exec since */
+	uint64_t start_ticks;    /* see proc_now_ticks() */
+	uint64_t stack_start;    /* fork keeps it, and exec chooses a new one */
+	uint64_t arguments_size; /* as exec laid them out; 0 if this user may not know */
 };
 
 /* Returns zeros if there is no such process. */

@@ -165,6 +165,19 @@ static void list_object(const struct synthesizer *synth, const struct task_event
 		snapshot->objects[*index].pid = event->pid;
 }
 
+/* Titles can hold private text, so those of processes that did not run are left out. */
+static void list_titles(const struct synthesizer *synth, struct titles *titles,
+			const struct task_event *events, size_t count, struct snapshot *snapshot)
+{
+	struct map listed = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		if ((synth->all_ran || map_get(&synth->activity, (uint32_t)events[i].pid)) &&
+		    !map_put(&listed, (uint32_t)events[i].pid, &listed))
+			titles_add_to(titles, events[i].pid, snapshot);
+	map_free(&listed, NULL);
+}
+
 static int by_time(const void *a, const void *b)
 {
 	const struct task_event *first = a, *second = b;
@@ -214,6 +227,7 @@ void synthesize_finish(struct synthesizer *synth, const struct tasks *tasks,
 		if (is_code(&events[i]))
 			list_object(synth, &events[i], &listed, snapshot);
 	}
+	list_titles(synth, tasks->titles, events, count, snapshot);
 	/* The kernel runs for every process. It is listed first. */
 	for (size_t i = kernel->count; kernel->count && i < snapshot->object_count; i++)
 		snapshot->objects[0].uses += snapshot->objects[i].uses;

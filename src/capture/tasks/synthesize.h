@@ -31,8 +31,8 @@ void synthesize_count_records(struct synthesizer *synth, const uint8_t *bytes, s
 void synthesize_running_task(struct synthesizer *synth, struct sample_id running);
 
 /*
- * Fills SNAPSHOT's state and objects from the task events that had not ended by SINCE_NS. Frees the
- * contents of SYNTH.
+ * Fills SNAPSHOT's state, objects and titles from the task events that had not ended by SINCE_NS.
+ * Frees the contents of SYNTH.
  */
 void synthesize_finish(struct synthesizer *synth, const struct tasks *tasks,
 		       const struct kernel_image *kernel, uint64_t since_ns,

@@ -106,6 +106,7 @@ static void end_thread(struct tasks *tasks, int32_t tid, uint64_t time_ns)
 		return;
 	end_mappings(tasks, process, time_ns, false);
 	map_free(&process->threads, NULL);
+	titles_end(tasks->titles, process->pid, time_ns);
 	free(map_remove(&tasks->processes, (uint32_t)process->pid));
 }
 
@@ -122,6 +123,7 @@ static struct thread *find_thread(struct tasks *tasks, int32_t pid, int32_t tid,
 		process = must_alloc(1, sizeof(*process));
 		process->pid = pid;
 		map_put(&tasks->processes, (uint32_t)pid, process);
+		titles_watch(tasks->titles, pid);
 		if (tasks->watcher.process)
 			tasks->watcher.process(tasks->watcher.context, pid);
 	}
@@ -231,6 +233,7 @@ static void handle_comm(struct tasks *tasks, const struct comm_record *comm, uin
 		end_other_threads(tasks, thread->process, &kept, time_ns);
 		map_free(&kept, NULL);
 		end_mappings(tasks, thread->process, time_ns, true);
+		titles_watch(tasks->titles, comm->pid);
 	}
 	name_thread(tasks, thread, comm->name, comm->exec, time_ns);
 }

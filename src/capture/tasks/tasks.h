@@ -12,6 +12,7 @@
 #include "capture/plan/record_options.h"
 #include "capture/system/proc.h"
 #include "capture/tasks/objects.h"
+#include "capture/tasks/titles.h"
 
 enum {
 	MAX_ENDED_TASK_EVENTS = 60000
@@ -50,6 +51,7 @@ struct task_event {
 /* Start with { .objects = ... }. */
 struct tasks {
 	struct objects *objects;
+	struct titles *titles; /* or NULL */
 	struct task_watcher watcher;
 	bool keeps_data; /* keep read-only file mappings as well as code */
 	struct task_event **events;

@@ -7,9 +7,11 @@
 
 /* It is valid until the walk ends. The name is valid until the decoding is closed. */
 struct traced_thread {
-	uint32_t index;   /* numbered from 0 in each walk, for the caller's tables */
-	int32_t pid, tid; /* each may be -1 */
-	const char *name; /* untrusted text, or NULL */
+	uint32_t index;    /* numbered from 0 in each walk, for the caller's tables */
+	int32_t pid, tid;  /* each may be -1 */
+	const char *name;  /* untrusted text, or NULL */
+	const char *title; /* of its process; likewise */
+	const char *label; /* what to show: the name, with the title if there is one; likewise */
 };
 
 /* How a frame came to be on the stack. */

@@ -13,11 +13,16 @@ static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, in
 	struct thread_state *state = map_get(&walk->threads, key);
 
 	if (!state) {
+		const char *name = !tid ? "swapper" : record ? record->name : NULL;
+		bool titled = record && record->title;
+
 		state = must_alloc(1, sizeof(*state));
-		state->thread = (struct traced_thread){ (uint32_t)walk->thread_count, pid, tid,
-							!tid     ? "swapper"
-							: record ? record->name
-								 : NULL };
+		state->thread = (struct traced_thread){ (uint32_t)walk->thread_count,
+							pid,
+							tid,
+							name,
+							titled ? record->title->text : NULL,
+							titled ? record->label : name };
 		state->space_validity = NEVER;
 		state->time_ns = state->out_ns = state->traced_ns = UNKNOWN;
 		state->track = walk->decoding->tracks;

@@ -38,8 +38,11 @@ struct address_space {
 struct thread_record {
 	int32_t pid, tid;
 	uint64_t since_ns;
-	uint64_t exit_ns; /* 0 if no record says that it has exited */
-	char *name;       /* its last name, or NULL */
+	uint64_t exit_ns;                  /* 0 if no record says that it has exited */
+	char *name;                        /* its last name, or NULL */
+	uint64_t exec_ns;                  /* of its last exec, or 0 */
+	const struct process_title *title; /* the last one of its process, or NULL */
+	char *label; /* the name together with the title; NULL if there is no title */
 	struct thread_record *earlier;
 };
 

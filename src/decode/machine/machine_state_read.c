@@ -122,8 +122,10 @@ static void on_name(struct machine_state *machine, const struct record *record, 
 	/* A thread that calls exec takes over the ID of the main thread, which exits. */
 	if (comm.exec)
 		thread->exit_ns = 0;
-	if (comm.exec && time)
+	if (comm.exec && time) {
+		thread->exec_ns = time;
 		add_space(machine, comm.pid, time);
+	}
 }
 
 /*
@@ -281,6 +283,44 @@ static void apply_deferred(struct machine_state *machine, struct bytes *deferred
 	jit_regions_read(machine);
 }
 
+static struct thread_record *main_thread(struct machine_state *machine, int32_t pid, uint64_t time)
+{
+	struct validity ignored = ALWAYS;
+
+	return (struct thread_record *)machine_thread(machine, pid, time, &ignored);
+}
+
+static void label_thread(struct machine_state *machine, struct thread_record *thread)
+{
+	const struct thread_record *leader = main_thread(machine, thread->pid, thread->since_ns);
+	const char *title;
+
+	if (!leader || !leader->title)
+		return;
+	thread->title = leader->title;
+	title = thread->title->text;
+	thread->label = !thread->name || strstr(title, thread->name)
+				? must_strdup(title)
+				: must_format("%s (%s)", thread->name, title);
+}
+
+/* Gives each thread the last title that its process had since its last exec. */
+static void apply_titles(struct machine_state *machine, const struct snapshot *snapshot)
+{
+	struct thread_record *thread;
+
+	for (size_t i = 0; i < snapshot->title_count; i++) {
+		const struct process_title *title = &snapshot->titles[i];
+
+		thread = main_thread(machine, title->pid, title->time_ns);
+		if (thread && title->time_ns >= thread->exec_ns)
+			thread->title = title;
+	}
+	for (size_t at = 0; (thread = map_next(&machine->threads, &at));)
+		for (; thread; thread = thread->earlier)
+			label_thread(machine, thread);
+}
+
 bool machine_state_read(struct machine_state *machine, const struct snapshot *snapshot,
 			const char *symfs, bool samples, struct error *err)
 {
@@ -309,6 +349,7 @@ bool machine_state_read(struct machine_state *machine, const struct snapshot *sn
 		if (task->pid >= 0 && task->tid >= 0)
 			thread_of(machine, task->pid, task->tid);
 	}
+	apply_titles(machine, snapshot);
 	return good;
 }
 
@@ -326,6 +367,7 @@ static void free_threads(void *newest)
 	for (struct thread_record *thread = newest, *earlier; thread; thread = earlier) {
 		earlier = thread->earlier;
 		free(thread->name);
+		free(thread->label);
 		free(thread);
 	}
 }

@@ -100,6 +100,23 @@ static void code_object(struct codec *codec, struct snapshot_object *object, cha
 	code_group_end(codec, group);
 }
 
+/* The list is absent from files that were written before it was added. */
+static void code_titles(struct codec *codec, struct snapshot *snapshot)
+{
+	if (!codec->out && !codec->in.left)
+		return;
+	CODE_LIST(codec, snapshot->titles, snapshot->title_count, MAX_TITLES);
+	for (size_t i = 0; i < snapshot->title_count; i++) {
+		size_t group = code_group_begin(codec);
+
+		code_i32(codec, &snapshot->titles[i].pid);
+		code_u64(codec, &snapshot->titles[i].time_ns);
+		code_text(codec, &snapshot->titles[i].text);
+		codec->in.failed |= !snapshot->titles[i].text;
+		code_group_end(codec, group);
+	}
+}
+
 static void code_globals(struct codec *codec, struct snapshot *snapshot,
 			 struct file_ranges *file_ranges)
 {
@@ -141,6 +158,7 @@ void layout_code(struct codec *codec, struct layout *layout)
 		layout->keys = must_alloc(snapshot->object_count, sizeof(*layout->keys));
 	for (size_t i = 0; i < snapshot->object_count; i++)
 		code_object(codec, &snapshot->objects[i], &layout->keys[i]);
+	code_titles(codec, snapshot);
 }
 
 void layout_free(struct layout *layout)

@@ -13,6 +13,7 @@ enum {
 	MAX_INFO_WORDS = 1 << 17,
 	MAX_CHUNKS = 1 << 22,
 	MAX_OBJECTS = 1 << 18,
+	MAX_TITLES = 1 << 22,
 	MAX_TEXT_BYTES = 1 << 16,
 	MAX_FRAMES = 1 << 22,
 	MAX_FRAME_BYTES = 4 << 20,

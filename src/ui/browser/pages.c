@@ -15,7 +15,7 @@ struct thread_label thread_label(const struct traced_thread *thread)
 
 	if (thread->tid >= 0)
 		text_format(label.text, sizeof(label.text), "%.64s %d",
-			    thread->name ? thread->name : "thread", thread->tid);
+			    thread->label ? thread->label : "thread", thread->tid);
 	return label;
 }
 

@@ -51,7 +51,7 @@ static struct cell cell_at(const void *context, size_t row, size_t column)
 		return column == COLUMN_NAME ? text_cell("all threads", STYLE_STRONG)
 					     : number_cell(0);
 	if (column == COLUMN_NAME)
-		return text_cell(thread->thread.name ? thread->thread.name : "unknown",
+		return text_cell(thread->thread.label ? thread->thread.label : "unknown",
 				 STYLE_PLAIN);
 	if (column == COLUMN_OFF && (thread->switches || thread->off_cpu_ns))
 		return figure_cell(figure_duration(thread->off_cpu_ns), thread->off_cpu_ns);
