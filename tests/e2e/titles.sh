@@ -12,13 +12,13 @@ start_titled() {
 # set_title PRINTF_TEXT
 set_title() {
 	printf '%b' "$1" >title
-	kill -USR1 $titled
+	kill -USR1 "$titled"
 	wait_until test ! -e title
 }
 
 # snapshot_thread: takes a snapshot, and prints the JSON of its only thread.
 snapshot_thread() {
-	wait_for_work $titled
+	wait_for_work "$titled"
 	"$AUXTOP" report --json "$("$AUXTOP" snap ring)" | jq '.threads[0]'
 }
 

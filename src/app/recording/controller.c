@@ -273,8 +273,10 @@ static void handle_capture_events(struct controller *controller, struct capture_
 		controller->target_ended = true;
 		publish(controller);
 		/* CMD's exit is handled separately, when its exit status arrives. */
-		if (target->pid_count || target->tid_count) {
-			log_add(controller->setup.log, LOG_NOTICE, "the target has ended");
+		if (target->pid_count || target->tid_count || target->cgroup) {
+			log_add(controller->setup.log, LOG_NOTICE,
+				target->cgroup ? "the cgroup has been removed"
+					       : "the target has ended");
 			if (!settings->live)
 				end_with(controller, EXIT_DONE);
 		}

@@ -19,6 +19,7 @@ const struct command_option recording_options[] = {
 	{ "cpu", 'C', VALUE_NEEDED, "CPUS", "trace these CPUs: 0,2-5" },
 	{ "pid", 'p', VALUE_NEEDED, "PIDS", "trace these processes and their children" },
 	{ "tid", 't', VALUE_NEEDED, "TIDS", "trace these threads" },
+	{ "cgroup", 'G', VALUE_NEEDED, "NAME", "trace this cgroup and those below it" },
 	{ "per-thread", OPTION_PER_THREAD, VALUE_NONE, NULL,
 	  "use a buffer per thread instead of per CPU" },
 	{ "no-inherit", 'i', VALUE_NONE, NULL, "do not follow new threads and processes" },

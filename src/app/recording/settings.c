@@ -143,6 +143,27 @@ static bool parse_cpus(struct target *target, const char *value, struct error *e
 	return cpus_parse(*value ? value : " ", &target->cpus, err);
 }
 
+/* perf takes a name for each event, so it is usual to repeat one: "-G web,web". */
+static bool parse_cgroup(struct target *target, const char *value, struct error *err)
+{
+	char *copy = must_strdup(value), *rest = copy;
+	bool good = true, single = true;
+
+	for (const char *name; good && single && (name = strsep(&rest, ","));) {
+		struct cgroup *earlier = target->cgroup;
+
+		target->cgroup = cgroup_find(name, err);
+		good = target->cgroup != NULL;
+		single = name[0] && (!good || !earlier || earlier->inode == target->cgroup->inode);
+		cgroup_free(earlier);
+	}
+	free(copy);
+	if (single)
+		return good;
+	error_set_usage(err, "all events must have one and the same cgroup");
+	return fail_remedy(err, "name a cgroup above them all, or start a recording for each");
+}
+
 static bool parse_time(const char *value, uint64_t min_ns, uint64_t *ns, struct error *err)
 {
 	if (!parse_duration(value, ns, err))
@@ -255,6 +276,8 @@ static bool handle_record_option(struct parser *parser, int key, const char *val
 		return true;
 	case 'C':
 		return parse_cpus(&options->target, value, err);
+	case 'G':
+		return parse_cgroup(&options->target, value, err);
 	case 'p':
 		return parse_ids(value, &options->target.pids, &options->target.pid_count, err);
 	case 't':
@@ -364,6 +387,8 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 		error_set_usage(err, "the live screen cannot go into the background");
 		return fail_remedy(err, "use 'auxtop record --detach', then 'auxtop attach'");
 	}
+	if (settings->options.target.cgroup && !target_is_cpu_wide(&settings->options.target))
+		return fail_conflict("-G", settings->options.target.pid_count ? "-p" : "-t", err);
 	if (settings->options.frequency && settings->options.period)
 		return fail_conflict("-F", "-c", err);
 	if (settings->options.user_only && settings->options.kernel_only)
@@ -379,4 +404,5 @@ void settings_free(struct settings *settings)
 	free(settings->options.events);
 	free(settings->options.target.pids);
 	free(settings->options.target.tids);
+	cgroup_free(settings->options.target.cgroup);
 }

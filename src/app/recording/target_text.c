@@ -20,11 +20,14 @@ static void add_tasks(const char *kind, const int32_t *ids, size_t count, char *
 void target_text(const struct target *target, bool cpu_wide, char *const *command, char *out,
 		 size_t size)
 {
-	text_copy(out, size, cpu_wide ? "all CPUs" : "");
+	text_copy(out, size, cpu_wide && !target->cgroup ? "all CPUs" : "");
+	if (target->cgroup)
+		text_format(out, size, "cgroup %s%s", target->cgroup->path,
+			    target->has_cpus ? " on " : "");
 	if (cpu_wide && target->has_cpus) {
 		char *list = cpus_format(&target->cpus);
 
-		text_format(out, size, "CPU%s %s", cpus_count(&target->cpus) > 1 ? "s" : "", list);
+		text_append(out, size, "CPU%s %s", cpus_count(&target->cpus) > 1 ? "s" : "", list);
 		free(list);
 	}
 	add_tasks("pid", target->pids, target->pid_count, out, size);
@@ -35,5 +38,6 @@ void target_text(const struct target *target, bool cpu_wide, char *const *comman
 
 bool target_is_command(const struct target *target)
 {
-	return !target->all_cpus && !target->has_cpus && !target->pid_count && !target->tid_count;
+	return !target->all_cpus && !target->has_cpus && !target->cgroup && !target->pid_count &&
+	       !target->tid_count;
 }

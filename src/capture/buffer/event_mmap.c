@@ -53,6 +53,7 @@ static bool failed(const struct opening *opening, const struct event *event,
 	opening->failure->attempt.event = event;
 	opening->failure->attempt.tid = opening->tid;
 	opening->failure->attempt.cpu = opening->mmap->cpu;
+	opening->failure->attempt.in_cgroup = opening->mmap->plan->cgroup != NULL;
 	opening->failure->attempt.errnum = errno;
 	opening->failure->step = step;
 	return false;
@@ -63,6 +64,9 @@ static int open_event(const struct opening *opening, const struct event *event, 
 {
 	const struct plan *plan = opening->mmap->plan;
 	union event_attr attr = event->attr;
+	/* The dummy sees every process, because any of them may join the cgroup later. */
+	const struct cgroup *cgroup =
+		event == &plan->list.events[plan->dummy] ? NULL : plan->cgroup;
 	int fd;
 
 	attr.attr.context_switch &= !opening->mmap->sideband_only;
@@ -74,7 +78,7 @@ static int open_event(const struct opening *opening, const struct event *event, 
 	if (event->source && (plan->mode == MODE_FULL || plan_keeps_half(plan)))
 		attr.attr.aux_watermark = (uint32_t)(opening->sizes->buffer / 4);
 	for (;;) {
-		fd = hotplug_open(&attr, opening->tid, opening->mmap->cpu, group);
+		fd = hotplug_open_in(cgroup, &attr, opening->tid, opening->mmap->cpu, group);
 		if (fd >= 0 || !event->max_precise || !attr.attr.precise_ip ||
 		    (errno != EINVAL && errno != EOPNOTSUPP))
 			break;

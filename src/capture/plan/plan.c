@@ -1,12 +1,15 @@
 /* Builds a plan: checks the target and the filters, and runs the steps in plan_steps.h. */
 #include "capture/plan/plan.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "capture/plan/address_filter.h"
 #include "capture/plan/plan_steps.h"
 #include "capture/plan/refusal.h"
+#include "capture/system/hotplug.h"
 
 static bool refuse_cpu(int cpu, const struct cpus *online, struct error *err)
 {
@@ -43,6 +46,31 @@ static bool choose_cpus(const struct planning *planning)
 	return refuse_cpu(cpus_next(&plan->cpus, -1), &online, planning->err);
 }
 
+/* Tries the simplest event, so that a later failure can be blamed on the user's event. */
+static bool check_cgroup(const struct cgroup *cgroup, struct error *err)
+{
+	union event_attr attr = { .attr = { .type = PERF_TYPE_SOFTWARE,
+					    .size = PERF_ATTR_SIZE_VER6,
+					    .config = PERF_COUNT_SW_DUMMY,
+					    .disabled = 1,
+					    .exclude_kernel = 1 } };
+	int fd = hotplug_open_in(cgroup, &attr, -1, sched_getcpu(), -1), errnum = errno;
+
+	if (fd >= 0) {
+		file_close(&fd);
+		return true;
+	}
+	if (cgroup_is_removed(cgroup)) {
+		error_set(err, "the cgroup %s has been removed", cgroup->path);
+		return fail_remedy(err, "start a new recording when it exists again");
+	}
+	error_set_errno(err, errnum, "cannot trace the cgroup %s", cgroup->path);
+	return fail_remedy(err, errnum == EACCES || errnum == EPERM
+					? "run with sudo"
+					: "it needs a kernel with CONFIG_CGROUP_PERF, and the "
+					  "perf_event controller enabled; or use -p");
+}
+
 /* Conflicting targets are resolved as perf resolves them. */
 static bool plan_target(const struct planning *planning)
 {
@@ -54,6 +82,7 @@ static bool plan_target(const struct planning *planning)
 	if (names_tasks && names_cpus)
 		warning(planning->listener, "-p and -t override -a and -C");
 	plan->cpu_wide = target_is_cpu_wide(target);
+	plan->cgroup = target->cgroup;
 	if (plan->cpu_wide && target->per_thread)
 		warning(planning->listener, "--per-thread is ignored when whole CPUs are traced");
 	plan->per_thread = !plan->cpu_wide && target->per_thread;
@@ -70,9 +99,12 @@ static bool plan_target(const struct planning *planning)
 	plan->switches = !planning->options->no_switches && !(plan->source && plan->per_thread);
 	if (planning->privileges->own_tasks || (plan->cpu_wide && planning->privileges->whole_cpus))
 		return refusal_of_privileges(planning->privileges,
-					     plan->cpu_wide ? NEED_WHOLE_CPUS : NEED_OWN_TASKS,
+					     plan->cgroup     ? NEED_CGROUP
+					     : plan->cpu_wide ? NEED_WHOLE_CPUS
+							      : NEED_OWN_TASKS,
 					     planning->err);
-	return choose_cpus(planning);
+	return choose_cpus(planning) &&
+	       (!plan->cgroup || check_cgroup(plan->cgroup, planning->err));
 }
 
 static bool resolve_filter(const struct planning *planning, struct event *event)

@@ -34,6 +34,7 @@ struct plan {
 
 	struct cpus cpus;
 	bool cpu_wide;
+	const struct cgroup *cgroup; /* limits every event but the dummy; or NULL */
 	bool per_thread;
 	bool inherit;
 	bool switches;

@@ -8,6 +8,7 @@
 
 #include "base/cpus.h"
 #include "base/snapshot.h"
+#include "capture/system/cgroup.h"
 #include "capture/system/memory_limit.h"
 
 /* One -e, with the --filter options that followed it. */
@@ -27,6 +28,7 @@ struct target {
 	bool all_cpus; /* -a */
 	bool has_cpus; /* -C */
 	struct cpus cpus;
+	struct cgroup *cgroup; /* -G: whole CPUs, but only while its members run; or NULL */
 	int32_t *pids;
 	size_t pid_count;
 	int32_t *tids;
@@ -39,7 +41,7 @@ struct target {
 static inline bool target_is_cpu_wide(const struct target *target)
 {
 	return !target->pid_count && !target->tid_count &&
-	       (target->all_cpus || target->has_cpus || !target->child);
+	       (target->all_cpus || target->has_cpus || target->cgroup || !target->child);
 }
 
 /* Callbacks for each new process of the target and each executable mapping. Either may be NULL. */

@@ -25,11 +25,11 @@ static bool refuse_by_filter(const struct privileges *privileges, struct error *
 bool refusal_of_privileges(const struct privileges *privileges, enum need need, struct error *err)
 {
 	static const char *const actions[] = { "record anything", "record the kernel",
-					       "trace whole CPUs" };
+					       "trace whole CPUs", "trace a cgroup" };
 	int errnum = privileges->own_tasks ? privileges->own_tasks
 		     : need == NEED_KERNEL ? privileges->kernel
 					   : privileges->whole_cpus;
-	int level = 2 - (int)need;
+	int level = need == NEED_CGROUP ? 0 : 2 - (int)need;
 
 	if (errnum == ENOSYS && !privileges->filtered) {
 		error_set(err, "this kernel has no perf events");
@@ -129,6 +129,10 @@ static void explain_unsupported(const struct attempt *attempt, struct error *err
 	} else if (attr->aux_sample_size) {
 		error_set(err, "the kernel cannot attach trace to samples of %s", event->name);
 		error_set_remedy(err, "sample another event, such as cycles or cpu-clock");
+	} else if (attempt->in_cgroup) {
+		error_set(err, "the kernel does not accept %s for a cgroup", event->name);
+		error_set_remedy(err, "check its terms and modifiers against 'auxtop doctor'; some "
+				      "PMUs only trace whole CPUs (-a)");
 	} else {
 		error_set(err, "the kernel does not accept %s%s", event->name,
 			  attempt->tid >= 0 ? " for a thread" : " for a whole CPU");

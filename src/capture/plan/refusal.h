@@ -15,6 +15,7 @@ enum need {
 	NEED_OWN_TASKS,
 	NEED_KERNEL,
 	NEED_WHOLE_CPUS,
+	NEED_CGROUP, /* takes the same privileges as whole CPUs */
 };
 
 /* Explains why PRIVILEGES do not cover NEED. */
@@ -25,6 +26,7 @@ struct attempt {
 	int32_t tid;
 	int32_t cpu;
 	int errnum;
+	bool in_cgroup;
 	uint32_t known_size; /* the attr size that perf_copy_attr() returned with E2BIG */
 };
 

@@ -123,7 +123,7 @@ struct capture *capture_open(const struct record_options *options, struct listen
 	shared->start_paused = options->start_paused;
 	shared->tasks.watcher = options->watcher;
 	shared->tasks.keeps_data = options->call_graph == CALL_GRAPH_DWARF;
-	shared->tasks.titles = options->titles ? titles_new(err) : NULL;
+	shared->tasks.titles = options->titles ? titles_new(options->target.cgroup, err) : NULL;
 	if (!shared->tasks.objects || (options->titles && !shared->tasks.titles) ||
 	    !open_first_session(capture, options, err)) {
 		capture_free(capture);
@@ -246,6 +246,8 @@ static void do_periodic_work(struct capture *capture, struct capture_news *news)
 	if (now_ns - capture->checked_ns >= CHECK_CPUS_EVERY_NS) {
 		capture->checked_ns = now_ns;
 		news->cpu_returned = check_cpus(session);
+		news->target_ended |=
+			session->plan.cgroup && cgroup_is_removed(session->plan.cgroup);
 		code_watch_check_cpus(&shared->code_watch);
 	}
 	if (session->lost_since_ns && now_ns - capture->scanned_ns >= PRUNE_EVERY_NS) {

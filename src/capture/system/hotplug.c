@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/cpus.h"
 #include "base/numbers.h"
@@ -36,7 +37,7 @@ int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
 		int fd = kernel_open(attr, tid, cpu, group_fd);
 
 		/* Per-thread events can be opened for any CPU, even an offline one. */
-		if (fd >= 0 || errno != ENODEV || tid != -1)
+		if (fd >= 0 || errno != ENODEV || tid >= 0)
 			return fd;
 		if (waited_ns >= TIMEOUT_NS || !hotplug_online_id(cpu, 0)) {
 			errno = ENODEV;
@@ -44,4 +45,21 @@ int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
 		}
 		nanosleep(&(struct timespec){ .tv_nsec = RETRY_NS }, NULL);
 	}
+}
+
+int hotplug_open_in(const struct cgroup *cgroup, union event_attr *attr, int32_t tid, int32_t cpu,
+		    int group_fd)
+{
+	int folder, fd, errnum;
+
+	if (!cgroup || tid >= 0)
+		return hotplug_open(attr, tid, cpu, group_fd);
+	folder = cgroup_open(cgroup);
+	if (folder < 0)
+		return -1;
+	fd = hotplug_open(attr, KERNEL_CGROUP(folder), cpu, group_fd);
+	errnum = errno;
+	close(folder);
+	errno = errnum;
+	return fd;
 }

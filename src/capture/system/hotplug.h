@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/record.h"
+#include "capture/system/cgroup.h"
 
 /*
  * Returns an ID that changes each time the CPU comes online, or 0 if it is not listed as online.
@@ -21,5 +22,9 @@ uint64_t hotplug_online_id(int32_t cpu, uint64_t before);
  * returns 0.
  */
 int hotplug_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd);
+
+/* The same, but unless CGROUP is NULL, the event counts only while a member of it is on CPU. */
+int hotplug_open_in(const struct cgroup *cgroup, union event_attr *attr, int32_t tid, int32_t cpu,
+		    int group_fd);
 
 #endif

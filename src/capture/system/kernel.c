@@ -7,7 +7,10 @@
 
 int kernel_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd)
 {
-	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+	bool cgroup = tid < -1;
+
+	return (int)syscall(SYS_perf_event_open, attr, cgroup ? KERNEL_CGROUP(tid) : tid, cpu,
+			    group_fd, PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
 bool kernel_control(int fd, unsigned long request, uintptr_t argument)

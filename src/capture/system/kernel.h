@@ -11,6 +11,9 @@
 
 #include "base/record.h"
 
+/* Converts the descriptor of a cgroup's folder to a TID for kernel_open(), and back. */
+#define KERNEL_CGROUP(fd) (-2 - (fd))
+
 /* perf_event_open(). On E2BIG, the kernel stores the attribute size that it supports in ATTR. */
 int kernel_open(union event_attr *attr, int32_t tid, int32_t cpu, int group_fd);
 

@@ -9,10 +9,10 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "capture/system/cgroup.h"
 
 /* The names that a version of the memory controller uses. */
 struct version {
-	const char *file_system;
 	const char *controller; /* in /proc/self/cgroup and the mount options; NULL in version 2 */
 	const char *limits[2];
 	const char *usage;
@@ -20,14 +20,12 @@ struct version {
 };
 
 static const struct version versions[] = {
-	{ "cgroup",
-	  "memory",
+	{ "memory",
 	  { "memory.limit_in_bytes" },
 	  "memory.usage_in_bytes",
 	  { "total_active_file ", "total_inactive_file " } },
 	/* Above memory.high, the kernel throttles every process of the cgroup. */
-	{ "cgroup2",
-	  NULL,
+	{ NULL,
 	  { "memory.max", "memory.high" },
 	  "memory.current",
 	  { "active_file ", "inactive_file ", "slab_reclaimable " } },
@@ -110,77 +108,19 @@ static void read_cgroup(struct search *search, const struct version *version, co
 	lower(search, sub_sat(max, used) / 4 * 3, "3/4 of the cgroup's free memory");
 }
 
-/* Returns whether the comma-separated LIST has WORD. It changes LIST. */
-static bool has_word(char *list, const char *word)
-{
-	while (list)
-		if (strcmp(strsep(&list, ","), word) == 0)
-			return true;
-	return false;
-}
-
-/* Returns this process's cgroup, from a line such as "4:memory:/a/b" or "0::/a/b", or NULL. */
-static char *own_cgroup(const char *root, const struct version *version)
-{
-	FILE *file = open_in(root, "proc/self/cgroup");
-	char *line = NULL, *found = NULL;
-	size_t capacity = 0;
-
-	while (!found && file && getline(&line, &capacity, file) > 0) {
-		char *rest = line, *controllers;
-
-		strsep(&rest, ":");
-		controllers = strsep(&rest, ":");
-		if (rest && has_word(controllers, version->controller ? version->controller : ""))
-			found = must_strdup(strsep(&rest, "\n"));
-	}
-	close_lines(file, line);
-	return found;
-}
-
-/* Decodes the octal escapes that mountinfo has for blanks and backslashes, in place. */
-static const char *unescape(char *text)
-{
-	char *out = text;
-
-	for (const char *in = text; *in; in++) {
-		bool escaped = *in == '\\' && strspn(in + 1, "01234567") >= 3;
-
-		*out++ = (char)(escaped ? (in[1] - '0') * 64 + (in[2] - '0') * 8 + in[3] - '0'
-					: *in);
-		in += escaped ? 3 : 0;
-	}
-	*out = '\0';
-	return text;
-}
-
-/*
- * If LINE of mountinfo is a mount that shows CGROUP, reads that cgroup and its ancestors. The
- * fields are "ID PARENT DEVICE TOP MOUNT_POINT ... - TYPE SOURCE OPTIONS".
- */
+/* If LINE of mountinfo is a mount that shows CGROUP, reads that cgroup and its ancestors. */
 static void read_mount(struct search *search, const struct version *version, const char *cgroup,
 		       char *line)
 {
-	char *tail = strstr(line, " - "), *fields[5], *folder;
-	size_t top_length, mount_length;
+	struct cgroup_mount mount;
+	size_t mount_length;
+	char *folder;
 
-	if (!tail)
+	if (!cgroup_parse_mount(line, version->controller, &mount) ||
+	    !cgroup_is_within(cgroup, mount.top))
 		return;
-	*tail = '\0';
-	tail += 3;
-	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		fields[i] = strsep(&line, " ");
-	if (!fields[4] || strcmp(strsep(&tail, " "), version->file_system) != 0)
-		return;
-	strsep(&tail, " ");
-	if (version->controller && !has_word(strsep(&tail, "\n"), version->controller))
-		return;
-	top_length = strcmp(unescape(fields[3]), "/") == 0 ? 0 : strlen(fields[3]);
-	if (strncmp(cgroup, fields[3], top_length) != 0 ||
-	    (cgroup[top_length] && cgroup[top_length] != '/'))
-		return;
-	mount_length = strlen(search->root) + strlen(unescape(fields[4]));
-	folder = must_format("%s%s%s/", search->root, fields[4], cgroup + top_length);
+	mount_length = strlen(search->root) + strlen(mount.folder);
+	folder = must_format("%s%s%s/", search->root, mount.folder, cgroup + strlen(mount.top));
 	for (char *slash; (slash = strrchr(folder + mount_length, '/'));) {
 		*slash = '\0';
 		read_cgroup(search, version, folder);
@@ -190,7 +130,8 @@ static void read_mount(struct search *search, const struct version *version, con
 
 static void read_cgroups(struct search *search, const struct version *version)
 {
-	char *cgroup = own_cgroup(search->root, version), *line = NULL;
+	char *path = must_format("%s/proc/self/cgroup", search->root);
+	char *cgroup = cgroup_read_path(path, version->controller), *line = NULL;
 	FILE *file = cgroup ? open_in(search->root, "proc/self/mountinfo") : NULL;
 	size_t capacity = 0;
 
@@ -198,6 +139,7 @@ static void read_cgroups(struct search *search, const struct version *version)
 		read_mount(search, version, cgroup, line);
 	close_lines(file, line);
 	free(cgroup);
+	free(path);
 }
 
 struct memory_limit memory_limit_find(const char *root)

@@ -34,7 +34,8 @@ struct watched {
 
 struct titles {
 	pthread_t thread;
-	pthread_mutex_t lock; /* never held during a read */
+	struct cgroup *cgroup; /* a copy, because the thread may outlive the recording */
+	pthread_mutex_t lock;  /* never held during a read */
 	pthread_cond_t changed;
 	struct map processes;
 	uint64_t next_serial;
@@ -61,6 +62,7 @@ static void destroy(struct titles *titles)
 {
 	map_free(&titles->processes, free_watched);
 	ids_free(&titles->urgent);
+	cgroup_free(titles->cgroup);
 	pthread_cond_destroy(&titles->changed);
 	pthread_mutex_destroy(&titles->lock);
 	free(titles);
@@ -89,7 +91,7 @@ static void read_title(struct titles *titles, int32_t pid)
 	/* Rounding makes many processes due at once, which saves wakeups. */
 	watched->due_ns = round_up(titles->reading_since_ns + 1, watched->interval_ns);
 	pthread_mutex_unlock(&titles->lock);
-	known = proc_title(pid, text);
+	known = (!titles->cgroup || cgroup_has(titles->cgroup, pid)) && proc_title(pid, text);
 	pthread_mutex_lock(&titles->lock);
 	titles->reading_since_ns = UNKNOWN;
 	watched = map_get(&titles->processes, (uint32_t)pid);
@@ -170,11 +172,12 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct titles *titles_new(struct error *err)
+struct titles *titles_new(const struct cgroup *cgroup, struct error *err)
 {
 	struct titles *titles = must_alloc(1, sizeof(*titles));
 
 	titles->reading_since_ns = UNKNOWN;
+	titles->cgroup = cgroup ? cgroup_copy(cgroup) : NULL;
 	pthread_mutex_init(&titles->lock, NULL);
 	pthread_cond_init(&titles->changed, NULL);
 	if (thread_start(&titles->thread, "titles", run, titles, err))

@@ -11,11 +11,12 @@
 
 #include "base/error.h"
 #include "base/snapshot.h"
+#include "capture/system/cgroup.h"
 
 struct titles;
 
-/* Starts the thread. Returns NULL if that fails. */
-struct titles *titles_new(struct error *err);
+/* Starts the thread, or returns NULL. Unless CGROUP is NULL, only its members are read. */
+struct titles *titles_new(const struct cgroup *cgroup, struct error *err);
 
 /* Does not wait for a read that is blocked. */
 void titles_free(struct titles *titles);

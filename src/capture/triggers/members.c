@@ -21,6 +21,8 @@ void members_free(struct members *members)
 {
 	map_free(&members->pids, free);
 	map_free(&members->non_members, NULL);
+	map_free(&members->in_cgroup, free);
+	map_free(&members->listed, NULL);
 }
 
 void members_add(struct members *members, int32_t pid)
@@ -33,9 +35,13 @@ void members_add(struct members *members, int32_t pid)
 
 struct ids members_list(struct members *members, bool all)
 {
-	struct ids pids = members->system_wide && all ? proc_processes() : (struct ids){ 0 };
+	struct ids pids = { 0 };
 	const int32_t *pid;
 
+	if (members->target->cgroup)
+		return cgroup_processes(members->target->cgroup);
+	if (members->system_wide && all)
+		pids = proc_processes();
 	if (members->system_wide && members->target->child)
 		ids_add(&pids, members->target->child);
 	pthread_mutex_lock(&members->lock);
@@ -47,8 +53,9 @@ struct ids members_list(struct members *members, bool all)
 
 void members_prune(struct members *members)
 {
-	struct ids pids = members_list(members, false);
+	struct ids pids = members->system_wide ? (struct ids){ 0 } : members_list(members, false);
 
+	map_free(&members->in_cgroup, free);
 	for (size_t i = 0; i < pids.count; i++) {
 		if (proc_state(pids.ids[i]))
 			continue;
@@ -60,6 +67,34 @@ void members_prune(struct members *members)
 	map_free(&members->non_members, NULL);
 	pthread_mutex_unlock(&members->lock);
 	ids_free(&pids);
+}
+
+bool members_is_in_cgroup(struct members *members, int32_t tid)
+{
+	const bool *known = map_get(&members->in_cgroup, (uint32_t)tid);
+	bool inside;
+
+	if (!members->target->cgroup || known)
+		return !known || *known;
+	inside = cgroup_has(members->target->cgroup, tid);
+	map_put(&members->in_cgroup, (uint32_t)tid, must_copy(&inside, 1, sizeof(inside)));
+	return inside;
+}
+
+struct ids members_joined(struct members *members)
+{
+	struct ids pids = members_list(members, false), joined = { 0 };
+	struct map listed = { 0 };
+
+	for (size_t i = 0; i < pids.count; i++) {
+		map_put(&listed, (uint32_t)pids.ids[i], members);
+		if (!map_get(&members->listed, (uint32_t)pids.ids[i]))
+			ids_add(&joined, pids.ids[i]);
+	}
+	map_free(&members->listed, NULL);
+	members->listed = listed;
+	ids_free(&pids);
+	return joined;
 }
 
 static bool has(struct members *members, const struct map *map, int64_t pid)

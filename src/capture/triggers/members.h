@@ -20,6 +20,8 @@ struct members {
 	pthread_mutex_t lock;
 	struct map pids;
 	struct map non_members;
+	struct map in_cgroup; /* a bool for each thread, until the next members_prune() */
+	struct map listed;    /* the processes that members_joined() saw in the cgroup */
 };
 
 void members_init(struct members *members, const struct target *target);
@@ -35,9 +37,18 @@ bool members_include(struct members *members, int32_t pid, int32_t tid);
 
 /*
  * Returns the processes to search for a function. When whole CPUs are traced, that is the recorded
- * command, or every process if ALL is set.
+ * command, or every process if ALL is set. For a cgroup, it is the present members.
  */
 struct ids members_list(struct members *members, bool all);
+
+/*
+ * Returns whether the thread is in the target's cgroup, or true if there is none. The kernel checks
+ * that only for probes on whole CPUs. Only one thread at a time may call this or members_joined().
+ */
+bool members_is_in_cgroup(struct members *members, int32_t tid);
+
+/* Returns the processes that are new in the target's cgroup since the last call. */
+struct ids members_joined(struct members *members);
 
 /* Returns PID, followed by those of its descendants that belong to the target. */
 struct ids members_family(const struct members *members, int32_t pid);

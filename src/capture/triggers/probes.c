@@ -127,7 +127,9 @@ void probes_free(struct probes *probes)
 	unmap_areas(probes);
 	free(probes->hits);
 	bytes_free(&probes->drained);
-	*probes = (struct probes){ .mark_cpus = probes->mark_cpus, .lost = probes->lost };
+	*probes = (struct probes){ .mark_cpus = probes->mark_cpus,
+				   .cgroup = probes->cgroup,
+				   .lost = probes->lost };
 }
 
 bool probes_outdated(const struct probes *probes)
@@ -145,12 +147,12 @@ bool probes_outdated(const struct probes *probes)
 static bool open_probe(struct probes *probes, union event_attr attr, const char *filter,
 		       int32_t tid, const struct probe_area *area, struct probe probe)
 {
-	probe.fd = hotplug_open(&attr, tid, area->cpu, -1);
+	probe.fd = hotplug_open_in(probes->cgroup, &attr, tid, area->cpu, -1);
 	/* Both flags are new in Linux 5.13. */
 	if (probe.fd < 0 && errno == EINVAL &&
 	    (attr.attr.remove_on_exec || attr.attr.inherit_thread)) {
 		attr.attr.remove_on_exec = attr.attr.inherit_thread = 0;
-		probe.fd = hotplug_open(&attr, tid, area->cpu, -1);
+		probe.fd = hotplug_open_in(probes->cgroup, &attr, tid, area->cpu, -1);
 	}
 	if (probe.fd < 0)
 		return errno == ESRCH || errno == ENODEV;
@@ -306,8 +308,12 @@ static uint64_t read_hits(struct probes *probes)
 		last = probe;
 		last_id = sample.sample_id;
 		hit = ARRAY_ADD(probes->hits, probes->hit_count);
-		*hit = (struct hit){ last_ns, probe->trigger, probe->role,
-				     .pid = sample.sample_id.pid, .tid = sample.sample_id.tid };
+		*hit = (struct hit){ last_ns,
+				     probe->trigger,
+				     probe->role,
+				     .pid = sample.sample_id.pid,
+				     .tid = sample.sample_id.tid,
+				     .per_task = probe->per_task };
 		read_frame(&sample, hit);
 	}
 	return last_ns;

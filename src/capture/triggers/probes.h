@@ -8,6 +8,7 @@
 
 #include "base/cpus.h"
 #include "base/map.h"
+#include "capture/system/cgroup.h"
 #include "capture/system/event_pages.h"
 #include "capture/system/proc.h"
 
@@ -35,6 +36,7 @@ struct hit {
 	uint64_t stack;          /* the stack pointer as it was at the function's entry */
 	uint64_t return_address; /* 0 if unknown */
 	uint64_t lost_until_ns;
+	bool per_task;
 };
 
 /* One perf event, on one CPU. */
@@ -64,6 +66,7 @@ struct probes {
 	} * areas;
 	size_t area_count;
 	const struct cpus *mark_cpus; /* ROLE_MARK is probed only on these, unless it is NULL */
+	const struct cgroup *cgroup;  /* limits the probes that are not per task; or NULL */
 	struct map events;            /* struct probe, by ID */
 	struct hit *hits;
 	size_t hit_count;

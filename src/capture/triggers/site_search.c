@@ -364,6 +364,8 @@ static bool report_missing(struct sites *sites, struct missing_function *missing
 			    "%s is not loaded yet; the trigger waits for it", spec->place);
 		return missing_check_object(spec, err);
 	}
+	/* Any program may yet join a cgroup. */
+	sites->may_load_more |= sites->context->members->target->cgroup != NULL;
 	if (!named && (!is_first || (may_come && sites->may_load_more && !sites->near.best[0]))) {
 		text_format(sites->found.waiting, sizeof(sites->found.waiting),
 			    "%s. The trigger waits in case more code is loaded; %s", err->cause,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
 #include "capture/plan/tracepoint.h"
@@ -120,8 +121,9 @@ static bool choose_probes(struct triggers *triggers, struct trigger *trigger, st
 static bool arm_function(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
 	bool system_wide = triggers->members.system_wide, armed;
+	bool in_cgroup = triggers->setup.target.cgroup != NULL;
 
-	if (system_wide && !triggers->setup.target.child && !trigger->spec.place[0]) {
+	if (system_wide && !in_cgroup && !triggers->setup.target.child && !trigger->spec.place[0]) {
 		error_set_usage(err,
 				"the function's file must be named when whole CPUs are traced");
 		return fail_remedy(err, "add @OBJECT, as in %s@/usr/bin/server",
@@ -130,8 +132,10 @@ static bool arm_function(struct triggers *triggers, struct trigger *trigger, str
 	if (!probes_start(&triggers->probes, err) ||
 	    (!trigger->site_context.probes && !choose_probes(triggers, trigger, err)))
 		return false;
-	if (system_wide && trigger->spec.place[0] && trigger->site_context.may_use_uprobes) {
-		error_set(err, "every process counts when whole CPUs are traced");
+	if ((in_cgroup || (system_wide && trigger->spec.place[0])) &&
+	    trigger->site_context.may_use_uprobes) {
+		error_set(err, in_cgroup ? "any process may join the cgroup"
+					 : "every process counts when whole CPUs are traced");
 		armed = fall_back(triggers, trigger, NULL, err);
 	} else {
 		armed = place_probes(triggers, trigger, err) ||
@@ -446,13 +450,17 @@ static bool rearm_if_stale(struct triggers *triggers, struct trigger *trigger, s
 
 void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping)
 {
+	const struct cgroup *cgroup = triggers->setup.target.cgroup;
+
 	breakpoints_remove_replaced(&triggers->probes, mapping);
+	if (cgroup && !cgroup_has(cgroup, mapping->pid))
+		return;
 	for (uint32_t index = 0; index < triggers->count; index++) {
 		struct trigger *trigger = triggers->list[index];
 		struct error err;
 
 		if (!is_searching(trigger) ||
-		    (triggers->members.system_wide && !trigger->spec.place[0] &&
+		    (triggers->members.system_wide && !cgroup && !trigger->spec.place[0] &&
 		     !members_is_of_command(&triggers->members, mapping->pid)))
 			continue;
 		if (rearm_if_stale(triggers, trigger, &err) &&
@@ -461,6 +469,27 @@ void triggers_scan_mapping(struct triggers *triggers, const struct mapping_recor
 		else
 			triggers_mark_failed(triggers, trigger, &err);
 	}
+}
+
+static void scan_joined_mapping(void *triggers, const struct mapping_record *mapping)
+{
+	if ((mapping->prot & PROT_EXEC) && mapping->inode)
+		triggers_scan_mapping(triggers, mapping);
+}
+
+void triggers_scan_joiners(struct triggers *triggers)
+{
+	bool searching = false;
+	struct ids pids;
+
+	for (uint32_t index = 0; index < triggers->count; index++)
+		searching |= is_searching(triggers->list[index]);
+	if (!searching || !triggers->setup.target.cgroup)
+		return;
+	pids = members_joined(&triggers->members);
+	for (size_t i = 0; i < pids.count; i++)
+		proc_mappings(pids.ids[i], scan_joined_mapping, triggers);
+	ids_free(&pids);
 }
 
 static bool review(struct triggers *triggers, struct trigger *trigger, struct error *err)

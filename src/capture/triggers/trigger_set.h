@@ -113,4 +113,7 @@ void triggers_keep_disarmed(struct triggers *triggers, struct trigger *trigger);
 
 void trigger_free(struct trigger *trigger);
 
+/* Searches the processes that have moved into the cgroup. No record reports such a move. */
+void triggers_scan_joiners(struct triggers *triggers);
+
 #endif

@@ -82,6 +82,8 @@ static void process_hit(struct triggers *triggers, const struct hit *hit, uint64
 		trigger->cost.new_ns += scale(hit->role == ROLE_ENTRY ? trigger->cost.hit.entry_ns
 								      : trigger->cost.hit.other_ns,
 					      weight_ppm, PPM);
+	if (hit->per_task && !members_is_in_cgroup(&triggers->members, hit->tid))
+		return;
 	if (!calls_process_hit(&triggers->calls, hit, &call_ns) && hit->role != ROLE_MARK)
 		return;
 	if (!trigger || (hit->role != ROLE_MARK && hit->time_ns - call_ns < trigger->armed_ns))
@@ -279,6 +281,7 @@ static void *run(void *context)
 		if (clock_monotonic_ns() >= prune_ns && !more) {
 			prune_ns = clock_monotonic_ns() + PRUNE_INTERVAL_NS;
 			members_prune(&triggers->members);
+			triggers_scan_joiners(triggers);
 			probes_close_ended(&triggers->probes);
 			more = true;
 			if (probes_outdated(&triggers->probes))
@@ -305,6 +308,7 @@ struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve)
 	triggers->commands = QUEUE_OF(struct trigger_command);
 	triggers->mappings = QUEUE_OF(struct mapping_record);
 	triggers->probes.mark_cpus = target->has_cpus ? &target->cpus : NULL;
+	triggers->probes.cgroup = target->cgroup;
 	triggers->exit_watches = must_alloc(target->pid_count, sizeof(*triggers->exit_watches));
 	for (size_t i = 0; i < target->pid_count; i++)
 		triggers->exit_watches[i] = exit_watch_open(target->pids[i]);
