@@ -155,6 +155,14 @@ test_a_thread_that_waits_throughout_has_a_row() {
 	sleep 0.2
 	"$AUXTOP" snap ring
 	assert_json "$(report ring --id 1)" '.total == 0 and .threads[0].off_cpu_ns >= 1.9e8'
+	assert_json "$(report ring --id 1 --time -100ms,-50ms)" '.threads[0].off_cpu_ns == 5e7'
+	"$AUXTOP" pause ring
+	sleep 0.1
+	"$AUXTOP" resume ring
+	sleep 0.1
+	"$AUXTOP" snap ring
+	assert_json "$(report ring --id 1-2)" '.coverage.uncovered_ns >= 1e8 and
+		(.coverage | .to_ns - .from_ns - .uncovered_ns) - .threads[0].off_cpu_ns < 5e7'
 }
 
 test_a_thread_waits_neither_before_its_birth_nor_after_its_exit() {

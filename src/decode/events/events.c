@@ -457,8 +457,6 @@ static bool merge(struct walk *walk)
 		merge_next(&merger);
 	if (!walk->failed)
 		on_switches(&merger, UNKNOWN);
-	if (!walk->failed)
-		waits_add_silent_threads(walk);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		calls_cut(walk, walk->all[i]);
 	map_free(&merger.by_cpu, NULL);
@@ -478,6 +476,7 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	for (size_t i = 0; i < decoding->snapshot->event_count; i++)
 		walk.has_switches |= decoding->snapshot->events[i].attr.attr.context_switch;
 	holes_begin(&walk);
+	waits_begin(&walk);
 	done = merge(&walk);
 	if (done) {
 		holes_end(&walk);

@@ -122,37 +122,6 @@ void waits_add_switch(struct walk *walk, struct thread_state *state,
 		state->switched_ns = 0;
 }
 
-void waits_add_hole(struct walk *walk, const struct hole *hole)
-{
-	uint64_t *blind_until = &walk->blind_until_ns;
-	bool is_sure = has_every_switch(walk);
-
-	if (!hides_switches(walk, hole, hole->tid))
-		return;
-	if (!hole_affects(hole, -1))
-		blind_until =
-			&walk_thread_by_id(walk, hole->tid, hole->period.from_ns)->blind_until_ns;
-	*blind_until = max_u64(*blind_until, hole->period.to_ns);
-	for (size_t i = 0; i < walk->thread_count; i++) {
-		struct thread_state *state = walk->all[i];
-
-		if (!hole_affects(hole, state->thread.tid))
-			continue;
-		if (!walk->waits_ended && is_sure)
-			emit_wait(walk, state,
-				  (struct period){ state->out_ns, hole->period.from_ns });
-		state->out_ns = UNKNOWN;
-	}
-}
-
-uint64_t waits_end_time(const struct walk *walk)
-{
-	const struct coverage *coverage = &walk->decoding->machine.coverage;
-
-	return min_u64(walk->options.filter.to_ns,
-		       period_length(coverage->recorded) ? coverage->recorded.to_ns : UNKNOWN);
-}
-
 /* Returns whether the event would have sampled any thread that ran for LENGTH_NS. */
 static bool samples_all_work(const struct perf_event_attr *attr, uint64_t length_ns)
 {
@@ -165,38 +134,75 @@ static bool samples_all_work(const struct perf_event_attr *attr, uint64_t length
 	       length_ns / SILENT_PERIODS >= period_ns;
 }
 
-/* Returns whether the event was opened on the thread, or inherited by it. */
-static bool is_target(const struct snapshot_event *event, const struct thread_record *record)
-{
-	for (size_t i = 0; i < event->id_count; i++)
-		if (event->ids[i].tid == record->tid ||
-		    (event->ids[i].tid > 0 && event->attr.attr.inherit && record->since_ns))
-			return true;
-	return false;
-}
-
-void waits_add_silent_threads(struct walk *walk)
+void waits_begin(struct walk *walk)
 {
 	const struct machine_state *machine = &walk->decoding->machine;
-	const struct snapshot_event *event = walk->decoding->snapshot->events;
-	uint64_t end = machine->coverage.recorded.to_ns;
+	const struct snapshot_event *event = walk->decoding->event;
 	const struct thread_record *record;
+	struct map opened = { 0 };
 
-	if (!period_length(machine->coverage.recorded) || !has_every_switch(walk) ||
-	    walk->decoding->event != event || walk->decoding->content != CONTENT_SAMPLES)
+	if (walk->decoding->content != CONTENT_SAMPLES || !machine->coverage.saved_count)
 		return;
-	for (size_t at = 0; (record = map_next(&machine->threads, &at));) {
-		struct thread_state *state;
-		uint64_t since;
+	for (size_t i = 0; i < event->id_count; i++)
+		if (event->ids[i].tid > 0)
+			map_put(&opened, (uint32_t)event->ids[i].tid, walk);
+	/* A thread is traced if the event was opened on it, or if it was born with the event. */
+	for (size_t at = 0; opened.count && (record = map_next(&machine->threads, &at));)
+		if (map_get(&opened, (uint32_t)record->tid) ||
+		    (event->attr.attr.inherit && record->since_ns))
+			walk_thread(walk, record->pid, record->tid, -1, record->since_ns)
+				->is_target = true;
+	map_free(&opened, NULL);
+}
 
-		state = walk_thread(walk, record->pid, record->tid, -1, end);
-		if (record->exit_ns || (state->switch_cpu < 0 && !is_target(event, record)))
+/*
+ * Returns the start of the wait that the thread is in at TIME, or UNKNOWN. A thread that waits
+ * throughout leaves no switch record, but neither does one that runs throughout. Only the absence
+ * of samples tells them apart.
+ */
+static uint64_t waiting_since(const struct walk *walk, const struct thread_state *state,
+			      uint64_t time)
+{
+	uint64_t since;
+
+	if (state->out_ns != UNKNOWN || walk->decoding->content != CONTENT_SAMPLES ||
+	    (!state->is_target && state->switch_cpu < 0))
+		return state->out_ns;
+	since = watched_since(walk, state, time);
+	if (since == UNKNOWN || state->sampled_ns >= since ||
+	    !samples_all_work(&walk->decoding->event->attr.attr, time - since))
+		return UNKNOWN;
+	return since;
+}
+
+void waits_add_hole(struct walk *walk, const struct hole *hole)
+{
+	uint64_t time = hole->period.from_ns, *blind_until = &walk->blind_until_ns;
+	bool can_tell = has_every_switch(walk) && !walk->waits_ended;
+
+	if (!hides_switches(walk, hole, hole->tid))
+		return;
+	for (size_t i = 0; i < walk->thread_count; i++) {
+		struct thread_state *state = walk->all[i];
+
+		if (!hole_affects(hole, state->thread.tid))
 			continue;
-		since = watched_since(walk, state, end);
-		if (since != UNKNOWN && state->sampled_ns < since &&
-		    samples_all_work(&event->attr.attr, end - since))
-			emit_wait(walk, state, (struct period){ since, end });
+		if (can_tell)
+			emit_wait(walk, state,
+				  (struct period){ waiting_since(walk, state, time), time });
+		state->out_ns = UNKNOWN;
 	}
+	if (!hole_affects(hole, -1))
+		blind_until = &walk_thread_by_id(walk, hole->tid, time)->blind_until_ns;
+	*blind_until = max_u64(*blind_until, hole->period.to_ns);
+}
+
+uint64_t waits_end_time(const struct walk *walk)
+{
+	const struct coverage *coverage = &walk->decoding->machine.coverage;
+
+	return min_u64(walk->options.filter.to_ns,
+		       period_length(coverage->recorded) ? coverage->recorded.to_ns : UNKNOWN);
 }
 
 void waits_end(struct walk *walk)
@@ -209,6 +215,7 @@ void waits_end(struct walk *walk)
 	for (size_t i = 0; can_tell && i < walk->thread_count; i++) {
 		struct thread_state *state = walk->all[i];
 
+		state->out_ns = waiting_since(walk, state, end);
 		emit_wait(walk, state, (struct period){ state->out_ns, end });
 		/* Another buffer may reach a little further, and have the rest of the wait. */
 		state->out_ns = max_u64(state->out_ns, end);

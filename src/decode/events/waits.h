@@ -7,6 +7,9 @@
 
 #include "decode/events/walk.h"
 
+/* Finds the threads that are traced, since one that only waits leaves no record. */
+void waits_begin(struct walk *walk);
+
 /* Reports the switch, and with a switch in, the wait that it ends. */
 void waits_add_switch(struct walk *walk, struct thread_state *state,
 		      const struct context_switch *change);
@@ -19,8 +22,5 @@ uint64_t waits_end_time(const struct walk *walk);
 
 /* Reports the waits that are under way at waits_end_time(). Call it at that time. */
 void waits_end(struct walk *walk);
-
-/* Reports the threads that waited throughout, and so left no record. Call it last. */
-void waits_add_silent_threads(struct walk *walk);
 
 #endif

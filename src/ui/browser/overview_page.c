@@ -278,6 +278,17 @@ static bool is_in_hole(const struct overview_page *page, const struct buffer_sum
 	return false;
 }
 
+/* A buffer also covers the time in which nothing was written to it, if that time is known. */
+static bool is_covered(const struct overview_page *page, const struct buffer_summary *buffer,
+		       struct period period)
+{
+	const struct decoding *decoding = job_result(page->browser->analysis.opening);
+
+	return period_overlap(period_of(buffer), period) ||
+	       (buffer && page->timeline &&
+		period_overlap(decoding->machine.coverage.recorded, period));
+}
+
 static void draw_bar_cell(const struct overview_page *page, struct pen *pen,
 			  const struct overview_row *entry, struct period period)
 {
@@ -297,8 +308,7 @@ static void draw_bar_cell(const struct overview_page *page, struct pen *pen,
 	} else if (is_in_hole(page, entry->buffer, period)) {
 		pen_text(pen, STYLE_WARNING, "░");
 	} else {
-		pen_text(pen, STYLE_FAINT,
-			 period_overlap(period_of(entry->buffer), period) ? "·" : " ");
+		pen_text(pen, STYLE_FAINT, is_covered(page, entry->buffer, period) ? "·" : " ");
 	}
 }
 
