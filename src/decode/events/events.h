@@ -5,6 +5,9 @@
 #include "decode/decoding.h"
 #include "decode/pipeline/operation.h"
 
+/* The name of the root frame of a sampled stack whose outermost frames are missing. */
+#define TRUNCATED_NAME "[truncated]"
+
 /* It is valid until the walk ends. The name is valid until the decoding is closed. */
 struct traced_thread {
 	uint32_t index;    /* numbered from 0 in each walk, for the caller's tables */

@@ -35,6 +35,12 @@ static bool passes_filter(const struct walk *walk, const struct hole *hole)
 	       (filter->pid < 0 || !owner || filter->pid == owner->pid);
 }
 
+/* Returns whether the hole is in the buffer that the call's thread writes to while on CPU. */
+static bool hides_run(const struct walk *walk, const struct hole *hole, int32_t cpu)
+{
+	return hole->cpu >= 0 ? hole->cpu == cpu : hole_affects(hole, walk->call_tid);
+}
+
 void holes_add(struct walk *walk, const struct hole *hole, uint64_t next_ns)
 {
 	const struct trace_filter *filter = &walk->options.filter;
@@ -45,7 +51,7 @@ void holes_add(struct walk *walk, const struct hole *hole, uint64_t next_ns)
 	/* For hardware trace, a snapshot may have only a lower bound on the time of its start. */
 	if (hole->next && next_ns <= hole->next->period.to_ns)
 		found.period.to_ns = max_u64(found.period.to_ns, next_ns);
-	if (hole->cpu == walk->call_cpu)
+	if (hides_run(walk, hole, walk->call_cpu))
 		walk->call_cpu = -1;
 	*ARRAY_ADD(walk->holes, walk->hole_count) = found;
 	found.period =
@@ -66,8 +72,17 @@ void holes_add_running(struct walk *walk, int32_t cpu, uint64_t time, bool leave
 	/* Without switch records, the thread may have been elsewhere between two samples. */
 	if (time == UNKNOWN || !walk->has_switches)
 		return;
-	if (cpu < 0 || cpu != walk->call_cpu)
+	if (cpu < 0)
+		return;
+	if (cpu != walk->call_cpu) {
+		walk->call_cpu = -1;
+		/* Beside hardware trace, switch records may reach into a hole. */
+		for (size_t i = 0; i < walk->hole_count; i++)
+			if (hides_run(walk, &walk->holes[i], cpu) &&
+			    time < walk->holes[i].period.to_ns)
+				return;
 		ARRAY_ADD(walk->call_runs, walk->call_run_count)->from_ns = time;
+	}
 	walk->call_runs[walk->call_run_count - 1].to_ns = time;
 	walk->call_cpu = leaves ? -1 : cpu;
 }

@@ -184,7 +184,7 @@ static void push_truncated(struct walk *walk)
 
 	if (!decoding->truncated)
 		decoding->truncated =
-			image_add_function(decoding->machine.images.unmapped, "[truncated]", 0, 0);
+			image_add_function(decoding->machine.images.unmapped, TRUNCATED_NAME, 0, 0);
 	push_function(walk, decoding->truncated);
 	walk->result->cut_stacks++;
 }

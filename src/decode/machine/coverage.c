@@ -139,6 +139,10 @@ void coverage_finish(struct coverage *coverage, const struct snapshot *snapshot)
 	}
 	if (coverage->hole_count)
 		qsort(coverage->holes, coverage->hole_count, sizeof(*coverage->holes), by_start);
+	/* The stop in which the snapshot itself was copied belongs to the next one. */
+	while (count && coverage->hole_count &&
+	       coverage->holes[coverage->hole_count - 1].period.from_ns >= coverage->period.to_ns)
+		coverage->hole_count--;
 }
 
 void coverage_free(struct coverage *coverage)

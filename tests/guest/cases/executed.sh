@@ -110,7 +110,7 @@ test_a_slow_call_has_its_callees_and_duration() {
 		auxtop record $options --probe breakpoint -o /out/root -- pricer-cet >/out/root.ns
 		auxtop record $options -a -o /out/root-all-cpus -- pricer-cet >/out/root-all-cpus.ns
 		as_user auxtop record $options -o /out/breakpoint -- pricer-cet >/out/breakpoint.ns
-		auxtop record $options --buffer 16K -o /out/small -- pricer-cet >/dev/null
+		taskset 2 auxtop record $options --buffer 32K -o /out/small -- pricer-cet >/dev/null
 	END
 	for name in uprobe-pricer uprobe-pricer-cet all-cpus root root-all-cpus breakpoint; do
 		assert_json "$("$AUXTOP" ls --json "out/$name")" '[.[].trigger] == ["slow"]'
@@ -132,7 +132,7 @@ test_a_slow_call_has_its_callees_and_duration() {
 	done
 	assert_json "$(report_of small)" '.from_ns as $first | .coverage |
 		(.holes | any(.reason == "overwritten" and (.to_ns - $first | fabs) < 1e7)) and
-		(.call | .held_ns < .to_ns - .from_ns and .needs_buffer_size > 16384)'
+		(.call | .held_ns < ([.to_ns - $first, 0] | max) + 1e7 and .needs_buffer_size > 32768)'
 }
 
 test_bursts_and_idle_time() {
