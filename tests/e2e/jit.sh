@@ -21,7 +21,8 @@ test_a_jitdump_names_code_by_its_time_and_stays_in_the_ring() {
 	record -- "$PROGRAMS/jitdumper"
 	mkdir dumps
 	mv jit-*.dump dumps
-	cmp dumps/* ring/auxtop-binaries/by-hash/*/elf
+	# The shorter keys are those of debug symbols.
+	cmp dumps/* ring/auxtop-binaries/by-hash/?????????????????*/elf
 	assert_two_halves "$(report)"
 	assert_lacks "$(<notes)" jit
 	assert_equal "$("$AUXTOP" report ring --lines | grep -o 'app.js:[0-9]*' | sort -u | xargs)" \
