@@ -25,6 +25,7 @@ int main(int argc, char **argv)
 	fprintf(map, "%lx %zx LazyCompile:*spin app.js:1\n", (uintptr_t)page, sizeof(code));
 	fclose(map);
 	puts(path);
+	fflush(stdout);
 	((void (*)(uint64_t))page)(300000000);
 	/* With an argument, stay long enough for a recorder to find the process in /proc. */
 	sleep(argc > 1 && argv[1] ? 2 : 0);
