@@ -10,6 +10,22 @@
 #include "symbols/elf_tables.h"
 #include "symbols/file_search.h"
 
+static bool is_kept(const GElf_Shdr *section)
+{
+	return section->sh_type == SHT_SYMTAB || section->sh_type == SHT_STRTAB ||
+	       section->sh_type == SHT_NOTE;
+}
+
+static uint64_t kept_size(Elf *elf)
+{
+	uint64_t size = 0;
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);)
+		size += is_kept(&header) ? min_u64(header.sh_size, UINT32_MAX) : 0;
+	return size;
+}
+
 static bool copy_section(Elf *to, Elf_Scn *from)
 {
 	Elf_Scn *section = elf_newscn(to);
@@ -18,8 +34,7 @@ static bool copy_section(Elf *to, Elf_Scn *from)
 	if (!section || !gelf_getshdr(from, &header))
 		return false;
 	header.sh_addralign = min_u64(header.sh_addralign, sizeof(uint64_t));
-	if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_STRTAB ||
-	    header.sh_type == SHT_NOTE) {
+	if (is_kept(&header)) {
 		Elf_Data *data = elf_getdata(from, NULL), *copy = elf_newdata(section);
 
 		if (!data || !copy)
@@ -44,7 +59,7 @@ static struct extent copy_symbols(Elf *from)
 {
 	int fd = memfd_create("auxtop-symbols", MFD_CLOEXEC);
 	Elf *to = fd >= 0 ? elf_begin(fd, ELF_C_WRITE, NULL) : NULL;
-	GElf_Ehdr header;
+	GElf_Ehdr header = { 0 };
 	bool good = to && gelf_getehdr(from, &header) && gelf_newehdr(to, gelf_getclass(from));
 	int64_t size;
 
@@ -74,7 +89,8 @@ static bool try_binary(struct file_search *search, const struct snapshot_object 
 	return file_search_try(search, fd);
 }
 
-struct extent debug_symbols_extract(const struct snapshot_object *object)
+struct extent debug_symbols_extract(const struct snapshot_object *object, uint64_t max_size,
+				    uint64_t *size)
 {
 	struct elf_file binary = { 0 }, debug = { 0 };
 	struct file_search search = { &binary, object->path, .build_id = object->build_id };
@@ -87,9 +103,14 @@ struct extent debug_symbols_extract(const struct snapshot_object *object)
 		try_binary(&search, object, "");
 	search.result = &debug;
 	search.check_owner = true;
+	*size = 0;
 	if (!elf_find_section(binary.elf, ".symtab") && file_search_debug(&search, &binary) &&
 	    elf_find_section(debug.elf, ".symtab"))
+		*size = kept_size(debug.elf);
+	if (*size && *size <= max_size) {
 		symbols = copy_symbols(debug.elf);
+		*size = symbols.size;
+	}
 	elf_file_close(&debug);
 	elf_file_close(&binary);
 	return symbols;

@@ -21,7 +21,7 @@
 static struct {
 	pthread_mutex_t lock; /* a client serves one thread at a time */
 	debuginfod_client *client;
-	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by enum download_kind */
+	__typeof__(debuginfod_find_debuginfo) *find_binary, *find_debug_file;
 	download_progress progress;
 	const char *path;
 	bool timed_out; /* the servers are not asked again, because each wait takes 90 s */
@@ -54,8 +54,8 @@ bool download_enable(download_progress progress, struct error *err)
 		error_set(err, "cannot load %s", dlerror());
 		return fail_remedy(err, "install libdebuginfod (in Debian, libdebuginfod1)");
 	}
-	downloads.find[DOWNLOAD_BINARY] = LOAD(library, debuginfod_find_executable);
-	downloads.find[DOWNLOAD_DEBUG_FILE] = LOAD(library, debuginfod_find_debuginfo);
+	downloads.find_binary = LOAD(library, debuginfod_find_executable);
+	downloads.find_debug_file = LOAD(library, debuginfod_find_debuginfo);
 	downloads.client = LOAD(library, debuginfod_begin)();
 	if (!downloads.client)
 		return fail(err, "libdebuginfod could not start");
@@ -66,7 +66,10 @@ bool download_enable(download_progress progress, struct error *err)
 int download_file(enum download_kind kind, const struct build_id *id, const char *path,
 		  char **trouble)
 {
-	const char *what = kind == DOWNLOAD_BINARY ? "it" : "its debug file";
+	const char *what = kind == DOWNLOAD_BINARY ? "it"
+			   : kind == DOWNLOAD_DEBUG_FILE
+				   ? "its debug file"
+				   : "the DWARF that it shares with other files";
 	int fd = -ETIME;
 
 	if (!downloads.client || id->size < 2)
@@ -74,7 +77,8 @@ int download_file(enum download_kind kind, const struct build_id *id, const char
 	pthread_mutex_lock(&downloads.lock);
 	downloads.path = path;
 	if (!downloads.timed_out)
-		fd = downloads.find[kind](downloads.client, id->bytes, id->size, NULL);
+		fd = (kind == DOWNLOAD_BINARY ? downloads.find_binary : downloads.find_debug_file)(
+			downloads.client, id->bytes, id->size, NULL);
 	downloads.timed_out = fd == -ETIME;
 	if (downloads.progress)
 		downloads.progress(NULL, 0, 0);

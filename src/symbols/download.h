@@ -8,6 +8,7 @@
 enum download_kind {
 	DOWNLOAD_BINARY,
 	DOWNLOAD_DEBUG_FILE,
+	DOWNLOAD_SHARED_DWARF, /* the file that dwz makes for several debug files */
 };
 
 /*

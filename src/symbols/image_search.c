@@ -85,7 +85,7 @@ void image_search_shared_dwarf(struct image *image, const struct build_id *id)
 	 */
 	if (!file_search_debug(&search, &(struct elf_file){ 0 })) {
 		search.needs_symbols = false;
-		try_download(image, &search, DOWNLOAD_DEBUG_FILE);
+		try_download(image, &search, DOWNLOAD_SHARED_DWARF);
 	}
 }
 

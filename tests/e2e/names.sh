@@ -91,6 +91,20 @@ test_functions_without_symbols_get_a_row_each() {
 		--trigger "call:shares+$(printf %#x $((${twenty#*+} + 1)))@$PWD/shares" -- ./shares 10
 }
 
+test_counts_of_exported_functions_are_perfs() {
+	need_perf
+	sed 's/^static \(KEEP void \(seventy\|ten\)\)/\1/' "$ROOT/tests/programs/shares.c" >exported.c
+	gcc -O1 -rdynamic -o shares exported.c
+	strip shares
+	record -- ./shares 20
+	"$AUXTOP" export ring -o perf.data
+	perf report -i perf.data --stdio -n --no-children -g none --dsos shares --sort sym |
+		awk '$3 == "[.]" && $4 !~ /^0x/ { print $4, $2 }' | sort >expected
+	assert_contains "$(<expected)" seventy
+	assert_equal "$(report ring | jq -r --arg file "$PWD/shares" '.functions[] |
+		select(.object == $file and .name and .self > 0) | "\(.name) \(.self)"' | sort)" "$(<expected)"
+}
+
 # The resolver chooses the stub itself, so that the program spins in it.
 test_the_stub_of_an_ifunc_has_its_name() {
 	local flag

@@ -135,12 +135,15 @@ static void mark_available(struct cache_insert *insert, const struct snapshot_ob
 static const struct snapshot_object *read_debug_copy(struct cache_insert *insert, size_t index)
 {
 	const struct snapshot_object *object = &insert->snapshot->objects[index];
-	struct snapshot_object *copy = &insert->debug_copies[index].object;
+	struct debug_copy *copy = &insert->debug_copies[index];
 
-	if (!copy->contents.size)
-		copy->contents = object->symbols.size ? extent_slice(&object->symbols, 0, UNKNOWN)
-						      : debug_symbols_extract(object);
-	return copy;
+	if (!copy->size && object->symbols.size) {
+		copy->object.contents = extent_slice(&object->symbols, 0, UNKNOWN);
+		copy->size = object->symbols.size;
+	} else if (!copy->size) {
+		copy->object.contents = debug_symbols_extract(object, insert->share, &copy->size);
+	}
+	return &copy->object;
 }
 
 /* The symbols count as used half as much as their binary, so that the binary is kept first. */
@@ -152,12 +155,14 @@ static void prepare_debug_copy(struct cache_insert *insert, size_t index)
 	struct binary *binary = map_get(&insert->cache->binaries, binary_tag(key));
 
 	if (!binary || !binary->bytes) {
-		if (!read_debug_copy(insert, index)->contents.size) {
+		read_debug_copy(insert, index);
+		if (!copy->size) {
 			free(key);
 			return;
 		}
 		binary = buildid_cache_get(insert->cache, key);
-		binary->bytes = binary_bytes(&copy->object);
+		binary->bytes =
+			binary_bytes(&(struct snapshot_object){ .contents.size = copy->size });
 	}
 	binary->stored = binary->stored && buildid_cache_has(insert->cache->folder, key);
 	binary->available = !binary->stored;

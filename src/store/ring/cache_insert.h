@@ -13,6 +13,7 @@
 struct debug_copy {
 	char *key; /* NULL if there are no such symbols */
 	struct snapshot_object object;
+	uint64_t size; /* known even if they are too large to be read */
 };
 
 struct cache_insert {
