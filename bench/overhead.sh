@@ -28,7 +28,7 @@ measure() {
 	for _ in $(seq "$RUNS"); do
 		timed bare "${command[@]}"
 		rm -rf ring
-		"$AUXTOP" record -q -e cpu-clock -F "$2" --buffer "$buffer" ${4:+"$4"} -o ring -- \
+		"$AUXTOP" record -q -g -e cpu-clock -F "$2" --buffer "$buffer" ${4:+"$4"} -o ring -- \
 			"${program[@]}" ours "${command[@]}" 2>/dev/null
 		perf record -q -N --overwrite -g -e cpu-clock -F "$2" -m "$buffer" ${5:+"$5"} \
 			-o theirs.data -- "${program[@]}" theirs "${command[@]}"

@@ -85,7 +85,7 @@ compress_rows() {
 }
 
 make_rings() {
-	start_recording -e cpu-clock:u -o large --trigger every:5ms -- "$PROGRAMS/busy" 600
+	start_recording -g -e cpu-clock:u -o large --trigger every:5ms -- "$PROGRAMS/busy" 600
 	until [[ -e large/$(printf %08d $((10 * SMALL + 1))).data.zst ]]; do
 		kill -0 "$recorder"
 		sleep 0.2
@@ -104,7 +104,7 @@ report() { "$AUXTOP" report "$1" --json; }
 merge() { "$AUXTOP" export "$1" -o "$1.data"; }
 add() { "$AUXTOP" import one.data -o "$1" --keep-count "${count[$1]}"; }
 open_to_record() {
-	"$AUXTOP" record -q -e cpu-clock:u -o "$1" --keep-count "${count[$1]}" -- true
+	"$AUXTOP" record -q -g -e cpu-clock:u -o "$1" --keep-count "${count[$1]}" -- true
 }
 
 ring_row() {

@@ -11,7 +11,7 @@ record() {
 	[[ $1 == root ]] || who=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 	rm -rf ring
 	unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' - \
-		"${who[@]}" ./auxtop record -q -e cpu-clock:u -F 99 -o ring --trigger "$2" "${@:3}" 2>/dev/null
+		"${who[@]}" ./auxtop record -q -g -e cpu-clock:u -F 99 -o ring --trigger "$2" "${@:3}" 2>/dev/null
 }
 
 # row TITLE WHO TRIGGER OPTION...

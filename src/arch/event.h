@@ -16,6 +16,7 @@ struct event {
 	union event_attr attr;
 	union event_attr given; /* the bits of ATTR that the user's terms set */
 	bool has_privilege;     /* a modifier chose among user, kernel and hypervisor */
+	bool has_default_rate;  /* no term or option set its frequency */
 	bool max_precise;       /* the modifier P: lower precise_ip until the PMU accepts it */
 	char sink[64];          /* from @NAME */
 	char tracepoint[160];   /* "sched/sched_switch", or empty */

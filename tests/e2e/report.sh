@@ -58,7 +58,7 @@ test_counts_are_perfs_even_without_the_program() {
 test_dwarf_finds_callers_without_frame_pointers() {
 	[[ $(uname -m) == x86_64 ]] || skip "only x86-64 leaves frame pointers out"
 	build shares -O2 -fomit-frame-pointer
-	record broken -- ./shares 60
+	record broken -g -- ./shares 60
 	report broken >/dev/null
 	assert_contains "$(<notes)" 'record with --call-graph dwarf'
 	record ring --call-graph dwarf -- ./shares 60

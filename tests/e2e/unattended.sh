@@ -5,7 +5,7 @@ test_detach_attach_twice_tune_hang_up_and_stop() {
 	need_perf_events
 	need tmux
 	# The terminal that started it goes away.
-	screen_start 80x24 sh -c '"$0" record --detach -o ring -- sh -c "echo from CMD; exec \"\$0\"" "$1"; echo status $?; sleep 600' \
+	screen_start 80x24 sh -c '"$0" record -g --detach -o ring -- sh -c "echo from CMD; exec \"\$0\"" "$1"; echo status $?; sleep 600' \
 		"$AUXTOP" "$PROGRAMS/busy"
 	screen_wait 'status 0'
 	pid=$("$AUXTOP" status --json ring | jq .pid)

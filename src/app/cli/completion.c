@@ -52,7 +52,7 @@ static const struct value {
 	  "buffer= snapshot= sample= rate= mode=snapshot mode=sample mode=full", NULL },
 	{ "SPEC", "nothing", "every: fill: call: slow: tracepoint: crash exit", NULL },
 	{ "EVENT", "nothing", "cpu-clock cycles", suggest_sources },
-	{ "call-graph", "nothing", "fp dwarf no", NULL },
+	{ "call-graph", "nothing", "auto fp dwarf no", NULL },
 	{ "compare", "files", "", NULL },
 	{ "control", "nothing", "fifo: fd:", NULL },
 	{ "format", "nothing", "perf raw folded perfetto csv", NULL },

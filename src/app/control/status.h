@@ -17,14 +17,26 @@ enum recording_state {
 	RECORDING_STOPPING,     /* queued snapshots are being written */
 };
 
+/* What the latest check of the newest samples found. */
+struct stack_quality {
+	uint64_t checked; /* samples with a user stack; 0 if there has been no check */
+	uint64_t broken;  /* those whose stack does not reach the thread's entry function */
+	uint64_t unnamed; /* those whose innermost user function has no name */
+	char advice[256]; /* empty unless many are broken or unnamed */
+};
+
 struct status {
 	int32_t pid; /* auxtop's own */
 	enum recording_state state;
 	char source[64];
 	char event[128];
-	char target[128]; /* "all CPUs", "pid 4121 gateway" */
-	bool sampled;     /* sampled stacks, not hardware trace */
-	uint64_t period;  /* events between samples, where no frequency is set; else 0 */
+	char target[128];            /* "all CPUs", "pid 4121 gateway" */
+	bool sampled;                /* sampled stacks, not hardware trace */
+	uint64_t period;             /* events between samples, where no frequency is set; else 0 */
+	char call_graph[8];          /* "fp", "dwarf" or "no" */
+	char call_graph_reason[160]; /* why auxtop chose it, or empty */
+	uint64_t stack_size;         /* copied with each sample, or 0 */
+	struct stack_quality stacks;
 	/* CMD's status as a shell reports it; -1 while it runs or if there is no CMD. */
 	int32_t exit_status;
 	int32_t daemon_pid; /* the daemon that the recording follows in place of CMD, or 0 */

@@ -114,6 +114,21 @@ static void print_processes(const json_t *status)
 	putchar('\n');
 }
 
+static void print_stacks(const json_t *status)
+{
+	if (!json_is_true(json_object_get(status, "sampled")) ||
+	    !json_plain(status, "call_graph").text[0])
+		return;
+	printf("call graph: %s", json_plain(status, "call_graph").text);
+	if (json_count_at(status, "stack_size") != UNKNOWN)
+		printf(",%s", size(status, "stack_size").text);
+	if (json_plain(status, "call_graph_reason").text[0])
+		printf(" (%s)", json_plain(status, "call_graph_reason").text);
+	putchar('\n');
+	if (json_plain(status, "stacks_advice").text[0])
+		printf("%s\n", json_plain(status, "stacks_advice").text);
+}
+
 void status_text_print(const json_t *status)
 {
 	const json_t *buffers = json_object_get(status, "buffers");
@@ -140,6 +155,7 @@ void status_text_print(const json_t *status)
 	       size(status, "ring_quota").text, json_count_at(status, "saved"),
 	       json_count_at(status, "queued"), json_count_at(status, "refused"));
 	print_processes(status);
+	print_stacks(status);
 	if (json_plain(status, "trouble").text[0])
 		printf("%s\n", json_plain(status, "trouble").text);
 	printf("\n%-12s %-8s %7s  %-12s %8s %10s %9s\n", "BUFFER", "STATE", "FILL", "WRAPPED",

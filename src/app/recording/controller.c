@@ -11,6 +11,7 @@
 #include "app/control/status_json.h"
 #include "app/recording/request_queue.h"
 #include "app/recording/shared_status.h"
+#include "app/recording/stack_check.h"
 #include "app/recording/target_text.h"
 #include "app/recording/timetable.h"
 #include "base/memory.h"
@@ -25,6 +26,7 @@ struct controller {
 	uint64_t started_ns;
 	struct request_queue requests;
 	struct shared_status shared;
+	struct stack_check *stack_check;
 	atomic_bool abandoned;
 	_Atomic uint64_t off_since_ns; /* UNKNOWN while tracing is on */
 	_Atomic uint64_t usual_queue;  /* from capture_memory, for the triggers' thread */
@@ -320,6 +322,8 @@ static void record_until_end(struct controller *controller)
 		if (queue_has_room(controller) && capture_prefault(controller->capture))
 			wait_ns = 0;
 		reading_ns = shared_status_update(&controller->shared, controller->capture);
+		stack_check_poll(controller->stack_check, controller->capture,
+				 reading_ns != UNKNOWN);
 		if (controller->shared.tickets.count && controller->shared.warm)
 			answer_statuses(controller);
 		handle_capture_events(controller,
@@ -375,6 +379,14 @@ static void shut_down(struct controller *controller)
 	capture_stop(controller->capture);
 }
 
+static void log_call_graph(struct log *log, const struct record_options *options)
+{
+	if (options->call_graph_reason[0])
+		log_add(log, LOG_DETAIL, "chose --call-graph %s: %s",
+			options->call_graph == CALL_GRAPH_DWARF ? "dwarf" : "fp",
+			options->call_graph_reason);
+}
+
 static bool open_capture(struct controller *controller)
 {
 	struct log *log = controller->setup.log;
@@ -384,6 +396,9 @@ static bool open_capture(struct controller *controller)
 	char text[256];
 
 	options.target.child = controller->setup.child;
+	options.target.command =
+		controller->setup.child ? controller->setup.settings->command[0] : NULL;
+	options.ring_quota = controller->setup.settings->keep_bytes;
 	options.watcher = triggers_watcher(controller->setup.triggers);
 	controller->paused = options.start_paused;
 	controller->capture = capture_open(&options, (struct listener){ log_notify, log },
@@ -403,6 +418,7 @@ static bool open_capture(struct controller *controller)
 			"no trace hardware in use: sampling stacks with %s at %" PRIu64 " %s",
 			plan->source_name, (uint64_t)plan->list.events[0].attr.attr.sample_period,
 			plan->list.events[0].attr.attr.freq ? "Hz" : "ns apart");
+	log_call_graph(log, capture_options(controller->capture));
 	log_add(log, LOG_DETAIL, "%s on %s: %s", plan->list.events[0].name, target, text);
 	publish(controller);
 	return true;
@@ -432,6 +448,7 @@ struct controller *controller_start(const struct controller_setup *setup, struct
 	controller->setup = *setup;
 	request_queue_init(&controller->requests);
 	shared_status_init(&controller->shared, setup->settings->keep_bytes);
+	controller->stack_check = stack_check_new(setup->log);
 	sem_init(&controller->opened, 0, 0);
 	if (thread_start(&controller->thread, "capture", run, controller, err)) {
 		while (sem_wait(&controller->opened) != 0)
@@ -520,6 +537,7 @@ void controller_status(struct controller *controller, struct status *status)
 	status_copy(status, shared_status_lock(&controller->shared));
 	shared_status_unlock(&controller->shared);
 	status->elapsed_ns = clock_monotonic_ns() - controller->started_ns;
+	stack_check_status(controller->stack_check, status);
 	disk_writer_status(controller->setup.disk_writer, status);
 	status->trigger_count = triggers_status(controller->setup.triggers, status->triggers);
 }
@@ -536,6 +554,7 @@ void controller_free(struct controller *controller)
 {
 	if (!controller)
 		return;
+	stack_check_free(controller->stack_check);
 	capture_free(controller->capture);
 	shared_status_free(&controller->shared);
 	request_queue_free(&controller->requests);

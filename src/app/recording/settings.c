@@ -104,21 +104,24 @@ static bool parse_mode(struct record_options *options, const char *value, struct
 
 static bool parse_call_graph(struct record_options *options, const char *value, struct error *err)
 {
+	bool is_auto = text_starts(value, "auto");
+	const char *rest = value + (is_auto ? 4 : text_starts(value, "dwarf") ? 5 : 0);
 	uint64_t stack = 0;
 
 	if (strcmp(value, "fp") == 0 || strcmp(value, "no") == 0) {
 		options->call_graph = value[0] == 'f' ? CALL_GRAPH_FRAME_POINTERS : CALL_GRAPH_NONE;
 		return true;
 	}
-	if (strcmp(value, "dwarf") == 0 ||
-	    (text_starts(value, "dwarf,") && parse_capacity(value + 6, &stack, err) &&
-	     stack <= 64 * KIB)) {
-		options->call_graph = CALL_GRAPH_DWARF;
+	if (rest != value && (!*rest || (*rest == ',' && parse_capacity(rest + 1, &stack, err) &&
+					 stack <= 64 * KIB))) {
+		options->call_graph = is_auto ? CALL_GRAPH_AUTO : CALL_GRAPH_DWARF;
 		options->stack_size = (uint32_t)min_u64(round_up(stack, 8), MAX_STACK_BYTES);
 		return true;
 	}
 	error_set_usage(err, "'%s' is not a supported call-graph method", value);
-	return fail_remedy(err, "choose fp, dwarf, dwarf,SIZE with a size up to 64K, or no");
+	return fail_remedy(
+		err,
+		"choose fp, dwarf, auto or no; dwarf,SIZE and auto,SIZE take a size up to 64K");
 }
 
 static bool parse_filter(struct record_options *options, const char *value, struct error *err)

@@ -52,6 +52,21 @@ void shared_status_watch_remote(struct shared_status *shared, uint64_t interval_
 	shared_status_unlock(shared);
 }
 
+static void publish_call_graph(struct status *status, const struct capture *capture)
+{
+	const struct plan *plan = capture_plan(capture);
+	/* The first event that takes samples, or else the dummy event. */
+	const struct perf_event_attr *attr = &plan->list.events[plan->trace_count].attr.attr;
+
+	status->stack_size = attr->sample_stack_user;
+	text_copy(status->call_graph, sizeof(status->call_graph),
+		  attr->sample_stack_user                     ? "dwarf"
+		  : attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp"
+							      : "no");
+	text_copy(status->call_graph_reason, sizeof(status->call_graph_reason),
+		  capture_options(capture)->call_graph_reason);
+}
+
 void shared_status_publish(struct shared_status *shared, struct capture *capture)
 {
 	const struct plan *plan = capture_plan(capture);
@@ -68,6 +83,7 @@ void shared_status_publish(struct shared_status *shared, struct capture *capture
 	status->sampled = !plan->source;
 	status->period =
 		!attr->freq && (!plan->source || attr->sample_period > 1) ? attr->sample_period : 0;
+	publish_call_graph(status, capture);
 	status->tuning = tuning_of_plan(plan);
 	status->limits = tuning_limits_of_plan(plan);
 	status->processes = capture_processes(capture);

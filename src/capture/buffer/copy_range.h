@@ -15,6 +15,7 @@ struct copy_request {
 	uint64_t max;     /* bytes; the newest are kept */
 	bool whole;       /* include the bytes that are saved already */
 	uint64_t time_ns; /* when it was made, in perf's clock */
+	bool peeks;       /* the bytes will not be saved */
 };
 
 /* All fields except SPAN are stream offsets. */

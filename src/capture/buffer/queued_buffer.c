@@ -98,7 +98,7 @@ static bool take(struct buffer *buffer, const struct copy_request *request,
 		return false;
 	buffer_deliver_records(buffer, records, stream_offset, model, snapshot);
 	summary->lost = tally_add(summary->lost, undrained(buffer));
-	state->loss_inexact = false;
+	state->loss_inexact &= request->peeks;
 	return true;
 }
 

@@ -161,7 +161,8 @@ bool plan_make(struct plan *plan, const struct record_options *options,
 	struct planning planning = { plan, options, privileges, listener, err };
 
 	*plan = (struct plan){ .freezes = options->freezes,
-			       .max_frequency = privileges->max_frequency };
+			       .max_frequency = privileges->max_frequency,
+			       .default_frequency = options->default_frequency };
 	return plan_events(&planning) && plan_target(&planning) && plan_filters(&planning) &&
 	       plan_attributes(&planning) && plan_sizes(&planning);
 }

@@ -54,7 +54,8 @@ struct plan {
 	uint64_t snapshot_size; /* 0: the whole buffer */
 	uint64_t sample_size;
 	uint64_t max_frequency;
-	uint64_t largest_sample; /* the maximum size of one sample record */
+	uint64_t default_frequency; /* chosen to suit the buffer, or 0 */
+	uint64_t largest_sample;    /* the maximum size of one sample record */
 };
 
 /*

@@ -53,13 +53,16 @@ static void choose_rate(const struct planning *planning, struct event *event)
 	struct perf_event_attr *attr = &event->attr.attr;
 	bool counts_each = event->tracepoint[0] || attr->type == PERF_TYPE_BREAKPOINT;
 	uint64_t max = planning->privileges->max_frequency;
+	uint64_t usual =
+		options->default_frequency ? options->default_frequency : DEFAULT_FREQUENCY;
 
 	if (!attr->sample_period) {
 		attr->freq = options->frequency || (!options->period && !counts_each);
+		event->has_default_rate = attr->freq && !options->frequency;
 		attr->sample_period = options->frequency ? options->frequency
 				      : options->period  ? options->period
 				      : counts_each      ? 1
-							 : min_u64(DEFAULT_FREQUENCY, max);
+							 : min_u64(usual, max);
 		if (attr->freq && counts_each)
 			notice(planning->listener,
 			       "-F applies to %s too, so not every hit is recorded; to sample only "

@@ -197,7 +197,8 @@ static bool size_buffer(const struct planning *planning)
 	if (!size && options->snapshot_size)
 		size = max_u64(power_of_two_above(options->snapshot_size), plan->min_buffer);
 	if (!size)
-		size = min_u64(DEFAULT_BUFFER, driver_max);
+		size = min_u64(options->default_buffer ? options->default_buffer : DEFAULT_BUFFER,
+			       driver_max);
 	if (plan->max_buffer < plan->min_buffer)
 		return refuse_memory(planning, size);
 	if (size > driver_max)

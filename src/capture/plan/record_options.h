@@ -18,7 +18,8 @@ struct event_option {
 };
 
 enum call_graph {
-	CALL_GRAPH_DEFAULT, /* frame pointers for sampled stacks, none beside hardware trace */
+	CALL_GRAPH_DEFAULT, /* CALL_GRAPH_AUTO for sampled stacks, none beside hardware trace */
+	CALL_GRAPH_AUTO,    /* see auto_call_graph.h */
 	CALL_GRAPH_NONE,
 	CALL_GRAPH_FRAME_POINTERS,
 	CALL_GRAPH_DWARF,
@@ -35,7 +36,8 @@ struct target {
 	size_t tid_count;
 	bool per_thread;
 	bool no_inherit;
-	int32_t child; /* CMD, which waits before its exec; 0 if there is none */
+	int32_t child;       /* CMD, which waits before its exec; 0 if there is none */
+	const char *command; /* the program that CMD will run, or NULL */
 };
 
 static inline bool target_is_cpu_wide(const struct target *target)
@@ -68,6 +70,12 @@ struct record_options {
 	uint64_t period;
 	enum call_graph call_graph;
 	uint32_t stack_size; /* copied with each sample, for CALL_GRAPH_DWARF */
+	uint64_t
+		ring_quota; /* limits the buffer that CALL_GRAPH_AUTO chooses; 0 if there is none */
+	/* Set by auto_call_graph_choose(). */
+	uint64_t default_frequency;
+	uint64_t default_buffer;
+	char call_graph_reason[160];
 	bool user_only;
 	bool kernel_only;
 	bool no_switches;

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/buffer/trace_buffer.h"
+#include "capture/plan/auto_call_graph.h"
 #include "capture/plan/plan_memory.h"
 #include "capture/plan/refusal.h"
 #include "capture/session/session.h"
@@ -72,11 +73,21 @@ static bool open_session(struct capture *capture, const struct record_options *o
 		capture->session->sizes.buffer;
 	capture->options.mode = capture->session->plan.mode;
 	capture->options.memory = capture->session->plan.memory;
+	capture->options.default_frequency = capture->session->plan.default_frequency;
 	capture->options.may_shrink = false;
 	if (options->snapshot_size > capture->options.buffer_size)
 		capture->options.snapshot_size = capture->session->plan.snapshot_size = 0;
 	session_scan(capture->session, &options->target, since_ns);
 	return true;
+}
+
+/* The call-graph method is chosen once, so that it stays the same when other settings change. */
+static bool choose_and_open(struct capture *capture, struct record_options options,
+			    struct error *err)
+{
+	auto_call_graph_choose(&options, &capture->shared.privileges);
+	capture->shared.tasks.keeps_data = options.call_graph == CALL_GRAPH_DWARF;
+	return open_session(capture, &options, false, err);
 }
 
 /*
@@ -89,11 +100,11 @@ static bool open_first_session(struct capture *capture, const struct record_opti
 	struct record_options sampling = *options;
 	struct error ignored;
 
-	if (open_session(capture, options, false, err))
+	if (choose_and_open(capture, *options, err))
 		return true;
 	sampling.no_hardware = true;
 	if (options->event_count || !plan_default_source() || err->usage || options->buffer_size ||
-	    !open_session(capture, &sampling, false, &ignored))
+	    !choose_and_open(capture, sampling, &ignored))
 		return false;
 	warning(&capture->shared.listener, "sampling stacks instead, since %s; %s", err->cause,
 		err->remedy);
@@ -122,7 +133,6 @@ struct capture *capture_open(const struct record_options *options, struct listen
 	shared->tasks.objects = objects_new(err);
 	shared->start_paused = options->start_paused;
 	shared->tasks.watcher = options->watcher;
-	shared->tasks.keeps_data = options->call_graph == CALL_GRAPH_DWARF;
 	shared->tasks.titles = options->titles ? titles_new(options->target.cgroup, err) : NULL;
 	if (!shared->tasks.objects || (options->titles && !shared->tasks.titles) ||
 	    !open_first_session(capture, options, err)) {
@@ -377,7 +387,7 @@ struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags
 	/* Full mode cannot repeat saved bytes, because it has freed them for reuse. */
 	struct copy_request request = { flags.uncut ? UINT64_MAX : snapshot_size(plan),
 					flags.repeats && plan->mode != MODE_FULL,
-					perf_clock_now(&capture->shared.clock) };
+					perf_clock_now(&capture->shared.clock), .peeks = false };
 
 	capture->gathered = NULL;
 	summary->wall_ns = clock_wall_ns();
@@ -388,6 +398,11 @@ struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags
 		session_take_all(capture->session, &request, snapshot);
 	session_finish_snapshot(capture->session, snapshot);
 	return snapshot;
+}
+
+struct snapshot *capture_peek(struct capture *capture)
+{
+	return session_peek(capture->session);
 }
 
 void capture_complete(struct capture *capture, struct snapshot *snapshot)

@@ -66,8 +66,14 @@ struct snapshot_flags {
 struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags flags);
 
 /*
- * Adds the slow parts of a snapshot: build IDs, files and the machine's description. The disk
- * writer calls it.
+ * For sampled stacks: returns a small snapshot of the newest samples, with no kernel symbols. They
+ * stay unsaved, and later snapshots are not affected.
+ */
+struct snapshot *capture_peek(struct capture *capture);
+
+/*
+ * Adds the slow parts of a snapshot: build IDs, files and the machine's description. Any thread
+ * may call it.
  */
 void capture_complete(struct capture *capture, struct snapshot *snapshot);
 

@@ -122,4 +122,7 @@ void session_take_all(struct session *session, const struct copy_request *reques
  */
 void session_finish_snapshot(struct session *session, struct snapshot *snapshot);
 
+/* See capture_peek(). */
+struct snapshot *session_peek(struct session *session);
+
 #endif

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "capture/plan/auto_call_graph.h"
 #include "capture/plan/plan_memory.h"
 #include "capture/session/session.h"
 #include "capture/system/hotplug.h"
@@ -335,6 +336,8 @@ static bool open_largest(struct session *session, const struct target *target, s
 		return true;
 	later = first;
 	while (lacks_memory(&later) && (size /= 2) >= plan->min_buffer) {
+		if (!session->generation)
+			auto_call_graph_halve_rate(&session->plan);
 		if (!open_with_size(session, target, size, &later))
 			continue;
 		if (!plan->may_shrink)

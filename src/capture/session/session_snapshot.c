@@ -3,6 +3,9 @@
 #include "capture/session/copier.h"
 #include "capture/tasks/synthesize.h"
 
+#define PEEKED_SAMPLES 100 /* from each buffer, if they are of the largest size */
+#define MAX_PEEKED_BYTES (2 * MIB)
+
 struct snapshot *session_begin_snapshot(const struct session *session)
 {
 	struct snapshot *snapshot = snapshot_new();
@@ -319,4 +322,39 @@ void session_finish_snapshot(struct session *session, struct snapshot *snapshot)
 	if (plan->source && plan->source->has_trace_ids && !summary->undecodable)
 		add_hw_ids(session, snapshot);
 	session->taken_ns = summary->time_ns;
+}
+
+struct snapshot *session_peek(struct session *session)
+{
+	const struct plan *plan = &session->plan;
+	struct snapshot *snapshot = session_begin_snapshot(session);
+	struct synthesizer synth = { .id = add_events(session, snapshot) };
+	struct copy_request request = { .max = PEEKED_SAMPLES * plan->largest_sample,
+					.whole = true,
+					.peeks = true };
+	uint64_t since_ns = snapshot->summary.time_ns = perf_clock_now(&session->shared->clock);
+
+	session_drain(session);
+	for (size_t i = 0; i < session->buffer_count; i++) {
+		struct buffer *buffer = &session->buffers[i];
+		uint64_t saved_end = buffer->saved_end, end_ns = buffer->end_ns;
+		struct chunk model = { .buffer = (uint32_t)i,
+				       .idx = buffer->index,
+				       .cpu = buffer->cpu,
+				       .tid = buffer->tid };
+		struct error ignored;
+
+		if (buffer->kind && summary_trace_bytes(&snapshot->summary) < MAX_PEEKED_BYTES)
+			buffer->kind->take(buffer, &request, &model, snapshot, &ignored);
+		buffer->saved_end = saved_end;
+		buffer->end_ns = end_ns;
+		since_ns = min_u64(since_ns, snapshot->summary.buffers[i].from_ns);
+	}
+	for (size_t i = 0; i < snapshot->chunk_count; i++)
+		synthesize_count_records(&synth, extent_memory(&snapshot->chunks[i].bytes),
+					 snapshot->chunks[i].bytes.size);
+	snapshot->summary.sampled = true;
+	synthesize_finish(&synth, &session->shared->tasks, &(struct kernel_image){ 0 }, since_ns,
+			  snapshot);
+	return snapshot;
 }

@@ -97,6 +97,7 @@ struct walk_options {
 	struct progress *progress; /* may be NULL */
 	bool all_events; /* report the samples of every perf event, not only the decoding's */
 	bool lines;      /* source lines will be looked up, so the notes say which cannot be read */
+	bool user_stacks_only; /* leave the kernel's frames out, and so read none of its symbols */
 };
 
 /* How much the snapshot has of the call that fired its trigger. */
@@ -116,7 +117,9 @@ struct walk_result {
 	size_t hole_count;
 	uint64_t uncovered_ns; /* the time in which any buffer has a hole */
 	struct call_coverage call;
-	uint64_t cut_stacks; /* samples whose outermost frames are missing */
+	uint64_t user_stacks;   /* samples that have user frames */
+	uint64_t broken_stacks; /* those whose callers could not be found */
+	uint64_t cut_stacks;    /* samples whose outermost frames are missing */
 	struct {
 		uint64_t count;
 		uint64_t bytes; /* of those whose size is known */

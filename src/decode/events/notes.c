@@ -287,13 +287,18 @@ static void note_samples(struct walk *walk)
 {
 	const struct snapshot_event *event = walk->decoding->event;
 	uint64_t fields = event->attr.attr.sample_type;
+	uint64_t broken = walk->result->broken_stacks, all = walk->result->user_stacks;
 
-	if ((fields & PERF_SAMPLE_CALLCHAIN) && !(fields & PERF_SAMPLE_STACK_USER) &&
-	    walk->broken_stacks > walk->user_stacks / 3)
+	if ((fields & PERF_SAMPLE_STACK_USER) && broken > all / 5)
+		NOTE(walk,
+		     "%" PRIu64 "%% of the stacks end early, in code that has neither call frame "
+		     "information nor frame pointers, or that has switched stacks",
+		     100 * broken / all);
+	else if ((fields & PERF_SAMPLE_CALLCHAIN) && broken > all / 3)
 		NOTE(walk,
 		     "%" PRIu64 "%% of the stacks have no caller, probably because the code has no "
 		     "frame pointers; record with --call-graph dwarf",
-		     100 * walk->broken_stacks / walk->user_stacks);
+		     100 * broken / all);
 	if (walk->other_samples)
 		NOTE(walk, "only %s is counted; --event NAME shows the other %" PRIu64 " samples",
 		     event->name ? event->name : "the first event", walk->other_samples);

@@ -110,6 +110,9 @@ static size_t read_chain(struct walk *walk, struct thread_state *state, const st
 			exact = true;
 			continue;
 		}
+		if (walk->options.user_stacks_only && is_kernel_address(address))
+			continue;
+		exact |= !count;
 		if (!exact && (!address || is_kernel_address(address) >
 						   is_kernel_address(points[count - 1].address)))
 			break;
@@ -148,24 +151,31 @@ static size_t read_stack(struct walk *walk, struct thread_state *state,
 {
 	const struct sample *sample = &taken->sample;
 	size_t count = read_chain(walk, state, sample, points), in_user = 0;
+	bool unwinds = sample->registers && sample->stack_size;
+	enum stack_end end = STACK_BROKEN;
 
 	/* A chain that filled up with invalid addresses has been ended earlier. */
 	*cut = count == MAX_SAMPLED_FRAMES ||
 	       (count + MAX_CHAIN_MARKS >= sample->callchain_count && is_chain_full(taken));
-	if (!count && is_kernel_address(sample->ip))
+	if (!count && is_kernel_address(sample->ip) && !walk->options.user_stacks_only)
 		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
-	if (sample->registers && sample->stack_size)
+	if (unwinds)
 		count += unwind_sample(walk, state, taken, points + count,
-				       MAX_SAMPLED_FRAMES - count, cut);
+				       MAX_SAMPLED_FRAMES - count, &end);
 	else if (sample->registers)
 		count = add_leaf_caller(walk, state, taken, points, count);
+	*cut |= end == STACK_CUT;
+	if (!count && walk->options.user_stacks_only && is_kernel_address(sample->ip))
+		return 0;
 	if (!count)
 		points[count++] = *walk_locate(walk, state, sample->ip, sample->sample_id.time);
 	while (in_user < min_u64(count, 2) &&
 	       !is_kernel_address(points[count - 1 - in_user].address))
 		in_user++;
-	walk->user_stacks += in_user > 0;
-	walk->broken_stacks += in_user == 1 && !*cut;
+	walk->result->user_stacks += in_user > 0;
+	/* A chain of frame pointers does not show whether it is whole, unless it has no caller. */
+	walk->result->broken_stacks +=
+		in_user && !*cut && (unwinds ? end == STACK_BROKEN : in_user == 1);
 	return count;
 }
 
@@ -211,6 +221,8 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	if (!walk_accepts(walk, state, id->time))
 		return;
 	count = read_stack(walk, state, taken, points, &cut);
+	if (!count)
+		return;
 	walk->stacks++;
 	if (cut)
 		push_truncated(walk);
@@ -220,5 +232,6 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	event.perf_event = taken->event;
 	event.count = sample->period;
 	event.duration_ns = duration_of(&taken->event->attr.attr, sample);
-	emit_stack(walk, state, &event, sample->ip ? sample->ip : points[0].address);
+	emit_stack(walk, state, &event,
+		   sample->ip && !walk->options.user_stacks_only ? sample->ip : points[0].address);
 }

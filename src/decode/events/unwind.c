@@ -15,6 +15,10 @@ enum {
 	/* DWARF and perf number arm64's registers alike. */
 	ARM64_LR = 30,
 	ARM64_VG = 46, /* the length of an SVE vector, in 64-bit words */
+	/* The offset of uc.uc_mcontext.regs in struct rt_sigframe. SP and the PC follow them. */
+	ARM64_SIGNAL_REGISTERS = 312,
+	MAX_CALL_SIZE = 7,    /* on x86-64, without prefixes */
+	SMALL_FUNCTION = 256, /* the assumed size of a frameless function that has no symbol */
 };
 
 struct abi {
@@ -252,12 +256,102 @@ static const struct code_point *locate_caller(struct walk *walk, struct thread_s
 }
 
 /*
- * Returns whether the frame that could not be unwound by RULE, or without one by its frame pointer,
- * ends beyond the sample's copy of the stack. Without a rule the register may hold anything, so it
- * must point near a copy that did not reach the top of the stack.
+ * Returns whether CALLER is the last byte of an x86 call that may have led to CALLEE. The stack is
+ * full of stale return addresses, so a direct call (E8) must fit. An indirect one (FF /2) cannot be
+ * checked, and counts only with ANY_CALL.
  */
-static bool is_beyond_copy(const struct unwinder *unwinder, const struct event_sample *taken,
-			   Dwarf_Frame *rule)
+static bool may_call(const struct code_point *caller, const struct code_point *callee,
+		     bool any_call)
+{
+	size_t size;
+	const uint8_t *code = image_code(caller->function->image,
+					 caller->image_address + 1 - MAX_CALL_SIZE, &size);
+	int32_t displacement;
+
+	if (!code || size < MAX_CALL_SIZE)
+		return false;
+	memcpy(&displacement, code + MAX_CALL_SIZE - 4, sizeof(displacement));
+	if (code[MAX_CALL_SIZE - 5] == 0xe8) {
+		uint64_t into = callee->address - (caller->address + 1 + (uint64_t)displacement);
+
+		return any_call ||
+		       (callee->function->size
+				? into == callee->image_address - callee->function->address
+				: into < SMALL_FUNCTION);
+	}
+	for (size_t i = 0; any_call && i + 1 < MAX_CALL_SIZE; i++)
+		if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10)
+			return true;
+	return false;
+}
+
+/*
+ * Unwinds an interrupted function that has no call frame information and no frame: a leaf, or one
+ * in its prologue or epilogue. The frame pointer is then still its caller's, and following it would
+ * skip that caller. Returns false if the function seems to have a frame.
+ */
+static bool leave_frameless(struct unwinder *unwinder, struct walk *walk,
+			    struct thread_state *state, const struct code_point *at)
+{
+	const struct abi *abi = unwinder->abi;
+	uint64_t *registers = unwinder->registers, sp = registers[abi->sp], link = 0, saved = 0;
+	uint64_t time = unwinder->sample->sample_id.time;
+	const struct code_point *caller;
+	bool has_chain;
+
+	if (!unwinder->interrupted || sp == registers[abi->fp])
+		return false;
+	has_chain = read_stack(unwinder, registers[abi->fp] + 8, &saved) &&
+		    locate_caller(walk, state, abi, saved - 1, time);
+	if (abi->is_arm64) {
+		link = registers[ARM64_LR];
+	} else {
+		/* After "push %rbp", the return address is the second word. */
+		if (read_stack(unwinder, sp, &link) && link == registers[abi->fp])
+			read_stack(unwinder, sp += 8, &link);
+		sp += 8;
+	}
+	caller = link == saved ? NULL : locate_caller(walk, state, abi, link - 1, time);
+	/* Once a function has made a call, arm64's link register points into that function. */
+	if (!caller ||
+	    (abi->is_arm64 ? caller->function == at->function : !may_call(caller, at, !has_chain)))
+		return false;
+	registers[abi->pc] = link;
+	registers[abi->sp] = sp;
+	unwinder->interrupted = false;
+	return true;
+}
+
+/*
+ * arm64's signal trampoline has no call frame information (arch/arm64/kernel/vdso/sigreturn.S), so
+ * it is recognized by its two instructions. It runs with SP at a struct rt_sigframe.
+ */
+static bool leave_arm64_signal(struct unwinder *unwinder, const struct code_point *at)
+{
+	static const uint32_t trampoline[] = { 0xd2801168, 0xd4000001 };
+	uint64_t saved = unwinder->registers[unwinder->abi->sp] + ARM64_SIGNAL_REGISTERS, last;
+	const uint8_t *code;
+	size_t size;
+
+	if (!unwinder->abi->is_arm64 || at->function->image->kind != OBJECT_VDSO)
+		return false;
+	code = image_code(at->function->image, at->image_address + !unwinder->interrupted, &size);
+	if (size < sizeof(trampoline) || memcmp(code, trampoline, sizeof(trampoline)) != 0 ||
+	    !read_stack(unwinder, saved + 8 * (unwinder->abi->count - 1), &last))
+		return false;
+	for (size_t i = 0; i < unwinder->abi->count; i++)
+		read_stack(unwinder, saved + 8 * i, &unwinder->registers[i]);
+	unwinder->interrupted = true;
+	return true;
+}
+
+/*
+ * Returns why a frame could not be unwound by RULE, or without one by its frame pointer. That
+ * register may hold anything, so for a cut it must point near a copy that did not reach the top of
+ * the stack.
+ */
+static enum stack_end explain_end(const struct unwinder *unwinder, const struct event_sample *taken,
+				  Dwarf_Frame *rule)
 {
 	uint64_t size = taken->sample.stack_size, end = unwinder->stack_start + size;
 	uint64_t sp = unwinder->registers[unwinder->abi->sp];
@@ -266,23 +360,55 @@ static bool is_beyond_copy(const struct unwinder *unwinder, const struct event_s
 
 	if (!rule)
 		return size >= taken->event->attr.attr.sample_stack_user / 8 * 7 && sp > end &&
-		       sp - end < MIB;
+				       sp - end < MIB
+			       ? STACK_CUT
+			       : STACK_BROKEN;
+	if (dwarf_frame_register(rule, dwarf_frame_info(rule, NULL, NULL, NULL), room, &ops,
+				 &count) != 0)
+		return STACK_BROKEN;
 	/* The outermost frame has no return address: libdw gives no operations, but a pointer. */
-	return unwinder->cfa > end &&
-	       dwarf_frame_register(rule, dwarf_frame_info(rule, NULL, NULL, NULL), room, &ops,
-				    &count) == 0 &&
-	       count;
+	if (!count && ops)
+		return STACK_WHOLE;
+	return count && unwinder->cfa > end ? STACK_CUT : STACK_BROKEN;
+}
+
+/* Moves to the caller of the frame AT. Returns false, and sets *END, if that cannot be done. */
+static bool step(struct unwinder *unwinder, struct walk *walk, struct thread_state *state,
+		 const struct event_sample *taken, const struct code_point *at, enum stack_end *end)
+{
+	Dwarf_Frame *rule = find_rule(at->function->image, at->image_address);
+	const struct abi *abi = unwinder->abi;
+
+	unwinder->cfa = 0;
+	if (leave_arm64_signal(unwinder, at) ||
+	    (!rule && leave_frameless(unwinder, walk, state, at)))
+		return true;
+	/* The ABIs mark the outermost frame with a frame pointer or a return address of 0. */
+	if (!rule && !unwinder->registers[abi->fp]) {
+		*end = unwinder->interrupted || at->function->image->kind == OBJECT_JIT_MAP
+			       ? STACK_BROKEN
+			       : STACK_WHOLE;
+		return false;
+	}
+	if (!(rule ? apply_rule(unwinder, rule) : follow_frame_pointer(unwinder))) {
+		*end = explain_end(unwinder, taken, rule);
+		return false;
+	}
+	if (rule && !unwinder->registers[abi->pc])
+		*end = STACK_WHOLE;
+	return unwinder->registers[abi->pc] != 0;
 }
 
 size_t unwind_sample(struct walk *walk, struct thread_state *state,
 		     const struct event_sample *taken, struct code_point *points, size_t max,
-		     bool *cut)
+		     enum stack_end *end)
 {
 	const struct sample *sample = &taken->sample;
 	const struct abi *abi = abi_of(walk, sample);
 	struct unwinder unwinder = { .abi = abi, .sample = sample, .interrupted = true };
 	size_t count = 0;
 
+	*end = STACK_BROKEN;
 	if (!abi)
 		return 0;
 	for (size_t i = 0; i < abi->count; i++)
@@ -290,25 +416,26 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state,
 	unwinder.vector_length = abi->is_arm64 ? sampled_register(taken, ARM64_VG) : 0;
 	unwinder.stack_start = unwinder.registers[abi->sp];
 	while (count < max) {
-		uint64_t pc = unwinder.registers[abi->pc] - !unwinder.interrupted;
+		bool exact = unwinder.interrupted;
+		uint64_t pc = unwinder.registers[abi->pc] - !exact;
 		uint64_t sp = unwinder.registers[abi->sp], time = sample->sample_id.time;
 		const struct code_point *at = count ? locate_caller(walk, state, abi, pc, time)
 						    : walk_locate(walk, state, pc, time);
-		Dwarf_Frame *rule;
 
 		if (!at || is_kernel_address(at->address))
-			break;
-		points[count++] = *at;
-		rule = find_rule(at->function->image, at->image_address);
-		unwinder.cfa = 0;
-		if (!(rule ? apply_rule(&unwinder, rule) : follow_frame_pointer(&unwinder))) {
-			*cut = is_beyond_copy(&unwinder, taken, rule);
-			break;
-		}
-		if (unwinder.registers[abi->sp] < sp + (count > 1 && !unwinder.interrupted))
-			break;
+			return count;
+		points[count] = *at;
+		if (!step(&unwinder, walk, state, taken, &points[count++], end))
+			return count;
+		/* A handler returns to the first byte of the signal trampoline, not after a call.
+		 */
+		if (unwinder.interrupted && !exact)
+			points[count - 1] =
+				*walk_locate(walk, state, points[count - 1].address + 1, time);
+		if (unwinder.registers[abi->sp] < sp + (!exact && !unwinder.interrupted))
+			return count;
 	}
-	*cut |= count == max;
+	*end = STACK_CUT;
 	return count;
 }
 

@@ -4,13 +4,19 @@
 
 #include "decode/events/walk.h"
 
+enum stack_end {
+	STACK_WHOLE,  /* it reaches the thread's entry function */
+	STACK_CUT,    /* it has more frames than were asked for, or than the sample's copy has */
+	STACK_BROKEN, /* the caller of its last frame could not be found */
+};
+
 /*
  * Stores up to MAX frames of the sample's user stack in POINTS, innermost first, and returns how
- * many. Sets *CUT if there are more frames than MAX, or than the sample's copy of the stack has.
+ * many. Sets *END to the reason that there are no more.
  */
 size_t unwind_sample(struct walk *walk, struct thread_state *state,
 		     const struct event_sample *taken, struct code_point *points, size_t max,
-		     bool *cut);
+		     enum stack_end *end);
 
 /*
  * Returns the caller of LEAF, the innermost user frame, if arm64's link register still holds its

@@ -109,7 +109,7 @@ struct walk {
 	unsigned owners_by;
 	struct map missing_code; /* images whose missing code caused gaps */
 	uint64_t ranges, values;
-	uint64_t stacks, user_stacks, broken_stacks, other_samples;
+	uint64_t stacks, other_samples;
 
 	/* For samples. */
 	struct call_stack scratch;

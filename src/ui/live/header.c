@@ -90,6 +90,10 @@ static void draw_sizes(const struct status *status, const struct tuning *goal, s
 	add_knob(&phrases, 0, status, goal, KNOB_BUFFER);
 	add_knob(&phrases, 2, status, goal, KNOB_SNAPSHOT);
 	add_knob(&phrases, sample_counts ? 1 : 7, status, goal, sample_knob(status));
+	if (status->sampled && status->call_graph[0])
+		phrases_add(&phrases, 3, "stacks", STYLE_PLAIN, "%s%s%s", status->call_graph,
+			    status->stack_size ? "," : "",
+			    status->stack_size ? format_size(status->stack_size).text : "");
 	phrases_add(&phrases, 5, "locked", STYLE_PLAIN, "%s",
 		    share(status->locked_bytes, status->locked_limit).text);
 	phrases_add(&phrases, 0, "", STYLE_PLAIN, "%s", "")->right = true;
@@ -148,11 +152,14 @@ void header_draw(const struct status *status, const struct tuning *goal, struct 
 	draw_sizes(status, goal, box_next_row(box));
 	if (status->trigger_count)
 		draw_triggers(status, box_next_row(box));
-	if (!status->trouble[0]) {
+	if (!status->trouble[0] && !status->stacks.advice[0]) {
 		box_take_top(box, box->rows >= ROOMY_ROWS);
 		return;
 	}
-	text_format(trouble, sizeof(trouble), "! not saving: %s", status->trouble);
+	if (status->trouble[0])
+		text_format(trouble, sizeof(trouble), "! not saving: %s", status->trouble);
+	else
+		text_format(trouble, sizeof(trouble), "! %s", status->stacks.advice);
 	rows = box_take_top(box, min_int(box_wrap_rows(box, trouble), MAX_TROUBLE_ROWS));
-	box_wrap(&rows, STYLE_BAD, trouble);
+	box_wrap(&rows, status->trouble[0] ? STYLE_BAD : STYLE_WARNING, trouble);
 }

@@ -110,7 +110,7 @@ check_spe_in_a_container_goes_by_the_records() {
 
 check_arm64_stacks_have_the_caller_of_a_leaf() {
 	[ "$(uname -m)" = aarch64 ] || return 0
-	auxtop record -q -e cpu-clock:u -F 500 -o leaves -- shares 10
+	auxtop record -q -g -e cpu-clock:u -F 500 -o leaves -- shares 10
 	assert_contains "$(auxtop export leaves --format folded -o -)" 'main;outer;seventy '
 }
 
