@@ -151,6 +151,32 @@ static struct extent open_extent(char *path, uint64_t inode)
 	return fd < 0 ? (struct extent){ 0 } : extent_adopt_file(fd, (uint64_t)status.st_size);
 }
 
+static const struct snapshot_object *find_piece(const struct image *file, size_t number)
+{
+	const struct snapshot *snapshot = file->images->snapshot;
+	char *path = must_format(JITDUMP_PIECE_PATH, file->path, number);
+	const struct snapshot_object *found = NULL;
+
+	for (size_t i = 0; i < snapshot->object_count && !found; i++)
+		if (snapshot->objects[i].inode == file->object->inode &&
+		    snapshot->objects[i].path && strcmp(snapshot->objects[i].path, path) == 0)
+			found = &snapshot->objects[i];
+	free(path);
+	return found;
+}
+
+/* Joins the stored pieces, up to the first that is short or that the ring had no room for. */
+static struct extent join_pieces(const struct image *file)
+{
+	struct extent *parts = NULL;
+	size_t count = 0;
+
+	for (const struct snapshot_object *piece = file->object; piece && piece->contents.size;
+	     piece = piece->contents.size == JITDUMP_PIECE_BYTES ? find_piece(file, count) : NULL)
+		*ARRAY_ADD(parts, count) = extent_slice(&piece->contents, 0, UNKNOWN);
+	return extent_join(parts, count);
+}
+
 static struct extent find_jitdump(const struct image *file)
 {
 	const char *recorded_on = file->images->snapshot->machine.hostname;
@@ -159,7 +185,7 @@ static struct extent find_jitdump(const struct image *file)
 	struct utsname here;
 
 	if (file->object && file->object->contents.size)
-		return extent_slice(&file->object->contents, 0, UNKNOWN);
+		return join_pieces(file);
 	if (symfs)
 		found = open_extent(must_format("%s%s", symfs, file->path), 0);
 	if (symfs && !found.size)

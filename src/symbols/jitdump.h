@@ -13,6 +13,13 @@
 
 #include "base/map.h"
 
+/*
+ * A dump only grows, so a snapshot holds it as pieces, and a ring stores each whole piece once for
+ * all snapshots. The first piece has the dump's path. The others add their number, from 1.
+ */
+#define JITDUMP_PIECE_BYTES (2 << 20)
+#define JITDUMP_PIECE_PATH "%s#%zu"
+
 struct jit_line {
 	uint64_t offset; /* in the code; the line applies from here to the next entry */
 	const char *file;

@@ -35,6 +35,28 @@ test_a_jitdump_names_code_by_its_time_and_stays_in_the_ring() {
 	assert_two_halves "$(report perf.data --symfs dumps)"
 }
 
+has_all_its_code() {
+	grep -qa second jit-*.dump
+}
+
+test_snapshots_share_what_a_growing_jitdump_had_before() {
+	local id
+	need_perf_events
+	start_recording -e cpu-clock:u -o ring --whole -- "$PROGRAMS/jitdumper" large
+	wait_until has_all_its_code
+	for id in 1 2 3; do
+		signal_snapshot
+		wait_until test -e "ring/0000000$id.data.zst"
+		printf x | tee -a jit-*.dump >/dev/null
+	done
+	stop_recording
+	rm jit-*.dump
+	assert_equal "$(find ring/auxtop-binaries/by-hash -size 2097152c | wc -l)" 2 "whole pieces"
+	assert_json "$(report ring --id 2)" '[.functions[].name] | contains(["JS:first", "second"])'
+	assert_json "$(report)" '[.functions[].name] | contains(["JS:first", "second"])'
+	"$AUXTOP" verify ring
+}
+
 test_a_jitdump_with_another_clock_is_noted() {
 	need_perf
 	need_perf_events
@@ -72,19 +94,20 @@ test_copies_in_a_perf_map_share_a_row() {
 }
 
 test_a_missing_map_is_noted_with_the_way_to_get_one() {
-	local program name remedy
-	while read -r program name remedy; do
+	local program name argument remedy
+	while read -r program name argument remedy; do
 		rm -rf ring
 		cp "$PROGRAMS/$program" "$name"
-		record -- timeout 0.3 "./$name" >map || true
-		rm -f "$(<map)"
+		# shellcheck disable=SC2086 # a dash stands for no argument
+		record -- "./$name" ${argument#-} >map
+		[[ $program != jit ]] || rm "$(<map)"
 		"$AUXTOP" export ring -o "$name.data"
 		report "$name.data" >/dev/null
 		assert_contains "$(<notes)" "$remedy"
 	done <<-'END'
-		jit node the JIT map was not found; start node with --perf-basic-prof
-		jit libjvm.so the JIT map was not found; run 'jcmd PID Compiler.perfmap'
-		busy python3.12 start Python with -X perf
+		jit node - the JIT map was not found; start node with --perf-basic-prof
+		jit libjvm.so - the JIT map was not found; run 'jcmd PID Compiler.perfmap'
+		shares python3.12 20 start Python with -X perf
 	END
 }
 

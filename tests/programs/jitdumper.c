@@ -1,7 +1,9 @@
 /*
  * A JIT that logs to jit-PID.dump in the current folder. It runs "first" in two tiers, then
  * "second" in the memory of the first tier, and then "second" again after moving it.
+ * With the argument "large", it first pads the dump to 5 MiB, and in the end runs for ever.
  */
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,6 +44,7 @@ int main(int argc, char **argv)
 {
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	bool large = argc > 1 && strcmp(argv[1], "large") == 0;
 	struct dumped_code second;
 	char path[32];
 	FILE *dump;
@@ -52,12 +55,19 @@ int main(int argc, char **argv)
 	    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
 		return 1;
 	dump_header(dump, (uint32_t)getpid(), 0, 0);
+	if (large) {
+		DUMP_PUT(dump, uint32_t, 99, 5 << 20); /* a record of an unknown type */
+		for (uint64_t i = 1; i < (5 << 20) / 8; i++)
+			DUMP_PUT(dump, uint64_t, i);
+	}
 	compile(dump, page + 64, "JS:^first", 1);
 	compile(dump, page, "JS:*first", 2);
 	second = compile(dump, page + 64, "second", 3);
 	second.time = now(CLOCK_MONOTONIC);
 	dump_move(dump, second, (uintptr_t)page);
-	run(page);
+	do
+		run(page);
+	while (fflush(dump) == 0 && large);
 	/* With an argument, stay long enough for a recorder to find the process in /proc. */
 	sleep(argc > 1 && argv[1] ? 2 : 0);
 	return fclose(dump) != 0;

@@ -21,6 +21,8 @@
 #include "capture/system/kernel_copy.h"
 #include "capture/system/object_files.h"
 #include "capture/tasks/jit_maps.h"
+#include "symbols/file_search.h"
+#include "symbols/jitdump.h"
 #include "symbols/symbol_table.h"
 
 enum {
@@ -312,6 +314,23 @@ static int by_uses(const void *a, const void *b)
 			   ((const struct snapshot_object *)a)->uses);
 }
 
+/* Appends an object for each further piece of the jitdump at index AT. */
+static void split_jitdump(struct snapshot *snapshot, size_t at)
+{
+	struct snapshot_object whole = snapshot->objects[at];
+	uint64_t size = min_u64(whole.contents.size, MAX_TEXT_BYTES);
+
+	for (size_t number = 1; number * JITDUMP_PIECE_BYTES < size; number++) {
+		struct snapshot_object piece = whole;
+
+		piece.path = must_format(JITDUMP_PIECE_PATH, whole.path, number);
+		piece.contents = extent_slice(&whole.contents, number * JITDUMP_PIECE_BYTES,
+					      JITDUMP_PIECE_BYTES);
+		*ARRAY_ADD(snapshot->objects, snapshot->object_count) = piece;
+	}
+	snapshot->objects[at].contents.size = min_u64(size, JITDUMP_PIECE_BYTES);
+}
+
 void objects_complete(struct objects *objects, struct snapshot *snapshot)
 {
 	size_t count = 0, opened = 0;
@@ -337,5 +356,8 @@ void objects_complete(struct objects *objects, struct snapshot *snapshot)
 		snapshot->objects[count++] = object;
 	}
 	snapshot->object_count = count;
+	for (size_t i = 0; i < count; i++)
+		if (is_jitdump_path(snapshot->objects[i].path))
+			split_jitdump(snapshot, i);
 	kernel_copy_attach(snapshot);
 }
