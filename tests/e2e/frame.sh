@@ -7,7 +7,7 @@ write_sample_tests() {
 		test_asserts() { assert_equal 1 2; }
 		test_skips() { skip "no moon"; }
 		test_leaves_a_daemon() {
-			setsid sleep 600 &
+			setsid env -i sleep 600 &
 			echo $! >"$PID_FILE"
 			wait_until grep -qF '(sleep) S' /proc/$!/stat
 		}
