@@ -88,7 +88,7 @@ test_auto_fits_an_unprivileged_users_locked_memory() {
 
 test_stacks_cross_jit_code_signal_frames_and_the_vdso() {
 	need_perf_events
-	build stacks/mixed.c mixed
+	build programs/mixed.c mixed
 	build programs/jit.c jit
 	record --call-graph dwarf -F 400 -- ./mixed jit
 	assert_between "$(share ';_start;.*;main;run;[^;]*;spin ' ';spin ')" 100 100 "below JIT code"

@@ -90,12 +90,12 @@ static void check_process(struct survey *survey, int32_t pid)
 /* Opens the file that execvp() will run. */
 static int open_command(const char *name)
 {
-	const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+	const char *folders = getenv("PATH");
 	char path[PATH_MAX];
 
 	if (strchr(name, '/'))
 		return open_path(name);
-	for (;; folders++) {
+	for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
 		int length = (int)strcspn(folders, ":"), fd;
 
 		text_format(path, sizeof(path), "%.*s%s%s", length, folders, length ? "/" : "",

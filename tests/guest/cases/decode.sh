@@ -5,12 +5,15 @@ test_stacks_unwind_there_and_here() {
 	guest <<-'END'
 		auxtop record -q -e cpu-clock:u -F 200 --call-graph dwarf -o /out/ring -- shares 12
 		auxtop export /out/ring --format folded -o /out/there
+		auxtop record -q -e cpu-clock:u -F 100 --call-graph dwarf,16K -o signal -- mixed signal
+		auxtop export signal --format folded -o /out/signal
 	END
 	"$AUXTOP" export out/ring --format folded -o here
 	assert_matches "$(<here)" '^shares;_start;.*;main;outer;seventy [0-9]+$'
 	assert_matches "$(<here)" '^shares;_start;.*;main;outer;inner;twenty [0-9]+$'
 	assert_equal "$(grep -c ';seventy ' here)" 1
 	cmp here out/there
+	assert_matches "$(<out/signal)" '^mixed;_start;.*;main;run;raise;.*;handle;spin [0-9]+$'
 }
 
 # listed_by_perf FILE NAME: how many such packets. A wrap can cut PT between a PSB and its TSC, and

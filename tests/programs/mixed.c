@@ -1,6 +1,6 @@
 /*
  * Spins below the kinds of frame that an unwinder must cross: "mixed jit", "mixed signal" or
- * "mixed vdso". Build it without frame pointers, so that only its generated code has them.
+ * "mixed vdso". Built without frame pointers, only its generated code has them.
  */
 #include <signal.h>
 #include <stdint.h>
