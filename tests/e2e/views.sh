@@ -330,7 +330,7 @@ test_hostile_text_stays_text() {
 test_10000_random_keys_and_resizes_do_no_harm() {
 	local run scene
 	for run in 'pt 1 3000' 'many 2 1500' 'hostile 3 2000' 'trouble --ascii 4 1500' \
-		'triggers 7 1000' 'sampled 5 1500' 'empty 6 500'; do
+		'triggers 9 1000' 'sampled 5 1500' 'empty 6 500'; do
 		scene=${run%% *}
 		# shellcheck disable=SC2086 # the words are the arguments
 		"$STAGE" $run </dev/null >"$scene.sent" 2>visited || fail "stage $run: $(<visited)"
