@@ -21,7 +21,7 @@ bool trial_begin(struct trial *trial, struct record_options options)
 	options.events = &trial->event;
 	options.event_count = 1;
 	/* The checks count on the usual rate and buffer, whatever auxtop was built with. */
-	if (options.mode != MODE_SAMPLE)
+	if (options.mode != MODE_SAMPLE && options.call_graph == CALL_GRAPH_DEFAULT)
 		options.call_graph = CALL_GRAPH_FRAME_POINTERS;
 	options.no_switches = !options.target.tid_count;
 	if (!options.target.all_cpus && !options.target.tid_count)
