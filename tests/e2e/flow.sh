@@ -396,9 +396,11 @@ test_flow_has_the_same_calls_without_symbols() {
 	encode pt
 	mkdir stripped
 	strip -o stripped/subject "$DECODE_TESTS/host/subject"
-	events | cut -d, -f4,6,9,11,14 >expected
+	# Where libipt ends a range depends on what the decoding thread has cached.
+	events | cut -d, -f4,6,9,11,14 | grep -v ,range, >expected
 	"$AUXTOP" export trace.data --symfs stripped --format csv -o stripped.csv 2>/dev/null
 	assert_matches "$(<stripped.csv)" ',enter,subject\+0x[0-9a-f]+,'
-	cut -d, -f4,6,9,11,14 stripped.csv | diff expected - | head -20 >differences
-	assert_equal "$(<differences)" ''
+	cut -d, -f4,6,9,11,14 stripped.csv | grep -v ,range, >actual
+	assert_between "$(wc -l <expected)" 1000 1000000 "calls and returns"
+	assert_equal "$(diff expected actual | head -20)" ''
 }

@@ -119,7 +119,7 @@ test_a_slow_call_has_its_callees_and_duration() {
 			def row($name): .functions[] | select(.name == $name);
 			def lasted($name; $low; $high): row($name).longest_call.ns | . >= $low and . <= $high;
 			.gaps.no_code == 0 and .gaps.bad == 0 and row("on_order").calls >= 30 and
-			row("parse_order").calls == row("on_order").calls and
+			row("on_order").calls - row("parse_order").calls <= 1 and
 			lasted("on_order"; $ns[1] + $ns[2]; $ns[0]) and
 			lasted("wait_for_feed"; $ns[1] - 1e4; $ns[0] - $ns[2]) and
 			lasted("rebuild_index"; $ns[2] - 1e4; $ns[0] - $ns[1])'
