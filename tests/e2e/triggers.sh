@@ -238,12 +238,44 @@ test_uprobes_are_announced_when_breakpoints_run_out() {
 	assert_refused 2 'not a kind of probe' breakpoint "$AUXTOP" record --probe kprobe -- true
 }
 
-test_short_programs_get_uprobes() {
+# Uprobes would catch these calls, but could kill a program that copies its own code.
+test_short_programs_keep_breakpoints_and_the_missed_calls_are_stated() {
 	need_uprobes
-	assert_status 0 "$AUXTOP" record -e cpu-clock:u --trigger call:hit@hitter -o ring -- \
-		sh -c 'for i in $(seq 10); do "$0" 1 0; sleep 0.1; done' "$WORKLOADS/hitter"
-	assert_contains "$stderr" 'uses uprobes, because the target runs programs that are too short'
-	assert_json "$("$AUXTOP" ls --json ring)" 'length > 0'
+	start_recording -e cpu-clock:u --trigger call:hit@hitter -o ring -- \
+		sh -c 'for i in $(seq 5); do "$0" 3 20000; done; exec sleep 600' "$WORKLOADS/hitter"
+	wait_until status_is ring '.triggers[0] | (.reason // "" | test("first calls.*--probe uprobe")) and
+		.method == "breakpoint" and .fallback_reason == null'
+	assert_contains "$(<record.log)" 'first calls'
+	stop_recording
+}
+
+test_a_trigger_fires_on_all_cpus_when_p_overrides_c() {
+	need_uprobes
+	(($(nproc) > 1)) || skip 'needs two CPUs'
+	taskset -c 1 "$WORKLOADS/hitter" 1000000 1000 &
+	wait_until has_thread $! hitter
+	start_recording -e cpu-clock:u -C 0 -p $! --trigger call:hit --max-firings 1 -o ring
+	wait_until status_is ring '.triggers[0].fired == 1'
+	stop_recording
+}
+
+test_the_trigger_command_says_why_a_trigger_cannot_fire() {
+	need_uprobes
+	# As with Debian's redis-server, the program is started through a link of another name.
+	ln -s "$WORKLOADS/hitter" linked
+	./linked 1000000 1000 &
+	wait_until has_thread $! linked
+	start_recording -e cpu-clock:u -p $! --max-firings 1 -o ring
+	assert_status 0 "$AUXTOP" trigger ring call:on_order@liborders
+	assert_equal "$stdout" 1
+	assert_contains "$stderr" 'liborders is not loaded yet'
+	assert_lacks "$("$AUXTOP" status ring)" 'costs the target'
+	assert_status 0 "$AUXTOP" trigger ring call:hit@linked
+	assert_equal "$stderr" ''
+	wait_until status_is ring '.triggers[1].fired == 1'
+	assert_status 0 "$AUXTOP" trigger ring every:1h
+	assert_contains "$stderr" 'max-firings is reached'
+	stop_recording
 }
 
 test_a_hot_trigger_shows_its_cost() {
@@ -260,7 +292,8 @@ test_a_hot_trigger_shows_its_cost() {
 
 # A disarmed trigger stays so for at least 250 ms, which a false duration would include.
 test_a_budget_limits_the_cost_and_gives_no_false_duration() {
-	local kind
+	# On a busy machine, removing uprobes is slow, and they then stay disarmed for long.
+	local kind WAIT_LIMIT=120
 	need_decoder libcapstone
 	need_uprobes
 	for kind in breakpoint uprobe; do

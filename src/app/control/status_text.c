@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/triggers/trigger.h"
 
 static struct figure size(const json_t *object, const char *key)
 {
@@ -66,7 +67,8 @@ static void print_trigger_notes(const json_t *trigger)
 
 	if (strcmp(json_plain(trigger, "state").text, "spent") == 0)
 		printf("#%" PRIu64 " can no longer fire, so its probes were removed\n", id);
-	else if (json_is_number(cost))
+	else if (json_is_number(cost) &&
+		 strcmp(json_plain(trigger, "method").text, METHOD_WAITING) != 0)
 		printf("#%" PRIu64 " costs the target about %.1f%% of its time\n", id,
 		       100 * json_number_value(cost));
 	if (disarmed_ns && disarmed_ns != UNKNOWN)

@@ -164,6 +164,11 @@ static int run_trigger(const struct command *command, int argc, char **argv)
 		return error_report(&invocation.err);
 	if (!invocation.flag)
 		printf("%" PRIu64 "\n", json_count_at(result, "id"));
+	if (json_plain(result, "fallback_reason").text[0])
+		(void)fprintf(stderr, "auxtop: warning: the trigger uses uprobes, because %s; %s\n",
+			      json_plain(result, "fallback_reason").text, UPROBES_WARNING);
+	if (json_plain(result, "reason").text[0])
+		(void)fprintf(stderr, "auxtop: warning: %s\n", json_plain(result, "reason").text);
 	json_decref(result);
 	return EXIT_DONE;
 }

@@ -249,6 +249,15 @@ static bool was_at(const char *mapped_path, const char *path)
 	return text_starts(mapped_path, path) && !strcmp(mapped_path + strlen(path), DELETED);
 }
 
+/* A program that was started through a link has the link's name, but its mapping has not. */
+static bool is_program_named(const struct mapping_record *mapping, const char *wanted)
+{
+	char name[PROC_NAME_SIZE];
+
+	return !is_library_path(mapping->path) && proc_name(mapping->pid, name) &&
+	       !strncmp(name, wanted, sizeof(name) - 1);
+}
+
 /* "libfoo", "libfoo.so", "libfoo.so.1" and the full path all match libfoo.so.1.2. */
 static bool is_object(const struct sites *sites, const struct mapping_record *mapping)
 {
@@ -262,7 +271,7 @@ static bool is_object(const struct sites *sites, const struct mapping_record *ma
 	if (sites->spec->address && !strchr(wanted, '/'))
 		return !strcmp(name, wanted) || was_at(name, wanted);
 	if (!strchr(wanted, '/'))
-		return !*wanted ||
+		return !*wanted || is_program_named(mapping, wanted) ||
 		       (text_starts(name, wanted) && strchr(".- ", name[strlen(wanted)]));
 	/* After an upgrade, the target still runs the file that used to have that path. */
 	if (strstr(name, DELETED) && realpath(wanted, resolved) && was_at(mapping->path, resolved))
@@ -421,6 +430,17 @@ bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err)
 	return report_missing(sites, &missing, !sites->found.was_present, err);
 }
 
+/* CMD may be a script around the real program, but a -p process only runs helpers. */
+static bool is_helper(const struct sites *sites, int32_t pid)
+{
+	const struct target *target = sites->context->members->target;
+
+	for (size_t i = 0; i < target->pid_count; i++)
+		if (target->pids[i] == pid)
+			return false;
+	return target->pid_count > 0;
+}
+
 bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
 			struct error *err)
 {
@@ -434,7 +454,8 @@ bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mappin
 	found_mapping_added(&sites->found, mapping);
 	/* Only a new program or the named file can change the reason for the wait. */
 	if (sites->count || sites->found.unbound || sites->seen.count <= files ||
-	    (!sites->spec->place[0] && is_library_path(mapping->path)))
+	    (!sites->spec->place[0] &&
+	     (is_library_path(mapping->path) || is_helper(sites, mapping->pid))))
 		return true;
 	missing_examine(&missing, mapping);
 	if (!sites->spec->place[0] && !missing.strongest) {

@@ -96,6 +96,10 @@ struct trigger_status {
 	char reason[LONGEST_REASON]; /* why it cannot fire, or misses some calls; or empty */
 };
 
+#define UPROBES_WARNING                                                                            \
+	"uprobes slow every process that runs the function, and crash a program that copies its "  \
+	"own code, as for huge pages; --probe breakpoint forbids them"
+
 #define METHOD_WAITING "waiting"
 #define METHOD_BREAKPOINT "breakpoint"
 #define METHOD_FAILED "failed" /* it has no probes, and will get none */

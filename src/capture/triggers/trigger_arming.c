@@ -9,8 +9,10 @@
 #include "capture/plan/tracepoint.h"
 #include "capture/triggers/trigger_set.h"
 
-/* A process that ends this soon after it was armed has run much of its life without probes. */
-#define SHORT_LIFE_NS NS_PER_S
+#define MISSES_FIRST_CALLS                                                                         \
+	"the target keeps starting programs or loading libraries that have this function, and "    \
+	"breakpoints miss the first calls in each; --probe uprobe would not, but see "             \
+	"auxtop-impact(7)"
 
 enum {
 	MAX_LISTED = 20000,
@@ -37,11 +39,14 @@ static void publish_sites(struct triggers *triggers, struct trigger *trigger)
 {
 	const struct found_sites *found = &trigger->sites.found;
 	bool was_waiting = trigger_is_waiting(&trigger->status);
-	bool waiting = !trigger->sites.method || (found->absent && found->was_present);
+	bool misses = trigger->armed_late > 1 && !trigger->site_context.uprobes;
+	bool waiting = !trigger->sites.method || (found->absent && found->was_present && !misses);
 	char reason[LONGEST_REASON];
 
 	triggers_keep_disarmed(triggers, trigger);
 	found_reason(found, trigger->spec.name, reason);
+	if (misses && (!reason[0] || found->absent))
+		text_copy(reason, sizeof(reason), MISSES_FIRST_CALLS);
 	if (was_waiting && !waiting && found->count && trigger->announcements++ < MAX_ANNOUNCEMENTS)
 		notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
 		       found->all[found->count - 1].name);
@@ -86,10 +91,7 @@ static bool fall_back(struct triggers *triggers, struct trigger *trigger,
 	warning(&triggers->setup.listener, "%s uses uprobes, because %s", trigger->spec.text,
 		reason.cause);
 	if (!triggers->explained_uprobes)
-		warning(&triggers->setup.listener,
-			"uprobes slow every process that runs the function, and crash a program "
-			"that copies its own code, as for huge pages; --probe breakpoint forbids "
-			"them");
+		warning(&triggers->setup.listener, UPROBES_WARNING);
 	triggers->explained_uprobes = true;
 	return true;
 }
@@ -359,6 +361,21 @@ static json_t *remove_named(struct triggers *triggers, const char *text, struct 
 	return json_object();
 }
 
+/* The reply for the trigger that was just added, with what its user must know at once. */
+static json_t *describe_added(struct triggers *triggers)
+{
+	const struct trigger_status *status = &triggers->list[triggers->count - 1]->status;
+	const char *reason = status->reason[0] ? status->reason : NULL;
+
+	pthread_mutex_lock(&triggers->lock);
+	if (gate_is_spent(&triggers->setup.gate) && strcmp(status->method, "process") != 0)
+		reason = "it cannot fire, because --max-firings is reached";
+	pthread_mutex_unlock(&triggers->lock);
+	return json_pack("{sososo}", "id", json_count(status->id), "reason", json_text(reason),
+			 "fallback_reason",
+			 json_text(status->fallback[0] ? status->fallback : NULL));
+}
+
 void triggers_run_command(struct triggers *triggers, const struct trigger_command *command)
 {
 	json_t *result = NULL;
@@ -370,7 +387,7 @@ void triggers_run_command(struct triggers *triggers, const struct trigger_comman
 		result = remove_named(triggers, command->text, &err);
 	} else if (triggers_add(triggers, command->text, &err)) {
 		notice(&triggers->setup.listener, "added the trigger %s", command->text);
-		result = json_pack("{so}", "id", json_count(triggers->last_id));
+		result = describe_added(triggers);
 	}
 	if (!result)
 		warning(&triggers->setup.listener, "%s; %s", err.cause, err.remedy);
@@ -397,39 +414,21 @@ void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,
 }
 
 /*
- * Breakpoints reach a new program only some milliseconds after it has started. Call this when PID
- * has just got them. It fails if the target's programs are too short for that.
+ * Breakpoints reach new code only some milliseconds after it is mapped. That is no reason to fall
+ * back to uprobes, which can kill the target, but the user is told once it happens repeatedly.
  */
-static bool check_lifetime(struct trigger *trigger, int32_t pid, struct error *err)
-{
-	uint64_t now_ns = clock_monotonic_ns();
-	bool too_short = !proc_state(pid) || (now_ns - trigger->late_ns < SHORT_LIFE_NS &&
-					      !proc_state(trigger->late_pid));
-
-	trigger->late_pid = pid;
-	trigger->late_ns = now_ns;
-	if (!too_short || trigger->warned_of_short_programs)
-		return true;
-	error_set(err,
-		  "the target runs programs that are too short for breakpoints to reach in time");
-	trigger->warned_of_short_programs = trigger->sites.needs_uprobes = true;
-	if (trigger->site_context.may_use_uprobes)
-		return false;
-	warning(trigger->site_context.listener, "%s misses calls, because %s; uprobes would not",
-		trigger->spec.text, err->cause);
-	return true;
-}
-
 static bool scan_for_trigger(struct triggers *triggers, struct trigger *trigger,
 			     const struct mapping_record *mapping, struct error *err)
 {
 	size_t earlier = trigger->sites.count;
 
-	if (sites_scan_mapping(&trigger->sites, mapping, err) &&
-	    (trigger->site_context.uprobes || trigger->sites.count == earlier ||
-	     check_lifetime(trigger, mapping->pid, err)))
-		return true;
-	return may_fall_back(trigger) && fall_back(triggers, trigger, mapping, err);
+	if (!sites_scan_mapping(&trigger->sites, mapping, err))
+		return may_fall_back(trigger) && fall_back(triggers, trigger, mapping, err);
+	if (trigger->sites.count != earlier && mapping->pid != trigger->late_pid) {
+		trigger->late_pid = mapping->pid;
+		trigger->armed_late++;
+	}
+	return true;
 }
 
 static bool is_searching(const struct trigger *trigger)

@@ -36,11 +36,10 @@ struct trigger {
 	struct site_context site_context;
 	struct sites sites;
 	struct trigger_cost cost;
-	uint64_t armed_ns; /* a call that began earlier may lack hits, and is not timed */
-	int32_t late_pid;  /* the last process that got breakpoints after it had started to run */
-	uint64_t late_ns;
+	uint64_t armed_ns;   /* a call that began earlier may lack hits, and is not timed */
+	int32_t late_pid;    /* the last process that got breakpoints after it had started to run */
+	uint64_t armed_late; /* how many processes did */
 	unsigned announcements;
-	bool warned_of_short_programs;
 	uint64_t due_ns;    /* every: when it fires next */
 	bool is_suppressed; /* fill: this crossing was already counted as suppressed */
 };

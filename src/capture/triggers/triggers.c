@@ -307,7 +307,9 @@ struct triggers *triggers_new(const struct triggers_setup *setup, bool reserve)
 	triggers->wakeup_fd = wakeup_fd_new();
 	triggers->commands = QUEUE_OF(struct trigger_command);
 	triggers->mappings = QUEUE_OF(struct mapping_record);
-	triggers->probes.mark_cpus = target->has_cpus ? &target->cpus : NULL;
+	/* -p and -t override -C. */
+	if (target->has_cpus && !target->pid_count && !target->tid_count)
+		triggers->probes.mark_cpus = &target->cpus;
 	triggers->probes.cgroup = target->cgroup;
 	triggers->exit_watches = must_alloc(target->pid_count, sizeof(*triggers->exit_watches));
 	for (size_t i = 0; i < target->pid_count; i++)
