@@ -34,7 +34,7 @@ const struct command_option recording_options[] = {
 	{ "no-titles", OPTION_NO_TITLES, VALUE_NONE, NULL,
 	  "do not record the titles of processes" },
 	{ "mode", OPTION_MODE, VALUE_NEEDED, "MODE", "snapshot (the default), sample or full" },
-	{ "buffer", OPTION_BUFFER, VALUE_NEEDED, "SIZE", "size of each buffer (default 4M)" },
+	{ "buffer", OPTION_BUFFER, VALUE_NEEDED, "SIZE", "size of each buffer (4M or more)" },
 	{ "mmap-pages", 'm', VALUE_NEEDED, "DATA[,AUX]",
 	  "data and AUX area sizes, in pages or with a unit" },
 	{ "snapshot", 'S', VALUE_OPTIONAL, "[e]SIZE",

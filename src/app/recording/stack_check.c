@@ -107,8 +107,12 @@ static void advise_on_unnamed(struct stack_quality *quality, const struct image 
 
 	text_append(text, size, "%s%" PRIu64 "%% of samples are unnamed; ", text[0] ? ". " : "",
 		    percent(quality->unnamed, quality));
-	if (image->kind == OBJECT_JIT_MAP)
-		text_append(text, size, "have the JIT write %.40s", image->path);
+	if (image->kind == OBJECT_JIT_MAP && text_starts(basename(image->path), "jit-"))
+		text_append(text, size, "the jitdump lags behind (node: add --perf-basic-prof)");
+	else if (image->kind == OBJECT_JIT_MAP)
+		text_append(text, size,
+			    "the JIT must write a perf map (node: --perf-basic-prof; Java: jcmd "
+			    "PID Compiler.perfmap)");
 	else
 		text_append(text, size, "install debug symbols for %.40s", basename(image->path));
 }

@@ -252,10 +252,13 @@ static bool was_at(const char *mapped_path, const char *path)
 /* A program that was started through a link has the link's name, but its mapping has not. */
 static bool is_program_named(const struct mapping_record *mapping, const char *wanted)
 {
-	char name[PROC_NAME_SIZE];
+	char name[PROC_NAME_SIZE], path[32];
+	struct stat program;
 
-	return !is_library_path(mapping->path) && proc_name(mapping->pid, name) &&
-	       !strncmp(name, wanted, sizeof(name) - 1);
+	/* The mapping may be from before an exec, and so of another program than the name is. */
+	text_format(path, sizeof(path), "/proc/%d/exe", mapping->pid);
+	return proc_name(mapping->pid, name) && !strncmp(name, wanted, sizeof(name) - 1) &&
+	       stat(path, &program) == 0 && program.st_ino == mapping->inode;
 }
 
 /* "libfoo", "libfoo.so", "libfoo.so.1" and the full path all match libfoo.so.1.2. */

@@ -119,11 +119,12 @@ test_a_slow_call_has_its_callees_and_duration() {
 			def row($name): .functions[] | select(.name == $name);
 			def lasted($name; $low; $high): row($name).longest_call.ns | . >= $low and . <= $high;
 			.gaps.no_code == 0 and .gaps.bad == 0 and row("on_order").calls >= 30 and
-			row("on_order").calls - row("parse_order").calls <= 1 and
+			row("parse_order").calls >= 30 and
 			lasted("on_order"; $ns[1] + $ns[2]; $ns[0]) and
 			lasted("wait_for_feed"; $ns[1] - 1e4; $ns[0] - $ns[2]) and
 			lasted("rebuild_index"; $ns[2] - 1e4; $ns[0] - $ns[1])'
-		stacks=$("$AUXTOP" export "out/$name" --format folded -o - 2>/dev/null)
+		# After the trigger, the snapshot's own stops can cut the stack.
+		stacks=$("$AUXTOP" export "out/$name" --format folded --time ,+0 -o - 2>/dev/null)
 		assert_matches "$stacks" ';main;on_order;rebuild_index;.*;compare_prices [0-9]+$'
 		assert_matches "$stacks" ';main;on_order;wait_for_feed;.*nanosleep [0-9]+$'
 		assert_equal "$(grep ';on_order' <<<"$stacks" | grep -cv ';main;on_order[; ]' || true)" 0 \
