@@ -7,7 +7,7 @@ test_the_examples_run_on_the_model() {
 	need_perf
 	"$ROOT/tests/manual/list-examples" | grep -E "$NEEDS_HARDWARE" >examples
 	assert_between "$(wc -l <examples)" 10 50 "the number of examples"
-	guest -b tmux -b perf -f "$PWD/examples:/rig/examples" \
+	guest -m 2048 -b tmux -b perf -f "$PWD/examples:/rig/examples" \
 		-f "$ROOT/tests/manual/lib.sh:/rig/manual.sh" <<-'END'
 		. /rig/manual.sh
 		before_example() {
