@@ -11,7 +11,7 @@ check_snapshot() {
 
 test_the_screen_shows_saves_and_tunes_pt() {
 	need_perf
-	guest -b tmux <<-'END'
+	guest -m 2048 -b tmux <<-'END'
 		# The screen shows a size as soon as it is asked for.
 		all_run_at() { [ "$(grep -c "running.* size $1$" /proc/fakeaux-now)" = "$(nproc)" ]; }
 		fakeaux mode=pt rate=0,16384
