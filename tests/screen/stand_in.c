@@ -64,7 +64,7 @@ struct trigger_status *stand_in_add_trigger(struct stand_in *stand_in, const cha
 	*trigger = (struct trigger_status){ .id = ++stand_in->last_trigger,
 					    .cost_ppm = UNKNOWN,
 					    .threshold_ns =
-						    spec.kind == TRIGGER_SLOW ? spec.amount : 0 };
+						    trigger_is_timed(&spec) ? spec.amount : 0 };
 	text_copy(trigger->spec, sizeof(trigger->spec), text);
 	text_copy(trigger->method, sizeof(trigger->method), method);
 	return trigger;

@@ -18,16 +18,30 @@ static const struct {
 	[TRIGGER_TRACEPOINT] = { "tracepoint", "tracepoint:GROUP:NAME[:FILTER]" },
 	[TRIGGER_CRASH] = { "crash", "crash" },
 	[TRIGGER_EXIT] = { "exit", "exit" },
+	[TRIGGER_LOOP] = { "loop", "loop:TIME, as in loop:50ms" },
+	[TRIGGER_SYSCALL] = { "syscall", "syscall:TIME[:NAME,...], as in syscall:20ms:fsync" },
+	[TRIGGER_RUNQUEUE] = { "runqueue", "runqueue:TIME, as in runqueue:10ms" },
+	[TRIGGER_STUCK] = { "stuck", "stuck:TIME:FUNCTION[@OBJECT], as in stuck:1s:on_order" },
+	[TRIGGER_USDT] = { "usdt", "usdt:PROVIDER:NAME[@OBJECT]" },
+	[TRIGGER_BETWEEN] = { "between", "between:TIME:POINT..POINT, where a POINT is "
+					 "FUNCTION[@OBJECT] or usdt:PROVIDER:NAME[@OBJECT]" },
 };
 
 bool trigger_is_on_function(const struct trigger_spec *spec)
 {
-	return spec->kind == TRIGGER_CALL || spec->kind == TRIGGER_SLOW;
+	return spec->kind == TRIGGER_CALL || spec->kind == TRIGGER_SLOW ||
+	       spec->kind == TRIGGER_STUCK;
+}
+
+bool trigger_is_timed(const struct trigger_spec *spec)
+{
+	return spec->amount && spec->kind != TRIGGER_EVERY && spec->kind != TRIGGER_FILL;
 }
 
 bool trigger_uses_probes(const struct trigger_spec *spec)
 {
-	return trigger_is_on_function(spec) || spec->kind == TRIGGER_TRACEPOINT;
+	return spec->kind != TRIGGER_EVERY && spec->kind != TRIGGER_FILL &&
+	       spec->kind != TRIGGER_CRASH && spec->kind != TRIGGER_EXIT;
 }
 
 const char *trigger_state_name(unsigned state)
@@ -87,6 +101,65 @@ static bool parse_time(const char *text, struct trigger_spec *spec)
 	return true;
 }
 
+/* It requires a unit: a bare number would mean seconds, which is surely a mistake. */
+static bool parse_threshold(const char **rest, struct trigger_spec *spec)
+{
+	char word[LONGEST_TRIGGER];
+
+	copy_until(rest, ":", word);
+	return parse_time(word, spec) && !spec->lacks_unit && spec->amount;
+}
+
+static bool parse_usdt(const char *rest, struct trigger_spec *spec)
+{
+	copy_until(&rest, ":", spec->provider);
+	return spec->provider[0] && !strchr(spec->provider, '@') && parse_function(rest, spec) &&
+	       !spec->address && !strchr(spec->name, ':');
+}
+
+static bool parse_point(const char *text, struct trigger_spec *spec)
+{
+	static const char prefix[] = "usdt:";
+
+	return text_starts(text, prefix) && !text_starts(text, "usdt::")
+		       ? parse_usdt(text + strlen(prefix), spec)
+		       : parse_function(text, spec);
+}
+
+/* Skips the "../" of a path, and the "..." of a generic Go function or a C++ parameter list. */
+static const char *find_two_dots(const char *text)
+{
+	for (; (text = strstr(text, "..")); text += strspn(text, "."))
+		if (text[2] != '.' && text[2] != '/')
+			return text;
+	return NULL;
+}
+
+static bool parse_points(const char *rest, struct trigger_spec *spec)
+{
+	const char *dots = find_two_dots(rest);
+	char first[LONGEST_TRIGGER];
+	struct trigger_spec end = { 0 };
+
+	if (!dots || !parse_point(dots + 2, &end))
+		return false;
+	text_copy(spec->end.name, sizeof(spec->end.name), end.name);
+	text_copy(spec->end.place, sizeof(spec->end.place), end.place);
+	text_copy(spec->end.provider, sizeof(spec->end.provider), end.provider);
+	spec->end.address = end.address;
+	text_format(first, sizeof(first), "%.*s", (int)(dots - rest), rest);
+	return parse_point(first, spec);
+}
+
+/* Whether this machine has calls of these names is checked when the trigger is armed. */
+static bool parse_syscalls(const char *rest, struct trigger_spec *spec)
+{
+	copy_until(&rest, "", spec->name);
+	return !spec->name[strspn(spec->name, "abcdefghijklmnopqrstuvwxyz0123456789_,")] &&
+	       spec->name[0] != ',' && !strstr(spec->name, ",,") &&
+	       !strchr(":,", spec->text[strlen(spec->text) - 1]);
+}
+
 static bool parse_arguments(const char *rest, struct trigger_spec *spec)
 {
 	char word[LONGEST_TRIGGER];
@@ -101,10 +174,17 @@ static bool parse_arguments(const char *rest, struct trigger_spec *spec)
 	case TRIGGER_CALL:
 		return parse_function(rest, spec);
 	case TRIGGER_SLOW:
-		copy_until(&rest, ":", word);
-		/* Require a unit: a bare number would mean seconds, which is surely a mistake. */
-		return parse_time(word, spec) && !spec->lacks_unit && spec->amount &&
-		       parse_function(rest, spec);
+	case TRIGGER_STUCK:
+		return parse_threshold(&rest, spec) && parse_function(rest, spec);
+	case TRIGGER_LOOP:
+	case TRIGGER_RUNQUEUE:
+		return !strchr(rest, ':') && parse_threshold(&rest, spec);
+	case TRIGGER_SYSCALL:
+		return parse_threshold(&rest, spec) && parse_syscalls(rest, spec);
+	case TRIGGER_USDT:
+		return parse_usdt(rest, spec);
+	case TRIGGER_BETWEEN:
+		return parse_threshold(&rest, spec) && parse_points(rest, spec);
 	case TRIGGER_TRACEPOINT:
 		copy_until(&rest, ":", spec->place);
 		copy_until(&rest, ": ", spec->name);
@@ -140,7 +220,9 @@ bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *er
 		return fail_remedy(err, "write %s", kinds[kind].form);
 	}
 	error_set_usage(err, "'%s' is not a kind of trigger", word);
-	return fail_remedy(err, "choose call:, slow:, tracepoint:, every:, fill:, crash or exit");
+	return fail_remedy(err,
+			   "choose loop:, syscall:, runqueue:, slow:, stuck:, between:, call:, "
+			   "usdt:, tracepoint:, every:, fill:, crash or exit");
 }
 
 bool trigger_is_waiting(const struct trigger_status *status)

@@ -24,18 +24,35 @@ enum trigger_kind {
 	TRIGGER_TRACEPOINT,
 	TRIGGER_CRASH,
 	TRIGGER_EXIT,
+	TRIGGER_LOOP,
+	TRIGGER_SYSCALL,
+	TRIGGER_RUNQUEUE,
+	TRIGGER_STUCK,
+	TRIGGER_USDT,
+	TRIGGER_BETWEEN,
+};
+
+/* A function or a USDT probe. The fields mean what they do in struct trigger_spec. */
+struct trigger_point {
+	char name[LONGEST_TRIGGER];
+	char place[LONGEST_TRIGGER];
+	char provider[LONGEST_TRIGGER];
+	uint64_t address;
 };
 
 struct trigger_spec {
 	enum trigger_kind kind;
 	char text[LONGEST_TRIGGER];
-	uint64_t amount;            /* nanoseconds for every: and slow:, a percentage for fill: */
-	char name[LONGEST_TRIGGER]; /* a function, or a tracepoint */
-	/* The function's file (may be empty), or the tracepoint's group. */
+	uint64_t amount; /* the TIME in nanoseconds, or a percentage for fill: */
+	/* A function, a USDT probe, a tracepoint, or the system calls with commas between them. */
+	char name[LONGEST_TRIGGER];
+	/* The file of the function or USDT probe (may be empty), or the tracepoint's group. */
 	char place[LONGEST_TRIGGER];
+	char provider[LONGEST_TRIGGER]; /* empty unless NAME is a USDT probe */
 	char filter[LONGEST_TRIGGER];
-	bool lacks_unit;  /* every: was given a bare number */
-	uint64_t address; /* of a function that is spelled FILE+0xADDRESS; otherwise 0 */
+	struct trigger_point end; /* between: ends here, and starts at NAME */
+	bool lacks_unit;          /* every: was given a bare number */
+	uint64_t address;         /* of a function that is spelled FILE+0xADDRESS; otherwise 0 */
 };
 
 #define LACKS_UNIT_WARNING "the TIME in %s has no unit, so it is taken as seconds"
@@ -43,10 +60,13 @@ struct trigger_spec {
 /* Parses the argument of --trigger. Fails with a usage error. */
 bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *err);
 
-/* Returns whether the trigger is call: or slow:. */
+/* Returns whether the trigger is call:, slow: or stuck:. */
 bool trigger_is_on_function(const struct trigger_spec *spec);
 
-/* Returns whether the trigger is call:, slow: or tracepoint:. */
+/* Returns whether the trigger measures durations, and fires on those that exceed its TIME. */
+bool trigger_is_timed(const struct trigger_spec *spec);
+
+/* Returns whether the trigger needs perf events of its own. */
 bool trigger_uses_probes(const struct trigger_spec *spec);
 
 /* Returns the name of the kind, which is the word before the first colon. */

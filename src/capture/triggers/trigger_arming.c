@@ -301,7 +301,7 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 	trigger->spec = spec;
 	trigger->status.id = triggers->last_id + 1;
 	trigger->status.cost_ns = trigger->status.cost_ppm = UNKNOWN;
-	trigger->status.threshold_ns = spec.kind == TRIGGER_SLOW ? spec.amount : 0;
+	trigger->status.threshold_ns = trigger_is_timed(&spec) ? spec.amount : 0;
 	text_copy(trigger->status.spec, sizeof(trigger->status.spec), text);
 	trigger->sites = (struct sites){ &trigger->site_context, &trigger->spec, trigger->status.id,
 					 .count = 0 };
