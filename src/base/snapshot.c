@@ -73,6 +73,7 @@ void snapshot_free(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->title_count; i++)
 		free(snapshot->titles[i].text);
 	free(snapshot->titles);
+	free(snapshot->normal_calls);
 	summary_free(&snapshot->summary);
 	machine_free(&snapshot->machine);
 	extent_release(&snapshot->state);

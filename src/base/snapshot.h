@@ -19,6 +19,7 @@
 #include "base/extent.h"
 #include "base/numbers.h"
 #include "base/record.h"
+#include "base/timed_calls.h"
 
 enum mode {
 	MODE_SNAPSHOT, /* the newest trace overwrites the oldest */
@@ -250,6 +251,10 @@ struct snapshot {
 	size_t object_count;
 	struct process_title *titles;
 	size_t title_count;
+	/* These belong to the trigger in SUMMARY, so a merged snapshot has those of its newest part. */
+	struct call_details call;
+	struct normal_call *normal_calls; /* in the order of their ends; some may predate the trace */
+	size_t normal_call_count;
 	size_t merged_count; /* how many snapshots load_paths() merged into this one */
 	/* Only in a merged snapshot: what each of its parts covered. It is not stored in files. */
 	struct saved_period *periods;

@@ -402,6 +402,9 @@ static void swap_metadata(struct snapshot *merged, struct snapshot *snapshot, bo
 		newer->gap_ns = older->gap_ns == UNKNOWN ? newer->gap_ns
 							 : add_known(newer->gap_ns, older->gap_ns);
 	}
+	merged->call = snapshot->call;
+	EXCHANGE(merged->normal_calls, snapshot->normal_calls);
+	EXCHANGE(merged->normal_call_count, snapshot->normal_call_count);
 	EXCHANGE(merged->machine, snapshot->machine);
 	/*
 	 * On arm64, CYCLES is the epoch of the scheduler clock, and it advances. Keep the oldest,

@@ -77,6 +77,28 @@ static void add_any_chunk(struct snapshot *snapshot, uint64_t *seed)
 	chunk->time_ns = any_number(seed);
 }
 
+static void add_any_calls(struct snapshot *snapshot, uint64_t *seed)
+{
+	struct call_details *call = &snapshot->call;
+
+	*call = (struct call_details){
+		{ ARGUMENTS_USDT, (uint32_t)draw(seed, MAX_ARGUMENTS + 1), 5, 2, { 0 } },
+		{ STRING_LATE, 3, true, "" },
+		any_number(seed),
+		77
+	};
+	for (size_t i = 0; i < call->arguments.count; i++)
+		call->arguments.values[i] = any_number(seed);
+	memset(call->string.text, 0xfe, draw(seed, 2) * (ARGUMENT_STRING_SIZE - 1));
+	for (uint64_t count = draw(seed, 9); count; count--) {
+		uint64_t from_ns = any_number(seed) / 2;
+
+		*ARRAY_ADD(snapshot->normal_calls, snapshot->normal_call_count) =
+			(struct normal_call){ (int32_t)draw(seed, 3) - 1, from_ns,
+					      from_ns + any_number(seed) / 2 };
+	}
+}
+
 static struct snapshot *any_snapshot(uint64_t seed)
 {
 	struct snapshot *snapshot = specimen(1, 1 + (uint32_t)draw(&seed, 5));
@@ -107,6 +129,7 @@ static struct snapshot *any_snapshot(uint64_t seed)
 	object->kind = (enum object_kind)draw(&seed, 5);
 	object->build_id = (struct build_id){ 3, { 1, 2, 0 } };
 	object->device = any_number(&seed);
+	add_any_calls(snapshot, &seed);
 	return snapshot;
 }
 
@@ -157,6 +180,16 @@ static void compare_settings(const struct snapshot *a, const struct snapshot *b)
 			    sizeof(struct build_id));
 }
 
+static void compare_calls(const struct snapshot *a, const struct snapshot *b)
+{
+	assert_memory_equal(&a->call.arguments, &b->call.arguments, sizeof(a->call.arguments));
+	SAME(call.string.state), SAME(call.string.number), SAME(call.string.truncated);
+	SAME_TEXT(call.string.text), SAME(call.goroutine), SAME(call.first_tid);
+	SAME(normal_call_count);
+	for (size_t i = 0; i < a->normal_call_count; i++)
+		SAME(normal_calls[i].tid), SAME(normal_calls[i].from_ns), SAME(normal_calls[i].to_ns);
+}
+
 static void test_snapshot_comes_back_equal(void **state)
 {
 	(void)state;
@@ -171,6 +204,7 @@ static void test_snapshot_comes_back_equal(void **state)
 		assert_string_equal(damage.text, "");
 		compare_summaries(&a->summary, &b->summary);
 		compare_settings(a, b);
+		compare_calls(a, b);
 		assert_extents_equal(&a->state, &b->state);
 		assert_extents_equal(&a->tracing_data, &b->tracing_data);
 		SAME(chunk_count);

@@ -105,6 +105,7 @@ static void take_snapshot(struct controller *controller, struct snapshot_flags f
 		summary->detail = must_strdup(request->firing.detail);
 		summary->call_ns = request->firing.call_ns;
 		summary->trigger_tid = request->firing.tid;
+		triggers_save_calls(controller->setup.triggers, &request->firing, snapshot);
 	}
 	summary->trigger = must_strdup(request->trigger);
 	summary->recording = must_strdup(controller->recording);

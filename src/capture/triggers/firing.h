@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/queue.h"
+#include "base/timed_calls.h"
 #include "capture/triggers/trigger.h"
 
 struct firing {
@@ -18,6 +19,7 @@ struct firing {
 	uint64_t call_ns; /* the duration of the call, or UNKNOWN */
 	int32_t tid;      /* or -1 */
 	char detail[160];
+	struct call_details call;
 };
 
 /* Returns a firing at the current time, with no call duration and no thread. */

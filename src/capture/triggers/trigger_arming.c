@@ -249,6 +249,7 @@ static bool arm(struct triggers *triggers, struct trigger *trigger, struct error
 void trigger_free(struct trigger *trigger)
 {
 	sites_reset(&trigger->sites);
+	recent_calls_free(&trigger->recent);
 	free(trigger);
 }
 

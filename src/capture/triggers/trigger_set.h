@@ -5,6 +5,7 @@
 #include "capture/triggers/calls.h"
 #include "capture/triggers/hit_cost.h"
 #include "capture/triggers/members.h"
+#include "capture/triggers/recent_calls.h"
 #include "capture/triggers/site_search.h"
 #include "capture/triggers/triggers.h"
 
@@ -36,6 +37,7 @@ struct trigger {
 	struct site_context site_context;
 	struct sites sites;
 	struct trigger_cost cost;
+	struct recent_calls recent; /* protected by the lock */
 	uint64_t armed_ns;   /* a call that began earlier may lack hits, and is not timed */
 	int32_t late_pid;    /* the last process that got breakpoints after it had started to run */
 	uint64_t armed_late; /* how many processes did */

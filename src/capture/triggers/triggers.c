@@ -104,6 +104,8 @@ static void process_hit(struct triggers *triggers, const struct hit *hit, uint64
 		text_format(firing.detail, sizeof(firing.detail), "%.120s took %s",
 			    trigger->spec.name, format_duration(call_ns).text);
 		triggers_fire(triggers, trigger, &firing);
+	} else if (hit->role != ROLE_MARK) {
+		recent_calls_add(&trigger->recent, (struct normal_call){ hit->tid, hit->time_ns - call_ns, hit->time_ns });
 	}
 	pthread_mutex_unlock(&triggers->lock);
 }
@@ -380,6 +382,20 @@ uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MA
 			out[count++] = triggers->list[i]->status;
 	pthread_mutex_unlock(&triggers->lock);
 	return count;
+}
+
+void triggers_save_calls(struct triggers *triggers, const struct firing *firing,
+			 struct snapshot *snapshot)
+{
+	const struct trigger *trigger;
+
+	snapshot->call = firing->call;
+	pthread_mutex_lock(&triggers->lock);
+	trigger = trigger_of(triggers, firing->trigger);
+	if (trigger)
+		recent_calls_save(&trigger->recent, snapshot->summary.time_ns - firing->time_ns,
+				  snapshot);
+	pthread_mutex_unlock(&triggers->lock);
 }
 
 void triggers_finish(struct triggers *triggers, bool target_ended)

@@ -74,6 +74,13 @@ struct trigger_needs triggers_poll(struct triggers *triggers, struct capture *ca
 uint32_t triggers_status(struct triggers *triggers, struct trigger_status out[MAX_TRIGGERS]);
 
 /*
+ * Gives SNAPSHOT the details of the call that caused FIRING, and its trigger's recent normal calls.
+ * The time in its summary must be that of the firing.
+ */
+void triggers_save_calls(struct triggers *triggers, const struct firing *firing,
+			 struct snapshot *snapshot);
+
+/*
  * Fires the pending firings and stops the thread. With TARGET_ENDED, it first waits briefly for the
  * target's exit status.
  */

@@ -2,6 +2,7 @@
 #include "store/file/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "store/perfdata/bounds.h"
@@ -117,6 +118,59 @@ static void code_titles(struct codec *codec, struct snapshot *snapshot)
 	}
 }
 
+static void code_call_details(struct codec *codec, struct call_details *call)
+{
+	struct argument_values *arguments = &call->arguments;
+	struct argument_string *string = &call->string;
+
+	code_choice(codec, &arguments->source, ARGUMENTS_USDT);
+	code_u32(codec, &arguments->unknown_mask);
+	code_u32(codec, &arguments->signed_mask);
+	code_choice(codec, &arguments->count, MAX_ARGUMENTS);
+	for (size_t i = 0; i < arguments->count; i++)
+		code_u64(codec, &arguments->values[i]);
+	code_choice(codec, &string->state, STRING_DENIED);
+	code_u32(codec, &string->number);
+	code_bool(codec, &string->truncated);
+	code_blob(codec, string->text, strlen(string->text), sizeof(string->text) - 1);
+	code_u64(codec, &call->goroutine);
+	code_i32(codec, &call->first_tid);
+}
+
+/* Times are stored as differences, which take a third of the room. */
+static void code_normal_calls(struct codec *codec, struct snapshot *snapshot)
+{
+	uint64_t previous_ns = 0;
+
+	CODE_LIST(codec, snapshot->normal_calls, snapshot->normal_call_count, MAX_NORMAL_CALLS);
+	for (size_t i = 0; i < snapshot->normal_call_count; i++) {
+		struct normal_call *call = &snapshot->normal_calls[i];
+		uint64_t step_ns = call->to_ns - previous_ns;
+		uint64_t duration_ns = call->to_ns - call->from_ns;
+
+		code_i32(codec, &call->tid);
+		code_u64(codec, &step_ns);
+		code_u64(codec, &duration_ns);
+		previous_ns += step_ns;
+		if (!codec->out) {
+			call->to_ns = previous_ns;
+			call->from_ns = sub_sat(previous_ns, duration_ns);
+		}
+	}
+}
+
+static void code_timed_calls(struct codec *codec, struct snapshot *snapshot)
+{
+	size_t group;
+
+	if (!code_group_has_more(codec))
+		return;
+	group = code_group_begin(codec);
+	code_call_details(codec, &snapshot->call);
+	code_normal_calls(codec, snapshot);
+	code_group_end(codec, group);
+}
+
 static void code_globals(struct codec *codec, struct snapshot *snapshot,
 			 struct file_ranges *file_ranges)
 {
@@ -159,6 +213,7 @@ void layout_code(struct codec *codec, struct layout *layout)
 	for (size_t i = 0; i < snapshot->object_count; i++)
 		code_object(codec, &snapshot->objects[i], &layout->keys[i]);
 	code_titles(codec, snapshot);
+	code_timed_calls(codec, snapshot);
 }
 
 void layout_free(struct layout *layout)

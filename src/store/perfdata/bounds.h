@@ -14,6 +14,7 @@ enum {
 	MAX_CHUNKS = 1 << 22,
 	MAX_OBJECTS = 1 << 18,
 	MAX_TITLES = 1 << 22,
+	MAX_NORMAL_CALLS = 1 << 20,
 	MAX_TEXT_BYTES = 1 << 16,
 	MAX_FRAMES = 1 << 22,
 	MAX_FRAME_BYTES = 4 << 20,
