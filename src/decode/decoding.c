@@ -202,6 +202,7 @@ void decoding_close(struct decoding *decoding)
 	if (!decoding)
 		return;
 	machine_state_free(&decoding->machine);
+	map_free(&decoding->stacks, free);
 	free(decoding->tracks);
 	free(decoding->chunks);
 	free(decoding);

@@ -12,6 +12,7 @@
 struct open_span {
 	const struct function *function;
 	uint64_t from_ns;
+	const struct wait *wait;
 };
 
 struct span_state {
@@ -24,6 +25,7 @@ struct span_state {
 	uint64_t gaps;     /* the builder's gap count at the last sample */
 	int64_t base;
 	struct traced_event first_wait; /* kept until the trace shows whether it has time */
+	struct wait first_reason;
 	bool has_trace, sampled, untimed;
 };
 
@@ -53,7 +55,8 @@ static void emit_span(struct span_builder *builder, struct span_state *state, st
 				  state->base + (int64_t)state->open.count,
 				  whole,
 				  state->sampled && open.function,
-				  state->untimed };
+				  state->untimed,
+				  open.wait };
 
 	builder->failed = builder->failed ||
 			  !builder->handlers->span(builder->handlers->context, &span, builder->err);
@@ -72,7 +75,7 @@ static void close_to(struct span_builder *builder, struct span_state *state, siz
 
 static void on_enter(struct span_state *state, const struct traced_event *event)
 {
-	struct open_span open = { event->function, 0 };
+	struct open_span open = { event->function, 0, NULL };
 
 	if (event->frames[event->depth - 1].entry == ENTRY_REVEALED) {
 		state->first_ns -= state->first_ns > state->floor_ns;
@@ -115,8 +118,8 @@ static void on_sample(struct span_builder *builder, struct span_state *state,
 		shared++;
 	close_to(builder, state, shared, time, false);
 	for (size_t i = shared; i < event->depth; i++)
-		queue_push(&state->open,
-			   &(struct open_span){ event->frames[i].function, tick(state, time) });
+		queue_push(&state->open, &(struct open_span){ event->frames[i].function,
+							      tick(state, time), NULL });
 	state->until_ns = time + length;
 }
 
@@ -126,8 +129,13 @@ static void on_switch(struct span_builder *builder, struct span_state *state,
 	if (state->untimed)
 		return;
 	if (!state->has_trace && !builder->timed) {
-		if (event->duration_ns != UNKNOWN)
-			state->first_wait = *event;
+		if (event->duration_ns == UNKNOWN)
+			return;
+		state->first_wait = *event;
+		if (event->wait) {
+			state->first_reason = *event->wait;
+			state->first_wait.wait = &state->first_reason;
+		}
 		return;
 	}
 	if (event->kind == TRACED_SWITCH_OUT) {
@@ -141,7 +149,8 @@ static void on_switch(struct span_builder *builder, struct span_state *state,
 		/* Nothing shows that the thread is in the same calls as before a hole. */
 		if (state->sampled && event->kind == TRACED_SWITCH_IN && event->cut)
 			close_to(builder, state, 0, min_u64(state->until_ns, from_ns), false);
-		emit_span(builder, state, (struct open_span){ NULL, tick(state, from_ns) },
+		emit_span(builder, state,
+			  (struct open_span){ NULL, tick(state, from_ns), event->wait },
 			  event->time_ns, !event->cut);
 		state->until_ns += state->sampled && state->open.count ? event->duration_ns : 0;
 	}

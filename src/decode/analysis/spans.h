@@ -20,6 +20,8 @@ struct call_span {
 	bool whole;   /* the trace has both the call and its return */
 	bool sampled; /* consecutive samples had this frame; its ends are estimates */
 	bool untimed; /* the trace has no time, so each nanosecond represents one unit */
+	/* Off the CPU: as in struct traced_event, and valid only during the call. May be NULL. */
+	const struct wait *wait;
 };
 
 struct span_handlers {

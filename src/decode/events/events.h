@@ -3,6 +3,7 @@
 #define DECODE_EVENTS_EVENTS_H
 
 #include "decode/decoding.h"
+#include "decode/events/wait.h"
 #include "decode/pipeline/operation.h"
 
 /* The name of the root frame of a sampled stack whose outermost frames are missing. */
@@ -81,6 +82,8 @@ struct traced_event {
 	const struct track *track;
 	const struct snapshot_event *perf_event; /* SAMPLE: the perf event that took it */
 	const struct hole *hole;
+	/* SWITCH_IN and OFF_CPU, with the option WAITS: the reason for the wait, or NULL. */
+	const struct wait *wait;
 	enum gap_reason reason;
 	bool restarted; /* ENTER: nothing links this stack to the thread's earlier ones */
 	/*
@@ -98,6 +101,7 @@ struct walk_options {
 	bool all_events; /* report the samples of every perf event, not only the decoding's */
 	bool lines;      /* source lines will be looked up, so the notes say which cannot be read */
 	bool user_stacks_only; /* leave the kernel's frames out, and so read none of its symbols */
+	bool waits;            /* find the reason, the stacks and the waker of each wait */
 };
 
 /* How much the snapshot has of the call that fired its trigger. */

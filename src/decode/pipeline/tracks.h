@@ -40,6 +40,7 @@ struct decoding {
 	unsigned stream_count;
 	const struct chunk **chunks;
 	const struct function *truncated; /* the root of stacks that were cut; NULL until needed */
+	struct map stacks;                /* see events/stack_table.h */
 };
 
 /* Selects the part of the trace that a walk reports. */

@@ -1,0 +1,64 @@
+/* Interns stacks as the nodes of one tree. */
+#include "decode/events/stack_table.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+const struct stack *stack_extend(struct decoding *decoding, const struct stack *caller,
+				 const struct function *function)
+{
+	uint64_t key = (uint64_t)(caller ? caller->id : 0) << 32 | function->id;
+	struct stack *stack = map_get(&decoding->stacks, key);
+
+	if (!stack) {
+		stack = must_alloc(1, sizeof(*stack));
+		*stack = (struct stack){ function, caller, caller ? caller->depth + 1 : 1,
+					 (uint32_t)decoding->stacks.count + 1 };
+		map_put(&decoding->stacks, key, stack);
+	}
+	return stack;
+}
+
+bool stack_is_within(const struct stack *stack, const struct stack *outer)
+{
+	while (stack && outer && stack->depth > outer->depth)
+		stack = stack->caller;
+	return !outer || stack == outer;
+}
+
+bool function_is_runtime(const struct function *function)
+{
+	static const char *const files[] = { "libc.so",   "libc-",     "libpthread", "librt.so",
+					     "libm.so",   "ld-linux",  "ld-musl",    "libstdc++",
+					     "libc++.so", "libgcc_s.", "[vdso]",     "[uprobes]" };
+	const char *path = function->image->path;
+
+	for (size_t i = 0; path && i < COUNT_OF(files); i++)
+		if (text_starts(basename(path), files[i]))
+			return true;
+	return false;
+}
+
+/* Code that no record maps, and the root of a truncated stack, have no path. */
+static bool is_own(const struct function *function)
+{
+	return function->image->path && !function_is_runtime(function) &&
+	       !(function->name && strcmp(function->name, "_start") == 0);
+}
+
+const struct stack *stack_own_frame(const struct stack *stack)
+{
+	const struct stack *nameless = NULL;
+
+	for (const struct stack *frame = stack; frame; frame = frame->caller) {
+		if (!is_own(frame->function))
+			continue;
+		if (frame->function->name)
+			return frame;
+		if (!nameless)
+			nameless = frame;
+	}
+	return nameless ? nameless : stack;
+}

@@ -1,0 +1,31 @@
+/* Stores each distinct call stack once, so that stacks can be kept and compared as pointers. */
+#ifndef DECODE_EVENTS_STACK_TABLE_H
+#define DECODE_EVENTS_STACK_TABLE_H
+
+#include "decode/pipeline/tracks.h"
+
+/* The innermost frame of a stack. NULL is the empty stack. It is valid as long as its decoding. */
+struct stack {
+	const struct function *function;
+	const struct stack *caller; /* NULL for the outermost frame */
+	uint32_t depth;             /* 1 for the outermost frame */
+	uint32_t id;                /* counted from 1 */
+};
+
+/* Returns the stack in which CALLER, which may be NULL, has called FUNCTION. */
+const struct stack *stack_extend(struct decoding *decoding, const struct stack *caller,
+				 const struct function *function);
+
+/* Returns whether STACK is OUTER, or has it among its callers. Every stack is within NULL. */
+bool stack_is_within(const struct stack *stack, const struct stack *outer);
+
+/* Returns whether FUNCTION is in the C or C++ runtime, the dynamic loader or the vDSO. */
+bool function_is_runtime(const struct function *function);
+
+/*
+ * Returns the frame that a person would name: the innermost one that has a name and is not in the
+ * runtime, or the nearest to that. Returns NULL only for the empty stack.
+ */
+const struct stack *stack_own_frame(const struct stack *stack);
+
+#endif
