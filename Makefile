@@ -37,14 +37,15 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 # Preprocessor flags and libraries, for auxtop and the unit tests.
 DEFINES := -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -DAUXTOP_VERSION='"$(VERSION)"'
-LIBS := -lncursesw -ltinfo -lzstd -ldw -lelf -ljansson -lxxhash -liberty -ltraceevent -lm
+LIBS := -lncursesw -ltinfo -lzstd -ldw -lelf -ljansson -lxxhash -liberty -ltraceevent \
+	-lseccomp -lm
 # Sources to leave out of this build.
 EXCLUDED_SOURCES :=
 # Further files to build before the tests run.
 TEST_TARGETS :=
 # Debian packages. LIB_PACKAGES also fill the sysroot of a cross build.
 LIB_PACKAGES := libc6-dev libncurses-dev libzstd-dev libelf-dev libdw-dev libjansson-dev \
-	libxxhash-dev libiberty-dev libtraceevent-dev
+	libxxhash-dev libiberty-dev libtraceevent-dev libseccomp-dev
 BUILD_PACKAGES := gcc
 TEST_PACKAGES := libcmocka-dev jq linux-perf procps tmux zstd
 LINT_PACKAGES := clang-format clang-tidy mandoc shellcheck
