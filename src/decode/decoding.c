@@ -8,6 +8,7 @@
 #include "base/streams.h"
 #include "base/text.h"
 #include "decode/formats/formats.h"
+#include "decode/pipeline/record_index.h"
 
 /* To support a new trace format, add a row here. */
 static const struct {
@@ -187,6 +188,7 @@ struct decoding *decoding_open_event(const struct snapshot *snapshot, const char
 	*decoding = (struct decoding){ snapshot,      decoder->content,
 				       decoder->unit, snapshot->conversion,
 				       chosen,        .chunks = chunks_by_stream(snapshot) };
+	decoding->record_index = record_index_new();
 	/* Beside hardware trace, samples are in the sideband unless they carry trace themselves. */
 	if (machine_state_read(&decoding->machine, snapshot, symfs, decoder->source, err) &&
 	    decoding_add_stream(decoding, decoder, false, err) &&
@@ -203,6 +205,7 @@ void decoding_close(struct decoding *decoding)
 		return;
 	machine_state_free(&decoding->machine);
 	map_free(&decoding->stacks, free);
+	record_index_free(decoding->record_index);
 	free(decoding->tracks);
 	free(decoding->chunks);
 	free(decoding);

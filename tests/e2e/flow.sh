@@ -345,6 +345,44 @@ test_no_stack_crosses_a_gap() {
 	assert_contains "$("$AUXTOP" dump trace.data --count)" BAD
 }
 
+# A range of 1 ms near the end of trace.data, and its two sides, add up to the whole. Sets "range".
+assert_range_is_found() {
+	local all from to part sum=0
+	all=$(report)
+	read -r from to < <(jq -r '.to_ns | "\(. - 1300000) \(. - 300000)"' <<<"$all")
+	seconds() { echo "${1%?????????}.${1: -9}"; }
+	range=$(seconds "$from"),$(seconds "$to")
+	for part in ",$(seconds $((from - 1)))" "$(seconds $((to + 1)))," "$range"; do
+		part=$(report --time "$part")
+		assert_json "$part" '.total > 0 and (.gaps | add) == 0'
+		sum=$((sum + $(jq .total <<<"$part")))
+	done
+	assert_equal $sum "$(jq .total <<<"$all")"
+}
+
+test_a_time_range_is_found_without_decoding_up_to_it() {
+	local range
+	ranges() {
+		"$AUXTOP" export trace.data --format csv -o - --time "$range" "$@" 2>/dev/null |
+			awk -F, '$6 == "range" { $11 = ""; print }' | sort
+	}
+	assert_same_flow() {
+		assert_range_is_found
+		assert_contains "$(<notes)" 'calls were followed from'
+		assert_equal "$(ranges | cksum)" "$(ranges --whole-stacks | cksum)"
+		report --time "$range" --whole-stacks >/dev/null
+		assert_lacks "$(<notes)" 'calls were followed from'
+	}
+	step_x86
+	encode pt rounds=125
+	assert_same_flow
+	encode spe rounds=4
+	assert_range_is_found
+	step_arm
+	encode etm raw context rounds=50
+	assert_same_flow
+}
+
 test_filters_and_timeline_of_flow() {
 	step_x86
 	encode pt

@@ -79,6 +79,9 @@ bool decode_request_parse(struct decode_request *request, int key, const char *v
 	case OPTION_INLINE:
 		request->inlined = true;
 		return true;
+	case OPTION_WHOLE_STACKS:
+		request->whole_stacks = true;
+		return true;
 	case OPTION_UNIT:
 		return parse_unit(request, value, err);
 	default:
@@ -187,7 +190,8 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 	run->shown_ns = clock_monotonic_ns();
 	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
 	run->options = (struct walk_options){ request->filter, request->inlined,
-					      .progress = &run->progress };
+					      .progress = &run->progress,
+					      .whole_stacks = request->whole_stacks };
 	name_trigger(request, snapshot);
 	return resolve_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
 	       (run->decoding =

@@ -16,6 +16,7 @@ enum {
 	OPTION_EVENT,
 	OPTION_INLINE,
 	OPTION_UNIT,
+	OPTION_WHOLE_STACKS,
 	OPTION_AFTER_DECODING, /* a command's own keys start here */
 };
 
@@ -33,7 +34,9 @@ enum {
 	{ "debuginfod", OPTION_DEBUGINFOD, VALUE_NONE, NULL, DEBUGINFOD_HELP }, \
 	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "count this event instead of the first" }, \
 	{ "inline", OPTION_INLINE, VALUE_NONE, NULL, "show inlined functions in samples" }, \
-	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default) or time" }
+	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default) or time" }, \
+	{ "whole-stacks", OPTION_WHOLE_STACKS, VALUE_NONE, NULL, \
+	  "with --time, follow calls from the start of the trace" }
 /* clang-format on */
 
 /* One end of --time. */
@@ -49,6 +52,7 @@ struct decode_request {
 	const char *symfs;
 	const char *event;
 	bool inlined;
+	bool whole_stacks;
 	bool by_time;
 	uint64_t given; /* a bit for each option on the command line */
 };

@@ -9,6 +9,7 @@
 #include "decode/events/holes.h"
 #include "decode/events/notes.h"
 #include "decode/events/stacks.h"
+#include "decode/events/time_range.h"
 #include "decode/events/uprobes.h"
 #include "decode/events/waits.h"
 #include "decode/pipeline/pipeline.h"
@@ -105,7 +106,8 @@ static uint64_t time_after_hole(const struct track_merger *merger, const struct 
 		const struct track_reader *reader = &merger->readers[i];
 
 		if (reader->job && !reader->track->stream &&
-		    reader->track->buffer->index == hole->index)
+		    reader->track->buffer->index == hole->index &&
+		    hole->period.from_ns >= merger->walk->parts[i].period.from_ns)
 			return reader->job->batch.steps[reader->next].time_ns;
 	}
 	return UNKNOWN;
@@ -194,7 +196,9 @@ static void on_gap(struct walk *walk, struct track_reader *reader, const struct 
 	for (size_t i = 0; unordered && !step->address && i < walk->thread_count; i++)
 		if (walk->all[i]->track == reader->track)
 			end_stack(walk, walk->all[i], reason);
-	if (reason == GAP_START)
+	/* Where earlier trace was skipped, a decoder may need a while to find a sync point. */
+	if (reason == GAP_START || (reason == GAP_UNSYNCED && walk->parts[reader->index].start &&
+				    reader->order < walk->options.filter.from_ns))
 		return;
 	/* Sampled stacks lose their switch records along with the samples. */
 	for (size_t i = 0;
@@ -446,7 +450,7 @@ static void decode_job(const void *context, void *state, struct segment_job *job
 static bool merge(struct walk *walk)
 {
 	struct pipeline_plan plan = { walk->decoding, &walk->options.filter, walk->options.progress,
-				      true, .work = decode_job };
+				      true,           .work = decode_job,    .parts = walk->parts };
 	struct track_merger merger = { .walk = walk, .pipeline = pipeline_start(&plan, walk->err) };
 
 	if (!merger.pipeline)
@@ -475,6 +479,7 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	walk.points = must_alloc(1 << POINT_CACHE_BITS, sizeof(*walk.points));
 	for (size_t i = 0; i < decoding->snapshot->event_count; i++)
 		walk.has_switches |= decoding->snapshot->events[i].attr.attr.context_switch;
+	time_range_begin(&walk);
 	holes_begin(&walk);
 	waits_begin(&walk);
 	done = merge(&walk);
@@ -492,6 +497,7 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	map_free(&walk.inlined, free);
 	free(walk.scratch.frames);
 	free(walk.points);
+	free(walk.parts);
 	free(walk.holes);
 	free(walk.call_runs);
 	free(walk.all);

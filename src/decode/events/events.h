@@ -101,12 +101,17 @@ struct walk_options {
 	bool all_events; /* report the samples of every perf event, not only the decoding's */
 	bool lines;      /* source lines will be looked up, so the notes say which cannot be read */
 	bool user_stacks_only; /* leave the kernel's frames out, and so read none of its symbols */
-	bool waits;            /* find the reason, the stacks and the waker of each wait */
+	/*
+	 * With a time range, flow is decoded from shortly before it, so its stacks lack the callers
+	 * that have not run since then. If this is set, flow is decoded from its start.
+	 */
+	bool whole_stacks;
+	bool waits; /* find the reason, the stacks and the waker of each wait */
 };
 
 /* How much the snapshot has of the call that fired its trigger. */
 struct call_coverage {
-	struct period period; /* empty if there is no such call */
+	struct period period; /* empty if there is no such call, or it was not all decoded */
 	uint64_t held_ns;     /* at least */
 	/* An estimate of the size that would have held all of it; 0 if a larger one would not help.
 	 */
@@ -114,10 +119,12 @@ struct call_coverage {
 	uint64_t gaps; /* in its trace, which HELD_NS does not allow for */
 };
 
-/* The problems that the walk found. The gaps include those outside the filter. */
+/* The problems that the walk found. The gaps include those that it met outside the filter. */
 struct walk_result {
-	struct period period; /* the snapshot's time within the filter; empty if it is unknown */
-	struct hole *holes;   /* within the filter, by start time */
+	struct period decoded;   /* in which no track was skipped; it includes the filter's range */
+	uint64_t stacks_from_ns; /* if earlier flow was skipped, when the stacks began; or 0 */
+	struct period period;    /* the snapshot's time within the filter; empty if it is unknown */
+	struct hole *holes;      /* within the filter, by start time */
 	size_t hole_count;
 	uint64_t uncovered_ns; /* the time in which any buffer has a hole */
 	struct call_coverage call;

@@ -9,15 +9,16 @@ void holes_begin(struct walk *walk)
 {
 	const struct summary *summary = &walk->decoding->snapshot->summary;
 	const struct trace_filter *filter = &walk->options.filter;
+	struct period call = { sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
 
 	walk->call_tid = INT32_MIN;
 	walk->call_cpu = -1;
-	/* The filter would leave the other CPUs unread. */
+	/* The filter would leave the other CPUs, or a part of the call, unread. */
 	if (summary->call_ns == UNKNOWN || summary->time_ns == UNKNOWN || filter->cpu >= 0 ||
+	    period_overlap(call, walk->result->decoded) < period_length(call) ||
 	    !walk->decoding->machine.coverage.saved_count)
 		return;
-	walk->result->call.period =
-		(struct period){ sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+	walk->result->call.period = call;
 	if (summary->trigger_tid > 0)
 		walk->call_tid = summary->trigger_tid;
 }

@@ -182,6 +182,18 @@ static void note_cut_stacks(struct walk *walk)
 		     count, walk->stacks);
 }
 
+static void note_skipped_flow(struct walk *walk)
+{
+	uint64_t from_ns = walk->result->stacks_from_ns;
+
+	if (from_ns && walk->ranges)
+		NOTE(walk,
+		     "calls were followed from %s before the time range, so stacks lack the "
+		     "callers "
+		     "that have not run since then; --whole-stacks decodes from the start",
+		     format_duration(walk->options.filter.from_ns - from_ns).text);
+}
+
 static void note_gaps(struct walk *walk)
 {
 	static const char *const causes[GAP_REASONS] = {
@@ -329,6 +341,7 @@ void notes_write(struct walk *walk)
 
 	note_owners(walk);
 	note_holes(walk);
+	note_skipped_flow(walk);
 	note_gaps(walk);
 	note_images(walk);
 	note_debug_files(walk);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "decode/events/events.h"
 #include "decode/pipeline/decoder.h"
+#include "decode/pipeline/seek.h"
 
 enum {
 	MAX_STACK_DEPTH = 1 << 14,
@@ -83,6 +84,7 @@ struct walk {
 	bool failed;
 	struct walk_result *result;
 	const struct track *track; /* the track whose steps are being processed, or NULL */
+	struct track_part *parts;  /* what is decoded of each track */
 
 	struct map threads;
 	struct thread_state **all;

@@ -180,7 +180,7 @@ bool packets_print(const struct decoding *decoding, const struct trace_filter *f
 		   struct progress *progress, text_writer write, void *context, struct error *err)
 {
 	struct packet_pass pass = { decoding, filter, print_packet, false };
-	struct pipeline_plan plan = { decoding, filter, progress, false, list_job, &pass };
+	struct pipeline_plan plan = { decoding, filter, progress, false, list_job, &pass, NULL };
 	struct pipeline *pipeline = pipeline_start(&plan, err);
 	bool good = pipeline;
 
@@ -238,7 +238,7 @@ bool packets_count(const struct decoding *decoding, const struct trace_filter *f
 		   struct progress *progress, struct packet_counts *counts, struct error *err)
 {
 	struct packet_pass pass = { decoding, filter, count_packet, true };
-	struct pipeline_plan plan = { decoding, filter, progress, false, list_job, &pass };
+	struct pipeline_plan plan = { decoding, filter, progress, false, list_job, &pass, NULL };
 	struct pipeline *pipeline = pipeline_start(&plan, err);
 
 	*counts = (struct packet_counts){ 0 };

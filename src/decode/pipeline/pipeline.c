@@ -32,6 +32,7 @@ struct job_slot {
 struct feed {
 	const struct track *track;
 	struct segmenter segmenter;
+	uint64_t end;       /* no segment starts at or after this offset */
 	struct queue ahead; /* of slots */
 	struct job_slot *taken;
 	bool ended;
@@ -128,13 +129,19 @@ static void init_feeds(struct pipeline *pipeline, size_t workers)
 		struct feed *feed = &pipeline->feeds[i];
 		const struct track *track = &decoding->tracks[i];
 		bool flow = plan->interleaved && track->decoder->content == CONTENT_FLOW;
-		int32_t cpu = plan->filter->cpu;
+		struct period wanted = { plan->filter->from_ns, plan->filter->to_ns };
+		struct track_part part;
 
 		feed->track = track;
-		feed->segmenter = segmenter_at(decoding, track, 0, flow ? flow_size : SEGMENT_SIZE);
 		feed->ahead = QUEUE_OF(struct job_slot *);
-		feed->ended = cpu >= 0 && track->cpu >= 0 && track->cpu != cpu;
-		total += feed->ended ? 0 : track->size;
+		feed->ended = track_is_excluded(track, plan->filter->cpu);
+		if (feed->ended)
+			continue;
+		part = plan->parts ? plan->parts[i] : track_seek(decoding, track, wanted, 0);
+		feed->segmenter =
+			segmenter_at(decoding, track, part.start, flow ? flow_size : SEGMENT_SIZE);
+		feed->end = part.end;
+		total += sub_sat(part.end, feed->segmenter.offset);
 	}
 	if (plan->progress) {
 		plan->progress->done = 0;
@@ -168,7 +175,7 @@ static void cut_one(struct pipeline *pipeline, struct feed *feed)
 	struct job_slot *slot = pipeline->spare, **link = &pipeline->waiting;
 	struct segment segment;
 
-	if (!segmenter_next(&feed->segmenter, &segment, &pipeline->error)) {
+	if (before >= feed->end || !segmenter_next(&feed->segmenter, &segment, &pipeline->error)) {
 		pipeline->failed |= feed->segmenter.failed;
 		feed->ended = true;
 		segmenter_free(&feed->segmenter);
@@ -183,7 +190,7 @@ static void cut_one(struct pipeline *pipeline, struct feed *feed)
 	slot->job.segment = segment;
 	slot->job.segment.bytes = slot->input.data;
 	slot->feed = feed;
-	slot->weight = feed->segmenter.offset - before;
+	slot->weight = min_u64(feed->segmenter.offset, feed->end) - before;
 	slot->done = false;
 	slot->next = NULL;
 	queue_push(&feed->ahead, &slot);

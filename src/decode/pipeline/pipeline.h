@@ -6,6 +6,7 @@
 #define DECODE_PIPELINE_PIPELINE_H
 
 #include "decode/pipeline/decoder.h"
+#include "decode/pipeline/seek.h"
 
 /* Jobs are reused, so BATCH and OUTPUT keep their allocations. */
 struct segment_job {
@@ -22,6 +23,8 @@ struct pipeline_plan {
 	/* Runs on a worker thread. STATE is the state of the segment's decoder. */
 	void (*work)(const void *context, void *state, struct segment_job *job);
 	const void *context;
+	/* What to decode of each track. If NULL, it is what has the filter's range of time. */
+	const struct track_part *parts;
 };
 
 /* Fails if no thread can be started. */

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "base/streams.h"
+#include "decode/pipeline/record_index.h"
 
 enum {
-	READ_SIZE = 1 << 20,
+	READ_SIZE = 256 << 10,
 	MAX_SEGMENT_SIZE = 1 << 20,
 	LOOK_AHEAD = 4096,
 	MAX_RECORD_SIZE = 1 << 16,
@@ -23,14 +24,18 @@ struct segmenter segmenter_at(const struct decoding *decoding, const struct trac
 		segmenter.offset += track->chunks[segmenter.chunk++]->bytes.size;
 	segmenter.current = segmenter.chunk;
 	segmenter.current_offset = segmenter.offset;
-	/* perf records have no sync marker, so they are read from the start of their chunk. */
-	if (segmenter.chunk < track->chunk_count && track->chunks[0]->kind == CHUNK_TRACE &&
-	    source) {
-		segmenter.into = source_wrap(source, offset - segmenter.offset);
-		segmenter.offset += segmenter.into;
-		segmenter.inside_record = segmenter.into && source->find_record;
-	}
 	segmenter.run_is_read = segmenter.chunk == track->chunk_count;
+	if (segmenter.run_is_read)
+		return segmenter;
+	if (track->chunks[0]->kind == CHUNK_TRACE && source) {
+		segmenter.into = source_wrap(source, offset - segmenter.offset);
+		segmenter.inside_record = segmenter.into && source->find_record;
+	} else {
+		segmenter.into =
+			record_index_find(decoding->record_index, track->chunks[segmenter.chunk],
+					  offset - segmenter.offset);
+	}
+	segmenter.offset += segmenter.into;
 	return segmenter;
 }
 

@@ -22,7 +22,10 @@ struct segmenter {
 	bool failed;
 };
 
-/* The first segment starts at OFFSET, or at the next record after it. */
+/*
+ * The first segment starts at OFFSET, or at the next record of hardware trace after it. In a track
+ * of perf records, it starts at a record shortly before OFFSET.
+ */
 struct segmenter segmenter_at(const struct decoding *decoding, const struct track *track,
 			      uint64_t offset, size_t usual_size);
 

@@ -27,6 +27,12 @@ struct track {
 	uint64_t size;
 };
 
+/* Whether the track has nothing of CPU, which is -1 for all. */
+static inline bool track_is_excluded(const struct track *track, int32_t cpu)
+{
+	return cpu >= 0 && track->cpu >= 0 && track->cpu != cpu;
+}
+
 struct decoding {
 	const struct snapshot *snapshot;
 	/* CONTENT and UNIT describe the main stream. */
@@ -39,6 +45,7 @@ struct decoding {
 	size_t track_count;
 	unsigned stream_count;
 	const struct chunk **chunks;
+	struct record_index *record_index;
 	const struct function *truncated; /* the root of stacks that were cut; NULL until needed */
 	struct map stacks;                /* see events/stack_table.h */
 };
