@@ -19,7 +19,8 @@ enum argument_source {
 	/* These two are all of the ABI's integer registers; the function may take fewer. */
 	ARGUMENTS_C,
 	ARGUMENTS_GO,
-	ARGUMENTS_USDT, /* exactly those that the probe declares */
+	ARGUMENTS_USDT,    /* exactly those that the probe declares */
+	ARGUMENTS_SYSCALL, /* all six registers; the call may take fewer */
 };
 
 /* The arguments at the start of a call or span. The masks have bit N for VALUES[N]. */

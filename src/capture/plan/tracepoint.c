@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <traceevent/event-parse.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -69,6 +70,29 @@ static void add_file(struct bytes *out, const char *name, const char *suffix)
 	file_close(&fd);
 	size = out->size - start - sizeof(size);
 	memcpy(out->data + start, &size, sizeof(size));
+}
+
+bool tracepoint_field_offset(const struct event *event, const char *field, uint32_t *offset,
+			     struct error *err)
+{
+	struct tep_handle *tep = tep_alloc();
+	const struct tep_format_field *found = NULL;
+	struct tep_event *format = NULL;
+	struct bytes file = { 0 };
+
+	add_file(&file, event->tracepoint, "/format");
+	if (tep)
+		tep_parse_format(tep, &format, (const char *)file.data + sizeof(uint64_t),
+				 file.size - sizeof(uint64_t), "auxtop");
+	if (format)
+		found = tep_find_any_field(format, field);
+	if (found)
+		*offset = (uint32_t)found->offset;
+	else
+		error_set(err, "the tracepoint %s has no field '%s'", event->tracepoint, field);
+	tep_free(tep);
+	bytes_free(&file);
+	return found || fail_remedy(err, "this kernel is not supported; please report it");
 }
 
 struct extent tracepoint_formats(const struct event *events, size_t count)

@@ -55,6 +55,8 @@ void probe_set_attributes(struct perf_event_attr *attr, enum probe_role role)
 	 * target.
 	 */
 	attr->wakeup_events = role != ROLE_ENTRY;
+	if (role == ROLE_KERNEL)
+		kernel_hit_set_attributes(attr);
 }
 
 static bool map_area(struct probe_area *area, uint64_t size)
@@ -147,12 +149,14 @@ bool probes_outdated(const struct probes *probes)
 static bool open_probe(struct probes *probes, union event_attr attr, const char *filter,
 		       int32_t tid, const struct probe_area *area, struct probe probe)
 {
-	probe.fd = hotplug_open_in(probes->cgroup, &attr, tid, area->cpu, -1);
+	const struct cgroup *cgroup = probe.ignores_cgroup ? NULL : probes->cgroup;
+
+	probe.fd = hotplug_open_in(cgroup, &attr, tid, area->cpu, -1);
 	/* Both flags are new in Linux 5.13. */
 	if (probe.fd < 0 && errno == EINVAL &&
 	    (attr.attr.remove_on_exec || attr.attr.inherit_thread)) {
 		attr.attr.remove_on_exec = attr.attr.inherit_thread = 0;
-		probe.fd = hotplug_open_in(probes->cgroup, &attr, tid, area->cpu, -1);
+		probe.fd = hotplug_open_in(cgroup, &attr, tid, area->cpu, -1);
 	}
 	if (probe.fd < 0)
 		return errno == ESRCH || errno == ENODEV;
@@ -279,6 +283,32 @@ static void read_frame(const struct sample *sample, struct hit *hit)
 	hit->stack -= convention.pushes_return ? sizeof(uint64_t) : 0;
 }
 
+/* Returns false if RECORD is not from a probe of ROLE_KERNEL, whose records have their own layout.
+ */
+static bool read_kernel_hit(struct probes *probes, const struct record *record, uint64_t *last_ns)
+{
+	const struct probe *probe;
+	struct kernel_hit kernel = { 0 };
+	struct sample_id id;
+
+	if (!record_sample_id(record, SAMPLE_ID_FIELDS, &id))
+		return false;
+	probe = map_get(&probes->events, id.id);
+	if (!probe || probe->role != ROLE_KERNEL ||
+	    !kernel_hit_read(record, probe->kernel, &kernel))
+		return false;
+	*last_ns = id.time;
+	kernel.cpu = id.cpu;
+	*ARRAY_ADD(probes->hits, probes->hit_count) = (struct hit){ .time_ns = id.time,
+								    .trigger = probe->trigger,
+								    .role = ROLE_KERNEL,
+								    .pid = id.pid,
+								    .tid = id.tid,
+								    .per_task = probe->per_task,
+								    .kernel = kernel };
+	return true;
+}
+
 /* Returns the time of the area's last record. */
 static uint64_t read_hits(struct probes *probes)
 {
@@ -298,7 +328,8 @@ static uint64_t read_hits(struct probes *probes)
 		struct hit *hit;
 
 		probes->lost += record_lost_count(&record);
-		if (record.type != PERF_RECORD_SAMPLE ||
+		if (read_kernel_hit(probes, &record, &last_ns) ||
+		    record.type != PERF_RECORD_SAMPLE ||
 		    !record_read_sample(&record, &attr, &sample))
 			continue;
 		last_ns = sample.sample_id.time;
@@ -368,6 +399,8 @@ const struct hit *probes_drain(struct probes *probes, size_t *count, bool *more)
 				   probes->hits[probes->returned].time_ns < start_ns;)
 		probes->returned++;
 	*count = probes->returned;
-	*more = probes->returned < probes->hit_count;
+	*more = false;
+	for (size_t i = probes->returned; i < probes->hit_count; i++)
+		*more |= probes->hits[i].role != ROLE_KERNEL;
 	return probes->hits;
 }

@@ -11,6 +11,7 @@
 #include "capture/system/cgroup.h"
 #include "capture/system/event_pages.h"
 #include "capture/system/proc.h"
+#include "capture/triggers/kernel_hits.h"
 
 /*
  * A filter for probes that other processes hit too. auxtop calls libc and the kernel so often that
@@ -24,6 +25,7 @@ enum probe_role {
 	ROLE_ENTRY,
 	ROLE_EXIT,
 	ROLE_RETURN, /* a return probe: the function has already returned */
+	ROLE_KERNEL, /* a system call or the scheduler; see struct kernel_hit */
 	ROLE_LOST,   /* not a probe: records may be lost from TIME_NS to LOST_UNTIL_NS */
 };
 
@@ -37,6 +39,7 @@ struct hit {
 	uint64_t return_address; /* 0 if unknown */
 	uint64_t lost_until_ns;
 	bool per_task;
+	struct kernel_hit kernel;
 };
 
 /* One perf event, on one CPU. */
@@ -54,6 +57,8 @@ struct probe {
 	uint64_t id;
 	int fd; /* -1 once closed; the probe is kept until its last hits have been read */
 	bool per_task;
+	bool ignores_cgroup;
+	struct kernel_probe kernel;
 };
 
 /* Start with { 0 }. */
@@ -110,7 +115,7 @@ void probes_close_ended(struct probes *probes);
 
 /*
  * Returns the new hits in time order. They are valid until the next call. *MORE is set if some were
- * held back, and the caller should then call again at once.
+ * held back, and the caller should then call again at once. Those of ROLE_KERNEL can wait.
  */
 const struct hit *probes_drain(struct probes *probes, size_t *count, bool *more);
 

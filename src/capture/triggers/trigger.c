@@ -33,6 +33,12 @@ bool trigger_is_on_function(const struct trigger_spec *spec)
 	       spec->kind == TRIGGER_STUCK;
 }
 
+bool trigger_is_on_kernel(const struct trigger_spec *spec)
+{
+	return spec->kind == TRIGGER_LOOP || spec->kind == TRIGGER_SYSCALL ||
+	       spec->kind == TRIGGER_RUNQUEUE;
+}
+
 bool trigger_is_timed(const struct trigger_spec *spec)
 {
 	return spec->amount && spec->kind != TRIGGER_EVERY && spec->kind != TRIGGER_FILL;

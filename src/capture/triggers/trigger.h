@@ -63,6 +63,9 @@ bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *er
 /* Returns whether the trigger is call:, slow: or stuck:. */
 bool trigger_is_on_function(const struct trigger_spec *spec);
 
+/* Returns whether the trigger is loop:, syscall: or runqueue:. */
+bool trigger_is_on_kernel(const struct trigger_spec *spec);
+
 /* Returns whether the trigger measures durations, and fires on those that exceed its TIME. */
 bool trigger_is_timed(const struct trigger_spec *spec);
 

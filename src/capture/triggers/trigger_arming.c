@@ -148,12 +148,8 @@ static bool arm_function(struct triggers *triggers, struct trigger *trigger, str
 	return armed;
 }
 
-/*
- * Opens the tracepoint on the target's threads, so that other processes do not pay for it. Sets
- * errno on failure.
- */
-static bool probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
-			  struct probe probe)
+bool triggers_probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
+			    struct probe probe)
 {
 	struct ids pids = members_list(&triggers->members, false), known = { 0 };
 	int errnum = 0;
@@ -195,7 +191,7 @@ static bool open_tracepoint(struct triggers *triggers, const struct trigger *tri
 	 * (__perf_task()), which would count some hits twice.
 	 */
 	if (!triggers->members.system_wide && strcmp(trigger->spec.place, "sched") != 0) {
-		if (probe_threads(triggers, attr, filter, probe))
+		if (triggers_probe_threads(triggers, attr, filter, probe))
 			return true;
 		if (errno != EMFILE)
 			return false;
@@ -233,6 +229,10 @@ static bool arm(struct triggers *triggers, struct trigger *trigger, struct error
 		return arm_function(triggers, trigger, err);
 	if (trigger->spec.kind == TRIGGER_TRACEPOINT)
 		return arm_tracepoint(triggers, trigger, err);
+	if (trigger_is_on_kernel(&trigger->spec)) {
+		set_method(triggers, trigger, "tracepoint");
+		return kernel_trigger_arm(triggers, trigger, err);
+	}
 	if (trigger->spec.kind == TRIGGER_EVERY || trigger->spec.kind == TRIGGER_FILL) {
 		trigger->due_ns = clock_monotonic_ns() + trigger->spec.amount;
 		set_method(triggers, trigger,
@@ -249,6 +249,8 @@ static bool arm(struct triggers *triggers, struct trigger *trigger, struct error
 void trigger_free(struct trigger *trigger)
 {
 	sites_reset(&trigger->sites);
+	intervals_clear(&trigger->intervals);
+	free(trigger->syscalls);
 	recent_calls_free(&trigger->recent);
 	free(trigger);
 }

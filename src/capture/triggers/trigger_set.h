@@ -1,9 +1,10 @@
-/* The private state of triggers.c, trigger_arming.c, trigger_cost.c and trigger_polling.c. */
+/* The private state of the files that implement triggers.h. */
 #ifndef CAPTURE_TRIGGERS_TRIGGER_SET_H
 #define CAPTURE_TRIGGERS_TRIGGER_SET_H
 
 #include "capture/triggers/calls.h"
 #include "capture/triggers/hit_cost.h"
+#include "capture/triggers/intervals.h"
 #include "capture/triggers/members.h"
 #include "capture/triggers/recent_calls.h"
 #include "capture/triggers/site_search.h"
@@ -36,13 +37,15 @@ struct trigger {
 	struct trigger_status status;
 	struct site_context site_context;
 	struct sites sites;
+	struct syscall_set *syscalls; /* NULL unless it is loop: or syscall: */
+	struct intervals intervals;
 	struct trigger_cost cost;
 	struct recent_calls recent; /* protected by the lock */
-	uint64_t armed_ns;   /* a call that began earlier may lack hits, and is not timed */
+	uint64_t armed_ns;          /* a call that began earlier may lack hits, and is not timed */
 	int32_t late_pid;    /* the last process that got breakpoints after it had started to run */
 	uint64_t armed_late; /* how many processes did */
 	unsigned announcements;
-	uint64_t due_ns;    /* every: when it fires next */
+	uint64_t due_ns;    /* when every: fires next, or when the open intervals are looked at */
 	bool is_suppressed; /* fill: this crossing was already counted as suppressed */
 };
 
@@ -66,6 +69,8 @@ struct triggers {
 	int *exit_watches; /* a pidfd for each -p process, or -1 once it has exited */
 	uint32_t last_id;
 	bool explained_uprobes;
+	uint64_t cpus_checked_ns; /* when HAS_NEW_CPU was last found out */
+	bool has_new_cpu;
 
 	pthread_mutex_t lock;               /* protects what follows, and each status */
 	struct trigger *list[MAX_TRIGGERS]; /* only the trigger thread changes it */
@@ -81,6 +86,40 @@ struct triggers {
 bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct firing *firing);
 
 /* Only the trigger thread calls these. */
+
+/* Adds a call, span or wait that has ended to the histogram, and to the normal calls if it is one.
+ */
+void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
+			 struct normal_call call);
+
+/* Fires for something that took too long. The snapshot's detail is "WHAT took TIME". */
+void triggers_fire_slow(struct triggers *triggers, struct trigger *trigger, const char *what,
+			struct firing *firing);
+
+/*
+ * For probes that do not wake the reader: returns how soon their records must be read again, if an
+ * interval has been open for AGE_NS.
+ */
+uint64_t triggers_read_interval(uint64_t threshold_ns, uint64_t age_ns);
+
+/*
+ * Opens the tracepoint on the target's threads, so that other processes do not pay for it. Sets
+ * errno on failure.
+ */
+bool triggers_probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
+			    struct probe probe);
+
+/* These are for the triggers that trigger_is_on_kernel() selects. */
+bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, struct error *err);
+void kernel_trigger_process_hit(struct triggers *triggers, struct trigger *trigger,
+				const struct hit *hit);
+
+/* Looks at the open intervals. Returns when the records must be read again. */
+uint64_t kernel_trigger_check(struct trigger *trigger, uint64_t now_ns);
+
+/* Forgets the threads that have ended. */
+void kernel_trigger_prune(struct triggers *triggers, struct trigger *trigger);
+
 void triggers_run_command(struct triggers *triggers, const struct trigger_command *command);
 void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping);
 

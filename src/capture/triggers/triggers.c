@@ -15,6 +15,8 @@
 /* Hits are read in batches this far apart, or a busy function would keep this thread spinning. */
 #define BATCH_INTERVAL_NS (200 * NS_PER_US)
 #define PRUNE_INTERVAL_NS NS_PER_S
+#define SHORTEST_READ_INTERVAL_NS NS_PER_MS
+#define LONGEST_READ_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
 	MAX_COMMANDS = 64,
@@ -30,6 +32,42 @@ bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct fi
 	fired = gate_submit(&triggers->setup.gate, firing);
 	++*(fired ? &trigger->status.fired : &trigger->status.suppressed);
 	return fired;
+}
+
+void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
+			 struct normal_call call)
+{
+	uint64_t call_ns = call.to_ns - call.from_ns;
+
+	pthread_mutex_lock(&triggers->lock);
+	trigger->status.hits++;
+	trigger->status.durations[duration_bucket(call_ns)]++;
+	trigger->status.longest_ns = max_u64(trigger->status.longest_ns, call_ns);
+	if (call_ns <= trigger->spec.amount)
+		recent_calls_add(&trigger->recent, call);
+	pthread_mutex_unlock(&triggers->lock);
+}
+
+void triggers_fire_slow(struct triggers *triggers, struct trigger *trigger, const char *what,
+			struct firing *firing)
+{
+	text_format(firing->detail, sizeof(firing->detail), "%.120s took %s", what,
+		    format_duration(firing->call_ns).text);
+	pthread_mutex_lock(&triggers->lock);
+	triggers_fire(triggers, trigger, firing);
+	pthread_mutex_unlock(&triggers->lock);
+}
+
+/*
+ * Reading twice in each threshold finds every slow interval while it is still open. Its end is
+ * then noticed within a sixteenth of its length, which the buffers must hold anyway.
+ */
+uint64_t triggers_read_interval(uint64_t threshold_ns, uint64_t age_ns)
+{
+	uint64_t wait_ns = max_u64(sub_sat(threshold_ns, age_ns), age_ns / 16);
+
+	return max_u64(min_u64(wait_ns, min_u64(threshold_ns / 2, LONGEST_READ_INTERVAL_NS)),
+		       SHORTEST_READ_INTERVAL_NS);
 }
 
 /* The lock must be held. */
@@ -88,48 +126,91 @@ static void process_hit(struct triggers *triggers, const struct hit *hit, uint64
 		return;
 	if (!trigger || (hit->role != ROLE_MARK && hit->time_ns - call_ns < trigger->armed_ns))
 		return;
-	pthread_mutex_lock(&triggers->lock);
-	trigger->status.hits++;
 	if (hit->role == ROLE_MARK) {
 		text_format(firing.detail, sizeof(firing.detail),
 			    trigger->spec.kind == TRIGGER_CALL ? "%s was called" : "%s",
 			    trigger->spec.name);
+		pthread_mutex_lock(&triggers->lock);
+		trigger->status.hits++;
 		triggers_fire(triggers, trigger, &firing);
-	} else {
-		trigger->status.durations[duration_bucket(call_ns)]++;
-		trigger->status.longest_ns = max_u64(trigger->status.longest_ns, call_ns);
+		pthread_mutex_unlock(&triggers->lock);
+		return;
 	}
-	if (hit->role != ROLE_MARK && call_ns > trigger->spec.amount) {
-		firing.call_ns = call_ns;
-		text_format(firing.detail, sizeof(firing.detail), "%.120s took %s",
-			    trigger->spec.name, format_duration(call_ns).text);
-		triggers_fire(triggers, trigger, &firing);
-	} else if (hit->role != ROLE_MARK) {
-		recent_calls_add(&trigger->recent, (struct normal_call){ hit->tid, hit->time_ns - call_ns, hit->time_ns });
-	}
-	pthread_mutex_unlock(&triggers->lock);
+	triggers_count_call(triggers, trigger,
+			    (struct normal_call){ hit->tid, hit->time_ns - call_ns, hit->time_ns });
+	firing.call_ns = call_ns;
+	if (call_ns > trigger->spec.amount)
+		triggers_fire_slow(triggers, trigger, trigger->spec.name, &firing);
 }
 
-/* Returns whether there were any hits. */
+/* A wakeup is recorded in the waker, which may be any thread, and is charged with the next switch.
+ */
+static void process_kernel_hit(struct triggers *triggers, const struct hit *hit,
+			       uint64_t weight_ppm)
+{
+	struct trigger *trigger = trigger_of(triggers, hit->trigger);
+	enum kernel_event event = hit->kernel.event;
+
+	if (!trigger)
+		return;
+	if (event != KERNEL_WAKEUP) {
+		if (!members_include(&triggers->members, hit->pid, hit->tid))
+			return;
+		trigger->cost.new_ns += scale(trigger->cost.hit.entry_ns, weight_ppm, PPM) *
+					(event == KERNEL_BLOCKED ? 2 : 1);
+	}
+	kernel_trigger_process_hit(triggers, trigger, hit);
+}
+
+/* Returns whether there were any hits that wake this thread. */
 static bool process_hits(struct triggers *triggers, bool *more)
 {
 	uint64_t lost = triggers->probes.lost;
 	size_t count;
 	const struct hit *hits = probes_drain(&triggers->probes, &count, more);
+	uint64_t weight_ppm = scale(count + triggers->probes.lost - lost, PPM, max_u64(count, 1));
+	bool wakes = false;
 
-	for (size_t i = 0; i < count; i++)
-		process_hit(triggers, &hits[i],
-			    scale(count + triggers->probes.lost - lost, PPM, count));
+	for (size_t k = 0; k < count; k++) {
+		const struct hit *hit = &hits[k];
+
+		if (hit->role == ROLE_KERNEL) {
+			process_kernel_hit(triggers, hit, weight_ppm);
+			continue;
+		}
+		for (uint32_t i = 0; hit->role == ROLE_LOST && i < triggers->count; i++)
+			intervals_process_hit(&triggers->list[i]->intervals, hit);
+		process_hit(triggers, hit, weight_ppm);
+		wakes = true;
+	}
 	if (!lost && triggers->probes.lost)
 		warning(&triggers->setup.listener,
 			"probes are hit faster than they can be read, so some calls are not timed");
 	pthread_mutex_lock(&triggers->lock);
 	for (uint32_t i = 0; i < triggers->count; i++)
 		if (triggers->list[i]->sites.count ||
+		    trigger_is_on_kernel(&triggers->list[i]->spec) ||
 		    triggers->list[i]->spec.kind == TRIGGER_TRACEPOINT)
 			triggers->list[i]->status.lost += triggers->probes.lost - lost;
 	pthread_mutex_unlock(&triggers->lock);
-	return count > 0;
+	return wakes;
+}
+
+/* All hits before READ_NS have been processed. Returns when they must be read again. */
+static uint64_t check_open_intervals(struct triggers *triggers, uint64_t read_ns)
+{
+	uint64_t next_ns = UNKNOWN;
+
+	for (uint32_t i = 0; i < triggers->count; i++) {
+		struct trigger *trigger = triggers->list[i];
+
+		if (!trigger_is_on_kernel(&trigger->spec) || trigger->status.state == TRIGGER_SPENT)
+			continue;
+		if (read_ns >= trigger->due_ns)
+			trigger->due_ns = kernel_trigger_check(trigger, read_ns);
+		next_ns = min_u64(next_ns, trigger->due_ns);
+	}
+	return next_ns;
 }
 
 /* Fires the every: triggers and delayed firings that are due. Returns when the next one is due. */
@@ -256,7 +337,7 @@ static void *run(void *context)
 	while (!finishing) {
 		struct mapping_record mapping;
 		struct trigger_command command;
-		uint64_t next_ns;
+		uint64_t read_ns, next_ns;
 
 		wakeup_fd_clear(triggers->wakeup_fd);
 		pthread_mutex_lock(&triggers->lock);
@@ -266,8 +347,10 @@ static void *run(void *context)
 			triggers->setup.target.child = triggers->daemon;
 		pthread_mutex_unlock(&triggers->lock);
 		check_exits(triggers, target_ended ? EXIT_WAIT_MS : 0);
+		read_ns = clock_monotonic_ns();
 		busy = process_hits(triggers, &more);
-		next_ns = run_timers(triggers, clock_monotonic_ns());
+		next_ns = check_open_intervals(triggers, read_ns);
+		next_ns = min_u64(next_ns, run_timers(triggers, clock_monotonic_ns()));
 		next_ns = min_u64(next_ns, triggers_limit_costs(triggers, finishing));
 		if (dequeue(triggers, &triggers->mappings, &mapping)) {
 			triggers_scan_mapping(triggers, &mapping);
@@ -283,6 +366,8 @@ static void *run(void *context)
 		if (clock_monotonic_ns() >= prune_ns && !more) {
 			prune_ns = clock_monotonic_ns() + PRUNE_INTERVAL_NS;
 			members_prune(&triggers->members);
+			for (uint32_t i = 0; i < triggers->count; i++)
+				kernel_trigger_prune(triggers, triggers->list[i]);
 			triggers_scan_joiners(triggers);
 			probes_close_ended(&triggers->probes);
 			more = true;

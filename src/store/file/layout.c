@@ -123,7 +123,7 @@ static void code_call_details(struct codec *codec, struct call_details *call)
 	struct argument_values *arguments = &call->arguments;
 	struct argument_string *string = &call->string;
 
-	code_choice(codec, &arguments->source, ARGUMENTS_USDT);
+	code_choice(codec, &arguments->source, ARGUMENTS_SYSCALL);
 	code_u32(codec, &arguments->unknown_mask);
 	code_u32(codec, &arguments->signed_mask);
 	code_choice(codec, &arguments->count, MAX_ARGUMENTS);
