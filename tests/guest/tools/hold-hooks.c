@@ -1,24 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * hold-hooks: leaves a process behind that holds an idle perf event. The kernel patches perf's
- * hooks into the scheduler for the first event, and out after the last; with this one it does so
- * once. It is a page-fault event, since those have a hook of their own, which auxtop uses to time
- * a tracepoint.
+ * hold-hooks: leaves a process behind that holds idle perf events. The kernel patches perf's hooks
+ * into the scheduler for the first event, and out after the last; with these it does so once. Each
+ * kind of software event has a hook of its own as well.
  */
 #include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The event is on this process, which ends, so no task is left with a perf context. */
+static bool hold(uint32_t type, uint64_t config)
+{
+	struct perf_event_attr attr = {
+		.type = type, .size = sizeof(attr), .config = config, .disabled = 1
+	};
+
+	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0;
+}
+
 int main(void)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.size = sizeof(attr),
-					.config = PERF_COUNT_SW_PAGE_FAULTS,
-					.disabled = 1 };
-	/* The event is on this process, which ends, so no task is left with a perf context. */
-	pid_t holder = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0 ? -1 : fork();
+	bool held = true;
+	pid_t holder;
 
+	for (uint64_t config = 0; held && config <= PERF_COUNT_SW_DUMMY; config++)
+		held = hold(PERF_TYPE_SOFTWARE, config);
+	holder = held ? fork() : -1;
 	if (holder < 0)
 		perror("hold-hooks");
 	if (holder == 0)
