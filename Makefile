@@ -1,7 +1,8 @@
 # make             build $(BUILD)/auxtop; installs nothing
 # make run         install missing packages, build, open the live screen (ARGS=...)
 # make demo        the live screen on emulated Intel PT, in a QEMU guest
-# make test        install missing packages, build, run the tests (TESTS=... picks some)
+# make test        install missing packages, build, run the main tests (TESTS=... picks others)
+# make test-all    the same, and then the rest of the guest cases
 # make install     install under $(DESTDIR)$(PREFIX); dist/dist.mk lists the folders
 # make uninstall   remove that again
 # make dist, deb   a source tarball, or a Debian package, in $(BUILD)
@@ -28,6 +29,8 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
+# A guest keeps one core busy, and the other tests mostly wait.
+export TEST_JOBS ?= 2
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -125,7 +128,7 @@ BULKY_TESTS := 'test_a_long_trace_*' 'test_every_capture_*' 'test_eviction_and_d
 	'test_pt_flow_*' 'test_bts_*' 'test_filters_and_*' 'test_no_stack_*' 'test_spe_records_*' \
 	'test_five_slow_calls_*'
 
-.PHONY: run demo test sanitize races picture build-packages test-packages ci-packages
+.PHONY: run demo test test-all sanitize races picture build-packages test-packages ci-packages
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES) $(LIB_PACKAGES)
 test-packages:
@@ -144,7 +147,10 @@ demo: test-packages
 
 test: test-packages
 	@$(MAKE) $(SUBMAKE_FLAGS) programs
-	@BUILD=$(BUILD) tests/run $(TESTS)
+	@BUILD=$(BUILD) tests/run $(or $(TESTS),$(OTHER_GUEST_CASES:%=-x %))
+
+test-all: test
+	@BUILD=$(BUILD) tests/run $(MAIN_GUEST_CASES:%=-x %) tests/guest
 
 sanitize:
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g1 $(SANITIZERS)' \

@@ -24,6 +24,15 @@ $(GUEST_WORKLOADS)/%: tests/guest/workloads/%.c
 $(GUEST_WORKLOADS)/%-cet: tests/guest/workloads/%.c
 	$(call step,CC,$<) $(CC) -O2 -Wall -Wextra -fcf-protection=full -o $@ $<
 
+# "make test" boots these: one for each main use of trace hardware. "make test-all" adds the others.
+MAIN_GUEST_CASES := test_rig_models_the_drivers test_events_are_opened_as_perf_opens_them \
+	test_three_signals_after_a_wrap test_driver_faults test_tuning_by_set \
+	test_the_screen_shows_saves_and_tunes_pt test_probes_and_tracepoints \
+	test_recorded_trace_has_the_packets_that_perf_lists \
+	test_a_slow_call_has_its_callees_and_duration
+OTHER_GUEST_CASES = $(filter-out $(MAIN_GUEST_CASES), \
+	$(shell grep -ho '^test_[a-z0-9_]*' tests/guest/cases/*.sh))
+
 OTHER_GUESTS := amd64/6.12 arm64/6.1 arm64/6.12
 
 .PHONY: cross matrix
