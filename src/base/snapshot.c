@@ -96,16 +96,17 @@ uint64_t summary_trace_bytes(const struct summary *summary)
 }
 
 /* The detail is "FUNCTION took TIME", and the user may have typed parameters after the name. */
+static bool starts_with_name(const char *detail, const char *name, size_t length)
+{
+	return !strncmp(detail, name, length) && (detail[length] == ' ' || detail[length] == '(');
+}
+
+/* A dot may start the suffix of a clone, but is also part of "main.serve" and "libc.so.6+0x2f". */
 bool summary_timed_function(const struct summary *summary, const char *name)
 {
-	size_t length;
-
-	if (summary->call_ns == UNKNOWN || !summary->detail || !name)
-		return false;
-	/* The dot in "libc.so.6+0x2f1a40" does not start the suffix of a clone. */
-	length = strstr(name, "+0x") ? strlen(name) : strcspn(name, ".");
-	return !strncmp(summary->detail, name, length) && summary->detail[length] &&
-	       strchr(" (.", summary->detail[length]);
+	return summary->call_ns != UNKNOWN && summary->detail && name &&
+	       (starts_with_name(summary->detail, name, strlen(name)) ||
+		starts_with_name(summary->detail, name, strcspn(name, ".")));
 }
 
 struct tally summary_lost(const struct summary *summary)

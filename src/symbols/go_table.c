@@ -146,17 +146,34 @@ static uint64_t find_text(Elf *elf, const struct go_table *table, uint64_t table
 	return wanted.addend;
 }
 
+static bool open_table(Elf *elf, struct go_table *table)
+{
+	uint64_t address = find_table(elf, table);
+
+	if (address && table->text_field && !table->text)
+		table->text = find_text(elf, table, address);
+	return address && (!table->text_field || table->text);
+}
+
 void go_table_visit(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
 		    void *context)
 {
 	struct go_table table;
-	uint64_t address = find_table(elf, &table);
 	struct symbol symbol;
 
-	if (!address ||
-	    (table.text_field && !table.text && !(table.text = find_text(elf, &table, address))))
+	if (!open_table(elf, &table))
 		return;
 	for (uint64_t i = 0; i < table.count; i++)
 		if (read_function(&table, i, &symbol))
 			visit(context, &symbol);
+}
+
+enum go_abi go_table_abi(Elf *elf, uint64_t address)
+{
+	struct go_table table;
+
+	if (!open_table(elf, &table) || address < table.text + entry_of(&table, 0) ||
+	    address >= table.text + entry_of(&table, table.count))
+		return GO_ABI_NONE;
+	return table.text_field ? GO_ABI_REGISTERS : GO_ABI_OLD;
 }

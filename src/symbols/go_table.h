@@ -12,4 +12,13 @@
 void go_table_visit(Elf *elf, void (*visit)(void *context, const struct symbol *symbol),
 		    void *context);
 
+enum go_abi {
+	GO_ABI_NONE,      /* it is not Go code */
+	GO_ABI_OLD,       /* built before Go 1.18 */
+	GO_ABI_REGISTERS, /* the arguments and the goroutine are in registers */
+};
+
+/* Returns the calling convention of the code at ADDRESS. */
+enum go_abi go_table_abi(Elf *elf, uint64_t address);
+
 #endif

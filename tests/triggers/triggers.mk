@@ -1,7 +1,7 @@
 # Workloads for the triggers. They are built at -O2, since real exits are what must be found.
 TRIGGER_BUILD := $(BUILD)/tests/triggers
 TRIGGER_FLAGS := -O2 -g -D_GNU_SOURCE -pthread
-TEST_PACKAGES += g++ perl util-linux
+TEST_PACKAGES += g++ golang-go perl python3 systemtap-sdt-dev util-linux
 CI_PACKAGES += systemd
 TEST_TARGETS += $(addprefix $(TRIGGER_BUILD)/,liborders.so orders loader hitter shapes family) $(BUILD)/promtool
 
@@ -12,7 +12,9 @@ $(TRIGGER_BUILD)/liborders.so: tests/triggers/liborders.c tests/triggers/orders.
 $(TRIGGER_BUILD)/orders: tests/triggers/orders.c $(TRIGGER_BUILD)/liborders.so
 	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -fPIE -pie -o $@ $< -L$(@D) -lorders '-Wl,-rpath,$$ORIGIN'
 
-$(TRIGGER_BUILD)/loader $(TRIGGER_BUILD)/hitter: $(TRIGGER_BUILD)/%: tests/triggers/%.c
+TEST_TARGETS += $(addprefix $(TRIGGER_BUILD)/,spans goroutines)
+
+$(TRIGGER_BUILD)/loader $(TRIGGER_BUILD)/hitter $(TRIGGER_BUILD)/spans: $(TRIGGER_BUILD)/%: tests/triggers/%.c
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -o $@ $<
 
@@ -35,6 +37,10 @@ $(TRIGGER_BUILD)/libelusive.so: tests/triggers/libelusive.c tests/triggers/libel
 $(TRIGGER_BUILD)/elusive: tests/triggers/elusive.c $(TRIGGER_BUILD)/libelusive.so
 	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -fno-builtin -o $@ $< -L$(@D) -lelusive \
 		'-Wl,-rpath,$$ORIGIN,-z,lazy,-z,separate-code,--build-id'
+
+# It is stripped, which leaves only Go's own function table.
+$(TRIGGER_BUILD)/goroutines: tests/triggers/goroutines.go
+	$(call step,GO,$<) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go-cache go build -ldflags='-s -w' -o $@ $<
 
 # Unpacked, not installed: Debian's package of it would also start a Prometheus server.
 $(BUILD)/promtool:

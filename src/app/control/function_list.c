@@ -1,4 +1,4 @@
-/* Fetches and sorts the list of a running target's functions. */
+/* Fetches and sorts the list of a running target's functions and USDT probes. */
 #include "app/control/function_list.h"
 
 #include <limits.h>
@@ -11,14 +11,19 @@
 
 struct function_query {
 	char ring[PATH_MAX];
-	struct request request;
+	char part[LONGEST_TRIGGER];
 };
 
-/* Names with a leading underscore usually come from the toolchain, so they are sorted last. */
+/* USDT probes are few, and come first. A leading underscore usually marks the toolchain's names. */
+static int rank_of(const struct listed_function *function)
+{
+	return text_starts(function->name, USDT_PREFIX) ? -1 : function->name[0] == '_';
+}
+
 static int by_name(const void *left, const void *right)
 {
 	const struct listed_function *a = left, *b = right;
-	int order = (a->name[0] == '_') - (b->name[0] == '_');
+	int order = rank_of(a) - rank_of(b);
 
 	return order ? order : strcmp(a->name, b->name);
 }
@@ -55,16 +60,18 @@ static void drop_duplicates(struct function_list *list)
 	list->count = kept;
 }
 
-static void *query_functions(struct job *job, const void *arguments)
+struct function_list *function_list_fetch(const char *ring, const char *part, struct error *err)
 {
-	const struct function_query *query = arguments;
-	json_t *result = control_ask_within(query->ring, control_write_request(&query->request), 0,
-					    &job->err);
-	const json_t *functions = json_object_get(result, "functions");
+	struct request request = { .kind = REQUEST_FUNCTIONS };
 	struct function_list list = { 0 };
+	const json_t *functions;
+	json_t *result;
 
+	text_copy(request.text, sizeof(request.text), part);
+	result = control_ask_within(ring, control_write_request(&request), 0, err);
 	if (!result)
 		return NULL;
+	functions = json_object_get(result, "functions");
 	for (size_t i = 0; i < json_array_size(functions); i++) {
 		const json_t *function = json_array_get(functions, i);
 
@@ -80,22 +87,30 @@ static void *query_functions(struct job *job, const void *arguments)
 	return must_copy(&list, 1, sizeof(list));
 }
 
-static void free_list(void *result)
+void function_list_free(void *list)
 {
-	struct function_list *list = result;
+	struct function_list *functions = list;
 
-	for (size_t i = 0; i < list->count; i++)
-		free_function(&list->items[i]);
-	free(list->items);
-	free(list);
+	for (size_t i = 0; i < functions->count; i++)
+		free_function(&functions->items[i]);
+	free(functions->items);
+	free(functions);
+}
+
+static void *query_functions(struct job *job, const void *arguments)
+{
+	const struct function_query *query = arguments;
+
+	return function_list_fetch(query->ring, query->part, &job->err);
 }
 
 struct job *function_list_start(const char *ring, const char *part)
 {
-	static const struct job_ops ops = { "Reading symbols", false, query_functions, free_list };
-	struct function_query query = { .request.kind = REQUEST_FUNCTIONS };
+	static const struct job_ops ops = { "Reading symbols", false, query_functions,
+					    function_list_free };
+	struct function_query query = { "", "" };
 
 	text_copy(query.ring, sizeof(query.ring), ring);
-	text_copy(query.request.text, sizeof(query.request.text), part);
+	text_copy(query.part, sizeof(query.part), part);
 	return job_start(&ops, NULL, &query, sizeof(query));
 }

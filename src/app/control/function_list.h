@@ -1,11 +1,11 @@
-/* Asks a recording for its target's functions. This is a job because reading symbols is slow. */
+/* Asks a recording for its target's functions and USDT probes. */
 #ifndef APP_CONTROL_FUNCTION_LIST_H
 #define APP_CONTROL_FUNCTION_LIST_H
 
 #include "app/saved/job.h"
 
 struct listed_function {
-	char *name;
+	char *name; /* as a trigger spells it: a probe is "usdt:PROVIDER:NAME" */
 	char *object;
 };
 
@@ -16,10 +16,11 @@ struct function_list {
 	uint64_t left_out; /* how many were omitted because the list was too long */
 };
 
-/*
- * Starts a job that asks the recording on RING for the functions whose names contain PART. The
- * result is a struct function_list.
- */
+/* Asks the recording on RING for those whose names contain PART. Returns NULL on failure. */
+struct function_list *function_list_fetch(const char *ring, const char *part, struct error *err);
+void function_list_free(void *list);
+
+/* Does the same as a job, because reading symbols is slow. The result is a struct function_list. */
 struct job *function_list_start(const char *ring, const char *part);
 
 #endif

@@ -5,8 +5,10 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "app/control/control.h"
+#include "app/control/function_list.h"
 #include "app/control/prometheus.h"
 #include "app/control/status_text.h"
 #include "app/recording/recorder.h"
@@ -17,6 +19,7 @@
 enum {
 	OPTION_FLAG = OPTION_NO_LETTER,
 	OPTION_PROMETHEUS,
+	OPTION_LIST,
 };
 
 static int record(const struct settings *settings)
@@ -70,6 +73,7 @@ struct invocation {
 	const char *ring;
 	bool flag;
 	bool prometheus;
+	bool list;
 	struct operands operands;
 	struct error err;
 };
@@ -80,7 +84,9 @@ static bool handle_flag(void *context, int key, const char *value, struct error 
 
 	(void)value;
 	(void)err;
-	*(key == OPTION_PROMETHEUS ? &invocation->prometheus : &invocation->flag) = true;
+	invocation->flag |= key == OPTION_FLAG;
+	invocation->prometheus |= key == OPTION_PROMETHEUS;
+	invocation->list |= key == OPTION_LIST;
 	return true;
 }
 
@@ -141,6 +147,48 @@ static int run_status(const struct command *command, int argc, char **argv)
 	return EXIT_DONE;
 }
 
+/* A single operand is the ring if it is a folder, and otherwise the text to search for. */
+static int list_points(struct invocation *invocation)
+{
+	const struct operands *operands = &invocation->operands;
+	struct stat status;
+	bool has_ring = operands->count == 2 ||
+			(stat(invocation->ring, &status) == 0 && S_ISDIR(status.st_mode));
+	struct function_list *list = function_list_fetch(
+		has_ring ? invocation->ring : DEFAULT_RING,
+		operands->count > (size_t)has_ring ? operands->words[has_ring] : "",
+		&invocation->err);
+
+	if (!list)
+		return error_report(&invocation->err);
+	for (size_t i = 0; i < list->count; i++)
+		printf("%s@%s\n", list->items[i].name, list->items[i].object);
+	if (list->left_out)
+		(void)fprintf(stderr,
+			      "auxtop: warning: %" PRIu64
+			      " more are not listed; add a part of the name\n",
+			      list->left_out);
+	else if (!list->count)
+		(void)fputs(
+			"auxtop: no function or USDT probe matches; when whole CPUs are traced, "
+			"give a part of the name\n",
+			stderr);
+	function_list_free(list);
+	return EXIT_DONE;
+}
+
+static bool check_trigger_invocation(struct invocation *invocation)
+{
+	if (invocation->list && invocation->flag) {
+		error_set_usage(&invocation->err, "--list and --remove cannot be used together");
+		return fail_remedy(&invocation->err, "give only one of them");
+	}
+	if (invocation->list || invocation->operands.count)
+		return true;
+	error_set_usage(&invocation->err, "trigger needs a SPEC");
+	return fail_remedy(&invocation->err, "see 'auxtop trigger --help'");
+}
+
 static int run_trigger(const struct command *command, int argc, char **argv)
 {
 	struct request request = { 0 };
@@ -149,8 +197,11 @@ static int run_trigger(const struct command *command, int argc, char **argv)
 	struct invocation invocation;
 	json_t *result;
 
-	if (!parse_invocation(command, argc, argv, &invocation))
+	if (!parse_invocation(command, argc, argv, &invocation) ||
+	    !check_trigger_invocation(&invocation))
 		return error_report(&invocation.err);
+	if (invocation.list)
+		return list_points(&invocation);
 	text = invocation.operands.words[invocation.operands.count - 1];
 	if (!invocation.flag && !trigger_parse(text, &spec, &invocation.err))
 		return error_report(&invocation.err);
@@ -228,6 +279,8 @@ static const struct command_option status_options[] = {
 
 static const struct command_option trigger_options[] = {
 	{ "remove", OPTION_FLAG, VALUE_NONE, NULL, "remove the trigger with this SPEC or number" },
+	{ "list", OPTION_LIST, VALUE_NONE, NULL,
+	  "list functions and USDT probes; SPEC narrows it" },
 	{ 0 },
 };
 
@@ -242,7 +295,7 @@ const struct command recording_commands[] = {
 	  "Change a running recording's buffer, snapshot, sample, rate or mode.", NULL, run_set, 1,
 	  SIZE_MAX, false },
 	{ "trigger", "[DIR] SPEC", "Add a trigger to a running recording, or remove one.",
-	  trigger_options, run_trigger, 1, 2, false },
+	  trigger_options, run_trigger, 0, 2, false },
 	{ "pause", "[DIR]", "Pause tracing in a running recording.", NULL, run_plain, 0, 1, false },
 	{ "resume", "[DIR]", "Resume a paused recording.", NULL, run_plain, 0, 1, false },
 	{ "stop", "[DIR]", "End a running recording.", NULL, run_plain, 0, 1, false },

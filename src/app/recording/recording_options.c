@@ -63,6 +63,8 @@ const struct command_option recording_options[] = {
 	{ "max-firings", OPTION_MAX_FIRINGS, VALUE_NEEDED, "N", "ignore triggers after N firings" },
 	{ "trigger-delay", OPTION_TRIGGER_DELAY, VALUE_NEEDED, "TIME",
 	  "delay the snapshot, to see what followed a call" },
+	{ "trigger-string", OPTION_TRIGGER_STRING, VALUE_NEEDED, "N",
+	  "also save the call's argument N, as a string" },
 	{ "keep-worst", OPTION_KEEP_WORST, VALUE_NONE, NULL,
 	  "when the ring is full, keep the slowest calls" },
 	{ "probe", OPTION_PROBE, VALUE_NEEDED, "KIND",

@@ -349,6 +349,8 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 		return parse_duration(value, &settings->policy.cool_down_ns, err);
 	case OPTION_TRIGGER_DELAY:
 		return parse_duration(value, &settings->policy.delay_ns, err);
+	case OPTION_TRIGGER_STRING:
+		return parse_count(value, 1, MAX_ARGUMENTS, &settings->policy.string_number, err);
 	case OPTION_MAX_FIRINGS:
 		return parse_count(value, 1, INT64_MAX, &settings->policy.max, err);
 	case OPTION_ON_SNAPSHOT:

@@ -26,7 +26,7 @@ static bool has_inherited(int32_t pid, const struct probe_place *place)
 }
 
 /* An ADDRESS of 0 stands for any address in the mapping. */
-static bool is_covered(const struct probes *probes, uint32_t trigger,
+static bool is_covered(const struct probes *probes, uint32_t trigger, enum probe_role role,
 		       const struct mapping_record *mapping, int32_t pid, uint64_t address)
 {
 	uint64_t stack_start = proc_origin(pid).stack_start;
@@ -35,8 +35,8 @@ static bool is_covered(const struct probes *probes, uint32_t trigger,
 	bool covered = false;
 
 	for (size_t at = 0; !covered && (probe = map_next(&probes->events, &at));)
-		covered = probe->trigger == trigger && is_in(probe, mapping) &&
-			  probe->place.inode == mapping->inode &&
+		covered = probe->trigger == trigger && probe->role == role &&
+			  is_in(probe, mapping) && probe->place.inode == mapping->inode &&
 			  probe->place.stack_start == stack_start &&
 			  (!address || probe->place.address == address) &&
 			  !map_put(&checked, (uint32_t)probe->place.pid, &checked) &&
@@ -45,12 +45,12 @@ static bool is_covered(const struct probes *probes, uint32_t trigger,
 	return covered;
 }
 
-bool breakpoints_cover(struct probes *probes, uint32_t trigger,
+bool breakpoints_cover(struct probes *probes, uint32_t trigger, enum probe_role role,
 		       const struct mapping_record *mapping)
 {
 	/* The process may have run the same program again, at the same address. */
 	probes_close_ended(probes);
-	return is_covered(probes, trigger, mapping, mapping->pid, 0);
+	return is_covered(probes, trigger, role, mapping, mapping->pid, 0);
 }
 
 void breakpoints_remove_replaced(struct probes *probes, const struct mapping_record *mapping)
@@ -131,6 +131,7 @@ static size_t place_points(struct probes *probes, const struct members *members,
 	for (; placed < request->count; placed++) {
 		attr.attr.bp_addr = probe.place.address = address_of(request, placed);
 		probe.role = request->points[placed].role;
+		probe.reading = request->points[placed].reading;
 		if (!probes_add(probes, attr, NULL, tids, probe))
 			break;
 	}
@@ -180,6 +181,7 @@ static bool add_to_family(struct probes *probes, const struct members *members,
 			  struct error *err)
 {
 	uint64_t entry = address_of(request, request->count - 1);
+	enum probe_role role = request->points[request->count - 1].role;
 	struct ids pids = members_family(members, request->mapping->pid);
 	bool added = true;
 
@@ -190,8 +192,8 @@ static bool add_to_family(struct probes *probes, const struct members *members,
 			continue;
 		if (!match.found)
 			proc_mappings(pids.ids[i], match_mapping, &match);
-		if (match.found &&
-		    !is_covered(probes, request->trigger, request->mapping, pids.ids[i], entry))
+		if (match.found && !is_covered(probes, request->trigger, role, request->mapping,
+					       pids.ids[i], entry))
 			added = add_to_process(probes, members, request, pids.ids[i], err);
 	}
 	ids_free(&pids);

@@ -17,6 +17,8 @@
 struct probe_point {
 	uint64_t offset;
 	enum probe_role role;
+	struct probe_reading reading;
+	uint64_t semaphore; /* the file offset of a USDT probe's semaphore, or 0; needs a uprobe */
 };
 
 struct breakpoint_request {
@@ -34,8 +36,8 @@ struct breakpoint_request {
 bool breakpoints_add(struct probes *probes, const struct members *members,
 		     const struct breakpoint_request *request, struct error *err);
 
-/* Returns whether TRIGGER has breakpoints in this mapping, placed there or inherited. */
-bool breakpoints_cover(struct probes *probes, uint32_t trigger,
+/* Returns whether TRIGGER has breakpoints with ROLE in this mapping, placed or inherited. */
+bool breakpoints_cover(struct probes *probes, uint32_t trigger, enum probe_role role,
 		       const struct mapping_record *mapping);
 
 /* Removes the breakpoints of a library that was unloaded, if MAPPING has taken its place. */

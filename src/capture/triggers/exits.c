@@ -20,6 +20,7 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 #include "arch/cpu.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "symbols/go_table.h"
 
 enum {
 	MAX_RANGES = 256,
@@ -63,6 +64,9 @@ struct exit_search {
 	unsigned table_age;
 	uint64_t page;
 	uint64_t slot;
+	bool is_go;
+	uint64_t first_target; /* of the first branch, which in Go is the stack check */
+	uint64_t after_check;  /* the end of the last branch to FIRST_TARGET */
 };
 
 static struct effect x86_effect(struct exit_search *search, const cs_insn *instruction)
@@ -80,6 +84,7 @@ static struct effect x86_effect(struct exit_search *search, const cs_insn *instr
 	    (instruction->id == X86_INS_MOVSXD && operands[1].type == X86_OP_MEM &&
 	     operands[1].mem.scale == 4))
 		search->table_age = 0;
+	search->exits->has_calls |= instruction->id == X86_INS_CALL;
 	if (!cs_insn_group(search->disassembler, instruction, CS_GRP_JUMP))
 		return (struct effect){ FALLS_THROUGH, 0 };
 	if (operands[0].type == X86_OP_IMM)
@@ -88,6 +93,9 @@ static struct effect x86_effect(struct exit_search *search, const cs_insn *instr
 	if (operands[0].type == X86_OP_MEM && memory->base == X86_REG_RIP)
 		return (struct effect){ JUMPS_BY_SLOT, instruction->address + instruction->size +
 							       (uint64_t)memory->disp };
+	/* Go indexes a table of addresses only for a switch. */
+	if (search->is_go && operands[0].type == X86_OP_MEM && memory->scale == 8)
+		return (struct effect){ JUMPS_BY_TABLE, 0 };
 	if (operands[0].type == X86_OP_MEM && memory->base == X86_REG_INVALID &&
 	    memory->scale == 8) {
 		uint64_t first = 0;
@@ -172,7 +180,13 @@ static struct effect arm64_effect(struct exit_search *search, const cs_insn *ins
 	case ARM64_INS_ADRP:
 		search->page = (uint64_t)last->imm;
 		break;
+	case ARM64_INS_BL:
+	case ARM64_INS_BLR:
+		search->exits->has_calls = true;
+		break;
 	case ARM64_INS_LDR:
+		if (search->is_go && last->type == ARM64_OP_MEM && last->shift.value == 3)
+			search->table_age = 0;
 		search->slot =
 			last->type == ARM64_OP_MEM ? search->page + (uint64_t)last->mem.disp : 0;
 		break;
@@ -265,6 +279,13 @@ static bool apply_effect(struct exit_search *search, struct effect effect, uint6
 		return reject_entry(search, "its first instruction is a return");
 	if (effect.kind == RETURNS)
 		return add_exit(search, address);
+	/* A Go function that has made a call has a frame, so this cannot be a loop. */
+	if (effect.target == search->entry && effect.kind == JUMPS && search->is_go &&
+	    search->exits->has_calls && search->after_check && !search->exits->restart) {
+		search->exits->restart = address;
+		search->exits->body = search->after_check;
+		return true;
+	}
 	if (effect.target == search->entry && effect.kind != JUMPS_BY_TABLE)
 		return reject_entry(search, "it loops back to its first instruction");
 	return !effect.target || effect.kind == JUMPS_BY_TABLE || add_range(search, effect.target);
@@ -296,6 +317,10 @@ static bool scan_range(struct exit_search *search, size_t index, cs_insn *instru
 		search->ranges[index].end = max_u64(range.end, address + length);
 		ok = apply_effect(search, effect, address);
 		address += length;
+		if (effect.kind == BRANCHES && !search->first_target)
+			search->first_target = effect.target;
+		if (effect.kind == BRANCHES && effect.target == search->first_target)
+			search->after_check = address;
 		falls_through = effect.kind == FALLS_THROUGH || effect.kind == BRANCHES;
 		/* Without a function size, the end of the switch's cases is unknown. */
 		if (ok && range.unnamed && effect.kind == JUMPS_BY_TABLE)
@@ -315,6 +340,7 @@ bool exits_find(const struct program *program, const struct symbol *function, st
 	cs_insn *instruction;
 
 	*exits = (struct exits){ 0 };
+	search.is_go = go_table_abi(program->file.elf, function->address) != GO_ABI_NONE;
 	if ((!is_x86 && program->machine != EM_AARCH64) ||
 	    cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, is_x86 ? CS_MODE_64 : CS_MODE_ARM,
 		    &search.disassembler) != CS_ERR_OK)

@@ -18,6 +18,14 @@ struct exits {
 	uint64_t authenticated; /* an exit that is arm64's retaa or retab, or 0 */
 	/* The first instruction is also a return or a loop target, so calls cannot be timed. */
 	bool entry_ambiguous;
+	bool has_calls;
+	/*
+	 * A Go function starts by checking its stack. If that must grow, or the goroutine is to be
+	 * preempted, it calls the runtime and then jumps back to its entry. RESTART is that jump,
+	 * and BODY the first instruction after the check. Both are 0 if there is no such jump.
+	 */
+	uint64_t restart;
+	uint64_t body;
 };
 
 /*

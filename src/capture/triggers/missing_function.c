@@ -70,7 +70,8 @@ void missing_examine(struct missing_function *missing, const struct mapping_reco
 		error_set_remedy(&missing->evidence,
 				 "run with sudo, which can read even a replaced file");
 	}
-	if (object_file_open_program(&program, mapping, fd))
+	/* Neither stripping nor inlining removes a USDT probe. */
+	if (object_file_open_program(&program, mapping, fd) && !missing->spec->provider[0])
 		examine_program(missing, &program, mapping->path);
 	program_close(&program);
 }
@@ -98,7 +99,8 @@ bool missing_explain(struct missing_function *missing, bool check_kernel, struct
 
 	map_free(&missing->examined, NULL);
 	error_set_remedy(err, "%s", missing->evidence.remedy);
-	missing->in_kernel = !inlined && check_kernel && is_kernel_function(missing->spec->name);
+	missing->in_kernel = !inlined && check_kernel && !missing->spec->provider[0] &&
+			     is_kernel_function(missing->spec->name);
 	if (missing->in_kernel) {
 		text_append(err->cause, sizeof(err->cause),
 			    ": it is a kernel function, which this trigger cannot probe");
@@ -107,6 +109,9 @@ bool missing_explain(struct missing_function *missing, bool check_kernel, struct
 	}
 	if (missing->strongest)
 		text_append(err->cause, sizeof(err->cause), "; %s", missing->evidence.cause);
+	else if (missing->spec->provider[0])
+		error_set_remedy(
+			err, "'auxtop trigger --list' shows the probes of a recording's target");
 	else if (!err->remedy[0])
 		error_set_remedy(err,
 				 "check its spelling, and that it is neither stripped nor inlined");

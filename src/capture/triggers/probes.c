@@ -26,11 +26,11 @@
 #define SAME_TRAP_NS NS_PER_MS
 
 enum {
-	MAX_HIT_SIZE = 256,
+	MAX_HIT_SIZE = 256 + MAX_ARGUMENT_STACK,
 	MAX_EVENTS = 16384, /* each costs a descriptor, and time whenever its thread forks */
 };
 
-/* All probes share the data areas, so their records must have the same layout. */
+/* All probes share the data areas, so their records must start with the same fields. */
 static void set_common_attributes(struct perf_event_attr *attr)
 {
 	struct call_convention convention = cpu_call_convention();
@@ -54,9 +54,24 @@ void probe_set_attributes(struct perf_event_attr *attr, enum probe_role role)
 	 * Entries do not wake the reader: they matter only at the exit, and wakeups slow the
 	 * target.
 	 */
-	attr->wakeup_events = role != ROLE_ENTRY;
+	attr->wakeup_events = role != ROLE_ENTRY && role != ROLE_RESTART;
 	if (role == ROLE_KERNEL)
 		kernel_hit_set_attributes(attr);
+}
+
+static uint64_t recorded_registers(const struct probe *probe)
+{
+	return cpu_call_convention().registers | probe->reading.goroutine_register |
+	       arguments_registers(&probe->reading.arguments);
+}
+
+static void set_reading_attributes(struct perf_event_attr *attr, const struct probe *probe)
+{
+	attr->sample_regs_user = recorded_registers(probe);
+	attr->sample_stack_user = (uint32_t)max_u64(
+		attr->sample_stack_user, arguments_stack_size(&probe->reading.arguments));
+	/* The string must be read before the call ends. */
+	attr->wakeup_events |= probe->reading.string_number != 0;
 }
 
 static bool map_area(struct probe_area *area, uint64_t size)
@@ -194,6 +209,8 @@ bool probes_add(struct probes *probes, union event_attr attr, const char *filter
 	}
 	probe.per_task = tids != NULL;
 	probe_set_attributes(&attr.attr, probe.role);
+	if (probe.role != ROLE_KERNEL)
+		set_reading_attributes(&attr.attr, &probe);
 	attr.attr.disabled = 1;
 	for (size_t i = 0; i < (tids ? tids->count : 1); i++)
 		for (size_t k = 0; k < probes->area_count; k++)
@@ -266,17 +283,21 @@ static bool is_duplicate(const struct probe *probe, const struct sample_id *id,
 	       id->tid == last_id->tid && id->time - last_id->time < SAME_TRAP_NS;
 }
 
-static void read_frame(const struct sample *sample, struct hit *hit)
+static void read_frame(const struct probe *probe, const struct sample *sample, struct hit *hit)
 {
 	struct call_convention convention = cpu_call_convention();
-	struct cursor registers = cursor_over(sample->registers, sample->registers ? 16 : 0);
+	const struct probe_reading *reading = &probe->reading;
 	struct cursor stack = cursor_over(sample->stack, sample->stack_size);
+	uint64_t recorded = recorded_registers(probe), link = cpu_link_register();
 
-	if (!convention.pushes_return)
-		hit->return_address = cursor_u64(&registers) & ADDRESS_MASK;
-	hit->stack = cursor_u64(&registers);
-	if (convention.pushes_return)
-		hit->return_address = cursor_u64(&stack) & ADDRESS_MASK;
+	hit->pairing = reading->pairing;
+	hit->goroutine = sample_register(sample, recorded, reading->goroutine_register);
+	hit->string_number = reading->string_number;
+	hit->arguments = arguments_read(&reading->arguments, sample, recorded);
+	hit->stack = sample_register(sample, recorded, convention.registers & ~link);
+	hit->return_address =
+		ADDRESS_MASK & (convention.pushes_return ? cursor_u64(&stack)
+							 : sample_register(sample, recorded, link));
 	if (hit->role != ROLE_RETURN)
 		return;
 	hit->return_address = 0;
@@ -330,11 +351,14 @@ static uint64_t read_hits(struct probes *probes)
 		probes->lost += record_lost_count(&record);
 		if (read_kernel_hit(probes, &record, &last_ns) ||
 		    record.type != PERF_RECORD_SAMPLE ||
-		    !record_read_sample(&record, &attr, &sample))
+		    !record_sample_id(&record, SAMPLE_ID_FIELDS, &sample.sample_id))
 			continue;
 		last_ns = sample.sample_id.time;
 		probe = map_get(&probes->events, sample.sample_id.id);
 		if (!probe || is_duplicate(probe, &sample.sample_id, last, &last_id))
+			continue;
+		attr.sample_regs_user = recorded_registers(probe);
+		if (!record_read_sample(&record, &attr, &sample))
 			continue;
 		last = probe;
 		last_id = sample.sample_id;
@@ -345,7 +369,7 @@ static uint64_t read_hits(struct probes *probes)
 				     .pid = sample.sample_id.pid,
 				     .tid = sample.sample_id.tid,
 				     .per_task = probe->per_task };
-		read_frame(&sample, hit);
+		read_frame(probe, &sample, hit);
 	}
 	return last_ns;
 }

@@ -11,6 +11,7 @@
 #include "capture/system/cgroup.h"
 #include "capture/system/event_pages.h"
 #include "capture/system/proc.h"
+#include "capture/triggers/arguments.h"
 #include "capture/triggers/kernel_hits.h"
 
 /*
@@ -24,9 +25,26 @@ enum probe_role {
 	ROLE_MARK, /* only the hit itself matters */
 	ROLE_ENTRY,
 	ROLE_EXIT,
-	ROLE_RETURN, /* a return probe: the function has already returned */
-	ROLE_KERNEL, /* a system call or the scheduler; see struct kernel_hit */
-	ROLE_LOST,   /* not a probe: records may be lost from TIME_NS to LOST_UNTIL_NS */
+	ROLE_RETURN,  /* a return probe: the function has already returned */
+	ROLE_LAP,     /* it ends one span and starts the next */
+	ROLE_RESTART, /* a Go function has grown its stack, and jumps back to its entry */
+	ROLE_KERNEL,  /* a system call or the scheduler; see struct kernel_hit */
+	ROLE_LOST,    /* not a probe: records may be lost from TIME_NS to LOST_UNTIL_NS */
+};
+
+/* What the start and the end of a call or span have in common, besides the process. */
+enum pairing {
+	PAIR_BY_STACK,    /* the stack pointer, which tells apart recursive calls and coroutines */
+	PAIR_BY_GO_FRAME, /* the goroutine, and the frame's place in a stack that may move */
+	PAIR_BY_THREAD,   /* the thread, or in Go code the goroutine */
+};
+
+/* What a probe on user code reports. All zero gives the stack pointer and the return address. */
+struct probe_reading {
+	enum pairing pairing;
+	uint64_t goroutine_register; /* a mask, or 0 */
+	struct argument_places arguments;
+	uint32_t string_number; /* the argument that is to be read as a string, or 0 */
 };
 
 struct hit {
@@ -40,6 +58,10 @@ struct hit {
 	uint64_t lost_until_ns;
 	bool per_task;
 	struct kernel_hit kernel;
+	enum pairing pairing;
+	uint32_t string_number;
+	uint64_t goroutine; /* 0 outside Go code */
+	struct argument_values arguments;
 };
 
 /* One perf event, on one CPU. */
@@ -54,6 +76,7 @@ struct probe {
 		uint64_t stack_start; /* see struct proc_origin */
 		uint64_t armed_ticks;
 	} place;
+	struct probe_reading reading;
 	uint64_t id;
 	int fd; /* -1 once closed; the probe is kept until its last hits have been read */
 	bool per_task;
@@ -92,8 +115,8 @@ bool probes_outdated(const struct probes *probes);
 
 /*
  * Opens ATTR on every CPU, for each of TIDS, or for all tasks if TIDS is NULL. PROBE gives the
- * trigger, role and place. On failure it sets errno and may leave some events open. EMFILE means
- * that there are too many threads.
+ * trigger, role, place and reading. On failure it sets errno and may leave some events open. EMFILE
+ * means that there are too many threads.
  */
 bool probes_add(struct probes *probes, union event_attr attr, const char *filter,
 		const struct ids *tids, struct probe probe);

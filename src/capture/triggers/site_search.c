@@ -84,12 +84,13 @@ static void note_inlining(struct sites *sites, const struct program *program, ui
 	free(caller);
 }
 
-static bool probe_function(struct file_visit *visit, const struct mapped_program *mapped,
-			   uint64_t address)
+/* USDT is NULL unless ADDRESS is one of its locations. */
+static bool probe_address(struct file_visit *visit, const struct mapped_program *mapped,
+			  uint64_t address, const struct usdt_probe *usdt)
 {
 	const struct mapping_record *mapping = mapped->mapping;
 	struct sites *sites = visit->sites;
-	bool uprobes = sites->context->uprobes, is_inside, is_new;
+	bool uprobes = sites->context->uprobes, is_inside;
 	uint64_t offset;
 
 	if (!program_offset(mapped->program, address, &offset))
@@ -99,12 +100,19 @@ static bool probe_function(struct file_visit *visit, const struct mapped_program
 		return found_refuse_copy(mapping, visit->err);
 	if (!uprobes && !is_inside)
 		return true;
-	if (!sites->count)
+	if (!sites->count && !usdt)
 		note_inlining(sites, mapped->program, address);
-	is_new = found_add(&sites->found, mapping, mapped->program->file.fd, offset);
-	return (uprobes && !is_new) ||
-	       sites_add_function(sites, mapped, &(struct symbol){ .address = address },
-				  visit->err);
+	if (!found_add(&sites->found, mapping, mapped->program->file.fd, offset) && uprobes)
+		return true;
+	return usdt ? sites_add_usdt(sites, mapped, usdt, visit->err)
+		    : sites_add_function(sites, mapped, &(struct symbol){ .address = address },
+					 visit->err);
+}
+
+static bool probe_function(struct file_visit *visit, const struct mapped_program *mapped,
+			   uint64_t address)
+{
+	return probe_address(visit, mapped, address, NULL);
 }
 
 /* Another version is skipped, because it often calls this one and would count each call twice. */
@@ -223,6 +231,35 @@ static bool search_address(struct file_visit *visit)
 	return false;
 }
 
+static bool search_usdt(struct file_visit *visit)
+{
+	struct sites *sites = visit->sites;
+	char *wanted = must_format("%s:%s", sites->spec->provider, sites->spec->name);
+	size_t count;
+	struct usdt_probe *all = usdt_read(visit->mapped.program->file.elf, &count);
+	bool ok = true;
+
+	sites->near.word = wanted;
+	for (size_t i = 0; ok && i < count; i++) {
+		char *name = must_format("%s:%s", all[i].provider, all[i].name);
+
+		if (!strcmp(name, wanted)) {
+			sites->name_matches++;
+			ok = probe_address(visit, &visit->mapped, all[i].address, &all[i]);
+		} else if (!strcmp(all[i].name, sites->spec->name)) {
+			text_copy(sites->near.best, sizeof(sites->near.best), name);
+			sites->near.distance = 0;
+		} else {
+			near_name_offer(&sites->near, name);
+		}
+		free(name);
+	}
+	sites->near.word = sites->spec->name;
+	free(all);
+	free(wanted);
+	return ok;
+}
+
 static bool search_program(struct file_visit *visit)
 {
 	const struct program *program = visit->mapped.program;
@@ -232,6 +269,8 @@ static bool search_program(struct file_visit *visit)
 	sites->saw_object = true;
 	sites->may_load_more |=
 		program->loads_more && !text_starts(basename(visit->mapped.mapping->path), "libc.");
+	if (sites->spec->provider[0])
+		return search_usdt(visit);
 	if (program->untrusted_debug[0] && !sites->found.saw_untrusted) {
 		sites->found.saw_untrusted = true;
 		warning(sites->context->listener, UNTRUSTED_DEBUG_FILE, program->untrusted_debug);
@@ -313,7 +352,7 @@ static bool search_file(struct sites *sites, const struct mapping_record *mappin
 		return true;
 	}
 	if (!uprobes && !again &&
-	    breakpoints_cover(sites->context->probes, sites->trigger, mapping)) {
+	    breakpoints_cover(sites->context->probes, sites->trigger, sites->role, mapping)) {
 		map_remove(&sites->seen, key);
 		file_close(&fd);
 		return true;
@@ -369,7 +408,12 @@ static bool report_missing(struct sites *sites, struct missing_function *missing
 	bool named = spec->place[0], is_absent = named && !sites->saw_object && !missing->strongest;
 	bool may_come;
 
-	error_set(err, "%s has no function '%s'", named ? spec->place : "the target", spec->name);
+	error_set(err, "%s has no ", named ? spec->place : "the target");
+	if (spec->provider[0])
+		text_append(err->cause, sizeof(err->cause), "USDT probe '%s:%s'", spec->provider,
+			    spec->name);
+	else
+		text_append(err->cause, sizeof(err->cause), "function '%s'", spec->name);
 	may_come = missing_explain(missing, !named && is_first, err);
 	if (is_absent) {
 		text_format(sites->found.waiting, sizeof(sites->found.waiting),
@@ -402,7 +446,7 @@ static bool check_obstacle(const struct sites *sites, struct error *err)
 	return false;
 }
 
-bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err)
+static bool arm_point(struct sites *sites, const struct ids *pids, struct error *err)
 {
 	struct missing_function missing = { .spec = sites->spec };
 	const char *path = sites->spec->place;
@@ -444,8 +488,8 @@ static bool is_helper(const struct sites *sites, int32_t pid)
 	return target->pid_count > 0;
 }
 
-bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
-			struct error *err)
+static bool scan_for_point(struct sites *sites, const struct mapping_record *mapping,
+			   struct error *err)
 {
 	struct missing_function missing = { .spec = sites->spec };
 	size_t files = sites->seen.count;
@@ -468,7 +512,7 @@ bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mappin
 	return report_missing(sites, &missing, false, err);
 }
 
-bool sites_review(struct sites *sites, const struct ids *pids, struct error *err)
+static bool review_point(struct sites *sites, const struct ids *pids, struct error *err)
 {
 	struct found_sites *found = &sites->found;
 	uint64_t start_ns = clock_monotonic_ns();
@@ -483,48 +527,48 @@ bool sites_review(struct sites *sites, const struct ids *pids, struct error *err
 	return ok;
 }
 
-struct function_walk {
-	void (*visit)(void *context, const char *name, const char *object);
-	void *context;
-	struct map seen;
-};
-
-static void list_symbol(const struct function_walk *walk, const char *symbol,
-			const struct mapping_record *mapping)
+/* Passes on a failure of the second point, which ends the search. */
+static bool fail_at_end(struct sites *sites)
 {
-	char *plain = demangle(symbol, false);
-
-	if (!strstr(symbol, ".cold") && !strchr(plain, '@'))
-		walk->visit(walk->context, plain, basename(mapping->path));
-	free(plain);
+	sites->needs_uprobes = sites->end->needs_uprobes;
+	return false;
 }
 
-static void list_mapped(void *context, const struct mapping_record *mapping)
+/* Go code is paired by goroutine, and other code by thread. */
+static bool check_languages(const struct sites *sites, struct error *err)
 {
-	struct function_walk *walk = context;
-	struct program program;
-	int fd;
-
-	if (!mapping_is_code_file(mapping) ||
-	    map_put(&walk->seen, mapping->inode ^ mapping->device << 40, walk))
-		return;
-	fd = object_file_open(mapping);
-	if (fd < 0)
-		return;
-	object_file_open_program(&program, mapping, fd);
-	for (size_t i = 0; i < program.symbols.function_count; i++)
-		list_symbol(walk, program.symbols.functions[i].name, mapping);
-	for (size_t i = 0; i < program.resolver_count; i++)
-		list_symbol(walk, program.resolvers[i].name, mapping);
-	program_close(&program);
+	if (!sites->end || !sites->count || !sites->end->count || sites->in_go == sites->end->in_go)
+		return true;
+	error_set(err, "only one of %s and %s is Go code", sites->spec->name,
+		  sites->end->spec->name);
+	return fail_remedy(err, "choose two Go functions, or two points outside Go");
 }
 
-void sites_list(const struct ids *pids,
-		void (*visit)(void *context, const char *name, const char *object), void *context)
+/* In each of these the end goes first, so that no start is recorded while its end has no probe. */
+bool sites_arm(struct sites *sites, const struct ids *pids, struct error *err)
 {
-	struct function_walk walk = { visit, context, { 0 } };
+	if (sites->end && !arm_point(sites->end, pids, err))
+		return fail_at_end(sites);
+	return arm_point(sites, pids, err) && check_languages(sites, err);
+}
 
-	for (size_t i = 0; i < pids->count; i++)
-		proc_mappings(pids->ids[i], list_mapped, &walk);
-	map_free(&walk.seen, NULL);
+bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mapping,
+			struct error *err)
+{
+	if (sites->end && !scan_for_point(sites->end, mapping, err))
+		return fail_at_end(sites);
+	return scan_for_point(sites, mapping, err) && check_languages(sites, err);
+}
+
+bool sites_review(struct sites *sites, const struct ids *pids, struct error *err)
+{
+	if (sites->end && !review_point(sites->end, pids, err))
+		return fail_at_end(sites);
+	return review_point(sites, pids, err);
+}
+
+uint64_t sites_review_due_ns(const struct sites *sites)
+{
+	return min_u64(found_due_ns(&sites->found),
+		       sites->end ? found_due_ns(&sites->end->found) : UNKNOWN);
 }

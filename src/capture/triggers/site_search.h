@@ -1,4 +1,4 @@
-/* Finds a trigger's function in the files that the target maps. */
+/* Finds a trigger's functions and USDT probes in the files that the target maps. */
 #ifndef CAPTURE_TRIGGERS_SITE_SEARCH_H
 #define CAPTURE_TRIGGERS_SITE_SEARCH_H
 
@@ -19,12 +19,9 @@ bool sites_scan_mapping(struct sites *sites, const struct mapping_record *mappin
 
 /*
  * Searches again for what the loader had not bound, and checks that PIDS still run the probed code.
- * Call it at found_due_ns(). Fails if the probes can no longer be hit.
+ * Call it at sites_review_due_ns(). Fails if the probes can no longer be hit.
  */
 bool sites_review(struct sites *sites, const struct ids *pids, struct error *err);
-
-/* Calls VISIT with the name and file name of each function in the files that PIDS map. */
-void sites_list(const struct ids *pids,
-		void (*visit)(void *context, const char *name, const char *object), void *context);
+uint64_t sites_review_due_ns(const struct sites *sites);
 
 #endif

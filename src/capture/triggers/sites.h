@@ -1,4 +1,4 @@
-/* Puts a trigger's probes on the functions that site_search.h finds. */
+/* Puts a trigger's probes on the functions and USDT probes that site_search.h finds. */
 #ifndef CAPTURE_TRIGGERS_SITES_H
 #define CAPTURE_TRIGGERS_SITES_H
 
@@ -11,12 +11,14 @@
 #include "capture/triggers/found_sites.h"
 #include "capture/triggers/trigger.h"
 #include "symbols/program.h"
+#include "symbols/usdt.h"
 
 /* How a trigger's probes are placed. It outlasts sites_reset(). */
 struct site_context {
 	struct probes *probes;
 	const struct listener *listener;
 	const struct members *members;
+	uint32_t string_number; /* --trigger-string, or 0 */
 	bool return_probes;
 	bool uprobes;         /* otherwise hardware breakpoints are used */
 	bool may_use_uprobes; /* breakpoints are used, but may give way to uprobes */
@@ -29,15 +31,20 @@ struct uprobe_site {
 	size_t count;
 };
 
-/* The probe sites of one trigger. Set the first three fields, and zero the rest. */
+/* The probe sites of one function or USDT probe. Set the first five fields, and zero the rest. */
 struct sites {
 	const struct site_context *context;
 	const struct trigger_spec *spec;
 	uint32_t trigger;
+	enum probe_role role; /* of the function's entry, or of the USDT probe */
+	/* The sites of between:'s second point, or NULL. The calls that search or reset include it.
+	 */
+	struct sites *end;
 
 	struct map seen;    /* files that need not be searched again */
 	size_t count;       /* the number of functions that have probes */
 	const char *method; /* NULL until a function is found */
+	bool in_go;         /* a site is in Go code */
 	bool saw_object;    /* the file that the trigger names was found */
 	bool may_load_more; /* the target can load libraries or run other programs */
 	struct near_name near;
@@ -65,6 +72,10 @@ bool sites_reopen_uprobes(const struct sites *sites, struct error *err);
 /* Puts the trigger's probes on FUNCTION. Fails if it cannot be probed. */
 bool sites_add_function(struct sites *sites, const struct mapped_program *mapped,
 			const struct symbol *function, struct error *err);
+
+/* Puts the trigger's probe on one location of a USDT probe. Fails if it cannot be probed. */
+bool sites_add_usdt(struct sites *sites, const struct mapped_program *mapped,
+		    const struct usdt_probe *probe, struct error *err);
 
 /* Forgets what was found. The caller must remove the probes. */
 void sites_reset(struct sites *sites);

@@ -30,7 +30,8 @@ static const struct {
 bool trigger_is_on_function(const struct trigger_spec *spec)
 {
 	return spec->kind == TRIGGER_CALL || spec->kind == TRIGGER_SLOW ||
-	       spec->kind == TRIGGER_STUCK;
+	       spec->kind == TRIGGER_STUCK || spec->kind == TRIGGER_USDT ||
+	       spec->kind == TRIGGER_BETWEEN;
 }
 
 bool trigger_is_on_kernel(const struct trigger_spec *spec)
@@ -125,10 +126,8 @@ static bool parse_usdt(const char *rest, struct trigger_spec *spec)
 
 static bool parse_point(const char *text, struct trigger_spec *spec)
 {
-	static const char prefix[] = "usdt:";
-
-	return text_starts(text, prefix) && !text_starts(text, "usdt::")
-		       ? parse_usdt(text + strlen(prefix), spec)
+	return text_starts(text, USDT_PREFIX) && !text_starts(text, "usdt::")
+		       ? parse_usdt(text + strlen(USDT_PREFIX), spec)
 		       : parse_function(text, spec);
 }
 

@@ -55,12 +55,14 @@ struct trigger_spec {
 	uint64_t address;         /* of a function that is spelled FILE+0xADDRESS; otherwise 0 */
 };
 
+#define USDT_PREFIX "usdt:"
+
 #define LACKS_UNIT_WARNING "the TIME in %s has no unit, so it is taken as seconds"
 
 /* Parses the argument of --trigger. Fails with a usage error. */
 bool trigger_parse(const char *text, struct trigger_spec *spec, struct error *err);
 
-/* Returns whether the trigger is call:, slow: or stuck:. */
+/* Returns whether the trigger is on functions or USDT probes in the target's files. */
 bool trigger_is_on_function(const struct trigger_spec *spec);
 
 /* Returns whether the trigger is loop:, syscall: or runqueue:. */
@@ -89,7 +91,8 @@ struct trigger_policy {
 	uint64_t delay_ns;
 	bool return_probes; /* use them where a function's exits cannot be found */
 	enum probe_choice probe;
-	uint64_t budget_ppm; /* of the target's time, for all probes */
+	uint64_t budget_ppm;    /* of the target's time, for all probes */
+	uint64_t string_number; /* the argument that is read as a string, from 1 */
 };
 
 enum trigger_state {

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "capture/plan/tracepoint.h"
+#include "capture/triggers/site_list.h"
 #include "capture/triggers/trigger_set.h"
 
 #define MISSES_FIRST_CALLS                                                                         \
@@ -34,36 +35,55 @@ static void set_reason(struct triggers *triggers, struct trigger *trigger, const
 	pthread_mutex_unlock(&triggers->lock);
 }
 
+/* Whether every point of the trigger has an @OBJECT. */
+static bool names_objects(const struct trigger *trigger)
+{
+	return trigger->spec.place[0] && (!trigger->sites.end || trigger->spec.end.place[0]);
+}
+
+/* Returns the point that the status is about: the first, unless only the second has a problem. */
+static const struct sites *shown_sites(const struct trigger *trigger)
+{
+	const struct sites *first = &trigger->sites, *end = first->end;
+
+	return end && first->method && (!end->method || end->found.absent) ? end : first;
+}
+
 /* Shows in the status what the search has found, and announces a change. */
 static void publish_sites(struct triggers *triggers, struct trigger *trigger)
 {
-	const struct found_sites *found = &trigger->sites.found;
+	const struct sites *sites = shown_sites(trigger);
+	const struct found_sites *found = &sites->found;
 	bool was_waiting = trigger_is_waiting(&trigger->status);
 	bool misses = trigger->armed_late > 1 && !trigger->site_context.uprobes;
-	bool waiting = !trigger->sites.method || (found->absent && found->was_present && !misses);
+	bool waiting = !sites->method || (found->absent && found->was_present && !misses);
 	char reason[LONGEST_REASON];
 
 	triggers_keep_disarmed(triggers, trigger);
-	found_reason(found, trigger->spec.name, reason);
+	found_reason(found, sites->spec->name, reason);
 	if (misses && (!reason[0] || found->absent))
 		text_copy(reason, sizeof(reason), MISSES_FIRST_CALLS);
 	if (was_waiting && !waiting && found->count && trigger->announcements++ < MAX_ANNOUNCEMENTS)
-		notice(&triggers->setup.listener, "found %s in %s", trigger->spec.name,
+		notice(&triggers->setup.listener, "found %s in %s", sites->spec->name,
 		       found->all[found->count - 1].name);
 	if (reason[0] && strcmp(reason, trigger->status.reason) != 0 &&
 	    trigger->announcements++ < MAX_ANNOUNCEMENTS)
 		warning(&triggers->setup.listener, "%s: %s", trigger->spec.text, reason);
 	set_reason(triggers, trigger, reason);
-	set_method(triggers, trigger, waiting ? NULL : trigger->sites.method);
+	set_method(triggers, trigger, waiting ? NULL : sites->method);
 }
 
 static bool place_probes(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
-	struct ids pids = members_list(&triggers->members, trigger->spec.place[0]);
+	struct ids pids = members_list(&triggers->members, names_objects(trigger));
 	enum probe_kind kind = trigger->site_context.uprobes ? KIND_UPROBE : KIND_BREAKPOINT;
 	bool armed = triggers_measure_cost(triggers, trigger, kind, err) &&
 		     sites_arm(&trigger->sites, &pids, err);
 
+	if (trigger->site_context.string_number)
+		trigger->cost.hit.entry_ns = trigger->cost.hit.other_ns;
+	/* Threads get their breakpoints one by one, and a goroutine can move between them. */
+	trigger->armed_ns = clock_monotonic_ns();
 	ids_free(&pids);
 	return armed;
 }
@@ -84,7 +104,6 @@ static bool fall_back(struct triggers *triggers, struct trigger *trigger,
 	if ((late && !sites_scan_mapping(&trigger->sites, late, err)) ||
 	    !place_probes(triggers, trigger, err))
 		return false;
-	trigger->armed_ns = clock_monotonic_ns();
 	pthread_mutex_lock(&triggers->lock);
 	text_copy(trigger->status.fallback, sizeof(trigger->status.fallback), reason.cause);
 	pthread_mutex_unlock(&triggers->lock);
@@ -114,6 +133,7 @@ static bool choose_probes(struct triggers *triggers, struct trigger *trigger, st
 		(struct site_context){ .probes = &triggers->probes,
 				       .listener = &triggers->setup.listener,
 				       .members = &triggers->members,
+				       .string_number = (uint32_t)policy->string_number,
 				       .return_probes = policy->return_probes,
 				       .uprobes = policy->probe == PROBE_UPROBE,
 				       .may_use_uprobes = policy->probe == PROBE_AUTO && allowed };
@@ -125,16 +145,18 @@ static bool arm_function(struct triggers *triggers, struct trigger *trigger, str
 	bool system_wide = triggers->members.system_wide, armed;
 	bool in_cgroup = triggers->setup.target.cgroup != NULL;
 
-	if (system_wide && !in_cgroup && !triggers->setup.target.child && !trigger->spec.place[0]) {
+	if (system_wide && !in_cgroup && !triggers->setup.target.child && !names_objects(trigger)) {
 		error_set_usage(err,
 				"the function's file must be named when whole CPUs are traced");
+		if (trigger->sites.end)
+			return fail_remedy(err, "add @OBJECT to each of the two points");
 		return fail_remedy(err, "add @OBJECT, as in %s@/usr/bin/server",
 				   trigger->spec.text);
 	}
 	if (!probes_start(&triggers->probes, err) ||
 	    (!trigger->site_context.probes && !choose_probes(triggers, trigger, err)))
 		return false;
-	if ((in_cgroup || (system_wide && trigger->spec.place[0])) &&
+	if ((in_cgroup || (system_wide && names_objects(trigger))) &&
 	    trigger->site_context.may_use_uprobes) {
 		error_set(err, in_cgroup ? "any process may join the cgroup"
 					 : "every process counts when whole CPUs are traced");
@@ -281,6 +303,38 @@ static uint32_t find_trigger(const struct triggers *triggers, const char *text)
 	return index;
 }
 
+static bool ends_where_it_starts(const struct trigger_spec *spec)
+{
+	const struct trigger_point *end = &spec->end;
+
+	return !strcmp(spec->name, end->name) && !strcmp(spec->provider, end->provider) &&
+	       (!spec->place[0] || !end->place[0] || !strcmp(spec->place, end->place));
+}
+
+static void init_sites(struct trigger *trigger)
+{
+	const struct trigger_spec *spec = &trigger->spec;
+	struct trigger_spec *end = &trigger->end_spec;
+
+	trigger->sites = (struct sites){ &trigger->site_context, spec, trigger->status.id,
+					 .role = trigger_is_timed(spec) ? ROLE_ENTRY : ROLE_MARK };
+	if (spec->kind != TRIGGER_BETWEEN)
+		return;
+	/* Two probes on one instruction would be hit in no fixed order. */
+	if (ends_where_it_starts(spec)) {
+		trigger->sites.role = ROLE_LAP;
+		return;
+	}
+	*end = *spec;
+	text_copy(end->name, sizeof(end->name), spec->end.name);
+	text_copy(end->place, sizeof(end->place), spec->end.place);
+	text_copy(end->provider, sizeof(end->provider), spec->end.provider);
+	end->address = spec->end.address;
+	trigger->end_sites = (struct sites){ &trigger->site_context, end, trigger->status.id,
+					     .role = ROLE_EXIT };
+	trigger->sites.end = &trigger->end_sites;
+}
+
 bool triggers_add(struct triggers *triggers, const char *text, struct error *err)
 {
 	struct trigger_spec spec;
@@ -306,8 +360,7 @@ bool triggers_add(struct triggers *triggers, const char *text, struct error *err
 	trigger->status.cost_ns = trigger->status.cost_ppm = UNKNOWN;
 	trigger->status.threshold_ns = trigger_is_timed(&spec) ? spec.amount : 0;
 	text_copy(trigger->status.spec, sizeof(trigger->status.spec), text);
-	trigger->sites = (struct sites){ &trigger->site_context, &trigger->spec, trigger->status.id,
-					 .count = 0 };
+	init_sites(trigger);
 	/* Add it to the list before arming it, so that no new mapping is missed meanwhile. */
 	pthread_mutex_lock(&triggers->lock);
 	triggers->list[triggers->count++] = trigger;
@@ -442,11 +495,10 @@ static bool is_searching(const struct trigger *trigger)
 /* In a file that was overwritten, a uprobe could be inside an instruction of the new code. */
 static bool rearm_if_stale(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
-	if (!found_is_stale(&trigger->sites.found))
+	if (!found_is_stale(&trigger->sites.found) && !found_is_stale(&trigger->end_sites.found))
 		return true;
 	probes_remove(&triggers->probes, trigger->status.id);
 	sites_reset(&trigger->sites);
-	trigger->armed_ns = clock_monotonic_ns();
 	return arm_function(triggers, trigger, err);
 }
 
@@ -462,7 +514,7 @@ void triggers_scan_mapping(struct triggers *triggers, const struct mapping_recor
 		struct error err;
 
 		if (!is_searching(trigger) ||
-		    (triggers->members.system_wide && !cgroup && !trigger->spec.place[0] &&
+		    (triggers->members.system_wide && !cgroup && !names_objects(trigger) &&
 		     !members_is_of_command(&triggers->members, mapping->pid)))
 			continue;
 		if (rearm_if_stale(triggers, trigger, &err) &&
@@ -496,7 +548,7 @@ void triggers_scan_joiners(struct triggers *triggers)
 
 static bool review(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
-	struct ids pids = members_list(&triggers->members, trigger->spec.place[0]);
+	struct ids pids = members_list(&triggers->members, names_objects(trigger));
 	bool ok = sites_review(&trigger->sites, &pids, err) ||
 		  (may_fall_back(trigger) && fall_back(triggers, trigger, NULL, err));
 
@@ -514,14 +566,14 @@ uint64_t triggers_review(struct triggers *triggers)
 
 		if (!is_searching(trigger))
 			continue;
-		if (clock_monotonic_ns() >= found_due_ns(&trigger->sites.found)) {
+		if (clock_monotonic_ns() >= sites_review_due_ns(&trigger->sites)) {
 			if (rearm_if_stale(triggers, trigger, &err) &&
 			    review(triggers, trigger, &err))
 				publish_sites(triggers, trigger);
 			else
 				triggers_mark_failed(triggers, trigger, &err);
 		}
-		next_ns = min_u64(next_ns, found_due_ns(&trigger->sites.found));
+		next_ns = min_u64(next_ns, sites_review_due_ns(&trigger->sites));
 	}
 	return next_ns;
 }

@@ -37,6 +37,8 @@ struct trigger {
 	struct trigger_status status;
 	struct site_context site_context;
 	struct sites sites;
+	struct trigger_spec end_spec; /* between: SPEC, with its second point as the first */
+	struct sites end_sites;
 	struct syscall_set *syscalls; /* NULL unless it is loop: or syscall: */
 	struct intervals intervals;
 	struct trigger_cost cost;

@@ -107,6 +107,28 @@ static struct trigger *trigger_of(const struct triggers *triggers, uint32_t id)
 	return NULL;
 }
 
+static void end_call(struct triggers *triggers, struct trigger *trigger, const struct hit *hit,
+		     uint64_t call_ns)
+{
+	const struct trigger_spec *spec = &trigger->spec;
+	bool moved = triggers->calls.ended->entry.tid != hit->tid;
+	struct firing firing;
+	char what[sizeof(firing.detail)];
+
+	triggers_count_call(triggers, trigger,
+			    (struct normal_call){ moved ? -1 : hit->tid, hit->time_ns - call_ns,
+						  hit->time_ns });
+	if (call_ns <= spec->amount)
+		return;
+	firing = (struct firing){ .time_ns = hit->time_ns,
+				  .call_ns = call_ns,
+				  .tid = hit->tid,
+				  .call = calls_details(&triggers->calls, hit) };
+	text_format(what, sizeof(what), "%s%s%s", spec->name, spec->end.name[0] ? ".." : "",
+		    spec->end.name);
+	triggers_fire_slow(triggers, trigger, what, &firing);
+}
+
 /* Each hit stands for WEIGHT_PPM hits, since those whose records were lost cost time too. */
 static void process_hit(struct triggers *triggers, const struct hit *hit, uint64_t weight_ppm)
 {
@@ -130,17 +152,14 @@ static void process_hit(struct triggers *triggers, const struct hit *hit, uint64
 		text_format(firing.detail, sizeof(firing.detail),
 			    trigger->spec.kind == TRIGGER_CALL ? "%s was called" : "%s",
 			    trigger->spec.name);
+		firing.call = calls_details(&triggers->calls, hit);
 		pthread_mutex_lock(&triggers->lock);
 		trigger->status.hits++;
 		triggers_fire(triggers, trigger, &firing);
 		pthread_mutex_unlock(&triggers->lock);
 		return;
 	}
-	triggers_count_call(triggers, trigger,
-			    (struct normal_call){ hit->tid, hit->time_ns - call_ns, hit->time_ns });
-	firing.call_ns = call_ns;
-	if (call_ns > trigger->spec.amount)
-		triggers_fire_slow(triggers, trigger, trigger->spec.name, &firing);
+	end_call(triggers, trigger, hit, call_ns);
 }
 
 /* A wakeup is recorded in the waker, which may be any thread, and is charged with the next switch.
@@ -183,6 +202,7 @@ static bool process_hits(struct triggers *triggers, bool *more)
 		process_hit(triggers, hit, weight_ppm);
 		wakes = true;
 	}
+	calls_read_strings(&triggers->calls, hits, count);
 	if (!lost && triggers->probes.lost)
 		warning(&triggers->setup.listener,
 			"probes are hit faster than they can be read, so some calls are not timed");

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/control/function_list.h"
 #include "base/memory.h"
@@ -40,7 +41,7 @@ static void draw_heading(const struct function_picker *picker, struct pen pen)
 	pen_highlight(&pen, STYLE_HEADING);
 	list_draw_position(&picker->list, &pen);
 	pen_right(&pen, STYLE_HEADING, state);
-	pen_text(&pen, STYLE_HEADING, "  FUNCTION");
+	pen_text(&pen, STYLE_HEADING, "  FUNCTION OR USDT PROBE");
 }
 
 static void draw_empty(const struct function_picker *picker, struct box box)
@@ -91,16 +92,50 @@ static bool add_trigger(void *context, const char *text, struct error *err)
 	return true;
 }
 
+/* Returns the probe that, by its name, ends the span that START begins; or NULL. */
+static const struct listed_function *find_end(const struct function_list *functions,
+					      const struct listed_function *start)
+{
+	static const char *const pairs[][2] = {
+		{ "start", "done" }, { "start", "end" }, { "begin", "end" }, { "entry", "return" }
+	};
+	char wanted[LONGEST_TRIGGER];
+
+	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+		size_t stem = sub_sat(strlen(start->name), strlen(pairs[i][0]));
+
+		if (strcmp(start->name + stem, pairs[i][0]) != 0)
+			continue;
+		text_format(wanted, sizeof(wanted), "%.*s%s", (int)stem, start->name, pairs[i][1]);
+		for (size_t k = 0; k < functions->count; k++)
+			if (!strcmp(functions->items[k].name, wanted) &&
+			    !strcmp(functions->items[k].object, start->object))
+				return &functions->items[k];
+	}
+	return NULL;
+}
+
 static void choose(const struct function_picker *picker)
 {
 	const struct function_list *functions = job_result(picker->listing);
 	const struct listed_function *function = &functions->items[picker->list.selected];
+	bool is_probe = text_starts(function->name, USDT_PREFIX);
+	const struct listed_function *end = is_probe ? find_end(functions, function) : NULL;
+	const char *tip = end        ? "change 1ms"
+			  : is_probe ? "fires at every hit"
+				     : "change 1ms, or type call:NAME";
 	char start[LONGEST_TRIGGER];
 
-	text_format(start, sizeof(start), "slow:1ms:%s@%s", function->name, function->object);
+	text_format(start, sizeof(start), "%s%s@%s",
+		    end        ? "between:1ms:"
+		    : is_probe ? ""
+			       : "slow:1ms:",
+		    function->name, function->object);
+	if (end)
+		text_append(start, sizeof(start), "..%s@%s", end->name, end->object);
 	screen_ask(picker->live->screen, &(struct question){ .label = "Trigger:",
 							     .start = start,
-							     .tip = "change 1ms, or type call:NAME",
+							     .tip = tip,
 							     .answer = add_trigger,
 							     .context = picker->live });
 }

@@ -1,0 +1,121 @@
+// goroutines work: 100 goroutines call handle, whose stack grows while it runs. Five calls are
+// slow. For each of those it prints its ID, and the nanoseconds measured inside and outside it.
+// goroutines hit COUNT: prints the nanoseconds that one call of hit takes.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"sync"
+	"time"
+)
+
+//go:noinline
+func descend(depth int) int {
+	var pad [24]int
+	pad[depth%24] = depth
+	if depth == 0 {
+		runtime.Gosched()
+		return 0
+	}
+	return descend(depth-1) + pad[depth%24]
+}
+
+//go:noinline
+func begin(id int) {
+	runtime.Gosched()
+}
+
+//go:noinline
+func finish(id int) {
+	runtime.Gosched()
+}
+
+// Its frame is larger than a new goroutine's stack, so the first call grows it in the prologue.
+//
+//go:noinline
+func handle(id int, text string, pause time.Duration) time.Duration {
+	var pad [2048]int
+	start := time.Now()
+	pad[id] = descend(400)
+	if pad[id] != 400*401/2 || len(text) == 0 {
+		panic("wrong sum")
+	}
+	if pause < 0 {
+		panic("on purpose")
+	}
+	time.Sleep(pause)
+	return time.Since(start)
+}
+
+// The call that panics never returns, and must not be mistaken for the start of the next one.
+func try(id int, pause time.Duration) (inside, outside time.Duration) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != "on purpose" {
+			panic(cause)
+		}
+	}()
+	text := fmt.Sprintf("order %d, and more", id)
+	start := time.Now()
+	begin(id)
+	inside = handle(id, text[:len(text)-len(", and more")], pause)
+	finish(id)
+	return inside, time.Since(start)
+}
+
+func work(id int, group *sync.WaitGroup) {
+	defer group.Done()
+	try(id, 0)
+	try(id, -1)
+	time.Sleep(700 * time.Millisecond)
+	try(id, time.Millisecond)
+	if id%20 == 0 {
+		inside, outside := try(id, time.Duration(600+id)*time.Millisecond)
+		fmt.Println(id, inside.Nanoseconds(), outside.Nanoseconds())
+	}
+}
+
+// It has a jump table since Go 1.19.
+//
+//go:noinline
+func hit(n int) int {
+	switch n & 15 {
+	case 1:
+		n += 3
+	case 2:
+		n *= 5
+	case 3:
+		n ^= 7
+	case 4:
+		n -= 11
+	case 5:
+		n <<= 2
+	case 6:
+		n >>= 1
+	case 7:
+		n |= 64
+	case 8:
+		n = len(strconv.Itoa(n & 7))
+	}
+	return n
+}
+
+func main() {
+	if os.Args[1] == "hit" {
+		count, _ := strconv.Atoi(os.Args[2])
+		start := time.Now()
+		for i := 0; i < count; i++ {
+			hit(i)
+		}
+		fmt.Println(time.Since(start).Nanoseconds() / int64(count))
+		return
+	}
+	var group sync.WaitGroup
+	for id := 0; id < 100; id++ {
+		group.Add(1)
+		go work(id, &group)
+	}
+	group.Wait()
+}
