@@ -185,7 +185,7 @@ static bool check_trigger_invocation(struct invocation *invocation)
 	}
 	if (invocation->list || invocation->operands.count)
 		return true;
-	error_set_usage(&invocation->err, "trigger needs a SPEC");
+	error_set_usage(&invocation->err, "'trigger' needs [DIR] SPEC");
 	return fail_remedy(&invocation->err, "see 'auxtop trigger --help'");
 }
 
