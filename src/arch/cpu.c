@@ -118,6 +118,17 @@ uint64_t cpu_unwind_registers(void)
 #endif
 }
 
+uint64_t cpu_frame_registers(void)
+{
+#if defined(__x86_64__)
+	return 0x1c0; /* bp, sp and ip */
+#elif defined(__aarch64__)
+	return UINT64_C(0xf) << 29; /* x29, x30, sp and pc */
+#else
+	return 0;
+#endif
+}
+
 uint64_t cpu_vector_length_register(void)
 {
 #ifdef __aarch64__

@@ -69,6 +69,16 @@ uint64_t cpu_unwind_registers(void);
  */
 uint64_t cpu_vector_length_register(void);
 
+enum {
+	MAX_FRAME_REGISTERS = 4
+};
+
+/*
+ * The few registers that unwinding can hardly do without. The last two are the stack pointer and
+ * the instruction pointer. 0 on other architectures.
+ */
+uint64_t cpu_frame_registers(void);
+
 /* The mask of the register that frame-pointer unwinding needs to find a leaf's caller, or 0. */
 uint64_t cpu_link_register(void);
 

@@ -46,6 +46,8 @@ enum wait_note_kind {
 	WAIT_NOTE_OFF_CPU,
 	/* The thread was runnable, and meanwhile its cgroup was throttled for VALUE ns. */
 	WAIT_NOTE_THROTTLED,
+	/* The samples of kernel-clock are missing. */
+	WAIT_NOTE_NO_KERNEL_CLOCK,
 };
 
 /* A fact about a period that no record of the kernel can state. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/wait_records.h"
 #include "base/memory.h"
 #include "base/streams.h"
 #include "base/text.h"
@@ -54,7 +55,7 @@ static bool has_trace(const struct snapshot *snapshot)
 static const struct snapshot_event *first_event(const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->event_count; i++)
-		if (!event_is_dummy(&snapshot->events[i].attr.attr))
+		if (event_is_requested(&snapshot->events[i].attr.attr))
 			return &snapshot->events[i];
 	return snapshot->events;
 }
@@ -69,14 +70,14 @@ static const struct snapshot_event *find_event(const struct snapshot *snapshot, 
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		const struct snapshot_event *event = &snapshot->events[i];
 
-		if (!event->name)
+		if (!event->name || event_is_for_waits(&event->attr.attr))
 			continue;
 		if (strcmp(event->name, name) == 0)
 			return event;
 		if (!found && text_starts(event->name, name) &&
 		    strchr(":/", event->name[strlen(name)]))
 			found = event;
-		if (!event_is_dummy(&event->attr.attr))
+		if (event_is_requested(&event->attr.attr))
 			text_append(names, sizeof(names), " %s", event->name);
 	}
 	if (!found) {
@@ -148,7 +149,7 @@ bool decoding_add_stream(struct decoding *decoding, const struct decoder *decode
 	for (size_t i = 0; i < snapshot->chunk_count; i++) {
 		const struct chunk *chunk = decoding->chunks[i];
 
-		if ((chunk->kind == CHUNK_SIDEBAND) != sideband ||
+		if ((chunk->kind == CHUNK_SIDEBAND) != sideband || chunk_has_waits(chunk) ||
 		    (chunk->kind == CHUNK_TRACE && !decoder->source))
 			continue;
 		if (!track || chunk->kind != track->chunks[0]->kind ||

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/wait_records.h"
 #include "arch/source.h"
 #include "base/memory.h"
 #include "base/periods.h"
@@ -122,7 +123,7 @@ static bool has_new_event(const struct snapshot *merged, const struct snapshot *
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		const struct snapshot_event *event = &snapshot->events[i];
 
-		if (!event_is_dummy(&event->attr.attr) && !same_event(merged, event))
+		if (event_is_requested(&event->attr.attr) && !same_event(merged, event))
 			return true;
 	}
 	return false;

@@ -31,6 +31,7 @@ const struct command_option recording_options[] = {
 	{ "all-kernel", OPTION_ALL_KERNEL, VALUE_NONE, NULL, "record the kernel only" },
 	{ "no-switch-events", OPTION_NO_SWITCHES, VALUE_NONE, NULL,
 	  "do not record context switches" },
+	{ "no-waits", OPTION_NO_WAITS, VALUE_NONE, NULL, "do not record why threads wait" },
 	{ "no-titles", OPTION_NO_TITLES, VALUE_NONE, NULL,
 	  "do not record the titles of processes" },
 	{ "mode", OPTION_MODE, VALUE_NEEDED, "MODE", "snapshot (the default), sample or full" },

@@ -274,6 +274,9 @@ static bool handle_record_option(struct parser *parser, int key, const char *val
 		return true;
 	case OPTION_FILTER:
 		return parse_filter(options, value, err);
+	case OPTION_NO_WAITS:
+		options->waits = false;
+		return true;
 	case OPTION_NO_TITLES:
 		options->titles = false;
 		return true;
@@ -382,7 +385,7 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 	struct operands operands;
 
 	*settings = (struct settings){ .ring = DEFAULT_RING,
-				       .options.titles = true,
+				       .options.titles = true, .options.waits = true,
 				       .keep_bytes = GIB,
 				       .level = RING_DEFAULT_LEVEL };
 	if (!command_parse(command, argc, argv, handle_option, &parser, &operands, err))

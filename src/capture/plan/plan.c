@@ -198,5 +198,6 @@ struct ids plan_processes(const struct plan *plan, const struct target *target,
 void plan_free(struct plan *plan)
 {
 	event_list_free(&plan->list);
+	free(plan->waits.events);
 	extent_release(&plan->tracing_data);
 }

@@ -10,6 +10,7 @@
 
 #include "arch/source.h"
 #include "capture/plan/event_list.h"
+#include "capture/plan/plan_waits.h"
 #include "capture/plan/record_options.h"
 #include "capture/system/notice.h"
 #include "capture/system/privileges.h"
@@ -31,6 +32,7 @@ struct plan {
 	struct sink sink;
 	struct extent tracing_data;
 	enum mode mode;
+	struct wait_plan waits;
 
 	struct cpus cpus;
 	bool cpu_wide;

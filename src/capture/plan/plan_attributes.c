@@ -191,7 +191,7 @@ static bool add_dummy(const struct planning *planning)
 	return true;
 }
 
-static void share_attributes(const struct plan *plan, union event_attr *all)
+void plan_share_attributes(const struct plan *plan, union event_attr *all)
 {
 	struct perf_event_attr *attr = &all->attr;
 
@@ -251,6 +251,6 @@ bool plan_attributes(const struct planning *planning)
 	if (!confine_cpus(planning) || !add_dummy(planning))
 		return false;
 	for (size_t i = 0; i < plan->list.count; i++)
-		share_attributes(plan, &plan->list.events[i].attr);
+		plan_share_attributes(plan, &plan->list.events[i].attr);
 	return true;
 }

@@ -90,7 +90,7 @@ uint64_t plan_memory_needed(const struct plan *plan, uint64_t buffer, uint64_t c
 			    (plan->mode == MODE_FULL ? 2 * plan_file_size(plan) : 0);
 
 	return count * (kernel_memory(plan, buffer) + drained + histories) + 2 * snapshot +
-	       min_queue(plan);
+	       min_queue(plan) + wait_plan_memory(&plan->waits);
 }
 
 uint64_t plan_queue_limit(const struct plan *plan, uint64_t buffer, uint64_t count)

@@ -3,6 +3,7 @@
  *
  *   for each buffer   the kernel's areas, auxtop's copy of the data area, the history of records
  *   two snapshots     one that is being written, and one that must not be refused, as at the exit
+ *   the waits         see plan_waits.h
  *   the queue         further snapshots that wait for the disk, in whatever the limit leaves
  *
  * BUFFER is the size of each buffer.

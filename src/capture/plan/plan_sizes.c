@@ -136,6 +136,7 @@ static void limit_by_memory(const struct planning *planning)
 	plan->locking_limited = planning->privileges->locked_limit != UNKNOWN;
 	plan->buffer_count = count_buffers(planning);
 	plan->compact = true;
+	plan_waits(planning);
 	while (plan->max_buffer >= plan->min_buffer && !fits_in_memory(plan, plan->max_buffer))
 		plan->max_buffer /= 2;
 }

@@ -27,6 +27,12 @@ bool plan_events(const struct planning *planning);
 /* Sets the attributes of every event, and adds the dummy event. */
 bool plan_attributes(const struct planning *planning);
 
+/* Sets the attributes that all events of PLAN have in common. */
+void plan_share_attributes(const struct plan *plan, union event_attr *all);
+
+/* Plans the recording of waits, within a part of the plan's memory limit. It cannot fail. */
+void plan_waits(const struct planning *planning);
+
 /* Chooses the sizes of buffers, snapshots and samples. */
 bool plan_sizes(const struct planning *planning);
 

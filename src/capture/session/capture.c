@@ -78,6 +78,7 @@ static bool open_session(struct capture *capture, const struct record_options *o
 	if (options->snapshot_size > capture->options.buffer_size)
 		capture->options.snapshot_size = capture->session->plan.snapshot_size = 0;
 	session_scan(capture->session, &options->target, since_ns);
+	session_open_waits(capture->session, &options->target, quiet);
 	return true;
 }
 
@@ -114,7 +115,7 @@ static bool open_first_session(struct capture *capture, const struct record_opti
 static void watch_kernel(struct capture_shared *shared, const struct plan *plan)
 {
 	kernel_image_read(&shared->kernel);
-	if (!shared->privileges.whole_cpus)
+	if (plan->traces_kernel && !shared->privileges.whole_cpus)
 		code_watch_start(&shared->code_watch,
 				 (struct code_watch_options){
 					 .pokes = plan->source != NULL,
@@ -139,12 +140,15 @@ struct capture *capture_open(const struct record_options *options, struct listen
 		capture_free(capture);
 		return NULL;
 	}
-	if (capture->session->plan.traces_kernel)
+	if (capture->session->plan.traces_kernel ||
+	    wait_plan_has(&capture->session->plan.waits, WAIT_STACKS))
 		watch_kernel(shared, &capture->session->plan);
 	FOR_EACH_BUFFER (buffer, capture->session)
 		buffer_set_on(buffer, capture->session->on_exec);
-	if (!capture->session->on_exec)
+	if (!capture->session->on_exec) {
+		session_enable_waits(capture->session, &options->target, !options->start_paused);
 		set_enabled(capture->session, !options->start_paused);
+	}
 	capture->paused = options->start_paused;
 	capture->pruned_ns = capture->paused_ns = clock_monotonic_ns();
 	return capture;
@@ -272,6 +276,7 @@ static void do_periodic_work(struct capture *capture, struct capture_news *news)
 		tasks_prune(&shared->tasks, perf_clock_now(&shared->clock));
 		descendants_prune(&shared->descendants);
 		perf_clock_adjust(&shared->clock);
+		waits_set_clock(session->waits, &shared->clock);
 	}
 }
 
@@ -432,8 +437,13 @@ void capture_pause(struct capture *capture, bool paused)
 		capture->paused_ns = clock_monotonic_ns();
 	else
 		count_laps_before_resuming(capture->session);
-	set_enabled(capture->session, !paused);
+	/* The waits cover all of the trace, and do not delay its stop. */
 	if (!paused)
+		session_enable_waits(capture->session, &capture->options.target, true);
+	set_enabled(capture->session, !paused);
+	if (paused)
+		session_enable_waits(capture->session, &capture->options.target, false);
+	else
 		capture->gap_ns += clock_monotonic_ns() - capture->paused_ns;
 }
 
@@ -485,7 +495,7 @@ uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *re
 
 uint64_t capture_locked_bytes(const struct capture *capture)
 {
-	uint64_t bytes = code_watch_locked(&capture->shared.code_watch);
+	uint64_t bytes = code_watch_locked(&capture->shared.code_watch) + waits_locked_bytes(capture->session->waits);
 
 	FOR_EACH_MMAP (mmap, capture->session)
 		bytes += pages_locked(&mmap->records) + pages_locked(&mmap->samples);

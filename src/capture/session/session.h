@@ -14,6 +14,7 @@
 #include "capture/system/kernel_image.h"
 #include "capture/tasks/code_changes.h"
 #include "capture/tasks/tasks.h"
+#include "capture/waits/waits.h"
 
 /* The assumed speed of a copy, until one has been measured. */
 #define FIRST_COPY_BYTES_PER_S (4 * GIB)
@@ -52,6 +53,7 @@ struct session {
 	size_t mmap_count;
 	struct buffer *buffers;
 	size_t buffer_count;
+	struct waits *waits; /* or NULL */
 	bool on_exec; /* the kernel enables the trace when CMD calls exec */
 
 	struct map *covered; /* while opening: the threads that have events */
@@ -94,6 +96,12 @@ void session_collect(struct session *session, const struct buffer *buffer);
 
 /* Updates the tasks from /proc. New threads and mappings get the time SINCE_NS. */
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns);
+
+/* Starts to record waits, after session_scan. QUIET leaves out the notices of what is missing. */
+void session_open_waits(struct session *session, const struct target *target, bool quiet);
+
+/* Pauses or resumes the recording of waits. */
+void session_enable_waits(struct session *session, const struct target *target, bool on);
 
 /* Moves new records of changes to the kernel's code from their data areas into the shared state. */
 void session_drain_code_changes(struct session *session);

@@ -496,6 +496,7 @@ void session_close(struct session *session)
 {
 	if (!session)
 		return;
+	waits_close(session->waits);
 	for (size_t i = 0; i < session->buffer_count; i++)
 		buffer_free(&session->buffers[i]);
 	free(session->buffers);

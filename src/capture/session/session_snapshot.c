@@ -1,5 +1,6 @@
 /* Assembles a snapshot from a session's buffers and the records needed to decode them. */
 #include "base/memory.h"
+#include "base/records.h"
 #include "capture/session/copier.h"
 #include "capture/tasks/synthesize.h"
 
@@ -243,6 +244,46 @@ void session_drain_code_changes(struct session *session)
 	bytes_free(&records);
 }
 
+/*
+ * The waits cover all the time that the snapshot was meant to, even if the trace of its start has
+ * been overwritten. Returns the time from which their stacks need mappings.
+ */
+static uint64_t add_waits(struct session *session, struct synthesizer *synth,
+			  struct snapshot *snapshot)
+{
+	const struct summary *summary = &snapshot->summary;
+	uint64_t since_ns = summary->whole ? 0 : session->taken_ns, trace_ns = summary->time_ns;
+	uint64_t oldest_ns = UNKNOWN;
+	struct event_finder events;
+	struct chunk *chunk;
+	struct record record;
+
+	for (size_t i = 0; i < summary->buffer_count; i++)
+		trace_ns = min_u64(trace_ns, summary->buffers[i].from_ns);
+	if (session->plan.snapshot_size && summary->buffers[0].limited)
+		since_ns = max_u64(since_ns, trace_ns);
+	chunk = waits_take(session->waits, since_ns, snapshot);
+	if (!chunk)
+		return UNKNOWN;
+	chunk->generation = session->generation;
+	events = event_finder_of(snapshot);
+	for (size_t at = 0; record_at(extent_memory(&chunk->bytes) + at, chunk->bytes.size - at, &record);
+	     at += record.size) {
+		struct sample_id sample_id = event_finder_sample_id(&events, &record);
+
+		if (record.type != PERF_RECORD_SAMPLE ||
+		    !(event_finder_fields(&events, &record) & PERF_SAMPLE_STACK_USER))
+			continue;
+		/* With whole CPUs, a process that has only slept since the last snapshot is left out. */
+		if (session->plan.cpu_wide && !session->plan.cgroup && sample_id.time < since_ns)
+			continue;
+		synthesize_count_records(synth, record.bytes, record.size);
+		oldest_ns = min_u64(oldest_ns, max_u64(sample_id.time, since_ns));
+	}
+	event_finder_free(&events);
+	return oldest_ns;
+}
+
 static void add_sideband_and_state(struct session *session, uint64_t dummy_id,
 				   struct snapshot *snapshot)
 {
@@ -266,6 +307,7 @@ static void add_sideband_and_state(struct session *session, uint64_t dummy_id,
 		notice(&shared->listener,
 		       "too many processes have ended: those that ended over %s ago have no names",
 		       format_duration(sub_sat(now_ns, shared->tasks.forgotten_ns)).text);
+	since_ns = min_u64(since_ns, add_waits(session, &synth, snapshot));
 	/*
 	 * Allow a margin, because trace and its AUX records are not timestamped at quite the same
 	 * moment.

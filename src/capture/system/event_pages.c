@@ -64,6 +64,11 @@ void pages_free_aux(const struct event_pages *pages, uint64_t tail)
 	__atomic_store_n(&pages->control->aux_tail, tail, __ATOMIC_SEQ_CST);
 }
 
+void pages_free_data(const struct event_pages *pages, uint64_t tail)
+{
+	__atomic_store_n(&pages->control->data_tail, tail, __ATOMIC_SEQ_CST);
+}
+
 void pages_read_data(const struct event_pages *pages, uint64_t start, void *out, uint64_t size)
 {
 	uint64_t offset = start & (pages->data_size - 1);
@@ -81,7 +86,7 @@ uint64_t pages_drain(const struct event_pages *pages, struct bytes *out)
 	if (head == tail)
 		return pages->data_size;
 	pages_read_data(pages, tail, bytes_extend(out, head - tail), head - tail);
-	__atomic_store_n(&pages->control->data_tail, head, __ATOMIC_SEQ_CST);
+	pages_free_data(pages, head);
 	return sub_sat(pages->data_size, pages_data_head(pages) - tail);
 }
 

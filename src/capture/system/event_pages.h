@@ -46,6 +46,9 @@ void pages_touch_aux(const struct event_pages *pages, uint64_t offset, uint64_t 
 /* Sets aux_tail, which lets the producer reuse everything before TAIL. */
 void pages_free_aux(const struct event_pages *pages, uint64_t tail);
 
+/* Sets data_tail, which lets the kernel reuse everything before TAIL. */
+void pages_free_data(const struct event_pages *pages, uint64_t tail);
+
 /* Copies from the data area at the unwrapped offset START, wrapping at its end as needed. */
 void pages_read_data(const struct event_pages *pages, uint64_t start, void *out, uint64_t size);
 

@@ -366,6 +366,16 @@ struct ids tasks_processes(const struct tasks *tasks)
 	return pids;
 }
 
+struct ids tasks_threads(const struct tasks *tasks)
+{
+	const struct thread *thread;
+	struct ids tids = { 0 };
+
+	for (size_t at = 0; (thread = map_next(&tasks->threads, &at));)
+		ids_add(&tids, thread->tid);
+	return tids;
+}
+
 const char *tasks_name(const struct tasks *tasks, int32_t tid)
 {
 	const struct thread *thread = map_get(&tasks->threads, (uint32_t)tid);

@@ -77,6 +77,9 @@ void tasks_scan(struct tasks *tasks, int32_t pid, uint64_t since_ns, uint64_t no
 /* Returns the processes that are not known to have ended. Release the result with ids_free. */
 struct ids tasks_processes(const struct tasks *tasks);
 
+/* The same, for threads. */
+struct ids tasks_threads(const struct tasks *tasks);
+
 /* Returns a thread's current name, or "" if it is unknown. */
 const char *tasks_name(const struct tasks *tasks, int32_t tid);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/wait_records.h"
 #include "base/cpus.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -328,7 +329,7 @@ static void note_events_beside_trace(struct walk *walk)
 	for (size_t i = 0; i < snapshot->event_count; i++) {
 		const struct snapshot_event *event = &snapshot->events[i];
 
-		if (event->name && !event_is_dummy(&event->attr.attr) &&
+		if (event->name && event_is_requested(&event->attr.attr) &&
 		    !decoding_is_of_source(snapshot, event))
 			NOTE(walk, "%s was also recorded; --event NAME shows its samples",
 			     event->name);

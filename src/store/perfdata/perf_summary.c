@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/wait_records.h"
 #include "arch/source.h"
 #include "base/digest.h"
 #include "base/memory.h"
@@ -18,7 +19,7 @@ static bool is_source(const struct snapshot *snapshot, const struct perf_event_a
 	const struct source *source = source_of_snapshot(snapshot);
 
 	if (!snapshot->trace_info)
-		return !event_is_dummy(attr);
+		return event_is_requested(attr);
 	return attr->type ==
 	       (source->pmu_type ? source->pmu_type(snapshot) : info_word(snapshot, 0));
 }

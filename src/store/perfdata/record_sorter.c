@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/wait_records.h"
 #include "base/cpus.h"
 #include "base/memory.h"
 #include "store/perfdata/bounds.h"
@@ -135,7 +136,10 @@ static struct record_stream *find_stream(struct record_sorter *sorter, const str
 	struct record_stream *stream;
 	uint64_t key;
 
-	if (id && id->index < MAX_BUFFERS) {
+	if (event_is_for_waits(&event_finder_event(perf_metadata_events(sorter->metadata), record)->attr.attr)) {
+		chunk.kind = CHUNK_SIDEBAND;
+		chunk.idx = WAITS_IDX;
+	} else if (id && id->index < MAX_BUFFERS) {
 		chunk.idx = id->index;
 		chunk.cpu = id->cpu;
 		chunk.tid = id->cpu < 0 ? id->tid : -1;

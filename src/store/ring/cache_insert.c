@@ -32,6 +32,7 @@ static uint64_t uses_of(const struct snapshot *snapshot, const struct snapshot_o
 static bool wants_kernel_text(const struct cache_insert *insert)
 {
 	return source_of_snapshot(insert->snapshot)->needs_code &&
+	       !insert->snapshot->events[0].attr.attr.exclude_kernel &&
 	       !insert->cache->lacks_kernel_text;
 }
 

@@ -2,12 +2,14 @@
 /*
  * hold-hooks: leaves a process behind that holds idle perf events. The kernel patches perf's hooks
  * into the scheduler for the first event, and out after the last; with these it does so once. Each
- * kind of software event has a hook of its own as well.
+ * kind of software event has a hook of its own as well, and so has each tracepoint that a recording
+ * opens by default.
  */
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,9 +23,23 @@ static bool hold(uint32_t type, uint64_t config)
 	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0;
 }
 
+static bool hold_tracepoint(const char *name)
+{
+	char path[128], id[32] = "";
+	FILE *file;
+
+	(void)snprintf(path, sizeof(path), "/sys/kernel/tracing/events/%s/id", name);
+	file = fopen(path, "re");
+	if (file) {
+		(void)!fgets(id, sizeof(id), file);
+		(void)fclose(file);
+	}
+	return id[0] && hold(PERF_TYPE_TRACEPOINT, strtoull(id, NULL, 10));
+}
+
 int main(void)
 {
-	bool held = true;
+	bool held = hold_tracepoint("sched/sched_switch") && hold_tracepoint("sched/sched_waking");
 	pid_t holder;
 
 	for (uint64_t config = 0; held && config <= PERF_COUNT_SW_DUMMY; config++)

@@ -1,0 +1,39 @@
+/*
+ * Finds out whether a thread that was runnable for long was held back by its cgroup's CPU quota.
+ * The scheduler has no tracepoint for that, so this compares readings of cpu.stat.
+ */
+#ifndef CAPTURE_WAITS_THROTTLING_H
+#define CAPTURE_WAITS_THROTTLING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/map.h"
+
+/* Start with { 0 }. */
+struct throttling {
+	bool searched;
+	char *folder, *top;     /* where the hierarchy with the cpu controller is mounted */
+	const char *controller; /* NULL in version 2 */
+	struct map folders;     /* the folder of each thread's cgroup, by tid */
+	uint64_t folders_ns;    /* when that was last emptied */
+	struct quota_group *groups;
+	size_t count;
+};
+
+/* Starts to watch the cgroup of a thread and those above it, as far as they have a quota. */
+void throttling_watch(struct throttling *throttling, int32_t tid, uint64_t now_ns);
+
+/* Reads the watched cgroups again. */
+void throttling_read(struct throttling *throttling, uint64_t now_ns);
+
+/*
+ * Returns by how much the throttled time of a watched thread's cgroups grew from the last reading
+ * before FROM_NS to the first after TO_NS. The kernel adds to it when the throttling ends.
+ */
+uint64_t throttling_between(const struct throttling *throttling, int32_t tid, uint64_t from_ns,
+			    uint64_t to_ns);
+
+void throttling_free(struct throttling *throttling);
+
+#endif
