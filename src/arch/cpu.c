@@ -112,7 +112,7 @@ uint64_t cpu_unwind_registers(void)
 #if defined(__x86_64__)
 	return 0xff0fff; /* all but the segment registers that a 64-bit kernel refuses */
 #elif defined(__aarch64__)
-	return 0x1ffffffff; /* x0 to x30, sp and pc */
+	return 0x1ffffffff;         /* x0 to x30, sp and pc */
 #else
 	return 0;
 #endif

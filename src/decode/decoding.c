@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/wait_records.h"
 #include "base/memory.h"
 #include "base/streams.h"
 #include "base/text.h"
+#include "base/wait_records.h"
 #include "decode/formats/formats.h"
 #include "decode/pipeline/record_index.h"
 

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "base/wait_records.h"
 #include "arch/source.h"
 #include "base/memory.h"
 #include "base/periods.h"
@@ -14,6 +13,7 @@
 #include "base/streams.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/wait_records.h"
 #include "store/perfdata/bounds.h"
 
 #define EXCHANGE(a, b)                                                                             \

@@ -1,7 +1,8 @@
 /*
  * switch_storm PAIRS ROUNDS [WAITS]: PAIRS of threads pass a byte back and forth as fast as they
  * can, ROUNDS times or, with 0, until the end. Meanwhile the main thread waits WAITS times for a
- * lock that the thread "holder" keeps for 150 ms. Without WAITS, it prints the CPU time of a switch.
+ * lock that the thread "holder" keeps for 150 ms. Without WAITS, it prints the CPU time of a
+ * switch.
  */
 #include <pthread.h>
 #include <semaphore.h>

@@ -225,7 +225,7 @@ struct bytes specimen_as_perf_data(const struct snapshot *snapshot)
 	struct perf_image image;
 	struct error err;
 
-	assert_true(perf_image_of(snapshot, &image, &err));
+	assert_true(perf_image_of(snapshot, WAITS_AFTER_END, &image, &err));
 	for (size_t i = 0; i < image.count; i++)
 		append_extent(&bytes, &image.pieces[i].bytes);
 	perf_image_free(&image);

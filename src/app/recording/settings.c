@@ -385,7 +385,8 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 	struct operands operands;
 
 	*settings = (struct settings){ .ring = DEFAULT_RING,
-				       .options.titles = true, .options.waits = true,
+				       .options.titles = true,
+				       .options.waits = true,
 				       .keep_bytes = GIB,
 				       .level = RING_DEFAULT_LEVEL };
 	if (!command_parse(command, argc, argv, handle_option, &parser, &operands, err))

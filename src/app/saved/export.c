@@ -23,6 +23,7 @@ static const struct export_format formats[] = {
 enum {
 	OPTION_FORMAT = OPTION_AFTER_DECODING,
 	OPTION_BUFFER,
+	OPTION_WAITS,
 	MAX_NAMED_BUFFERS = 8,
 };
 
@@ -31,6 +32,8 @@ const struct command_option export_options[] = {
 	  "perf, raw, folded, perfetto or csv (default: from FILE's extension, else perf)" },
 	{ "output", 'o', VALUE_NEEDED, "FILE", "where to write; - is standard output" },
 	{ "index", OPTION_BUFFER, VALUE_NEEDED, "N", "only the buffer with this index" },
+	{ "waits", OPTION_WAITS, VALUE_NONE, NULL,
+	  "in a perf.data, include the samples that record waits" },
 	FILTER_OPTIONS,
 	MEANING_OPTIONS,
 	SELECTION_OPTIONS,
@@ -41,6 +44,7 @@ struct export_request {
 	const struct export_format *format;
 	const char *path;
 	int32_t index;
+	bool with_waits;
 	struct decode_request decode;
 	int decoding_key; /* the key of an option that requires decoding, or 0 */
 };
@@ -183,6 +187,9 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	case 'o':
 		request->path = value;
 		return true;
+	case OPTION_WAITS:
+		request->with_waits = true;
+		return true;
 	case OPTION_BUFFER:
 		if (!parse_count(value, 0, INT32_MAX, &index, err))
 			return false;
@@ -221,6 +228,8 @@ static void warn_of_unused_options(const struct export_request *request)
 	if (request->decode.symfs && !format->decodes)
 		print_warning("--symfs has no effect with --format %s, which reads no binaries",
 			      format->name);
+	if (request->with_waits && format->write != export_perf)
+		print_warning("--waits has no effect with --format %s", format->name);
 	if (decode_request_has(&request->decode, OPTION_UNIT) && format->write != export_folded)
 		print_warning("--unit has no effect with --format %s; it applies to 'report' and "
 			      "to --format folded",
@@ -244,6 +253,7 @@ static bool export_paths(struct export_request *request, const struct operands *
 {
 	struct export_job job = { .choice = { request->decode.filter.cpu,
 					      request->decode.filter.tid, request->index },
+				  .with_waits = request->with_waits,
 				  .request = &request->decode };
 	struct snapshot *snapshot;
 	bool done;

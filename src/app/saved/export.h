@@ -22,6 +22,7 @@ struct export_job {
 	const struct snapshot *snapshot;
 	struct buffer_choice choice;
 	struct output output;
+	bool with_waits; /* a perf.data also gets the records of waits */
 	const struct decode_request *request;
 	struct decode_run run; /* open for the formats that decode */
 };

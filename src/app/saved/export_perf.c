@@ -43,7 +43,9 @@ bool export_perf(struct export_job *job, struct error *err)
 		    export_wants(&job->choice, &whole->summary.buffers[chunk->buffer]))
 			part.chunks[part.chunk_count++] = *chunk;
 	}
-	good = good && check_modes(&part, err) && perf_image_of(&part, &image, err);
+	good = good && check_modes(&part, err) &&
+	       perf_image_of(&part, job->with_waits ? WAITS_AS_SAMPLES : WAITS_LEFT_OUT, &image,
+			     err);
 	for (size_t i = 0; good && i < image.count; i++)
 		good = output_write_extent(&job->output, &image.pieces[i].bytes, err);
 	if (good && whole->summary.undecodable && !whole->trace_info)

@@ -79,7 +79,7 @@ struct record_options {
 	bool user_only;
 	bool kernel_only;
 	bool no_switches;
-	bool waits; /* record why threads wait, unless NO_SWITCHES */
+	bool waits;   /* record why threads wait, unless NO_SWITCHES */
 	bool titles;  /* record the titles that processes give themselves */
 	bool freezes; /* always stop hardware trace while it is copied */
 	bool start_paused;

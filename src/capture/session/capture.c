@@ -495,7 +495,8 @@ uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *re
 
 uint64_t capture_locked_bytes(const struct capture *capture)
 {
-	uint64_t bytes = code_watch_locked(&capture->shared.code_watch) + waits_locked_bytes(capture->session->waits);
+	uint64_t bytes = code_watch_locked(&capture->shared.code_watch) +
+			 waits_locked_bytes(capture->session->waits);
 
 	FOR_EACH_MMAP (mmap, capture->session)
 		bytes += pages_locked(&mmap->records) + pages_locked(&mmap->samples);

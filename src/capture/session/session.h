@@ -54,7 +54,7 @@ struct session {
 	struct buffer *buffers;
 	size_t buffer_count;
 	struct waits *waits; /* or NULL */
-	bool on_exec; /* the kernel enables the trace when CMD calls exec */
+	bool on_exec;        /* the kernel enables the trace when CMD calls exec */
 
 	struct map *covered; /* while opening: the threads that have events */
 	struct collected collected;

@@ -267,14 +267,16 @@ static uint64_t add_waits(struct session *session, struct synthesizer *synth,
 		return UNKNOWN;
 	chunk->generation = session->generation;
 	events = event_finder_of(snapshot);
-	for (size_t at = 0; record_at(extent_memory(&chunk->bytes) + at, chunk->bytes.size - at, &record);
+	for (size_t at = 0;
+	     record_at(extent_memory(&chunk->bytes) + at, chunk->bytes.size - at, &record);
 	     at += record.size) {
 		struct sample_id sample_id = event_finder_sample_id(&events, &record);
 
 		if (record.type != PERF_RECORD_SAMPLE ||
 		    !(event_finder_fields(&events, &record) & PERF_SAMPLE_STACK_USER))
 			continue;
-		/* With whole CPUs, a process that has only slept since the last snapshot is left out. */
+		/* With whole CPUs, a process that has only slept since the last snapshot is left
+		 * out. */
 		if (session->plan.cpu_wide && !session->plan.cgroup && sample_id.time < since_ns)
 			continue;
 		synthesize_count_records(synth, record.bytes, record.size);

@@ -84,9 +84,9 @@ static void add_group(struct throttling *throttling, const char *folder, uint64_
 		if (strcmp(throttling->groups[i].folder, folder) == 0)
 			return;
 	if (throttling->count < MAX_GROUPS && has_quota(throttling, folder))
-		*ARRAY_ADD(throttling->groups, throttling->count) = (struct quota_group){
-			must_strdup(folder), now_ns, .throttled_ns = read_throttled(folder)
-		};
+		*ARRAY_ADD(throttling->groups, throttling->count) =
+			(struct quota_group){ must_strdup(folder), now_ns,
+					      .throttled_ns = read_throttled(folder) };
 }
 
 void throttling_watch(struct throttling *throttling, int32_t tid, uint64_t now_ns)
@@ -145,7 +145,8 @@ uint64_t throttling_between(const struct throttling *throttling, int32_t tid, ui
 		const struct quota_group *group = &throttling->groups[i];
 
 		for (size_t k = 0; k < KEPT_GROWTHS && cgroup_is_within(folder, group->folder); k++)
-			if (group->growths[k].from_ns <= to_ns && group->growths[k].to_ns >= from_ns)
+			if (group->growths[k].from_ns <= to_ns &&
+			    group->growths[k].to_ns >= from_ns)
 				ns += group->growths[k].ns;
 	}
 	return ns;

@@ -8,7 +8,7 @@
 enum {
 	/* More CPUs than this share their rate of stacks, since one thread reads them all. */
 	FULL_RATE_CPUS = 8,
-	FREE_EVERY = 256,      /* records, so that the kernel can write while an area is read */
+	FREE_EVERY = 256,     /* records, so that the kernel can write while an area is read */
 	LARGEST_SMALL = 2048, /* a record of the schedule, with a LOST record before it */
 };
 
@@ -51,7 +51,8 @@ static void sift_down(struct source_area **heap, size_t count, size_t at)
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
 		struct source_area *parent = heap[at];
 
-		if (child + 1 < count && heap[child + 1]->area->next_ns < heap[child]->area->next_ns)
+		if (child + 1 < count &&
+		    heap[child + 1]->area->next_ns < heap[child]->area->next_ns)
 			child++;
 		if (parent->area->next_ns <= heap[child]->area->next_ns)
 			return;
@@ -67,7 +68,8 @@ static void free_read_part(struct source_area *source)
 	uint64_t largest = area == &source->cpu->stacks ? UINT16_MAX / 2 : LARGEST_SMALL;
 
 	pages_free_data(&area->pages, area->tail);
-	area->was_full |= pages_data_head(&area->pages) - source->freed + min_u64(largest, area->pages.data_size / 2) >
+	area->was_full |= pages_data_head(&area->pages) - source->freed +
+				  min_u64(largest, area->pages.data_size / 2) >
 			  area->pages.data_size;
 	source->freed = area->tail;
 }
@@ -92,9 +94,9 @@ static void handle(struct wait_events *events, struct wait_tracker *tracker,
 	if (area == &source->cpu->stacks)
 		charge_stacks(events, source->cpu, max_u64(lost, 1), area->next_ns);
 	else if (lost)
-		wait_store_add_gap(&tracker->store,
-				   (struct wait_gap){ min_u64(area->last_ns, area->next_ns),
-						      area->next_ns });
+		wait_store_add_gap(
+			&tracker->store,
+			(struct wait_gap){ min_u64(area->last_ns, area->next_ns), area->next_ns });
 	if (event)
 		wait_tracker_handle(tracker, (enum wait_event)(event - 1), &source->record);
 	area->last_ns = area->next_ns;
@@ -103,7 +105,8 @@ static void handle(struct wait_events *events, struct wait_tracker *tracker,
 		free_read_part(source);
 }
 
-static void finish(struct wait_events *events, struct wait_tracker *tracker, struct source_area *source, uint64_t until_ns)
+static void finish(struct wait_events *events, struct wait_tracker *tracker,
+		   struct source_area *source, uint64_t until_ns)
 {
 	struct wait_area *area = source->area;
 

@@ -169,7 +169,8 @@ void wait_events_close(struct wait_events *events)
 static void toggle(const struct wait_fd *event_fd, bool on)
 {
 	if (event_fd->fd >= 0 && event_fd->event != WAIT_BLOCKED)
-		kernel_control(event_fd->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		kernel_control(event_fd->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			       0);
 }
 
 void wait_events_enable(struct wait_events *events, bool on, bool only_cpus)

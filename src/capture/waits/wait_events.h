@@ -45,7 +45,7 @@ struct wait_events {
 	struct map events; /* an enum wait_event plus 1, by ID */
 	uint64_t blocked_id;
 	uint64_t lost_stacks_ns; /* when an area of stacks was last full */
-	bool lacks_descriptors; /* so some threads have no events of their own */
+	bool lacks_descriptors;  /* so some threads have no events of their own */
 };
 
 /*

@@ -93,7 +93,8 @@ void wait_store_add(struct wait_store *store, const struct whole_wait *wait,
 		return;
 	/* Threads that sleep in a loop would soon push out the stack of a rare wait. */
 	add_entry(store,
-		  length && wait->facts.is_routine ? &store->routine_stacks : &store->stacks[length],
+		  length && wait->facts.is_routine ? &store->routine_stacks
+						   : &store->stacks[length],
 		  &(struct whole_wait){ wait->facts, .stack = wait->stack });
 }
 
@@ -106,7 +107,8 @@ void wait_store_add_record(struct wait_store *store, const struct record *record
 
 void wait_store_add_note(struct wait_store *store, const struct wait_note *note, uint64_t id)
 {
-	struct whole_wait wait = { .facts = { note->from_ns, note->to_ns, UNKNOWN, .is_target = true } };
+	struct whole_wait wait = { .facts = { note->from_ns, note->to_ns, UNKNOWN,
+					      .is_target = true } };
 	struct bytes bytes = { 0 };
 
 	wait_note_add(&bytes, note, id);

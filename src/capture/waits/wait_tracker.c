@@ -181,8 +181,7 @@ static struct whole_wait wait_of(const struct tracked_thread *thread, uint64_t t
 {
 	struct whole_wait wait = { thread->facts, record_of(thread->out.bytes, thread->out.size),
 				   record_of(thread->waking.bytes, thread->waking.size),
-				   record_of(thread->stack.data, thread->stack.size),
-				   .in = { 0 } };
+				   record_of(thread->stack.data, thread->stack.size), .in = { 0 } };
 
 	wait.facts.to_ns = max_u64(to_ns, wait.facts.from_ns);
 	wait.facts.runnable_ns = thread->is_preempted  ? wait.facts.from_ns
@@ -227,7 +226,8 @@ static void note_delay(struct wait_tracker *tracker, const struct tracked_thread
 	if (facts->is_target && facts->runnable_ns != UNKNOWN &&
 	    facts->to_ns >= facts->runnable_ns + LONG_DELAY_NS && tracker->delay_count < MAX_DELAYS)
 		*ARRAY_ADD(tracker->delays, tracker->delay_count) =
-			(struct delay){ thread->pid, thread->tid, facts->runnable_ns, facts->to_ns };
+			(struct delay){ thread->pid, thread->tid, facts->runnable_ns,
+					facts->to_ns };
 }
 
 /* IN is the sample of sched_switch that ends the wait, or NULL. */
@@ -310,7 +310,8 @@ static void list_as_stackless(struct wait_tracker *tracker, struct tracked_threa
 	*ARRAY_ADD(tracker->stackless, tracker->stackless_count) = thread->facts.thread;
 }
 
-void wait_tracker_add_target(struct wait_tracker *tracker, int32_t tid, bool may_wait, uint64_t now_ns)
+void wait_tracker_add_target(struct wait_tracker *tracker, int32_t tid, bool may_wait,
+			     uint64_t now_ns)
 {
 	struct tracked_thread *thread =
 		thread_of(tracker, (uint32_t)tid | (tracker->same_ids ? 0 : ONLY_TID), now_ns);
@@ -460,7 +461,8 @@ static void on_task(struct wait_tracker *tracker, const struct record *record, b
 		if (inherits && map_get(&tracker->members, (uint32_t)task.parent_tid))
 			map_put(&tracker->members, (uint32_t)task.tid, tracker);
 		if (tracker->same_ids)
-			thread_of(tracker, (uint32_t)task.tid, task.time)->facts.from_ns = task.time;
+			thread_of(tracker, (uint32_t)task.tid, task.time)->facts.from_ns =
+				task.time;
 		return;
 	}
 	map_remove(&tracker->members, (uint32_t)task.tid);

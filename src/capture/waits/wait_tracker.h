@@ -29,14 +29,14 @@ struct wait_tracker {
 	bool same_ids; /* the tracepoints use auxtop's thread IDs, or there are no tracepoints */
 	int32_t own_pid;
 	uint64_t started_ns; /* the caller sets it before the first record */
-	struct map threads;   /* struct tracked_thread, by the ID in the tracepoints */
-	struct map members;   /* the set of the target's threads, by tid */
-	uint32_t *last_out;   /* for each CPU, the thread that left it last */
-	uint32_t *stackless;  /* the target's threads that may be waiting without a stack */
+	struct map threads;  /* struct tracked_thread, by the ID in the tracepoints */
+	struct map members;  /* the set of the target's threads, by tid */
+	uint32_t *last_out;  /* for each CPU, the thread that left it last */
+	uint32_t *stackless; /* the target's threads that may be waiting without a stack */
 	size_t stackless_count;
 	uint64_t stack_bytes; /* of the waits that have not ended */
 	struct bytes scratch;
-	int32_t last_target; /* the tid of the target's thread that left a CPU last */
+	int32_t last_target;  /* the tid of the target's thread that left a CPU last */
 	struct delay *delays; /* the caller empties this list */
 	size_t delay_count;
 };
@@ -46,7 +46,8 @@ void wait_tracker_start(struct wait_tracker *tracker, const struct wait_plan *pl
 void wait_tracker_free(struct wait_tracker *tracker);
 
 /* Marks a thread as the target's. If it MAY_WAIT at NOW_NS, it is then read from /proc. */
-void wait_tracker_add_target(struct wait_tracker *tracker, int32_t tid, bool may_wait, uint64_t now_ns);
+void wait_tracker_add_target(struct wait_tracker *tracker, int32_t tid, bool may_wait,
+			     uint64_t now_ns);
 
 /* Applies a record of EVENT. Pass the records of all CPUs in order of time. */
 void wait_tracker_handle(struct wait_tracker *tracker, enum wait_event event,

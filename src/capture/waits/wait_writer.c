@@ -144,7 +144,8 @@ struct bytes waits_write(const struct wait_list *list, const struct wait_plan *p
 
 	find_wakers(list, &selection);
 	find_runnable(list, &selection);
-	for (const struct whole_wait *wait = list->waits; wait < list->waits + list->count; wait++) {
+	for (const struct whole_wait *wait = list->waits; wait < list->waits + list->count;
+	     wait++) {
 		if (!matters(&selection, wait))
 			continue;
 		add_item(&items, &count, &wait->out, false);

@@ -67,7 +67,8 @@ static void note_throttling(struct waits *waits, uint64_t now_ns)
 					  .pid = delay->pid, .tid = delay->tid };
 
 		throttling_watch(&waits->throttling, delay->tid, now_ns);
-		note.value = throttling_between(&waits->throttling, delay->tid, delay->from_ns, delay->to_ns);
+		note.value = throttling_between(&waits->throttling, delay->tid, delay->from_ns,
+						delay->to_ns);
 		if (note.value)
 			wait_store_add_note(&tracker->store, &note, tracker->note_id);
 	}

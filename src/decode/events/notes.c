@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/wait_records.h"
 #include "base/cpus.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/wait_records.h"
 #include "decode/events/jit_notes.h"
 
 enum {

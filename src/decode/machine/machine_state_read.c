@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/wait_records.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/wait_records.h"
 #include "decode/machine/jit_regions.h"
 #include "decode/machine/kernel_changes.h"
 #include "decode/machine/machine_state.h"
@@ -335,7 +335,8 @@ bool machine_state_read(struct machine_state *machine, const struct snapshot *sn
 		(struct region){ UINT64_C(1) << 63, UNKNOWN, .image = machine->images.kernel };
 	good = on_chunk(machine, &deferred, &(struct chunk){ .bytes = snapshot->state }, err);
 	for (size_t i = 0; good && i < snapshot->chunk_count; i++)
-		if ((snapshot->chunks[i].kind == CHUNK_SIDEBAND && !chunk_has_waits(&snapshot->chunks[i])) ||
+		if ((snapshot->chunks[i].kind == CHUNK_SIDEBAND &&
+		     !chunk_has_waits(&snapshot->chunks[i])) ||
 		    (samples && snapshot->chunks[i].kind == CHUNK_SAMPLES))
 			good = on_chunk(machine, &deferred, &snapshot->chunks[i], err);
 	apply_deferred(machine, &deferred);

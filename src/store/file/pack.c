@@ -201,7 +201,7 @@ bool pack_snapshot(const struct pack_params *params, int fd, uint64_t *size, str
 	struct packer packer = { .params = params, .fd = fd };
 	struct bytes sections = { 0 };
 	struct perf_image image;
-	bool done = perf_image_of(params->snapshot, &image, err) &&
+	bool done = perf_image_of(params->snapshot, WAITS_AFTER_END, &image, err) &&
 		    add_file(&packer, &image, &sections, err);
 
 	*size = packer.written;

@@ -7,6 +7,7 @@
 #include "arch/source.h"
 #include "base/memory.h"
 #include "base/streams.h"
+#include "base/wait_records.h"
 #include "store/perfdata/perf_aliases.h"
 #include "store/perfdata/perf_features.h"
 #include "store/perfdata/perf_format.h"
@@ -28,6 +29,7 @@ struct builder {
 	const struct snapshot *snapshot;
 	const struct source *source;
 	struct perf_image *image;
+	enum image_waits waits;
 	struct perf_aliases aliases;
 	struct bytes pending; /* the bytes written since the last piece */
 	struct bytes index;   /* the entries of the AUXTRACE feature */
@@ -185,7 +187,8 @@ static void add_record_chunks(struct builder *builder)
 
 	qsort(order, count, sizeof(void *), compare_times);
 	for (size_t i = 0; i < count; i++)
-		if (order[i]->kind != CHUNK_TRACE)
+		if (order[i]->kind != CHUNK_TRACE &&
+		    (builder->waits == WAITS_AS_SAMPLES || !chunk_has_waits(order[i])))
 			add_chunk(builder, order[i]);
 	free(order);
 }
@@ -328,7 +331,18 @@ static uint64_t add_features(struct builder *builder)
 	return present;
 }
 
-static bool add_file(struct builder *builder, struct error *err)
+/* Writes what perf was not shown of WHOLE. */
+static void append_waits(struct builder *builder, const struct snapshot *whole)
+{
+	for (size_t i = 0; i < whole->chunk_count; i++)
+		if (chunk_has_waits(&whole->chunks[i]))
+			add_chunk(builder, &whole->chunks[i]);
+	if (!builder->snapshot->tracing_data.size)
+		builder->image->file_ranges.tracing_data =
+			add_extent(builder, PIECE_PLAIN, &whole->tracing_data);
+}
+
+static bool add_file(struct builder *builder, const struct snapshot *whole, struct error *err)
 {
 	uint64_t *header = must_alloc(1, PERF_HEADER_SIZE);
 	struct file_range attrs;
@@ -349,20 +363,48 @@ static bool add_file(struct builder *builder, struct error *err)
 	if (builder->aliases.state.size)
 		builder->image->file_ranges.state =
 			add_extent(builder, PIECE_RECORDS, &builder->snapshot->state);
+	if (builder->waits == WAITS_AFTER_END)
+		append_waits(builder, whole);
 	flush_pending(builder);
 	return true;
 }
 
-bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, struct error *err)
+/* Returns a shallow copy that owns only its list of events. */
+static struct snapshot shown_part(const struct snapshot *snapshot, enum image_waits waits)
 {
-	struct builder builder = { snapshot, source_of_snapshot(snapshot), .image = image };
+	struct snapshot part = *snapshot;
+	bool has_tracepoints = false;
+
+	part.events = must_alloc(snapshot->event_count, sizeof(*part.events));
+	part.event_count = 0;
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		const struct perf_event_attr *attr = &snapshot->events[i].attr.attr;
+
+		if (i && waits != WAITS_AS_SAMPLES && event_is_for_waits(attr))
+			continue;
+		part.events[part.event_count++] = snapshot->events[i];
+		has_tracepoints |= attr->type == PERF_TYPE_TRACEPOINT;
+	}
+	if (part.event_count < snapshot->event_count && !has_tracepoints)
+		part.tracing_data = (struct extent){ 0 };
+	return part;
+}
+
+bool perf_image_of(const struct snapshot *snapshot, enum image_waits waits,
+		   struct perf_image *image, struct error *err)
+{
+	struct snapshot shown;
+	struct builder builder = { &shown, source_of_snapshot(snapshot), image, .waits = waits };
 	bool done;
 
 	*image = (struct perf_image){ 0 };
 	if (!snapshot->event_count)
 		return fail(err, "the snapshot has no event");
 	image->file_ranges.chunks = must_alloc(snapshot->chunk_count, sizeof(struct file_range));
-	done = perf_aliases_of(snapshot, &builder.aliases, err) && add_file(&builder, err);
+	shown = shown_part(snapshot, waits);
+	done = perf_aliases_of(snapshot, &builder.aliases, err) &&
+	       add_file(&builder, snapshot, err);
+	free(shown.events);
 	perf_aliases_free(&builder.aliases);
 	bytes_free(&builder.pending);
 	bytes_free(&builder.index);

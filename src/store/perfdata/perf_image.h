@@ -38,8 +38,19 @@ struct perf_image {
 	struct file_ranges file_ranges;
 };
 
+/*
+ * perf would mix the samples of waits, which come from every process, with the recording's own. So
+ * it is shown them only on request.
+ */
+enum image_waits {
+	WAITS_AFTER_END, /* after the last section, where only a snapshot's layout finds them */
+	WAITS_LEFT_OUT,
+	WAITS_AS_SAMPLES,
+};
+
 /* Fails if the snapshot has no event, or its state cannot be read. Free IMAGE in either case. */
-bool perf_image_of(const struct snapshot *snapshot, struct perf_image *image, struct error *err);
+bool perf_image_of(const struct snapshot *snapshot, enum image_waits waits,
+		   struct perf_image *image, struct error *err);
 void perf_image_free(struct perf_image *image);
 
 #endif

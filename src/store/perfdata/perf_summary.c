@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/wait_records.h"
 #include "arch/source.h"
 #include "base/digest.h"
 #include "base/memory.h"
+#include "base/wait_records.h"
 #include "store/perfdata/perf_format.h"
 
 enum {

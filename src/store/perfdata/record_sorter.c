@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "base/wait_records.h"
 #include "base/cpus.h"
 #include "base/memory.h"
+#include "base/wait_records.h"
 #include "store/perfdata/bounds.h"
 
 enum {
@@ -136,7 +136,8 @@ static struct record_stream *find_stream(struct record_sorter *sorter, const str
 	struct record_stream *stream;
 	uint64_t key;
 
-	if (event_is_for_waits(&event_finder_event(perf_metadata_events(sorter->metadata), record)->attr.attr)) {
+	if (event_is_for_waits(&event_finder_event(perf_metadata_events(sorter->metadata), record)
+					->attr.attr)) {
 		chunk.kind = CHUNK_SIDEBAND;
 		chunk.idx = WAITS_IDX;
 	} else if (id && id->index < MAX_BUFFERS) {
