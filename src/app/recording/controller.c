@@ -358,6 +358,7 @@ static void shut_down(struct controller *controller)
 	shared_status_lock(&controller->shared)->state = RECORDING_STOPPING;
 	shared_status_unlock(&controller->shared);
 	request_queue_close(&controller->requests);
+	disk_writer_expect_end(controller->setup.disk_writer);
 	can_save = !controller->abandoned && capture_is_open(controller->capture);
 	wakeup_fd_signal(controller->setup.stopping_fd);
 	answer_statuses(controller);

@@ -45,6 +45,7 @@ struct disk_writer {
 	uint64_t outranked;
 	struct ring_usage usage;
 	char trouble[sizeof(((struct status *)0)->trouble)];
+	bool ending; /* the recording's last snapshots are being taken */
 	bool finishing;
 	bool ring_removed;
 };
@@ -136,7 +137,7 @@ static void retire(struct disk_writer *writer, uint64_t *count)
 	writer->usage = usage;
 	recovered = saved && writer->trouble[0];
 	writer->trouble[0] = '\0';
-	writer->gave_up |= !saved && writer->finishing;
+	writer->gave_up |= !saved && (writer->ending || writer->finishing);
 	pthread_mutex_unlock(&writer->lock);
 	if (recovered)
 		log_add(writer->setup.log, LOG_NOTICE, "saving works again");
@@ -280,6 +281,13 @@ void disk_writer_status(struct disk_writer *writer, struct status *status)
 	status->refused += writer->refused;
 	text_copy(status->trouble, sizeof(status->trouble),
 		  writer->ring_removed ? RING_REMOVED : writer->trouble);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void disk_writer_expect_end(struct disk_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->ending = true;
 	pthread_mutex_unlock(&writer->lock);
 }
 

@@ -47,6 +47,9 @@ void disk_writer_submit(struct disk_writer *writer, struct capture *capture,
 /* Sets the ring's usage, SAVED, QUEUED, OUTRANKED and TROUBLE in STATUS, and adds to REFUSED. */
 void disk_writer_status(struct disk_writer *writer, struct status *status);
 
+/* From now on, a snapshot that cannot be saved makes disk_writer_finish return false. */
+void disk_writer_expect_end(struct disk_writer *writer);
+
 /* Saves the queued snapshots and ends the thread. Returns false if any could not be saved. */
 bool disk_writer_finish(struct disk_writer *writer);
 

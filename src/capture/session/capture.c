@@ -15,6 +15,7 @@
 #include "capture/session/session.h"
 #include "capture/system/hotplug.h"
 #include "capture/system/machine.h"
+#include "capture/waits/wait_events.h"
 
 #define DRAIN_EVERY_NS (100 * NS_PER_MS)
 /* A backward buffer needs no draining, and its sideband records wake the thread. */
@@ -588,6 +589,8 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 			     bool reopen, struct error *err)
 {
 	struct record_options before = capture->options;
+	enum retuning result = RETUNE_DONE;
+	struct wait_hooks hooks;
 	struct error second;
 
 	if (!reopen) {
@@ -599,17 +602,19 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 			capture->session->plan.sample_size = options->sample_size;
 		return RETUNE_DONE;
 	}
+	hooks = wait_hooks_hold(&capture->session->plan.waits);
 	/*
 	 * The PMU is exclusive (exclusive_event_installable()), so close the old events before
 	 * opening the new ones.
 	 */
 	capture_stop(capture);
 	privileges_find(&capture->shared.privileges);
-	if (open_session(capture, options, true, err))
-		return RETUNE_DONE;
 	before.may_shrink = true;
-	if (open_session(capture, &before, true, &second))
-		return RETUNE_UNDONE;
-	*err = second;
-	return RETUNE_BROKEN;
+	if (!open_session(capture, options, true, err))
+		result = open_session(capture, &before, true, &second) ? RETUNE_UNDONE
+								       : RETUNE_BROKEN;
+	if (result == RETUNE_BROKEN)
+		*err = second;
+	wait_hooks_release(&hooks);
+	return result;
 }

@@ -249,3 +249,26 @@ void wait_events_describe(const struct wait_events *events, struct snapshot *sna
 		snapshot->events[snapshot->event_count++] = event;
 	}
 }
+
+struct wait_hooks wait_hooks_hold(const struct wait_plan *plan)
+{
+	struct wait_hooks hooks;
+
+	for (enum wait_event which = 0; which < WAIT_EVENTS; which++) {
+		union event_attr attr = { .attr = { .size = PERF_ATTR_SIZE_VER6, .disabled = 1 } };
+
+		hooks.fds[which] = -1;
+		if (!wait_plan_has(plan, which))
+			continue;
+		attr.attr.type = plan->events[which].attr.attr.type;
+		attr.attr.config = plan->events[which].attr.attr.config;
+		hooks.fds[which] = kernel_open(&attr, 0, -1, -1);
+	}
+	return hooks;
+}
+
+void wait_hooks_release(struct wait_hooks *hooks)
+{
+	for (size_t i = 0; i < WAIT_EVENTS; i++)
+		file_close(&hooks->fds[i]);
+}

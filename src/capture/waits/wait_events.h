@@ -68,4 +68,17 @@ uint64_t wait_events_locked(const struct wait_events *events);
 /* Appends the events to SNAPSHOT's. */
 void wait_events_describe(const struct wait_events *events, struct snapshot *snapshot);
 
+/* Idle events that keep the kernel's hooks in place. */
+struct wait_hooks {
+	int fds[WAIT_EVENTS];
+};
+
+/*
+ * Closing the last event of a tracepoint waits for an RCU grace period or two
+ * (perf_trace_event_unreg()). Hold the hooks while events are reopened, so that the trace is not
+ * off for that long.
+ */
+struct wait_hooks wait_hooks_hold(const struct wait_plan *plan);
+void wait_hooks_release(struct wait_hooks *hooks);
+
 #endif
