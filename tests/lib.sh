@@ -61,6 +61,12 @@ need_decoder() {
 	[[ $(ldd "$AUXTOP") == *"$1"* ]] || skip "auxtop was built without $1"
 }
 
+need_uprobes() {
+	need_root
+	need_perf_events
+	[[ -d /sys/bus/event_source/devices/uprobe ]] || skip 'this kernel has no uprobes'
+}
+
 need_captures() {
 	[[ -d ${AUXTOP_CAPTURES:-} ]] || skip "AUXTOP_CAPTURES does not name the public captures"
 }

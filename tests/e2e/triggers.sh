@@ -8,12 +8,6 @@ if [[ ${SCRATCH:-} ]]; then
 	cp "$BUILD"/tests/triggers/{family,hitter,liborders.so,loader,orders,shapes} "$WORKLOADS"
 fi
 
-need_uprobes() {
-	need_root
-	need_perf_events
-	[[ -d /sys/bus/event_source/devices/uprobe ]] || skip 'this kernel has no uprobes'
-}
-
 # start_loader OPTION...: records the loader, which then takes commands from send_command.
 start_loader() {
 	mkfifo commands

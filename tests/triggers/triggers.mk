@@ -2,7 +2,7 @@
 TRIGGER_BUILD := $(BUILD)/tests/triggers
 TRIGGER_FLAGS := -O2 -g -D_GNU_SOURCE -pthread
 TEST_PACKAGES += g++ golang-go perl python3 systemtap-sdt-dev util-linux
-CI_PACKAGES += systemd
+CI_PACKAGES += postgresql systemd
 TEST_TARGETS += $(addprefix $(TRIGGER_BUILD)/,liborders.so orders loader hitter shapes family) $(BUILD)/promtool
 
 $(TRIGGER_BUILD)/liborders.so: tests/triggers/liborders.c tests/triggers/orders.h

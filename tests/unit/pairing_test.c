@@ -1,6 +1,8 @@
 /* Tests the pairing of function entries with exits, including when records are lost. */
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "capture/triggers/calls.h"
 #include "capture/triggers/trigger.h"
@@ -75,6 +77,115 @@ static void a_signed_return_address_is_the_same_address(void **state)
 	calls_free(&calls);
 }
 
+/* The hit is DEPTH bytes below the top of the goroutine's stack, which is now at TOP. */
+static uint64_t feed_go(struct calls *calls, uint64_t time_ns, enum probe_role role,
+			uint64_t goroutine, uint64_t top, uint64_t depth)
+{
+	return feed(calls, (struct hit){ time_ns, 1, role, .tid = (int32_t)time_ns,
+					 .stack = top - depth, .return_address = 0x401000,
+					 .pairing = PAIR_BY_GO_FRAME, .goroutine = goroutine });
+}
+
+static void a_go_call_survives_a_restart_and_moves_of_its_stack(void **state)
+{
+	struct calls calls = { 0 };
+
+	(void)state;
+	feed_go(&calls, 10, ROLE_ENTRY, 7, 0x10800, 40);
+	feed_go(&calls, 11, ROLE_RESTART, 7, 0x22000, 40);
+	/* Another goroutine gets the stack that the first has left. */
+	feed_go(&calls, 12, ROLE_ENTRY, 8, 0x10800, 40);
+	feed_go(&calls, 13, ROLE_ENTRY, 7, 0x22000, 40);
+	assert_int_equal(feed_go(&calls, 30, ROLE_EXIT, 7, 0x48000, 40), 20);
+	assert_int_equal(calls.ended->entry.tid, 10);
+	assert_int_equal(feed_go(&calls, 31, ROLE_EXIT, 8, 0x10800, 40), 19);
+	assert_int_equal(feed_go(&calls, 32, ROLE_EXIT, 7, 0x48000, 40), UNKNOWN);
+	assert_int_equal(calls.count, 0);
+	calls_free(&calls);
+}
+
+static void go_recursion_and_panics_give_no_false_duration(void **state)
+{
+	struct calls calls = { 0 };
+
+	(void)state;
+	/* The depths differ by the stack's alignment, and the inner exit is reported twice. */
+	feed_go(&calls, 10, ROLE_ENTRY, 7, 0x20000, 40);
+	feed_go(&calls, 20, ROLE_ENTRY, 7, 0x20000, 40 + 2048);
+	assert_int_equal(feed_go(&calls, 23, ROLE_EXIT, 7, 0x40000, 40 + 2048), 3);
+	assert_int_equal(feed_go(&calls, 24, ROLE_EXIT, 7, 0x40000, 40 + 2048), UNKNOWN);
+	/* This one panics, and the outer call recovers. */
+	feed_go(&calls, 30, ROLE_ENTRY, 7, 0x40000, 200);
+	assert_int_equal(feed_go(&calls, 50, ROLE_EXIT, 7, 0x40000, 40), 40);
+	/* These two panic, and the caller tries again. */
+	feed_go(&calls, 60, ROLE_ENTRY, 7, 0x40000, 40);
+	feed_go(&calls, 70, ROLE_ENTRY, 7, 0x40000, 40);
+	feed_go(&calls, 80, ROLE_ENTRY, 7, 0x80000, 40);
+	assert_int_equal(feed_go(&calls, 85, ROLE_EXIT, 7, 0x80000, 40), 5);
+	for (uint64_t i = 1; i <= 3 * (uint64_t)MAX_OPEN_CALLS; i++)
+		feed_go(&calls, 100 + i, ROLE_ENTRY, 9, 1 << 30, 48 * i);
+	assert_in_range(calls.count, 1, MAX_OPEN_CALLS);
+	calls_free(&calls);
+	assert_int_equal(calls.count, 0);
+}
+
+static uint64_t feed_span(struct calls *calls, uint64_t time_ns, enum probe_role role, int32_t tid)
+{
+	return feed(calls, (struct hit){ time_ns, 1, role, .tid = tid, .stack = 8 * time_ns,
+					 .return_address = time_ns, .pairing = PAIR_BY_THREAD });
+}
+
+static void a_span_runs_from_its_threads_last_start(void **state)
+{
+	struct calls calls = { 0 };
+
+	(void)state;
+	feed_span(&calls, 10, ROLE_ENTRY, 1);
+	feed_span(&calls, 20, ROLE_ENTRY, 1);
+	feed_span(&calls, 21, ROLE_ENTRY, 2);
+	assert_int_equal(feed_span(&calls, 25, ROLE_EXIT, 1), 5);
+	assert_int_equal(feed_span(&calls, 26, ROLE_EXIT, 1), UNKNOWN);
+	assert_int_equal(feed_span(&calls, 30, ROLE_LAP, 3), UNKNOWN);
+	assert_int_equal(feed_span(&calls, 34, ROLE_LAP, 3), 4);
+	assert_int_equal(feed_span(&calls, 40, ROLE_LAP, 3), 6);
+	feed(&calls, (struct hit){ 41, .role = ROLE_LOST, .lost_until_ns = 50 });
+	assert_int_equal(feed_span(&calls, 60, ROLE_LAP, 3), UNKNOWN);
+	assert_int_equal(feed_span(&calls, 61, ROLE_EXIT, 2), UNKNOWN);
+	calls_free(&calls);
+}
+
+static void a_string_is_trusted_only_if_it_was_read_before_the_exit(void **state)
+{
+	char text[] = "first";
+	struct hit entry = { 1,
+			     1,
+			     ROLE_ENTRY,
+			     .tid = gettid(),
+			     .string_number = 1,
+			     .arguments = { ARGUMENTS_C, 1, .values = { (uintptr_t)text } } };
+	struct hit leave = { 2, 1, ROLE_EXIT, .tid = gettid() };
+	struct calls calls = { 0 };
+
+	(void)state;
+	feed(&calls, entry);
+	feed(&calls, leave);
+	assert_int_equal(calls_details(&calls, &leave).string.state, STRING_LATE);
+	/* The call has ended, but its exit has not been processed yet. */
+	feed(&calls, entry);
+	calls_read_strings(&calls, &entry, 1);
+	feed(&calls, leave);
+	assert_int_equal(calls_details(&calls, &leave).string.state, STRING_LATE);
+
+	feed(&calls, entry);
+	calls_read_strings(&calls, &entry, 1);
+	leave.time_ns = clock_monotonic_ns();
+	text[0] = 'w';
+	feed(&calls, leave);
+	assert_int_equal(calls_details(&calls, &leave).string.state, STRING_IN_TIME);
+	assert_int_equal(calls_details(&calls, &leave).string.text[0], 'f');
+	calls_free(&calls);
+}
+
 static void duration_buckets_have_round_bounds(void **state)
 {
 	(void)state;
@@ -90,6 +201,10 @@ int main(void)
 		cmocka_unit_test(lost_records_give_no_false_duration),
 		cmocka_unit_test(calls_that_never_end_stay_bounded),
 		cmocka_unit_test(a_signed_return_address_is_the_same_address),
+		cmocka_unit_test(a_go_call_survives_a_restart_and_moves_of_its_stack),
+		cmocka_unit_test(go_recursion_and_panics_give_no_false_duration),
+		cmocka_unit_test(a_span_runs_from_its_threads_last_start),
+		cmocka_unit_test(a_string_is_trusted_only_if_it_was_read_before_the_exit),
 		cmocka_unit_test(duration_buckets_have_round_bounds),
 	};
 

@@ -190,13 +190,15 @@ static struct argument_place parse_argument(unsigned machine, const char *text)
 	return place;
 }
 
-/* A space ends an argument, unless it follows a comma in an address. */
+/* A space ends an argument, unless it is within the brackets of an arm64 address. */
 static size_t argument_length(const char *text)
 {
-	size_t length = 0;
+	size_t length = strcspn(text, " [");
 
-	while (text[length] && (text[length] != ' ' || (length && text[length - 1] == ',')))
-		length++;
+	if (text[length] == '[') {
+		length += strcspn(text + length, "]");
+		length += strcspn(text + length, " ");
+	}
 	return length;
 }
 
