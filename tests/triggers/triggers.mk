@@ -42,6 +42,14 @@ $(TRIGGER_BUILD)/elusive: tests/triggers/elusive.c $(TRIGGER_BUILD)/libelusive.s
 $(TRIGGER_BUILD)/goroutines: tests/triggers/goroutines.go
 	$(call step,GO,$<) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go-cache go build -ldflags='-s -w' -o $@ $<
 
+TEST_PACKAGES += curl nginx
+TEST_TARGETS += $(TRIGGER_BUILD)/event_loop
+
+# At -O1, its recursive function stays one function.
+$(TRIGGER_BUILD)/event_loop: tests/triggers/event_loop.c
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -O1 -o $@ $<
+
 # Unpacked, not installed: Debian's package of it would also start a Prometheus server.
 $(BUILD)/promtool:
 	@scripts/fetch-promtool $@

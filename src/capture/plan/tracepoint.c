@@ -3,7 +3,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/mount.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <traceevent/event-parse.h>
 #include <unistd.h>
 
@@ -11,12 +14,33 @@
 #include "base/text.h"
 #include "capture/system/kernel.h"
 
+static char own_folder[48];
+
+/*
+ * The mount is attached to no folder, so no other process sees it, and it ends with auxtop. It is
+ * made once, and needs root. glibc has had wrappers for these calls only since 2.36.
+ */
+static void mount_own_tracefs(void)
+{
+	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), root = -1;
+
+	if (context >= 0 && !syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	file_close(&context);
+	if (root >= 0)
+		text_format(own_folder, sizeof(own_folder), "/proc/self/fd/%d/events", root);
+}
+
 static const char *events_folder(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
 	if (file_exists("/sys/kernel/tracing/events"))
 		return "/sys/kernel/tracing/events";
-	return file_exists("/sys/kernel/debug/tracing/events") ? "/sys/kernel/debug/tracing/events"
-							       : NULL;
+	if (file_exists("/sys/kernel/debug/tracing/events"))
+		return "/sys/kernel/debug/tracing/events";
+	pthread_once(&once, mount_own_tracefs);
+	return own_folder[0] && file_exists("%s", own_folder) ? own_folder : NULL;
 }
 
 static bool refuse(const char *folder, const char *group, const char *name, struct error *err)
@@ -30,6 +54,8 @@ static bool refuse(const char *folder, const char *group, const char *name, stru
 	error_set_usage(err, "there is no tracepoint '%s:%s'", group, name);
 	if (near.best[0])
 		return fail_remedy(err, "did you mean '%s:%s'?", group, near.best);
+	if (folder == own_folder)
+		return fail_remedy(err, "'perf list tracepoint' lists them");
 	return fail_remedy(err, "%s lists them", folder);
 }
 

@@ -1,4 +1,4 @@
-/* Looks up the kernel's tracepoints in tracefs. */
+/* Looks up the kernel's tracepoints in tracefs. For root, that need not be mounted. */
 #ifndef CAPTURE_PLAN_TRACEPOINT_H
 #define CAPTURE_PLAN_TRACEPOINT_H
 
