@@ -45,6 +45,7 @@ row 'call, breakpoint' nobody call:hit
 row 'slow, uprobes' root slow:1ns:hit --probe uprobe
 row 'slow, breakpoints' nobody slow:1ns:hit
 row tracepoint root tracepoint:syscalls:sys_enter_getppid
+row 'stuck, breakpoints' nobody stuck:1ns:hit
 row syscall root syscall:1ns:getppid
 round=(poll)
 bare=$(hit_ns root exit)

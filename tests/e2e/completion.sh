@@ -53,6 +53,7 @@ check_shell() {
 	completes 'export --format=fo' 'export --format=folded %'
 	completes 'record -ae intel_p' 'record -ae intel_pt//u %'
 	completes 'record --trigger sl' 'record --trigger slow:%'
+	completes 'record --trigger lo' 'record --trigger loop:%'
 	completes 'set ring.d buf' 'set ring.d buffer=%'
 	completes 'set mode=fu' 'set mode=full %'
 	completes 'report ring.da' 'report ring.data %'

@@ -153,6 +153,28 @@ test_dropped_records_and_a_budget_give_no_false_turn() {
 	stop_recording
 }
 
+test_a_call_that_hangs_fires_once_while_it_runs() {
+	local how
+	need_decoder libcapstone
+	start_loop env
+	start_recording "${SMALL[@]}" -p $loop --trigger stuck:200ms:serve
+	# It blocks, and then it spins. Each time, three nested calls are open.
+	for how in 0 1; do
+		echo serve $how >&3
+		wait_for_firings $((how + 1))
+		assert_newest ".trigger == \"stuck\" and .trigger_tid == $loop and .call_ns > 200e6 and
+			(.detail | startswith(\"serve had not returned after \"))"
+		kill -USR1 $loop
+		read -r took <&4
+	done
+	wait_until status_is ring '.triggers[0] | .hits == 6 and .longest_ns > 200e6'
+	# These calls are left by longjmp, and so pass no exit.
+	ask serve 2
+	ask sleep 400
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json ring)" 'length == 2'
+}
+
 test_wrong_names_and_missing_privileges_are_refused() {
 	need_root
 	need setpriv
@@ -239,9 +261,9 @@ test_the_workers_of_an_nginx_master_are_followed() {
 	# The second stall is in a worker that started during the recording.
 	stall_and_reload() {
 		local workers
-		workers=$(pgrep -P $master)
+		workers=$(pgrep -P "$master")
 		fetch_stall
-		kill -HUP $master
+		kill -HUP "$master"
 		for worker in $workers; do
 			wait_until has_ended "$worker"
 		done

@@ -1,6 +1,6 @@
 /*
- * hitter COUNT PAUSE_US [poll|switch]: calls hit, which makes one system call, and prints the ns that
- * each took. With poll, it polls after each call; with switch, it waits for a child's echo.
+ * hitter COUNT PAUSE_US [poll|switch]: calls hit, which makes one system call, and prints the ns
+ * that each took. With poll, it polls after each call; with switch, it waits for a child's echo.
  */
 #include <poll.h>
 #include <stdbool.h>

@@ -180,8 +180,10 @@ static void lost_records_give_no_false_duration(void **state)
 {
 	static const char *const specs[] = { "loop:1s", "syscall:1s", "runqueue:1s" };
 	static const struct kernel_hit edges[][2] = {
-		{ { KERNEL_SYSCALL_EXIT, .number = POLL }, { KERNEL_SYSCALL_ENTRY, .number = POLL } },
-		{ { KERNEL_SYSCALL_ENTRY, .number = FSYNC }, { KERNEL_SYSCALL_EXIT, .number = FSYNC } },
+		{ { KERNEL_SYSCALL_EXIT, .number = POLL },
+		  { KERNEL_SYSCALL_ENTRY, .number = POLL } },
+		{ { KERNEL_SYSCALL_ENTRY, .number = FSYNC },
+		  { KERNEL_SYSCALL_EXIT, .number = FSYNC } },
 		{ { .event = KERNEL_PREEMPTED }, { .event = KERNEL_SWITCH_IN } },
 	};
 	unsigned seed = 1;
@@ -202,9 +204,10 @@ static void lost_records_give_no_false_duration(void **state)
 			if (rand_r(&seed) % 50)
 				continue;
 			lost_until = max_u64(lost_until, time + (uint64_t)rand_r(&seed) % 100);
-			intervals_process_hit(&intervals,
-					      &(struct hit){ .role = ROLE_LOST,
-							     .lost_until_ns = lost_until * NS_PER_MS });
+			intervals_process_hit(
+				&intervals,
+				&(struct hit){ .role = ROLE_LOST,
+					       .lost_until_ns = lost_until * NS_PER_MS });
 		}
 		assert_in_range(timed, 7000, 10000);
 	}

@@ -50,7 +50,10 @@ static const struct value {
 	{ "PATH", "files", "", NULL },
 	{ "NAME=VALUE", "nothing",
 	  "buffer= snapshot= sample= rate= mode=snapshot mode=sample mode=full", NULL },
-	{ "SPEC", "nothing", "every: fill: call: slow: usdt: between: tracepoint: crash exit",
+	{ "SPEC", "nothing",
+	  "loop: syscall: runqueue: slow: stuck: between: call: usdt: tracepoint: every: fill: "
+	  "crash "
+	  "exit",
 	  NULL },
 	{ "EVENT", "nothing", "cpu-clock cycles", suggest_sources },
 	{ "call-graph", "nothing", "auto fp dwarf no", NULL },

@@ -56,7 +56,7 @@ const struct command_option recording_options[] = {
 	{ "level", OPTION_LEVEL, VALUE_NEEDED, "N", "zstd level, 1 to 19 (default 3)" },
 	{ "duration", OPTION_DURATION, VALUE_NEEDED, "TIME", "stop after this long" },
 	{ "trigger", OPTION_TRIGGER, VALUE_NEEDED, "SPEC",
-	  "when to snapshot: slow:2ms:NAME, every:1s, crash" },
+	  "when to snapshot: loop:50ms, slow:2ms:NAME, crash" },
 	{ "warm-up", OPTION_WARM_UP, VALUE_NEEDED, "TIME",
 	  "ignore triggers for this long after the start" },
 	{ "cool-down", OPTION_COOL_DOWN, VALUE_NEEDED, "TIME",

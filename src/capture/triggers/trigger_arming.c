@@ -273,6 +273,7 @@ void trigger_free(struct trigger *trigger)
 	sites_reset(&trigger->sites);
 	intervals_clear(&trigger->intervals);
 	free(trigger->syscalls);
+	map_free(&trigger->stuck.last_firings, free);
 	recent_calls_free(&trigger->recent);
 	free(trigger);
 }

@@ -41,6 +41,10 @@ struct trigger {
 	struct sites end_sites;
 	struct syscall_set *syscalls; /* NULL unless it is loop: or syscall: */
 	struct intervals intervals;
+	struct {
+		uint64_t checked_ns; /* the calls that were due before this have been looked at */
+		struct map last_firings;
+	} stuck;
 	struct trigger_cost cost;
 	struct recent_calls recent; /* protected by the lock */
 	uint64_t armed_ns;          /* a call that began earlier may lack hits, and is not timed */
@@ -110,6 +114,18 @@ uint64_t triggers_read_interval(uint64_t threshold_ns, uint64_t age_ns);
  */
 bool triggers_probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
 			    struct probe probe);
+
+/*
+ * Fires a stuck: trigger for the calls that are due. All hits before READ_NS must have been
+ * processed. Returns when to call it again.
+ */
+uint64_t stuck_check(struct triggers *triggers, struct trigger *trigger, uint64_t read_ns);
+
+/*
+ * Returns whether the call that began with ENTRY may fire at TIME_NS. It may not if its thread has
+ * fired since then, for this call or for one around or inside it.
+ */
+bool stuck_claim(struct trigger *trigger, const struct hit *entry, uint64_t time_ns);
 
 /* These are for the triggers that trigger_is_on_kernel() selects. */
 bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, struct error *err);

@@ -120,6 +120,10 @@ static void end_call(struct triggers *triggers, struct trigger *trigger, const s
 						  hit->time_ns });
 	if (call_ns <= spec->amount)
 		return;
+	/* A call that returns just after its threshold, before it was looked at, fires only now. */
+	if (spec->kind == TRIGGER_STUCK &&
+	    !stuck_claim(trigger, &triggers->calls.ended->entry, hit->time_ns))
+		return;
 	firing = (struct firing){ .time_ns = hit->time_ns,
 				  .call_ns = call_ns,
 				  .tid = hit->tid,
@@ -223,11 +227,14 @@ static uint64_t check_open_intervals(struct triggers *triggers, uint64_t read_ns
 
 	for (uint32_t i = 0; i < triggers->count; i++) {
 		struct trigger *trigger = triggers->list[i];
+		bool is_stuck = trigger->spec.kind == TRIGGER_STUCK;
 
-		if (!trigger_is_on_kernel(&trigger->spec) || trigger->status.state == TRIGGER_SPENT)
+		if ((!is_stuck && !trigger_is_on_kernel(&trigger->spec)) ||
+		    trigger->status.state == TRIGGER_SPENT)
 			continue;
 		if (read_ns >= trigger->due_ns)
-			trigger->due_ns = kernel_trigger_check(trigger, read_ns);
+			trigger->due_ns = is_stuck ? stuck_check(triggers, trigger, read_ns)
+						   : kernel_trigger_check(trigger, read_ns);
 		next_ns = min_u64(next_ns, trigger->due_ns);
 	}
 	return next_ns;

@@ -153,9 +153,9 @@ static void draw(void *state, struct box box)
 	if (!status->trigger_count)
 		box_wrap(&box, STYLE_FAINT,
 			 "No triggers. Press a to choose one of the target's functions, or A to "
-			 "type "
-			 "call:NAME, slow:2ms:NAME, tracepoint:GROUP:NAME, every:1s, fill:50%, "
-			 "crash or exit.");
+			 "type loop:50ms, syscall:20ms, runqueue:10ms, slow:2ms:NAME, "
+			 "stuck:1s:NAME, "
+			 "call:NAME, tracepoint:GROUP:NAME, every:1s, fill:50%, crash or exit.");
 	else if (status->triggers[view->list.selected].threshold_ns)
 		draw_durations(&status->triggers[view->list.selected], box);
 }
@@ -169,12 +169,12 @@ static bool act(void *state, struct intent intent)
 	if (intent.action == ACTION_ADD) {
 		screen_push(view->live->screen, function_picker_new(view->live));
 	} else if (intent.action == ACTION_ADD_TYPED) {
-		screen_ask(view->live->screen,
-			   &(struct question){
-				   .label = "Trigger:",
-				   .tip = "slow:2ms:NAME call:NAME every:1s fill:50% crash",
-				   .answer = live_add_trigger,
-				   .context = view->live });
+		screen_ask(
+			view->live->screen,
+			&(struct question){ .label = "Trigger:",
+					    .tip = "loop:50ms syscall:20ms slow:2ms:NAME every:1s",
+					    .answer = live_add_trigger,
+					    .context = view->live });
 	} else if (intent.action == ACTION_DELETE && view->list.selected < status->trigger_count) {
 		text_format(request.text, sizeof(request.text), "%" PRIu32,
 			    status->triggers[view->list.selected].id);
