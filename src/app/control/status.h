@@ -37,6 +37,7 @@ struct status {
 	char call_graph_reason[160]; /* why auxtop chose it, or empty */
 	uint64_t stack_size;         /* copied with each sample, or 0 */
 	struct stack_quality stacks;
+	char waits[8]; /* "full", "partial" or "off" */
 	/* CMD's status as a shell reports it; -1 while it runs or if there is no CMD. */
 	int32_t exit_status;
 	int32_t daemon_pid; /* the daemon that the recording follows in place of CMD, or 0 */

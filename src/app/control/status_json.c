@@ -66,6 +66,7 @@ static const struct json_field status_fields[] = {
 	{ { "call_graph", "call_graph" }, STATUS(call_graph), TEXT },
 	{ { "call_graph_reason", "call_graph_reason" }, STATUS(call_graph_reason), TEXT_OR_NULL },
 	{ { "stack_size", "stack_size" }, STATUS(stack_size), COUNT_OR_NULL },
+	{ { "waits", "waits" }, STATUS(waits), TEXT },
 	{ { "stacks_checked", "stacks.checked" }, STATUS(stacks.checked), COUNT },
 	{ { "stacks_broken", "stacks.broken" }, STATUS(stacks.broken), COUNT },
 	{ { "stacks_unnamed", "stacks.unnamed" }, STATUS(stacks.unnamed), COUNT },

@@ -84,6 +84,7 @@ void shared_status_publish(struct shared_status *shared, struct capture *capture
 	status->period =
 		!attr->freq && (!plan->source || attr->sample_period > 1) ? attr->sample_period : 0;
 	publish_call_graph(status, capture);
+	text_copy(status->waits, sizeof(status->waits), capture_waits(capture));
 	status->tuning = tuning_of_plan(plan);
 	status->limits = tuning_limits_of_plan(plan);
 	status->processes = capture_processes(capture);

@@ -22,6 +22,8 @@
 
 enum {
 	MEMORY_PART = 8, /* of the limit */
+	QUOTA_PART = 2,  /* of the ring, before compression */
+	WAKING_FRAMES = 32,
 	/* Not a round number, so that the samples do not keep step with the kernel's tick. */
 	KERNEL_CLOCK_NS = 1031000,
 };
@@ -41,6 +43,7 @@ static bool add_tracepoints(struct wait_plan *waits)
 {
 	struct event *switches = &waits->events[WAIT_SWITCHES];
 	struct event *wakings = &waits->events[WAIT_WAKINGS];
+	struct event *in_interrupts = &waits->events[WAIT_IRQ_WAKINGS];
 	struct sched_fields *fields = &waits->fields;
 	struct error ignored;
 
@@ -61,6 +64,11 @@ static bool add_tracepoints(struct wait_plan *waits)
 	switches->attr.attr.sample_regs_user = cpu_frame_registers();
 	switches->attr.attr.sample_type |= cpu_frame_registers() ? PERF_SAMPLE_REGS_USER : 0;
 	switches->attr.attr.task = 1;
+	*in_interrupts = *wakings;
+	in_interrupts->tracepoint[0] = '\0'; /* its format is saved once */
+	in_interrupts->attr.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	in_interrupts->attr.attr.exclude_callchain_user = 1;
+	in_interrupts->attr.attr.sample_max_stack = WAKING_FRAMES;
 	return true;
 }
 
@@ -146,7 +154,7 @@ uint64_t wait_plan_memory(const struct wait_plan *plan)
 }
 
 /* Returns false if even the smallest sizes are too large. */
-static bool choose_sizes(const struct plan *plan, struct wait_plan *waits)
+static bool choose_sizes(const struct plan *plan, uint64_t ring_quota, struct wait_plan *waits)
 {
 	struct cpus present = plan->cpus;
 
@@ -156,6 +164,9 @@ static bool choose_sizes(const struct plan *plan, struct wait_plan *waits)
 	waits->unit = USUAL_UNIT;
 	while (waits->area_size > SMALL_AREA && 2 * waits->cpu_count * waits->area_size > ALL_AREAS)
 		waits->area_size /= 2;
+	while (waits->unit > MIN_UNIT && ring_quota &&
+	       (WAIT_STORE_UNITS + WAIT_OPEN_UNITS) * waits->unit > ring_quota / QUOTA_PART)
+		waits->unit /= 2;
 	while (wait_plan_memory(waits) > plan->memory.bytes / MEMORY_PART) {
 		if (waits->unit == MIN_UNIT && waits->area_size == MIN_AREA)
 			return false;
@@ -184,7 +195,7 @@ void plan_waits(const struct planning *planning)
 	if (!planning->options->waits || planning->options->no_switches)
 		return;
 	add_events(planning);
-	if (!choose_sizes(plan, waits)) {
+	if (!choose_sizes(plan, planning->options->ring_quota, waits)) {
 		free(waits->events);
 		waits->events = NULL;
 		text_copy(waits->missing, sizeof(waits->missing),

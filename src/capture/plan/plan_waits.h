@@ -12,6 +12,7 @@ enum wait_event {
 	WAIT_WAKINGS,      /* sched_waking on every CPU */
 	WAIT_OWN_SWITCHES, /* the target's switch records, where those two are not allowed */
 	WAIT_STACKS,       /* the stacks with which the target's threads leave the CPU */
+	WAIT_IRQ_WAKINGS,  /* sched_waking again, in interrupts, whose stack shows the device */
 	WAIT_KERNEL_CLOCK, /* where the target runs in the kernel, if no other event shows that */
 	WAIT_BLOCKED,      /* never enabled: it identifies the samples that are made from /proc */
 	WAIT_EVENTS
@@ -23,11 +24,15 @@ struct sched_fields {
 	uint32_t woken_pid, waker_pid, flags;
 };
 
+/* In common_flags: TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI. */
+#define FLAGS_IN_INTERRUPT 0x58
+#define FILTER_IN_INTERRUPT "common_flags & 0x58"
+
 /* All that is kept in memory is sized in units. */
 enum {
 	WAIT_STORE_UNITS = 20,  /* the waits that have ended */
 	WAIT_OPEN_UNITS = 12,   /* the stacks of those that have not */
-	WAIT_THREAD_UNITS = 12, /* the table of threads */
+	WAIT_THREAD_UNITS = 16, /* the table of threads */
 };
 
 struct wait_plan {

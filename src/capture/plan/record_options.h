@@ -70,8 +70,7 @@ struct record_options {
 	uint64_t period;
 	enum call_graph call_graph;
 	uint32_t stack_size; /* copied with each sample, for CALL_GRAPH_DWARF */
-	uint64_t
-		ring_quota; /* limits the buffer that CALL_GRAPH_AUTO chooses; 0 if there is none */
+	uint64_t ring_quota; /* limits the waits, and CALL_GRAPH_AUTO's buffer; or 0 */
 	/* Set by auto_call_graph_choose(). */
 	uint64_t default_frequency;
 	uint64_t default_buffer;

@@ -35,6 +35,8 @@ struct capture {
 	struct session *session;
 	struct snapshot *gathered; /* full mode's next file */
 	uint64_t gathered_ns;
+	struct wait_hooks hooks;
+	bool holds_hooks;
 	bool paused;
 	uint64_t paused_ns;
 	uint64_t gap_ns;
@@ -79,7 +81,8 @@ static bool open_session(struct capture *capture, const struct record_options *o
 	if (options->snapshot_size > capture->options.buffer_size)
 		capture->options.snapshot_size = capture->session->plan.snapshot_size = 0;
 	session_scan(capture->session, &options->target, since_ns);
-	session_open_waits(capture->session, &options->target, quiet);
+	if (!capture->session->generation)
+		session_open_waits(capture->session, &options->target);
 	return true;
 }
 
@@ -173,6 +176,8 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 	capture_stop(capture);
+	if (capture->holds_hooks)
+		wait_hooks_release(&capture->hooks);
 	tasks_free(&capture->shared.tasks);
 	titles_free(capture->shared.tasks.titles);
 	objects_free(capture->shared.tasks.objects);
@@ -438,14 +443,10 @@ void capture_pause(struct capture *capture, bool paused)
 		capture->paused_ns = clock_monotonic_ns();
 	else
 		count_laps_before_resuming(capture->session);
-	/* The waits cover all of the trace, and do not delay its stop. */
-	if (!paused)
-		session_enable_waits(capture->session, &capture->options.target, true);
 	set_enabled(capture->session, !paused);
-	if (paused)
-		session_enable_waits(capture->session, &capture->options.target, false);
-	else
+	if (!paused)
 		capture->gap_ns += clock_monotonic_ns() - capture->paused_ns;
+	session_enable_waits(capture->session, &capture->options.target, !paused);
 }
 
 struct reading *capture_read(struct capture *capture, size_t *count)
@@ -522,6 +523,16 @@ struct capture_memory capture_memory(const struct capture *capture)
 	};
 }
 
+const char *capture_waits(const struct capture *capture)
+{
+	const struct session *session = capture->session;
+	bool opens_later = capture->paused && session->generation && session->plan.waits.events;
+
+	if (!session->waits && !opens_later)
+		return "off";
+	return session->plan.waits.missing[0] ? "partial" : "full";
+}
+
 uint64_t capture_untraced_processes(const struct capture *capture)
 {
 	return descendants_untraced(&capture->shared.descendants);
@@ -590,7 +601,6 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 {
 	struct record_options before = capture->options;
 	enum retuning result = RETUNE_DONE;
-	struct wait_hooks hooks;
 	struct error second;
 
 	if (!reopen) {
@@ -602,7 +612,9 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 			capture->session->plan.sample_size = options->sample_size;
 		return RETUNE_DONE;
 	}
-	hooks = wait_hooks_hold(&capture->session->plan.waits);
+	if (!capture->holds_hooks)
+		capture->hooks = wait_hooks_hold(&capture->session->plan.waits);
+	capture->holds_hooks = true;
 	/*
 	 * The PMU is exclusive (exclusive_event_installable()), so close the old events before
 	 * opening the new ones.
@@ -615,6 +627,5 @@ enum retuning capture_retune(struct capture *capture, const struct record_option
 								       : RETUNE_BROKEN;
 	if (result == RETUNE_BROKEN)
 		*err = second;
-	wait_hooks_release(&hooks);
 	return result;
 }

@@ -106,6 +106,9 @@ uint64_t capture_locked_limit(const struct capture *capture);
 uint64_t capture_processes(const struct capture *capture);
 uint64_t capture_untraced_processes(const struct capture *capture);
 
+/* Returns how much is recorded of waits: "full", "partial" or "off". */
+const char *capture_waits(const struct capture *capture);
+
 /* plan_memory.h explains what is counted. */
 struct capture_memory {
 	uint64_t needed;

@@ -97,10 +97,14 @@ void session_collect(struct session *session, const struct buffer *buffer);
 /* Updates the tasks from /proc. New threads and mappings get the time SINCE_NS. */
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns);
 
-/* Starts to record waits, after session_scan. QUIET leaves out the notices of what is missing. */
-void session_open_waits(struct session *session, const struct target *target, bool quiet);
+/* Opens the events for waits, after session_scan. Only the first generation says what is missing.
+ */
+void session_open_waits(struct session *session, const struct target *target);
 
-/* Pauses or resumes the recording of waits. */
+/*
+ * Pauses or resumes the recording of waits. A later generation opens their events only here, so
+ * that its trace is not off for longer.
+ */
 void session_enable_waits(struct session *session, const struct target *target, bool on);
 
 /* Moves new records of changes to the kernel's code from their data areas into the shared state. */

@@ -34,14 +34,15 @@ static struct ids target_threads(const struct session *session, const struct tar
 	return tids;
 }
 
-void session_open_waits(struct session *session, const struct target *target, bool quiet)
+void session_open_waits(struct session *session, const struct target *target)
 {
 	struct capture_shared *shared = session->shared;
 	struct ids tids =
 		session->plan.waits.events ? target_threads(session, target) : (struct ids){ 0 };
 
-	session->waits = waits_open(&session->plan, &tids, session->on_exec, &shared->clock,
-				    quiet ? &(struct listener){ 0 } : &shared->listener);
+	session->waits =
+		waits_open(&session->plan, &tids, session->on_exec, &shared->clock,
+			   session->generation ? &(struct listener){ 0 } : &shared->listener);
 	ids_free(&tids);
 }
 
@@ -49,6 +50,10 @@ void session_enable_waits(struct session *session, const struct target *target, 
 {
 	struct ids tids;
 
+	if (on && session->generation && !session->waits) {
+		session_drain(session);
+		session_open_waits(session, target);
+	}
 	if (!on || !session->waits) {
 		waits_pause(session->waits);
 		return;

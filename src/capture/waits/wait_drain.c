@@ -74,14 +74,15 @@ static void free_read_part(struct source_area *source)
 	source->freed = area->tail;
 }
 
-static void charge_stacks(const struct wait_events *events, struct wait_cpu *cpu, uint64_t count,
-			  uint64_t time_ns)
+static void charge_stacks(const struct wait_events *events, struct stack_budget *budget,
+			  uint64_t count, uint64_t time_ns)
 {
 	uint64_t interval_ns = scale(STACK_INTERVAL_NS, max_u64(events->cpu_count, FULL_RATE_CPUS),
 				     FULL_RATE_CPUS);
 
-	cpu->busy_until_ns = min_u64(max_u64(cpu->busy_until_ns, time_ns) + count * interval_ns,
-				     time_ns + 2 * STACK_BURST_NS);
+	budget->busy_until_ns =
+		min_u64(max_u64(budget->busy_until_ns, time_ns) + count * interval_ns,
+			time_ns + 2 * STACK_BURST_NS);
 }
 
 static void handle(struct wait_events *events, struct wait_tracker *tracker,
@@ -92,7 +93,9 @@ static void handle(struct wait_events *events, struct wait_tracker *tracker,
 	uint64_t lost = record_lost_count(&source->record);
 
 	if (area == &source->cpu->stacks)
-		charge_stacks(events, source->cpu, max_u64(lost, 1), area->next_ns);
+		charge_stacks(events, &source->cpu->of_target, max_u64(lost, 1), area->next_ns);
+	else if (!lost && event == WAIT_IRQ_WAKINGS + 1)
+		charge_stacks(events, &source->cpu->of_interrupts, 1, area->next_ns);
 	else if (lost)
 		wait_store_add_gap(
 			&tracker->store,

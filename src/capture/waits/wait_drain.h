@@ -14,7 +14,7 @@
 
 /*
  * Passes the records up to UNTIL_NS to TRACKER, notes the periods in which the kernel dropped some,
- * and adds the stacks to each CPU's busy_until_ns. Returns the number of records.
+ * and adds the stacks to each CPU's budgets. Returns the number of records.
  */
 size_t wait_events_drain(struct wait_events *events, struct wait_tracker *tracker,
 			 uint64_t until_ns);

@@ -14,7 +14,7 @@
 /* Returns whether EVENT is opened on every CPU, whatever the target is. */
 static bool is_machine_wide(enum wait_event event)
 {
-	return event == WAIT_SWITCHES || event == WAIT_WAKINGS;
+	return event == WAIT_SWITCHES || event == WAIT_WAKINGS || event == WAIT_IRQ_WAKINGS;
 }
 
 static bool is_of_target(enum wait_event event)
@@ -74,6 +74,11 @@ static bool add_event(struct wait_events *events, enum wait_event which, struct 
 		return false;
 	events->fds[events->fd_count - 1].id = added.id;
 	map_put(&events->events, added.id.id, (void *)(uintptr_t)(which + 1));
+	if (which == WAIT_IRQ_WAKINGS &&
+	    !kernel_control(added.fd, PERF_EVENT_IOC_SET_FILTER, (uintptr_t)FILTER_IN_INTERRUPT)) {
+		file_close(&events->fds[events->fd_count - 1].fd);
+		return false;
+	}
 	return kernel_control(added.fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)area->fd);
 }
 
@@ -130,8 +135,12 @@ bool wait_events_open(struct wait_events *events, const struct ids *tids, bool o
 	FOR_EACH_CPU (number, &present) {
 		struct wait_cpu *cpu = ARRAY_ADD(events->cpus, events->cpu_count);
 
-		*cpu = (struct wait_cpu){ number, hotplug_online_id(number, 0), .schedule.fd = -1,
-					  .stacks.fd = -1 };
+		*cpu = (struct wait_cpu){ number,
+					  hotplug_online_id(number, 0),
+					  .schedule.fd = -1,
+					  .stacks.fd = -1,
+					  .of_target.event = WAIT_STACKS,
+					  .of_interrupts.event = WAIT_IRQ_WAKINGS };
 		if (!cpu->online_id)
 			continue;
 		if (!add_cpu_events(events, cpu) && errno != ENODEV)
@@ -179,14 +188,15 @@ void wait_events_enable(struct wait_events *events, bool on, bool only_cpus)
 		if (!only_cpus || events->fds[i].id.tid < 0)
 			toggle(&events->fds[i], on);
 	for (size_t i = 0; i < events->cpu_count; i++)
-		events->cpus[i].stacks_off = false;
+		events->cpus[i].of_target.is_off = events->cpus[i].of_interrupts.is_off = false;
 }
 
-void wait_events_enable_stacks(struct wait_events *events, struct wait_cpu *cpu, bool on)
+void wait_events_enable_stacks(struct wait_events *events, int32_t cpu, struct stack_budget *budget,
+			       bool on)
 {
-	cpu->stacks_off = !on;
+	budget->is_off = !on;
 	for (size_t i = 0; i < events->fd_count; i++)
-		if (events->fds[i].event == WAIT_STACKS && events->fds[i].id.cpu == cpu->cpu)
+		if (events->fds[i].event == budget->event && events->fds[i].id.cpu == cpu)
 			toggle(&events->fds[i], on);
 }
 
@@ -196,6 +206,8 @@ static void reopen_cpu(struct wait_events *events, struct wait_cpu *cpu)
 	size_t before = events->fd_count;
 
 	add_cpu_events(events, cpu);
+	cpu->of_target.is_off &= !events->plan->cpu_wide;
+	cpu->of_interrupts.is_off = false;
 	for (size_t i = 0; i < events->fd_count; i++) {
 		if (i >= before)
 			toggle(&events->fds[i], true);

@@ -27,12 +27,18 @@ struct wait_area {
 	bool was_full;       /* so records may have been lost after LAST_NS */
 };
 
+/* Limits the rate of an event that takes stacks, on one CPU. */
+struct stack_budget {
+	enum wait_event event;
+	bool is_off;
+	uint64_t busy_until_ns; /* when the recent stacks will have been paid for */
+};
+
 struct wait_cpu {
 	int32_t cpu;
 	uint64_t online_id;
 	struct wait_area schedule, stacks;
-	bool stacks_off;
-	uint64_t busy_until_ns; /* when the recent stacks will have been paid for */
+	struct stack_budget of_target, of_interrupts;
 };
 
 /* Start with { .plan = ... }. */
@@ -58,7 +64,10 @@ void wait_events_close(struct wait_events *events);
 
 /* Turns all events on or off. With ONLY_CPUS, it leaves those of threads alone. */
 void wait_events_enable(struct wait_events *events, bool on, bool only_cpus);
-void wait_events_enable_stacks(struct wait_events *events, struct wait_cpu *cpu, bool on);
+
+/* Turns the event of BUDGET on or off on one CPU. */
+void wait_events_enable_stacks(struct wait_events *events, int32_t cpu, struct stack_budget *budget,
+			       bool on);
 
 /* Reopens and turns on the events of each CPU that is back online. Returns whether one is. */
 bool wait_events_check_cpus(struct wait_events *events);

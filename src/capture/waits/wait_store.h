@@ -22,7 +22,8 @@ enum {
 /* Threads are identified as in the tracepoints, or by their tid if there are none. */
 struct wait_facts {
 	uint64_t from_ns, to_ns;
-	uint64_t runnable_ns; /* since when it waited only for a CPU, or UNKNOWN */
+	uint64_t runnable_ns;  /* since when it waited only for a CPU, or UNKNOWN */
+	uint64_t ran_since_ns; /* the end of the thread's previous wait */
 	uint32_t thread;
 	uint32_t waker; /* 0 if it is unknown, or was an interrupt */
 	bool is_target;

@@ -18,13 +18,11 @@
 #define ONLY_TID 0x80000000U
 
 enum {
-	MAX_SCHED_RECORD = 256,
+	MAX_SCHED_RECORD = 416,
 	MAX_DELAYS = 256,
 	/* prev_state, since Linux 4.14 */
 	STATE_BLOCKED = 0xff,
 	STATE_DEAD = 0x30,
-	/* common_flags: TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI */
-	IN_INTERRUPT = 0x58,
 };
 
 struct small_record {
@@ -33,7 +31,7 @@ struct small_record {
 };
 
 struct tracked_thread {
-	struct wait_facts facts; /* TO_NS is the end of the previous wait */
+	struct wait_facts facts; /* while it runs, FROM_NS is the end of its last wait */
 	int32_t pid, tid, cpu;   /* the first two are 0 until they are known */
 	bool is_waiting;
 	bool is_preempted;
@@ -48,17 +46,18 @@ struct tracked_thread {
 	struct small_record out, waking;
 };
 
-void wait_tracker_start(struct wait_tracker *tracker, const struct wait_plan *plan,
-			uint64_t note_id)
+void wait_tracker_start(struct wait_tracker *tracker, const struct plan *plan, uint64_t note_id)
 {
 	struct stat info;
 
-	*tracker = (struct wait_tracker){ plan, .note_id = note_id, .own_pid = getpid() };
-	tracker->same_ids = !wait_plan_has(plan, WAIT_SWITCHES) ||
+	*tracker = (struct wait_tracker){ &plan->waits, .inherits = plan->inherit || plan->cgroup,
+					  .note_id = note_id, .own_pid = getpid() };
+	tracker->traced_cpus = plan->cpu_wide && !plan->cgroup ? &plan->cpus : NULL;
+	tracker->same_ids = !wait_plan_has(&plan->waits, WAIT_SWITCHES) ||
 			    stat("/proc/self/ns/pid", &info) != 0 ||
 			    info.st_ino == INITIAL_PID_NAMESPACE;
 	tracker->last_out = must_alloc(MAX_CPUS, sizeof(*tracker->last_out));
-	wait_store_start(&tracker->store, plan->unit);
+	wait_store_start(&tracker->store, plan->waits.unit);
 }
 
 static void free_thread(void *thread)
@@ -352,8 +351,12 @@ static struct tracked_thread *begin_wait(struct wait_tracker *tracker, uint32_t 
 		identify(tracker, thread, sample_id);
 	if (preempted || thread->woken_ns + EARLY_WAKING_NS < sample_id->time)
 		thread->waking.size = 0;
-	if (!thread->facts.is_target)
+	if (tracker->traced_cpus)
+		thread->facts.is_target = thread->tid && thread->pid != tracker->own_pid &&
+					  cpus_has(tracker->traced_cpus, sample_id->cpu);
+	else if (!thread->facts.is_target)
 		thread->facts.is_target = map_get(&tracker->members, (uint32_t)thread->tid);
+	thread->facts.ran_since_ns = thread->facts.from_ns;
 	thread->facts.from_ns = sample_id->time;
 	thread->woken_ns = max_u64(thread->woken_ns, sample_id->time);
 	thread->cpu = sample_id->cpu;
@@ -407,9 +410,13 @@ static void on_waking(struct wait_tracker *tracker, const struct record *record,
 	struct tracked_thread *thread =
 		thread_of(tracker, raw_field(sample, fields->woken_pid), sample->sample_id.time);
 
+	/* A wake-up in an interrupt comes twice, in either order: with its stack, and without. */
+	if (thread->waking.size > record->size &&
+	    sample->sample_id.time < thread->woken_ns + EARLY_WAKING_NS)
+		return;
 	keep_record(&thread->waking, record);
 	thread->woken_ns = sample->sample_id.time;
-	thread->facts.waker = raw_field(sample, fields->flags) & IN_INTERRUPT
+	thread->facts.waker = raw_field(sample, fields->flags) & FLAGS_IN_INTERRUPT
 				      ? 0
 				      : raw_field(sample, fields->waker_pid);
 }
@@ -450,7 +457,7 @@ static void on_own_switch(struct wait_tracker *tracker, const struct record *rec
 		end_wait(tracker, thread, NULL, sample_id.time);
 }
 
-static void on_task(struct wait_tracker *tracker, const struct record *record, bool inherits)
+static void on_task(struct wait_tracker *tracker, const struct record *record)
 {
 	struct tracked_thread *thread;
 	struct task_record task;
@@ -458,7 +465,7 @@ static void on_task(struct wait_tracker *tracker, const struct record *record, b
 	if (!record_read_task(record, &task) || task.tid <= 0)
 		return;
 	if (record->type == PERF_RECORD_FORK) {
-		if (inherits && map_get(&tracker->members, (uint32_t)task.parent_tid))
+		if (tracker->inherits && map_get(&tracker->members, (uint32_t)task.parent_tid))
 			map_put(&tracker->members, (uint32_t)task.tid, tracker);
 		if (tracker->same_ids)
 			thread_of(tracker, (uint32_t)task.tid, task.time)->facts.from_ns =
@@ -482,7 +489,7 @@ void wait_tracker_handle(struct wait_tracker *tracker, enum wait_event event,
 	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		on_own_switch(tracker, record);
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
-		on_task(tracker, record, events[WAIT_BLOCKED].attr.attr.inherit);
+		on_task(tracker, record);
 	if (record->type != PERF_RECORD_SAMPLE ||
 	    !record_read_sample(record, &events[event].attr.attr, &sample))
 		return;
@@ -491,7 +498,7 @@ void wait_tracker_handle(struct wait_tracker *tracker, enum wait_event event,
 		return;
 	if (event == WAIT_SWITCHES)
 		on_switch(tracker, record, &sample);
-	else if (event == WAIT_WAKINGS)
+	else if (event == WAIT_WAKINGS || event == WAIT_IRQ_WAKINGS)
 		on_waking(tracker, record, &sample);
 	else if (sample_id->tid <= 0 || sample_id->pid == tracker->own_pid)
 		return;

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/map.h"
-#include "capture/plan/plan_waits.h"
+#include "capture/plan/plan.h"
 #include "capture/waits/blocked_sample.h"
 #include "capture/waits/wait_store.h"
 
@@ -27,6 +27,8 @@ struct wait_tracker {
 	struct wait_store store;
 	uint64_t note_id;
 	bool same_ids; /* the tracepoints use auxtop's thread IDs, or there are no tracepoints */
+	bool inherits; /* the children of the target's threads are the target's too */
+	const struct cpus *traced_cpus; /* on which every thread is the target's; or NULL */
 	int32_t own_pid;
 	uint64_t started_ns; /* the caller sets it before the first record */
 	struct map threads;  /* struct tracked_thread, by the ID in the tracepoints */
@@ -41,8 +43,7 @@ struct wait_tracker {
 	size_t delay_count;
 };
 
-void wait_tracker_start(struct wait_tracker *tracker, const struct wait_plan *plan,
-			uint64_t note_id);
+void wait_tracker_start(struct wait_tracker *tracker, const struct plan *plan, uint64_t note_id);
 void wait_tracker_free(struct wait_tracker *tracker);
 
 /* Marks a thread as the target's. If it MAY_WAIT at NOW_NS, it is then read from /proc. */

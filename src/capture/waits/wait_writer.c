@@ -6,15 +6,19 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "capture/system/proc.h"
 
 enum {
 	MAX_WAKER_STEPS = 8,
+	MAX_NAMED_WAKERS = 256,
 	/* In a sample, pid and tid follow the header, the identifier and the address. */
 	SAMPLE_PID_OFFSET = 24,
 };
 
 struct selection {
 	struct map wakers; /* a set of threads */
+	struct map named;  /* a set of tids */
+	struct map runs;   /* the set of run_key()s that reach into a runnable period */
 	struct wait_gap *runnable;
 	size_t runnable_count;
 };
@@ -80,11 +84,50 @@ static bool is_runnable_at(const struct selection *selection, uint64_t time_ns)
 	return low && time_ns <= selection->runnable[low - 1].to_ns;
 }
 
+static uint64_t run_key(uint32_t thread, uint64_t since_ns)
+{
+	return since_ns ^ (uint64_t)thread << 42;
+}
+
+/* The thread that had the CPU when a runnable period began got it earlier. */
+static void find_runs(const struct wait_list *list, struct selection *selection)
+{
+	for (const struct whole_wait *wait = list->waits; wait < list->waits + list->count; wait++)
+		if (!wait->facts.is_target && wait->out.size &&
+		    is_runnable_at(selection, wait->facts.from_ns))
+			map_put(&selection->runs,
+				run_key(wait->facts.thread, wait->facts.ran_since_ns), selection);
+}
+
 static bool matters(const struct selection *selection, const struct whole_wait *wait)
 {
 	return is_of_chain(selection, &wait->facts) ||
+	       map_get(&selection->runs, run_key(wait->facts.thread, wait->facts.to_ns)) ||
 	       (wait->out.size && is_runnable_at(selection, wait->facts.from_ns)) ||
 	       (wait->in.size && is_runnable_at(selection, wait->facts.to_ns));
+}
+
+/* A waker that keeps its CPU is in no switch, which is where the other threads have their names. */
+static void name_waker(struct selection *selection, const struct whole_wait *wait, uint64_t id,
+		       struct bytes *out)
+{
+	char name[PROC_NAME_SIZE];
+	struct sample_id waker;
+	size_t start;
+
+	if (!wait->facts.waker || !wait->waking.size ||
+	    selection->named.count >= MAX_NAMED_WAKERS ||
+	    wait->facts.to_ns < wait->facts.from_ns + SHORT_WAIT_NS ||
+	    !record_sample_id(&wait->waking, SAMPLE_ID_FIELDS | PERF_SAMPLE_IP, &waker) ||
+	    waker.tid <= 0 || map_put(&selection->named, (uint32_t)waker.tid, selection) ||
+	    !proc_name(waker.tid, name))
+		return;
+	waker.id = id;
+	start = record_begin(out, PERF_RECORD_COMM, 0);
+	bytes_add_u32(out, (uint32_t)waker.pid);
+	bytes_add_u32(out, (uint32_t)waker.tid);
+	bytes_add_padded(out, name, 8);
+	record_end(out, start, SAMPLE_ID_FIELDS, &waker);
 }
 
 static void add_item(struct item **items, size_t *count, const struct record *record, bool is_in)
@@ -144,10 +187,12 @@ struct bytes waits_write(const struct wait_list *list, const struct wait_plan *p
 
 	find_wakers(list, &selection);
 	find_runnable(list, &selection);
+	find_runs(list, &selection);
 	for (const struct whole_wait *wait = list->waits; wait < list->waits + list->count;
 	     wait++) {
 		if (!matters(&selection, wait))
 			continue;
+		name_waker(&selection, wait, note_id, &notes);
 		add_item(&items, &count, &wait->out, false);
 		add_item(&items, &count, &wait->waking, false);
 		add_item(&items, &count, &wait->stack, false);
@@ -170,6 +215,8 @@ struct bytes waits_write(const struct wait_list *list, const struct wait_plan *p
 			hide_previous_thread(out.data + out.size - size, size, plan);
 	}
 	map_free(&selection.wakers, NULL);
+	map_free(&selection.runs, NULL);
+	map_free(&selection.named, NULL);
 	free(selection.runnable);
 	free(items);
 	bytes_free(&notes);

@@ -82,17 +82,23 @@ static void drain(struct waits *waits, uint64_t until_ns)
 	note_throttling(waits, perf_clock_now(&waits->clock));
 }
 
-/* Returns whether the stacks are off on any CPU. */
+static void apply_budget(struct wait_events *events, int32_t cpu, struct stack_budget *budget,
+			 uint64_t now_ns)
+{
+	if (budget->is_off ? budget->busy_until_ns <= now_ns
+			   : budget->busy_until_ns > now_ns + STACK_BURST_NS)
+		wait_events_enable_stacks(events, cpu, budget, budget->is_off);
+}
+
+/* Returns whether the target's stacks are off on any CPU. */
 static bool limit_stacks(struct wait_events *events, uint64_t now_ns)
 {
 	bool any = false;
 
 	for (struct wait_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count; cpu++) {
-		if (cpu->busy_until_ns > now_ns + STACK_BURST_NS && !cpu->stacks_off)
-			wait_events_enable_stacks(events, cpu, false);
-		else if (cpu->busy_until_ns <= now_ns && cpu->stacks_off)
-			wait_events_enable_stacks(events, cpu, true);
-		any |= cpu->stacks_off;
+		apply_budget(events, cpu->cpu, &cpu->of_target, now_ns);
+		apply_budget(events, cpu->cpu, &cpu->of_interrupts, now_ns);
+		any |= cpu->of_target.is_off;
 	}
 	return any;
 }
@@ -241,7 +247,7 @@ struct waits *waits_open(const struct plan *plan, const struct ids *tids, bool o
 		free_waits(waits);
 		return NULL;
 	}
-	wait_tracker_start(&waits->tracker, &plan->waits, waits->events.blocked_id);
+	wait_tracker_start(&waits->tracker, plan, waits->events.blocked_id);
 	if (on_exec)
 		resume(waits, tids, true);
 	if (!thread_start(&waits->thread, "waits", run, waits, &err)) {

@@ -1,0 +1,188 @@
+# What a recording keeps of waits, judged by stock perf in the output of "export --waits". perf
+# can unwind only if the recording has data mappings, as it has with --call-graph dwarf.
+
+STORM=$PROGRAMS/switch_storm
+
+need_waits() {
+	need_root
+	need_perf
+	[[ -r /sys/kernel/tracing/events/sched/sched_waking/id ]] || skip 'needs tracefs'
+}
+
+# list_waits RING: writes the file "samples", with each sample and its stack on one line.
+list_waits() {
+	"$AUXTOP" export --waits -o waits.data "$1" 2>/dev/null
+	{
+		perf script -i waits.data --no-inline -F tid,time,event,ip,sym |
+			awk '/^\t/ { printf " %s", $2; next } NF { printf "\n%s %s %s", $1, $2, $3 }
+				END { print "" }' | grep -v ' sched:sched_switch:'
+		perf script -i waits.data -G -F sw:tid -F trace:tid,time,event,trace | grep ' sched:' || true
+	} 2>/dev/null >samples
+}
+
+# lock_waits: prints the milliseconds of each wait of the main thread that "holder" ended.
+lock_waits() {
+	sort -s -k2,2n samples | awk -v main="$1" '
+		$0 ~ "prev_pid=" main " " { left = $2 + 0 }
+		/prev_comm=holder/ { holder = $1 }
+		$0 ~ "sched_waking: .* pid=" main " " && $1 == holder && left && $2 - left > 0.02 {
+			printf "%.0f\n", ($2 - left) * 1000
+		}'
+}
+
+main_thread() {
+	awk '/ wait_for_lock main / { print $1; exit }' samples
+}
+
+is_sleeping() {
+	[[ $(<"/proc/$1/comm") == sleep && $(cut -d' ' -f3 "/proc/$1/stat") == S ]]
+}
+
+# snap_has PATTERN: takes a snapshot, and searches the samples of all snapshots.
+snap_has() {
+	"$AUXTOP" snap ring >/dev/null
+	list_waits ring
+	grep -qE "$1" samples
+}
+
+test_a_wait_has_its_stacks_and_its_waker() {
+	need_waits
+	"$AUXTOP" record -e cpu-clock --call-graph dwarf -o ring -- "$STORM" 0 0 2
+	list_waits ring
+	assert_equal "$(grep -cE 'context-switches: .*futex.* wait_for_lock main ' samples)" 2
+	assert_equal "$(grep -cE 'context-switches: .*nanosleep.* sleep_with_lock hold_lock ' samples)" 2
+	assert_equal "$(lock_waits "$(main_thread)" | wc -l)" 2
+	# The stack of a wake-up in an interrupt names the timer.
+	assert_matches "$(<samples)" 'sched_waking: [^:]*hrtimer'
+
+	# perf sees none of this unless it is asked for, and neither does a profile.
+	zstd -qd ring/00000001.data.zst -o plain.data
+	"$AUXTOP" export -o exported.data ring
+	for file in plain.data exported.data; do
+		assert_equal "$(perf evlist -i $file | xargs)" 'cpu-clock dummy:u'
+	done
+	"$AUXTOP" import -o imported waits.data
+	assert_equal "$("$AUXTOP" ls --json imported | jq '.[0].event')" '"cpu-clock"'
+	assert_equal "$("$AUXTOP" dump imported | grep -c SAMPLE)" "$("$AUXTOP" dump ring | grep -c SAMPLE)"
+	cp samples before
+	list_waits imported
+	diff <(grep sched_switch before) <(grep sched_switch samples)
+}
+
+test_a_long_wait_survives_a_storm_of_switches() {
+	need_waits
+	"$AUXTOP" record --buffer 256K --call-graph dwarf -o ring -- "$STORM" 2 0 3
+	list_waits ring
+	assert_equal "$(grep -c ' wait_for_lock main ' samples)" 3 'stacks of the waiter'
+	assert_equal "$(grep -c ' sleep_with_lock hold_lock ' samples)" 3 'stacks of the holder'
+	assert_equal "$(lock_waits "$(main_thread)" | wc -l)" 3 'wake-ups by the holder'
+	# By then the stacks at switches are off, so the reason is text from /proc.
+	assert_contains "$(<samples)" blocked-threads
+	assert_between "$(grep -ac '^do_futex$' waits.data)" 1 100 'kernel stacks as text'
+	assert_between "$(stat -c %s waits.data)" 100000 20000000 'bytes'
+}
+
+test_a_thread_that_blocked_before_the_recording_has_a_stack() {
+	need_waits
+	sleep 100 &
+	target=$!
+	wait_until is_sleeping $target
+	for option in -p -t '--per-thread -p'; do
+		rm -rf ring
+		# shellcheck disable=SC2086
+		start_recording $option $target -o ring
+		wait_until snap_has "^$target .* blocked-threads: .*nanosleep.* __libc_start_"
+		assert_json "$("$AUXTOP" status --json ring)" '.waits == "full"'
+		stop_recording
+	done
+
+	# It is found again after the events have been reopened.
+	rm -rf ring
+	start_recording -p $target --call-graph dwarf --buffer 256K -o ring
+	"$AUXTOP" set ring buffer=512K
+	"$AUXTOP" snap ring
+	rm ring/*.zst
+	wait_until snap_has "^$target .* blocked-threads: "
+	stop_recording
+}
+
+test_a_waker_in_an_untraced_process_is_named() {
+	local waker
+	need_waits
+	mkfifo pipe
+	exec 3<>pipe
+	cp "$(command -v bash)" outsider
+	head -c1 <&3 >/dev/null &
+	target=$!
+	start_recording -p $target -o ring
+	./outsider -c 'sleep 0.1; echo >&3; exec -a outsider ./outsider -c "read -r <&4"' 4< <(sleep 100) &
+	waker=$!
+	wait "$recorder"
+	list_waits ring
+	assert_matches "$(<samples)" " $waker +[0-9.]+: sched:sched_waking: comm=head pid=$target "
+	assert_matches "$(perf script -i waits.data --show-task-events)" "COMM: outsider:$waker/$waker"
+}
+
+test_whole_cpus_record_the_waits_of_every_process() {
+	need_waits
+	"$AUXTOP" record -e cpu-clock -a --call-graph dwarf -F 99 -o ring -- "$STORM" 0 0 1
+	list_waits ring
+	assert_matches "$(<samples)" ' wait_for_lock main '
+}
+
+# throttled_notes: counts the notes of kind 6.
+throttled_notes() {
+	"$AUXTOP" export --waits -o waits.data ring 2>/dev/null
+	od -An -v -w8 -tx8 waits.data | grep -A2 ' 0040000000000006$' | grep -c ' 0000000000000006$' || true
+}
+
+test_throttling_by_a_cgroup_is_noted() {
+	local mount
+	need_waits
+	mount=$(awk '$3 == "cgroup" && $4 ~ /(^|,)cpu(,|$)/ { v1 = $2 } $3 == "cgroup2" { v2 = $2 }
+		END { print v1 ? v1 : v2 }' /proc/self/mounts)
+	folder=$mount/auxtop-test-$$
+	mkdir "$folder" || skip 'cgroups cannot be created here'
+	trap 'wait_until rmdir "$folder"' EXIT
+	[[ -e $folder/cpu.max || -e $folder/cpu.cfs_quota_us ]] || skip 'cgroups have no CPU quota here'
+	# shellcheck disable=SC2016
+	busy=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$1" 0.8' "$folder" "$PROGRAMS/busy")
+	"$AUXTOP" record -o ring -- "${busy[@]}"
+	assert_equal "$(throttled_notes)" 0 'notes without a quota'
+
+	rm -r ring
+	for file in "$folder"/cpu.{max,cfs_quota_us}; do
+		[[ ! -e $file ]] || echo 5000 >"$file"
+	done
+	busy[2]=${busy[2]/0.8/1.5}
+	"$AUXTOP" record -o ring -- "${busy[@]}"
+	assert_between "$(throttled_notes)" 1 1000 'notes with a quota'
+}
+
+test_a_user_gets_the_stacks_of_long_waits_and_is_told_what_is_missing() {
+	need_waits
+	need setpriv
+	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip 'needs kernel.perf_event_paranoid = 2'
+	cp "$AUXTOP" "$STORM" .
+	chmod 777 . ..
+	assert_status 0 setpriv --reuid 65534 --regid 65534 --clear-groups \
+		./auxtop record --call-graph dwarf --buffer 256K -o ring -- ./switch_storm 0 0 2
+	assert_equal "$(grep -c 'without kernel stacks and wakers.*sudo' <<<"$stderr")" 1
+	chown -R root: ring
+	list_waits ring
+	assert_equal "$(grep -c 'blocked-threads: .* wait_for_lock' samples)" 2
+}
+
+test_no_waits_records_none() {
+	need_waits
+	for option in --no-waits --no-switch-events; do
+		rm -rf ring
+		start_recording $option -e cpu-clock -o ring -- "$STORM" 0 0 100
+		assert_json "$("$AUXTOP" status --json ring)" '.waits == "off"'
+		"$AUXTOP" snap ring
+		"$AUXTOP" stop ring
+		"$AUXTOP" export --waits -o waits.data ring
+		assert_equal "$(perf evlist -i waits.data | xargs)" 'cpu-clock dummy:u'
+		wait "$recorder" || true
+	done
+}
