@@ -204,6 +204,7 @@ void decoding_close(struct decoding *decoding)
 {
 	if (!decoding)
 		return;
+	decoding_close(decoding->beside);
 	machine_state_free(&decoding->machine);
 	map_free(&decoding->stacks, free);
 	record_index_free(decoding->record_index);

@@ -369,6 +369,17 @@ const struct function *image_add_function(struct image *image, const char *name,
 	return add_function(image, must_strdup(name), address, size);
 }
 
+const struct function *image_named_frame(struct image *image, const char *name)
+{
+	struct function *function = map_get(&image->inlined, hash_of(name, 1));
+
+	if (!function) {
+		function = add_function(image, must_strdup(name), 0, 0);
+		map_put(&image->inlined, hash_of(name, 1), function);
+	}
+	return function;
+}
+
 const struct function *image_inlined_function(struct image *image, const char *name)
 {
 	struct function *function = map_get(&image->inlined, hash_of(name, 0));

@@ -62,7 +62,7 @@ struct image {
 	bool symbols_read, debug_searched, dwarf_searched, frames_sought;
 	struct symbol_table symbols;
 	struct map functions; /* by address; for JIT code, by the hash of their names */
-	struct map inlined;   /* inlined functions, by the hash of their names */
+	struct map inlined;   /* inlined functions and named frames, by the hash of their names */
 	struct function *nameless;
 	struct elf_file debug, shared_debug;
 	Dwarf *dwarf, *shared_dwarf;
@@ -140,6 +140,9 @@ struct symbol image_jit_copy(struct image *image, uint64_t address);
 /* Creates a function that has no symbol in the image. image_function() will not return it. */
 const struct function *image_add_function(struct image *image, const char *name, uint64_t address,
 					  uint64_t size);
+
+/* Does the same for a frame that is not code, such as "[lock]", but only once for each NAME. */
+const struct function *image_named_frame(struct image *image, const char *name);
 
 /* Returns the function that represents all inlined copies of NAME. */
 const struct function *image_inlined_function(struct image *image, const char *name);

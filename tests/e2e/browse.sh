@@ -16,18 +16,6 @@ script() {
 	"$BUILD/tests/browser/scripted" "$1" ring "${@:2}"
 }
 
-# browse SIZE ARG...
-browse() {
-	screen_start "$1" "$AUXTOP" browse "${@:2}"
-	screen_wait 'q quit'
-}
-
-# step KEY... REGEX: presses the keys, and waits for what they lead to.
-step() {
-	screen_keys "${@:1:$#-1}"
-	screen_wait "${*: -1}"
-}
-
 # see NAME KEY...: presses the keys, and compares the whole screen.
 see() {
 	(($# == 1)) || screen_keys "${@:2}"
@@ -41,7 +29,7 @@ walk_pages() {
 	script pt
 	browse "$1" "$BAD" --baseline "$GOOD" "${@:3}"
 	see "compare-$name"
-	see "overview-$name" Tab
+	see "overview-$name" Tab Tab
 	see "functions-$name" Tab
 	see "callers-$name" Down Enter
 	see "threads-$name" T
@@ -51,7 +39,8 @@ walk_pages() {
 	see "packets-$name" Tab Tab
 	script spe
 	browse "$1" "$BAD" "${@:3}"
-	see "memory-$name" BTab BTab
+	go_to Memory
+	see "memory-$name"
 }
 
 test_pages_at_80x24_in_utf8() {
@@ -81,7 +70,8 @@ test_a_stall_is_found_in_a_real_recording() {
 	wait_until test -e stalled
 	step s '^  #2 '
 	step Tab Enter '^hottest'
-	step BTab BTab BTab '^sampled '
+	go_to Timeline
+	screen_wait '^sampled '
 	step / rebuild Enter L '^about [0-9.]+ .s at -.*  rebuild_index  gateway'
 	screen_wait '▸rebuild_index '
 	step BTab '^▸all'
@@ -100,6 +90,7 @@ test_flow_opens_on_the_slow_call_and_reaches_its_instructions() {
 	need_decoder libcapstone
 	script pt
 	browse 80x24 "$BAD"
+	go_to Overview
 	step Enter '^2.45 ms at -2.45 ms  on_order  gateway'
 	step Right '^50.0 µs at .*  on_order'
 	step Enter '^showing 62.5 µs of 8.40 ms'
@@ -129,7 +120,7 @@ test_a_single_stepped_run_leads_to_its_slow_call_and_load() {
 	screen_wait '[0-9]+:  sink = sink \+ 2;'
 	encode spe
 	browse 100x30 trace.data
-	step BTab BTab ' 1000 +1000 +[0-9]+ +memory '
+	step BTab BTab BTab ' 1000 +1000 +[0-9]+ +memory '
 	step / slow_step Enter Enter '^self [0-9]+ samples  subject.cc:[0-9]+  slow_step'
 	screen_wait '^▸ +[0-9.]+% +[0-9]+ +1[0-9][0-9] +[1-9][0-9] '
 }
@@ -138,7 +129,8 @@ test_spe_leads_to_the_slow_load() {
 	need_decoder libcapstone
 	script spe
 	browse 80x24 "$BAD"
-	step BTab BTab '^▸ +97.8% +69 +500 +600 +69  load +400183 +rebuild_index'
+	go_to Memory
+	screen_wait '^▸ +97.8% +69 +500 +600 +69  load +400183 +rebuild_index'
 	see slow-load Enter
 	see data Escape v
 	step o r '^▸.* 7f3a'
@@ -147,9 +139,11 @@ test_spe_leads_to_the_slow_load() {
 test_sampled_stacks_are_marked_and_lack_memory() {
 	script sampled
 	browse 80x24 "$BAD"
+	go_to Overview
 	see sampled-timeline Enter
 	screen_wait '^about 2.4[0-9] ms at .*  rebuild_index'
-	step BTab BTab 'This source does not record loads and stores'
+	go_to Memory
+	screen_wait 'This source does not record loads and stores'
 	screen_wait 'auxtop -e arm_spe//'
 	wait_until screen_lacks 'v code/data'
 }
@@ -157,6 +151,7 @@ test_sampled_stacks_are_marked_and_lack_memory() {
 test_functions_filter_by_thread_sort_and_change_unit() {
 	script pt
 	browse 80x24 "$BAD"
+	go_to Overview
 	step Tab '^▸ +47.4% +5.4 ms .* parse_order'
 	step o o '^▸.* 183 .* on_order'
 	step o '^▸.* serve '
@@ -208,7 +203,8 @@ test_a_chosen_event_is_weighted_and_nameless_code_is_labelled() {
 test_packets_are_searched_and_jumped_through() {
 	script pt 20000
 	browse 80x24 "$BAD"
-	step BTab '^▸ 00000000 .* PSB$'
+	go_to Packets
+	screen_wait '^▸ 00000000 .* PSB$'
 	step y '^▸ 00000549 .* PSB$'
 	step y '^▸ 00000a92 .* PSB$'
 	step Y '^▸ 00000549 '
@@ -229,8 +225,10 @@ test_a_long_trace_can_be_stopped_and_zoomed_to_one_call() {
 	screen_keys x
 	touch go
 	screen_wait 'stopped, x restarts$'
-	step BTab '^▸ 00000000 .* PSB$'
-	step Tab Tab '^  Decoding was stopped'
+	go_to Packets
+	screen_wait '^▸ 00000000 .* PSB$'
+	go_to Functions
+	screen_wait '^  Decoding was stopped'
 	step x '^▸.* 60.0% +18 s .* parse_order'
 	step Tab Tab '^2.45 ms at .*  on_order'
 	step 0 Left Left i i i i i i i i i i i i i i i i '^showing 305 µs of 20.0 s'
@@ -304,7 +302,7 @@ test_every_capture_is_paged_to_its_end() {
 			awk '/^# .* bytes$/ && at { print at } !/^#/ { at = $1 } END { print at }' >ends
 		buffers=$(wc -l <ends) buffer=0
 		browse 80x200 "$file"
-		screen_keys BTab
+		screen_keys BTab BTab
 		while read -r last; do
 			screen_wait "buffer $((++buffer)) of $buffers,"
 			step : "$(printf %x $((16#$last > 65536 ? 16#$last - 65536 : 0)))" Enter 'q quit'
@@ -328,6 +326,6 @@ test_random_keys_do_no_harm_in_any_page() {
 			fail "$run: $(<visited)"
 		assert_harmless sent
 		seen=$(<visited)
-		assert_contains "$seen" 'Overview Tables Flame graph Timeline Code Memory Packets'
+		assert_contains "$seen" 'Why Overview Tables Flame graph Timeline Code Memory Packets'
 	done
 }

@@ -90,7 +90,7 @@ test_a_slow_call_says_which_buffer_would_hold_it() {
 	need tmux
 	screen_start 100x30 "$AUXTOP" browse ring/00000001.data.zst --baseline larger/00000001.data.zst
 	screen_wait '^bad: .* not covered: overwritten on CPU 0'
-	screen_keys Tab
+	screen_keys Tab Tab
 	screen_wait "^call +.* of the call's .* is held"
 	screen_wait '░ not covered'
 	for view in Functions Flame Timeline; do

@@ -329,7 +329,7 @@ test_hostile_text_stays_text() {
 
 test_10000_random_keys_and_resizes_do_no_harm() {
 	local run scene
-	for run in 'pt 1 3000' 'many 2 1500' 'hostile 3 2000' 'trouble --ascii 4 1500' \
+	for run in 'pt 1 3000' 'many 2 1500' 'hostile 3 2000' 'trouble --ascii 4 2500' \
 		'triggers 9 1000' 'sampled 5 1500' 'empty 6 500'; do
 		scene=${run%% *}
 		# shellcheck disable=SC2086 # the words are the arguments
@@ -337,7 +337,7 @@ test_10000_random_keys_and_resizes_do_no_harm() {
 		case $scene in
 		empty) ;;
 		triggers) assert_contains "$(<visited)" 'Triggers Choosing a function' ;;
-		*) assert_matches "$(<visited)" '^Live Buffer .*Snapshots Log Overview .*Help $' ;;
+		*) assert_matches "$(<visited)" '^Live Buffer .*Snapshots Log (Why )?Overview .*Help $' ;;
 		esac
 		assert_harmless "$scene.sent"
 	done

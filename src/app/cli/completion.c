@@ -65,7 +65,7 @@ static const struct value {
 	{ "pid", "nothing", "", suggest_processes },
 	{ "probe", "nothing", "auto breakpoint uprobe", NULL },
 	{ "tid", "nothing", "", suggest_processes },
-	{ "unit", "nothing", "count time", NULL },
+	{ "unit", "nothing", "count time wall", NULL },
 };
 
 static const struct value free_text = { "", "nothing", "", NULL };

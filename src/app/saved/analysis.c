@@ -104,11 +104,15 @@ struct job *analysis_open(struct job *loading)
 
 static void *build_profile(struct job *job, const void *arguments)
 {
-	struct walk_options options = { .filter = EVERYTHING, .progress = &job->progress };
+	const struct profile_request *request = arguments;
+	struct walk_options options = { .filter = request->filter,
+					.progress = &job->progress,
+					.waits = request->wall_clock };
 	struct sums sums;
 
-	options.filter.tid = *(const int32_t *)arguments;
-	sums.profile = profile_build(job_result(job->parent), &options, true, &job->err);
+	sums.profile = profile_build(job_result(job->parent), &options,
+				     PROFILE_SITES | (request->wall_clock ? PROFILE_WALL_CLOCK : 0),
+				     &job->err);
 	if (!sums.profile)
 		return NULL;
 	sums.tree = call_tree_build(sums.profile);
@@ -124,17 +128,17 @@ static void free_sums(void *result)
 	free(sums);
 }
 
-struct job *analysis_profile(struct job *opening, int32_t tid)
+struct job *analysis_profile(struct job *opening, const struct profile_request *request)
 {
 	static const struct job_ops ops = { "Decoding", true, build_profile, free_sums };
 
-	return job_start(&ops, opening, &tid, sizeof(tid));
+	return job_start(&ops, opening, request, sizeof(*request));
 }
 
 static void *build_timeline(struct job *job, const void *arguments)
 {
-	return timeline_build(job_result(job->parent), *(const struct period *)arguments,
-			      TIMELINE_BUDGET, &job->progress, &job->err);
+	return timeline_build(job_result(job->parent), arguments, TIMELINE_BUDGET, &job->progress,
+			      &job->err);
 }
 
 static void free_timeline(void *result)
@@ -142,12 +146,63 @@ static void free_timeline(void *result)
 	timeline_free(result);
 }
 
-struct job *analysis_timeline(struct job *opening, struct period period)
+struct job *analysis_timeline(struct job *opening, const struct timeline_request *request)
 {
 	static const struct job_ops ops = { "Building the timeline", true, build_timeline,
 					    free_timeline };
 
-	return job_start(&ops, opening, &period, sizeof(period));
+	return job_start(&ops, opening, request, sizeof(*request));
+}
+
+static struct explanation *explain_for(struct job *job, struct decoding *decoding, bool brief)
+{
+	struct explain_request request = EXPLAIN_REQUEST;
+
+	request.progress = &job->progress;
+	request.brief = brief;
+	return explanation_build(decoding, &request, &job->err);
+}
+
+static void *explain(struct job *job, const void *arguments)
+{
+	return explain_for(job, job_result(job->parent), *(const bool *)arguments);
+}
+
+static void free_explanation(void *result)
+{
+	explanation_free(result);
+}
+
+struct job *analysis_explain(struct job *opening, bool brief)
+{
+	static const struct job_ops ops = { "Explaining", true, explain, free_explanation };
+
+	return job_start(&ops, opening, &brief, sizeof(brief));
+}
+
+static void *find_cause(struct job *job, const void *arguments)
+{
+	struct loaded *loaded = load(job, arguments);
+	struct decoding *decoding =
+		loaded ? decoding_open(loaded->snapshot, loaded->symfs, &job->err) : NULL;
+	struct explanation *explanation = decoding ? explain_for(job, decoding, true) : NULL;
+	char *text = NULL;
+
+	if (explanation)
+		text = must_strdup(
+			explanation->stall_count ? stall_cause_text(explanation->stalls).text : "");
+	explanation_free(explanation);
+	decoding_close(decoding);
+	if (loaded)
+		free_loaded(loaded);
+	return text;
+}
+
+struct job *analysis_find_cause(const struct analysis_request *request)
+{
+	static const struct job_ops ops = { "Explaining", false, find_cause, free };
+
+	return job_start(&ops, NULL, request, sizeof(*request));
 }
 
 static void *annotate(struct job *job, const void *arguments)

@@ -11,6 +11,7 @@
 #include "decode/analysis/annotation.h"
 #include "decode/analysis/call_tree.h"
 #include "decode/analysis/timeline.h"
+#include "decode/explain/explanation.h"
 #include "decode/pipeline/packet_window.h"
 #include "store/load.h"
 
@@ -33,6 +34,11 @@ struct loaded {
 	size_t warning_count;
 };
 
+struct profile_request {
+	struct trace_filter filter;
+	bool wall_clock; /* see PROFILE_WALL_CLOCK */
+};
+
 struct sums {
 	struct profile *profile;
 	struct call_tree tree;
@@ -44,11 +50,20 @@ struct job *analysis_load(const struct analysis_request *request);
 /* Prepares for decoding. The result is a struct decoding. */
 struct job *analysis_open(struct job *loading);
 
-/* Profiles the thread TID, or all threads if TID is -1. The result is a struct sums. */
-struct job *analysis_profile(struct job *opening, int32_t tid);
+/* The result is a struct sums. */
+struct job *analysis_profile(struct job *opening, const struct profile_request *request);
 
 /* The result is a struct timeline. */
-struct job *analysis_timeline(struct job *opening, struct period period);
+struct job *analysis_timeline(struct job *opening, const struct timeline_request *request);
+
+/* The result is a struct explanation. BRIEF is as in struct explain_request. */
+struct job *analysis_explain(struct job *opening, bool brief);
+
+/*
+ * Loads a snapshot only to explain the stall that fired its trigger. The result is a string that
+ * names the first cause, and is empty if there is no stall.
+ */
+struct job *analysis_find_cause(const struct analysis_request *request);
 
 /* The result is a struct annotation. */
 struct job *analysis_annotate(struct job *summing, const struct function *function);

@@ -30,6 +30,7 @@ static const struct command_option report_options[] = {
 	{ "lines", OPTION_LINES, VALUE_NONE, NULL,
 	  "also list the hottest instructions and their lines" },
 	{ "limit", OPTION_LIMIT, VALUE_NEEDED, "N", "rows in each table (default 30; 0 is all)" },
+	STALL_OPTION,
 	MEANING_OPTIONS,
 	FILTER_OPTIONS,
 	SELECTION_OPTIONS,
@@ -69,6 +70,22 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	return true;
 }
 
+/* A slow call may have only waited, and then the functions that ran say nothing about it. */
+static void find_stall(struct report *report, struct decode_run *run,
+		       const struct decode_args *args)
+{
+	bool has_call = run->loaded->summary.call_ns != UNKNOWN && !args->after;
+	struct error ignored;
+
+	/* If the trace cannot be read, building the profile fails too, and says why. */
+	if (!run->explanation && has_call && filter_is_empty(&run->options.filter))
+		(void)decode_run_explain(run, &ignored);
+	if (run->explanation && run->explanation->stall_count)
+		report->stall = run->explanation->stalls;
+	report->stall_only = args->request.stall_only;
+	run->options.waits |= has_call || report->stall;
+}
+
 static bool build_report(struct report *report, struct decode_run *run,
 			 const struct decode_args *args, const struct operands *paths,
 			 struct error *err)
@@ -81,7 +98,11 @@ static bool build_report(struct report *report, struct decode_run *run,
 		return false;
 	report->decoding = run->decoding;
 	run->options.lines = args->lines;
-	report->profile = profile_build(run->decoding, &run->options, args->lines, err);
+	find_stall(report, run, args);
+	report->profile = profile_build(run->decoding, &run->options,
+					decode_request_profile_flags(&args->request) |
+						(args->lines ? PROFILE_SITES : 0),
+					err);
 	if (!report->profile)
 		return false;
 	decode_run_print_notes(run, &report->profile->result);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "decode/analysis/profile.h"
 
 #define QUIET_NS (500 * NS_PER_MS)
 #define REFRESH_NS (100 * NS_PER_MS)
@@ -49,11 +50,12 @@ static bool parse_time_range(struct decode_request *request, const char *text, s
 
 static bool parse_unit(struct decode_request *request, const char *unit, struct error *err)
 {
-	request->by_time = strcmp(unit, "time") == 0;
+	request->wall_clock = strcmp(unit, "wall") == 0;
+	request->by_time = request->wall_clock || strcmp(unit, "time") == 0;
 	if (request->by_time || strcmp(unit, "count") == 0)
 		return true;
 	error_set_usage(err, "there is no unit '%s'", unit);
-	return fail_remedy(err, "choose count (samples, instructions or branches) or time");
+	return fail_remedy(err, "choose count (samples, instructions or branches), time or wall");
 }
 
 bool decode_request_parse(struct decode_request *request, int key, const char *value,
@@ -84,6 +86,9 @@ bool decode_request_parse(struct decode_request *request, int key, const char *v
 		return true;
 	case OPTION_UNIT:
 		return parse_unit(request, value, err);
+	case OPTION_STALL:
+		request->stall_only = true;
+		return true;
 	default:
 		return selection_parse(&request->selection, key, value, err);
 	}
@@ -140,12 +145,14 @@ static void name_trigger(const struct decode_request *request, const struct snap
 	const struct summary *summary = &snapshot->summary;
 	char id[32] = "";
 
-	if (snapshot->merged_count < 2 || !(request->from.sign || request->to.sign))
+	if (snapshot->merged_count < 2 || !(request->from.sign || request->to.sign ||
+					    (request->stall_only && summary->call_ns != UNKNOWN)))
 		return;
 	if (summary->id)
 		text_format(id, sizeof(id), "#%" PRIu64 ", ", summary->id);
-	print_warning("--time counts from the trigger of the newest of %zu snapshots (%s%s); "
+	print_warning("%s the trigger of the newest of %zu snapshots (%s%s); "
 		      "choose another with --id",
+		      request->stall_only ? "--stall uses" : "--time counts from",
 		      snapshot->merged_count, id, summary->trigger ? summary->trigger : "unknown");
 }
 
@@ -184,19 +191,59 @@ static void show_progress(struct progress *progress)
 		format_size(progress->total).text);
 }
 
+bool decode_run_explain(struct decode_run *run, struct error *err)
+{
+	const struct trace_filter *filter = &run->options.filter;
+	struct explain_request request = EXPLAIN_REQUEST;
+
+	request.tid = filter->tid;
+	request.period = (struct period){ filter->from_ns, filter->to_ns };
+	request.progress = &run->progress;
+	request.brief = true;
+	run->explanation = explanation_build(run->decoding, &request, err);
+	return run->explanation;
+}
+
+static bool limit_to_stall(struct decode_run *run, struct error *err)
+{
+	struct trace_filter *filter = &run->options.filter, given = *filter;
+	const struct explanation *explanation;
+
+	if (!decode_run_explain(run, err))
+		return false;
+	explanation = run->explanation;
+	if (!explanation->stall_count) {
+		error_set(err, "--stall: the recording has no stall%s%s",
+			  explanation->note_count ? "; " : "",
+			  explanation->note_count ? explanation->notes[0] : "");
+		return fail_remedy(err, "omit --stall, and choose with --tid and --time");
+	}
+	*filter = stall_filter(explanation->stalls, explanation->stalls->tid);
+	filter->cpu = given.cpu;
+	filter->pid = given.pid;
+	return true;
+}
+
+unsigned decode_request_profile_flags(const struct decode_request *request)
+{
+	return request->wall_clock ? PROFILE_WALL_CLOCK : 0;
+}
+
 bool decode_run_open(struct decode_run *run, const struct decode_request *request,
 		     const struct snapshot *snapshot, struct error *err)
 {
 	run->shown_ns = clock_monotonic_ns();
 	run->progress.tick = !run->quiet && isatty(STDERR_FILENO) ? show_progress : NULL;
-	run->options = (struct walk_options){ request->filter, request->inlined,
-					      .progress = &run->progress,
-					      .whole_stacks = request->whole_stacks };
+	run->options =
+		(struct walk_options){ request->filter, request->inlined,
+				       .progress = &run->progress, .waits = request->wall_clock,
+				       .whole_stacks = request->whole_stacks };
 	name_trigger(request, snapshot);
 	return resolve_times(&run->options.filter, request, snapshot->summary.time_ns, err) &&
 	       (run->decoding =
 			decoding_open_event(snapshot, request->symfs, request->event, err)) &&
-	       check_cpu(run->decoding, request->filter.cpu, err);
+	       check_cpu(run->decoding, request->filter.cpu, err) &&
+	       (!request->stall_only || limit_to_stall(run, err));
 }
 
 bool decode_run_load(struct decode_run *run, const struct decode_request *request,
@@ -218,6 +265,7 @@ void decode_run_print_notes(struct decode_run *run, const struct walk_result *re
 void decode_run_end(struct decode_run *run)
 {
 	decode_run_print_notes(run, NULL);
+	explanation_free(run->explanation);
 	decoding_close(run->decoding);
 	snapshot_free(run->loaded);
 }
@@ -225,5 +273,5 @@ void decode_run_end(struct decode_run *run)
 bool fail_time_unit(struct error *err)
 {
 	error_set(err, "this trace has no timing information");
-	return fail_remedy(err, "omit --unit time, or record with timestamps or with cpu-clock");
+	return fail_remedy(err, "omit --unit, or record with timestamps or with cpu-clock");
 }

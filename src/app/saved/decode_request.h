@@ -4,7 +4,7 @@
 
 #include "app/saved/downloads.h"
 #include "app/saved/selection.h"
-#include "decode/events/events.h"
+#include "decode/explain/explanation.h"
 
 enum {
 	OPTION_CPU = OPTION_AFTER_SELECTION,
@@ -17,6 +17,7 @@ enum {
 	OPTION_INLINE,
 	OPTION_UNIT,
 	OPTION_WHOLE_STACKS,
+	OPTION_STALL,
 	OPTION_AFTER_DECODING, /* a command's own keys start here */
 };
 
@@ -34,9 +35,13 @@ enum {
 	{ "debuginfod", OPTION_DEBUGINFOD, VALUE_NONE, NULL, DEBUGINFOD_HELP }, \
 	{ "event", OPTION_EVENT, VALUE_NEEDED, "NAME", "count this event instead of the first" }, \
 	{ "inline", OPTION_INLINE, VALUE_NONE, NULL, "show inlined functions in samples" }, \
-	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", "count (the default) or time" }, \
+	{ "unit", OPTION_UNIT, VALUE_NEEDED, "UNIT", \
+	  "count (the default), time or wall" }, \
 	{ "whole-stacks", OPTION_WHOLE_STACKS, VALUE_NONE, NULL, \
 	  "with --time, follow calls from the start of the trace" }
+
+#define STALL_OPTION \
+	{ "stall", OPTION_STALL, VALUE_NONE, NULL, "only the stalled thread, during its stall" }
 /* clang-format on */
 
 /* One end of --time. */
@@ -54,6 +59,8 @@ struct decode_request {
 	bool inlined;
 	bool whole_stacks;
 	bool by_time;
+	bool wall_clock; /* it implies BY_TIME */
+	bool stall_only;
 	uint64_t given; /* a bit for each option on the command line */
 };
 
@@ -76,24 +83,32 @@ struct decode_run {
 	struct snapshot *loaded;
 	struct decoding *decoding;
 	struct walk_options options;
+	struct explanation *explanation; /* NULL until decode_run_explain() */
 };
 
 /*
  * Both open RUN for decoding, and show progress if stderr is a terminal. They fail if the input
  * cannot be loaded or decoded, the time range is invalid, or the filter names a CPU that was not
- * traced. Initialize RUN with { 0 }, and call decode_run_end() even on failure.
+ * traced, or --stall finds no stall. Initialize RUN with { 0 }, and call decode_run_end() even on
+ * failure.
  */
 bool decode_run_open(struct decode_run *run, const struct decode_request *request,
 		     const struct snapshot *snapshot, struct error *err);
 bool decode_run_load(struct decode_run *run, const struct decode_request *request,
 		     const struct operands *paths, struct error *err);
 
+/* Finds the stalls within the run's filter. Fails as explanation_build() does. */
+bool decode_run_explain(struct decode_run *run, struct error *err);
+
+/* Returns the flags for profile_build() that the request asks for. */
+unsigned decode_request_profile_flags(const struct decode_request *request);
+
 /* Clears the progress line, and prints the notes of RESULT unless it is NULL. */
 void decode_run_print_notes(struct decode_run *run, const struct walk_result *result);
 
 void decode_run_end(struct decode_run *run);
 
-/* Sets the error for --unit time on trace without timing. Returns false. */
+/* Sets the error for --unit time or wall on trace without timing. Returns false. */
 bool fail_time_unit(struct error *err);
 
 #endif

@@ -35,6 +35,7 @@ const struct command_option export_options[] = {
 	{ "waits", OPTION_WAITS, VALUE_NONE, NULL,
 	  "in a perf.data, include the samples that record waits" },
 	FILTER_OPTIONS,
+	STALL_OPTION,
 	MEANING_OPTIONS,
 	SELECTION_OPTIONS,
 	{ 0 },

@@ -9,7 +9,7 @@
 static const char heading[] =
 	"time_ns,cpu,pid,tid,thread,event,function,object,address,last_address,depth,count,"
 	"duration_ns,detail,value,data_address,latency,issue_latency,translation_latency,events,"
-	"data_source\n";
+	"data_source,wait,syscall,stack,kernel_stack,woken_ns,woken_by,waker_pid,waker_tid,waker\n";
 
 enum {
 	NUMBERS_SIZE = 512,
@@ -20,6 +20,7 @@ struct csv {
 	struct export_job *job;
 	struct bytes text;
 	struct map threads, functions; /* cached cells, by thread index and by function ID */
+	struct map sites;              /* likewise, by the address of a wait's site */
 };
 
 /* A spreadsheet evaluates a cell that starts like a formula, unless an apostrophe comes first. */
@@ -38,7 +39,7 @@ static void add_cell(struct bytes *cells, const char *text)
 	free(plain);
 }
 
-static const char *cells_of(struct map *known, uint32_t key, const char *const *texts, size_t count)
+static const char *cells_of(struct map *known, uint64_t key, const char *const *texts, size_t count)
 {
 	struct bytes cells = { .data = map_get(known, key) };
 
@@ -89,6 +90,7 @@ static const char *detail_of(const struct traced_event *event)
 	case TRACED_SAMPLE:
 	case TRACED_RANGE:
 	case TRACED_VALUE:
+	case TRACED_OTHER_SAMPLE:
 		break;
 	}
 	return "";
@@ -114,6 +116,51 @@ static char *put_event(char *at, const struct traced_event *event)
 	at = put_number(put_number(at, operation->latency), operation->issue_latency);
 	at = put_address(put_number(at, operation->translation_latency), operation->events);
 	return put_number(at, operation->data_source);
+}
+
+/* Returns the stack as in a folded line, or NULL if it is empty. The caller frees the text. */
+static char *join_stack(const struct stack *stack)
+{
+	const struct function **functions = stack_functions(stack);
+	struct bytes text = { 0 };
+
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		const char *name = function_label(functions[i]);
+
+		bytes_add(&text, name, strlen(name));
+		bytes_add(&text, i + 1 < stack->depth ? ";" : "", 1);
+	}
+	free(functions);
+	return (char *)text.data;
+}
+
+static const char *site_cells(struct csv *csv, const struct wait_site *site)
+{
+	const char *cells = map_get(&csv->sites, (uintptr_t)site);
+	char *user, *kernel;
+
+	if (cells)
+		return cells;
+	user = join_stack(site->user);
+	kernel = join_stack(site->kernel);
+	cells = cells_of(
+		&csv->sites, (uintptr_t)site,
+		(const char *[]){ cause_kind_name(site->kind), site->syscall, user, kernel }, 4);
+	free(user);
+	free(kernel);
+	return cells;
+}
+
+static void add_wait_cells(struct csv *csv, const struct wait *wait)
+{
+	const char *site = site_cells(csv, wait->site), *by = waker_kind_name(wait->waker.kind);
+	char *at = (char *)bytes_extend(&csv->text, NUMBERS_SIZE + strlen(site));
+
+	at = put_number(put_text(at, site), wait->woken_ns);
+	at = put_id(put_id(put_text(put_text(at, by ? by : ""), ","), wait->waker.pid),
+		    wait->waker.tid);
+	csv->text.size = (size_t)((uint8_t *)at - csv->text.data);
+	add_cell(&csv->text, wait->waker.name);
 }
 
 static bool flush(struct csv *csv, struct error *err)
@@ -144,8 +191,12 @@ static bool write_row(void *context, const struct traced_event *event, struct er
 	at = put_id(put_number(at, event->time_ns), event->cpu);
 	at = put_id(put_id(at, thread ? thread->pid : -1), thread ? thread->tid : -1);
 	at = put_event(put_text(put_text(put_text(at, who), kinds[event->kind]), where), event);
-	at[-1] = '\n';
+	if (!event->wait)
+		at = put_text(at, ",,,,,,,,,");
 	csv->text.size = (size_t)((uint8_t *)at - csv->text.data);
+	if (event->wait)
+		add_wait_cells(csv, event->wait);
+	csv->text.data[csv->text.size - 1] = '\n';
 	return csv->text.size < FLUSH_SIZE || flush(csv, err);
 }
 
@@ -155,6 +206,7 @@ bool export_csv(struct export_job *job, struct error *err)
 	struct walk_result result;
 	bool done;
 
+	job->run.options.waits = true;
 	bytes_add(&csv.text, heading, strlen(heading));
 	done = events_walk(job->run.decoding, &job->run.options, write_row, &csv, &result, err) &&
 	       flush(&csv, err);
@@ -162,6 +214,7 @@ bool export_csv(struct export_job *job, struct error *err)
 	walk_result_free(&result);
 	map_free(&csv.threads, free);
 	map_free(&csv.functions, free);
+	map_free(&csv.sites, free);
 	bytes_free(&csv.text);
 	return done;
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "decode/analysis/comparison.h"
+#include "decode/explain/explanation.h"
 
 enum {
 	MAX_DATA_ROWS = 1000 /* in JSON */
@@ -14,13 +15,17 @@ struct report {
 	const char *path;
 	const struct decoding *decoding;
 	struct profile *profile;
-	bool lines; /* the profile has sites */
+	const struct stall *stall; /* or NULL */
+	bool stall_only;           /* the profile has nothing but the stall */
+	bool lines;                /* the profile has sites */
 	bool by_time;
 	size_t limit; /* the maximum number of rows in a text table */
 };
 
 static inline const char *report_unit(const struct report *report)
 {
+	if (report->profile->wall_clock)
+		return "wall";
 	return report->by_time ? "time" : report->decoding->unit;
 }
 
@@ -29,6 +34,9 @@ const char *report_event(const struct report *report);
 
 void report_print(const struct report *report);
 json_t *report_json(const struct report *report);
+
+/* Returns the kind, the system call and the stacks of SITE, which may be NULL. */
+json_t *wait_site_json(const struct wait_site *site);
 
 void comparison_print(const struct report *before, const struct report *after,
 		      const struct comparison *comparison);

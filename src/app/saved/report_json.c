@@ -115,6 +115,25 @@ static void add_functions(json_t *list, const struct report *report)
 	}
 }
 
+static json_t *stack_json(const struct stack *stack)
+{
+	json_t *list = stack ? json_array() : json_null();
+
+	for (; stack; stack = stack->caller)
+		json_array_append_new(list, json_text(function_label(stack->function)));
+	return list;
+}
+
+json_t *wait_site_json(const struct wait_site *site)
+{
+	struct wait_site known = site ? *site : (struct wait_site){ .kind = CAUSE_BLOCKED };
+
+	return json_pack("{s:o, s:o, s:o, s:o}", "kind",
+			 json_text(site ? cause_kind_name(site->kind) : NULL), "syscall",
+			 json_text(known.syscall), "stack", stack_json(known.user), "kernel_stack",
+			 stack_json(known.kernel));
+}
+
 static void add_threads(json_t *list, const struct report *report)
 {
 	for (size_t i = 0; i < report->profile->thread_count; i++) {
@@ -131,6 +150,28 @@ static void add_threads(json_t *list, const struct report *report)
 		set(row, "switches", report->profile->switched ? thread->switches : UNKNOWN);
 		json_array_append_new(list, row);
 	}
+}
+
+static void add_waits(json_t *list, const struct report *report)
+{
+	for (size_t i = 0; i < report->profile->wait_count; i++) {
+		const struct wait_profile *wait = report->profile->waits[i];
+		json_t *row = wait_site_json(wait->site);
+
+		set(row, "ns", wait->ns);
+		set(row, "count", wait->count);
+		set(row, "longest_ns", wait->longest_ns);
+		json_array_append_new(list, row);
+	}
+}
+
+static json_t *stall_outline_json(const struct stall *stall)
+{
+	if (!stall)
+		return json_null();
+	return json_pack("{s:o, s:o, s:o, s:o}", "tid", json_id(stall->tid), "from_ns",
+			 json_count(stall->period.from_ns), "to_ns",
+			 json_count(stall->period.to_ns), "summary", json_text(stall->summary));
 }
 
 static void add_sites(json_t *list, const struct report *report)
@@ -233,6 +274,7 @@ static json_t *overview_json(const struct report *report, bool weigh_by_time)
 	for (enum gap_reason reason = GAP_MISSING; reason < GAP_REASONS; reason++)
 		set(gaps, gap_name(reason), profile->result.gaps[reason].count);
 	json_object_set_new(object, "coverage", coverage_json(&profile->result));
+	json_object_set_new(object, "stall", stall_outline_json(report->stall));
 	set(object, "truncated_stacks", profile->result.cut_stacks);
 	notes = add_list(object, "notes");
 	for (size_t i = 0; i < profile->result.note_count; i++)
@@ -246,6 +288,8 @@ json_t *report_json(const struct report *report)
 
 	add_functions(add_list(object, "functions"), report);
 	add_threads(add_list(object, "threads"), report);
+	if (report->profile->wait_count)
+		add_waits(add_list(object, "waits"), report);
 	if (report->lines)
 		add_sites(add_list(object, "lines"), report);
 	if (report->profile->memory)

@@ -8,7 +8,8 @@
 #include "symbols/source_lines.h"
 
 enum {
-	NAME_SIZE = 1024
+	NAME_SIZE = 1024,
+	WAIT_CALLERS = 3,
 };
 
 static void print_plain(const char *text)
@@ -79,7 +80,16 @@ static void print_overview(const struct report *report)
 	if (profile->from_ns != UNKNOWN)
 		printf(" in %s of elapsed time",
 		       format_duration(profile->to_ns - profile->from_ns).text);
-	printf("%s\n", report->by_time ? ", shown as time" : "");
+	printf("%s\n", profile->wall_clock ? ", shown as time, with the waits"
+		       : report->by_time   ? ", shown as time"
+					   : "");
+	if (report->stall) {
+		fputs(report->stall_only ? "Only the stall: " : "The stall: ", stdout);
+		print_plain(report->stall->heading);
+		putchar('\n');
+		print_plain(report->stall->summary);
+		putchar('\n');
+	}
 	if (profile->result.uncovered_ns)
 		printf("%s\n", coverage_describe(&profile->result).text);
 	if (period_length(profile->result.call.period))
@@ -175,6 +185,29 @@ static void print_threads(const struct report *report)
 	print_rest(report, profile->thread_count);
 }
 
+static void print_waits(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+
+	printf("\n%10s %9s %10s  WAIT\n", "OFF CPU", "WAITS", "LONGEST");
+	for (size_t i = 0; i < min_u64(profile->wait_count, report->limit); i++) {
+		const struct wait_profile *wait = profile->waits[i];
+		const struct stack *frame = wait->site ? stack_own_frame(wait->site->user) : NULL;
+
+		printf("%10s %9" PRIu64 " %10s  ", format_duration(wait->ns).text, wait->count,
+		       format_duration(wait->longest_ns).text);
+		print_plain(wait_site_describe(wait->site).text);
+		for (int shown = 0; frame && (frame = frame->caller) && shown < WAIT_CALLERS &&
+				    !function_is_runtime(frame->function);
+		     shown++) {
+			fputs(" < ", stdout);
+			print_plain(function_label(frame->function));
+		}
+		putchar('\n');
+	}
+	print_rest(report, profile->wait_count);
+}
+
 static void print_sites(const struct report *report)
 {
 	const struct profile *profile = report->profile;
@@ -238,6 +271,8 @@ void report_print(const struct report *report)
 		printf("Latencies are in cycles.\n");
 	if (profile->function_count)
 		print_functions(report);
+	if (profile->wait_count)
+		print_waits(report);
 	if (profile->thread_count)
 		print_threads(report);
 	if (profile->site_count)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
 	BLOCK_NODES = 4096,
@@ -13,12 +14,13 @@ enum {
 
 struct profile_builder {
 	struct profile *profile;
-	bool sites;
+	struct image *unmapped;
+	bool sites, waits;
 	struct function_profile **functions; /* by id */
 	size_t function_room;
 	struct thread_profile **threads; /* by index */
 	size_t thread_room;
-	struct map by_site;
+	struct map by_site, by_wait;
 	struct call_node *spare;
 	uint64_t samples;
 };
@@ -175,8 +177,19 @@ static uint64_t period_of(const struct profile *profile, const struct traced_eve
 								       : max_u64(event->count, 1);
 }
 
-static void add_weight(struct profile_builder *builder, struct call_node *node,
-		       const struct traced_event *event)
+/* A range's duration is the time since the previous range, with any waits in between. */
+static uint64_t time_on_cpu(struct thread_profile *thread, const struct traced_event *event)
+{
+	uint64_t waited_ns = thread->waited_ns;
+
+	if (event->kind != TRACED_RANGE || event->time_ns <= thread->waited_since_ns)
+		return event->duration_ns;
+	thread->waited_ns = 0;
+	return sub_sat(event->duration_ns, waited_ns);
+}
+
+static void add_weight(struct profile_builder *builder, struct thread_profile *thread,
+		       struct call_node *node, const struct traced_event *event)
 {
 	struct profile *profile = builder->profile;
 	struct weight weight = { event->count, event->count, 0 };
@@ -186,9 +199,11 @@ static void add_weight(struct profile_builder *builder, struct call_node *node,
 		weight = (struct weight){ 1, period_of(profile, event), 0 };
 	if (event->duration_ns != UNKNOWN &&
 	    !(event->kind == TRACED_SAMPLE && event_comes_in_bursts(attr_of(profile)))) {
-		weight.ns = event->duration_ns;
+		weight.ns = time_on_cpu(thread, event);
 		profile->timed = true;
 	}
+	if (profile->wall_clock)
+		weight.events = weight.ns;
 	weight_add(&node->self, weight);
 	if (event->time_ns != UNKNOWN) {
 		profile->from_ns = min_u64(profile->from_ns, event->time_ns);
@@ -231,7 +246,7 @@ static void on_sample(struct profile_builder *builder, struct thread_profile *th
 
 	for (size_t i = 0; i < event->depth; i++)
 		node = callee_of(builder, node, event->frames[i].function);
-	add_weight(builder, node, event);
+	add_weight(builder, thread, node, event);
 	add_period(builder, event);
 	if (!event->operation)
 		return;
@@ -275,6 +290,82 @@ static void on_leave(struct profile_builder *builder, struct thread_profile *thr
 						  frame->entry == ENTRY_CALLED && !event->cut };
 }
 
+static void add_wait_leaf(struct profile_builder *builder, struct call_node *node,
+			  const char *reason, uint64_t ns)
+{
+	char name[sizeof(struct wait_text) + 2];
+
+	if (!ns)
+		return;
+	text_format(name, sizeof(name), "[%s]", reason);
+	node = callee_of(builder, node, image_named_frame(builder->unmapped, name));
+	weight_add(&node->self, (struct weight){ 0, ns, ns });
+}
+
+/* Flow has the thread's stack already. Otherwise it is the one that was recorded with the wait. */
+static struct call_node *node_of_wait(struct profile_builder *builder,
+				      struct thread_profile *thread, const struct stack *stack)
+{
+	struct call_node *node = thread->root;
+	const struct function **functions;
+
+	if (thread->current != thread->pending)
+		return thread->current;
+	functions = stack_functions(stack);
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		node = callee_of(builder, node, functions[i]);
+	free(functions);
+	return node;
+}
+
+static void add_wait_to_tree(struct profile_builder *builder, struct thread_profile *thread,
+			     const struct traced_event *event)
+{
+	struct period period = { event->time_ns - event->duration_ns, event->time_ns };
+	uint64_t runnable_ns = period_length(wait_runnable_part(event->wait, period));
+	struct wait_site site =
+		event->wait ? *event->wait->site : (struct wait_site){ .kind = CAUSE_BLOCKED };
+	struct call_node *node = node_of_wait(builder, thread, site.user);
+
+	if (!thread->waited_ns)
+		thread->waited_since_ns = period.from_ns;
+	thread->waited_ns += event->duration_ns;
+	/* The leaf's callers already say where the thread waited. */
+	site.user = NULL;
+	add_wait_leaf(builder, node, wait_site_describe(&site).text,
+		      event->duration_ns - runnable_ns);
+	add_wait_leaf(builder, node, RUNNABLE_NAME, runnable_ns);
+}
+
+static void add_wait_to_list(struct profile_builder *builder, const struct traced_event *event)
+{
+	const struct wait_site *site = event->wait ? event->wait->site : NULL;
+	struct wait_profile *sums = map_get(&builder->by_wait, (uintptr_t)site);
+
+	if (!sums) {
+		sums = must_alloc(1, sizeof(*sums));
+		sums->site = site;
+		*ARRAY_ADD(builder->profile->waits, builder->profile->wait_count) = sums;
+		map_put(&builder->by_wait, (uintptr_t)site, sums);
+	}
+	sums->ns += event->duration_ns;
+	sums->count++;
+	sums->longest_ns = max_u64(sums->longest_ns, event->duration_ns);
+}
+
+static void on_wait(struct profile_builder *builder, struct thread_profile *thread,
+		    const struct traced_event *event)
+{
+	builder->profile->switched = true;
+	if (event->duration_ns == UNKNOWN || !event->duration_ns)
+		return;
+	thread->off_cpu_ns += event->duration_ns;
+	if (builder->waits)
+		add_wait_to_list(builder, event);
+	if (builder->profile->wall_clock)
+		add_wait_to_tree(builder, thread, event);
+}
+
 static bool on_event(void *context, const struct traced_event *event, struct error *err)
 {
 	struct profile_builder *builder = context;
@@ -285,7 +376,7 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 	(void)err;
 	switch (event->kind) {
 	case TRACED_RANGE:
-		add_weight(builder, thread->current, event);
+		add_weight(builder, thread, thread->current, event);
 		break;
 	case TRACED_ENTER:
 		on_enter(builder, thread, event);
@@ -307,11 +398,11 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 		break;
 	case TRACED_SWITCH_IN:
 	case TRACED_OFF_CPU:
-		builder->profile->switched = true;
-		thread->off_cpu_ns += event->duration_ns == UNKNOWN ? 0 : event->duration_ns;
+		on_wait(builder, thread, event);
 		break;
 	case TRACED_GAP:
 	case TRACED_HOLE:
+	case TRACED_OTHER_SAMPLE:
 		break;
 	}
 	return true;
@@ -393,8 +484,17 @@ static int compare_sites(const void *left, const void *right, void *by_time)
 	return order ? order : compare_u64(a->address, b->address);
 }
 
+static int compare_waits(const void *left, const void *right)
+{
+	const struct wait_profile *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare_u64(b->ns, a->ns);
+}
+
 void profile_sort(struct profile *profile, bool by_time)
 {
+	if (profile->wait_count)
+		qsort(profile->waits, profile->wait_count, sizeof(void *), compare_waits);
 	if (profile->function_count)
 		qsort_r(profile->functions, profile->function_count, sizeof(void *),
 			compare_functions, &by_time);
@@ -407,12 +507,16 @@ void profile_sort(struct profile *profile, bool by_time)
 }
 
 struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
-			      bool sites, struct error *err)
+			      unsigned flags, struct error *err)
 {
 	struct profile *profile = must_alloc(1, sizeof(*profile));
-	struct profile_builder builder = { .profile = profile, .sites = sites };
+	struct profile_builder builder = { .profile = profile,
+					   .unmapped = decoding->machine.images.unmapped,
+					   .sites = flags & PROFILE_SITES,
+					   .waits = options->waits };
 
 	profile->decoding = decoding;
+	profile->wall_clock = flags & PROFILE_WALL_CLOCK;
 	profile->period = 1;
 	profile->from_ns = UNKNOWN;
 	if (events_walk(decoding, options, on_event, &builder, &profile->result, err)) {
@@ -432,6 +536,7 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 		profile = NULL;
 	}
 	map_free(&builder.by_site, NULL);
+	map_free(&builder.by_wait, NULL);
 	free(builder.functions);
 	free(builder.threads);
 	return profile;
@@ -439,6 +544,8 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 
 const char *profile_weight_unit(const struct profile *profile)
 {
+	if (profile->wall_clock)
+		return "ns";
 	if (profile->decoding->content == CONTENT_FLOW)
 		return profile->decoding->unit;
 	return event_is_clock(attr_of(profile)) ? "ns" : "events";
@@ -460,6 +567,9 @@ void profile_free(struct profile *profile)
 		free(profile->threads[i]);
 	for (size_t i = 0; i * BLOCK_NODES < profile->node_count; i++)
 		free(profile->blocks[i]);
+	for (size_t i = 0; i < profile->wait_count; i++)
+		free(profile->waits[i]);
+	free(profile->waits);
 	memory_profile_free(profile->memory);
 	walk_result_free(&profile->result);
 	free(profile->functions);

@@ -67,7 +67,9 @@ struct thread_profile {
 	struct traced_thread thread;
 	struct call_node *root;
 	uint64_t off_cpu_ns, switches;
-	struct call_node *pending, *current; /* private */
+	/* The rest is private. */
+	struct call_node *pending, *current;
+	uint64_t waited_ns, waited_since_ns; /* the waits that the next range's duration includes */
 };
 
 /* A sampled instruction or, in flow, a sequential range that ends with the instruction at LAST. */
@@ -78,6 +80,12 @@ struct site_profile {
 	struct weight weight;
 	struct operation_sums *operations; /* or NULL */
 	struct site_profile *same_key;     /* private */
+};
+
+/* The waits that began at one site, in all threads. */
+struct wait_profile {
+	const struct wait_site *site; /* NULL for those of which nothing is known */
+	uint64_t ns, count, longest_ns;
 };
 
 /*
@@ -91,6 +99,7 @@ struct profile {
 	double squares;          /* as in struct function_profile */
 	uint64_t period;         /* of every sample; 1 in flow, and UNKNOWN if the periods differ */
 	bool timed;              /* the weights have time */
+	bool wall_clock;         /* it was built with PROFILE_WALL_CLOCK */
 	bool switched;           /* the threads have switch records */
 	uint64_t from_ns, to_ns; /* or UNKNOWN */
 	struct function_profile **functions;
@@ -99,14 +108,26 @@ struct profile {
 	size_t thread_count;
 	struct site_profile **sites;
 	size_t site_count;
+	struct wait_profile **waits; /* only if the walk had the option WAITS */
+	size_t wait_count;
 	struct memory_profile *memory; /* NULL without operations */
 	struct call_node **blocks;     /* private */
 	size_t node_count;
 };
 
-/* If SITES is set, this also totals by instruction. Returns NULL if events_walk() fails. */
+enum {
+	PROFILE_SITES = 1 << 0, /* also total by instruction */
+	/*
+	 * Weigh by elapsed time. Each wait adds its time to a leaf that is named after its reason,
+	 * such as "[lock: futex]", below the stack at which the thread waited. EVENTS then equals
+	 * NS. The walk needs the option WAITS to find the reasons and the stacks.
+	 */
+	PROFILE_WALL_CLOCK = 1 << 1,
+};
+
+/* FLAGS has bits of the enum above. Returns NULL if events_walk() fails. */
 struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
-			      bool sites, struct error *err);
+			      unsigned flags, struct error *err);
 /* Sorts the lists by time or by events. A new profile is sorted by events. */
 void profile_sort(struct profile *profile, bool by_time);
 

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/queue.h"
+#include "decode/events/other_events.h"
 
 /* A hypervisor, or the kernel if only user space is sampled, can run this long without a sample. */
 #define MAX_HOLE_NS (20 * NS_PER_MS)
@@ -27,6 +28,8 @@ struct span_state {
 	struct traced_event first_wait; /* kept until the trace shows whether it has time */
 	struct wait first_reason;
 	bool has_trace, sampled, untimed;
+	bool asleep; /* it has blocked, and only the stack of that wait can continue its calls */
+	bool after_wait; /* its open spans are the stack of a wait, which ended at UNTIL_NS */
 };
 
 struct span_builder {
@@ -36,6 +39,7 @@ struct span_builder {
 	uint64_t gaps;
 	bool has_switches; /* switches are recorded */
 	bool timed;        /* the trace is known to have time, so waits can be drawn beside it */
+	bool of_samples;   /* the stacks of waits count as samples */
 	bool failed;
 };
 
@@ -110,17 +114,63 @@ static void on_sample(struct span_builder *builder, struct span_state *state,
 		timeout = max_u64(length, MAX_HOLE_NS);
 	state->gaps = builder->gaps;
 	state->sampled = true;
-	if (time > state->until_ns + timeout && (length || event->kind == TRACED_OPERATION))
+	if (state->asleep ||
+	    (time > state->until_ns + timeout && (length || event->kind == TRACED_OPERATION)))
 		close_to(builder, state, 0, state->until_ns, false);
 	while (shared < state->open.count && shared < event->depth &&
 	       ((struct open_span *)queue_at(&state->open, shared))->function ==
 		       event->frames[shared].function)
 		shared++;
-	close_to(builder, state, shared, time, false);
+	close_to(builder, state, shared, state->after_wait ? state->until_ns : time, false);
 	for (size_t i = shared; i < event->depth; i++)
 		queue_push(&state->open, &(struct open_span){ event->frames[i].function,
 							      tick(state, time), NULL });
 	state->until_ns = time + length;
+	state->asleep = state->after_wait = false;
+}
+
+/* The frames that the wait shares with the samples before it continue through it. */
+static void enter_wait_stack(struct span_builder *builder, struct span_state *state,
+			     const struct stack *stack, struct period wait)
+{
+	const struct function **functions = stack_functions(stack);
+	bool continues =
+		state->gaps == builder->gaps && wait.from_ns <= state->until_ns + MAX_HOLE_NS;
+	size_t shared = 0;
+
+	while (continues && shared < state->open.count && shared < stack->depth &&
+	       ((struct open_span *)queue_at(&state->open, shared))->function == functions[shared])
+		shared++;
+	close_to(builder, state, shared, min_u64(state->until_ns, wait.from_ns), false);
+	for (size_t i = shared; i < stack->depth; i++)
+		queue_push(&state->open,
+			   &(struct open_span){ functions[i], tick(state, wait.from_ns), NULL });
+	free(functions);
+	state->gaps = builder->gaps;
+	state->until_ns = wait.to_ns;
+	state->sampled = state->after_wait = true;
+}
+
+static void on_wait(struct span_builder *builder, struct span_state *state,
+		    const struct traced_event *event)
+{
+	struct period wait = { event->time_ns - event->duration_ns, event->time_ns };
+	const struct stack *stack =
+		builder->of_samples && event->wait ? event->wait->site->user : NULL;
+
+	/* Nothing shows that the thread is in the same calls as before a hole. */
+	if (state->sampled &&
+	    ((state->asleep && !stack) || (event->kind == TRACED_SWITCH_IN && event->cut)))
+		close_to(builder, state, 0, min_u64(state->until_ns, wait.from_ns), false);
+	/* A preempted thread continues in the same calls. */
+	if (stack && (state->asleep || !state->open.count))
+		enter_wait_stack(builder, state, stack, wait);
+	else if (state->sampled && state->open.count)
+		state->until_ns += event->duration_ns;
+	state->asleep = false;
+	emit_span(builder, state,
+		  (struct open_span){ NULL, tick(state, wait.from_ns), event->wait }, wait.to_ns,
+		  !event->cut);
 }
 
 static void on_switch(struct span_builder *builder, struct span_state *state,
@@ -138,21 +188,11 @@ static void on_switch(struct span_builder *builder, struct span_state *state,
 		}
 		return;
 	}
-	if (event->kind == TRACED_SWITCH_OUT) {
-		/* A preempted thread continues in the same calls. */
-		if (state->sampled && !event->preempted)
-			close_to(builder, state, 0, min_u64(state->until_ns, event->time_ns),
-				 false);
-	} else if (event->duration_ns != UNKNOWN) {
-		uint64_t from_ns = event->time_ns - event->duration_ns;
-
-		/* Nothing shows that the thread is in the same calls as before a hole. */
-		if (state->sampled && event->kind == TRACED_SWITCH_IN && event->cut)
-			close_to(builder, state, 0, min_u64(state->until_ns, from_ns), false);
-		emit_span(builder, state,
-			  (struct open_span){ NULL, tick(state, from_ns), event->wait },
-			  event->time_ns, !event->cut);
-		state->until_ns += state->sampled && state->open.count ? event->duration_ns : 0;
+	if (event->kind == TRACED_SWITCH_OUT && state->sampled && !event->preempted) {
+		state->until_ns = min_u64(state->until_ns, event->time_ns);
+		state->asleep = true;
+	} else if (event->kind != TRACED_SWITCH_OUT && event->duration_ns != UNKNOWN) {
+		on_wait(builder, state, event);
 	}
 }
 
@@ -218,6 +258,7 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 		return true;
 	case TRACED_VALUE:
 	case TRACED_HOLE:
+	case TRACED_OTHER_SAMPLE:
 		return true;
 	}
 	return !builder->failed;
@@ -235,12 +276,15 @@ bool spans_walk(struct decoding *decoding, const struct walk_options *options,
 	struct span_builder builder = { .handlers = handlers, .err = err };
 	struct span_state *state;
 
-	builder.timed = decoding->content == CONTENT_SAMPLES;
+	builder.timed = builder.of_samples = decoding->content == CONTENT_SAMPLES;
 	for (size_t i = 0; i < decoding->snapshot->event_count; i++)
 		builder.has_switches |= decoding->snapshot->events[i].attr.attr.context_switch;
 	builder.failed = !events_walk(decoding, options, on_event, &builder, result, err);
 	for (size_t at = 0; (state = map_next(&builder.states, &at));)
 		close_to(&builder, state, 0, state->until_ns, false);
 	map_free(&builder.states, free_span_state);
+	if (!builder.failed && builder.timed && options->other_events)
+		return other_events_walk(decoding, options, handlers->event, handlers->context,
+					 err);
 	return !builder.failed;
 }

@@ -31,7 +31,10 @@ struct span_handlers {
 	void *context;
 };
 
-/* Reports each span to HANDLERS. Fails as events_walk() does. */
+/*
+ * Reports each span to HANDLERS. With the option OTHER_EVENTS, it needs a handler for events, which
+ * also gets those of other_events_walk(). Fails as events_walk() does.
+ */
 bool spans_walk(struct decoding *decoding, const struct walk_options *options,
 		const struct span_handlers *handlers, struct walk_result *result,
 		struct error *err);

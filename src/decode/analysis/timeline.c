@@ -46,6 +46,17 @@ static size_t thin_span_row(struct span_row *row, uint64_t grain_ns)
 	return kept;
 }
 
+static size_t thin_thread(struct timeline_thread *thread, uint64_t grain_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < thread->span_row_count; i++)
+		kept += thin_span_row(&thread->span_rows[i], grain_ns);
+	for (size_t i = 0; i < thread->event_row_count; i++)
+		kept += thin_span_row(&thread->event_rows[i].samples, grain_ns);
+	return kept;
+}
+
 static void thin_out(struct timeline_builder *builder)
 {
 	struct timeline *timeline = builder->timeline;
@@ -55,9 +66,7 @@ static void thin_out(struct timeline_builder *builder)
 		timeline->grain_ns = max_u64(2 * timeline->grain_ns, length / builder->budget + 2);
 		builder->count = 0;
 		for (size_t i = 0; i < timeline->thread_count; i++)
-			for (size_t k = 0; k < timeline->threads[i]->span_row_count; k++)
-				builder->count += thin_span_row(&timeline->threads[i]->span_rows[k],
-								timeline->grain_ns);
+			builder->count += thin_thread(timeline->threads[i], timeline->grain_ns);
 		for (size_t i = 0; i < timeline->occupancy_count; i++)
 			builder->count += thin_span_row(&timeline->occupancies[i]->span_row,
 							timeline->grain_ns);
@@ -145,7 +154,7 @@ static bool on_span(void *context, const struct call_span *span, struct error *e
 	struct timeline_builder *builder = context;
 	struct timeline *timeline = builder->timeline;
 	struct slice slice = {
-		{ span->from_ns, span->to_ns }, { span->function }, 1, span->whole, false
+		{ span->from_ns, span->to_ns }, { span->function }, 1, span->whole, false, 0
 	};
 	struct timeline_thread *thread;
 
@@ -160,6 +169,11 @@ static bool on_span(void *context, const struct call_span *span, struct error *e
 		note_length(timeline, span);
 	if (span->to_ns < timeline->asked.from_ns || span->from_ns > timeline->asked.to_ns)
 		return true;
+	/* A wait that is short enough to be joined loses its details, which bounds their number. */
+	if (span->wait && period_length(slice.period) >= timeline->grain_ns) {
+		*ARRAY_ADD(timeline->waits, timeline->wait_count) = *span->wait;
+		slice.wait = timeline->wait_count & ((1U << 30) - 1);
+	}
 	thread = thread_of(builder, span->thread);
 	add_slice(builder, span->function ? span_row_of(thread, span->level) : thread->span_rows,
 		  slice);
@@ -207,6 +221,24 @@ static void occupy(struct timeline_builder *builder, const struct traced_event *
 	occupancy->open = true;
 }
 
+static void add_other_sample(struct timeline_builder *builder, const struct traced_event *event)
+{
+	const struct period *asked = &builder->timeline->asked;
+	struct timeline_thread *thread;
+	size_t at = 0;
+
+	if (event->time_ns < asked->from_ns || event->time_ns > asked->to_ns)
+		return;
+	thread = thread_of(builder, event->thread);
+	while (at < thread->event_row_count && thread->event_rows[at].event != event->perf_event)
+		at++;
+	if (at == thread->event_row_count)
+		ARRAY_ADD(thread->event_rows, thread->event_row_count)->event = event->perf_event;
+	add_slice(builder, &thread->event_rows[at].samples,
+		  (struct slice){ .period = { event->time_ns, event->time_ns },
+				  .count = (uint32_t)min_u64(event->count, UINT32_MAX) });
+}
+
 static bool on_event(void *context, const struct traced_event *event, struct error *err)
 {
 	struct timeline_builder *builder = context;
@@ -233,6 +265,9 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 				  (struct slice){ .period = { event->time_ns, event->time_ns },
 						  .count = 1,
 						  .gap = true });
+		break;
+	case TRACED_OTHER_SAMPLE:
+		add_other_sample(builder, event);
 		break;
 	case TRACED_ENTER:
 	case TRACED_LEAVE:
@@ -263,18 +298,24 @@ static int compare_occupancies(const void *left, const void *right)
 	return compare_u64((uint32_t)a->tid, (uint32_t)b->tid);
 }
 
-struct timeline *timeline_build(struct decoding *decoding, struct period period, size_t budget,
-				struct progress *progress, struct error *err)
+struct timeline *timeline_build(struct decoding *decoding, const struct timeline_request *request,
+				size_t budget, struct progress *progress, struct error *err)
 {
 	struct timeline *timeline = must_alloc(1, sizeof(*timeline));
 	struct timeline_builder builder = { .timeline = timeline, .budget = budget };
-	struct walk_options options = { .filter = EVERYTHING, .progress = progress };
+	struct walk_options options = {
+		.filter = EVERYTHING, .progress = progress, .other_events = true, .waits = true
+	};
 	struct span_handlers handlers = { on_span, on_event, &builder };
 	bool good;
 
-	timeline->asked = period;
+	timeline->asked = request->period;
+	timeline->window_only = request->window_only;
 	timeline->period.from_ns = UNKNOWN;
-	/* A filter would cut the calls that reach beyond the period, and hide their lengths. */
+	if (request->window_only) {
+		options.filter.from_ns = request->period.from_ns;
+		options.filter.to_ns = request->period.to_ns;
+	}
 	good = spans_walk(decoding, &options, &handlers, &timeline->result, err);
 	map_free(&builder.threads, NULL);
 	map_free(&builder.occupancies, NULL);
@@ -295,6 +336,9 @@ void timeline_free(struct timeline *timeline)
 	for (size_t i = 0; i < timeline->thread_count; i++) {
 		for (size_t k = 0; k < timeline->threads[i]->span_row_count; k++)
 			free(timeline->threads[i]->span_rows[k].slices);
+		for (size_t k = 0; k < timeline->threads[i]->event_row_count; k++)
+			free(timeline->threads[i]->event_rows[k].samples.slices);
+		free(timeline->threads[i]->event_rows);
 		free(timeline->threads[i]->span_rows);
 		free(timeline->threads[i]);
 	}
@@ -304,6 +348,7 @@ void timeline_free(struct timeline *timeline)
 	}
 	map_free(&timeline->longest, free);
 	walk_result_free(&timeline->result);
+	free(timeline->waits);
 	free(timeline->threads);
 	free(timeline->occupancies);
 	free(timeline);
@@ -313,6 +358,11 @@ const struct call_place *timeline_longest(const struct timeline *timeline,
 					  const struct function *function)
 {
 	return map_get(&timeline->longest, function->id);
+}
+
+const struct wait *timeline_wait(const struct timeline *timeline, const struct slice *slice)
+{
+	return slice && slice->wait ? &timeline->waits[slice->wait - 1] : NULL;
 }
 
 size_t span_row_seek(const struct span_row *row, uint64_t time_ns)

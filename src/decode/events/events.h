@@ -47,6 +47,7 @@ enum traced_kind {
 	TRACED_GAP,        /* for REASON, of VALUE bytes; THREAD may be NULL */
 	TRACED_OFF_CPU,    /* a wait of DURATION_NS is known up to here, where no switch ends it */
 	TRACED_HOLE, /* has HOLE, which starts here and lasts DURATION_NS; THREAD may be NULL */
+	TRACED_OTHER_SAMPLE, /* of PERF_EVENT, without a stack; COUNT is its period */
 };
 
 /* A field that is unknown, or does not apply to the kind, is UNKNOWN, -1 or NULL. */
@@ -99,7 +100,9 @@ struct walk_options {
 	bool inlined;              /* inlined functions get frames, in samples and operations */
 	struct progress *progress; /* may be NULL */
 	bool all_events; /* report the samples of every perf event, not only the decoding's */
-	bool lines;      /* source lines will be looked up, so the notes say which cannot be read */
+	/* Report the samples of the other events that the user chose, as TRACED_OTHER_SAMPLE. */
+	bool other_events;
+	bool lines; /* source lines will be looked up, so the notes say which cannot be read */
 	bool user_stacks_only; /* leave the kernel's frames out, and so read none of its symbols */
 	/*
 	 * With a time range, flow is decoded from shortly before it, so its stacks lack the callers

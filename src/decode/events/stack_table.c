@@ -28,6 +28,15 @@ bool stack_is_within(const struct stack *stack, const struct stack *outer)
 	return !outer || stack == outer;
 }
 
+const struct function **stack_functions(const struct stack *stack)
+{
+	const struct function **functions = must_alloc(stack ? stack->depth : 0, sizeof(void *));
+
+	for (; stack; stack = stack->caller)
+		functions[stack->depth - 1] = stack->function;
+	return functions;
+}
+
 bool function_is_runtime(const struct function *function)
 {
 	static const char *const files[] = { "libc.so",   "libc-",     "libpthread", "librt.so",

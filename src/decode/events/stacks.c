@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/wait_records.h"
 #include "decode/events/holes.h"
 #include "decode/events/unwind.h"
 #include "symbols/source_lines.h"
@@ -199,6 +200,28 @@ static void push_truncated(struct walk *walk)
 	walk->result->cut_stacks++;
 }
 
+static void add_other_sample(struct walk *walk, const struct event_sample *taken)
+{
+	const struct sample_id *id = &taken->sample.sample_id;
+	struct traced_event event;
+
+	if (event_is_for_waits(&taken->event->attr.attr))
+		return;
+	if (!walk->options.other_events) {
+		walk->other_samples += walk->decoding->content == CONTENT_SAMPLES;
+		return;
+	}
+	if (id->time == UNKNOWN ||
+	    !filter_accepts(&walk->options.filter, id->cpu, id->pid, id->tid, id->time))
+		return;
+	event = walk_event(TRACED_OTHER_SAMPLE,
+			   walk_thread(walk, id->pid, id->tid, id->cpu, id->time), id->time);
+	event.cpu = id->cpu;
+	event.perf_event = taken->event;
+	event.count = max_u64(taken->sample.period, 1);
+	walk_emit(walk, &event);
+}
+
 void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 {
 	const struct sample *sample = &taken->sample;
@@ -210,7 +233,7 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	bool cut;
 
 	if (taken->event != walk->decoding->event && !walk->options.all_events) {
-		walk->other_samples += walk->decoding->content == CONTENT_SAMPLES;
+		add_other_sample(walk, taken);
 		return;
 	}
 	state = walk_thread(walk, id->pid, id->tid, id->cpu, id->time);

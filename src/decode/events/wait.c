@@ -22,6 +22,14 @@ const char *waker_kind_name(enum waker_kind kind)
 	return names[kind];
 }
 
+struct period wait_runnable_part(const struct wait *wait, struct period period)
+{
+	if (!wait || wait->site->kind == CAUSE_RUNQUEUE || wait->site->kind == CAUSE_THROTTLED)
+		return (struct period){ period.to_ns, period.to_ns };
+	period.from_ns = min_u64(max_u64(wait->woken_ns, period.from_ns), period.to_ns);
+	return period;
+}
+
 struct wait_text wait_site_describe(const struct wait_site *site)
 {
 	struct wait_text line = { "off CPU" };

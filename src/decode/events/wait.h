@@ -66,6 +66,15 @@ struct wait {
 	struct waker waker;
 };
 
+/*
+ * Returns the end of PERIOD in which the thread had been woken and was waiting for a CPU. It is
+ * empty if WAIT is NULL, if no wake-up was recorded, or if the thread was only preempted.
+ */
+struct period wait_runnable_part(const struct wait *wait, struct period period);
+
+/* The label of that part. */
+#define RUNNABLE_NAME "runnable"
+
 struct wait_text {
 	char text[256]; /* untrusted */
 };

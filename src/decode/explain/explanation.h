@@ -154,6 +154,12 @@ struct explanation *explanation_build(struct decoding *decoding,
 /* Accepts NULL. */
 void explanation_free(struct explanation *explanation);
 
+/* Returns the filter that passes what thread TID did during the stall. */
+static inline struct trace_filter stall_filter(const struct stall *stall, int32_t tid)
+{
+	return (struct trace_filter){ -1, -1, tid, stall->period.from_ns, stall->period.to_ns };
+}
+
 /* "lock in lookup_row": the stall's first cause, for a list of snapshots. */
 struct wait_text stall_cause_text(const struct stall *stall);
 

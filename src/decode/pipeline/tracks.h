@@ -48,6 +48,7 @@ struct decoding {
 	struct record_index *record_index;
 	const struct function *truncated; /* the root of stacks that were cut; NULL until needed */
 	struct map stacks;                /* see events/stack_table.h */
+	struct decoding *beside;          /* see events/other_events.c; NULL until needed */
 };
 
 /* Selects the part of the trace that a walk reports. */

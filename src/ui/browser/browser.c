@@ -11,8 +11,12 @@
 
 #define TAB_HINT "Tab: next view"
 
+/* Less trace than this is decoded so quickly that a first look at the slow call saves nothing. */
+#define MIN_WINDOWED_BYTES MIB
+
 enum {
 	PROGRESS_WIDTH = 40,
+	COMPARE_TABS_WIDTH = 62,
 	ALL_TABS_WIDTH = 80, /* the width needed to show every tab and the name of the top page */
 };
 
@@ -25,7 +29,7 @@ void browser_draw_empty(struct browser *browser, struct box box, const char *why
 			const char *remedy)
 {
 	browser->ready = false;
-	browser->ops.idle_scope = top_page(browser).ops->scope;
+	browser->ops.idle_scope = top_page(browser).ops->scope & ~(unsigned)SCOPE_PROFILE;
 	box_take_top(&box, 1);
 	box_take_left(&box, 2);
 	box_wrap(&box, STYLE_STRONG, why);
@@ -68,6 +72,14 @@ void *browser_await(struct browser *browser, struct job **job, const struct box 
 	return NULL;
 }
 
+void *browser_await_quick(struct browser *browser, struct job **job, const struct box *box)
+{
+	void *result = browser_await(browser, job, box);
+
+	browser->hurried |= !result && job_state(*job) == JOB_RUNNING;
+	return result;
+}
+
 const struct loaded *browser_loaded(struct browser *browser, const struct box *box)
 {
 	return browser_await(browser, &browser->analysis.loading, box);
@@ -88,22 +100,66 @@ const struct decoding *browser_decoding(struct browser *browser, const struct bo
 	return decoding_of(browser, &browser->analysis, box);
 }
 
+static void set_first_unit(struct browser *browser, const struct profile *profile)
+{
+	if (browser->unit_is_set || browser->wall_clock)
+		return;
+	browser->by_time = profile->decoding->content == CONTENT_FLOW && profile->total.ns;
+	browser->unit_is_set = true;
+}
+
 const struct sums *browser_sums_of(struct browser *browser, struct analysis *analysis,
 				   const struct box *box)
 {
-	const struct decoding *decoding = decoding_of(browser, analysis, box);
 	const struct sums *sums;
 
-	if (!decoding)
+	if (!decoding_of(browser, analysis, box))
 		return NULL;
 	if (!analysis->profile_job)
-		analysis->profile_job = analysis_profile(analysis->opening, -1);
+		analysis->profile_job = analysis_profile(
+			analysis->opening, &(struct profile_request){ EVERYTHING, false });
 	sums = browser_await(browser, &analysis->profile_job, box);
-	if (sums && analysis == &browser->analysis && !browser->unit_is_set) {
-		browser->by_time = decoding->content == CONTENT_FLOW && sums->profile->total.ns;
-		browser->unit_is_set = true;
-	}
+	if (sums && analysis == &browser->analysis)
+		set_first_unit(browser, sums->profile);
 	return sums;
+}
+
+/* Returns the time of the call that fired the trigger, which is empty if there is none. */
+static struct period slow_call(const struct browser *browser)
+{
+	const struct loaded *loaded = job_result(browser->analysis.loading);
+	const struct summary *summary = &loaded->snapshot->summary;
+
+	if (summary->call_ns == UNKNOWN || summary->time_ns == UNKNOWN)
+		return (struct period){ 0, 0 };
+	return (struct period){ sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+}
+
+const struct explanation *browser_explanation(struct browser *browser, const struct box *box)
+{
+	if (!browser_decoding(browser, box))
+		return NULL;
+	if (job_result(browser->explaining))
+		return job_result(browser->explaining);
+	if (!period_length(slow_call(browser))) {
+		if (!browser->explaining)
+			browser->explaining = analysis_explain(browser->analysis.opening, false);
+		return browser_await(browser, &browser->explaining, box);
+	}
+	if (!browser->brief_job)
+		browser->brief_job = analysis_explain(browser->analysis.opening, true);
+	return browser_await_quick(browser, &browser->brief_job, box);
+}
+
+const struct stall *browser_stall(const struct browser *browser)
+{
+	const struct explanation *explanation = job_result(browser->explaining);
+
+	if (!explanation)
+		explanation = job_result(browser->brief_job);
+	return explanation && browser->stall < explanation->stall_count
+		       ? &explanation->stalls[browser->stall]
+		       : NULL;
 }
 
 static void draw_no_functions(struct browser *browser, const struct walk_result *result,
@@ -119,20 +175,88 @@ static void draw_no_functions(struct browser *browser, const struct walk_result 
 		box_wrap(&box, STYLE_FAINT, result->notes[i]);
 }
 
+static bool is_filtered(const struct browser *browser)
+{
+	return browser->tid >= 0 || browser->stall_only || browser->wall_clock;
+}
+
+static void set_wall_clock(struct browser *browser, bool wall_clock)
+{
+	if (wall_clock != browser->wall_clock) {
+		browser->was_by_time = wall_clock ? browser->by_time : browser->was_by_time;
+		browser->by_time = wall_clock || browser->was_by_time;
+	}
+	browser->wall_clock = wall_clock;
+	browser->waits_were_added = false;
+}
+
+/* Returns false, as browser_await() does, unless there is a stall. */
+static bool limit_to_stall(struct browser *browser, struct trace_filter *filter,
+			   const struct box *box)
+{
+	const struct stall *stall;
+
+	if (!browser_explanation(browser, box))
+		return false;
+	stall = browser_stall(browser);
+	if (!stall) {
+		if (box)
+			browser_draw_empty(browser, *box, "This snapshot has no stall.",
+					   "Why gives the reason. Press f to show everything.");
+		return false;
+	}
+	*filter = stall_filter(stall, filter->tid < 0 ? stall->tid : filter->tid);
+	return true;
+}
+
+static const struct sums *filtered_sums(struct browser *browser, const struct box *box)
+{
+	struct profile_request request = { EVERYTHING, browser->wall_clock };
+	const struct sums *sums;
+
+	request.filter.tid = browser->tid;
+	if (!browser_decoding(browser, box) ||
+	    (browser->stall_only && !limit_to_stall(browser, &request.filter, box)))
+		return NULL;
+	if (!browser->filtered_job)
+		browser->filtered_job = analysis_profile(browser->analysis.opening, &request);
+	sums = browser->stall_only ? browser_await_quick(browser, &browser->filtered_job, box)
+				   : browser_await(browser, &browser->filtered_job, box);
+	if (sums && sums->profile->total.count)
+		set_first_unit(browser, sums->profile);
+	return sums;
+}
+
 const struct sums *browser_sums(struct browser *browser, const struct box *box)
 {
-	const struct sums *sums = browser_sums_of(browser, &browser->analysis, box);
+	const struct sums *sums = is_filtered(browser)
+					  ? filtered_sums(browser, box)
+					  : browser_sums_of(browser, &browser->analysis, box);
+	const struct profile *profile = sums ? sums->profile : NULL;
 
-	if (sums && browser->thread_job)
-		sums = browser_await(browser, &browser->thread_job, box);
-	if (sums && !sums->profile->function_count && box)
-		draw_no_functions(browser, &sums->profile->result, *box);
-	return sums && sums->profile->function_count ? sums : NULL;
+	if (!profile)
+		return NULL;
+	if (profile->wall_clock && profile->total.count && !profile->timed) {
+		if (box)
+			browser_draw_empty(browser, *box,
+					   "This trace has no timing to compare with the waits.",
+					   "Press w to leave the waits out.");
+		return NULL;
+	}
+	if (profile->function_count)
+		return sums;
+	if (box && profile->switched && !profile->wall_clock &&
+	    !profile->result.gaps[GAP_NO_CODE].count)
+		browser_draw_empty(browser, *box, "The trace has waits, but no code that ran.",
+				   "In Functions and Flame, w shows the waits.");
+	else if (box)
+		draw_no_functions(browser, &profile->result, *box);
+	return NULL;
 }
 
 struct job *browser_profile_job(const struct browser *browser)
 {
-	return browser->thread_job ? browser->thread_job : browser->analysis.profile_job;
+	return is_filtered(browser) ? browser->filtered_job : browser->analysis.profile_job;
 }
 
 const struct timeline *browser_timeline(struct browser *browser, const struct box *box)
@@ -140,8 +264,67 @@ const struct timeline *browser_timeline(struct browser *browser, const struct bo
 	if (!browser_decoding(browser, box))
 		return NULL;
 	if (!browser->timeline_job)
-		browser->timeline_job = analysis_timeline(browser->analysis.opening, ALL_TIME);
+		browser->timeline_job = analysis_timeline(
+			browser->analysis.opening, &(struct timeline_request){ ALL_TIME, false });
 	return browser_await(browser, &browser->timeline_job, box);
+}
+
+/* Returns whether a timeline of the slow call's time is worth building, and starts it if so. */
+static bool start_window(struct browser *browser)
+{
+	const struct decoding *decoding = job_result(browser->analysis.opening);
+	struct period call = slow_call(browser);
+	uint64_t margin = period_length(call) / 4;
+	struct timeline_request request = { { sub_sat(call.from_ns, margin),
+					      call.to_ns + min_u64(margin, UNKNOWN - call.to_ns) },
+					    true };
+
+	if (!browser->window_job && period_length(call) &&
+	    summary_trace_bytes(&decoding->snapshot->summary) >= MIN_WINDOWED_BYTES &&
+	    period_length(request.period) < period_length(decoding->machine.coverage.period) / 2)
+		browser->window_job = analysis_timeline(browser->analysis.opening, &request);
+	return browser->window_job;
+}
+
+const struct timeline *browser_timeline_so_far(struct browser *browser, const struct box *box)
+{
+	const struct timeline *window;
+
+	if (!browser_decoding(browser, box))
+		return NULL;
+	if (job_result(browser->timeline_job) || !start_window(browser))
+		return browser_timeline(browser, box);
+	window = browser_await_quick(browser, &browser->window_job, box);
+	/* A trace that has no timestamps has nothing in any window. */
+	if (window && !window->thread_count)
+		return browser_timeline(browser, box);
+	if (window && !browser->hurried)
+		(void)browser_timeline(browser, NULL);
+	return window;
+}
+
+/*
+ * Keeps the jobs that decode everything going. They run one at a time, so while the page waits for
+ * a quick job, they are cancelled. Behind Why, what the user may want next is prepared in turn.
+ */
+static void tend_jobs(struct browser *browser)
+{
+	struct job **jobs[] = { &browser->explaining, &browser->timeline_job,
+				&browser->analysis.profile_job };
+	bool prepares = job_result(browser->brief_job) && !browser->stopped && !browser->busy;
+
+	if (prepares && !job_result(browser->timeline_job) && start_window(browser))
+		prepares = browser_await_quick(browser, &browser->window_job, NULL);
+	if (prepares && !browser->explaining)
+		browser->explaining = analysis_explain(browser->analysis.opening, false);
+	for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+		if (*jobs[i] && browser->hurried)
+			job_cancel(*jobs[i]);
+		else if (*jobs[i])
+			(void)browser_await(browser, jobs[i], NULL);
+	}
+	if (prepares && !browser->busy && browser_timeline(browser, NULL))
+		(void)browser_sums_of(browser, &browser->analysis, NULL);
 }
 
 bool browser_has_changed(const struct browser *browser, unsigned *seen)
@@ -152,14 +335,25 @@ bool browser_has_changed(const struct browser *browser, unsigned *seen)
 	return changed;
 }
 
+static void drop_filtered_profile(struct browser *browser)
+{
+	job_drop(&browser->filtered_job);
+	browser->version++;
+}
+
 void browser_filter_thread(struct browser *browser, const struct traced_thread *thread)
 {
-	job_drop(&browser->thread_job);
+	browser->tid = thread ? thread->tid : -1;
 	text_copy(browser->thread, sizeof(browser->thread),
 		  thread ? thread_label(thread).text : "");
-	if (thread)
-		browser->thread_job = analysis_profile(browser->analysis.opening, thread->tid);
-	browser->version++;
+	drop_filtered_profile(browser);
+}
+
+void browser_choose_stall(struct browser *browser, size_t index)
+{
+	browser->stall = index;
+	if (browser->stall_only)
+		drop_filtered_profile(browser);
 }
 
 static void update_scope(struct browser *browser)
@@ -259,6 +453,10 @@ static void draw_title(const struct browser *browser, struct pen pen)
 			    summary->sampled ? " (sampled)" : "");
 	if (browser->thread[0])
 		phrases_add(&phrases, 1, "only", STYLE_WARNING, "%s", browser->thread);
+	if (browser->stall_only)
+		phrases_add(&phrases, 1, "only", STYLE_WARNING, "the stall");
+	if (browser->wall_clock)
+		phrases_add(&phrases, 1, "by", STYLE_WARNING, "wall clock");
 	add_state(browser, &phrases);
 	phrases_draw(&phrases, pen);
 }
@@ -266,12 +464,14 @@ static void draw_title(const struct browser *browser, struct pen pen)
 static void draw_tabs(const struct browser *browser, struct pen pen)
 {
 	bool cramped = browser->tabs[browser->tab].depth > 1 && pen_room(&pen) < ALL_TABS_WIDTH;
+	/* The narrowest terminal has no room for Compare as well as Why. */
+	bool omits_why = browser->baseline.loading && pen_room(&pen) < COMPARE_TABS_WIDTH;
 
 	for (size_t i = 0; i < BROWSER_TABS && browser->tabs[i].depth; i++) {
 		bool current = i == browser->tab;
 		struct pen spot = pen;
 
-		if (cramped && !current)
+		if (!current && (cramped || (omits_why && i == TAB_WHY)))
 			continue;
 		pen_format(&pen, current ? STYLE_HEADING : STYLE_PLAIN, current ? "[%s]" : "%s",
 			   browser->tabs[i].pages[0].ops->name);
@@ -311,6 +511,7 @@ static void draw(void *state, struct box box)
 	browser->ready = true;
 	browser->ops.idle_scope = 0;
 	browser->busy = NULL;
+	browser->hurried = false;
 	browser->function = NULL;
 	browser->address = UNKNOWN;
 	draw_tabs(browser, box_next_row(&box));
@@ -318,14 +519,11 @@ static void draw(void *state, struct box box)
 		draw_coverage(&browser->baseline, "good: ", &box);
 		draw_coverage(&browser->analysis, "bad: ", &box);
 	} else if (browser->tab != TAB_PACKETS &&
-		   (browser->tab != TAB_OVERVIEW || browser->tabs[TAB_OVERVIEW].depth > 1)) {
+		   (browser->tab > TAB_OVERVIEW || browser->tabs[browser->tab].depth > 1)) {
 		draw_coverage(&browser->analysis, "", &box);
 	}
 	page.ops->draw(page.state, box);
-	if (browser->timeline_job)
-		(void)browser_await(browser, &browser->timeline_job, NULL);
-	if (browser->analysis.profile_job)
-		(void)browser_await(browser, &browser->analysis.profile_job, NULL);
+	tend_jobs(browser);
 	draw_title(browser, title);
 }
 
@@ -367,14 +565,42 @@ static void toggle_stop(struct browser *browser)
 		return;
 	job_cancel(browser->analysis.profile_job);
 	job_cancel(browser->baseline.profile_job);
-	job_cancel(browser->thread_job);
+	job_cancel(browser->filtered_job);
+	job_cancel(browser->explaining);
 	job_cancel(browser->timeline_job);
+}
+
+/* A stall that mostly waited has almost no samples, so its waits are shown with it. */
+static void toggle_stall(struct browser *browser)
+{
+	const struct stall *stall = browser_stall(browser);
+
+	browser->stall_only = !browser->stall_only;
+	if (browser->waits_were_added) {
+		set_wall_clock(browser, false);
+	} else if (browser->stall_only && !browser->wall_clock && stall &&
+		   !stall->causes[0].on_cpu && stall->causes[0].kind != CAUSE_UNKNOWN) {
+		set_wall_clock(browser, true);
+		browser->waits_were_added = true;
+	}
+	drop_filtered_profile(browser);
+}
+
+static void toggle_wall_clock(struct browser *browser)
+{
+	set_wall_clock(browser, !browser->wall_clock);
+	drop_filtered_profile(browser);
 }
 
 static void toggle_unit(struct browser *browser)
 {
-	const struct sums *sums = job_result(browser->analysis.profile_job);
+	const struct sums *sums = job_result(browser_profile_job(browser));
 
+	if (browser->wall_clock) {
+		screen_message(browser->screen, MSG_NOTICE,
+			       "waits have only time; in Functions or Flame, w leaves them out");
+		return;
+	}
 	if (!sums)
 		return;
 	if (!sums->profile->total.ns) {
@@ -430,6 +656,10 @@ static bool act(void *state, struct intent intent)
 		browser_push(browser, threads_page_new(browser));
 	else if (intent.action == ACTION_UNIT)
 		toggle_unit(browser);
+	else if (intent.action == ACTION_STALL_ONLY)
+		toggle_stall(browser);
+	else if (intent.action == ACTION_WALL_CLOCK)
+		toggle_wall_clock(browser);
 	else if (intent.action == ACTION_STOP)
 		toggle_stop(browser);
 	else
@@ -454,7 +684,10 @@ static void release(void *state)
 		free(browser->tabs[browser->tab].pages);
 	}
 	job_drop(&browser->timeline_job);
-	job_drop(&browser->thread_job);
+	job_drop(&browser->window_job);
+	job_drop(&browser->filtered_job);
+	job_drop(&browser->brief_job);
+	job_drop(&browser->explaining);
 	drop_analysis(&browser->analysis);
 	drop_analysis(&browser->baseline);
 	free(browser);
@@ -489,7 +722,9 @@ struct view browser_new(struct screen *screen, const struct analysis_request *re
 	browser->screen = screen;
 	browser->catalog = catalog;
 	browser->version = 1;
+	browser->tid = -1;
 	begin_analysis(&browser->analysis, request);
+	add_tab(browser, TAB_WHY, why_page_new(browser));
 	add_tab(browser, TAB_FUNCTIONS, functions_page_new(browser));
 	add_tab(browser, TAB_FLAME, flame_page_new(browser));
 	add_tab(browser, TAB_TIMELINE, timeline_page_new(browser, NULL));

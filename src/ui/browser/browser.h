@@ -12,6 +12,7 @@
 #include "ui/widgets/table_view.h"
 
 enum browser_tab {
+	TAB_WHY,
 	TAB_OVERVIEW,
 	TAB_FUNCTIONS,
 	TAB_FLAME,
@@ -33,6 +34,8 @@ struct browser {
 	struct analysis baseline; /* its jobs are NULL unless there is a comparison */
 	char needle[128];         /* the last search text */
 	bool by_time;
+	bool wall_clock;  /* the profile includes the waits; it implies BY_TIME */
+	size_t stall;     /* the index of the stall that Why shows */
 	unsigned version; /* starts at 1; incremented when the profile or its unit changes */
 
 	/*
@@ -49,10 +52,16 @@ struct browser {
 		size_t depth;
 	} tabs[BROWSER_TABS];
 	enum browser_tab tab;
-	struct job *timeline_job;
-	struct job *thread_job; /* builds the profile of one thread; NULL if unfiltered */
+	struct job *brief_job, *explaining;    /* the first leaves out the normal calls */
+	struct job *window_job, *timeline_job; /* the first decodes only the slow call's time */
+	struct job *filtered_job; /* builds the profile if it has a filter or the waits */
+	bool stall_only;
+	int32_t tid; /* or -1 */
 	char thread[96];
 	const struct job *busy; /* the job that the current frame is waiting for */
+	bool hurried;           /* the current frame is waiting for a quick job */
+	bool was_by_time;       /* before WALL_CLOCK was set */
+	bool waits_were_added;  /* WALL_CLOCK was set along with STALL_ONLY */
 	bool ready, stopped, unit_is_set;
 };
 
@@ -72,17 +81,29 @@ void browser_show(struct browser *browser, size_t tab);
  * and return NULL. If BOX is NULL, they only return NULL.
  */
 void *browser_await(struct browser *browser, struct job **job, const struct box *box);
+/* For a job that decodes little. The jobs that decode everything yield to it, and start again. */
+void *browser_await_quick(struct browser *browser, struct job **job, const struct box *box);
 const struct loaded *browser_loaded(struct browser *browser, const struct box *box);
 const struct decoding *browser_decoding(struct browser *browser, const struct box *box);
 const struct sums *browser_sums_of(struct browser *browser, struct analysis *analysis,
 				   const struct box *box);
 const struct timeline *browser_timeline(struct browser *browser, const struct box *box);
+const struct explanation *browser_explanation(struct browser *browser, const struct box *box);
 
-/* The profile of the filtered thread, or of all threads. An empty profile counts as not ready. */
+/* Until the whole timeline has been built, this may return one of the slow call's time only. */
+const struct timeline *browser_timeline_so_far(struct browser *browser, const struct box *box);
+
+/* The profile with the user's filters. An empty profile counts as not ready. */
 const struct sums *browser_sums(struct browser *browser, const struct box *box);
 
 /* The job that builds the result of browser_sums(). */
 struct job *browser_profile_job(const struct browser *browser);
+
+/* Returns the stall that Why shows, or NULL if there is none yet. It starts no job. */
+const struct stall *browser_stall(const struct browser *browser);
+
+/* Makes Why, and the filter by the stall, use the explanation's stall number INDEX. */
+void browser_choose_stall(struct browser *browser, size_t index);
 
 /* Explains why the page is empty and what to do about it, and marks the page as not ready. */
 void browser_draw_empty(struct browser *browser, struct box box, const char *why,

@@ -133,7 +133,7 @@ static void release(void *state)
 struct view callers_page_new(struct browser *browser, const struct function *function)
 {
 	static const struct view_ops ops = { .name = "Callers and callees",
-					     .scope = SCOPE_TABLE | SCOPE_FUNCTION,
+					     .scope = SCOPE_TABLE | SCOPE_PROFILE | SCOPE_FUNCTION,
 					     .draw = draw,
 					     .act = act,
 					     .free = release };

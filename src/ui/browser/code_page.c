@@ -41,6 +41,9 @@ struct code_page {
 	struct browser *browser;
 	const struct function *function;
 	uint64_t address; /* the address to select first; UNKNOWN for the hottest line */
+	const struct function *callee; /* select its call first; may be NULL */
+	struct trace_filter filter;    /* if it is empty, the browser's profile is shown */
+	struct job *summing;           /* builds the profile within FILTER */
 	struct job *annotating;
 	const struct annotation *annotation; /* NULL until the table has been filled */
 	const struct code_lines *lines;
@@ -136,6 +139,32 @@ static bool select_address(struct code_page *page, uint64_t address)
 	return false;
 }
 
+/* A call into a library goes to "read@plt", and the stack then has a name such as "__read". */
+static bool calls(const struct code_line *line, const struct function *callee)
+{
+	const char *name = line->callee ? line->callee->name : NULL;
+	size_t length = name ? strcspn(name, "@") : 0;
+
+	return line->callee == callee || (length && name[length] && callee->name &&
+					  memmem(callee->name, strlen(callee->name), name, length));
+}
+
+/* Fails unless there is exactly one call, since a stack does not say which of several it was. */
+static bool select_call(struct code_page *page)
+{
+	size_t found = 0, count = 0;
+
+	for (size_t i = 0; page->callee && i < page->lines->count; i++) {
+		if (calls(&page->lines->lines[i], page->callee)) {
+			found = i;
+			count++;
+		}
+	}
+	if (count == 1)
+		center_on(page, found);
+	return count == 1;
+}
+
 static void fill(struct code_page *page)
 {
 	const struct code_lines *mixed = &page->annotation->mixed;
@@ -163,34 +192,49 @@ static void draw_footer(const struct code_page *page, struct pen pen)
 	bool by_time = page->browser->by_time;
 
 	list_draw_position(&page->view.list, &pen);
-	pen_format(&pen, STYLE_FAINT, "self %s%s%s  ",
+	pen_format(&pen, STYLE_FAINT, "self %s%s%s%s  ",
 		   figure_weight(amount_in(page->annotation->total, by_time), by_time).text,
-		   by_time ? "" : " ", by_time ? "" : unit_label(page->browser));
+		   by_time ? "" : " ", by_time ? "" : unit_label(page->browser),
+		   page->summing ? " in the stall" : "");
 	if (line->file)
 		pen_format(&pen, STYLE_ACCENT, "%s:%d  ", basename(line->file), line->line);
 	pen_text(&pen, STYLE_STRONG, function_label(page->function));
 	pen_format(&pen, STYLE_FAINT, "  %s", object_label(page->function));
 }
 
+/* Returns the job that has built the profile to show, or NULL as browser_await() does. */
+static struct job *profile_job(struct code_page *page, const struct box *box)
+{
+	struct browser *browser = page->browser;
+
+	if (filter_is_empty(&page->filter))
+		return browser_sums(browser, box) ? browser_profile_job(browser) : NULL;
+	if (!page->summing)
+		page->summing = analysis_profile(browser->analysis.opening,
+						 &(struct profile_request){ page->filter, false });
+	return browser_await_quick(browser, &page->summing, box) ? page->summing : NULL;
+}
+
 static bool prepare(struct code_page *page, const struct box *box)
 {
 	struct browser *browser = page->browser;
+	struct job *summing = profile_job(page, box);
 	const struct annotation *annotation;
 
-	if (!browser_sums(browser, box))
+	if (!summing)
 		return false;
-	if (!page->annotating || page->annotating->parent != browser_profile_job(browser)) {
+	if (!page->annotating || page->annotating->parent != summing) {
 		job_drop(&page->annotating);
 		page->annotation = NULL;
-		page->annotating = analysis_annotate(browser_profile_job(browser), page->function);
+		page->annotating = analysis_annotate(summing, page->function);
 	}
-	annotation = browser_await(browser, &page->annotating, box);
+	annotation = browser_await_quick(browser, &page->annotating, box);
 	if (annotation && !page->annotation) {
 		page->annotation = annotation;
 		page->content = browser_decoding(browser, NULL)->content;
 		page->view.list.rows = (size_t)max_int(box->rows - 2, 1);
 		fill(page);
-		if (!select_address(page, page->address))
+		if (!select_address(page, page->address) && !select_call(page))
 			center_on(page, next_hottest(page, SIZE_MAX));
 	}
 	if (annotation && !page->lines->count)
@@ -243,14 +287,16 @@ static void follow_branch(struct code_page *page)
 {
 	const struct code_line *line = &page->lines->lines[page->view.list.selected];
 	struct browser *browser = page->browser;
+	struct view next;
 
-	if (line->target != UNKNOWN)
-		browser_push(browser,
-			     code_page_new(browser, line->callee ? line->callee : page->function,
-					   line->target));
-	else
+	if (line->target == UNKNOWN) {
 		screen_message(browser->screen, MSG_NOTICE,
 			       "this line is not a direct jump or call");
+		return;
+	}
+	next = code_page_new(browser, line->callee ? line->callee : page->function, line->target);
+	((struct code_page *)next.state)->filter = page->filter;
+	browser_push(browser, next);
 }
 
 static bool act(void *state, struct intent intent)
@@ -273,6 +319,7 @@ static void release(void *state)
 	struct code_page *page = state;
 
 	job_drop(&page->annotating);
+	job_drop(&page->summing);
 	table_view_free(&page->view);
 	free(page);
 }
@@ -290,6 +337,18 @@ struct view code_page_new(struct browser *browser, const struct function *functi
 	page->browser = browser;
 	page->function = function;
 	page->address = address;
+	page->filter = EVERYTHING;
 	page->view = (struct table_view){ .cell = cell_at, .context = page, .sort = UNSORTED };
 	return (struct view){ &ops, page };
+}
+
+struct view code_page_within(struct browser *browser, const struct function *function,
+			     const struct trace_filter *filter, const struct function *callee)
+{
+	struct view view = code_page_new(browser, function, UNKNOWN);
+	struct code_page *page = view.state;
+
+	page->filter = *filter;
+	page->callee = callee;
+	return view;
 }

@@ -291,7 +291,7 @@ static void release(void *state)
 struct view flame_page_new(struct browser *browser)
 {
 	static const struct view_ops ops = { .name = "Flame",
-					     .scope = SCOPE_FLAME | SCOPE_FUNCTION,
+					     .scope = SCOPE_FLAME | SCOPE_PROFILE | SCOPE_FUNCTION,
 					     .draw = draw,
 					     .act = act,
 					     .free = release };

@@ -134,8 +134,9 @@ static void draw(void *state, struct box box)
 	if (page->profile->total.ns)
 		pen_format(&footer, STYLE_FAINT, ", %s %s",
 			   figure_duration(page->profile->total.ns).text,
-			   decoding->content == CONTENT_FLOW ? "summed over threads"
-							     : "of CPU time");
+			   page->profile->wall_clock           ? "with the waits"
+			   : decoding->content == CONTENT_FLOW ? "summed over threads"
+							       : "of CPU time");
 	else if (page->profile->period == UNKNOWN)
 		pen_format(&footer, STYLE_FAINT, " of %s events",
 			   figure_number(page->profile->total.events).text);
@@ -167,7 +168,7 @@ static void release(void *state)
 struct view functions_page_new(struct browser *browser)
 {
 	static const struct view_ops ops = { .name = "Functions",
-					     .scope = SCOPE_TABLE | SCOPE_FUNCTION,
+					     .scope = SCOPE_TABLE | SCOPE_PROFILE | SCOPE_FUNCTION,
 					     .draw = draw,
 					     .act = act,
 					     .free = release };

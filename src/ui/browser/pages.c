@@ -9,6 +9,12 @@ const char *object_label(const struct function *function)
 	return function->image->path ? basename(function->image->path) : "unknown";
 }
 
+bool is_in_kernel(const struct function *function)
+{
+	return function &&
+	       (function->image->kind == OBJECT_KERNEL || function->image->kind == OBJECT_MODULE);
+}
+
 struct thread_label thread_label(const struct traced_thread *thread)
 {
 	struct thread_label label = { "unknown thread" };
@@ -43,7 +49,7 @@ const char *unit_label(const struct browser *browser)
 {
 	const struct decoding *decoding = job_result(browser->analysis.opening);
 
-	return browser->by_time ? "time" : decoding->unit;
+	return browser->wall_clock ? "wall-clock time" : browser->by_time ? "time" : decoding->unit;
 }
 
 const char *share_label(const struct browser *browser, const struct profile *profile)

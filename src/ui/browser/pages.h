@@ -6,6 +6,7 @@
 #include "ui/browser/browser.h"
 #include "ui/widgets/meters.h"
 
+struct view why_page_new(struct browser *browser);
 struct view overview_page_new(struct browser *browser);
 struct view functions_page_new(struct browser *browser);
 struct view callers_page_new(struct browser *browser, const struct function *function);
@@ -18,12 +19,25 @@ struct view compare_page_new(struct browser *browser);
 /* Opens on the longest call of FUNCTION, or at the trigger if FUNCTION is NULL. */
 struct view timeline_page_new(struct browser *browser, const struct function *function);
 
+struct timeline_place;
+struct view timeline_page_at(struct browser *browser, const struct timeline_place *place);
+
+/*
+ * Counts only what passes FILTER. If FUNCTION has one call of CALLEE, which may be NULL, the page
+ * opens there.
+ */
+struct view code_page_within(struct browser *browser, const struct function *function,
+			     const struct trace_filter *filter, const struct function *callee);
+
 /* Opens at ADDRESS, or at the hottest instruction if ADDRESS is UNKNOWN. */
 struct view code_page_new(struct browser *browser, const struct function *function,
 			  uint64_t address);
 
 /* The name of the function's file, or "unknown". It is valid as long as the function. */
 const char *object_label(const struct function *function);
+
+/* FUNCTION may be NULL. */
+bool is_in_kernel(const struct function *function);
 
 struct thread_label {
 	char text[96];

@@ -13,6 +13,7 @@ enum {
 	COLUMN_DATE,
 	COLUMN_TIME,
 	COLUMN_TRIGGER,
+	COLUMN_CAUSE,
 	COLUMN_SPAN,
 	COLUMN_TRACE,
 	COLUMN_FILE,
@@ -27,6 +28,7 @@ enum {
 	ROOM_FOR_SPAN = 100,
 	ROOM_FOR_NOTES = 80,
 	NOTE_CELLS = 10,
+	CAUSE_CELLS = 22,
 	MEASURED_ITEMS = 100,
 	OTHER_CELLS = 52, /* the width that a long trigger must leave for other columns */
 };
@@ -36,6 +38,7 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_DATE] = { "DATE", 10, 0, 5, false },
 	[COLUMN_TIME] = { "TIME", 12, 0, 0, false },
 	[COLUMN_TRIGGER] = { "TRIGGER", 9, 40, 0, false },
+	[COLUMN_CAUSE] = { "CAUSE", 0, 48, 0, false },
 	[COLUMN_SPAN] = { "SPAN", 7, 0, 4, true },
 	[COLUMN_TRACE] = { "TRACE", 7, 0, 0, true },
 	[COLUMN_FILE] = { "FILE", 5, 0, 2, true },
@@ -43,6 +46,37 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_PAUSE] = { "PAUSED", 7, 0, 3, true },
 	[COLUMN_NOTE] = { "NOTE", 7, 400, 0, false },
 };
+
+static bool has_notes(const struct catalog_contents *contents)
+{
+	for (size_t i = 0; i < contents->count; i++)
+		if (contents->items[i].note[0])
+			return true;
+	return false;
+}
+
+static bool has_stalls(const struct catalog_contents *contents)
+{
+	for (size_t i = 0; i < contents->count; i++)
+		if (contents->items[i].call_ns != UNKNOWN)
+			return true;
+	return false;
+}
+
+/* The cause says more than the sizes do, so on a narrow terminal they make room for it. */
+static void add_cause_column(struct table *table, int width, bool notes)
+{
+	struct column *trigger = &table->columns[COLUMN_TRIGGER];
+	struct column *note = &table->columns[COLUMN_NOTE];
+
+	if (!notes)
+		note->min = columns[COLUMN_NOTE].min;
+	table->columns[COLUMN_CAUSE].min =
+		min_int(CAUSE_CELLS, width / 4 + columns[COLUMN_NOTE].min - note->min);
+	table->columns[COLUMN_TRACE].rank = table->columns[COLUMN_FILE].rank;
+	trigger->min =
+		min_int(trigger->min, max_int(width / 4 + 1, width - OTHER_CELLS - CAUSE_CELLS));
+}
 
 struct table snapshot_table(const struct catalog_contents *contents, int width, bool brief)
 {
@@ -61,12 +95,14 @@ struct table snapshot_table(const struct catalog_contents *contents, int width, 
 	for (size_t i = 0; i < contents->count && i < MEASURED_ITEMS; i++)
 		trigger->min = max_int(trigger->min, min_int((int)strlen(contents->items[i].cause),
 							     width - OTHER_CELLS));
+	if (!brief && has_stalls(contents))
+		add_cause_column(&table, width, has_notes(contents));
 	table_fit(&table, width);
 	return table;
 }
 
 /* If the text does not fit, truncate the name of a slow call but keep its duration. */
-static void draw_cause(struct pen cell, const struct catalog_item *item)
+static void draw_trigger(struct pen cell, const struct catalog_item *item)
 {
 	if (item->call_ns != UNKNOWN && canvas_width(cell.canvas, item->cause) > pen_room(&cell)) {
 		pen_right(&cell, STYLE_PLAIN, figure_duration(item->call_ns).text);
@@ -89,7 +125,7 @@ static void draw_note(struct pen cell, const struct catalog_item *item, const ch
 }
 
 void snapshot_draw_row(const struct table *table, struct pen row, const struct catalog_item *item,
-		       const char *role)
+		       const char *cause, const char *role)
 {
 	bool whole = !item->lost.value && item->lost.certainty == CERTAINTY_EXACT;
 	char id[24];
@@ -98,7 +134,9 @@ void snapshot_draw_row(const struct table *table, struct pen row, const struct c
 	table_text(table, &row, COLUMN_ID, STYLE_STRONG, id);
 	table_text(table, &row, COLUMN_DATE, STYLE_FAINT, figure_date(item->wall_ns).text);
 	table_text(table, &row, COLUMN_TIME, STYLE_PLAIN, figure_time_of_day(item->wall_ns).text);
-	draw_cause(table_cell(table, &row, COLUMN_TRIGGER), item);
+	draw_trigger(table_cell(table, &row, COLUMN_TRIGGER), item);
+	table_text(table, &row, COLUMN_CAUSE, cause ? STYLE_ACCENT : STYLE_FAINT,
+		   cause ? cause : "…");
 	table_text(table, &row, COLUMN_SPAN, STYLE_PLAIN, figure_duration(item->span_ns).text);
 	table_text(table, &row, COLUMN_TRACE, STYLE_PLAIN, format_size(item->trace_bytes).text);
 	table_text(table, &row, COLUMN_FILE, STYLE_PLAIN, format_size(item->file_bytes).text);
@@ -119,15 +157,24 @@ bool snapshots_draw_empty(const struct catalog_contents *contents, struct box bo
 	return !contents->count;
 }
 
-static bool item_matches(const struct catalog_item *item, const char *text)
+static const char *known_cause(const struct snapshot_order *order, const struct catalog_item *item)
 {
+	const char *text = causes_text(order->causes, item);
+
+	return text ? text : "";
+}
+
+static bool item_matches(const struct catalog_item *item, const struct snapshot_order *order)
+{
+	const char *text = order->filter;
 	char line[128];
 
 	text_format(line, sizeof(line), "#%" PRIu64 " %s %s %s%s%s", item->id, item->trigger,
 		    figure_date(item->wall_ns).text, figure_time_of_day(item->wall_ns).text,
 		    item->pinned ? " pinned" : "", item->damage[0] ? " damaged" : "");
 	return strcasestr(line, text) || strcasestr(item->cause, text) ||
-	       strcasestr(item->note, text) || strcasestr(item->origin, text);
+	       strcasestr(item->note, text) || strcasestr(item->origin, text) ||
+	       strcasestr(known_cause(order, item), text);
 }
 
 /*
@@ -141,6 +188,7 @@ static uint64_t key_of(const struct catalog_item *item, size_t column)
 		[COLUMN_DATE] = item->wall_ns,
 		[COLUMN_TIME] = item->wall_ns,
 		[COLUMN_TRIGGER] = item->call_ns,
+		[COLUMN_CAUSE] = item->call_ns != UNKNOWN,
 		[COLUMN_SPAN] = item->span_ns,
 		[COLUMN_TRACE] = item->trace_bytes,
 		[COLUMN_FILE] = item->file_bytes,
@@ -160,6 +208,8 @@ static int compare_items(const void *left, const void *right, void *context)
 
 	if (!result && order->column == COLUMN_TRIGGER)
 		result = strcmp(a->cause, b->cause);
+	if (!result && order->column == COLUMN_CAUSE)
+		result = strcmp(known_cause(order, a), known_cause(order, b));
 	if (!result)
 		result = compare_u64(b->id, a->id);
 	return order->reversed ? -result : result;
@@ -172,7 +222,7 @@ const struct catalog_item **snapshots_arrange(const struct catalog_contents *con
 
 	*count = 0;
 	for (size_t i = 0; i < contents->count; i++)
-		if (!order->filter[0] || item_matches(&contents->items[i], order->filter))
+		if (!order->filter[0] || item_matches(&contents->items[i], order))
 			items[(*count)++] = &contents->items[i];
 	qsort_r(items, *count, sizeof(void *), compare_items, (void *)order);
 	return items;

@@ -22,6 +22,7 @@ struct snapshots_view {
 	struct catalog *catalog;
 	const char *symfs, *event; /* or NULL */
 	struct snapshot_order order;
+	struct causes causes;
 	const struct catalog_item **items; /* filtered and sorted */
 	uint64_t version;                  /* of the contents that ITEMS points into; 0 if stale */
 	struct table table;
@@ -54,7 +55,7 @@ void snapshots_draw_latest(const struct catalog *catalog, struct box box, bool w
 			table_text(&table, &heading, i, STYLE_FAINT, table.columns[i].title);
 	}
 	for (size_t i = 0; i < contents->count && box.rows; i++)
-		snapshot_draw_row(&table, box_next_row(&box), &contents->items[i], "");
+		snapshot_draw_row(&table, box_next_row(&box), &contents->items[i], "", "");
 }
 
 /* Returns the row of snapshot ID. If it has been deleted, returns the selected row. */
@@ -117,14 +118,52 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 		pen_format(&line, STYLE_FAINT, "%s  %s", figure_date(item->wall_ns).text,
 			   item->origin);
 	line = box_next_row(&box);
-	pen_format(&line, STYLE_FAINT, "%s  spans %s  paused %s", item->cause,
-		   figure_duration(item->span_ns).text, figure_duration(item->pause_ns).text);
+	pen_format(&line, STYLE_FAINT, "%s  %s of trace  spans %s  paused %s", item->cause,
+		   format_size(item->trace_bytes).text, figure_duration(item->span_ns).text,
+		   figure_duration(item->pause_ns).text);
 	if (item->gap_ns && item->gap_ns != UNKNOWN)
 		pen_format(&line, STYLE_WARNING, "  after a gap of %s",
 			   figure_duration(item->gap_ns).text);
 	if (item->kept_by && !item->pinned)
 		pen_format(&line, STYLE_ACCENT, "  kept for #%" PRIu64, item->kept_by);
 	box_wrap(&box, STYLE_PLAIN, item->note);
+}
+
+static struct analysis_request request_for(const struct snapshots_view *view, struct id_range ids)
+{
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
+	struct analysis_request request = { .ids = ids };
+
+	text_copy(request.path, sizeof(request.path), catalog_path(view->catalog));
+	text_copy(request.symfs, sizeof(request.symfs), view->symfs ? view->symfs : "");
+	text_copy(request.event, sizeof(request.event), view->event ? view->event : "");
+	for (size_t i = 0; i < contents->count; i++)
+		if (contents->items[i].id >= ids.first && contents->items[i].id <= ids.last)
+			request.file_bytes += contents->items[i].file_bytes;
+	return request;
+}
+
+/*
+ * Only the visible rows need a cause, unless the list is sorted or filtered. A large ring, or one
+ * that is being recorded, then costs little.
+ */
+static void find_next_cause(struct snapshots_view *view)
+{
+	const struct catalog_contents *contents = catalog_contents(view->catalog);
+	size_t others = view->order.column || view->order.filter[0] ? contents->count : 0;
+	size_t visible = sub_sat(list_end(&view->list), view->list.first);
+
+	for (size_t i = 0; !view->causes.job && i < visible + others; i++) {
+		const struct catalog_item *item = i < visible ? view->items[view->list.first + i]
+							      : &contents->items[i - visible];
+
+		if (!causes_text(&view->causes, item)) {
+			struct analysis_request request =
+				request_for(view, (struct id_range){ item->id, item->id });
+
+			causes_search(&view->causes, &request);
+		}
+	}
 }
 
 static void draw(void *state, struct box box)
@@ -136,6 +175,9 @@ static void draw(void *state, struct box box)
 	struct box details;
 
 	export_poll(view->screen, &view->exporting);
+	/* The filter and the order may depend on the causes. */
+	if (causes_collect(&view->causes))
+		view->version = 0;
 	arrange(view);
 	view->table = snapshot_table(contents, box.width, false);
 	table_heading(&view->table, box_next_row(&box), order->column,
@@ -147,6 +189,7 @@ static void draw(void *state, struct box box)
 		return;
 	if (!list->count) {
 		box_wrap(&box, STYLE_FAINT, "No snapshot matches. Esc shows all.");
+		find_next_cause(view);
 		return;
 	}
 	details = box_take_bottom(&box, DETAIL_ROWS);
@@ -155,8 +198,10 @@ static void draw(void *state, struct box box)
 	view->seen_id = view->items[list->selected]->id;
 	for (size_t i = list->first; i < list_end(list); i++)
 		snapshot_draw_row(&view->table, list_row(list, &box, i), view->items[i],
+				  causes_text(&view->causes, view->items[i]),
 				  role_of(view, view->items[i]->id));
 	draw_details(view, details, view->items[list->selected]);
+	find_next_cause(view);
 }
 
 static bool set_note(void *context, const char *text, struct error *err)
@@ -204,20 +249,6 @@ static void change(struct snapshots_view *view, const struct catalog_item *item,
 	}
 }
 
-static struct analysis_request request_for(const struct snapshots_view *view, struct id_range ids)
-{
-	const struct catalog_contents *contents = catalog_contents(view->catalog);
-	struct analysis_request request = { .ids = ids };
-
-	text_copy(request.path, sizeof(request.path), catalog_path(view->catalog));
-	text_copy(request.symfs, sizeof(request.symfs), view->symfs ? view->symfs : "");
-	text_copy(request.event, sizeof(request.event), view->event ? view->event : "");
-	for (size_t i = 0; i < contents->count; i++)
-		if (contents->items[i].id >= ids.first && contents->items[i].id <= ids.last)
-			request.file_bytes += contents->items[i].file_bytes;
-	return request;
-}
-
 /* GOOD_ID, unless it is 0, is the snapshot to compare with. */
 static void open_marked(struct snapshots_view *view, bool look_back, uint64_t good_id)
 {
@@ -229,6 +260,7 @@ static void open_marked(struct snapshots_view *view, bool look_back, uint64_t go
 	request.look_back = look_back;
 	view->selected_id = view->seen_id;
 	view->range_id = 0;
+	causes_stop(&view->causes);
 	browser = browser_new(view->screen, &request, good_id ? &good : NULL, view->catalog);
 	if (!good_id && !look_back && request.ids.first == request.ids.last && item &&
 	    item->call_ns != UNKNOWN)
@@ -320,7 +352,7 @@ static bool act_on_list(struct snapshots_view *view, struct intent intent)
 	else if (intent.action == ACTION_SEARCH)
 		screen_ask(view->screen,
 			   &(struct question){ .label = "Search:",
-					       .tip = "a trigger, a note, a time or #ID",
+					       .tip = "a trigger, a cause, a note, a time or #ID",
 					       .answer = apply_filter,
 					       .context = view });
 	else if (intent.action == ACTION_BACK && view->range_id)
@@ -381,6 +413,7 @@ static void release(void *state)
 	struct snapshots_view *view = state;
 
 	export_finish(&view->exporting);
+	causes_free(&view->causes);
 	free(view->items);
 	free(view);
 }
@@ -397,6 +430,7 @@ struct view snapshots_view_new(struct screen *screen, struct catalog *catalog, c
 
 	view->screen = screen;
 	view->catalog = catalog;
+	view->order.causes = &view->causes;
 	view->symfs = symfs;
 	view->event = event;
 	return (struct view){ &ops, view };

@@ -7,6 +7,7 @@
 
 enum {
 	MIN_VISIBLE_NS = 20,
+	FULL_MATCH = 1000,
 	MAX_VISIBLE_PER_MATCH = 16, /* a match fills at least 1/16 of the width */
 };
 
@@ -25,30 +26,52 @@ static uint64_t distance_to(struct period period, uint64_t time_ns)
 	return sub_sat(period.from_ns, time_ns) + sub_sat(time_ns + 1, period.to_ns);
 }
 
-struct timeline_rows timeline_rows(const struct timeline *timeline,
-				   const struct timeline_cursor *cursor)
+const struct timeline_thread *timeline_find_thread(const struct timeline *timeline, int32_t tid)
 {
+	for (size_t i = 0; i < timeline->thread_count; i++)
+		if (timeline->threads[i]->thread.tid == tid)
+			return timeline->threads[i];
+	return NULL;
+}
+
+static void add_thread_rows(struct timeline_rows *rows, const struct timeline_thread *thread,
+			    const struct timeline_cursor *cursor)
+{
+	struct timeline_row heading = { thread, NULL, OFF_CPU_LEVEL, NULL };
+	size_t before = rows->count;
+
+	*ARRAY_ADD(rows->items, rows->count) = heading;
+	for (size_t k = 0; k < thread->event_row_count; k++)
+		if (cursor_slice(cursor, &thread->event_rows[k].samples))
+			*ARRAY_ADD(rows->items, rows->count) =
+				(struct timeline_row){ thread, NULL, OFF_CPU_LEVEL,
+						       &thread->event_rows[k] };
+	for (size_t k = 0; k < thread->span_row_count; k++) {
+		struct timeline_row row = { thread, &thread->span_rows[k], level_of(thread, k),
+					    NULL };
+		bool current = thread->thread.tid == cursor->tid && row.level == cursor->level;
+
+		if (current)
+			rows->current = rows->count;
+		if (current || cursor_slice(cursor, row.span_row))
+			*ARRAY_ADD(rows->items, rows->count) = row;
+	}
+	if (rows->count == before + 1)
+		rows->count = before;
+}
+
+struct timeline_rows timeline_rows(const struct timeline *timeline,
+				   const struct timeline_cursor *cursor, int32_t first_tid)
+{
+	const struct timeline_thread *first =
+		first_tid < 0 ? NULL : timeline_find_thread(timeline, first_tid);
 	struct timeline_rows rows = { .current = SIZE_MAX };
 
-	for (size_t i = 0; i < timeline->thread_count; i++) {
-		const struct timeline_thread *thread = timeline->threads[i];
-		size_t before = rows.count;
-
-		for (size_t k = 0; k < thread->span_row_count; k++) {
-			struct timeline_row row = { thread, &thread->span_rows[k],
-						    level_of(thread, k) };
-			bool current =
-				thread->thread.tid == cursor->tid && row.level == cursor->level;
-
-			if (!current && !cursor_slice(cursor, row.span_row))
-				continue;
-			if (rows.count == before)
-				ARRAY_ADD(rows.items, rows.count)->thread = thread;
-			if (current)
-				rows.current = rows.count;
-			*ARRAY_ADD(rows.items, rows.count) = row;
-		}
-	}
+	if (first)
+		add_thread_rows(&rows, first, cursor);
+	for (size_t i = 0; i < timeline->thread_count; i++)
+		if (timeline->threads[i] != first)
+			add_thread_rows(&rows, timeline->threads[i], cursor);
 	rows.current = min_u64(rows.current, rows.count);
 	return rows;
 }
@@ -137,7 +160,7 @@ void cursor_step(struct timeline_cursor *cursor, const struct span_row *span_row
 /* The cursor can always enter a thread's outermost calls and its off-CPU row. */
 static bool is_entry_row(const struct timeline_row *row)
 {
-	return !row[-1].span_row || row[-1].level == OFF_CPU_LEVEL;
+	return row[-1].level == OFF_CPU_LEVEL;
 }
 
 bool cursor_change_row(struct timeline_cursor *cursor, struct timeline_rows *rows, bool down)
@@ -176,59 +199,77 @@ static bool is_named_in(const struct function *function, const char *detail)
 	       strchr(" (@", detail[length]);
 }
 
-/*
- * Finds the call or off-CPU period of THREAD that best matches PLACE's period, and stores it in
- * PLACE. Returns false if none overlaps it.
- */
-static bool match_call(const struct timeline_thread *thread, const char *detail,
-		       struct call_place *place)
+/* Returns a score that is higher the better SLICE matches PLACE, and at least 1. */
+static uint64_t similarity(const struct slice *slice, const struct timeline_place *place,
+			   const char *detail)
 {
-	struct period wanted = place->period;
-	uint64_t best = 0;
+	uint64_t overlap = period_overlap(slice->period, place->part);
+	uint64_t score =
+		scale(overlap, FULL_MATCH,
+		      period_length(slice->period) + period_length(place->part) - overlap) +
+		1;
 
-	for (size_t k = 0; k < thread->span_row_count; k++) {
-		const struct slice *slice = span_row_occupant(&thread->span_rows[k], wanted).slice;
-		uint64_t overlap, similarity;
+	if (slice->function ? slice->function == place->function : place->is_wait)
+		return score + 2 * (uint64_t)FULL_MATCH;
+	return is_named_in(slice->function, detail) ? score + score / 2 : score;
+}
 
-		if (!slice)
+void cursor_to_place(struct timeline_cursor *cursor, const struct timeline *timeline,
+		     const struct timeline_place *place, const char *detail)
+{
+	const struct timeline_thread *thread = timeline_find_thread(timeline, place->tid);
+	const struct slice *best = NULL;
+	uint64_t best_score = 0;
+
+	/* Keep the whole period visible, even if the trace has only a part of it. */
+	cursor_fit(cursor, &(struct call_place){ place->tid, OFF_CPU_LEVEL, place->period });
+	for (size_t k = 0; thread && k < thread->span_row_count; k++) {
+		const struct slice *slice =
+			span_row_occupant(&thread->span_rows[k], place->part).slice;
+		uint64_t score = slice ? similarity(slice, place, detail) : 0;
+
+		/* Of the frames that match equally well, the innermost says the most. */
+		if (!score || score < best_score ||
+		    (score == best_score && is_in_kernel(slice->function)))
 			continue;
-		overlap = period_overlap(slice->period, wanted);
-		similarity = scale(overlap, 1000,
-				   period_length(slice->period) + period_length(wanted) - overlap) +
-			     1;
-		similarity += is_named_in(slice->function, detail) ? similarity / 2 : 0;
-		if (similarity > best)
-			*place = (struct call_place){ thread->thread.tid, level_of(thread, k),
-						      slice->period };
-		best = max_u64(best, similarity);
+		best = slice;
+		best_score = score;
+		cursor->level = level_of(thread, k);
 	}
-	return best;
+	if (best)
+		select_period(cursor, period_within(best->period, place->part));
+}
+
+void cursor_find_level(struct timeline_cursor *cursor, const struct timeline *timeline,
+		       const struct slice *slice)
+{
+	struct timeline_cursor found = *cursor;
+
+	cursor_to_place(&found, timeline,
+			&(struct timeline_place){ cursor->tid, slice->period, slice->period,
+						  slice->function, !slice->function },
+			NULL);
+	cursor->level = found.level;
 }
 
 void cursor_to_trigger(struct timeline_cursor *cursor, const struct timeline *timeline,
 		       const struct summary *summary)
 {
-	const struct timeline_thread *thread = timeline->threads[0];
-	struct call_place call = { .level = OFF_CPU_LEVEL,
-				   .period = { sub_sat(summary->time_ns, summary->call_ns),
-					       summary->time_ns } };
+	const struct timeline_thread *thread =
+		summary->trigger_tid < 0 ? NULL
+					 : timeline_find_thread(timeline, summary->trigger_tid);
+	struct period call = { sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
 
-	for (size_t i = 0; summary->trigger_tid >= 0 && i < timeline->thread_count; i++)
-		if (timeline->threads[i]->thread.tid == summary->trigger_tid)
-			thread = timeline->threads[i];
-	cursor->tid = call.tid = thread->thread.tid;
+	thread = thread ? thread : timeline->threads[0];
+	cursor->tid = thread->thread.tid;
 	cursor->level = level_of(thread, thread->span_row_count > 1);
 	cursor->time_ns = timeline->untimed ? UNKNOWN : summary->time_ns;
 	show(cursor, 0, UNKNOWN);
-	if (summary->call_ns == UNKNOWN || timeline->untimed ||
-	    !period_overlap(call.period, cursor->bounds))
-		return;
-	cursor_fit(cursor, &call);
-	/* If the call slept, samples show only part of it. Keep the whole call visible anyway. */
-	if (match_call(thread, summary->detail, &call)) {
-		cursor->level = call.level;
-		select_period(cursor, call.period);
-	}
+	if (summary->call_ns != UNKNOWN && !timeline->untimed &&
+	    period_overlap(call, cursor->bounds))
+		cursor_to_place(cursor, timeline,
+				&(struct timeline_place){ cursor->tid, call, call, NULL, false },
+				summary->detail);
 }
 
 bool cursor_find(struct timeline_cursor *cursor, const struct timeline *timeline,

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "ui/browser/pages.h"
-#include "ui/browser/timeline_cursor.h"
+#include "ui/browser/timeline_threads.h"
 
 enum {
 	MAX_CALL_TO_TRACE = 8,
@@ -16,8 +16,11 @@ enum {
 struct timeline_page {
 	struct browser *browser;
 	const struct function *function; /* open on its longest call; may be NULL */
+	struct timeline_place place;     /* or else here, unless its period is empty */
 	bool opened;
-	bool at_trigger; /* the user has not moved since going to the trigger */
+	bool at_start;          /* the user has not moved since going to PLACE or to the trigger */
+	bool jumped;            /* the cursor has moved far, so the rows are scrolled afresh */
+	struct intent deferred; /* waits until more than the slow call has been decoded */
 	struct timeline_cursor cursor;
 	struct timeline_cursor *history; /* earlier cursors, which Esc restores */
 	size_t history_count;
@@ -26,7 +29,8 @@ struct timeline_page {
 	struct period pending_period;
 
 	/* These describe the last frame. */
-	const struct timeline *whole;
+	const struct timeline *whole; /* at first, it may have only the slow call's time */
+	const struct timeline *shown; /* WHOLE or DETAIL */
 	const struct summary *summary;
 	struct time_axis axis;
 	struct timeline_rows rows;
@@ -42,6 +46,15 @@ static bool covers(struct period outer, struct period inner)
 static uint64_t cell_length(const struct timeline_page *page)
 {
 	return period_length(time_axis_period(&page->axis, 0));
+}
+
+static void go_to_start(struct timeline_page *page, const struct timeline *timeline)
+{
+	if (period_length(page->place.period) && !timeline->untimed)
+		cursor_to_place(&page->cursor, timeline, &page->place, NULL);
+	else if (timeline->thread_count)
+		cursor_to_trigger(&page->cursor, timeline, page->summary);
+	page->jumped = true;
 }
 
 /*
@@ -62,24 +75,42 @@ static const struct timeline *best_timeline(struct timeline_page *page)
 		page->detail = page->pending;
 		page->pending = NULL;
 		/* The coarser timeline may have merged the slow call with its neighbours. */
-		if (page->at_trigger)
-			cursor_to_trigger(&page->cursor, job_result(page->detail), page->summary);
+		if (page->at_start)
+			go_to_start(page, job_result(page->detail));
 	}
 	timeline = job_result(page->detail);
 	if (!timeline || !covers(timeline->asked, visible))
 		timeline = page->whole;
-	if (!page->pending && timeline->grain_ns > cell_length(page) &&
+	if (!page->pending && !timeline->window_only && timeline->grain_ns > cell_length(page) &&
 	    period_length(wanted) < period_overlap(timeline->asked, page->whole->period) / 2) {
-		page->pending = analysis_timeline(page->browser->analysis.opening, wanted);
+		page->pending = analysis_timeline(page->browser->analysis.opening,
+						  &(struct timeline_request){ wanted, false });
 		page->pending_period = wanted;
 		screen_redraw(page->browser->screen);
 	}
 	return timeline;
 }
 
-static const char *slice_label(const struct slice *slice)
+/* The label of a wait is written into TEXT. */
+static const char *slice_label(const struct timeline_page *page, const struct slice *slice,
+			       struct wait_text *text)
 {
-	return slice->function ? function_label(slice->function) : "off CPU";
+	const struct wait *wait = timeline_wait(page->shown, slice);
+
+	if (slice->function)
+		return function_label(slice->function);
+	*text = wait_site_describe(wait ? wait->site : NULL);
+	return text->text;
+}
+
+static bool are_alike(const struct timeline_page *page, const struct slice *a,
+		      const struct slice *b)
+{
+	const struct wait *a_wait = timeline_wait(page->shown, a);
+	const struct wait *b_wait = timeline_wait(page->shown, b);
+
+	return a->function == b->function &&
+	       (a_wait ? a_wait->site : NULL) == (b_wait ? b_wait->site : NULL);
 }
 
 /* Returns the slice to draw in CELL, or NULL if many calls share it and none covers half. */
@@ -107,14 +138,29 @@ static void mark_open_ends(const struct timeline_page *page, struct period perio
 
 static void draw_slice(const struct timeline_page *page, struct pen pen, const struct slice *slice)
 {
+	const struct wait *wait = slice->count == 1 ? timeline_wait(page->shown, slice) : NULL;
+	struct period runnable = wait_runnable_part(wait, slice->period);
+	int cells = (int)(period_overlap(runnable, page->cursor.visible) / cell_length(page));
+	struct wait_text text;
 	struct block block = {
-		.label = slice_label(slice),
-		.style =
-			slice->function ? block_style(page->browser, slice->function) : STYLE_FAINT,
+		.label = slice_label(page, slice, &text),
+		.style = slice->function ? block_style(page->browser, slice->function)
+			 : wait          ? STYLE_WARNING
+					 : STYLE_FAINT,
 		.selected = slice == page->selected,
 	};
 
 	mark_open_ends(page, slice->period, &block);
+	if (cells) {
+		struct block blocked = block;
+
+		blocked.open_right = false;
+		if (cells < pen_room(&pen)) {
+			block_draw(pen_take(&pen, pen_room(&pen) - cells), &blocked);
+			block.open_left = block.selected = false;
+		}
+		block.label = RUNNABLE_NAME;
+	}
 	block_draw(pen, &block);
 }
 
@@ -127,6 +173,7 @@ static void draw_dense_cells(const struct timeline_page *page, struct pen pen,
 {
 	const struct slice *leader = NULL;
 	struct pen label = pen;
+	struct wait_text text;
 	int lead = 0, votes = 0;
 
 	for (int cell = from; cell < to; cell++) {
@@ -134,20 +181,22 @@ static void draw_dense_cells(const struct timeline_page *page, struct pen pen,
 			span_row_occupant(span_row, time_axis_period(&page->axis, cell)).slice;
 
 		leader = lead ? leader : slice;
-		lead += slice->function == leader->function ? 1 : -1;
+		lead += are_alike(page, slice, leader) ? 1 : -1;
 		pen_text(&pen,
 			 function_matches(slice->function, page->browser->needle) ? STYLE_MATCH
 										  : STYLE_FAINT,
 			 "▒");
 	}
 	for (int cell = from; leader && cell < to; cell++)
-		votes += span_row_occupant(span_row, time_axis_period(&page->axis, cell))
-				 .slice->function == leader->function;
+		votes += are_alike(
+			page,
+			span_row_occupant(span_row, time_axis_period(&page->axis, cell)).slice,
+			leader);
 	pen_skip(&label, 2);
 	label.end -= 2;
 	if (leader && 2 * votes > to - from && pen_room(&label) >= MIN_DENSE_LABEL)
 		pen_format(&label, STYLE_PLAIN, "%s%s", votes < to - from ? "mostly " : "",
-			   slice_label(leader));
+			   slice_label(page, leader, &text));
 }
 
 static void draw_span_row(const struct timeline_page *page, struct pen row, size_t index)
@@ -257,17 +306,11 @@ static void draw_uncovered(const struct timeline_page *page, struct box *box)
 	}
 }
 
-static void draw_heading(struct pen pen, const struct timeline_thread *thread)
-{
-	pen_text(&pen, STYLE_FAINT, "── ");
-	pen_format(&pen, STYLE_ACCENT, "%s ", thread_label(&thread->thread).text);
-	pen_repeat(&pen, STYLE_FAINT, "─", pen_room(&pen));
-}
-
 static void draw_selection(const struct timeline_page *page, struct pen pen)
 {
 	bool points = browser_decoding(page->browser, NULL)->content == CONTENT_OPERATIONS;
 	const struct slice *slice = page->selected;
+	struct wait_text text;
 
 	if (!slice)
 		return;
@@ -284,7 +327,9 @@ static void draw_selection(const struct timeline_page *page, struct pen pen)
 		   time_axis_figure(&page->axis, slice->period.from_ns).text,
 		   slice->count > 1 ? "such as " : "");
 	pen_text(&pen, STYLE_STRONG,
-		 slice->function ? function_label(slice->function) : "off the CPU");
+		 slice->function || timeline_wait(page->shown, slice)
+			 ? slice_label(page, slice, &text)
+			 : "off the CPU");
 	if (slice->function)
 		pen_format(&pen, STYLE_FAINT, "  %s", object_label(slice->function));
 }
@@ -300,6 +345,8 @@ static void draw_scale(const struct timeline_page *page, struct pen pen)
 		pen_format(&pen, STYLE_WARNING, "no timing: axis in %s  ", decoding->unit);
 	if (page->whole->too_deep)
 		pen_format(&pen, STYLE_WARNING, "cut at depth %d  ", MAX_LEVELS);
+	if (page->whole->window_only)
+		pen_text(&pen, STYLE_WARNING, "only the stall so far  ");
 	pen_format(&pen, STYLE_FAINT, "showing %s of %s",
 		   time_axis_length(&page->axis, page->cursor.visible).text,
 		   time_axis_length(&page->axis, page->cursor.bounds).text);
@@ -319,55 +366,107 @@ static void go_to_longest(struct timeline_page *page, const struct function *fun
 			       function_label(function));
 }
 
-static void open_page(struct timeline_page *page)
+static void set_bounds(struct timeline_page *page)
 {
 	const struct summary *summary = page->summary;
 	struct period period = page->whole->period;
 	uint64_t began_ns = sub_sat(summary->time_ns, summary->call_ns);
 
+	if (page->whole->window_only)
+		period = browser_decoding(page->browser, NULL)->machine.coverage.period;
 	/* Extend the axis to the start of a slow call, unless that leaves the trace no room. */
 	if (summary->call_ns != UNKNOWN && !page->whole->untimed &&
 	    sub_sat(period.from_ns, began_ns) / MAX_CALL_TO_TRACE <= period_length(period))
 		period.from_ns = min_u64(period.from_ns, began_ns);
-	page->opened = true;
-	page->at_trigger = !page->function;
 	page->axis = time_axis_over(period, summary->time_ns, page->whole->untimed);
 	page->cursor.bounds = page->axis.period;
-	cursor_to_trigger(&page->cursor, page->whole, summary);
+}
+
+static void open_page(struct timeline_page *page)
+{
+	page->opened = true;
+	page->at_start = !page->function;
+	set_bounds(page);
+	go_to_start(page, page->whole);
 	if (page->function)
 		go_to_longest(page, page->function);
 }
 
-static void layout_rows(struct timeline_page *page, int height)
+/* Carries the cursor over from the timeline of the slow call to the whole one. */
+static void widen_page(struct timeline_page *page)
 {
-	const struct timeline *timeline = best_timeline(page);
+	set_bounds(page);
+	for (size_t i = 0; i < page->history_count; i++)
+		page->history[i].bounds = page->cursor.bounds;
+	if (page->at_start)
+		go_to_start(page, page->whole);
+	else if (page->selected)
+		cursor_find_level(&page->cursor, page->whole, page->selected);
+}
+
+static int32_t stalled_tid(const struct timeline_page *page)
+{
+	const struct stall *stall = browser_stall(page->browser);
+
+	if (page->summary->call_ns != UNKNOWN)
+		return page->summary->trigger_tid;
+	return stall && period_length(page->place.period) ? stall->tid : -1;
+}
+
+static void layout_rows(struct timeline_page *page)
+{
 	struct timeline_rows *rows = &page->rows;
 
+	page->shown = best_timeline(page);
 	free(rows->items);
-	*rows = timeline_rows(timeline, &page->cursor);
+	*rows = timeline_rows(page->shown, &page->cursor, stalled_tid(page));
 	if (rows->current == rows->count && rows->count) {
-		rows->current = 1;
-		page->cursor.tid = rows->items[1].thread->thread.tid;
-		page->cursor.level = rows->items[1].level;
+		const struct timeline_row *row = &rows->items[1];
+
+		page->cursor.tid = row->thread->thread.tid;
+		page->cursor.level = row->level;
+		free(rows->items);
+		*rows = timeline_rows(page->shown, &page->cursor, stalled_tid(page));
 	}
 	page->selected = rows->count
 				 ? cursor_slice(&page->cursor, rows->items[rows->current].span_row)
 				 : NULL;
-	/* Scroll so that some callees, and one row above the selection, are visible. */
-	page->list.selected = rows->current + (size_t)height / 3;
-	list_fit(&page->list, rows->count, height, 1);
-	page->list.first = min_u64(page->list.first, sub_sat(rows->current, 1));
 }
+
+static void draw_rows(const struct timeline_page *page, struct box box)
+{
+	for (size_t at = page->list.first; at < list_end(&page->list); at++) {
+		size_t index = timeline_row_at(&page->list, &page->rows, at);
+		const struct timeline_row *row = &page->rows.items[index];
+		struct pen pen = box_next_row(&box);
+
+		if (row->span_row)
+			draw_span_row(page, pen, index);
+		else if (row->event_row)
+			timeline_draw_events(pen, &page->axis, row->event_row);
+		else
+			timeline_draw_heading(pen, row->thread,
+					      stalled_tid(page) >= 0 &&
+						      row->thread->thread.tid == stalled_tid(page),
+					      at - index);
+	}
+}
+
+static bool jump(struct timeline_page *page, struct intent intent);
 
 static void draw(void *state, struct box box)
 {
 	struct timeline_page *page = state;
 	struct browser *browser = page->browser;
+	bool was_window = page->opened && page->whole->window_only;
+	const struct timeline *timeline = page->function ? browser_timeline(browser, &box)
+							 : browser_timeline_so_far(browser, &box);
 	struct pen scale_row, selection_row;
+	const struct wait *wait;
 
-	page->whole = browser_timeline(browser, &box);
-	if (!page->whole)
+	if (!timeline)
 		return;
+	page->whole = timeline;
 	if (!page->whole->thread_count || !period_length(page->whole->period)) {
 		if (browser_sums(browser, &box))
 			browser_draw_empty(browser, box, "The trace has no calls.",
@@ -377,6 +476,8 @@ static void draw(void *state, struct box box)
 	page->summary = &browser_loaded(browser, NULL)->snapshot->summary;
 	if (!page->opened)
 		open_page(page);
+	else if (was_window && !page->whole->window_only)
+		widen_page(page);
 	page->axis.period = page->cursor.visible;
 	page->axis.width = box.width;
 	time_axis_draw(&page->axis, box_next_row(&box));
@@ -385,17 +486,22 @@ static void draw(void *state, struct box box)
 	if (!page->whole->untimed)
 		draw_uncovered(page, &box);
 	scale_row = footer_pen(&box);
+	layout_rows(page);
+	wait = timeline_wait(page->shown, page->selected);
+	if (wait && page->selected->count == 1)
+		timeline_draw_wait_details(&box, &page->axis, wait, page->selected->period);
 	selection_row = footer_pen(&box);
-	layout_rows(page, box.rows);
-	for (size_t i = page->list.first; i < list_end(&page->list); i++) {
-		if (page->rows.items[i].span_row)
-			draw_span_row(page, box_next_row(&box), i);
-		else
-			draw_heading(box_next_row(&box), page->rows.items[i].thread);
-	}
+	timeline_scroll(&page->list, &page->rows, page->selected, box.rows, page->jumped);
+	page->jumped = false;
+	draw_rows(page, box);
 	draw_selection(page, selection_row);
 	draw_scale(page, scale_row);
 	browser->function = page->selected ? page->selected->function : NULL;
+	if (page->deferred.action && !page->whole->window_only) {
+		(void)jump(page, page->deferred);
+		page->deferred.action = ACTION_NONE;
+		screen_redraw(browser->screen);
+	}
 }
 
 /* Saves BEFORE for Esc and returns true, if the visible period has changed. */
@@ -436,6 +542,47 @@ static void pick(struct timeline_page *page, size_t value)
 	page->cursor.time_ns = max_u64(period.from_ns, slice->period.from_ns);
 }
 
+/* Returns the wait that is selected, or else the longest one during the selected call. */
+static const struct slice *wait_at_cursor(const struct timeline_page *page)
+{
+	if (!page->selected || !page->selected->function)
+		return page->selected;
+	return span_row_occupant(page->rows.items[page->rows.current].thread->span_rows,
+				 period_within(page->selected->period, page->cursor.visible))
+		.slice;
+}
+
+/* Selects what the waker did for most of the wait, which may be a wait of its own. */
+static void go_to_waker(struct timeline_page *page)
+{
+	const struct slice *slice = wait_at_cursor(page);
+	const struct wait *wait = timeline_wait(page->shown, slice);
+	struct timeline_cursor before = page->cursor;
+	struct screen *screen = page->browser->screen;
+
+	if (!slice) {
+		screen_message(screen, MSG_NOTICE, "the thread did not wait here");
+	} else if (!wait || wait->waker.kind == WAKER_UNKNOWN) {
+		screen_message(screen, MSG_NOTICE, "the snapshot has no wake-up for this wait");
+	} else if (wait->waker.kind != WAKER_THREAD) {
+		screen_message(screen, MSG_NOTICE, "%s ended this wait, not a thread",
+			       waker_describe(&wait->waker).text);
+	} else if (!timeline_find_thread(page->shown, wait->waker.tid)) {
+		screen_message(screen, MSG_NOTICE, "%s ended this wait, but was not traced",
+			       waker_describe(&wait->waker).text);
+	} else {
+		struct period blocked = { slice->period.from_ns,
+					  wait_runnable_part(wait, slice->period).from_ns + 1 };
+
+		cursor_to_place(&page->cursor, page->shown,
+				&(struct timeline_place){ wait->waker.tid, slice->period, blocked,
+							  NULL, false },
+				NULL);
+		*ARRAY_ADD(page->history, page->history_count) = before;
+		page->jumped = true;
+	}
+}
+
 /* Handles the jumps that Esc can undo. */
 static bool jump(struct timeline_page *page, struct intent intent)
 {
@@ -443,10 +590,16 @@ static bool jump(struct timeline_page *page, struct intent intent)
 	struct browser *browser = page->browser;
 	uint64_t from_ns = page->selected ? page->selected->period.from_ns : cursor->time_ns;
 
-	if (intent.action == ACTION_SHOW_ALL) {
+	if (page->whole->window_only &&
+	    (intent.action == ACTION_LONGEST || intent.action == ACTION_NEXT_MATCH ||
+	     intent.action == ACTION_PREVIOUS_MATCH)) {
+		page->deferred = intent;
+		screen_message(browser->screen, MSG_NOTICE, "waiting for the whole timeline");
+	} else if (intent.action == ACTION_SHOW_ALL) {
 		cursor_zoom(cursor, period_length(cursor->bounds));
 	} else if (intent.action == ACTION_SHOW_TRIGGER) {
-		cursor_to_trigger(cursor, page->whole, page->summary);
+		page->place.period = (struct period){ 0 };
+		go_to_start(page, page->whole);
 	} else if (intent.action == ACTION_LONGEST && browser->function) {
 		go_to_longest(page, browser->function);
 	} else if (intent.action == ACTION_NEXT_MATCH || intent.action == ACTION_PREVIOUS_MATCH) {
@@ -458,7 +611,7 @@ static bool jump(struct timeline_page *page, struct intent intent)
 	} else {
 		return false;
 	}
-	(void)remember(page, &before);
+	page->jumped |= remember(page, &before);
 	return true;
 }
 
@@ -488,7 +641,8 @@ static bool act(void *state, struct intent intent)
 	struct timeline_cursor *cursor = &page->cursor;
 	uint64_t length = period_length(cursor->visible);
 
-	page->at_trigger = intent.action == ACTION_SHOW_TRIGGER;
+	page->at_start = intent.action == ACTION_SHOW_TRIGGER;
+	page->deferred.action = ACTION_NONE;
 	if (intent.action == ACTION_ZOOM_IN || intent.action == ACTION_ZOOM_OUT) {
 		if (page->selected)
 			cursor->time_ns =
@@ -503,6 +657,9 @@ static bool act(void *state, struct intent intent)
 		pick(page, intent.value);
 	} else if (intent.action == ACTION_BACK && page->history_count) {
 		*cursor = page->history[--page->history_count];
+		page->jumped = true;
+	} else if (intent.action == ACTION_WAKER) {
+		go_to_waker(page);
 	} else {
 		return jump(page, intent) || move(page, intent.action);
 	}
@@ -532,4 +689,12 @@ struct view timeline_page_new(struct browser *browser, const struct function *fu
 	page->browser = browser;
 	page->function = function;
 	return (struct view){ &ops, page };
+}
+
+struct view timeline_page_at(struct browser *browser, const struct timeline_place *place)
+{
+	struct view view = timeline_page_new(browser, NULL);
+
+	((struct timeline_page *)view.state)->place = *place;
+	return view;
 }

@@ -76,6 +76,12 @@ const struct binding bindings[] = {
 	{ SCOPE_LOG, { 'i' }, ACTION_HIDE,
 	  "Hide or show the command's output", { "i", "output", 3 } },
 
+	{ SCOPE_WHY, { '\n' }, ACTION_OPEN,
+	  "Go to the cause, the culprit or the code", { "Enter", "go there", 1 } },
+	{ SCOPE_WHY, { KEY_LEFT, 'h' }, ACTION_LEFT,
+	  "Show the previous stall", { "hl", "other stalls", 12 } },
+	{ SCOPE_WHY, { KEY_RIGHT, 'l' }, ACTION_RIGHT, "Show the next stall", { 0 } },
+
 	{ SCOPE_OVERVIEW, { '\n' }, ACTION_OPEN,
 	  "Go to the trigger in the timeline", { "Enter", "timeline", 2 } },
 
@@ -95,6 +101,8 @@ const struct binding bindings[] = {
 	{ SCOPE_TIMELINE, { '.' }, ACTION_PAN_RIGHT, "Pan to a later time", { 0 } },
 	{ SCOPE_TIMELINE, { '0' }, ACTION_SHOW_ALL, "Show the whole time range", { "0", "all", 5 } },
 	{ SCOPE_TIMELINE, { '!' }, ACTION_SHOW_TRIGGER, "Go to the trigger", { "!", "trigger", 6 } },
+	{ SCOPE_TIMELINE, { 'w' }, ACTION_WAKER,
+	  "Go to the thread that ended the wait", { "w", "waker", 4 } },
 
 	{ SCOPE_CODE, { '\n' }, ACTION_OPEN, "Follow a jump or a call", { "Enter", "follow", 3 } },
 	{ SCOPE_CODE, { 'v' }, ACTION_LAYOUT,
@@ -117,6 +125,11 @@ const struct binding bindings[] = {
 
 	{ SCOPE_COMPARE, { 'e' }, ACTION_EXPORT,
 	  "Export the comparison as JSON", { "e", "export", 4 } },
+
+	{ SCOPE_PROFILE, { 'f' }, ACTION_STALL_ONLY,
+	  "Show only the stall, or everything", { "f", "stall", 2 } },
+	{ SCOPE_PROFILE, { 'w' }, ACTION_WALL_CLOCK,
+	  "Weigh by wall-clock time, with the waits", { "w", "waits", 2 } },
 
 	{ SCOPE_FUNCTION, { 'a' }, ACTION_CODE, "Open its code", { "a", "code", 3 } },
 	{ SCOPE_FUNCTION, { 'L' }, ACTION_LONGEST,
@@ -210,6 +223,7 @@ const char *scope_title(enum scope scope)
 					      "Choosing a function",
 					      "Snapshots",
 					      "Log",
+					      "Why",
 					      "Overview",
 					      "Tables",
 					      "Flame graph",
@@ -218,6 +232,7 @@ const char *scope_title(enum scope scope)
 					      "Memory",
 					      "Packets",
 					      "Compare",
+					      "Functions and Flame",
 					      "A selected function",
 					      "An open snapshot",
 					      "Help",

@@ -71,6 +71,9 @@ enum action {
 	ACTION_LONGEST,
 	ACTION_THREADS,
 	ACTION_UNIT,
+	ACTION_STALL_ONLY,
+	ACTION_WALL_CLOCK,
+	ACTION_WAKER,
 	ACTION_ZOOM_IN,
 	ACTION_ZOOM_OUT,
 	ACTION_PAN_LEFT,
@@ -106,18 +109,20 @@ enum scope {
 	SCOPE_FUNCTION_PICKER = 1 << 4,
 	SCOPE_SNAPSHOTS = 1 << 5,
 	SCOPE_LOG = 1 << 6,
-	SCOPE_OVERVIEW = 1 << 7,
-	SCOPE_TABLE = 1 << 8,
-	SCOPE_FLAME = 1 << 9,
-	SCOPE_TIMELINE = 1 << 10,
-	SCOPE_CODE = 1 << 11,
-	SCOPE_MEMORY = 1 << 12,
-	SCOPE_PACKETS = 1 << 13,
-	SCOPE_COMPARE = 1 << 14,
-	SCOPE_FUNCTION = 1 << 15, /* every view in which a function is selected */
-	SCOPE_BROWSER = 1 << 16,  /* every view of an open snapshot */
-	SCOPE_HELP = 1 << 17,
-	SCOPE_ANY = 1 << 18,
+	SCOPE_WHY = 1 << 7,
+	SCOPE_OVERVIEW = 1 << 8,
+	SCOPE_TABLE = 1 << 9,
+	SCOPE_FLAME = 1 << 10,
+	SCOPE_TIMELINE = 1 << 11,
+	SCOPE_CODE = 1 << 12,
+	SCOPE_MEMORY = 1 << 13,
+	SCOPE_PACKETS = 1 << 14,
+	SCOPE_COMPARE = 1 << 15,
+	SCOPE_PROFILE = 1 << 16,  /* Functions and Flame */
+	SCOPE_FUNCTION = 1 << 17, /* every view in which a function is selected */
+	SCOPE_BROWSER = 1 << 18,  /* every view of an open snapshot */
+	SCOPE_HELP = 1 << 19,
+	SCOPE_ANY = 1 << 20,
 };
 
 /* How a binding appears in the bottom bar. */
