@@ -5,7 +5,7 @@
 . "$ROOT/tests/stacks/lib.sh"
 
 need_root
-cp "$AUXTOP" "$BUILD/tests/triggers/hitter" .
+cp "$AUXTOP" "$BUILD"/tests/triggers/{hitter,goroutines} .
 chmod 777 . ..
 
 # record WHO TRIGGER ARG...: tracefs is mounted for this command alone.
@@ -17,11 +17,11 @@ record() {
 		"${who[@]}" ./auxtop record -q -g -e cpu-clock:u -F 99 -o ring --trigger "$2" "${@:3}" 2>/dev/null
 }
 
-# hit_ns WHO TRIGGER OPTION...: the time of one of hitter's rounds, of the kind in $round.
+# hit_ns WHO TRIGGER OPTION...: the time of one of $program's rounds, of the kind in $round.
 hit_ns() {
 	local _
 	for _ in 1 2 3 4 5; do
-		record "$@" --warm-up 1h -- taskset -c 0 ./hitter 20000 0 "${round[@]}"
+		record "$@" --warm-up 1h -- "${pin[@]}" "./$program" 20000 0 "${round[@]}"
 	done | median
 }
 
@@ -29,14 +29,15 @@ hit_ns() {
 row() {
 	local cost
 	cost=$(awk -v ns=$(($(hit_ns "${@:2}") - bare)) 'BEGIN { printf "%.2f", ns / 1000 }')
-	record "$2" "$3" "${@:4}" -- taskset -c 0 ./hitter 40 50000 "${round[@]}" >/dev/null
+	record "$2" "$3" "${@:4}" -- "${pin[@]}" "./$program" 40 50000 "${round[@]}" >/dev/null
 	./auxtop ls --json ring | jq -r --arg title "$1" --arg cost "$cost" '
 		map(([.buffers[].to_ns | values] | max // empty) - .time_ns) | sort |
 		[$title, $cost, .[length / 2 | floor] / 1000, .[length * 0.95 | floor] / 1000] | @tsv' |
 		awk -F '\t' '{ printf "%-26s %10s %14.0f %11.0f\n", $1, $2, $3, $4 }'
 }
 
-round=()
+# A function would get its probes only some time after taskset has run the program.
+program=hitter round=() pin=()
 bare=$(hit_ns root exit)
 echo "Triggers on $(uname -m), Linux $(uname -r): microseconds; a bare call takes $bare ns"
 printf '%-26s %10s %14s %11s\n' trigger 'per hit' 'delay median' 'delay p95'
@@ -47,7 +48,17 @@ row 'slow, breakpoints' nobody slow:1ns:hit
 row tracepoint root tracepoint:syscalls:sys_enter_getppid
 row 'stuck, breakpoints' nobody stuck:1ns:hit
 row syscall root syscall:1ns:getppid
-round=(poll)
+span=between:1ns:usdt:hitter:start..usdt:hitter:done
+row 'usdt, uprobe' root usdt:hitter:start --probe uprobe
+row 'usdt, breakpoint' nobody usdt:hitter:start
+row 'between, uprobes' root $span --probe uprobe
+row 'between, breakpoints' nobody $span
+row 'between, uprobes, string' root $span --probe uprobe --trigger-string 1
+program=goroutines
+bare=$(hit_ns root exit)
+row 'slow in Go, uprobes' root slow:1ns:main.hit --probe uprobe
+row 'slow in Go, breakpoints' nobody slow:1ns:main.hit
+program=hitter round=(poll) pin=(taskset -c 0)
 bare=$(hit_ns root exit)
 row loop root loop:1ns
 round=(switch)

@@ -91,7 +91,7 @@ static bool read_function(const struct go_table *table, uint64_t index, struct s
 
 	*symbol = (struct symbol){ .address = table->text + entry,
 				   .size = sub_sat(entry_of(table, index + 1), entry),
-				   .name = cursor_string(&name),
+				   .name = name.at ? cursor_string(&name) : "",
 				   .kind = SYMBOL_FUNCTION,
 				   .binding = STB_GLOBAL };
 	return is_same && !record.failed && symbol->name[0] && symbol->size;

@@ -175,10 +175,13 @@ test_go_calls_are_counted_once() {
 	need_uprobes
 	cp "$BUILD/tests/triggers/goroutines" .
 	assert_status 0 "$AUXTOP" record -e cpu-clock:u -F 99 --probe uprobe --warm-up 1h -o counted \
-		--trigger call:main.handle --trigger slow:1ns:main.handle --trigger slow:1s:main.hit -- ./goroutines work
+		--trigger call:main.handle --trigger slow:1ns:main.handle --trigger slow:1s:main.hit \
+		--trigger stuck:550ms:main.handle -- ./goroutines work
 	assert_contains "$stderr" 'call:main.handle: 0 fired, 305 suppressed'
 	assert_contains "$stderr" 'slow:1ns:main.handle: 0 fired, 205 suppressed'
-	./goroutines hit 100000000000 &
+	# The 100 calls that panicked are not stuck, but a busy machine can delay others.
+	assert_matches "$stderr" 'stuck:550ms:main.handle: 0 fired, [0-9]{1,2} suppressed'
+	./goroutines 100000000000 0 &
 	wait_for_work $!
 	assert_refused 1 'cannot be timed with -t' '-p PID' "$AUXTOP" record -t $! --trigger slow:1s:main.hit
 }

@@ -1,6 +1,6 @@
 // goroutines work: 100 goroutines call handle, whose stack grows while it runs. Five calls are
 // slow. For each of those it prints its ID, and the nanoseconds measured inside and outside it.
-// goroutines hit COUNT: prints the nanoseconds that one call of hit takes.
+// goroutines COUNT PAUSE_US: calls hit, and prints the nanoseconds that each call took.
 package main
 
 import (
@@ -69,6 +69,7 @@ func work(id int, group *sync.WaitGroup) {
 	defer group.Done()
 	try(id, 0)
 	try(id, -1)
+	descend(1000) // This overwrites what the panic has left on the stack.
 	time.Sleep(700 * time.Millisecond)
 	try(id, time.Millisecond)
 	if id%20 == 0 {
@@ -103,10 +104,12 @@ func hit(n int) int {
 }
 
 func main() {
-	if os.Args[1] == "hit" {
-		count, _ := strconv.Atoi(os.Args[2])
+	if os.Args[1] != "work" {
+		count, _ := strconv.Atoi(os.Args[1])
+		pause, _ := strconv.Atoi(os.Args[2])
 		start := time.Now()
 		for i := 0; i < count; i++ {
+			time.Sleep(time.Duration(pause) * time.Microsecond)
 			hit(i)
 		}
 		fmt.Println(time.Since(start).Nanoseconds() / int64(count))

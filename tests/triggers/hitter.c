@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sdt.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,7 +18,9 @@ void hit(void);
 
 __attribute__((noinline)) void hit(void)
 {
+	STAP_PROBE1(hitter, start, "text");
 	sink = getppid();
+	STAP_PROBE(hitter, done);
 }
 
 /* Returns a socket that gives back each byte, or -1. */

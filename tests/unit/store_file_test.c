@@ -187,7 +187,8 @@ static void compare_calls(const struct snapshot *a, const struct snapshot *b)
 	SAME_TEXT(call.string.text), SAME(call.goroutine), SAME(call.first_tid);
 	SAME(normal_call_count);
 	for (size_t i = 0; i < a->normal_call_count; i++)
-		SAME(normal_calls[i].tid), SAME(normal_calls[i].from_ns), SAME(normal_calls[i].to_ns);
+		SAME(normal_calls[i].tid), SAME(normal_calls[i].from_ns),
+			SAME(normal_calls[i].to_ns);
 }
 
 static void test_snapshot_comes_back_equal(void **state)

@@ -6,6 +6,7 @@
 #include "arch/cpu.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "capture/triggers/go_stack.h"
 #include "capture/triggers/trigger_set.h"
 
 /* A stack pointer that is further than this from a call's frame is on another stack. */
@@ -78,13 +79,13 @@ static bool has_lost_its_return_address(const struct hit *entry)
 }
 
 /*
- * An exception, longjmp, exec or the thread's end leaves a call without passing an exit. A Go
- * stack moves, and a return probe replaces the return address, so those prove nothing.
+ * An exception, longjmp, exec or the thread's end leaves a call without passing an exit. So does
+ * a panic in Go. A return probe replaces the return address, which then proves nothing.
  */
 static bool was_abandoned(const struct triggers *triggers, const struct hit *entry)
 {
 	if (entry->goroutine)
-		return !proc_alive(entry->pid);
+		return !proc_alive(entry->pid) || go_stack_lacks_call(entry);
 	return !proc_alive(entry->tid) || is_blocked_outside(entry) ||
 	       (!triggers->setup.gate.policy.return_probes && has_lost_its_return_address(entry));
 }
