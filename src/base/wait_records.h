@@ -17,6 +17,9 @@
 /* "auxwait". Software events and tracepoints ignore config2, and perf.data keeps it. */
 #define WAITS_CONFIG2 UINT64_C(0x74696177787561)
 
+/* The name of the event whose one sample shows where a stuck thread was running. */
+#define RUNNING_THREAD_EVENT "running-thread"
+
 /* Returns whether auxtop added the event to record waits. No profile counts its samples. */
 static inline bool event_is_for_waits(const struct perf_event_attr *attr)
 {

@@ -85,6 +85,24 @@ test_only_members_of_a_cgroup_fire_triggers() {
 	done
 }
 
+test_system_calls_and_waits_for_a_cpu_are_timed_only_in_the_cgroup() {
+	local member
+	make_cgroup
+	cp "$BUILD/tests/triggers/hitter" .
+	./hitter 1000000 1000 &
+	./hitter 1000000 1000 &
+	member=$!
+	start_recording "${SMALL[@]}" -G "$cgroup" --trigger runqueue:1ns --trigger syscall:1ns:getppid \
+		--cool-down 20ms
+	wait_until has_thread $member hitter
+	status_is ring 'all(.triggers[]; .hits == 0)'
+	echo $member >"$folder/inner/cgroup.procs"
+	# Most of its waits begin with a wakeup by a timer, outside the cgroup.
+	wait_until status_is ring '.saved > 2 and (.triggers | .[1].hits > 100 and .[0].hits >= .[1].hits * 0.9)'
+	stop_recording
+	assert_json "$("$AUXTOP" ls --json ring)" "all(.trigger_tid == $member)"
+}
+
 test_mistakes_with_cgroups_are_explained() {
 	make_cgroup
 	refused() { assert_refused "$1" "$2" "$3" "$AUXTOP" record --duration 1ms "${@:4}"; }

@@ -175,6 +175,25 @@ test_a_call_that_hangs_fires_once_while_it_runs() {
 	assert_json "$("$AUXTOP" ls --json ring)" 'length == 2'
 }
 
+# A thread that has lost its CPU gives no such sample, and has a stack from that switch instead.
+test_a_stuck_thread_that_is_running_is_sampled() {
+	local count=0
+	need_decoder libcapstone
+	need_perf
+	start_loop env
+	start_recording "${SMALL[@]}" --call-graph dwarf -p $loop --trigger stuck:20ms:serve
+	is_sampled() {
+		echo serve 1 >&3
+		wait_for_firings $((++count))
+		kill -USR1 $loop
+		read -r took <&4
+		"$AUXTOP" export --waits ring -o $count.data
+		perf script -i $count.data -F event,ip,sym | sed -n "/running-thread/,/^$/p" | grep -w main
+	}
+	wait_until is_sampled
+	stop_recording
+}
+
 test_wrong_names_and_missing_privileges_are_refused() {
 	need_root
 	need setpriv

@@ -136,6 +136,8 @@ static void handle_snapshot(struct controller *controller, const struct request 
 					.uncut = request->whole };
 	struct error err;
 
+	if (request->fired && request->firing.kind == TRIGGER_STUCK)
+		flags.stuck_tid = request->firing.tid;
 	if (may_take(controller, request)) {
 		take_snapshot(controller, flags, request, false);
 	} else {

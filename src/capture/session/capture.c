@@ -407,6 +407,7 @@ struct snapshot *capture_snapshot(struct capture *capture, struct snapshot_flags
 	capture->gap_ns = 0;
 	if (!flags.gathered)
 		session_take_all(capture->session, &request, snapshot);
+	capture->session->stuck_tid = flags.stuck_tid;
 	session_finish_snapshot(capture->session, snapshot);
 	return snapshot;
 }

@@ -54,9 +54,10 @@ bool capture_prefault(struct capture *capture);
 
 /* { 0 } takes the unsaved bytes, up to the snapshot size. */
 struct snapshot_flags {
-	bool repeats;  /* include the bytes that are saved already */
-	bool uncut;    /* ignore the snapshot size */
-	bool gathered; /* only what full mode has drained, with no stop */
+	bool repeats;      /* include the bytes that are saved already */
+	bool uncut;        /* ignore the snapshot size */
+	bool gathered;     /* only what full mode has drained, with no stop */
+	int32_t stuck_tid; /* a thread whose stack is wanted even if it is running, or 0 */
 };
 
 /*

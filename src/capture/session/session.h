@@ -62,6 +62,7 @@ struct session {
 	bool raw;
 	uint64_t lost_since_ns;    /* records were lost from about here on; 0 if none were */
 	uint64_t drained_ns;       /* no records were lost before this time */
+	int32_t stuck_tid;         /* from the flags of the snapshot that is being taken */
 	uint64_t taken_ns;         /* the time of the last snapshot */
 	uint64_t copy_bytes_per_s; /* as measured by the copier */
 };

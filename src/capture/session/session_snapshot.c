@@ -262,7 +262,7 @@ static uint64_t add_waits(struct session *session, struct synthesizer *synth,
 		trace_ns = min_u64(trace_ns, summary->buffers[i].from_ns);
 	if (session->plan.snapshot_size && summary->buffers[0].limited)
 		since_ns = max_u64(since_ns, trace_ns);
-	chunk = waits_take(session->waits, since_ns, snapshot);
+	chunk = waits_take(session->waits, since_ns, session->stuck_tid, snapshot);
 	if (!chunk)
 		return UNKNOWN;
 	chunk->generation = session->generation;

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "capture/waits/running_sample.h"
 #include "capture/waits/throttling.h"
 #include "capture/waits/wait_drain.h"
 #include "capture/waits/wait_writer.h"
@@ -338,7 +339,8 @@ static struct bytes write_records(struct waits *waits, uint64_t since_ns)
 	return records;
 }
 
-struct chunk *waits_take(struct waits *waits, uint64_t since_ns, struct snapshot *snapshot)
+struct chunk *waits_take(struct waits *waits, uint64_t since_ns, int32_t stuck_tid,
+			 struct snapshot *snapshot)
 {
 	struct chunk *chunk = NULL;
 	struct bytes records;
@@ -348,6 +350,12 @@ struct chunk *waits_take(struct waits *waits, uint64_t since_ns, struct snapshot
 	pthread_mutex_lock(&waits->lock);
 	records = write_records(waits, since_ns);
 	wait_events_describe(&waits->events, snapshot);
+	if (stuck_tid && records.size) {
+		/* The areas must be drained meanwhile. Only this thread uses STREAM_OFFSET. */
+		pthread_mutex_unlock(&waits->lock);
+		running_sample_take(waits->tracker.plan, stuck_tid, snapshot, &records);
+		pthread_mutex_lock(&waits->lock);
+	}
 	if (records.size) {
 		chunk = ARRAY_ADD(snapshot->chunks, snapshot->chunk_count);
 		*chunk = (struct chunk){ .kind = CHUNK_SIDEBAND,

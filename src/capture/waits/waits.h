@@ -37,8 +37,10 @@ uint64_t waits_locked_bytes(struct waits *waits);
 
 /*
  * Adds the events to SNAPSHOT, and a chunk with the waits that had not ended by SINCE_NS. Returns
- * that chunk, which lacks its generation, or NULL.
+ * that chunk, which lacks its generation, or NULL. If STUCK_TID is not 0 and that thread is
+ * running, the chunk ends with a sample of it, which may take some milliseconds.
  */
-struct chunk *waits_take(struct waits *waits, uint64_t since_ns, struct snapshot *snapshot);
+struct chunk *waits_take(struct waits *waits, uint64_t since_ns, int32_t stuck_tid,
+			 struct snapshot *snapshot);
 
 #endif

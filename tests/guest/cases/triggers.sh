@@ -36,6 +36,18 @@ test_probes_and_tracepoints() {
 		echo >go
 		wait "$recorder"
 		assert_json "$(auxtop ls --json /out/point)" '[.[].trigger] == ["tracepoint"]'
+
+		echo 0 >/sys/devices/system/cpu/cpu1/online
+		hold-hooks raw_syscalls/sys_enter raw_syscalls/sys_exit sched/sched_wakeup sched/sched_wakeup_new
+		echo 1 >/sys/devices/system/cpu/cpu1/online
+		# The shell's read polls, and the numbers of the calls differ on arm64.
+		start_recording -e intel_pt//u --trigger loop:300ms --trigger runqueue:1h \
+			--trigger syscall:300ms:nanosleep,clock_nanosleep -o /out/kernel -- \
+			sh -c 'exec <>go; read -r -t 0.01 _; sleep 0.4; read -r -t 0.01 _; read -r _'
+		wait_until status_is /out/kernel '.saved >= 2 and (.triggers | .[0].fired > 0 and .[1].hits > 0 and .[2].fired == 1)'
+		stop_recording
+		assert_json "$(auxtop ls --json /out/kernel)" 'all(.source == "intel_pt" and .call_ns > 300e6)'
+
 		assert_refused 1 "rejected the filter 'colour == 1'" format \
 			auxtop record --trigger 'tracepoint:signal:signal_generate:colour == 1' -- true
 		assert_refused 2 'no tracepoint' "did you mean 'sched:sched_switch'" \

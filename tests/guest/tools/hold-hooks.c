@@ -3,7 +3,7 @@
  * hold-hooks: leaves a process behind that holds idle perf events. The kernel patches perf's hooks
  * into the scheduler for the first event, and out after the last; with these it does so once. Each
  * kind of software event has a hook of its own as well, and so has each tracepoint that a recording
- * opens by default.
+ * opens by default. The arguments name further tracepoints, as GROUP/NAME.
  */
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -37,11 +37,13 @@ static bool hold_tracepoint(const char *name)
 	return id[0] && hold(PERF_TYPE_TRACEPOINT, strtoull(id, NULL, 10));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	bool held = hold_tracepoint("sched/sched_switch") && hold_tracepoint("sched/sched_waking");
 	pid_t holder;
 
+	for (int i = 1; held && i < argc; i++)
+		held = hold_tracepoint(argv[i]);
 	for (uint64_t config = 0; held && config <= PERF_COUNT_SW_DUMMY; config++)
 		held = hold(PERF_TYPE_SOFTWARE, config);
 	holder = held ? fork() : -1;
