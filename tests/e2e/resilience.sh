@@ -88,6 +88,21 @@ test_a_deleted_socket_or_ring_leaves_the_recorder_reachable() {
 	wait_until has_ended "$recorder"
 }
 
+test_a_deleted_lock_file_admits_no_second_recorder() {
+	need_perf_events
+	start_recording -e cpu-clock:u --buffer 64K -o ring -- sleep 600
+	rm ring/.auxtop-lock
+	assert_refused 1 "in use by another auxtop, pid $recorder" 'auxtop stop' \
+		"$AUXTOP" record -e cpu-clock:u -o ring -- true
+	rm -f ring/.auxtop-lock
+	"$AUXTOP" snap ring
+	assert_equal "$(xargs printf '%s\n' <ring/.auxtop-lock | sed 's/^0*//' | xargs)" "1 $recorder" \
+		'the last ID and the writer in the new lock file'
+	stop_recording
+	"$AUXTOP" record -q -e cpu-clock:u -o ring -- true
+	"$AUXTOP" verify ring
+}
+
 test_resizes_delay_neither_status_nor_the_end() {
 	local size
 	need_perf_events

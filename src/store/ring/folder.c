@@ -211,24 +211,6 @@ bool folder_has(const struct folder *folder, const char *path)
 	return fstatat(folder->fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
 }
 
-bool folder_lock(struct folder *folder, struct error *err)
-{
-	bool fresh = folder->lock < 0;
-
-	if (fresh && !check_permissions(folder, err))
-		return false;
-	for (;;) {
-		if (fresh && !open_lock_file(folder, err))
-			return false;
-		if (!set_lock(folder, F_OFD_SETLKW, F_WRLCK, CHANGE_BYTE))
-			return fail_errno(err, errno, "cannot lock the ring %s", folder->path);
-		/* A recorder that saved nothing removes the file when it exits. */
-		if (!fresh || !is_unlinked(folder->lock))
-			return true;
-		file_close(&folder->lock);
-	}
-}
-
 void folder_unlock(const struct folder *folder)
 {
 	set_lock(folder, F_OFD_SETLK, F_UNLCK, CHANGE_BYTE);
@@ -265,25 +247,70 @@ bool folder_set_last_id(const struct folder *folder, uint64_t id)
 	return write_line(folder, LAST_ID_LINE, id);
 }
 
+static bool write_claim(const struct folder *folder, struct error *err)
+{
+	return (folder_set_last_id(folder, folder_last_id(folder)) &&
+		write_line(folder, WRITER_LINE, (uint64_t)getpid())) ||
+	       fail_errno(err, errno, "cannot write to the ring %s", folder->path);
+}
+
+bool folder_lock(struct folder *folder, struct error *err)
+{
+	struct error ignored;
+
+	for (;;) {
+		bool fresh = folder->lock < 0;
+
+		if (fresh && (!check_permissions(folder, err) || !open_lock_file(folder, err)))
+			return false;
+		if (!set_lock(folder, F_OFD_SETLKW, F_WRLCK, CHANGE_BYTE))
+			return fail_errno(err, errno, "cannot lock the ring %s", folder->path);
+		if (fresh && folder->is_writer &&
+		    set_lock(folder, F_OFD_SETLK, F_WRLCK, WRITER_BYTE))
+			write_claim(folder, &ignored);
+		/* A user may have deleted the file, and so does a recorder that saved nothing. */
+		if (!is_unlinked(folder->lock))
+			return true;
+		file_close(&folder->lock);
+	}
+}
+
+/*
+ * The lock file can be deleted, so the writer also locks a byte of the folder itself, at the offset
+ * of its pid. A folder takes only read locks, and on NFS other machines do not see them. Returns
+ * the pid of another writer, or 0.
+ */
+static uint64_t find_folder_writer(const struct folder *folder)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = 1 };
+
+	return fcntl(folder->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK
+		       ? (uint64_t)lock.l_start
+		       : 0;
+}
+
 bool folder_has_writer(const struct folder *folder)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = WRITER_BYTE, .l_len = 1 };
 
-	return fcntl(folder->lock, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+	return fcntl(folder->lock, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK ||
+	       find_folder_writer(folder);
 }
 
-bool folder_claim(const struct folder *folder, struct error *err)
+bool folder_claim(struct folder *folder, struct error *err)
 {
-	if (!set_lock(folder, F_OFD_SETLK, F_WRLCK, WRITER_BYTE)) {
+	uint64_t other = find_folder_writer(folder);
+
+	if (other || !set_lock(folder, F_OFD_SETLK, F_WRLCK, WRITER_BYTE)) {
 		error_set(err, "the ring %s is in use by another auxtop, pid %" PRIu64,
-			  folder->path, read_line(folder, WRITER_LINE));
+			  folder->path, other ? other : read_line(folder, WRITER_LINE));
 		return fail_remedy(err, "choose another folder with -o, or end that one with "
 					"'auxtop stop'");
 	}
-	if (!folder_set_last_id(folder, folder_last_id(folder)) ||
-	    !write_line(folder, WRITER_LINE, (uint64_t)getpid()))
-		return fail_errno(err, errno, "cannot write to the ring %s", folder->path);
-	return true;
+	(void)fcntl(folder->fd, F_OFD_SETLK,
+		    &(struct flock){ .l_type = F_RDLCK, .l_start = getpid(), .l_len = 1 });
+	folder->is_writer = true;
+	return write_claim(folder, err);
 }
 
 static int enter_one(const struct folder *folder, int at, const char *name, bool make)

@@ -27,6 +27,7 @@ struct folder {
 	int fd;
 	char *path;
 	int lock; /* -1 until folder_lock */
+	bool is_writer;
 	uid_t owner;
 	gid_t group;
 };
@@ -53,7 +54,8 @@ bool folder_has(const struct folder *folder, const char *path);
 
 /*
  * Waits for the lock that is held briefly around each change. Fails if another user controls the
- * folder. The calls below require that this has succeeded at least once.
+ * folder. A lock file that has been deleted is made again. The calls below require that this has
+ * succeeded at least once.
  */
 bool folder_lock(struct folder *folder, struct error *err);
 void folder_unlock(const struct folder *folder);
@@ -62,7 +64,7 @@ void folder_unlock(const struct folder *folder);
  * Makes this process the ring's only writer until folder_close. Call it with the lock held. If
  * there is already a writer, the error gives its pid.
  */
-bool folder_claim(const struct folder *folder, struct error *err);
+bool folder_claim(struct folder *folder, struct error *err);
 bool folder_has_writer(const struct folder *folder);
 
 /* Returns the highest snapshot ID that the lock file records. */
