@@ -52,7 +52,8 @@ const struct jit_runtime *jit_runtime_of(const char *path)
 	};
 	static const struct jit_runtime jvm = {
 		.remedy = "run 'jcmd PID Compiler.perfmap' before the snapshot, or start java with "
-			  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+			  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; whole stacks "
+			  "also need -XX:+PreserveFramePointer"
 	};
 	static const struct jit_runtime python = {
 		"start Python with -X perf, or set PYTHONPERFSUPPORT=1", .interprets = true

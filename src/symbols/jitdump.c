@@ -13,6 +13,7 @@ enum {
 	MAGIC = 0x4a695444,
 	FILE_HEADER_SIZE = 40,
 	RECORD_HEADER_SIZE = 16,
+	LINE_FIELDS_SIZE = 16, /* of an entry in a debug record, before its file name */
 	FLAG_ARCH_TIMESTAMP = 1,
 
 	CODE_LOAD = 0,
@@ -123,10 +124,42 @@ static const char *intern_file(struct parser *parser, const char *name)
 	return map_get(&parser->files, key);
 }
 
+/* Returns whether BODY has COUNT entries whose file names all have LENGTH bytes. */
+static bool has_names_of_length(struct cursor body, uint64_t count, size_t length)
+{
+	for (uint64_t i = 0; i < count; i++) {
+		cursor_take(&body, LINE_FIELDS_SIZE + length);
+		if (cursor_u8(&body) || body.failed)
+			return false;
+	}
+	return count && body.left < sizeof(uint64_t);
+}
+
 /*
- * Gives CODE the lines in the body of a debug record. A table with any impossible entry is dropped
- * whole: for baseline code, Node 20 writes stray memory in place of the file names.
+ * Node 20 writes stray memory in place of the file names in a debug record, but gives them their
+ * true length. NAME, as in "JS:*f /a.js:1:2", has the script's. If every entry has that length,
+ * this puts the script's name back.
  */
+static void repair_v8_files(struct jitdump *dump, struct cursor body, const char *name)
+{
+	const char *end = strrchr(name, ':');
+	uint64_t count = cursor_u64(&body);
+	uint8_t *first = dump->bytes + (body.at - dump->bytes) + LINE_FIELDS_SIZE;
+
+	end = end ? memrchr(name, ':', (size_t)(end - name)) : NULL;
+	for (const char *at = strchr(name, ' '); at && end && at < end; at = strchr(at + 1, ' ')) {
+		size_t length = (size_t)(end - at) - 1;
+
+		if (!has_names_of_length(body, count, length))
+			continue;
+		if (memchr(first, 0, length))
+			for (uint64_t i = 0; i < count; i++)
+				memcpy(first + i * (LINE_FIELDS_SIZE + length + 1), at + 1, length);
+		return;
+	}
+}
+
+/* Gives CODE the lines in the body of a debug record, or none if any entry is impossible. */
 static void add_lines(struct parser *parser, struct jit_code *code, struct cursor body)
 {
 	struct jitdump *dump = parser->dump;
@@ -173,6 +206,8 @@ static bool on_load(struct parser *parser, struct cursor body, uint64_t time)
 	/* Any padding is between the name and the code: perf takes the code from the end. */
 	code.bytes = body.at + (body.left - code.size);
 	lines = map_remove(&parser->pending, code.address);
+	if (lines && parser->line_shift)
+		repair_v8_files(parser->dump, *lines, code.name);
 	if (lines)
 		add_lines(parser, &code, *lines);
 	free(lines);

@@ -107,6 +107,7 @@ test_a_missing_map_is_noted_with_the_way_to_get_one() {
 	done <<-'END'
 		jit node - the JIT map was not found; start node with --perf-basic-prof
 		jit libjvm.so - the JIT map was not found; run 'jcmd PID Compiler.perfmap'
+		jit libjvm.so.1 - -XX:+PreserveFramePointer
 		shares python3.12 20 start Python with -X perf
 	END
 }
@@ -139,4 +140,5 @@ test_counts_of_node_equal_those_of_perf_after_inject() {
 	assert_contains "$(<expected)" ' JS:sum '
 	report | jq -r '.functions[] | select(.self > 0 and .name and (.object // "" | endswith(".dump"))) |
 		"\(.self) \(.name)"' | sort | diff expected -
+	assert_json "$(report ring --lines)" 'any(.lines[]; .line == 1 and (.file | endswith("/app.js")))'
 }

@@ -73,6 +73,33 @@ static void lines_of_v8_are_shifted_back_and_impossible_ones_dropped(void **stat
 	jitdump_free(dump);
 }
 
+static void stray_file_names_of_v8_are_replaced_by_the_script(void **state)
+{
+	static const char stray[] = "\vm\2\0\0\0\0\0\361";
+	static const char *const names[] = { "JS:*get f /a b/c.js:1:2",
+					     "JS:*f /other-length.js:1:2" };
+	FILE *file = begin(0xdeadbeef);
+	struct jitdump *dump;
+
+	(void)state;
+	for (uint64_t i = 0, address = 0x1000; i < COUNT_OF(names); i++, address += 0x1000) {
+		DUMP_PUT(file, uint32_t, 2, 32 + 2 * (16 + sizeof(stray)));
+		DUMP_PUT(file, uint64_t, 0, address, 2);
+		for (uint32_t entry = 0; entry < 2; entry++) {
+			DUMP_PUT(file, uint64_t, address + 0x40 + entry);
+			DUMP_PUT(file, uint32_t, 7 + entry, 0);
+			fwrite(stray, sizeof(stray), 1, file);
+		}
+		dump_load(file, (struct dumped_code){ 1, address, i, names[i], "abcd", 4 });
+	}
+	dump = finish(file, 0);
+	assert_non_null(jitdump_line(dump, 0x1001));
+	assert_int_equal(jitdump_line(dump, 0x1001)->line, 8);
+	assert_string_equal(jitdump_line(dump, 0x1001)->file, "/a b/c.js");
+	assert_null(jitdump_line(dump, 0x2001));
+	jitdump_free(dump);
+}
+
 static void damage_loses_only_the_damaged_records(void **state)
 {
 	struct dumped_code code = { 1, 0x1000, 1, "a", "abcd", 4 };
@@ -117,6 +144,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_address_has_the_code_of_its_time),
 		cmocka_unit_test(lines_of_v8_are_shifted_back_and_impossible_ones_dropped),
+		cmocka_unit_test(stray_file_names_of_v8_are_replaced_by_the_script),
 		cmocka_unit_test(damage_loses_only_the_damaged_records),
 		cmocka_unit_test(tiers_have_one_name),
 	};

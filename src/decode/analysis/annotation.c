@@ -269,6 +269,8 @@ static void explain(const struct annotator *annotator, const struct error *open_
 			    image->trouble ? image->trouble : "its code was not recorded");
 	else if (!annotation->source.count && image->dwarf_trouble)
 		text_append(note, size, "No source lines: %s.", image->dwarf_trouble);
+	else if (!annotation->source.count && image->kind == OBJECT_JIT_MAP)
+		text_append(note, size, "No source lines: the JIT gave none that can be used.");
 	else if (!annotation->source.count)
 		text_append(note, size, "No source lines: build with -g, or install debug info.");
 	else if (annotator->unread)
