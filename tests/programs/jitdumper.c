@@ -2,6 +2,7 @@
  * A JIT that logs to jit-PID.dump in the current folder. It runs "first" in two tiers, then
  * "second" in the memory of the first tier, and then "second" again after moving it.
  * With the argument "large", it first pads the dump to 5 MiB, and in the end runs for ever.
+ * With "brief", it calls each copy only once.
  */
 #include <stdbool.h>
 #include <sys/mman.h>
@@ -19,14 +20,18 @@ static uint64_t now(clockid_t clock)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* Runs for 100 ms of CPU time. */
+static bool brief;
+
+/* Runs for 100 ms of CPU time, unless BRIEF is set. */
 static void run(char *at)
 {
+	uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 100000000;
+
 	memcpy(at, code, sizeof(code));
 	__builtin___clear_cache(at, at + sizeof(code));
-	for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 100000000;
-	     now(CLOCK_THREAD_CPUTIME_ID) < end;)
-		((void (*)(uint64_t))at)(1000000);
+	do
+		((void (*)(uint64_t))at)(brief ? 1000 : 1000000);
+	while (!brief && now(CLOCK_THREAD_CPUTIME_ID) < end);
 }
 
 static struct dumped_code compile(FILE *dump, char *at, const char *name, uint32_t line)
@@ -49,6 +54,7 @@ int main(int argc, char **argv)
 	char path[32];
 	FILE *dump;
 
+	brief = argc > 1 && strcmp(argv[1], "brief") == 0;
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 	dump = fopen(path, "w+");
 	if (page == MAP_FAILED || !dump ||
@@ -69,6 +75,6 @@ int main(int argc, char **argv)
 		run(page);
 	while (fflush(dump) == 0 && large);
 	/* With an argument, stay long enough for a recorder to find the process in /proc. */
-	sleep(argc > 1 && argv[1] ? 2 : 0);
+	sleep(argc > 1 && !brief ? 2 : 0);
 	return fclose(dump) != 0;
 }

@@ -111,7 +111,12 @@ test_a_slow_call_has_its_callees_and_duration() {
 		auxtop record $options -a -o /out/root-all-cpus -- pricer-cet >/out/root-all-cpus.ns
 		as_user auxtop record $options -o /out/breakpoint -- pricer-cet >/out/breakpoint.ns
 		taskset 2 auxtop record $options --buffer 32K -o /out/small -- pricer-cet >/dev/null
+		count_executed jit auxtop record -q -e intel_pt//u --mode full --buffer 32M -o /out/jit \
+			-- "$PROGRAMS/jitdumper" brief
 	END
+	# The jitdump has the times of CLOCK_MONOTONIC, which starts later than the trace's clock.
+	assert_whole_flow jit
+	assert_equal "$(calls_of jit JS:first) $(calls_of jit second)" '2 2' 'calls of JIT code'
 	for name in uprobe-pricer uprobe-pricer-cet all-cpus root root-all-cpus breakpoint; do
 		assert_json "$("$AUXTOP" ls --json "out/$name")" '[.[].trigger] == ["slow"]'
 		# The program reads its clock inside the callees, but outside on_order and its probes.
