@@ -51,6 +51,13 @@ static inline bool event_comes_in_bursts(const struct perf_event_attr *attr)
 	       attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 }
 
+/* Whether its samples have what DWARF unwinding needs. A stack copy alone serves frame pointers. */
+static inline bool event_is_unwound(const struct perf_event_attr *attr)
+{
+	return (attr->sample_type & PERF_SAMPLE_REGS_USER) &&
+	       (attr->sample_type & PERF_SAMPLE_STACK_USER);
+}
+
 /* A dummy event counts nothing. It exists to produce the task and mmap records. */
 static inline bool event_is_dummy(const struct perf_event_attr *attr)
 {

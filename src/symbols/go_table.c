@@ -9,12 +9,17 @@
  * The index has a pair for each function, its address and the offset of its record, and then the
  * end of the last one. A record starts with the address again and the offset of the name. Since Go
  * 1.18, these fields have 32 bits and addresses count from the start of the text.
+ *
+ * Two 32-bit fields after the name, a record has the offset of its "pcsp" table, which counts from
+ * the third of the other tables. That has pairs of varints: a zigzag-coded change of the frame's
+ * size, which starts at -1, and the length of the code to which the new size applies.
  */
 #include "symbols/go_table.h"
 
 #include <gelf.h>
 
 #include "base/cursor.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 
 #define MAGIC_1_2 0xfffffffbU
@@ -31,8 +36,9 @@ struct go_table {
 	struct cursor bytes;
 	uint64_t count;
 	size_t field_size;
-	uint64_t names, index, records; /* offsets in BYTES */
-	uint64_t text_field;            /* the offset of TEXT, or 0 if addresses are absolute */
+	uint8_t alignment;
+	uint64_t names, index, records, pc_tables; /* offsets in BYTES */
+	uint64_t text_field; /* the offset of TEXT, or 0 if addresses are absolute */
 	uint64_t text;
 };
 
@@ -64,7 +70,9 @@ static bool read_header(struct cursor in, struct go_table *table)
 	if ((!relative && magic != MAGIC_1_16 && magic != MAGIC_1_2) || zeros || !alignment ||
 	    alignment > 4 || (word != 4 && word != 8))
 		return false;
-	*table = (struct go_table){ .bytes = bytes, .field_size = relative ? 4 : word };
+	*table = (struct go_table){ .bytes = bytes,
+				    .field_size = relative ? 4 : word,
+				    .alignment = alignment };
 	table->count = cursor_number(&in, word);
 	table->index = FIXED_HEADER_SIZE + word;
 	if (magic != MAGIC_1_2) {
@@ -72,23 +80,31 @@ static bool read_header(struct cursor in, struct go_table *table)
 		table->text_field = relative ? FIXED_HEADER_SIZE + 2 * word : 0;
 		table->text = relative ? cursor_number(&in, word) : 0;
 		table->names = cursor_number(&in, word);
-		cursor_take(&in, 3 * word);
+		cursor_take(&in, 2 * word);
+		table->pc_tables = cursor_number(&in, word);
 		table->records = table->index = cursor_number(&in, word);
 	}
 	return !in.failed && table->count && table->names < bytes.left &&
 	       table->count < sub_sat(bytes.left, table->index) / (2 * table->field_size);
 }
 
+static struct cursor record_of(const struct go_table *table, uint64_t index)
+{
+	struct cursor in = cursor_at(table, table->index + (2 * index + 1) * table->field_size);
+
+	return cursor_at(table, table->records + cursor_number(&in, table->field_size));
+}
+
 /* A record repeats its function's address, which tells a real table from other data. */
 static bool read_function(const struct go_table *table, uint64_t index, struct symbol *symbol)
 {
-	struct cursor pair = cursor_at(table, table->index + 2 * index * table->field_size);
-	uint64_t entry = cursor_number(&pair, table->field_size);
-	struct cursor record =
-		cursor_at(table, table->records + cursor_number(&pair, table->field_size));
+	uint64_t entry = entry_of(table, index);
+	struct cursor record = record_of(table, index);
 	bool is_same = cursor_number(&record, table->field_size) == entry;
 	struct cursor name = cursor_at(table, table->names + cursor_u32(&record));
 
+	if (!name.at)
+		return false;
 	*symbol = (struct symbol){ .address = table->text + entry,
 				   .size = sub_sat(entry_of(table, index + 1), entry),
 				   .name = name.at ? cursor_string(&name) : "",
@@ -166,6 +182,54 @@ void go_table_visit(Elf *elf, void (*visit)(void *context, const struct symbol *
 	for (uint64_t i = 0; i < table.count; i++)
 		if (read_function(&table, i, &symbol))
 			visit(context, &symbol);
+}
+
+struct go_table *go_table_open(Elf *elf)
+{
+	struct go_table table;
+
+	return open_table(elf, &table) ? must_copy(&table, 1, sizeof(table)) : NULL;
+}
+
+static uint32_t read_varint(struct cursor *in)
+{
+	uint32_t value = 0;
+
+	for (unsigned shift = 0; shift < 32; shift += 7) {
+		uint8_t byte = cursor_u8(in);
+
+		value |= (uint32_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			break;
+	}
+	return value;
+}
+
+uint64_t go_table_frame_size(const struct go_table *table, uint64_t address)
+{
+	uint64_t wanted = address - table->text, low = 0, high = table->count, end;
+	uint32_t size = UINT32_MAX, offset, change;
+	struct cursor in;
+
+	if (wanted < entry_of(table, low) || wanted >= entry_of(table, high))
+		return UNKNOWN;
+	while (high - low > 1) {
+		uint64_t middle = low + (high - low) / 2;
+
+		*(entry_of(table, middle) <= wanted ? &low : &high) = middle;
+	}
+	in = record_of(table, low);
+	end = cursor_number(&in, table->field_size);
+	cursor_take(&in, 3 * sizeof(uint32_t));
+	offset = cursor_u32(&in);
+	in = cursor_at(table, table->pc_tables + offset);
+	while (offset && (change = read_varint(&in))) {
+		size += change & 1 ? ~(change >> 1) : change >> 1;
+		end += (uint64_t)read_varint(&in) * table->alignment;
+		if (wanted < end)
+			return size;
+	}
+	return UNKNOWN;
 }
 
 enum go_abi go_table_abi(Elf *elf, uint64_t address)

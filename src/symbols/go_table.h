@@ -21,4 +21,13 @@ enum go_abi {
 /* Returns the calling convention of the code at ADDRESS. */
 enum go_abi go_table_abi(Elf *elf, uint64_t address);
 
+/* Returns NULL if ELF has no table. The result points into ELF's data. Release it with free(). */
+struct go_table *go_table_open(Elf *elf);
+
+/*
+ * Returns how far the function at ADDRESS has lowered the stack pointer when it gets there, or
+ * UNKNOWN if that is not Go code.
+ */
+uint64_t go_table_frame_size(const struct go_table *table, uint64_t address);
+
 #endif

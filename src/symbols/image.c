@@ -67,6 +67,7 @@ static void free_image(struct image *image)
 	map_free(&image->rules, free);
 	if (image->frames)
 		dwarf_cfi_end(image->frames);
+	free(image->go_table);
 	dwarf_end(image->dwarf);
 	dwarf_end(image->shared_dwarf);
 	elf_file_close(&image->shared_debug);
@@ -241,6 +242,10 @@ Dwarf *image_dwarf(struct image *image)
 		open_dwarf(image, image->file.elf);
 	if (image->dwarf)
 		attach_shared_dwarf(image);
+	else if (image->debug_from_ring)
+		image->dwarf_trouble =
+			"the ring has its debug file's symbols but not its DWARF; for source lines "
+			"and inlined functions, give that file with --symfs or --debuginfod";
 	return image->dwarf;
 }
 

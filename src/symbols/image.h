@@ -65,11 +65,13 @@ struct image {
 	struct map inlined;   /* inlined functions and named frames, by the hash of their names */
 	struct function *nameless;
 	struct elf_file debug, shared_debug;
+	bool debug_from_ring; /* DEBUG has only the symbols that debug_symbols.h copies */
 	Dwarf *dwarf, *shared_dwarf;
 	const char *dwarf_trouble; /* why some of its DWARF cannot be read, or NULL */
 	char *download_trouble;    /* why debuginfod gave no file, or NULL */
 	Dwarf_CFI *frames;
-	struct map rules; /* unwinding rules, by address */
+	struct go_table *go_table; /* sought with FRAMES */
+	struct map rules;          /* unwinding rules, by address */
 };
 
 struct images {

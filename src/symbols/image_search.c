@@ -72,7 +72,7 @@ void image_search_debug_file(struct image *image)
 	    !elf_find_section(image->file.elf, ".debug_info") &&
 	    !try_download(image, &search, DOWNLOAD_DEBUG_FILE) && image->object) {
 		search.needs_checksum = false;
-		file_search_try(&search, unpack(&image->object->symbols));
+		image->debug_from_ring = file_search_try(&search, unpack(&image->object->symbols));
 	}
 }
 

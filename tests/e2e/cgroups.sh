@@ -62,6 +62,26 @@ test_a_cgroup_is_sampled_as_perf_samples_it() {
 	assert_json "$ours" '.functions[0].name == "busy_loop"'
 }
 
+test_a_cgroup_gets_whole_stacks_with_no_options() {
+	[[ $(uname -m) == x86_64 ]] || skip 'only x86-64 leaves frame pointers out'
+	make_cgroup
+	start_recording -e cpu-clock:u -G "$cgroup" -o empty
+	status_is empty '.call_graph == "dwarf" and (.call_graph_reason | test("no process"))'
+	stop_recording
+
+	gcc -O2 -D_GNU_SOURCE -fomit-frame-pointer -pthread -o bare "$ROOT/tests/programs/busy.c"
+	sleep 600 &
+	echo $! >"$folder/cgroup.procs"
+	start_busy ./bare "$folder/inner"
+	start_recording -e cpu-clock:u -G "$cgroup" -o ring
+	status_is ring '.call_graph == "dwarf" and .call_graph_reason == "bare has no frame pointers" and
+		.frequency * (.stack_size + 512) < .buffer_size'
+	wait_until has_unsaved ring 500000
+	stop_recording
+	assert_json "$("$AUXTOP" report --json ring)" \
+		'(.functions[] | select(.name == "_start").total) >= 0.95 * .total'
+}
+
 test_only_members_of_a_cgroup_fire_triggers() {
 	local probe before
 	make_cgroup

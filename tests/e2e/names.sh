@@ -159,7 +159,7 @@ test_a_stripped_go_program_has_names() {
 }
 
 test_a_ring_gives_the_same_report_without_binaries_or_debug_files() {
-	local hidden
+	local hidden option
 	unshare -rm true 2>/dev/null || skip 'needs a mount namespace'
 	mkdir bin
 	(cd bin && build && split_debug_file)
@@ -175,6 +175,11 @@ test_a_ring_gives_the_same_report_without_binaries_or_debug_files() {
 	unshare -rm sh -ec 'for folder in $1; do mount -t tmpfs none $folder; done
 		"$AUXTOP" report --json copy' sh "$hidden" >there.json 2>notes
 	cmp here.json there.json
+	assert_json "$(report copy --lines)" '.lines[0].line > 0 and all(.notes[]; test("DWARF") | not)'
+	rm -r bin
+	for option in --lines --inline; do
+		assert_json "$(report copy $option)" 'any(.notes[]; test("bin/shares: .* but not its DWARF"))'
+	done
 
 	"$AUXTOP" rm ring 1
 	[[ ! -e ring/auxtop-binaries ]] || fail 'the symbols outlived their snapshot'

@@ -71,6 +71,52 @@ test_auto_follows_the_binaries_and_the_options() {
 	assert_json "$(chosen -- ./kept)" '[.call_graph, .frequency] == ["fp", 4000]'
 }
 
+test_the_reason_names_the_program() {
+	need_perf_events
+	need_x86
+	echo 'int spare(int (*call)(void)) { return call() + call(); }' >spare.c
+	gcc -O2 -fomit-frame-pointer -shared -nostdlib -o libspare.so spare.c
+	build programs/busy.c framed -O0 -fno-omit-frame-pointer -Wl,--no-as-needed "$PWD/libspare.so" -lm
+	./framed 600 >/dev/null &
+	wait_for_work $!
+	local reason='.call_graph_reason == "framed uses libc.so.6, which has no frame pointers"'
+	assert_json "$(chosen -p $!)" "$reason"
+	assert_json "$(chosen -- ./framed 600)" "$reason"
+}
+
+test_a_leaf_has_its_caller_when_auto_chooses_frame_pointers() {
+	need_perf_events
+	need_perf
+	cat >kept.c <<-'C'
+		volatile long sink;
+		__attribute__((noinline)) void leaf(void) { for (int i = 0; i < 1000000; i++) sink++; }
+		__attribute__((noinline)) void middle(void) { leaf(); sink++; }
+		void _start(void) { for (;;) middle(); }
+	C
+	gcc -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer -static -nostdlib -o kept kept.c
+	start_recording -e cpu-clock:u -o ring -- ./kept
+	status_is ring '[.call_graph, .stack_size] == ["fp", null]'
+	wait_until has_unsaved ring 20000
+	stop_recording
+	assert_between "$(share ';_start;middle;leaf ' ';leaf ')" 100 100
+	"$AUXTOP" export ring -o perf.data
+	assert_contains "$(perf script -F ip,sym)" _start
+}
+
+test_set_warns_if_the_buffer_will_hold_less_than_a_second() {
+	need_perf_events
+	start_recording -e cpu-clock:u --call-graph dwarf,16K -F 99 --buffer 4M -o ring -- sleep 600
+	assert_status 0 "$AUXTOP" set ring rate=199
+	assert_equal "$stderr" ''
+	assert_status 0 "$AUXTOP" set ring rate=999
+	assert_matches "$stderr" 'warning: .* only about 2[0-9][0-9] ms .* buffer=32M'
+	assert_contains "$(<record.log)" 'buffer=32M'
+	assert_status 0 "$AUXTOP" set ring rate=199 buffer=1M
+	assert_contains "$stderr" 'buffer=4M'
+	assert_status 0 "$AUXTOP" set ring rate=999 mode=full
+	assert_equal "$stderr" ''
+}
+
 test_auto_fits_an_unprivileged_users_locked_memory() {
 	need_root
 	need_x86
@@ -102,11 +148,26 @@ test_stacks_cross_jit_code_signal_frames_and_the_vdso() {
 	assert_between "$(share ';_start;.*;main;[^;]*spin' 'spin')" 100 100 "in frameless JIT code"
 }
 
+test_stacks_cross_the_trampolines_of_python() {
+	need_perf_events
+	need_x86
+	build programs/mixed.c mixed
+	"$AUXTOP" record -q -e cpu-clock:u -o ring --call-graph dwarf -F 400 -- ./mixed python >map
+	xargs rm <map
+	assert_between "$(share ';_start;.*;main;run;py::f:a.py;spin ' ';spin ')" 100 100
+}
+
 test_go_has_whole_stacks() {
+	local flags
 	need_perf_events
 	need go
-	go build -o leaves "$ROOT/tests/stacks/leaves.go"
-	record -- ./leaves
+	export GOCACHE=$BUILD/go-cache
+	for flags in '-s -w' ''; do
+		go build -ldflags="$flags" -o leaves "$ROOT/tests/stacks/leaves.go"
+		record -- ./leaves
+		assert_between "$(share ';runtime.main;main.main;main.work;main.leaf ' ';main.leaf ')" 100 100
+		assert_equal "$(share 'main.work;main.work|main.main;main.main')" 0 'repeated frames'
+	done
 	assert_between "$(share ';runtime.main;main.main;' ';(main.leaf|time.now)[; ]')" 95 100
 	record --call-graph dwarf -F 400 -- ./leaves
 	assert_between "$(share ';runtime.main;main.main;main.work;main.leaf ' ';main.leaf ')" 100 100

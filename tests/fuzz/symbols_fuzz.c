@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "capture/triggers/arguments.h"
 #include "fuzz/fuzz.h"
+#include "symbols/go_table.h"
 #include "symbols/symbol_table.h"
 #include "symbols/usdt.h"
 
@@ -78,18 +79,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool is_elf = size > SELFMAG && memcmp(data, ELFMAG, SELFMAG) == 0;
 	char *file = is_elf ? must_copy(data, size, 1) : wrap_in_elf(data, &size);
 	struct symbol_table table;
+	struct go_table *go;
 	Elf *elf;
 
 	elf_version(EV_CURRENT);
 	elf = elf_memory(file, size);
 	table = symbol_table_of_elf(elf, NULL);
+	go = go_table_open(elf);
 	for (size_t i = 0; i < table.count; i++) {
 		const struct symbol *symbol = &table.symbols[i];
 
 		if ((strlen(symbol->name) == 0) != (symbol->kind == SYMBOL_UNNAMED) ||
 		    (i && symbol->address - symbol[-1].address < symbol[-1].size))
 			abort();
+		if (go)
+			go_table_frame_size(go, symbol->address + symbol->size - 1);
 	}
+	free(go);
 	symbol_table_free(&table);
 	read_probes(elf, data, input_size);
 	elf_end(elf);

@@ -1,12 +1,14 @@
 /*
- * Spins below the kinds of frame that an unwinder must cross: "mixed jit", "mixed signal" or
- * "mixed vdso". Built without frame pointers, only its generated code has them.
+ * Spins below the kinds of frame that an unwinder must cross: "mixed jit", "mixed python",
+ * "mixed signal" or "mixed vdso". Built without frame pointers, only its generated code has them.
  */
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #define FUNCTION __attribute__((noinline)) static void
 
@@ -41,6 +43,25 @@ FUNCTION handle(int number)
 	sink += number;
 }
 
+/* Writes x86 code like a trampoline of CPython 3.12, and a map, whose path it prints. */
+static generated make_trampoline(char *at)
+{
+	static const uint8_t trampoline[] = { 0x48, 0x83, 0xec, 0x08, 0xff, 0xd7,
+					      0x48, 0x83, 0xc4, 0x08, 0xc3 };
+	char path[32];
+	FILE *map;
+
+	memcpy(at, trampoline, sizeof(trampoline));
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	puts(path);
+	map = fopen(path, "w");
+	if (map) {
+		fprintf(map, "%p %zx py::f:a.py\n", (void *)at, sizeof(trampoline));
+		fclose(map);
+	}
+	return (generated)at;
+}
+
 FUNCTION run(const char *kind)
 {
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -51,6 +72,8 @@ FUNCTION run(const char *kind)
 	signal(SIGUSR1, handle);
 	if (strcmp(kind, "jit") == 0)
 		((generated)page)(spin);
+	else if (strcmp(kind, "python") == 0)
+		make_trampoline(page)(spin);
 	else if (strcmp(kind, "signal") == 0)
 		raise(SIGUSR1);
 	else

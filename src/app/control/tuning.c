@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/plan/plan.h"
+#include "capture/plan/auto_call_graph.h"
 
 bool tuning_parse(const char *word, struct tuning *tuning, struct error *err)
 {
@@ -119,4 +119,22 @@ void tuning_describe(const struct plan *plan, char *out, size_t size)
 	if (tuning.frequency)
 		text_append(out, size, ", sampling at %" PRIu64 " Hz", tuning.frequency);
 	text_append(out, size, ", %s mode", mode_name(tuning.mode));
+}
+
+bool tuning_warn(const struct tuning *change, const struct plan *plan, char *out, size_t size)
+{
+	uint64_t needed = auto_call_graph_bytes_per_second(plan);
+	/* Stack copies make a buffer of an ordinary size too small, which a user may not expect. */
+	bool matters = change->frequency ||
+		       (change->buffer_size && event_is_unwound(&plan->list.events[0].attr.attr));
+
+	if (!matters || plan->mode != MODE_SNAPSHOT || plan->buffer_size >= needed)
+		return false;
+	text_format(out, size,
+		    "the buffer now holds only about %" PRIu64
+		    " ms of a busy thread; for a second, "
+		    "lower the rate or set buffer=%s",
+		    max_u64(1000 * plan->buffer_size / needed, 1),
+		    format_size(power_of_two_above(needed)).text);
+	return true;
 }

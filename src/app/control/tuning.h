@@ -45,4 +45,7 @@ struct tuning_limits tuning_limits_of_plan(const struct plan *plan);
 /* Formats the settings, for example as "buffer 8M, snapshot 8M, snapshot mode". */
 void tuning_describe(const struct plan *plan, char *out, size_t size);
 
+/* Returns whether CHANGE, which led to PLAN, leaves less than a second of samples, and says so. */
+bool tuning_warn(const struct tuning *change, const struct plan *plan, char *out, size_t size);
+
 #endif

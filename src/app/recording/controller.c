@@ -196,6 +196,7 @@ static void handle_tune(struct controller *controller, const struct request *req
 {
 	struct error err;
 	bool done = tune(controller, &request->tuning, &err);
+	json_t *result;
 	char text[256];
 
 	if (capture_is_open(controller->capture))
@@ -208,8 +209,12 @@ static void handle_tune(struct controller *controller, const struct request *req
 	}
 	tuning_describe(capture_plan(controller->capture), text, sizeof(text));
 	log_add(controller->setup.log, LOG_NOTICE, "%s", text);
-	reply(&controller->setup.replies, request->ticket, json_pack("{ss}", "settings", text),
-	      NULL);
+	result = json_pack("{ss}", "settings", text);
+	if (tuning_warn(&request->tuning, capture_plan(controller->capture), text, sizeof(text))) {
+		log_add(controller->setup.log, LOG_WARNING, "%s", text);
+		json_object_set_new(result, "warning", json_string(text));
+	}
+	reply(&controller->setup.replies, request->ticket, result, NULL);
 }
 
 static void handle_request(struct controller *controller, const struct request *request)

@@ -261,6 +261,8 @@ static int run_set(const struct command *command, int argc, char **argv)
 	if (!result)
 		return error_report(&invocation.err);
 	puts(json_plain(result, "settings").text);
+	if (json_object_get(result, "warning"))
+		(void)fprintf(stderr, "auxtop: warning: %s\n", json_plain(result, "warning").text);
 	json_decref(result);
 	return EXIT_DONE;
 }

@@ -58,9 +58,9 @@ static void publish_call_graph(struct status *status, const struct capture *capt
 	/* The first event that takes samples, or else the dummy event. */
 	const struct perf_event_attr *attr = &plan->list.events[plan->trace_count].attr.attr;
 
-	status->stack_size = attr->sample_stack_user;
+	status->stack_size = event_is_unwound(attr) ? attr->sample_stack_user : 0;
 	text_copy(status->call_graph, sizeof(status->call_graph),
-		  attr->sample_stack_user                     ? "dwarf"
+		  status->stack_size                          ? "dwarf"
 		  : attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp"
 							      : "no");
 	text_copy(status->call_graph_reason, sizeof(status->call_graph_reason),

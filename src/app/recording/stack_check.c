@@ -139,7 +139,8 @@ static struct stack_quality measure(struct stack_check *check)
 		if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
 			quality.broken = result.broken_stacks + result.cut_stacks;
 		if (percent(quality.broken, &quality) >= NOTABLE_PERCENT)
-			advise_on_broken(&quality, &result, attr->sample_stack_user);
+			advise_on_broken(&quality, &result,
+					 event_is_unwound(attr) ? attr->sample_stack_user : 0);
 		if (unnamed.worst && percent(quality.unnamed, &quality) >= NOTABLE_PERCENT)
 			advise_on_unnamed(&quality, unnamed.worst);
 	}

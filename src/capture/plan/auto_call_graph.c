@@ -19,6 +19,7 @@ enum {
 	USUAL_STACK = 16384,
 	SMALL_STACK = 8192,
 	SAMPLE_FIELDS = 512, /* with the registers and a typical kernel call chain */
+	CHAIN_SAMPLE = 160,  /* with a dozen frames and no stack copy */
 	MAX_RATE = 999,
 	RATE_STEP = 50,
 	GOOD_RATE = 99, /* a lower rate is accepted only if the machine allows no larger buffer */
@@ -125,9 +126,12 @@ static enum call_graph choose(struct record_options *options, const struct plan 
 	char *reason = options->call_graph_reason;
 	size_t size = sizeof(options->call_graph_reason);
 
-	if (trial->cpu_wide || !cpu_unwind_registers() || options->kernel_only ||
-	    !target_needs_unwinding(trial, &options->target, reason, size))
+	if ((trial->cpu_wide && !trial->cgroup) || !cpu_unwind_registers() || options->kernel_only)
 		return CALL_GRAPH_FRAME_POINTERS;
+	if (!target_needs_unwinding(trial, &options->target, reason, size)) {
+		options->finds_leaf_callers = true;
+		return CALL_GRAPH_FRAME_POINTERS;
+	}
 	/* Beside hardware trace, the buffer and the rate are not those of the stacks. */
 	if (trial->source || fit_unwinding(options, trial, privileges))
 		return CALL_GRAPH_DWARF;
@@ -161,4 +165,19 @@ void auto_call_graph_halve_rate(struct plan *plan)
 			event->attr.attr.sample_freq =
 				min_u64(event->attr.attr.sample_freq, plan->default_frequency);
 	}
+}
+
+uint64_t auto_call_graph_bytes_per_second(const struct plan *plan)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; !plan->source && i < plan->dummy; i++) {
+		const struct perf_event_attr *attr = &plan->list.events[i].attr.attr;
+
+		if (attr->freq)
+			bytes += attr->sample_freq *
+				 (event_is_unwound(attr) ? attr->sample_stack_user + SAMPLE_FIELDS
+							 : CHAIN_SAMPLE);
+	}
+	return bytes;
 }

@@ -14,4 +14,7 @@ void auto_call_graph_choose(struct record_options *options, const struct privile
 /* Halves a rate that was chosen to suit the buffer, for when only half of the buffer is granted. */
 void auto_call_graph_halve_rate(struct plan *plan);
 
+/* Estimates what a busy thread writes to its buffer, counting only the events that have a rate. */
+uint64_t auto_call_graph_bytes_per_second(const struct plan *plan);
+
 #endif

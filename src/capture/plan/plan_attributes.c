@@ -115,6 +115,14 @@ static bool choose_call_graph(const struct planning *planning, struct event *eve
 	if (kind != CALL_GRAPH_DWARF) {
 		attr->sample_regs_user = cpu_link_register();
 		attr->sample_type |= attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0;
+		/*
+		 * On x86, a function with no frame has its return address in one of the top two
+		 * words. perf ignores a stack copy that comes without registers.
+		 */
+		if (planning->options->finds_leaf_callers && !attr->sample_regs_user) {
+			attr->sample_type |= PERF_SAMPLE_STACK_USER;
+			attr->sample_stack_user = 2 * sizeof(uint64_t);
+		}
 		return true;
 	}
 	if (!cpu_unwind_registers()) {

@@ -74,6 +74,7 @@ struct record_options {
 	/* Set by auto_call_graph_choose(). */
 	uint64_t default_frequency;
 	uint64_t default_buffer;
+	bool finds_leaf_callers; /* with frame pointers, also copy the top of the stack */
 	char call_graph_reason[160];
 	bool user_only;
 	bool kernel_only;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/map.h"
@@ -15,7 +16,9 @@
 #include "symbols/frame_pointers.h"
 
 struct survey {
-	struct map seen; /* files, by device and inode */
+	struct map seen;     /* files, by device and inode */
+	const char *program; /* the path of the executable that is being examined */
+	bool only_libc;
 	bool needs_unwinding;
 	char *reason;
 	size_t size;
@@ -24,9 +27,21 @@ struct survey {
 /* Only the first finding is kept. */
 static void add_finding(struct survey *survey, const char *path, const char *what)
 {
-	if (!survey->needs_unwinding)
-		text_format(survey->reason, survey->size, "%.48s %s", basename(path), what);
+	if (survey->needs_unwinding)
+		return;
 	survey->needs_unwinding = true;
+	text_format(survey->reason, survey->size, "%.24s ", basename(survey->program));
+	if (strcmp(path, survey->program) != 0)
+		text_append(survey->reason, survey->size, "uses %.32s, which ", basename(path));
+	text_append(survey->reason, survey->size, "%s", what);
+}
+
+/* The C library is examined before the others, because it is in nearly every stack. */
+static bool is_due(const struct survey *survey, const char *path)
+{
+	return !survey->needs_unwinding &&
+	       (!survey->only_libc || text_starts(basename(path), "libc.so") ||
+		text_starts(basename(path), "libc-"));
 }
 
 static bool open_binary(struct elf_file *file, int fd)
@@ -66,7 +81,7 @@ static void check_mapping(void *context, const struct mapping_record *mapping)
 {
 	struct survey *survey = context;
 
-	if (!survey->needs_unwinding && (mapping->prot & PROT_EXEC) && mapping->inode &&
+	if ((mapping->prot & PROT_EXEC) && mapping->inode && is_due(survey, mapping->path) &&
 	    !(mapping->flags & MAP_SHARED) &&
 	    !map_put(&survey->seen, mapping->inode ^ mapping->device << 40, survey))
 		check_file(survey, object_file_open(mapping), mapping->path);
@@ -79,11 +94,19 @@ static void check_mapping(void *context, const struct mapping_record *mapping)
 static void check_process(struct survey *survey, int32_t pid)
 {
 	struct elf_file file;
-	char path[32];
+	char path[32], program[PATH_MAX] = "";
 
 	text_format(path, sizeof(path), "/proc/%d/exe", pid);
-	if (!open_binary(&file, open_path(path)) || !frame_pointers_is_go(file.elf))
-		proc_mappings(pid, check_mapping, survey);
+	survey->program = readlink(path, program, sizeof(program) - 1) > 0 ? program : "the target";
+	if (!open_binary(&file, open_path(path)) || !frame_pointers_is_go(file.elf)) {
+		if (file.elf)
+			check_binary(survey, file.elf, survey->program);
+		for (int pass = 0; pass < 2; pass++) {
+			survey->only_libc = !pass;
+			proc_mappings(pid, check_mapping, survey);
+		}
+	}
+	survey->program = NULL;
 	elf_file_close(&file);
 }
 
@@ -145,7 +168,7 @@ static void check_libraries(struct survey *survey, Elf *elf)
 					? elf_strptr(elf, header.sh_link, entry.d_un.d_val)
 					: NULL;
 
-			if (!name || survey->needs_unwinding)
+			if (!name || !is_due(survey, name))
 				continue;
 			text_format(path, sizeof(path), "%s/%s", folder, name);
 			check_file(survey, open_path(path), path);
@@ -165,11 +188,15 @@ static void check_command(struct survey *survey, const char *name)
 	struct elf_file file;
 	bool runs_others = false;
 
+	survey->program = name;
 	if (!open_binary(&file, open_command(name))) {
 		runs_others = true;
 	} else if (!frame_pointers_is_go(file.elf)) {
 		check_binary(survey, file.elf, name);
-		check_libraries(survey, file.elf);
+		for (int pass = 0; pass < 2; pass++) {
+			survey->only_libc = !pass;
+			check_libraries(survey, file.elf);
+		}
 		elf_visit_symbols(file.elf, find_exec, &runs_others);
 	}
 	if (runs_others)
@@ -177,12 +204,41 @@ static void check_command(struct survey *survey, const char *name)
 	elf_file_close(&file);
 }
 
+/* The reason should name a container's server, not the shell that started it. */
+static void put_busiest_first(struct ids *pids)
+{
+	uint64_t most_ns = 0;
+
+	for (size_t i = 0; i < pids->count; i++) {
+		int32_t pid = pids->ids[i];
+		struct timespec used;
+		clockid_t clock;
+		uint64_t ns;
+
+		if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+			continue;
+		ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+		if (ns > most_ns) {
+			most_ns = ns;
+			pids->ids[i] = pids->ids[0];
+			pids->ids[0] = pid;
+		}
+	}
+}
+
 bool target_needs_unwinding(const struct plan *plan, const struct target *target, char *reason,
 			    size_t size)
 {
 	struct survey survey = { .reason = reason, .size = size };
-	struct ids pids = plan_processes(plan, target, NULL);
+	struct ids pids =
+		plan->cgroup ? cgroup_processes(plan->cgroup) : plan_processes(plan, target, NULL);
 
+	if (plan->cgroup && !pids.count) {
+		text_copy(reason, size, "the cgroup has no process to examine yet");
+		return true;
+	}
+	if (plan->cgroup)
+		put_busiest_first(&pids);
 	text_copy(reason, size, "the target has frame pointers");
 	for (size_t i = 0; i < target->tid_count; i++)
 		ids_add(&pids, target->tids[i]);

@@ -170,7 +170,7 @@ static void note_cut_stacks(struct walk *walk)
 	const struct perf_event_attr *attr = &walk->decoding->event->attr.attr;
 	uint64_t count = walk->result->cut_stacks;
 
-	if (count && (attr->sample_type & PERF_SAMPLE_STACK_USER))
+	if (count && event_is_unwound(attr))
 		NOTE(walk,
 		     "%" PRIu64 " of %" PRIu64
 		     " stacks were too deep for the %s copied of each, and "
@@ -302,7 +302,7 @@ static void note_samples(struct walk *walk)
 	uint64_t fields = event->attr.attr.sample_type;
 	uint64_t broken = walk->result->broken_stacks, all = walk->result->user_stacks;
 
-	if ((fields & PERF_SAMPLE_STACK_USER) && broken > all / 5)
+	if (event_is_unwound(&event->attr.attr) && broken > all / 5)
 		NOTE(walk,
 		     "%" PRIu64 "%% of the stacks end early, in code that has neither call frame "
 		     "information nor frame pointers, or that has switched stacks",

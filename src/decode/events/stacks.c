@@ -163,7 +163,7 @@ static size_t read_stack(struct walk *walk, struct thread_state *state,
 	if (unwinds)
 		count += unwind_sample(walk, state, taken, points + count,
 				       MAX_SAMPLED_FRAMES - count, &end);
-	else if (sample->registers)
+	else if (sample->registers || sample->stack_size)
 		count = add_leaf_caller(walk, state, taken, points, count);
 	*cut |= end == STACK_CUT;
 	if (!count && walk->options.user_stacks_only && is_kernel_address(sample->ip))

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "symbols/go_table.h"
+
 enum {
 	MAX_REGISTERS = 33,
 	MAX_OPERANDS = 16,
@@ -17,7 +20,9 @@ enum {
 	ARM64_VG = 46, /* the length of an SVE vector, in 64-bit words */
 	/* The offset of uc.uc_mcontext.regs in struct rt_sigframe. SP and the PC follow them. */
 	ARM64_SIGNAL_REGISTERS = 312,
-	MAX_CALL_SIZE = 7,    /* on x86-64, without prefixes */
+	MAX_CALL_SIZE = 7,          /* on x86-64, without prefixes */
+	PYTHON_TRAMPOLINE_TAIL = 7, /* the bytes from its call to its end */
+	X86_RSP = 7,
 	SMALL_FUNCTION = 256, /* the assumed size of a frameless function that has no symbol */
 };
 
@@ -192,15 +197,22 @@ static bool follow_frame_pointer(struct unwinder *unwinder)
 	       read_stack(unwinder, frame, &registers[unwinder->abi->fp]);
 }
 
+static void seek_frames(struct image *image)
+{
+	if (!image->frames_sought && image->kind != OBJECT_KERNEL && image_open(image)) {
+		image->frames = dwarf_getcfi_elf(image->file.elf);
+		image->go_table = go_table_open(image->file.elf);
+	}
+	image->frames_sought = true;
+}
+
 static Dwarf_Frame *find_rule(struct image *image, uint64_t address)
 {
 	Dwarf_Frame *rule = map_get(&image->rules, address);
 
 	if (rule)
 		return rule;
-	if (!image->frames_sought && image->kind != OBJECT_KERNEL && image_open(image))
-		image->frames = dwarf_getcfi_elf(image->file.elf);
-	image->frames_sought = true;
+	seek_frames(image);
 	if (dwarf_cfi_addrframe(image->frames, address, &rule) != 0 &&
 	    dwarf_cfi_addrframe(dwarf_getcfi(image_dwarf(image)), address, &rule) != 0)
 		return NULL;
@@ -323,6 +335,30 @@ static bool leave_frameless(struct unwinder *unwinder, struct walk *walk,
 }
 
 /*
+ * With -X perf, CPython 3.12 and 3.13 call each function through a copy of Python/asm_trampoline.S,
+ * which its map names "py::...". On x86-64 that sets no frame pointer. It lowers SP by one word,
+ * and ends with a call, an add and a ret.
+ */
+static bool leave_python_trampoline(struct unwinder *unwinder, const struct code_point *at)
+{
+	const struct abi *abi = unwinder->abi;
+	uint64_t *registers = unwinder->registers, sp = registers[abi->sp], left;
+	struct symbol copy = image_jit_copy(at->function->image, at->image_address);
+
+	if (abi->is_arm64 || !copy.size || !text_starts(copy.name, "py::") ||
+	    sp == registers[abi->fp])
+		return false;
+	left = copy.address + copy.size - at->image_address;
+	if (left > 1 && left <= PYTHON_TRAMPOLINE_TAIL)
+		sp += 8;
+	if (!read_stack(unwinder, sp, &registers[abi->pc]))
+		return false;
+	registers[abi->sp] = sp + 8;
+	unwinder->interrupted = false;
+	return true;
+}
+
+/*
  * arm64's signal trampoline has no call frame information (arch/arm64/kernel/vdso/sigreturn.S), so
  * it is recognized by its two instructions. It runs with SP at a struct rt_sigframe.
  */
@@ -381,7 +417,8 @@ static bool step(struct unwinder *unwinder, struct walk *walk, struct thread_sta
 
 	unwinder->cfa = 0;
 	if (leave_arm64_signal(unwinder, at) ||
-	    (!rule && leave_frameless(unwinder, walk, state, at)))
+	    (!rule &&
+	     (leave_python_trampoline(unwinder, at) || leave_frameless(unwinder, walk, state, at))))
 		return true;
 	/* The ABIs mark the outermost frame with a frame pointer or a return address of 0. */
 	if (!rule && !unwinder->registers[abi->fp]) {
@@ -439,19 +476,65 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state,
 	return count;
 }
 
+/* Returns UNKNOWN unless AT is Go code. */
+static uint64_t go_frame_size(const struct code_point *at)
+{
+	struct image *image = at->function->image;
+
+	seek_frames(image);
+	return image->go_table ? go_table_frame_size(image->go_table, at->image_address) : UNKNOWN;
+}
+
+static bool is_link_register_live(const struct code_point *leaf)
+{
+	uint64_t go_size = go_frame_size(leaf);
+	Dwarf_Op room[3], *ops;
+	Dwarf_Frame *rule;
+	size_t count;
+
+	if (go_size != UNKNOWN)
+		return !go_size;
+	rule = find_rule(leaf->function->image, leaf->image_address);
+	/* libdw gives no operations and a null pointer for a register that has kept its value. */
+	return rule && dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) == 0 && !count &&
+	       !ops;
+}
+
+/* Returns how far above SP an x86 function has its return address, or UNKNOWN. */
+static uint64_t return_address_offset(const struct code_point *leaf)
+{
+	uint64_t go_size = go_frame_size(leaf);
+	Dwarf_Frame *rule;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (go_size != UNKNOWN)
+		return go_size;
+	rule = find_rule(leaf->function->image, leaf->image_address);
+	return rule && dwarf_frame_cfa(rule, &ops, &count) == 0 && count == 1 &&
+			       ops->atom == DW_OP_bregx && ops->number == X86_RSP
+		       ? ops->number2 - 8
+		       : UNKNOWN;
+}
+
 const struct code_point *unwind_leaf_caller(struct walk *walk, struct thread_state *state,
 					    const struct event_sample *taken,
 					    const struct code_point *leaf)
 {
 	const struct sample *sample = &taken->sample;
 	const struct abi *abi = abi_of(walk, sample);
+	const char *arch = walk->decoding->snapshot->machine.arch;
+	const struct code_point *caller;
 	uint64_t link = abi && abi->is_arm64 ? sampled_register(taken, ARM64_LR) : 0;
-	Dwarf_Frame *rule = link ? find_rule(leaf->function->image, leaf->image_address) : NULL;
-	Dwarf_Op room[3], *ops;
-	size_t count;
 
-	/* libdw gives no operations and a null pointer for a register that has kept its value. */
-	if (!rule || dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) != 0 || count || ops)
+	if (link)
+		return is_link_register_live(leaf)
+			       ? locate_caller(walk, state, abi, link - 1, sample->sample_id.time)
+			       : NULL;
+	if (!sample->stack_size || !arch || strcmp(arch, abis->arch) != 0 ||
+	    !read_stack(&(struct unwinder){ .sample = sample }, return_address_offset(leaf), &link))
 		return NULL;
-	return locate_caller(walk, state, abi, link - 1, sample->sample_id.time);
+	caller = locate_caller(walk, state, abis, link - 1, sample->sample_id.time);
+	/* Go's assembly code switches stacks without saying so in its table. */
+	return caller && may_call(caller, leaf, true) ? caller : NULL;
 }

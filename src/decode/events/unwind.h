@@ -19,8 +19,8 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state,
 		     enum stack_end *end);
 
 /*
- * Returns the caller of LEAF, the innermost user frame, if arm64's link register still holds its
- * address, and otherwise NULL. A frame-pointer chain omits that frame.
+ * Returns the caller of LEAF, the innermost user frame, if its address is in arm64's link register
+ * or in the top of an x86 stack, and otherwise NULL. A frame-pointer chain omits that frame.
  */
 const struct code_point *unwind_leaf_caller(struct walk *walk, struct thread_state *state,
 					    const struct event_sample *taken,

@@ -20,8 +20,10 @@ test_cgroups_of_both_versions_are_traced() {
 			wait_until has_unsaved trace
 			stop_recording
 
-			start_recording -e cpu-clock:u -G web --buffer 64K -o stacks
-			wait_until has_unsaved stacks 2000
+			start_recording -e cpu-clock:u -G web --buffer 2M -o stacks --trigger slow:1h:busy_loop
+			status_is stacks '.call_graph == "dwarf" and (.call_graph_reason | test("^busy "))'
+			wait_until status_is stacks '.triggers[0].hits > 0'
+			wait_until has_unsaved stacks 40000
 			kill $member
 			wait $member || true
 			wait_until rmdir /sys/fs/cgroup/web
