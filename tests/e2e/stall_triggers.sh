@@ -185,10 +185,10 @@ test_a_stuck_thread_that_is_running_is_sampled() {
 	is_sampled() {
 		echo serve 1 >&3
 		wait_for_firings $((++count))
-		kill -USR1 $loop
+		kill -USR1 "$loop"
 		read -r took <&4
-		"$AUXTOP" export --waits ring -o $count.data
-		perf script -i $count.data -F event,ip,sym | sed -n "/running-thread/,/^$/p" | grep -w main
+		"$AUXTOP" export --waits ring -o "$count.data"
+		perf script -i "$count.data" -F event,ip,sym | sed -n "/running-thread/,/^$/p" | grep -w main
 	}
 	wait_until is_sampled
 	stop_recording
