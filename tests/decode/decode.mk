@@ -5,9 +5,10 @@ ARM_CXX := $(shell command -v aarch64-linux-gnu-g++)
 
 ifeq ($(LIBIPT)$(shell uname -m),1x86_64)
 TEST_TARGETS += $(DECODE_TESTS)/encode $(DECODE_TESTS)/stepper $(DECODE_TESTS)/host/subject \
-	$(DECODE_TESTS)/patched_kernel $(if $(ARM_CXX),$(DECODE_TESTS)/arm64/subject)
+	$(DECODE_TESTS)/patched_kernel $(DECODE_TESTS)/compare_pt \
+	$(if $(ARM_CXX),$(DECODE_TESTS)/arm64/subject)
 else
-EXCLUDED_SOURCES += tests/decode/encode_intel.c tests/decode/stepper.c
+EXCLUDED_SOURCES += tests/decode/encode_intel.c tests/decode/stepper.c tests/decode/compare_pt.c
 endif
 TEST_PACKAGES += g++ libcapstone-dev nodejs
 ARM_SUBJECT_PACKAGES := g++-aarch64-linux-gnu qemu-user
@@ -16,7 +17,8 @@ CI_PACKAGES += $(ARM_SUBJECT_PACKAGES)
 ENCODE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/decode/encode*.c))
 $(DECODE_TESTS)/encode: $(ENCODE_OBJECTS) $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
 	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS) -lcmocka -lcapstone
-$(DECODE_TESTS)/patched_kernel: %: %.o $(BUILD)/libsupport.a $(BUILD)/libauxtop.a
+$(DECODE_TESTS)/patched_kernel $(DECODE_TESTS)/compare_pt: %: %.o $(BUILD)/libsupport.a \
+		$(BUILD)/libauxtop.a
 	$(call step,LINK) $(LINK) -o $@ $^ $(LIBS) -lcmocka
 $(DECODE_TESTS)/stepper: tests/decode/stepper.c
 	$(call step,CC,$<) $(CC) $(PROGRAM_FLAGS) -o $@ $<
@@ -27,7 +29,7 @@ $(DECODE_TESTS)/%/subject: tests/decode/subject.cc tests/decode/library.c
 	$$cxx $(SUBJECT_FLAGS) -o $@ $< -L$(@D) -lsubject '-Wl,-rpath,$$ORIGIN' \
 		$(if $(filter arm64,$*),-static-libstdc++ -static-libgcc)
 
--include $(wildcard $(ENCODE_OBJECTS:.o=.d) $(DECODE_TESTS)/patched_kernel.d)
+-include $(wildcard $(DECODE_TESTS)/*.d)
 
 # The decoders' fuzzer starts from nothing.
 fuzz-run: $(BUILD)/corpus/trace

@@ -25,6 +25,14 @@ encode() {
 	"$DECODE_TESTS/encode" "$1" trace.data "${@:2}" <steps >truth
 }
 
+# assert_libipt_agrees PATH PERCENT: the cache of blocks decodes at least so much of the PT, and
+# libipt alone finds the same flow.
+assert_libipt_agrees() {
+	local counts
+	counts=$("$DECODE_TESTS/compare_pt" "$1")
+	assert_between "${counts#* }" "$2" 100 "$1: percentage that did not need libipt"
+}
+
 # The rate that sample_stacks asks for: a high one, if the kernel allows it.
 sampling_rate() {
 	awk '{ print $1 < 50000 ? $1 : 50000 }' /proc/sys/kernel/perf_event_max_sample_rate

@@ -98,6 +98,7 @@ test_pt_flow_is_the_run() {
 	for variant in '' cpu_wide per_thread 'per_thread untimed'; do
 		# shellcheck disable=SC2086 # several words
 		encode pt $variant
+		assert_libipt_agrees trace.data 30
 		assert_same_instructions
 		assert_same_calls
 		assert_true_stacks
@@ -132,6 +133,7 @@ test_pt_flow_in_samples_and_in_the_kernel() {
 	printf '%016x T slow_step\n' $(($(awk '$2 == "slow" { print $1 }' maps) | -1 << 47)) \
 		>trace.data/kcore_dir/kallsyms
 	: >trace.data/kcore_dir/modules
+	assert_libipt_agrees trace.data 70
 	assert_same_instructions
 	assert_json "$(report)" 'any(.functions[]; .name == "slow_step" and .object == "[kernel.kallsyms]")'
 }
@@ -211,6 +213,7 @@ test_pt_flow_continues_through_the_code_in_a_jitdump() {
 test_pt_flow_of_a_cpu_that_is_newer_than_libipt() {
 	step_x86
 	encode pt bdm70 psb_period=64
+	assert_libipt_agrees trace.data 50
 	assert_no_gaps
 	assert_same_instructions
 	assert_true_stacks
@@ -343,6 +346,15 @@ test_no_stack_crosses_a_gap() {
 	assert_json "$(report)" --argjson whole "$whole" \
 		'.gaps.bad + .gaps.no_code == 1 and .total < $whole and .total > $whole - 20000'
 	assert_contains "$("$AUXTOP" dump trace.data --count)" BAD
+}
+
+# Without --lines, a report joins the ranges in each frame.
+test_joined_ranges_give_the_same_totals() {
+	step_x86
+	encode pt probes=3 return_probes=2
+	for range in ',' 100.0003,100.0058; do
+		assert_equal "$(report --time $range)" "$(report --time $range --lines | jq 'del(.lines)')"
+	done
 }
 
 # A range of 1 ms near the end of trace.data, and its two sides, add up to the whole. Sets "range".

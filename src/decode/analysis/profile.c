@@ -506,6 +506,13 @@ void profile_sort(struct profile *profile, bool by_time)
 			&by_time);
 }
 
+static bool walk_events(struct decoding *decoding, struct walk_options options,
+			struct profile_builder *builder, struct error *err)
+{
+	options.joined_ranges = !builder->sites;
+	return events_walk(decoding, &options, on_event, builder, &builder->profile->result, err);
+}
+
 struct profile *profile_build(struct decoding *decoding, const struct walk_options *options,
 			      unsigned flags, struct error *err)
 {
@@ -519,7 +526,7 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 	profile->wall_clock = flags & PROFILE_WALL_CLOCK;
 	profile->period = 1;
 	profile->from_ns = UNKNOWN;
-	if (events_walk(decoding, options, on_event, &builder, &profile->result, err)) {
+	if (walk_events(decoding, *options, &builder, err)) {
 		for (size_t i = 0; i < profile->thread_count; i++) {
 			struct thread_profile *thread = profile->threads[i];
 

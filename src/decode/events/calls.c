@@ -381,27 +381,129 @@ static const struct code_point *move(struct walk *walk, struct thread_state *sta
 	return at;
 }
 
-void calls_run(struct walk *walk, struct thread_state *state, const struct step *range)
+static bool has_returned(const struct thread_state *state)
 {
-	bool returned = state->left.branch == BRANCH_RETURN && !state->left.paused;
-	uint64_t since;
-	const struct code_point *at = move(walk, state, range, &since);
-	struct traced_event event = walk_event(TRACED_RANGE, state, state->time_ns);
+	return state->left.branch == BRANCH_RETURN && !state->left.paused;
+}
 
+/* RETURNED is what has_returned() said before the range. */
+static inline void leave_range(struct thread_state *state, const struct step *range, bool returned)
+{
 	state->left = (struct last_branch){
 		.from = range->value,
 		.branch = range->detail,
 		.trampoline = returned && range->detail == BRANCH_OTHER && state->entered &&
 			      top_of(state)->entry != ENTRY_REVEALED,
 	};
-	walk->ranges++;
+}
+
+/* Reports the flow from SINCE to the thread's time, for which EVENT has the location and count. */
+static inline void emit_range(struct walk *walk, const struct thread_state *state,
+			      struct traced_event *event, uint64_t since)
+{
 	if (!state->shown)
 		return;
+	event->time_ns = state->time_ns;
+	event->duration_ns = elapsed(since, state->time_ns);
+	event->frames = state->stack.frames;
+	event->depth = state->stack.depth;
+	event->value = state->left.from;
+	walk_emit(walk, event);
+}
+
+void calls_run(struct walk *walk, struct thread_state *state, const struct step *range)
+{
+	bool returned = has_returned(state);
+	uint64_t since;
+	const struct code_point *at = move(walk, state, range, &since);
+	struct traced_event event = walk_event(TRACED_RANGE, state, state->time_ns);
+
+	leave_range(state, range, returned);
+	walk->ranges++;
 	walk_set_location(&event, at);
-	event.duration_ns = elapsed(since, state->time_ns);
 	event.count = range->count;
-	event.value = range->value;
-	walk_emit(walk, &event);
+	emit_range(walk, state, &event, since);
+}
+
+/* Returns the times of the steps that cannot take the thread into the filter's range, or out of it.
+ */
+static struct period steady_times(const struct walk *walk, const struct thread_state *state,
+				  uint64_t until)
+{
+	const struct trace_filter *filter = &walk->options.filter;
+
+	if (state->time_ns == UNKNOWN)
+		return (struct period){ UNKNOWN, UNKNOWN };
+	if (state->time_ns < filter->from_ns)
+		until = min_u64(until, filter->from_ns - 1);
+	else if (state->time_ns <= filter->to_ns)
+		until = min_u64(until, filter->to_ns);
+	return (struct period){ 0, min_u64(until, UNKNOWN - 1) };
+}
+
+static inline bool is_range_in(const struct step *step, struct period times)
+{
+	return step->kind == STEP_RANGE && step->time_ns >= times.from_ns &&
+	       step->time_ns <= times.to_ns;
+}
+
+/* Adds the ranges after RANGE that stay in its function to EVENT, and returns the last of them. */
+static inline const struct step *join_ranges(struct walk *walk, struct thread_state *state,
+					     struct traced_event *event, const struct step *range,
+					     const struct step *end, struct period times)
+{
+	const struct address_space *space = state->space;
+
+	for (; range->detail == BRANCH_OTHER && range + 1 < end && is_range_in(range + 1, times);
+	     range++) {
+		const struct step *next = range + 1;
+
+		if (walk_locate(walk, state, next->address, next->time_ns)->function !=
+			    event->function ||
+		    state->space != space)
+			break;
+		event->count += next->count;
+		state->time_ns = max_u64(state->time_ns, next->time_ns);
+	}
+	return range;
+}
+
+/* This is what calls_run() and its callers come down to, after a range that was like these. */
+const struct step *calls_run_on(struct walk *walk, struct thread_state *state,
+				const struct step *steps, const struct step *end, uint64_t until)
+{
+	const struct period times = steady_times(walk, state, until);
+	struct traced_event event = walk_event(TRACED_RANGE, state, UNKNOWN);
+	bool joins = walk->options.joined_ranges || !state->shown;
+	const struct step *range = steps;
+
+	if (state->trap || !state->stack.depth || top_of(state)->function->image->is_uprobes)
+		return steps;
+	for (; range < end && is_range_in(range, times) && !walk->failed; range++) {
+		const struct code_point *at =
+			walk_locate(walk, state, range->address, range->time_ns);
+		const struct step *first = range;
+		bool returned = has_returned(state);
+		uint64_t since = state->time_ns;
+
+		if (state->space != state->stack_space && !is_kernel_address(at->address))
+			break;
+		state->entered = false;
+		if (state->left.branch != BRANCH_OTHER || at->function != top_of(state)->function) {
+			if (at->function->image->is_uprobes)
+				break;
+			arrive(walk, state, at);
+		}
+		walk_set_location(&event, at);
+		event.count = range->count;
+		state->time_ns = max_u64(since, range->time_ns);
+		if (joins && event.function == top_of(state)->function)
+			range = join_ranges(walk, state, &event, range, end, times);
+		leave_range(state, range, returned && range == first);
+		emit_range(walk, state, &event, since);
+	}
+	walk->ranges += (uint64_t)(range - steps);
+	return range;
 }
 
 static bool has_code(struct walk *walk, struct thread_state *state, const struct step *step)

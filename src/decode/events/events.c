@@ -416,6 +416,23 @@ static void start_readers(struct track_merger *merger)
 		sift_down(merger, i);
 }
 
+/* After a range, takes a short cut through those that follow it, up to the time UNTIL. */
+static void on_more_ranges(struct walk *walk, struct track_reader *reader, uint64_t until)
+{
+	const struct batch *batch = &reader->job->batch;
+	struct thread_state *state = reader->state;
+	const struct step *last = calls_run_on(walk, state, batch->steps + reader->next,
+					       batch->steps + batch->count, until) -
+				  1;
+
+	reader->next = (size_t)(last + 1 - batch->steps);
+	if (last->time_ns != UNKNOWN)
+		reader->order = last->time_ns;
+	state->traced_ns = time_among_stops(reader, last);
+	if (state->thread.tid == walk->call_tid)
+		holes_add_running(walk, state->cpu, last->time_ns, false);
+}
+
 /* Processes the earliest track's steps until another track or a switch is due. */
 static void merge_next(struct track_merger *merger)
 {
@@ -431,7 +448,11 @@ static void merge_next(struct track_merger *merger)
 	for (size_t i = 1; i < 3 && i < merger->heap_size; i++)
 		until = min_u64(until, merger->heap[i]->order);
 	do {
-		on_step(walk, reader, &reader->job->batch.steps[reader->next++]);
+		const struct step *step = &reader->job->batch.steps[reader->next++];
+
+		on_step(walk, reader, step);
+		if (step->kind == STEP_RANGE && reader->state)
+			on_more_ranges(walk, reader, until);
 		find_next_step(merger, reader);
 	} while (reader->job && reader->order <= until && !walk->failed);
 	if (!reader->job)

@@ -109,6 +109,11 @@ struct walk_options {
 	 * that have not run since then. If this is set, flow is decoded from its start.
 	 */
 	bool whole_stacks;
+	/*
+	 * Ranges that follow each other in one frame may be reported as one, which is much faster.
+	 * It has the ADDRESS of the first, and the time and VALUE of the last.
+	 */
+	bool joined_ranges;
 	bool waits; /* find the reason, the stacks and the waker of each wait */
 };
 

@@ -5,6 +5,7 @@
 #include <intel-pt.h>
 
 #include "decode/formats/formats.h"
+#include "decode/formats/intel_pt_blocks.h"
 #include "decode/formats/intel_pt_filter.h"
 #include "decode/formats/intel_pt_index.h"
 
@@ -14,6 +15,11 @@ struct pt_state {
 	struct pt_filters filters;
 	struct pt_image_section_cache *sections;
 	struct map images; /* keyed by the pointer to their address space */
+	uint64_t image_serial;
+	struct block_cache *blocks; /* NULL until it is needed */
+	/* For comparing the two decoders. */
+	bool libipt_only;
+	uint64_t walked_bytes; /* of the periods that did not need libipt */
 };
 
 /* Returns libipt's configuration for the segment's bytes from FROM to TO. */
@@ -26,6 +32,7 @@ uint64_t pt_state_time(const struct pt_state *state, const struct segment *segme
 /* A process's code as a libipt image, and its address filters. */
 struct space_image {
 	struct pt_image *image;
+	struct code_mappings code; /* the same as the sections of IMAGE */
 	struct pt_filter_ranges filter;
 	struct validity validity;
 	struct pt_image_section_cache *sections;

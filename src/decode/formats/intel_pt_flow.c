@@ -1,17 +1,18 @@
 /*
- * Decodes Intel PT instruction flow. Each PSB period (the trace from one PSB to the next) gets its
- * own libipt decoder, so an error in one never affects the next, and the result does not depend on
- * the segment boundaries. After missing code, a new decoder restarts within the period, at the next
- * address in the trace.
+ * Decodes Intel PT instruction flow. Each PSB period (the trace from one PSB to the next) is
+ * decoded on its own, so an error in one never affects the next, and the result does not depend on
+ * the segment boundaries. A period that intel_pt_walk.c declines gets a libipt decoder. After
+ * missing code, a new decoder restarts within the period, at the next address in the trace.
  */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "decode/formats/intel_pt.h"
+#include "decode/formats/intel_pt_period.h"
 
 enum {
 	MAX_IMAGES = 256,
+	MAX_CACHED_BLOCKS = 1 << 18, /* about 100 bytes each */
 	/* With the wrong code, the decoder can loop for ever without consuming any trace. */
 	MAX_IDLE_BLOCKS = 1 << 16,
 	/* How many indexed packets libipt may have read beyond the one that it is decoding. */
@@ -21,20 +22,12 @@ enum {
 	FILTER_LEFT,
 };
 
-/* The state for decoding one PSB period. Offsets are relative to its PSB. */
+/* The state for decoding one PSB period with libipt. */
 struct flow {
-	struct pt_state *state;
-	const struct segment *segment;
-	struct batch *batch;
-	struct pt_config config; /* covers the period and the next period's PSB+ */
-	size_t size;             /* the size of the period alone */
+	struct pt_period period;
 	struct pt_block_decoder *decoder;
-	uint64_t tsc, time_ns;
-	const struct address_space *space;
-	const struct space_image *image;
-	struct validity validity; /* of the owner and the image */
-	uint64_t address;         /* where the last block began or ended */
-	bool branched;            /* it ended with a call or an unconditional jump */
+	uint64_t address; /* where the last block began or ended */
+	bool branched;    /* it ended with a call or an unconditional jump */
 	bool enabled, overflowed;
 	bool at_end; /* libipt has read all packets */
 
@@ -46,13 +39,6 @@ struct flow {
 	uint64_t origin; /* the offset of the decoder's first byte, which may be negative */
 	bool in_restart_header;
 };
-
-static void set_time(struct flow *flow, uint64_t tsc)
-{
-	if (tsc != flow->tsc)
-		flow->time_ns = pt_state_time(flow->state, flow->segment, tsc);
-	flow->tsc = tsc;
-}
 
 static uint64_t offset_of(const struct flow *flow)
 {
@@ -66,7 +52,7 @@ static uint64_t offset_of(const struct flow *flow)
 static size_t packets_read(struct flow *flow)
 {
 	if (!flow->index.packets)
-		flow->index = pt_index_build(&flow->config);
+		flow->index = pt_index_build(&flow->period.config);
 	return pt_index_count_before(&flow->index, offset_of(flow));
 }
 
@@ -85,8 +71,9 @@ static const struct pt_flow_packet *find_arrival(struct flow *flow, uint64_t add
 static int read_user_code(struct flow *flow, uint8_t *buffer, size_t size, uint64_t address)
 {
 	struct validity ignored = ALWAYS;
-	const struct region *region = machine_region(&flow->state->decoding->machine, flow->space,
-						     address, flow->time_ns, &ignored);
+	const struct region *region =
+		machine_region(&flow->period.state->decoding->machine, flow->period.space, address,
+			       flow->period.time_ns, &ignored);
 	const struct pt_flow_packet *next;
 	size_t known = 0;
 	const uint8_t *code =
@@ -114,39 +101,21 @@ static int read_other_code(uint8_t *buffer, size_t size, const struct pt_asid *a
 	(void)asid;
 	if (!is_kernel_address(address))
 		return read_user_code(flow, buffer, size, address);
-	size = machine_read_kernel_code(&flow->state->decoding->machine, address, flow->time_ns,
-					buffer, size);
+	size = machine_read_kernel_code(&flow->period.state->decoding->machine, address,
+					flow->period.time_ns, buffer, size);
 	return size ? (int)size : -pte_nomap;
 }
 
-/*
- * Only the kernel changes the thread or its mappings, so this is not called between user-space
- * blocks.
- */
 static void update_owner(struct flow *flow)
 {
-	const struct decoding *decoding = flow->state->decoding;
-	struct owner owner;
+	const struct machine_state *machine = &flow->period.state->decoding->machine;
 
-	if (valid_at(&flow->validity, flow->time_ns))
+	if (!pt_period_update_owner(&flow->period))
 		return;
-	owner = owner_by_records(decoding, flow->segment, flow->segment->cpu, flow->time_ns);
-	flow->space = machine_address_space(&decoding->machine, owner.pid, flow->time_ns,
-					    &owner.validity);
-	flow->image = pt_state_image(flow->state, flow->space, flow->time_ns);
-	flow->validity = owner.validity;
-	validity_narrow(&flow->validity, flow->image->validity);
-	if (decoding->machine.images.has_uprobes || decoding->machine.patches.changed_count ||
-	    decoding->machine.dumps.count)
-		(void)pt_image_set_callback(flow->image->image, read_other_code, flow);
+	if (machine->images.has_uprobes || machine->patches.changed_count || machine->dumps.count)
+		(void)pt_image_set_callback(flow->period.image->image, read_other_code, flow);
 	if (flow->decoder)
-		(void)pt_blk_set_image(flow->decoder, flow->image->image);
-	batch_set_owner(flow->batch, &owner);
-}
-
-static void add_step(struct flow *flow, enum step_kind kind, uint64_t address, uint64_t value)
-{
-	batch_add(flow->batch, (struct step){ flow->time_ns, address, value, 0, (uint8_t)kind, 0 });
+		(void)pt_blk_set_image(flow->decoder, flow->period.image->image);
 }
 
 /*
@@ -171,7 +140,7 @@ static void on_overflow(struct batch *batch)
 static bool on_event(struct flow *flow, const struct pt_event *event)
 {
 	if (event->has_tsc)
-		set_time(flow, event->tsc);
+		pt_period_set_time(&flow->period, event->tsc);
 	switch (event->type) {
 	case ptev_exec_mode:
 	case ptev_tsx:
@@ -179,11 +148,11 @@ static bool on_event(struct flow *flow, const struct pt_event *event)
 			flow->in_restart_header = false;
 			break;
 		}
-		return !event->status_update || offset_of(flow) <= flow->size;
+		return !event->status_update || offset_of(flow) <= flow->period.size;
 	case ptev_overflow:
-		on_overflow(flow->batch);
+		on_overflow(flow->period.batch);
 		flow->overflowed = true;
-		if (offset_of(flow) > flow->size)
+		if (offset_of(flow) > flow->period.size)
 			return false;
 		update_owner(flow);
 		break;
@@ -191,20 +160,23 @@ static bool on_event(struct flow *flow, const struct pt_event *event)
 		update_owner(flow);
 		break;
 	case ptev_async_branch:
-		add_step(flow, STEP_INTERRUPT, event->variant.async_branch.from, 0);
+		pt_period_add_step(&flow->period, STEP_INTERRUPT, event->variant.async_branch.from,
+				   0);
 		break;
 	case ptev_async_disabled:
-		add_step(flow, STEP_INTERRUPT, event->variant.async_disabled.at, 0);
-		add_step(flow, STEP_PAUSE, 0, 0);
+		pt_period_add_step(&flow->period, STEP_INTERRUPT, event->variant.async_disabled.at,
+				   0);
+		pt_period_add_step(&flow->period, STEP_PAUSE, 0, 0);
 		break;
 	case ptev_disabled:
-		add_step(flow, STEP_PAUSE, 0, 0);
+		pt_period_add_step(&flow->period, STEP_PAUSE, 0, 0);
 		break;
 	case ptev_ptwrite:
 		if (!flow->address)
 			update_owner(flow);
-		add_step(flow, STEP_VALUE, event->ip_suppressed ? 0 : event->variant.ptwrite.ip,
-			 event->variant.ptwrite.payload);
+		pt_period_add_step(&flow->period, STEP_VALUE,
+				   event->ip_suppressed ? 0 : event->variant.ptwrite.ip,
+				   event->variant.ptwrite.payload);
 		break;
 	default:
 		break;
@@ -215,7 +187,7 @@ static bool on_event(struct flow *flow, const struct pt_event *event)
 /* While tracing is disabled, the next PSB+ adds nothing to this period. */
 static bool is_finished(const struct flow *flow)
 {
-	return !flow->enabled && offset_of(flow) > flow->size;
+	return !flow->enabled && offset_of(flow) > flow->period.size;
 }
 
 static int on_events(struct flow *flow, int status)
@@ -245,12 +217,12 @@ static bool has_left_filter(struct flow *flow, uint64_t address)
 {
 	size_t read;
 
-	if (!flow->branched || !flow->image->filter.count ||
-	    !pt_filter_excludes(&flow->image->filter, address))
+	if (!flow->branched || !flow->period.image->filter.count ||
+	    !pt_filter_excludes(&flow->period.image->filter, address))
 		return false;
 	read = packets_read(flow);
 	/* The next period's PSB+ may follow the TIP.PGD. */
-	read = min_u64(read, pt_index_count_before(&flow->index, flow->size));
+	read = min_u64(read, pt_index_count_before(&flow->index, flow->period.size));
 	if (!read || flow->index.packets[read - 1].type != ppt_tip_pgd)
 		return false;
 	return !flow->index.packets[read - 1].address;
@@ -275,9 +247,9 @@ static int on_block(struct flow *flow)
 	/* libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all
 	 * ones. */
 	if (pt_blk_time(flow->decoder, &tsc, &lost_mtc, &lost_cyc) >= 0 && tsc && tsc != UINT64_MAX)
-		set_time(flow, tsc);
-	batch_add(flow->batch, (struct step){ flow->time_ns, block.ip, block.end_ip, block.ninsn,
-					      STEP_RANGE, (uint8_t)branch });
+		pt_period_set_time(&flow->period, tsc);
+	batch_add(flow->period.batch, (struct step){ flow->period.time_ns, block.ip, block.end_ip,
+						     block.ninsn, STEP_RANGE, (uint8_t)branch });
 	if (is_kernel_address(block.ip))
 		update_owner(flow);
 	return status;
@@ -305,11 +277,11 @@ static int on_blocks(struct flow *flow, int status)
 static bool find_packet(const struct flow *flow, enum pt_packet_type wanted,
 			enum pt_packet_type last, struct pt_packet *packet)
 {
-	struct pt_config config = flow->config;
+	struct pt_config config = flow->period.config;
 	struct pt_packet_decoder *decoder;
 	int status;
 
-	config.end = config.begin + flow->size;
+	config.end = config.begin + flow->period.size;
 	decoder = pt_pkt_alloc_decoder(&config);
 	(void)pt_pkt_sync_set(decoder, 0);
 	do
@@ -330,13 +302,13 @@ static int run_decoder(struct flow *flow, struct pt_config config)
 	flow->branched = false;
 	flow->enabled = true;
 	flow->at_end = false;
-	(void)pt_blk_set_image(flow->decoder, flow->image->image);
+	(void)pt_blk_set_image(flow->decoder, flow->period.image->image);
 	return on_blocks(flow, pt_blk_sync_set(flow->decoder, 0));
 }
 
 static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packet)
 {
-	struct pt_config config = flow->config;
+	struct pt_config config = flow->period.config;
 	uint8_t header[PT_MAX_RESTART_HEADER];
 	size_t header_size = pt_write_restart_header(packet, header);
 
@@ -350,8 +322,8 @@ static int restart_decoder(struct flow *flow, const struct pt_flow_packet *packe
 	flow->restart = (size_t)(packet - flow->index.packets);
 	flow->origin = packet->end - header_size;
 	flow->in_restart_header = true;
-	if (packet->clock.tsc > (flow->tsc == UNKNOWN ? 0 : flow->tsc))
-		set_time(flow, packet->clock.tsc);
+	if (packet->clock.tsc > (flow->period.tsc == UNKNOWN ? 0 : flow->period.tsc))
+		pt_period_set_time(&flow->period, packet->clock.tsc);
 	return run_decoder(flow, config);
 }
 
@@ -364,25 +336,26 @@ static const struct pt_flow_packet *skip_to_address(struct flow *flow,
 						    bool is_gap)
 {
 	size_t first = arrival ? (size_t)(arrival - flow->index.packets) + 1 : packets_read(flow);
-	struct step *last = &flow->batch->steps[flow->batch->count - 1];
+	struct step *last = &flow->period.batch->steps[flow->period.batch->count - 1];
 	uint64_t bytes;
 	const struct pt_flow_packet *next;
 	bool overflowed;
 
 	if (flow->copy.size)
 		first = max_u64(first, flow->restart + 1);
-	next = pt_index_find_restart(&flow->index, first, flow->size, &overflowed);
-	bytes = sub_sat(next ? next->end : flow->size, arrival ? arrival->end : offset_of(flow));
+	next = pt_index_find_restart(&flow->index, first, flow->period.size, &overflowed);
+	bytes = sub_sat(next ? next->end : flow->period.size,
+			arrival ? arrival->end : offset_of(flow));
 	/* Missing code produces a single gap, however many indirect branches it has. */
 	if (!is_gap)
-		add_step(flow, STEP_PAUSE, 0, 0);
+		pt_period_add_step(&flow->period, STEP_PAUSE, 0, 0);
 	else if (last->kind == STEP_GAP && last->detail == GAP_NO_CODE)
 		last->value += bytes;
 	else
-		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address, bytes, 0,
-						      STEP_GAP, GAP_NO_CODE });
+		batch_add(flow->period.batch, (struct step){ flow->period.time_ns, flow->address,
+							     bytes, 0, STEP_GAP, GAP_NO_CODE });
 	if (overflowed)
-		batch_add_gap(flow->batch, GAP_OVERFLOW, 0, UNKNOWN);
+		batch_add_gap(flow->period.batch, GAP_OVERFLOW, 0, UNKNOWN);
 	flow->overflowed |= overflowed;
 	return next;
 }
@@ -401,27 +374,24 @@ static const struct pt_flow_packet *on_status(struct flow *flow, int status)
 	if (status == -pte_bad_query && flow->at_end)
 		return NULL;
 	if (status < 0 && status != -pte_eos)
-		batch_add(flow->batch, (struct step){ flow->time_ns, flow->address,
-						      sub_sat(flow->size, offset_of(flow)), 0,
-						      STEP_GAP, GAP_BAD });
+		batch_add(flow->period.batch,
+			  (struct step){ flow->period.time_ns, flow->address,
+					 sub_sat(flow->period.size, offset_of(flow)), 0, STEP_GAP,
+					 GAP_BAD });
 	return NULL;
 }
 
-/* The PSB period extends from FROM to TO, and the next period's PSB+ from there to END. */
-static void decode_period(struct flow flow, size_t from, size_t to, size_t end)
+static void decode_with_libipt(struct pt_period period)
 {
+	struct flow flow = { .period = period };
 	const struct pt_flow_packet *restart;
 	struct pt_packet packet;
 	int status;
 
-	if (flow.state->images.count > MAX_IMAGES)
-		pt_state_drop_images(flow.state);
-	flow.config = pt_state_config(flow.state, flow.segment, from, end);
-	flow.size = to - from;
 	/* libipt 2.1 has no time yet when it has just read a PSB+, and the owner depends on it. */
 	if (find_packet(&flow, ppt_tsc, ppt_psbend, &packet))
-		set_time(&flow, packet.payload.tsc.tsc);
-	for (status = run_decoder(&flow, flow.config); (restart = on_status(&flow, status));)
+		pt_period_set_time(&flow.period, packet.payload.tsc.tsc);
+	for (status = run_decoder(&flow, flow.period.config); (restart = on_status(&flow, status));)
 		status = restart_decoder(&flow, restart);
 	/*
 	 * If there is no branch between two PSBs, libipt reads past the second before it reports an
@@ -429,10 +399,26 @@ static void decode_period(struct flow flow, size_t from, size_t to, size_t end)
 	 */
 	if (status == PERIOD_ENDS && !flow.overflowed && !flow.address &&
 	    find_packet(&flow, ppt_ovf, ppt_invalid, &packet))
-		on_overflow(flow.batch);
+		on_overflow(flow.period.batch);
 	pt_blk_free_decoder(flow.decoder);
 	free(flow.index.packets);
 	bytes_free(&flow.copy);
+}
+
+/* The PSB period extends from FROM to TO, and the next period's PSB+ from there to END. */
+static void decode_period(struct pt_period period, size_t from, size_t to, size_t end)
+{
+	struct pt_state *state = period.state;
+
+	if (state->images.count > MAX_IMAGES ||
+	    (state->blocks && state->blocks->block_count > MAX_CACHED_BLOCKS))
+		pt_state_drop_images(state);
+	period.config = pt_state_config(state, period.segment, from, end);
+	period.size = to - from;
+	if (!state->libipt_only && pt_walk_period(period))
+		state->walked_bytes += period.size;
+	else
+		decode_with_libipt(period);
 }
 
 /* Finds the next PSB, and the end of the status packets after it. */
@@ -462,7 +448,7 @@ void intel_pt_decode_flow(void *state, const struct segment *segment, struct bat
 	struct pt_config config =
 		pt_state_config(state, segment, 0, segment->size + segment->beyond);
 	struct pt_packet_decoder *headers = pt_pkt_alloc_decoder(&config);
-	struct flow flow = {
+	struct pt_period period = {
 		state, segment, batch, .tsc = UNKNOWN, .time_ns = UNKNOWN, .validity = NEVER
 	};
 	uint64_t from, to, end;
@@ -474,7 +460,7 @@ void intel_pt_decode_flow(void *state, const struct segment *segment, struct bat
 	for (; from < segment->size; from = to) {
 		if (!next_header(headers, &to, &end) || to > segment->size)
 			to = end = segment->size;
-		decode_period(flow, from, to, end);
+		decode_period(period, from, to, end);
 	}
 	pt_pkt_free_decoder(headers);
 }

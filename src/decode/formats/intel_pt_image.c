@@ -14,6 +14,7 @@
 static void free_image(void *image)
 {
 	pt_image_free(((struct space_image *)image)->image);
+	free(((struct space_image *)image)->code.all);
 	free(image);
 }
 
@@ -22,6 +23,8 @@ void pt_state_drop_images(struct pt_state *state)
 	map_free(&state->images, free_image);
 	pt_iscache_free(state->sections);
 	state->sections = NULL;
+	block_cache_free(state->blocks);
+	state->blocks = NULL;
 }
 
 static void add_section(struct space_image *into, const struct image *image,
@@ -32,8 +35,13 @@ static void add_section(struct space_image *into, const struct image *image,
 
 	text_format(path, sizeof(path), "/proc/self/fd/%d", image->file.fd);
 	section = pt_iscache_add_file(into->sections, path, load.offset, load.size, load.address);
-	if (section > 0)
-		(void)pt_image_add_cached(into->image, into->sections, section, NULL);
+	if (section <= 0 || load.offset >= image->file.size)
+		return;
+	(void)pt_image_add_cached(into->image, into->sections, section, NULL);
+	*ARRAY_ADD(into->code.all, into->code.count) =
+		(struct code_mapping){ load.address,
+				       min_u64(load.size, image->file.size - load.offset),
+				       image->file.bytes + load.offset };
 }
 
 static void add_region(void *into, const struct region *region)
@@ -89,6 +97,8 @@ const struct space_image *pt_state_image(struct pt_state *state, const struct ad
 		pt_image_free(found->image);
 		found->image = pt_image_alloc(NULL);
 		found->validity = ALWAYS;
+		free(found->code.all);
+		found->code = (struct code_mappings){ .serial = ++state->image_serial };
 		for (size_t i = 0; image_open(kernel) && i < kernel->segments.count; i++)
 			add_kernel_segment(found, &state->decoding->machine,
 					   kernel->segments.all[i]);

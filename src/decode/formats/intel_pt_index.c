@@ -4,21 +4,6 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-uint64_t pt_expand_address(const struct pt_packet_ip *ip, uint64_t *last)
-{
-	unsigned bits = ip->ipc == pt_ipc_update_16 ? 16 : ip->ipc == pt_ipc_update_32 ? 32 : 48;
-
-	if (ip->ipc == pt_ipc_suppressed)
-		return 0;
-	if (ip->ipc == pt_ipc_full)
-		*last = ip->ip;
-	else if (ip->ipc == pt_ipc_sext_48)
-		*last = (uint64_t)((int64_t)(ip->ip << 16) >> 16);
-	else
-		*last = *last >> bits << bits | ip->ip;
-	return *last;
-}
-
 /* An MTC packet has eight bits of the crystal clock. The TMA packet before it has the low 16. */
 static void on_mtc(struct pt_clock *clock, const struct pt_config *config, uint8_t payload)
 {
@@ -35,8 +20,8 @@ static void on_mtc(struct pt_clock *clock, const struct pt_config *config, uint8
 	clock->has_mtc = true;
 }
 
-static void on_timing(struct pt_clock *clock, const struct pt_config *config,
-		      const struct pt_packet *packet)
+void pt_clock_update(struct pt_clock *clock, const struct pt_config *config,
+		     const struct pt_packet *packet)
 {
 	switch (packet->type) {
 	case ppt_tsc:
@@ -83,7 +68,7 @@ struct pt_index pt_index_build(const struct pt_config *config)
 		now.address = has_address(packet.type)
 				      ? pt_expand_address(&packet.payload.ip, &last_address)
 				      : 0;
-		on_timing(&now.clock, config, &packet);
+		pt_clock_update(&now.clock, config, &packet);
 		if (packet.type == ppt_psb)
 			last_address = 0;
 		else if (packet.type == ppt_mode && packet.payload.mode.leaf == pt_mol_exec)

@@ -23,6 +23,10 @@ struct pt_clock {
 	bool has_tma, has_mtc;
 };
 
+/* Applies PACKET, if it is a timing packet. */
+void pt_clock_update(struct pt_clock *clock, const struct pt_config *config,
+		     const struct pt_packet *packet);
+
 /* A TNT, TIP, TIP.PGE, TIP.PGD, FUP or OVF packet. */
 struct pt_flow_packet {
 	enum pt_packet_type type;
@@ -61,6 +65,19 @@ size_t pt_write_restart_header(const struct pt_flow_packet *packet,
  * Expands a compressed address, or returns 0 if it is suppressed. *LAST holds the previous address,
  * and is updated.
  */
-uint64_t pt_expand_address(const struct pt_packet_ip *ip, uint64_t *last);
+static inline uint64_t pt_expand_address(const struct pt_packet_ip *ip, uint64_t *last)
+{
+	unsigned bits = ip->ipc == pt_ipc_update_16 ? 16 : ip->ipc == pt_ipc_update_32 ? 32 : 48;
+
+	if (ip->ipc == pt_ipc_suppressed)
+		return 0;
+	if (ip->ipc == pt_ipc_full)
+		*last = ip->ip;
+	else if (ip->ipc == pt_ipc_sext_48)
+		*last = (uint64_t)((int64_t)(ip->ip << 16) >> 16);
+	else
+		*last = *last >> bits << bits | ip->ip;
+	return *last;
+}
 
 #endif

@@ -1,4 +1,6 @@
 # Programs are recorded with Intel PT that is their real execution, and the recordings are decoded.
+# shellcheck source=tests/decode/lib.sh
+. "$ROOT/tests/decode/lib.sh"
 
 report_of() {
 	"$AUXTOP" report "out/$1" --json "${@:2}" 2>/dev/null
@@ -78,7 +80,9 @@ test_real_programs_decode_to_the_instructions_that_ran() {
 		name=$(basename "$truth" .truth)
 		assert_whole_flow "$name"
 		assert_perf_agrees "$name"
+		assert_libipt_agrees "out/$name" 0
 	done
+	assert_libipt_agrees out/python 90
 	assert_json "$(report_of sort)" '[.threads[] | select(.name == "sort")] | length == 2'
 	assert_json "$(report_of shell-a)" '[.threads[] | select(.name == "gzip")] | length == 3'
 	# start_thread has a name only where libc's debug symbols are installed.
