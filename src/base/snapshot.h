@@ -251,9 +251,11 @@ struct snapshot {
 	size_t object_count;
 	struct process_title *titles;
 	size_t title_count;
-	/* These belong to the trigger in SUMMARY, so a merged snapshot has those of its newest part. */
+	/* These belong to the trigger in SUMMARY, so a merged snapshot has those of its newest
+	 * part. */
 	struct call_details call;
-	struct normal_call *normal_calls; /* in the order of their ends; some may predate the trace */
+	struct normal_call
+		*normal_calls; /* in the order of their ends; some may predate the trace */
 	size_t normal_call_count;
 	size_t merged_count; /* how many snapshots load_paths() merged into this one */
 	/* Only in a merged snapshot: what each of its parts covered. It is not stored in files. */
@@ -279,6 +281,13 @@ struct tally summary_lost(const struct summary *summary);
  * have a compiler's suffix such as ".constprop.0".
  */
 bool summary_timed_function(const struct summary *summary, const char *name);
+
+/* Returns whether a trigger timed an interval of one thread, which ends at TIME_NS. */
+static inline bool summary_has_stall(const struct summary *summary)
+{
+	return summary->call_ns && summary->call_ns != UNKNOWN && summary->time_ns &&
+	       summary->time_ns != UNKNOWN && summary->trigger_tid > 0;
+}
 
 /* A lower bound of 0 would look like no loss, so it is reported as unknown. */
 struct tally tally_of(uint64_t value, enum certainty certainty);

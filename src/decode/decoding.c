@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/wait_records.h"
 #include "decode/formats/formats.h"
+#include "decode/machine/wait_log.h"
 #include "decode/pipeline/record_index.h"
 
 /* To support a new trace format, add a row here. */
@@ -207,6 +208,8 @@ void decoding_close(struct decoding *decoding)
 	decoding_close(decoding->beside);
 	machine_state_free(&decoding->machine);
 	map_free(&decoding->stacks, free);
+	map_free(&decoding->wait_sites, free);
+	wait_log_free(decoding->wait_log);
 	record_index_free(decoding->record_index);
 	free(decoding->tracks);
 	free(decoding->chunks);

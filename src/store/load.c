@@ -26,6 +26,7 @@ struct candidate {
 	uint64_t id;
 	uint64_t time_ns;
 	uint64_t wall_ns;
+	bool has_stall;
 };
 
 struct loader {
@@ -90,6 +91,7 @@ static bool add_candidate(struct loader *loader, struct candidate candidate,
 	}
 	candidate.time_ns = summary->time_ns;
 	candidate.wall_ns = summary->wall_ns;
+	candidate.has_stall = summary_has_stall(summary);
 	*ARRAY_ADD(loader->candidates, loader->count) = candidate;
 	return good;
 }
@@ -323,6 +325,19 @@ static void warn_of_unmatched_ids(const struct loader *loader)
 	}
 }
 
+/* Returns NULL for a candidate that repeats the previous one, or that cannot be read. */
+static struct snapshot *read_next(struct loader *loader, size_t index)
+{
+	struct snapshot *snapshot;
+
+	if (index && is_duplicate(&loader->candidates[index - 1], &loader->candidates[index]))
+		return NULL;
+	snapshot = read_candidate(loader, &loader->candidates[index]);
+	if (!snapshot && loader->count > 1)
+		warn(loader, "left out %s", loader->err->cause);
+	return snapshot;
+}
+
 static struct snapshot *merge_candidates(struct loader *loader)
 {
 	struct merger *merger = merger_new();
@@ -330,17 +345,11 @@ static struct snapshot *merge_candidates(struct loader *loader)
 	struct snapshot *snapshot;
 	bool good = true;
 
-	warn_of_unmatched_ids(loader);
-	qsort(loader->candidates, loader->count, sizeof(*loader->candidates), compare_candidates);
 	for (size_t i = 0; good && i < loader->count; i++) {
-		if (i && is_duplicate(&loader->candidates[i - 1], &loader->candidates[i]))
-			continue;
-		snapshot = read_candidate(loader, &loader->candidates[i]);
+		snapshot = read_next(loader, i);
 		merged += snapshot != NULL;
 		if (snapshot)
 			good = merger_add(merger, snapshot, loader->err);
-		else if (loader->count > 1)
-			warn(loader, "left out %s", loader->err->cause);
 	}
 	snapshot = merger_finish(merger);
 	if (snapshot)
@@ -375,28 +384,66 @@ static void free_binary(void *item)
 	free(object);
 }
 
+/* Leaves the candidates in time order. Fails if there is none. */
+static bool find_candidates(struct loader *loader, const char *const *paths, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!add_path(loader, paths[i]))
+			return false;
+	if (!loader->count) {
+		explain_no_match(loader, count == 1 ? paths[0] : "the input");
+		return false;
+	}
+	warn_of_unmatched_ids(loader);
+	qsort(loader->candidates, loader->count, sizeof(*loader->candidates), compare_candidates);
+	return true;
+}
+
+static void loader_free(struct loader *loader)
+{
+	for (size_t i = 0; i < loader->count; i++)
+		free_candidate(&loader->candidates[i]);
+	for (size_t i = 0; i < loader->ring_count; i++) {
+		folder_close(loader->rings[i]);
+		free(loader->rings[i]);
+	}
+	map_free(&loader->binaries, free_binary);
+	free(loader->candidates);
+	free(loader->rings);
+	free(loader->recording);
+}
+
 struct snapshot *load_paths(const char *const *paths, size_t count,
 			    const struct load_options *options, struct error *err)
 {
 	struct loader loader = { .options = options, .err = err };
-	struct snapshot *snapshot = NULL;
-	bool good = true;
+	struct snapshot *snapshot =
+		find_candidates(&loader, paths, count) ? merge_candidates(&loader) : NULL;
 
-	for (size_t i = 0; good && i < count; i++)
-		good = add_path(&loader, paths[i]);
-	if (good && loader.count)
-		snapshot = merge_candidates(&loader);
-	else if (good)
-		explain_no_match(&loader, count == 1 ? paths[0] : "the input");
-	for (size_t i = 0; i < loader.count; i++)
-		free_candidate(&loader.candidates[i]);
-	for (size_t i = 0; i < loader.ring_count; i++) {
-		folder_close(loader.rings[i]);
-		free(loader.rings[i]);
-	}
-	map_free(&loader.binaries, free_binary);
-	free(loader.candidates);
-	free(loader.rings);
-	free(loader.recording);
+	loader_free(&loader);
 	return snapshot;
+}
+
+bool load_each(const char *const *paths, size_t count, const struct load_options *options,
+	       snapshot_handler handle, void *context, size_t *untimed, struct error *err)
+{
+	struct loader loader = { .options = options, .err = err };
+	bool found = find_candidates(&loader, paths, count), only_stalls = false, read = false;
+
+	for (size_t i = 0; untimed && i < loader.count; i++)
+		only_stalls |= loader.candidates[i].has_stall;
+	for (size_t i = 0; found && i < loader.count; i++) {
+		struct snapshot *snapshot = NULL;
+
+		if (only_stalls && !loader.candidates[i].has_stall)
+			++*untimed;
+		else
+			snapshot = read_next(&loader, i);
+		if (snapshot)
+			handle(context, snapshot, loader.count);
+		read |= snapshot != NULL;
+		snapshot_free(snapshot);
+	}
+	loader_free(&loader);
+	return read;
 }

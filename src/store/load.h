@@ -41,4 +41,15 @@ struct load_options {
 struct snapshot *load_paths(const char *const *paths, size_t count,
 			    const struct load_options *options, struct error *err);
 
+/* SNAPSHOT is valid only during the call. It is one of COUNT. */
+typedef void (*snapshot_handler)(void *context, const struct snapshot *snapshot, size_t count);
+
+/*
+ * Passes the same snapshots to HANDLE one at a time, oldest first, instead of merging them. If
+ * UNTIMED is not NULL and some of them have a stall (summary_has_stall), the others are left out
+ * and counted there. Fails if none can be read.
+ */
+bool load_each(const char *const *paths, size_t count, const struct load_options *options,
+	       snapshot_handler handle, void *context, size_t *untimed, struct error *err);
+
 #endif

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "app/saved/decode_request.h"
+#include "app/saved/explain_command.h"
 #include "app/saved/report.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -248,6 +249,8 @@ static int run_command(const struct command *command, int argc, char **argv)
 }
 
 const struct command decode_commands[] = {
+	{ "explain", "[PATH...]", "Say why each slow call was slow.", explain_options, explain_run,
+	  0, SIZE_MAX, false },
 	{ "report", "[PATH...]", "Show the hottest functions and threads.", report_options,
 	  run_command, 0, SIZE_MAX, false },
 	{ "dump", "[PATH...]", "List the trace's packets, or count them.", dump_options,

@@ -66,16 +66,21 @@ static void warn(void *context, const char *text)
 	print_warning("%s", text);
 }
 
-struct snapshot *selection_load(const struct selection *selection, const struct operands *paths,
-				struct error *err)
+struct load_options selection_options(const struct selection *selection)
 {
-	struct load_options options = {
+	return (struct load_options){
 		.recording = selection->recording,
 		.ids = selection->ids,
 		.id_count = selection->id_count,
 		.check = true,
 		.warn = warn,
 	};
+}
+
+struct snapshot *selection_load(const struct selection *selection, const struct operands *paths,
+				struct error *err)
+{
+	struct load_options options = selection_options(selection);
 
 	return load_paths((const char *const *)paths->words, paths->count, &options, err);
 }

@@ -32,6 +32,9 @@ struct selection {
 /* Parses --recording or --id. Fails with a usage error. */
 bool selection_parse(struct selection *selection, int key, const char *value, struct error *err);
 
+/* Returns the options with which selection_load() loads. They point into SELECTION. */
+struct load_options selection_options(const struct selection *selection);
+
 /*
  * Loads PATHS, skipping damaged parts, and prints warnings to stderr. Returns NULL, with ERR set,
  * on failure.

@@ -11,6 +11,7 @@
 #include "decode/events/stacks.h"
 #include "decode/events/time_range.h"
 #include "decode/events/uprobes.h"
+#include "decode/events/wait_reader.h"
 #include "decode/events/waits.h"
 #include "decode/pipeline/pipeline.h"
 
@@ -497,7 +498,9 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 	bool done;
 
 	*result = (struct walk_result){ 0 };
-	walk.points = must_alloc(1 << POINT_CACHE_BITS, sizeof(*walk.points));
+	if (options->waits && !(walk.wait_reader = wait_reader_open(decoding, err)))
+		return false;
+	walk_open(&walk);
 	for (size_t i = 0; i < decoding->snapshot->event_count; i++)
 		walk.has_switches |= decoding->snapshot->events[i].attr.attr.context_switch;
 	time_range_begin(&walk);
@@ -508,20 +511,8 @@ bool events_walk(struct decoding *decoding, const struct walk_options *options,
 		holes_end(&walk);
 		notes_write(&walk);
 	}
-	for (size_t i = 0; i < walk.thread_count; i++) {
-		for (size_t k = 0; k < MAX_PARKED_STACKS; k++)
-			free(walk.all[i]->parked[k].frames);
-		free(walk.all[i]->stack.frames);
-	}
-	map_free(&walk.threads, free);
-	map_free(&walk.missing_code, NULL);
-	map_free(&walk.inlined, free);
-	free(walk.scratch.frames);
-	free(walk.points);
-	free(walk.parts);
-	free(walk.holes);
-	free(walk.call_runs);
-	free(walk.all);
+	wait_reader_close(walk.wait_reader);
+	walk_close(&walk);
 	return done;
 }
 

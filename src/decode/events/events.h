@@ -115,6 +115,8 @@ struct walk_options {
 	 */
 	bool joined_ranges;
 	bool waits; /* find the reason, the stacks and the waker of each wait */
+	const struct snapshot_event *event; /* report its samples, instead of the decoding's */
+	bool only_symbol_notes; /* leave out the notes that are not about names and stacks */
 };
 
 /* How much the snapshot has of the call that fired its trigger. */

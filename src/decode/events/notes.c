@@ -340,6 +340,11 @@ void notes_write(struct walk *walk)
 {
 	bool seen = false;
 
+	if (walk->options.only_symbol_notes) {
+		note_images(walk);
+		jit_notes_write(walk);
+		return;
+	}
 	note_owners(walk);
 	note_holes(walk);
 	note_skipped_flow(walk);

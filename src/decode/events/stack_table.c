@@ -51,7 +51,7 @@ bool function_is_runtime(const struct function *function)
 }
 
 /* Code that no record maps, and the root of a truncated stack, have no path. */
-static bool is_own(const struct function *function)
+bool function_is_own(const struct function *function)
 {
 	return function->image->path && !function_is_runtime(function) &&
 	       !(function->name && strcmp(function->name, "_start") == 0);
@@ -62,7 +62,7 @@ const struct stack *stack_own_frame(const struct stack *stack)
 	const struct stack *nameless = NULL;
 
 	for (const struct stack *frame = stack; frame; frame = frame->caller) {
-		if (!is_own(frame->function))
+		if (!function_is_own(frame->function))
 			continue;
 		if (frame->function->name)
 			return frame;

@@ -25,6 +25,9 @@ const struct function **stack_functions(const struct stack *stack);
 /* Returns whether FUNCTION is in the C or C++ runtime, the dynamic loader or the vDSO. */
 bool function_is_runtime(const struct function *function);
 
+/* Returns whether FUNCTION is in a known binary, and is not the runtime's or its start-up code. */
+bool function_is_own(const struct function *function);
+
 /*
  * Returns the frame that a person would name: the innermost one that has a name and is not in the
  * runtime, or the nearest to that. Returns NULL only for the empty stack.

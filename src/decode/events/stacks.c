@@ -232,7 +232,8 @@ void stacks_add_sample(struct walk *walk, const struct event_sample *taken)
 	size_t count;
 	bool cut;
 
-	if (taken->event != walk->decoding->event && !walk->options.all_events) {
+	if (taken->event != (walk->options.event ? walk->options.event : walk->decoding->event) &&
+	    !walk->options.all_events) {
 		add_other_sample(walk, taken);
 		return;
 	}

@@ -1,6 +1,8 @@
 /* Turns context switches into waits, including those of which only one end was recorded. */
 #include "decode/events/waits.h"
 
+#include "decode/events/wait_reader.h"
+
 /* A thread with no sample in this many periods of a clock event did not run. */
 #define SILENT_PERIODS 20
 
@@ -67,6 +69,20 @@ static uint64_t watched_since(const struct walk *walk, const struct thread_state
 	return since < time ? since : UNKNOWN;
 }
 
+/* Reports EVENT with the reason for the wait that it ends, if that is wanted and known. */
+static void emit_with_reason(struct walk *walk, struct traced_event *event)
+{
+	struct wait wait;
+
+	if (walk->wait_reader && event->kind != TRACED_SWITCH_OUT &&
+	    event->duration_ns != UNKNOWN &&
+	    wait_reader_find(walk->wait_reader, event->thread->tid,
+			     event->time_ns - event->duration_ns / 2, &wait))
+		event->wait = &wait;
+	walk_emit(walk, event);
+	event->wait = NULL;
+}
+
 /* Reports the part of a wait that is within the filter, if no switch in ends it there. */
 static void emit_wait(struct walk *walk, struct thread_state *state, struct period wait)
 {
@@ -85,7 +101,7 @@ static void emit_wait(struct walk *walk, struct thread_state *state, struct peri
 	event.cpu = state->switch_cpu;
 	event.duration_ns = period_length(wait);
 	event.cut = walk->has_waits = true;
-	walk_emit(walk, &event);
+	emit_with_reason(walk, &event);
 }
 
 void waits_add_switch(struct walk *walk, struct thread_state *state,
@@ -111,7 +127,7 @@ void waits_add_switch(struct walk *walk, struct thread_state *state,
 	}
 	if (is_wanted(walk, state) && filter_accepts(filter, who->cpu, who->pid, who->tid, time)) {
 		walk->has_waits = true;
-		walk_emit(walk, &event);
+		emit_with_reason(walk, &event);
 	}
 	state->switched_ns = time;
 	/* During a hole, the thread may come back unnoticed on the CPU that has the hole. */

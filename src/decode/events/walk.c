@@ -1,6 +1,31 @@
 /* Looks up threads and code addresses for a walk, and caches the results. */
 #include "decode/events/walk.h"
 
+#include <stdlib.h>
+
+void walk_open(struct walk *walk)
+{
+	walk->points = must_alloc(1 << POINT_CACHE_BITS, sizeof(*walk->points));
+}
+
+void walk_close(struct walk *walk)
+{
+	for (size_t i = 0; i < walk->thread_count; i++) {
+		for (size_t k = 0; k < MAX_PARKED_STACKS; k++)
+			free(walk->all[i]->parked[k].frames);
+		free(walk->all[i]->stack.frames);
+	}
+	map_free(&walk->threads, free);
+	map_free(&walk->missing_code, NULL);
+	map_free(&walk->inlined, free);
+	free(walk->scratch.frames);
+	free(walk->points);
+	free(walk->parts);
+	free(walk->holes);
+	free(walk->call_runs);
+	free(walk->all);
+}
+
 /* Trace without a known thread gets one state per CPU, so that the CPUs' stacks do not mix. */
 static struct thread_state *find_thread_state(struct walk *walk, int32_t pid, int32_t tid,
 					      int32_t cpu, uint64_t time, struct validity *validity)

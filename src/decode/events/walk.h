@@ -98,6 +98,7 @@ struct walk {
 	uint64_t
 		blind_until_ns; /* the end of the latest hole that may hide any thread's switches */
 	bool waits_ended, has_waits;
+	struct wait_reader *wait_reader; /* NULL without the option WAITS */
 
 	/* For the triggered call. */
 	struct hole *holes; /* including those outside the filter */
@@ -118,6 +119,10 @@ struct walk {
 	struct map inlined;
 	bool found_inlined;
 };
+
+/* These allocate and free what the lookups below need. */
+void walk_open(struct walk *walk);
+void walk_close(struct walk *walk);
 
 NEVER_NULL struct thread_state *walk_thread(struct walk *walk, int32_t pid, int32_t tid,
 					    int32_t cpu, uint64_t time);

@@ -7,6 +7,7 @@
 #define DECODE_EXPLAIN_EXPLANATION_H
 
 #include "decode/events/events.h"
+#include "decode/explain/missing.h"
 
 /* A thread that a wait depended on, or that had the CPU. */
 struct culprit {
@@ -14,10 +15,12 @@ struct culprit {
 	const char *thread; /* its name, or NULL */
 	unsigned step; /* 1 for a waker, 2 for the thread that the waker waited for, and so on */
 	bool traced;   /* the snapshot has its stacks */
-	uint64_t waited_ns; /* how long the previous step waited for it */
+	enum cause_kind waited_in; /* how the previous step waited for it */
+	uint64_t waited_ns;        /* and how long; UNKNOWN if it only got the CPU first */
 	/* What it did for most of that time, and for how long. KIND may be CAUSE_UNKNOWN. */
 	enum cause_kind kind;
 	uint64_t ns;
+	uint64_t function_ns;      /* its time of any kind in the own frame of STACK */
 	const char *syscall;       /* or NULL */
 	const struct stack *stack; /* in user space, or NULL */
 	enum waker_kind woken_by;  /* if KIND is a wait */
@@ -45,8 +48,9 @@ struct cause {
 	bool on_cpu;
 	int32_t cpu; /* for CAUSE_RUNQUEUE, the CPU of the longest wait; otherwise -1 */
 	enum waker_kind woken_by; /* what ended most of the waiting */
-	const char *reason;       /* why the kind or the stack is not known, or NULL */
-	struct culprit *culprits; /* each is followed by those that it waited for */
+	uint64_t idle_ns; /* for CAUSE_RUNQUEUE, how long that CPU is known to have been idle */
+	enum missing_data missing; /* why the kind or the stack is not known */
+	struct culprit *culprits;  /* each is followed by those that it waited for */
 	size_t culprit_count;
 	struct cause_part parts[MAX_CAUSE_PARTS]; /* on the CPU; the longest first */
 	size_t part_count;
@@ -113,7 +117,9 @@ struct stall {
 	int32_t pid, tid;   /* PID is -1 if it is not known */
 	const char *thread; /* its name, or NULL */
 	struct period period;
-	char *what;           /* "on_order", or NULL if no trigger names it */
+	char *what;       /* "on_order", or NULL if no trigger names it */
+	const char *noun; /* what its trigger times: "call", "turn", "span" or "wait" */
+	const struct call_details *details; /* its arguments; NULL unless it fired the trigger */
 	struct cause *causes; /* at least one; the longest first; they add up to PERIOD */
 	size_t cause_count;
 	struct normal_calls normal;
@@ -159,6 +165,9 @@ static inline struct trace_filter stall_filter(const struct stall *stall, int32_
 {
 	return (struct trace_filter){ -1, -1, tid, stall->period.from_ns, stall->period.to_ns };
 }
+
+/* Returns the function of the first cause, or NULL if that cause could have struck anywhere. */
+const struct function *stall_function(const struct stall *stall);
 
 /* "lock in lookup_row": the stall's first cause, for a list of snapshots. */
 struct wait_text stall_cause_text(const struct stall *stall);

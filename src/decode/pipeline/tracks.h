@@ -49,6 +49,8 @@ struct decoding {
 	const struct function *truncated; /* the root of stacks that were cut; NULL until needed */
 	struct map stacks;                /* see events/stack_table.h */
 	struct decoding *beside;          /* see events/other_events.c; NULL until needed */
+	struct wait_log *wait_log;        /* NULL until needed; see events/wait_reader.h */
+	struct map wait_sites;
 };
 
 /* Selects the part of the trace that a walk reports. */

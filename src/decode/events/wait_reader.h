@@ -1,0 +1,46 @@
+/* Gives the waits of a wait log their reasons, stacks and wakers. */
+#ifndef DECODE_EVENTS_WAIT_READER_H
+#define DECODE_EVENTS_WAIT_READER_H
+
+#include "decode/events/events.h"
+#include "decode/machine/wait_log.h"
+
+/*
+ * Reads the decoding's wait log on first use. Returns NULL if that fails. A reader looks up
+ * symbols, so it may be used only by the thread that may walk.
+ */
+struct wait_reader *wait_reader_open(struct decoding *decoding, struct error *err);
+
+/* Accepts NULL. */
+void wait_reader_close(struct wait_reader *reader);
+
+/* A record that cannot be read counts as missing. */
+const struct wait_site *wait_reader_site(struct wait_reader *reader,
+					 const struct logged_wait *logged);
+struct wait wait_reader_describe(struct wait_reader *reader, const struct logged_wait *logged);
+
+/* Describes the wait that thread TID is in at TIME. Returns false if the log has none. */
+bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, struct wait *wait);
+
+/* Returns the kernel's stack in a sample, or NULL. */
+const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place);
+
+/*
+ * Returns the holes within PERIOD that may hide switches of thread TID, joined into one. It has no
+ * length if there is none.
+ */
+struct hole holes_hiding_switches(const struct decoding *decoding, int32_t tid,
+				  struct period period);
+
+/* The site of a wait whose start was not recorded. */
+extern const struct wait_site unrecorded_site;
+
+/* Returns the thread's name, or NULL, and sets *PID, which may be -1. The log must be read. */
+const char *decoding_thread_name(const struct decoding *decoding, int32_t tid, uint64_t time,
+				 int32_t *pid);
+
+/* Splits an event's frames into its stacks in user space and in the kernel. */
+void stacks_of_frames(struct decoding *decoding, const struct call_frame *frames, size_t depth,
+		      const struct stack **user, const struct stack **kernel);
+
+#endif

@@ -1,0 +1,134 @@
+/* Joins an account's waits and its time on the CPU, and lists the culprits of each wait. */
+#include "decode/explain/causes.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "decode/explain/on_cpu.h"
+
+enum {
+	MAX_UNFOLLOWED = 3
+};
+
+static int by_time(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+
+	return a->ns != b->ns ? compare_u64(b->ns, a->ns) : (int)a->kind - (int)b->kind;
+}
+
+static struct cause cause_of(const struct share *share)
+{
+	struct cause cause = share->cause;
+
+	for (enum waker_kind kind = WAKER_THREAD; kind <= WAKER_INTERRUPT; kind++)
+		if (share->woken_ns[kind] > share->woken_ns[cause.woken_by])
+			cause.woken_by = kind;
+	return cause;
+}
+
+static struct cause *list_causes(const struct decoding *decoding, const struct account *account,
+				 size_t *count)
+{
+	struct cause *causes = NULL;
+
+	*count = 0;
+	for (size_t i = 0; i < account->share_count; i++)
+		*ARRAY_ADD(causes, *count) = cause_of(account->shares[i]);
+	on_cpu_add_causes(decoding, account, &causes, count);
+	if (!*count)
+		*ARRAY_ADD(causes, *count) =
+			(struct cause){ CAUSE_UNKNOWN, .cpu = -1, .missing = MISSING_OUTSIDE };
+	for (size_t i = 0; i < *count; i++)
+		causes[i].function =
+			causes[i].stack ? stack_own_frame(causes[i].stack)->function : NULL;
+	return causes;
+}
+
+/*
+ * A culprit that shared its CPU, or took faults, was still at work in the same function. So its
+ * main activity is the function that has the most time, and then the largest cause there other than
+ * the wait for a CPU.
+ */
+static void find_activity(const struct decoding *decoding, const struct account *account,
+			  struct culprit *culprit)
+{
+	size_t count;
+	struct cause *causes = list_causes(decoding, account, &count);
+	const struct cause *top = causes;
+	uint64_t most = 0;
+
+	qsort(causes, count, sizeof(*causes), by_time);
+	for (size_t i = 0; i < min_u64(count, 16); i++) {
+		uint64_t ns = 0;
+
+		for (size_t k = 0; k < count; k++)
+			if (k == i ||
+			    (causes[i].function && causes[k].function == causes[i].function))
+				ns += causes[k].ns;
+		if (ns > most) {
+			most = ns;
+			top = &causes[i];
+		}
+	}
+	for (size_t i = 0; top->kind == CAUSE_RUNQUEUE && i < count; i++)
+		if (causes[i].on_cpu && causes[i].function == top->function &&
+		    causes[i].ns >= most / 10)
+			top = &causes[i];
+	culprit->kind = top->kind;
+	culprit->ns = top->ns;
+	culprit->function_ns = most;
+	culprit->syscall = top->syscall;
+	culprit->stack = top->stack;
+	culprit->woken_by = top->woken_by;
+	free(causes);
+}
+
+static void add_culprits(const struct decoding *decoding, struct cause *cause,
+			 const struct share *share, unsigned step)
+{
+	for (size_t i = 0; i < min_u64(share->dependency_count, MAX_UNFOLLOWED); i++) {
+		const struct dependency *on = &share->dependencies[i];
+		const struct account *account = on->account;
+		struct culprit culprit = { .tid = on->tid,
+					   .step = step,
+					   .waited_in = share->cause.kind,
+					   .waited_ns = on->inexact ? UNKNOWN : on->ns,
+					   .kind = CAUSE_UNKNOWN,
+					   .longest = on->longest };
+
+		if (!on->tid) {
+			cause->idle_ns += step == 1 && !on->inexact ? on->ns : 0;
+			continue;
+		}
+		if (!account && (i ? !on->inexact : step > 1))
+			continue;
+		culprit.ns = culprit.waited_ns;
+		culprit.thread =
+			decoding_thread_name(decoding, on->tid, on->longest.to_ns, &culprit.pid);
+		culprit.traced = decoding_traces_thread(decoding, on->tid, on->longest.to_ns);
+		if (account)
+			find_activity(decoding, account, &culprit);
+		*ARRAY_ADD(cause->culprits, cause->culprit_count) = culprit;
+		for (size_t k = 0; account && k < account->share_count; k++)
+			add_culprits(decoding, cause, account->shares[k], step + 1);
+	}
+}
+
+struct cause *account_causes(const struct decoding *decoding, const struct account *account,
+			     size_t *count)
+{
+	struct cause *causes = list_causes(decoding, account, count);
+
+	for (size_t i = 0; i < account->share_count; i++)
+		add_culprits(decoding, &causes[i], account->shares[i], 1);
+	qsort(causes, *count, sizeof(*causes), by_time);
+	return causes;
+}
+
+void account_causes_free(struct cause *causes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(causes[i].culprits);
+	free(causes);
+}

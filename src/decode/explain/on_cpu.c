@@ -1,0 +1,197 @@
+/* Takes the largest group of stacks off the rest, several times, for each kind of cause. */
+#include "decode/explain/on_cpu.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "decode/events/wait_reasons.h"
+
+enum {
+	MOST_PERCENT = 60,
+	PART_PERCENT = 10,
+	MIN_SAMPLES = 3, /* fewer do not show where the time went */
+	MAX_GROUPS = 5,  /* of each kind */
+};
+
+struct stack_set {
+	struct stack_weight *items;
+	size_t count;
+	uint64_t weight;
+};
+
+struct frame_sum {
+	const struct stack *frame;
+	uint64_t weight;
+};
+
+struct grouping {
+	const struct account *account;
+	uint64_t weight, min_weight;
+	struct cause **causes;
+	size_t *count;
+};
+
+static void set_add(struct stack_set *set, const struct stack_weight *item)
+{
+	*ARRAY_ADD(set->items, set->count) = *item;
+	set->weight += item->weight;
+}
+
+/* Returns a struct frame_sum for each frame, with the weight of the stacks that have it. */
+static struct map sum_frames(const struct stack_set *set, bool kernel)
+{
+	struct map sums = { 0 };
+
+	for (size_t i = 0; i < set->count; i++) {
+		for (const struct stack *frame = kernel ? set->items[i].kernel : set->items[i].user;
+		     frame; frame = frame->caller) {
+			struct frame_sum *sum = map_get(&sums, frame->id);
+
+			if (!sum) {
+				sum = must_alloc(1, sizeof(*sum));
+				sum->frame = frame;
+				map_put(&sums, frame->id, sum);
+			}
+			sum->weight += set->items[i].weight;
+		}
+	}
+	return sums;
+}
+
+/* Returns the deepest frame that has at least WEIGHT, or NULL. */
+static const struct stack *deepest_with(const struct map *sums, uint64_t weight)
+{
+	const struct stack *found = NULL;
+	const struct frame_sum *sum;
+
+	for (size_t at = 0; (sum = map_next(sums, &at));)
+		if (sum->weight >= weight && (!found || sum->frame->depth > found->depth))
+			found = sum->frame;
+	return found;
+}
+
+static uint64_t most_of(uint64_t weight)
+{
+	return weight - scale(weight, 100 - MOST_PERCENT, 100);
+}
+
+/* Stacks that were cut, and those of SPE, have different roots. Then the largest root is taken. */
+static const struct stack *shared_by_most(const struct stack_set *set, uint64_t min_weight)
+{
+	struct map sums = sum_frames(set, false);
+	const struct frame_sum *sum, *root = NULL;
+	const struct stack *found = deepest_with(&sums, max_u64(most_of(set->weight), min_weight));
+
+	for (size_t at = 0; !found && (sum = map_next(&sums, &at));)
+		if (!sum->frame->caller && (!root || sum->weight > root->weight))
+			root = sum;
+	if (root)
+		found = deepest_with(&sums, max_u64(most_of(root->weight), min_weight));
+	map_free(&sums, free);
+	return found;
+}
+
+static uint64_t time_of(const struct grouping *grouping, uint64_t weight)
+{
+	return scale(weight, grouping->account->run_ns, grouping->weight);
+}
+
+static void find_parts(const struct grouping *grouping, struct cause *cause,
+		       const struct stack_set *set)
+{
+	const struct stack *own = stack_own_frame(cause->stack);
+	struct map sums = sum_frames(set, false);
+	const struct frame_sum *sum, *best;
+
+	for (; own == cause->stack && cause->part_count < MAX_CAUSE_PARTS; cause->part_count++) {
+		best = NULL;
+		for (size_t at = 0; (sum = map_next(&sums, &at));)
+			if (sum->frame->caller == own && (!best || sum->weight > best->weight))
+				best = sum;
+		if (!best || best->weight < max_u64(scale(set->weight, PART_PERCENT, 100),
+						    grouping->min_weight))
+			break;
+		cause->parts[cause->part_count] =
+			(struct cause_part){ best->frame->function,
+					     time_of(grouping, best->weight) };
+		free(map_remove(&sums, best->frame->id));
+	}
+	map_free(&sums, free);
+}
+
+static struct cause *add_cause(const struct grouping *grouping, enum cause_kind kind, uint64_t ns)
+{
+	const struct account *account = grouping->account;
+	struct cause *cause = ARRAY_ADD(*grouping->causes, *grouping->count);
+
+	*cause = (struct cause){ kind, ns, account->run_count, .on_cpu = true, .cpu = -1 };
+	for (size_t i = 0; i < account->run_count; i++)
+		if (period_length(account->runs[i].period) > period_length(cause->longest))
+			cause->longest = account->runs[i].period;
+	return cause;
+}
+
+static void add_group(const struct grouping *grouping, enum cause_kind kind,
+		      const struct stack_set *set, const struct stack *stack)
+{
+	struct cause *cause = add_cause(grouping, kind, time_of(grouping, set->weight));
+	struct map sums = sum_frames(set, true);
+
+	cause->stack = stack;
+	cause->kernel_stack = deepest_with(&sums, most_of(set->weight));
+	if (cause->kernel_stack && kind != CAUSE_INTERRUPT)
+		cause->syscall = reason_syscall(cause->kernel_stack, stack);
+	if (stack)
+		find_parts(grouping, cause, set);
+	map_free(&sums, free);
+}
+
+/* Takes ownership of REST. What has too few samples for a group of its own is left out. */
+static void add_groups(const struct grouping *grouping, enum cause_kind kind, struct stack_set rest)
+{
+	for (int i = 1; rest.weight >= grouping->min_weight; i++) {
+		const struct stack *stack =
+			i < MAX_GROUPS ? shared_by_most(&rest, grouping->min_weight) : NULL;
+		const struct stack *own = stack_own_frame(stack);
+		struct stack_set group = { 0 }, others = { 0 };
+
+		for (size_t k = 0; k < rest.count; k++)
+			set_add(stack_is_within(rest.items[k].user, own) ? &group : &others,
+				&rest.items[k]);
+		add_group(grouping, kind, &group, stack);
+		free(group.items);
+		free(rest.items);
+		rest = others;
+	}
+	free(rest.items);
+}
+
+void on_cpu_add_causes(const struct decoding *decoding, const struct account *account,
+		       struct cause **causes, size_t *count)
+{
+	struct grouping grouping = { account, 0,
+				     decoding->content == CONTENT_FLOW ? 1 : MIN_SAMPLES, causes,
+				     count };
+	struct stack_set sets[CAUSE_INTERRUPT + 1] = { 0 };
+	const struct stack_weight *item;
+	uint64_t left = account->run_ns;
+	size_t first = *count;
+
+	for (size_t at = 0; (item = map_next(&account->weights, &at));) {
+		set_add(&sets[reason_of_sample(item->kernel)], item);
+		grouping.weight += item->weight;
+	}
+	for (enum cause_kind kind = 0; kind <= CAUSE_INTERRUPT; kind++)
+		add_groups(&grouping, kind, sets[kind]);
+	for (size_t i = first; i < *count; i++)
+		left -= (*causes)[i].ns;
+	/* Each group's time was rounded down. */
+	if (*count > first && left <= *count - first)
+		(*causes)[first].ns += left;
+	else if (left)
+		add_cause(&grouping, CAUSE_RUNNING, left)->missing =
+			grouping.weight || (decoding->content == CONTENT_SAMPLES &&
+					    decoding_profile_event(decoding))
+				? MISSING_FEW_SAMPLES
+				: MISSING_PROFILE;
+}

@@ -1,0 +1,101 @@
+/* Says what a stall's account lacks, and which option would have recorded it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/explain/wording.h"
+#include "decode/machine/wait_log.h"
+
+enum {
+	NOTED_PERCENT = 10, /* of the stall */
+	CULPRIT_PERCENT = 25,
+};
+
+/* Takes ownership of TEXT. */
+static void add_note(struct stall *stall, char *text)
+{
+	for (size_t i = 0; i < stall->note_count; i++) {
+		if (strcmp(stall->notes[i], text) == 0) {
+			free(text);
+			return;
+		}
+	}
+	*ARRAY_ADD(stall->notes, stall->note_count) = text;
+}
+
+/* A recording does not say whether a thread that it did not trace has a user space. */
+static bool is_kernel_thread(const char *name)
+{
+	static const char *const prefixes[] = { "kworker/",  "jbd2/",      "ksoftirqd/", "kswapd",
+						"kcompactd", "migration/", "rcu_",       "irq/",
+						"xfsaild/",  "khugepaged" };
+
+	for (size_t i = 0; name && i < COUNT_OF(prefixes); i++)
+		if (text_starts(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+static void note_untraced(struct stall *stall, const struct culprit *culprit)
+{
+	struct wait_text who = waker_describe(
+		&(struct waker){ WAKER_THREAD, culprit->pid, culprit->tid, culprit->thread });
+
+	if (culprit->pid > 0 && !is_kernel_thread(culprit->thread))
+		add_note(stall, must_format("%s is not traced. To see what it does, add process %d "
+					    "to -p, or record with -a.",
+					    who.text, culprit->pid));
+	else
+		add_note(stall,
+			 must_format("%s is not traced. To see what it does, record with -a.",
+				     who.text));
+}
+
+static void note_cause(struct stall *stall, const struct cause *cause, const struct wait_log *log)
+{
+	bool is_woken = !cause->on_cpu && cause->kind >= CAUSE_LOCK && cause->kind != CAUSE_UNKNOWN;
+	const char *remedy = missing_remedy(cause->missing);
+
+	if (remedy)
+		add_note(stall, must_format("For %s, %s. %s", format_duration(cause->ns).text,
+					    missing_reason(cause->missing), remedy));
+	else if (is_woken && !log->has_wakings)
+		add_note(stall, must_strdup("Wake-ups were not recorded, so a wait has no culprit "
+					    "and includes the time "
+					    "until the thread got a CPU. Record as root, without "
+					    "--no-waits; with "
+					    "perf, add -a -e sched:sched_waking."));
+	else if (is_woken && cause->woken_by == WAKER_UNKNOWN &&
+		 cause->longest.to_ns < stall->period.to_ns)
+		add_note(stall, must_format("The wake-up that ended %s of waiting is not in the "
+					    "snapshot, so its culprit is unknown.",
+					    format_duration(cause->ns).text));
+	if (cause->function && !function_is_own(cause->function) && !cause->on_cpu)
+		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
+					    "code has no frame "
+					    "pointers. Record with --call-graph dwarf."));
+	for (size_t i = 0; i < cause->culprit_count; i++)
+		if (!cause->culprits[i].traced && cause->kind != CAUSE_DISK &&
+		    is_percent_of(min_u64(cause->culprits[i].waited_ns, cause->ns), CULPRIT_PERCENT,
+				  period_length(stall->period)))
+			note_untraced(stall, &cause->culprits[i]);
+}
+
+void stall_add_notes(struct stall *stall, const struct decoding *decoding)
+{
+	for (size_t i = 0; i < stall->cause_count; i++)
+		if (is_percent_of(stall->causes[i].ns, NOTED_PERCENT, period_length(stall->period)))
+			note_cause(stall, &stall->causes[i], decoding->wait_log);
+	if (stall->details && stall->details->first_tid)
+		add_note(
+			stall,
+			must_format("The goroutine began this call on thread %d. These causes are "
+				    "those of "
+				    "thread %d, which also ran other goroutines or waited for one.",
+				    stall->details->first_tid, stall->tid));
+	else if (stall->details && stall->details->goroutine)
+		add_note(stall, must_strdup("These causes are those of the thread. While the "
+					    "goroutine was parked, "
+					    "the thread ran other goroutines or waited for one."));
+}

@@ -1,0 +1,199 @@
+/* The heading of a stall, and the one sentence that says why it was slow. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "decode/explain/wording.h"
+
+enum {
+	NEARLY_ALL_PERCENT = 80,
+	MAIN_PERCENT = 50,
+	SECOND_PERCENT = 25,
+};
+
+struct sentence {
+	char text[2048];
+};
+
+#define SAY(sentence, ...) text_append((sentence)->text, sizeof((sentence)->text), __VA_ARGS__)
+
+char *stall_heading(const struct stall *stall, const struct summary *summary)
+{
+	struct figure length = format_duration(period_length(stall->period));
+	struct sentence line = { "" };
+
+	if (stall->origin == STALL_TRIGGER && summary->detail)
+		SAY(&line, "%s", summary->detail);
+	else if (stall->origin == STALL_CHOSEN)
+		SAY(&line, "had work to do for %s", length.text);
+	else
+		SAY(&line, "an interval of %s", length.text);
+	return must_format("%s   %s%sthread %d", line.text, stall->thread ? stall->thread : "",
+			   stall->thread ? ", " : "", stall->tid);
+}
+
+static void say_function(struct sentence *line, const struct stack *stack)
+{
+	if (stack)
+		SAY(line, " in %.200s", function_label(stack_own_frame(stack)->function));
+}
+
+static void say_thread(struct sentence *line, const struct culprit *culprit)
+{
+	if (culprit->thread)
+		SAY(line, "\"%.100s\"", culprit->thread);
+	else
+		SAY(line, "thread %d", culprit->tid);
+}
+
+/* What follows "waited" or "waited 147 ms". */
+static void say_object(struct sentence *line, enum cause_kind kind, const char *syscall)
+{
+	if (kind == CAUSE_LOCK)
+		SAY(line, " for a lock");
+	else if (kind == CAUSE_DISK)
+		SAY(line, " for the disk");
+	else if (kind == CAUSE_RUNQUEUE)
+		SAY(line, " for a CPU");
+	else if (kind == CAUSE_FAULT)
+		SAY(line, " for page faults");
+	if (syscall && kind == CAUSE_DISK)
+		SAY(line, " (%.40s)", syscall);
+	else if (syscall && (kind == CAUSE_PEER || kind == CAUSE_BLOCKED))
+		SAY(line, " on %.40s", syscall);
+}
+
+const char *link_text(enum cause_kind waited_in)
+{
+	return waited_in == CAUSE_STOPPED ? "continued by" : "woken by";
+}
+
+static void say_link(struct sentence *line, const struct culprit *culprit)
+{
+	if (culprit->waited_in == CAUSE_RUNQUEUE)
+		SAY(line, " that was running ");
+	else
+		SAY(line, ", %s ",
+		    culprit->waited_in == CAUSE_LOCK ? "released by"
+						     : link_text(culprit->waited_in));
+	say_thread(line, culprit);
+}
+
+struct wait_text activity_text(enum cause_kind kind, const char *syscall)
+{
+	static const char *const doing[CAUSE_KINDS] = {
+		[CAUSE_RUNNING] = "running",       [CAUSE_FAULT] = "on page faults",
+		[CAUSE_INTERRUPT] = "interrupted", [CAUSE_THROTTLED] = "throttled",
+		[CAUSE_SLEEP] = "asleep",          [CAUSE_STOPPED] = "stopped",
+	};
+	struct sentence line = { "" };
+	struct wait_text text;
+
+	SAY(&line, "%s", doing[kind] ? doing[kind] : "waiting");
+	if (!doing[kind])
+		say_object(&line, kind, syscall);
+	text_copy(text.text, sizeof(text.text), line.text);
+	return text;
+}
+
+static void say_activity(struct sentence *line, const struct culprit *culprit)
+{
+	enum cause_kind kind = culprit->kind;
+	bool at_work = kind == CAUSE_RUNNING && culprit->stack;
+	uint64_t ns = at_work ? culprit->function_ns : culprit->ns;
+
+	if (!culprit->traced) {
+		SAY(line, ", which is not traced");
+		return;
+	}
+	if (kind == CAUSE_UNKNOWN)
+		return;
+	if (culprit->waited_in != CAUSE_RUNQUEUE) {
+		if (is_percent_of(ns, NEARLY_ALL_PERCENT, culprit->waited_ns))
+			SAY(line, ", which spent that time");
+		else
+			SAY(line, ", which spent %s of that time", format_duration(ns).text);
+		if (!at_work)
+			SAY(line, " %s", activity_text(kind, culprit->syscall).text);
+	}
+	say_function(line, culprit->stack);
+}
+
+/* Follows the largest culprit for as long as it, in turn, mostly waited for one thread. */
+static void say_culprits(struct sentence *line, const struct cause *cause)
+{
+	const struct culprit *culprit = cause->culprits, *end = culprit + cause->culprit_count;
+
+	if (!cause->culprit_count)
+		return;
+	if (!is_percent_of(culprit->waited_ns, MAIN_PERCENT, cause->ns)) {
+		SAY(line, cause->kind == CAUSE_RUNQUEUE
+				  ? ", behind several threads, most of all "
+				  : ", woken by several threads, most of all by ");
+		say_thread(line, culprit);
+		return;
+	}
+	say_link(line, culprit);
+	for (; culprit + 1 < end && culprit[1].step > culprit->step &&
+	       culprit[1].waited_in == culprit->kind && culprit->kind != CAUSE_RUNQUEUE &&
+	       is_percent_of(culprit[1].waited_ns, MAIN_PERCENT, culprit->waited_ns);
+	     culprit++) {
+		SAY(line, ", which waited");
+		say_object(line, culprit->kind, culprit->syscall);
+		say_function(line, culprit->stack);
+		say_link(line, &culprit[1]);
+	}
+	say_activity(line, culprit);
+}
+
+/* AMOUNT is "147 ms" or "40 ms of 148 ms". */
+static void say_cause(struct sentence *line, const struct cause *cause, const char *amount)
+{
+	static const struct {
+		const char *before, *after;
+	} phrases[CAUSE_KINDS] = {
+		[CAUSE_RUNNING] = { "ran for", "" },
+		[CAUSE_FAULT] = { "spent", " on page faults" },
+		[CAUSE_INTERRUPT] = { "lost", " to interrupts" },
+		[CAUSE_THROTTLED] = { "was throttled for", "" },
+		[CAUSE_SLEEP] = { "slept for", "" },
+		[CAUSE_STOPPED] = { "was stopped for", "" },
+		[CAUSE_UNKNOWN] = { "the cause of", " is unknown" },
+	};
+	const char *before = phrases[cause->kind].before;
+
+	SAY(line, "%s %s%s", before ? before : "waited", amount,
+	    before ? phrases[cause->kind].after : "");
+	if (!before)
+		say_object(line, cause->kind, cause->syscall);
+	if (cause->on_cpu && cause->syscall)
+		SAY(line, " in the kernel (%.40s)", cause->syscall);
+	if (cause->kind == CAUSE_THROTTLED)
+		SAY(line, ", because its cgroup had used up its CPU quota");
+	else if (cause->kind != CAUSE_RUNQUEUE && cause->kind != CAUSE_STOPPED)
+		say_function(line, cause->stack);
+	if (cause->missing && !cause->stack)
+		SAY(line, " (%s)", missing_reason(cause->missing));
+}
+
+char *stall_summary(const struct stall *stall)
+{
+	const struct cause *first = stall->causes;
+	uint64_t length = period_length(stall->period);
+	struct sentence line = { "" }, amount = { "" };
+
+	SAY(&amount, "%s", format_duration(first->ns).text);
+	if (!is_percent_of(first->ns, NEARLY_ALL_PERCENT, length))
+		SAY(&amount, " of %s", format_duration(length).text);
+	say_cause(&line, first, amount.text);
+	if (first->kind == CAUSE_RUNQUEUE && is_percent_of(first->idle_ns, MAIN_PERCENT, first->ns))
+		SAY(&line, ", although CPU %d was idle", first->cpu);
+	else if (first->kind != CAUSE_DISK)
+		say_culprits(&line, first);
+	if (stall->cause_count > 1 && is_percent_of(first[1].ns, SECOND_PERCENT, length)) {
+		SAY(&line, first->culprit_count ? "; and " : ", and ");
+		say_cause(&line, &first[1], format_duration(first[1].ns).text);
+	}
+	line.text[0] += 'A' - 'a';
+	return must_format("%s.", line.text);
+}

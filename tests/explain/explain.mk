@@ -1,0 +1,7 @@
+# The workload for `auxtop explain`. It is built as distributions build programs: at -O2, and
+# without frame pointers.
+TEST_TARGETS += $(BUILD)/tests/explain/stalls
+TEST_PACKAGES += redis-server
+
+$(BUILD)/tests/explain/stalls: tests/explain/stalls.c
+	$(call step,CC,$<) $(CC) -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread -Wall -Wextra -o $@ $<
