@@ -4,7 +4,7 @@
 # processes that wake each other through a pipe, which is the worst case for recording context
 # switches: auxtop does so by default, and perf only with --switch-events, so both are run both ways.
 # Stock perf must find samples with call chains, at the rate asked for, in what each side saved.
-# The aim is to be no slower than the slowest of perf's own runs.
+# The aim is to be no slower than the slowest of perf's own runs. waits.sh measures the waits.
 
 need_perf
 need_perf_events 1
@@ -28,7 +28,7 @@ measure() {
 	for _ in $(seq "$RUNS"); do
 		timed bare "${command[@]}"
 		rm -rf ring
-		"$AUXTOP" record -q -g -e cpu-clock -F "$2" --buffer "$buffer" ${4:+"$4"} -o ring -- \
+		"$AUXTOP" record -q --no-waits -g -e cpu-clock -F "$2" --buffer "$buffer" ${4:+"$4"} -o ring -- \
 			"${program[@]}" ours "${command[@]}" 2>/dev/null
 		perf record -q -N --overwrite -g -e cpu-clock -F "$2" -m "$buffer" ${5:+"$5"} \
 			-o theirs.data -- "${program[@]}" theirs "${command[@]}"

@@ -119,7 +119,7 @@ test_a_waker_in_an_untraced_process_is_named() {
 	waker=$!
 	wait "$recorder"
 	list_waits ring
-	assert_matches "$(<samples)" " $waker +[0-9.]+: sched:sched_waking: comm=head pid=$target "
+	assert_matches "$(<samples)" "^ *$waker +[0-9.]+: sched:sched_waking: comm=head pid=$target "
 	assert_matches "$(perf script -i waits.data --show-task-events)" "COMM: outsider:$waker/$waker"
 }
 

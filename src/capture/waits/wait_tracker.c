@@ -265,17 +265,30 @@ static void forget(struct wait_tracker *tracker, struct tracked_thread *thread, 
 	free_thread(map_remove(&tracker->threads, thread->facts.thread));
 }
 
-/* Forgets the threads that are not the target's or, if they are too few, all of them. */
+/*
+ * Drops the threads that are not the target's or, if they are too few, also those that have gone
+ * longest without a switch. Their waits are not stored, because the ends would be missing.
+ */
 static void make_room(struct wait_tracker *tracker, uint64_t time_ns)
 {
 	struct tracked_thread **all = must_alloc(tracker->threads.count, sizeof(void *)), *thread;
+	uint64_t old_ns = 0, total = tracker->threads.count;
 	size_t count = 0, others = 0;
 
-	for (size_t at = 0; (thread = map_next(&tracker->threads, &at)); all[count++] = thread)
+	for (size_t at = 0; (thread = map_next(&tracker->threads, &at)); all[count++] = thread) {
 		others += !thread->facts.is_target;
-	for (size_t i = 0; i < count; i++)
-		if (!all[i]->facts.is_target || others < count / 8)
-			forget(tracker, all[i], time_ns);
+		old_ns += thread->facts.from_ns / total + 1;
+	}
+	if (others < count / 8)
+		wait_store_add_gap(&tracker->store, (struct wait_gap){ time_ns, time_ns });
+	else
+		old_ns = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (all[i]->facts.is_target && all[i]->facts.from_ns > old_ns)
+			continue;
+		drop_stack(tracker, all[i]);
+		free_thread(map_remove(&tracker->threads, all[i]->facts.thread));
+	}
 	free(all);
 }
 
