@@ -8,13 +8,12 @@ need_root
 cp "$AUXTOP" "$BUILD"/tests/triggers/{hitter,goroutines} .
 chmod 777 . ..
 
-# record WHO TRIGGER ARG...: tracefs is mounted for this command alone.
+# record WHO TRIGGER ARG...
 record() {
 	local who=()
 	[[ $1 == root ]] || who=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 	rm -rf ring
-	unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' - \
-		"${who[@]}" ./auxtop record -q -g -e cpu-clock:u -F 99 -o ring --trigger "$2" "${@:3}" 2>/dev/null
+	"${who[@]}" ./auxtop record -q -g -e cpu-clock:u -F 99 -o ring --trigger "$2" "${@:3}" 2>/dev/null
 }
 
 # hit_ns WHO TRIGGER OPTION...: the time of one of $program's rounds, of the kind in $round.
