@@ -33,6 +33,11 @@ assert_newest() {
 	assert_json "$("$AUXTOP" ls --json ring | jq '.[-1]')" "$1"
 }
 
+# assert_stall ID FILTER
+assert_stall() {
+	assert_json "$("$AUXTOP" explain --json --id "$1" ring | jq '.stalls[0]')" "$2"
+}
+
 is_in_state() {
 	grep -q "^State:.$2" "/proc/$1/status"
 }
@@ -70,6 +75,8 @@ test_slow_system_calls_fire_and_waiting_for_work_does_not() {
 	wait_for_firings 1
 	assert_newest ".trigger == \"syscall\" and .trigger_tid == $loop and .call_ns <= $took and
 		(.detail | startswith(\"flock took\"))"
+	# The second argument is LOCK_EX.
+	assert_stall 1 '.what == "flock" and .causes[0].kind == "lock" and (.arguments[1] | tostring | test("^(0x)?2$"))'
 
 	# A stop makes the kernel finish the sleep in restart_syscall.
 	"$AUXTOP" trigger ring syscall:900ms:nanosleep,clock_nanosleep
@@ -105,6 +112,7 @@ test_a_starved_thread_fires() {
 	wait $hog
 	wait_for_firings 1
 	assert_newest ".trigger == \"runqueue\" and .trigger_tid == $loop and .call_ns > 200e6"
+	assert_stall 1 ".causes[0] | .kind == \"runqueue\" and .culprits[0].tid == $hog"
 	stop_recording
 }
 
@@ -167,6 +175,7 @@ test_a_call_that_hangs_fires_once_while_it_runs() {
 		kill -USR1 $loop
 		read -r took <&4
 	done
+	assert_stall 1 '.last_stack | index("serve") and index("main")'
 	wait_until status_is ring '.triggers[0] | .hits == 6 and .longest_ns > 200e6'
 	# These calls are left by longjmp, and so pass no exit.
 	ask serve 2
@@ -188,7 +197,8 @@ test_a_stuck_thread_that_is_running_is_sampled() {
 		kill -USR1 "$loop"
 		read -r took <&4
 		"$AUXTOP" export --waits ring -o "$count.data"
-		perf script -i "$count.data" -F event,ip,sym | sed -n "/running-thread/,/^$/p" | grep -w main
+		perf script -i "$count.data" -F event,ip,sym | sed -n "/running-thread/,/^$/p" | grep -w main &&
+			"$AUXTOP" explain --json --id "$count" ring | jq -e '.stalls[0].last_stack | index("main")'
 	}
 	wait_until is_sampled
 	stop_recording
@@ -217,6 +227,7 @@ test_tracefs_need_not_be_mounted() {
 }
 
 # check_server PID QUICK STALL FUNCTION: QUICK and STALL are commands that make one request each.
+# FUNCTION is where the stall spends its time.
 check_server() {
 	local round
 	need_root
@@ -231,6 +242,11 @@ check_server() {
 	done
 	stop_recording
 	assert_json "$("$AUXTOP" ls --json ring)" 'length == 2 and all(.trigger == "loop")'
+	# On a busy machine, waiting for a CPU may be the first cause.
+	for round in 1 2; do
+		assert_stall $round ".what == \"loop turn\" and any(.causes[] | select(.kind == \"running\") |
+			select(.ns > 5e6) | .stack[]?; . // \"\" | test(\"$4\"))"
+	done
 }
 
 fetch() {

@@ -150,6 +150,7 @@ json_t *stall_json(const struct stall *stall, uint64_t id)
 	for (size_t i = 0; i < stall->cause_count; i++)
 		json_array_append_new(causes, cause_json(&stall->causes[i]));
 	SET(object, "causes", causes);
+	SET(object, "last_stack", stack_json(stall->last_stack));
 	SET(object, "arguments",
 	    arguments_json(stall->details ? &stall->details->arguments : NULL));
 	SET(object, "argument_string",

@@ -10,6 +10,9 @@
 /* A CPU that takes this long to run a preempted thread again, and is idle, may not run it. */
 #define THROTTLED_IDLE_NS NS_PER_MS
 
+/* A sample from later than this, as with --trigger-delay, says little about the firing. */
+#define LATEST_STUCK_SAMPLE_NS (50 * NS_PER_MS)
+
 enum {
 	MAX_RECORD_SIZE = 1 << 16
 };
@@ -251,6 +254,20 @@ bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, st
 			    .period))
 		wait->site = &unrecorded_site;
 	return true;
+}
+
+const struct stack *wait_reader_stuck_stack(struct wait_reader *reader, int32_t tid, uint64_t time)
+{
+	const struct logged_thread *thread = wait_log_thread(reader->walk.decoding->wait_log, tid);
+	struct wait wait;
+
+	if (wait_reader_find(reader, tid, time, &wait) && wait.site->user)
+		return wait.site->user;
+	if (!thread || thread->stuck_sample.time_ns < time ||
+	    thread->stuck_sample.time_ns - time > LATEST_STUCK_SAMPLE_NS)
+		return NULL;
+	read_stacks(reader, thread->stuck_sample.place, true);
+	return reader->user;
 }
 
 const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place)

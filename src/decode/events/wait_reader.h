@@ -22,6 +22,9 @@ struct wait wait_reader_describe(struct wait_reader *reader, const struct logged
 /* Describes the wait that thread TID is in at TIME. Returns false if the log has none. */
 bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, struct wait *wait);
 
+/* Returns the user stack of a thread for which stuck: fired at TIME, or NULL. */
+const struct stack *wait_reader_stuck_stack(struct wait_reader *reader, int32_t tid, uint64_t time);
+
 /* Returns the kernel's stack in a sample, or NULL. */
 const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place);
 

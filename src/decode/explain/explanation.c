@@ -94,6 +94,9 @@ static void find_stalls(struct explanation *explanation, const struct accounts *
 		stall->what = what_fired(summary);
 		stall->noun = noun_of(summary->trigger);
 		stall->details = &snapshot->call;
+		if (summary->trigger && strcmp(summary->trigger, "stuck") == 0)
+			stall->last_stack =
+				wait_reader_stuck_stack(accounts->reader, stall->tid, call.to_ns);
 	}
 	if (!explanation->stall_count)
 		choose_stalls(explanation, accounts, request);

@@ -120,6 +120,7 @@ struct stall {
 	char *what;       /* "on_order", or NULL if no trigger names it */
 	const char *noun; /* what its trigger times: "call", "turn", "span" or "wait" */
 	const struct call_details *details; /* its arguments; NULL unless it fired the trigger */
+	const struct stack *last_stack;     /* where stuck: found the thread, or NULL */
 	struct cause *causes; /* at least one; the longest first; they add up to PERIOD */
 	size_t cause_count;
 	struct normal_calls normal;

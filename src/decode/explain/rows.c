@@ -360,6 +360,12 @@ void stall_add_rows(struct stall *stall)
 
 	add_causes(stall);
 	add_blank(stall);
+	if (stall->last_stack) {
+		struct line line = { "When the trigger fired, it was in " };
+
+		add_stack(&line, stall->last_stack);
+		add_row(stall, ROW_COMPARISON, line.text);
+	}
 	if (stall->details) {
 		add_string(stall, &stall->details->string);
 		add_values(stall, &stall->details->arguments);

@@ -58,6 +58,7 @@ struct logged_thread {
 	size_t wait_count;
 	struct kernel_sample *kernel_samples; /* in order */
 	size_t kernel_sample_count;
+	struct kernel_sample stuck_sample; /* the newest of RUNNING_THREAD_EVENT, or zeros */
 	struct period
 		sampled; /* from its first to its last sample on the CPU; zeros if it has none */
 	bool has_user_stacks;

@@ -2,6 +2,7 @@
 #include "decode/machine/wait_marks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "decode/machine/tracepoints.h"
@@ -144,7 +145,13 @@ static void on_sample(struct mark_reader *reader, const struct record *record,
 				(sample.stack_size > 0));
 	if (mark.stacks)
 		mark.place = place;
-	if (mark.tid > 0 && event_is_for_waits(attr) && event_is_clock(attr)) {
+	if (mark.tid > 0 && event_is_for_waits(attr) && event->name &&
+	    strcmp(event->name, RUNNING_THREAD_EVENT) == 0) {
+		struct logged_thread *thread = wait_log_add_thread(reader->log, mark.tid);
+
+		if (mark.time_ns > thread->stuck_sample.time_ns)
+			thread->stuck_sample = (struct kernel_sample){ mark.time_ns, place, 0 };
+	} else if (mark.tid > 0 && event_is_for_waits(attr) && event_is_clock(attr)) {
 		struct logged_thread *thread = wait_log_add_thread(reader->log, mark.tid);
 
 		*ARRAY_ADD(thread->kernel_samples, thread->kernel_sample_count) =
