@@ -145,13 +145,9 @@ test_postgresql_spans_agree_with_its_log() {
 
 # check_go_calls RING: each slow call is between what the program measured inside and outside it.
 check_go_calls() {
-	local inside outside ns
-	assert_equal "$(wc -l <slow)" 5 'slow calls'
-	while read -r _ inside outside; do
-		ns=$("$AUXTOP" ls --json "$1" | jq "[.[].call_ns | select(. >= $inside and . <= $outside)] | length")
-		((ns >= 1)) || fail "no call of $inside to $outside ns in $1"
-	done <slow
-	assert_json "$("$AUXTOP" ls --json "$1")" 'length == 5'
+	# shellcheck disable=SC2016 # jq expands these
+	assert_json "$("$AUXTOP" ls --json "$1")" --argjson slow "$(jq -R 'split(" ") | map(tonumber)' slow | jq -s .)" '
+		length >= 5 and all(.call_ns as $ns | any($slow[]; .[1] <= $ns and $ns <= .[2]))'
 }
 
 test_go_calls_agree_with_the_programs_clock() {

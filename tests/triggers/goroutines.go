@@ -1,5 +1,5 @@
 // goroutines work: 100 goroutines call handle, whose stack grows while it runs. Five calls are
-// slow. For each of those it prints its ID, and the nanoseconds measured inside and outside it.
+// made slow. For each slow call it prints the ID, and the nanoseconds inside and outside the call.
 // goroutines COUNT PAUSE_US: calls hit, and prints the nanoseconds that each call took.
 package main
 
@@ -51,7 +51,7 @@ func handle(id int, text string, pause time.Duration) time.Duration {
 }
 
 // The call that panics never returns, and must not be mistaken for the start of the next one.
-func try(id int, pause time.Duration) (inside, outside time.Duration) {
+func try(id int, pause time.Duration) {
 	defer func() {
 		if cause := recover(); cause != nil && cause != "on purpose" {
 			panic(cause)
@@ -60,9 +60,11 @@ func try(id int, pause time.Duration) (inside, outside time.Duration) {
 	text := fmt.Sprintf("order %d, and more", id)
 	start := time.Now()
 	begin(id)
-	inside = handle(id, text[:len(text)-len(", and more")], pause)
+	inside := handle(id, text[:len(text)-len(", and more")], pause)
 	finish(id)
-	return inside, time.Since(start)
+	if outside := time.Since(start); outside > 590*time.Millisecond {
+		fmt.Println(id, inside.Nanoseconds(), outside.Nanoseconds())
+	}
 }
 
 func work(id int, group *sync.WaitGroup) {
@@ -73,8 +75,7 @@ func work(id int, group *sync.WaitGroup) {
 	time.Sleep(700 * time.Millisecond)
 	try(id, time.Millisecond)
 	if id%20 == 0 {
-		inside, outside := try(id, time.Duration(600+id)*time.Millisecond)
-		fmt.Println(id, inside.Nanoseconds(), outside.Nanoseconds())
+		try(id, time.Duration(600+id)*time.Millisecond)
 	}
 }
 
