@@ -1,5 +1,6 @@
 // goroutines work: 100 goroutines call handle, whose stack grows while it runs. Five calls are
 // made slow. For each slow call it prints the ID, and the nanoseconds inside and outside the call.
+// goroutines move: calls migrate, which computes for 600 ms on one thread and ends on another.
 // goroutines COUNT PAUSE_US: calls hit, and prints the nanoseconds that each call took.
 package main
 
@@ -9,8 +10,11 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
+
+var sink int
 
 //go:noinline
 func descend(depth int) int {
@@ -104,7 +108,42 @@ func hit(n int) int {
 	return n
 }
 
+//go:noinline
+func compute(duration time.Duration) {
+	for start := time.Now(); time.Since(start) < duration; {
+		for i := 0; i < 100000; i++ {
+			sink += i
+		}
+	}
+}
+
+// The new goroutines take over and block whichever thread they get, until this one has moved.
+//
+//go:noinline
+func migrate() {
+	first := syscall.Gettid()
+	compute(600 * time.Millisecond)
+	for syscall.Gettid() == first {
+		locked := make(chan bool)
+		go func() {
+			runtime.LockOSThread()
+			locked <- true
+			select {}
+		}()
+		<-locked
+	}
+}
+
 func main() {
+	if os.Args[1] == "move" {
+		done := make(chan bool)
+		go func() {
+			migrate()
+			done <- true
+		}()
+		<-done
+		return
+	}
 	if os.Args[1] != "work" {
 		count, _ := strconv.Atoi(os.Args[1])
 		pause, _ := strconv.Atoi(os.Args[2])

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "decode/explain/causes.h"
 #include "decode/explain/choice.h"
+#include "decode/explain/goroutine.h"
 #include "decode/explain/normal_calls.h"
 #include "decode/explain/wording.h"
 
@@ -123,11 +124,14 @@ static bool explain_stalls(struct explanation *explanation, struct accounts *acc
 	bool compares = explanation->stalls->origin == STALL_TRIGGER && !request->brief, done;
 	struct account *own[MAX_CHOSEN];
 	struct baseline baseline = { 0 };
+	struct go_threads go_threads = { .count = 0 };
 	struct walk_result result;
 
 	for (size_t i = 0; i < explanation->stall_count; i++)
 		own[i] = accounts_add(accounts, explanation->stalls[i].tid,
 				      &explanation->stalls[i].period, 1, true);
+	if (stall_is_of_goroutine(explanation->stalls))
+		go_threads = go_threads_add(accounts, own[0], explanation->stalls);
 	if (compares)
 		baseline = baseline_add(accounts);
 	done = accounts_walk(accounts, request->progress, &result, err);
@@ -136,7 +140,10 @@ static bool explain_stalls(struct explanation *explanation, struct accounts *acc
 
 		stall->pid = own[i]->pid;
 		stall->thread = own[i]->thread;
-		stall->causes = account_causes(decoding, own[i], &stall->cause_count);
+		if (go_threads.count)
+			goroutine_find_causes(decoding, &go_threads, stall);
+		else
+			stall->causes = account_causes(decoding, own[i], &stall->cause_count);
 		if (compares)
 			baseline_compare(&baseline, accounts, own[i], stall);
 		stall_add_notes(stall, decoding);

@@ -32,6 +32,9 @@ static const struct {
 			    "sched:sched_switch." },
 	[MISSING_UNTRACED] = { "the thread is not traced",
 			       "Trace its process with -p, or all processes with -a." },
+	[MISSING_GOROUTINE] = { "the goroutine was parked, or was not seen on a thread",
+				"The kernel does not see why a goroutine waits; Go's runtime/trace "
+				"does." },
 };
 
 const char *missing_reason(enum missing_data missing)

@@ -23,6 +23,7 @@ enum missing_data {
 	MISSING_SITE,        /* the stacks at the start of a wait */
 	MISSING_SITES,       /* the same, for every wait */
 	MISSING_UNTRACED,
+	MISSING_GOROUTINE, /* the stalled goroutine was not seen on a thread */
 	MISSING_REASONS,
 };
 

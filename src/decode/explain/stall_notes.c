@@ -87,15 +87,11 @@ void stall_add_notes(struct stall *stall, const struct decoding *decoding)
 	for (size_t i = 0; i < stall->cause_count; i++)
 		if (is_percent_of(stall->causes[i].ns, NOTED_PERCENT, period_length(stall->period)))
 			note_cause(stall, &stall->causes[i], decoding->wait_log);
-	if (stall->details && stall->details->first_tid)
-		add_note(
-			stall,
-			must_format("The goroutine began this call on thread %d. These causes are "
-				    "those of "
-				    "thread %d, which also ran other goroutines or waited for one.",
-				    stall->details->first_tid, stall->tid));
-	else if (stall->details && stall->details->goroutine)
-		add_note(stall, must_strdup("These causes are those of the thread. While the "
-					    "goroutine was parked, "
-					    "the thread ran other goroutines or waited for one."));
+	/* A goroutine has a note of its own. */
+	if (stall->details && stall->details->first_tid && !stall->details->goroutine)
+		add_note(stall,
+			 must_format(
+				 "This call began on thread %d, as a coroutine can. These causes "
+				 "are those of thread %d, also for the time before it moved there.",
+				 stall->details->first_tid, stall->tid));
 }
