@@ -16,9 +16,16 @@ test_a_span_between_usdt_probes_of_a_stripped_program() {
 			--trigger "between:500ms:$SPAN" -o $kind -- ./spans 50 600)"
 		assert_json "$("$AUXTOP" ls --json $kind)" "length == 1 and (.[0] | .trigger == \"between\" and
 			.trigger_tid == $tid and .call_ns >= $ns and (.detail | startswith(\"order__start..order__done took\")))"
+		# The program wipes the text as soon as the order is served.
+		assert_json "$("$AUXTOP" explain --json $kind)" '.stalls[0] | .normal.count >= 50 and
+			(.arguments | del(.[1])) == ["4242", "-7", "-300", null] and
+			.argument_string == {number: 2, text: "SELECT \u001b[2J slow", truncated: false, late: false}'
+		assert_contains "$("$AUXTOP" explain $kind)" 'Argument 2: "SELECT \x1b[2J slow"'
 	done
 	"$AUXTOP" record -e cpu-clock:u --trigger usdt:shop:order__start@spans --trigger-string 2 -o marks -- ./spans 2 0
 	assert_json "$("$AUXTOP" ls --json marks)" 'length == 5 and all(.trigger == "usdt" and .call_ns == null)'
+	assert_matches "$("$AUXTOP" explain marks --id 2)" \
+		'order__start. Arguments: 1, .*, -7, -300, unknown. Argument 2.*(too late to be trusted|readable)'
 
 	assert_refused 1 "no USDT probe 'shop:order-start'" "did you mean 'shop:order__start'" \
 		"$AUXTOP" record --trigger usdt:shop:order-start -- ./spans 1 0
@@ -36,6 +43,8 @@ test_a_span_between_functions_and_from_one_pass_to_the_next() {
 		--trigger between:500ms:main..pthread_join -o ring -- ./spans 3 600
 	assert_equal "$("$AUXTOP" ls --json ring | jq -r '.[].detail | split(" ")[0]' | xargs)" \
 		'serve..order__done main..pthread_join'
+	assert_json "$("$AUXTOP" explain --json ring --id 1)" \
+		'.stalls[0] | .arguments[0] == "4242" and .arguments[2] == "600" and .argument_string == null'
 	cp "$BUILD/tests/triggers/hitter" .
 	"$AUXTOP" record -e cpu-clock:u --trigger between:20ms:hit..hit -o laps -- ./hitter 4 30000
 	assert_json "$("$AUXTOP" ls --json laps)" 'length == 3 and all(.call_ns > 30e6)'
@@ -141,6 +150,8 @@ test_postgresql_spans_agree_with_its_log() {
 		close=$((close + (${error_ms#-} <= 20)))
 	done < <(grep ' duration: ' server.log)
 	assert_between $close 1 2 'queries timed to 20 ms'
+	assert_json "$("$AUXTOP" explain --json ring)" '[.stalls[].argument_string.text] | sort ==
+		["select pg_sleep(0.5) as new_backend", "select pg_sleep(0.6) as old_backend;"]'
 }
 
 # check_go_calls RING: each slow call is between what the program measured inside and outside it.
@@ -159,10 +170,24 @@ test_go_calls_agree_with_the_programs_clock() {
 		"$AUXTOP" record -e cpu-clock:u -F 99 --probe $kind --return-probes --trigger-string 2 \
 			--trigger slow:590ms:main.handle -o $kind -- ./goroutines work >slow
 		check_go_calls $kind
+		# The goroutines sleep, so the scheduler's futex and epoll_wait are not their causes.
+		assert_json "$("$AUXTOP" explain --json $kind)" '[.stalls[] | select(.arguments[3] != "0" and
+			.arguments[3] != "1000000")] | length > 0 and all(.causes[0].kind == "unknown" and
+			.argument_string.text == "order " + .arguments[0])'
 	done
 	"$AUXTOP" record -e cpu-clock:u -F 99 --trigger between:590ms:main.begin..main.finish -o spans -- \
 		./goroutines work >slow
 	check_go_calls spans
+}
+
+test_a_go_call_is_followed_to_another_thread() {
+	need_decoder libcapstone
+	need_uprobes
+	"$AUXTOP" record --trigger slow:500ms:main.migrate --probe breakpoint -o ring -- \
+		"$BUILD/tests/triggers/goroutines" move
+	assert_json "$("$AUXTOP" explain --json ring)" '.stalls[0] |
+		any(.causes[]; .kind == "running" and .ns > 20e6 and any(.stack[]?; . == "main.compute")) and
+		([.causes[].ns] | add) == .duration_ns and any(.notes[]; test("began this call on thread"))'
 }
 
 # Each goroutine's first call of handle passes its entry again after growing the stack.

@@ -99,6 +99,9 @@ static void find_stalls(struct explanation *explanation, const struct accounts *
 			stall->last_stack =
 				wait_reader_stuck_stack(accounts->reader, stall->tid, call.to_ns);
 	}
+	if (summary->call_ns == UNKNOWN && snapshot->call.arguments.count)
+		*ARRAY_ADD(explanation->notes, explanation->note_count) =
+			hit_arguments_note(summary, &snapshot->call);
 	if (!explanation->stall_count)
 		choose_stalls(explanation, accounts, request);
 }

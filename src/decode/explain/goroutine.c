@@ -6,11 +6,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "decode/explain/causes.h"
+#include "decode/explain/wording.h"
 #include "decode/machine/wait_log.h"
 
 enum {
 	/* Sampling errs by less. Beyond this, several goroutines were in the function at once. */
-	MAX_TOTAL_PERCENT = 110
+	MAX_TOTAL_PERCENT = 110,
+	MOST_PERCENT = 80,
 };
 
 /* The parts of the threads' accounts that may be the goroutine's. It borrows from them. */
@@ -65,7 +67,7 @@ static bool may_be_of_call(const struct summary *summary, const struct stack *st
 	for (; stack; stack = stack->caller) {
 		const char *name = stack->function->name;
 
-		if (!name)
+		if (!name || name[0] == '[')
 			continue;
 		if (summary_timed_function(summary, name))
 			return true;
@@ -75,11 +77,16 @@ static bool may_be_of_call(const struct summary *summary, const struct stack *st
 	return is_own && in_program && (!is_whole || is_span(summary));
 }
 
-/* These say nothing about which goroutine the thread had, or would have held up any of them. */
-static bool is_of_thread(const struct cause *cause)
+/* A wait for a CPU is the call's if the thread ran little else, which MOSTLY_CALL says. */
+static bool is_selected(const struct selection *selection, const struct cause *cause, bool is_own,
+			bool mostly_call)
 {
-	return cause->kind == CAUSE_THROTTLED || cause->kind == CAUSE_STOPPED ||
-	       (!cause->stack && (cause->kind == CAUSE_RUNQUEUE || cause->kind == CAUSE_UNKNOWN));
+	if (cause->kind == CAUSE_RUNQUEUE)
+		return mostly_call;
+	if (cause->kind == CAUSE_THROTTLED || cause->kind == CAUSE_STOPPED ||
+	    cause->kind == CAUSE_UNKNOWN)
+		return is_own;
+	return may_be_of_call(selection->summary, cause->stack, is_own);
 }
 
 static bool is_same_place(const struct cause *a, const struct cause *b)
@@ -116,13 +123,6 @@ static void select_from(struct selection *selection, const struct account *threa
 	uint64_t all = 0, kept = 0, before_ns = selection->wait_ns;
 	struct stack_weight *item;
 
-	for (size_t i = 0; i < thread->share_count; i++) {
-		const struct cause *cause = &thread->shares[i]->cause;
-
-		if (is_of_thread(cause) ? is_own
-					: may_be_of_call(selection->summary, cause->stack, is_own))
-			add_share(selection, thread->shares[i]);
-	}
 	for (size_t at = 0; (item = map_next(&thread->weights, &at));) {
 		all += item->weight;
 		if (may_be_of_call(selection->summary, item->user, is_own)) {
@@ -130,6 +130,10 @@ static void select_from(struct selection *selection, const struct account *threa
 			map_put(weights, weights->count, item);
 		}
 	}
+	for (size_t i = 0; i < thread->share_count; i++)
+		if (is_selected(selection, &thread->shares[i]->cause, is_own,
+				kept && is_percent_of(kept, MOST_PERCENT, all)))
+			add_share(selection, thread->shares[i]);
 	selection->account.run_ns += kept ? scale(thread->run_ns, kept, all) : 0;
 	selection->has_other_thread |= !is_own && (kept || selection->wait_ns > before_ns);
 }
@@ -195,6 +199,8 @@ void goroutine_find_causes(const struct decoding *decoding, const struct go_thre
 	rest.cause.ns = sub_sat(length, selection.wait_ns + *run_ns);
 	if (rest.cause.ns)
 		add_share(&selection, &rest);
+	if (!may_be_of_call(selection.summary, stall->last_stack, true))
+		stall->last_stack = NULL;
 	stall->causes = account_causes(decoding, &selection.account, &stall->cause_count);
 	*ARRAY_ADD(stall->notes, stall->note_count) = describe_limits(stall, &selection);
 	selection_free(&selection);

@@ -255,7 +255,7 @@ static void add_causes(struct stall *stall)
 		add_amount(stall, rest_ns, "", rest.text);
 }
 
-static void add_values(struct stall *stall, const struct argument_values *arguments)
+static struct line values_line(const struct argument_values *arguments)
 {
 	struct line line = { "" };
 
@@ -272,28 +272,47 @@ static void add_values(struct stall *stall, const struct argument_values *argume
 		else
 			ADD(&line, value > UINT32_MAX / 16 ? "%#" PRIx64 : "%" PRIu64, value);
 	}
-	if (line.text[0])
-		add_row(stall, ROW_COMPARISON, line.text);
+	return line;
 }
 
-static void add_string(struct stall *stall, const struct argument_string *string)
+static struct line string_line(const struct argument_string *string)
 {
 	struct line line = { "" };
 
 	if (string->state == STRING_NONE)
-		return;
+		return line;
 	ADD(&line, "Argument %" PRIu32, string->number);
 	if (string->state == STRING_UNREADABLE)
-		ADD(&line, " does not point to readable memory.");
+		ADD(&line, " is unknown, or does not point to readable memory.");
 	else if (string->state == STRING_DENIED)
 		ADD(&line,
 		    " was not read, because the recording's user may not read that process.");
 	else
 		ADD(&line, ": \"%.*s\"%s%s", ARGUMENT_STRING_SIZE, string->text,
 		    string->truncated ? "..." : "",
-		    string->state == STRING_LATE ? " (read after the call, so it may have changed)"
-						 : "");
-	add_row(stall, ROW_COMPARISON, line.text);
+		    string->state == STRING_LATE
+			    ? " (read too late to be trusted: it may have changed)"
+			    : "");
+	return line;
+}
+
+static void add_arguments(struct stall *stall, const struct call_details *details)
+{
+	const struct line lines[] = { string_line(&details->string),
+				      values_line(&details->arguments) };
+
+	for (size_t i = 0; i < COUNT_OF(lines); i++)
+		if (lines[i].text[0])
+			add_row(stall, ROW_COMPARISON, lines[i].text);
+}
+
+char *hit_arguments_note(const struct summary *summary, const struct call_details *details)
+{
+	return must_format("Snapshot %" PRIu64 " was taken for thread %d: %s. %s.%s%s", summary->id,
+			   summary->trigger_tid,
+			   summary->detail ? summary->detail : "a probe was hit",
+			   values_line(&details->arguments).text, details->string.state ? " " : "",
+			   string_line(&details->string).text);
 }
 
 static void add_normal_calls(struct stall *stall, const char *noun)
@@ -366,10 +385,8 @@ void stall_add_rows(struct stall *stall)
 		add_stack(&line, stall->last_stack);
 		add_row(stall, ROW_COMPARISON, line.text);
 	}
-	if (stall->details) {
-		add_string(stall, &stall->details->string);
-		add_values(stall, &stall->details->arguments);
-	}
+	if (stall->details)
+		add_arguments(stall, stall->details);
 	if (normal->count)
 		add_normal_calls(stall, stall->noun);
 	for (size_t i = 0; i < normal->callee_count; i++)

@@ -12,6 +12,9 @@ void stall_add_rows(struct stall *stall);
 /* Adds a note for each thing that is missing from a large part of the stall, with its remedy. */
 void stall_add_notes(struct stall *stall, const struct decoding *decoding);
 
+/* The arguments of a trigger that fired at one hit, and so has no stall to show them with. */
+char *hit_arguments_note(const struct summary *summary, const struct call_details *details);
+
 /* What a thread did: "running", "asleep", "waiting for a lock", "waiting on epoll_wait". */
 struct wait_text activity_text(enum cause_kind kind, const char *syscall);
 
