@@ -20,6 +20,7 @@
 #define QUIET_POLL_NS (20 * NS_PER_MS)
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 #define STAY_BUSY_NS NS_PER_S
+#define STORM_PAUSE_NS (2 * NS_PER_S)
 #define CHECK_CPUS_EVERY_NS (500 * NS_PER_MS)
 /* Newer records are left for the next pass, because another CPU may still write an older one. */
 #define SETTLE_NS (50 * NS_PER_US)
@@ -86,9 +87,15 @@ static void drain(struct waits *waits, uint64_t until_ns)
 static void apply_budget(struct wait_events *events, int32_t cpu, struct stack_budget *budget,
 			 uint64_t now_ns)
 {
-	if (budget->is_off ? budget->busy_until_ns <= now_ns
-			   : budget->busy_until_ns > now_ns + STACK_BURST_NS)
-		wait_events_enable_stacks(events, cpu, budget, budget->is_off);
+	if (budget->is_off && budget->busy_until_ns <= now_ns) {
+		wait_events_enable_stacks(events, cpu, budget, true);
+		budget->on_ns = now_ns;
+	} else if (!budget->is_off && budget->busy_until_ns > now_ns + STACK_BURST_NS) {
+		wait_events_enable_stacks(events, cpu, budget, false);
+		/* At this rate most waits have no stack anyway, so a few more would add little. */
+		if (now_ns < budget->on_ns + STACK_BURST_NS / 2)
+			budget->busy_until_ns += STORM_PAUSE_NS;
+	}
 }
 
 /* Returns whether the target's stacks are off on any CPU. */

@@ -209,6 +209,19 @@ static void on_note(struct mark_reader *reader, const struct chunk *chunk,
 	add_mark(reader, mark, MARK_IN_RECORD);
 }
 
+/* The name of a waker that no switch names. */
+static void on_name(struct mark_reader *reader, const struct record *record)
+{
+	struct logged_thread *thread;
+	struct comm_record comm;
+
+	if (!record_read_comm(record, &comm) || comm.tid <= 0)
+		return;
+	thread = wait_log_add_thread(reader->log, comm.tid);
+	if (!thread->name)
+		thread->name = must_strdup(comm.name);
+}
+
 static void on_record(struct mark_reader *reader, const struct chunk *chunk,
 		      const struct record *record, struct record_place place)
 {
@@ -220,6 +233,8 @@ static void on_record(struct mark_reader *reader, const struct chunk *chunk,
 
 	if (record->type == PERF_RECORD_UNTHROTTLE)
 		on_note(reader, chunk, record);
+	if (record->type == PERF_RECORD_COMM && chunk_has_waits(chunk))
+		on_name(reader, record);
 	if (!is_switch && record->type != PERF_RECORD_SAMPLE)
 		return;
 	id = event_finder_sample_id(&reader->machine->events, record);

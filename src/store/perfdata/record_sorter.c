@@ -125,6 +125,13 @@ static enum chunk_kind kind_of(struct perf_metadata *metadata, const struct reco
 	return CHUNK_SIDEBAND;
 }
 
+static bool is_for_waits(struct record_sorter *sorter, const struct record *record)
+{
+	const struct event_finder *events = perf_metadata_events(sorter->metadata);
+
+	return event_is_for_waits(&event_finder_event(events, record)->attr.attr);
+}
+
 static struct record_stream *find_stream(struct record_sorter *sorter, const struct record *record,
 					 const struct sample_id *sample_id)
 {
@@ -136,8 +143,7 @@ static struct record_stream *find_stream(struct record_sorter *sorter, const str
 	struct record_stream *stream;
 	uint64_t key;
 
-	if (event_is_for_waits(&event_finder_event(perf_metadata_events(sorter->metadata), record)
-					->attr.attr)) {
+	if (is_for_waits(sorter, record)) {
 		chunk.kind = CHUNK_SIDEBAND;
 		chunk.idx = WAITS_IDX;
 	} else if (id && id->index < MAX_BUFFERS) {
@@ -164,7 +170,7 @@ bool record_sorter_add(struct record_sorter *sorter, const struct record *record
 		event_finder_sample_id(perf_metadata_events(sorter->metadata), record);
 	struct record_stream *stream;
 
-	if (is_state_record(record->type) && sorter->state.size < MAX_IMPORTED_STATE) {
+	if (is_state_record(record->type) && !is_for_waits(sorter, record) && sorter->state.size < MAX_IMPORTED_STATE) {
 		bytes_add(&sorter->state, record->bytes, record->size);
 		return true;
 	}
