@@ -31,7 +31,7 @@ struct wait_area {
 struct stack_budget {
 	enum wait_event event;
 	bool is_off;
-	uint64_t on_ns; /* when it was last turned back on */
+	uint64_t on_ns;         /* when it was last turned back on */
 	uint64_t busy_until_ns; /* when the recent stacks will have been paid for */
 };
 

@@ -170,7 +170,8 @@ bool record_sorter_add(struct record_sorter *sorter, const struct record *record
 		event_finder_sample_id(perf_metadata_events(sorter->metadata), record);
 	struct record_stream *stream;
 
-	if (is_state_record(record->type) && !is_for_waits(sorter, record) && sorter->state.size < MAX_IMPORTED_STATE) {
+	if (is_state_record(record->type) && !is_for_waits(sorter, record) &&
+	    sorter->state.size < MAX_IMPORTED_STATE) {
 		bytes_add(&sorter->state, record->bytes, record->size);
 		return true;
 	}
