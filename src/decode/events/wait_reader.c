@@ -86,7 +86,7 @@ static const struct stack *stack_of_lines(struct decoding *decoding, const char 
 		if (line[1])
 			stack = stack_extend(
 				decoding, stack,
-				image_inlined_function(decoding->machine.images.kernel, line + 1));
+				image_named_frame(decoding->machine.images.kernel, line + 1));
 	free(copy);
 	return stack;
 }
