@@ -20,7 +20,8 @@ test_waits_are_recorded_beside_trace() {
 		start_recording -e arm_spe//u -p $sleeper -o /out/ring
 		online 1
 		has_stack() {
-			auxtop snap /out/ring && auxtop export --waits -o - /out/ring | grep -q '^do_nanosleep$'
+			auxtop snap /out/ring && auxtop export --waits -o waits.data /out/ring &&
+				grep -q '^hrtimer_nanosleep$' waits.data
 		}
 		wait_until has_stack
 		assert_json "$(auxtop status --json /out/ring)" '.waits == "full"'
