@@ -62,7 +62,7 @@ bare=$(hit_ns root exit)
 row loop root loop:1ns
 round=(switch)
 bare=$(hit_ns root exit)
-row 'runqueue, two waits' root runqueue:1ns
+row runqueue root runqueue:1ns
 
 # The server and its client each have a CPU, and the client pipelines its requests.
 (($(nproc) > 1)) || exit 0

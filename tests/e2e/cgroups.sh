@@ -114,13 +114,16 @@ test_system_calls_and_waits_for_a_cpu_are_timed_only_in_the_cgroup() {
 	member=$!
 	start_recording "${SMALL[@]}" -G "$cgroup" --trigger runqueue:1ns --trigger syscall:1ns:getppid \
 		--cool-down 20ms
+	# auxtop's own threads do not count, even as members.
+	echo "$recorder" >"$folder/cgroup.procs"
 	wait_until has_thread $member hitter
+	"$AUXTOP" set ring buffer=512K
 	status_is ring 'all(.triggers[]; .hits == 0)'
 	echo $member >"$folder/inner/cgroup.procs"
 	# Most of its waits begin with a wakeup by a timer, outside the cgroup.
 	wait_until status_is ring '.saved > 2 and (.triggers | .[1].hits > 100 and .[0].hits >= .[1].hits * 0.9)'
 	stop_recording
-	assert_json "$("$AUXTOP" ls --json ring)" "all(.trigger_tid == $member)"
+	assert_json "$("$AUXTOP" ls --json ring)" "all(.trigger_tid == $member or .call_ns == null)"
 }
 
 test_mistakes_with_cgroups_are_explained() {

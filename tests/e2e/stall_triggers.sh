@@ -119,7 +119,7 @@ test_a_starved_thread_fires() {
 test_the_whole_machine_fires_but_auxtop_does_not() {
 	local tids
 	start_loop env
-	# Only auxtop's threads could wait this briefly without end, if they fired themselves.
+	# auxtop's own threads exceed the last two thresholds all the time.
 	start_recording "${SMALL[@]}" -a --trigger syscall:200ms:flock --trigger runqueue:1ns \
 		--trigger syscall:1ns:ppoll,poll,fsync --cool-down 50ms
 	tids=$(cd "/proc/$recorder/task" && printf '%s\n' * | jq -s -c .)

@@ -1,6 +1,7 @@
 /*
- * hitter COUNT PAUSE_US [poll|switch]: calls hit, which makes one system call, and prints the ns
- * that each took. With poll, it polls after each call; with switch, it waits for a child's echo.
+ * hitter COUNT PAUSE_US [poll|switch]: calls hit, which makes one system call, and prints the ns of
+ * CPU time that each took. With poll, it polls after each call; with switch, it waits for a child's
+ * echo.
  */
 #include <poll.h>
 #include <stdbool.h>
@@ -48,7 +49,7 @@ int main(int argc, char **argv)
 	struct timespec start, end;
 	char byte = 0;
 
-	clock_gettime(CLOCK_MONOTONIC, &start);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
 	for (long i = 0; i < count; i++) {
 		if (pause_us)
 			usleep(pause_us);
@@ -58,7 +59,7 @@ int main(int argc, char **argv)
 		if (echo >= 0 && (write(echo, &byte, 1) != 1 || read(echo, &byte, 1) != 1))
 			return 1;
 	}
-	clock_gettime(CLOCK_MONOTONIC, &end);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
 	printf("%.0f\n",
 	       ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
 		       (double)count);
