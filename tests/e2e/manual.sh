@@ -137,6 +137,7 @@ test_the_examples_run() {
 	need_perf_events
 	PATH=$BUILD:$PATH
 	"$ROOT/tests/manual/list-examples" | grep -vE "$NEEDS_HARDWARE" >examples
+	((EUID == 0)) || sed -i -E '/--trigger (loop|syscall|runqueue):/d' examples
 	assert_between "$(wc -l <examples)" 40 200 "the number of examples"
 	"$PROGRAMS/gateway" &
 	gateway=$!
