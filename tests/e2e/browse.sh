@@ -266,8 +266,8 @@ test_eviction_and_damage_while_open_are_reported() {
 	script sampled 150000
 	browse 80x24 ring
 	screen_wait '^▸ #2 '
-	step Enter '\[Timeline\]'
-	step BTab BTab BTab '^hottest'
+	step Enter '\[Why\]'
+	step Tab '^hottest'
 	"$AUXTOP" rm ring 2
 	screen_wait 'deleted; readable until closed'
 	step Tab T End Enter 'only replay'

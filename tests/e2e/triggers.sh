@@ -440,10 +440,12 @@ test_the_browser_opens_on_the_slow_call() {
 	screen_start 100x30 "$AUXTOP" browse ring
 	screen_wait 'on_order took'
 	screen_keys Enter
-	screen_wait '\[Timeline\]'
+	screen_wait '\[Why\]'
+	screen_wait '^▸.* running +.*on_order'
+	screen_keys Enter
 	screen_wait "^ *\[$("$AUXTOP" ls --json ring | jq -r '.[-1].detail') +\]"
 	screen_wait 'io zoom'
-	screen_keys Escape q
+	screen_keys Escape Escape q
 	screen_wait_exit 0
 
 	# A call that slept leaves almost no samples.
@@ -451,7 +453,9 @@ test_the_browser_opens_on_the_slow_call() {
 	screen_start 100x30 "$AUXTOP" browse slept
 	screen_wait 'jumps took'
 	screen_keys Enter
-	screen_wait '[0-9]{3} ms at .*  off the CPU'
+	screen_wait '^▸.* sleep '
+	screen_keys Enter
+	screen_wait '[0-9]{3} ms at .*  sleep: '
 }
 
 test_setting_a_trigger_on_the_screen() {

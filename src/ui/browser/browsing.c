@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "store/file/unpack.h"
 #include "store/input.h"
 #include "ui/browser/browser.h"
 #include "ui/browser/snapshots_view.h"
@@ -23,6 +24,29 @@ static bool is_ring(const char *path)
 		return true;
 	extent_release(&input.file);
 	return input.kind == INPUT_RING;
+}
+
+/* Returns true if PATH is a snapshot file whose trigger was fired by a stall. */
+static bool has_stall(const char *path)
+{
+	struct summary_section section;
+	struct damage damage;
+	struct stat status;
+	struct input input;
+	struct error ignored;
+	bool found = false;
+
+	/* A pipe can be read only once. */
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    !input_open(path, &input, &ignored))
+		return false;
+	if (input.kind == INPUT_SNAPSHOT &&
+	    unpack_summary_section(&input.file, &section, &damage, &ignored)) {
+		found = section.summary.call_ns != UNKNOWN;
+		summary_section_free(&section);
+	}
+	extent_release(&input.file);
+	return found;
 }
 
 static void update(void *state, uint64_t now_ns)
@@ -93,7 +117,11 @@ struct browsing *browsing_new(const struct browse_options *options,
 		screen_add_tab(screen, snapshots_view_new(screen, browsing->catalog, options->symfs,
 							  options->event));
 	} else {
-		screen_add_tab(screen, browser_new(screen, &request, NULL, NULL));
+		struct view browser = browser_new(screen, &request, NULL, NULL);
+
+		if (has_stall(options->path))
+			browser_show(browser.state, TAB_WHY);
+		screen_add_tab(screen, browser);
 	}
 	return browsing;
 }

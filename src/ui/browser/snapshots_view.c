@@ -264,7 +264,7 @@ static void open_marked(struct snapshots_view *view, bool look_back, uint64_t go
 	browser = browser_new(view->screen, &request, good_id ? &good : NULL, view->catalog);
 	if (!good_id && !look_back && request.ids.first == request.ids.last && item &&
 	    item->call_ns != UNKNOWN)
-		browser_show(browser.state, TAB_TIMELINE);
+		browser_show(browser.state, TAB_WHY);
 	screen_push(view->screen, browser);
 }
 
