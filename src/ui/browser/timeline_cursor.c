@@ -204,10 +204,8 @@ static uint64_t similarity(const struct slice *slice, const struct timeline_plac
 			   const char *detail)
 {
 	uint64_t overlap = period_overlap(slice->period, place->part);
-	uint64_t score =
-		scale(overlap, FULL_MATCH,
-		      period_length(slice->period) + period_length(place->part) - overlap) +
-		1;
+	uint64_t either = period_length(slice->period) + period_length(place->part) - overlap;
+	uint64_t score = scale(overlap, FULL_MATCH, max_u64(either, 1)) + 1;
 
 	if (slice->function ? slice->function == place->function : place->is_wait)
 		return score + 2 * (uint64_t)FULL_MATCH;

@@ -37,7 +37,7 @@ struct timeline_page {
 
 static inline uint64_t cell_length(const struct timeline_page *page)
 {
-	return period_length(time_axis_period(&page->axis, 0));
+	return max_u64(period_length(time_axis_period(&page->axis, 0)), 1);
 }
 
 /* Scrolls the page's rows, and draws them. The fields for the frame must have been set. */
