@@ -6,7 +6,7 @@
 
 #define SET(object, key, value) json_object_set_new(object, key, value)
 
-static json_t *stack_json(const struct stack *stack)
+json_t *stack_json(const struct stack *stack)
 {
 	json_t *names = stack ? json_array() : json_null();
 

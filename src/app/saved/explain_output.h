@@ -42,6 +42,9 @@ void collection_print(struct stall_collection *collection);
 json_t *collection_json(struct stall_collection *collection);
 void collection_free(struct stall_collection *collection);
 
+/* Returns the names of the functions, the innermost first, or null for the empty stack. */
+json_t *stack_json(const struct stack *stack);
+
 /* ID is that of the snapshot, or 0. */
 json_t *stall_json(const struct stall *stall, uint64_t id);
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "app/saved/explain_output.h"
 #include "app/saved/report.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -113,15 +114,6 @@ static void add_functions(json_t *list, const struct report *report)
 		json_object_set_new(row, "longest_call", longest_json(&function->longest));
 		set(row, "ptwrites", function->values);
 	}
-}
-
-static json_t *stack_json(const struct stack *stack)
-{
-	json_t *list = stack ? json_array() : json_null();
-
-	for (; stack; stack = stack->caller)
-		json_array_append_new(list, json_text(function_label(stack->function)));
-	return list;
 }
 
 json_t *wait_site_json(const struct wait_site *site)

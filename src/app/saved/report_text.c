@@ -77,7 +77,7 @@ static void print_overview(const struct report *report)
 
 	print_plain(report_event(report));
 	printf(": %" PRIu64 " %s", profile->total.count, report->decoding->unit);
-	if (profile->from_ns != UNKNOWN)
+	if (profile->from_ns != UNKNOWN && !report->stall_only)
 		printf(" in %s of elapsed time",
 		       format_duration(profile->to_ns - profile->from_ns).text);
 	printf("%s\n", profile->wall_clock ? ", shown as time, with the waits"
@@ -198,7 +198,7 @@ static void print_waits(const struct report *report)
 		       format_duration(wait->longest_ns).text);
 		print_plain(wait_site_describe(wait->site).text);
 		for (int shown = 0; frame && (frame = frame->caller) && shown < WAIT_CALLERS &&
-				    !function_is_runtime(frame->function);
+				    function_is_own(frame->function);
 		     shown++) {
 			fputs(" < ", stdout);
 			print_plain(function_label(frame->function));

@@ -6,7 +6,9 @@
 
 const char *object_label(const struct function *function)
 {
-	return function->image->path ? basename(function->image->path) : "unknown";
+	if (function->image->path)
+		return basename(function->image->path);
+	return function->name ? "" : "unknown";
 }
 
 bool is_in_kernel(const struct function *function)
@@ -113,10 +115,7 @@ void block_draw(struct pen pen, const struct block *block)
 	/* Code without a symbol is labelled "[FILE]", which would double the block's brackets. */
 	if (block->label[0] == '[' && block->label[length - 1] == ']')
 		pen_format(&pen, STYLE_PLAIN, "%s%.*s",
-			   !strcmp(block->label, "[unknown]") ||
-					   !strcmp(block->label, TRUNCATED_NAME)
-				   ? ""
-				   : "in ",
+block->function && block->function->image->path ? "in " : "",
 			   length - 2, block->label + 1);
 	else
 		pen_text(&pen, STYLE_PLAIN, block->label);

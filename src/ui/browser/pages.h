@@ -33,7 +33,10 @@ struct view code_page_within(struct browser *browser, const struct function *fun
 struct view code_page_new(struct browser *browser, const struct function *function,
 			  uint64_t address);
 
-/* The name of the function's file, or "unknown". It is valid as long as the function. */
+/*
+ * The name of the function's file, or "unknown". It is empty for a frame that is not code, such as a
+ * wait. It is valid as long as the function.
+ */
 const char *object_label(const struct function *function);
 
 /* FUNCTION may be NULL. */
@@ -78,6 +81,7 @@ struct pen footer_pen(struct box *box);
 
 struct block {
 	const char *label;
+	const struct function *function; /* that LABEL names, or NULL */
 	enum style style;
 	bool selected;
 	bool open_left, open_right; /* the block continues beyond that edge of the screen */

@@ -62,6 +62,7 @@ static void draw_slice(const struct timeline_page *page, struct pen pen, const s
 	struct wait_text text;
 	struct block block = {
 		.label = slice_label(page, slice, &text),
+		.function = slice->function,
 		.style = slice->function ? block_style(page->browser, slice->function)
 			 : wait          ? STYLE_WARNING
 					 : STYLE_FAINT,

@@ -12,6 +12,7 @@ enum {
 	AMOUNT_WIDTH = 7,
 	SHARE_WIDTH = 5,
 	LABEL_WIDTH = 12,
+	MAX_STEP_INDENT = 8,
 	MAX_SUMMARY_ROWS = 4,
 	MAX_STALL_TO_PART = 8, /* a shorter part of the stall is zoomed to */
 };
@@ -27,20 +28,30 @@ struct why_page {
 
 static struct stall_row row_at(const struct why_page *page, size_t index)
 {
-	if (index < page->stall->row_count)
+	size_t count = page->stall->row_count;
+
+	if (index < count)
 		return page->stall->rows[index];
-	return (struct stall_row){
-		.kind = ROW_NOTE, .text = page->explanation->notes[index - page->stall->row_count]
-	};
+	return (struct stall_row){ .kind = ROW_NOTE,
+				   .text = page->explanation->notes[index - count] };
+}
+
+/* The row's text starts with spaces if it is about a later step in a chain of culprits. */
+static const char *text_of(const struct stall_row *row)
+{
+	return row->text + strspn(row->text, " ");
 }
 
 /* Returns the part of BOX in which the row's text is wrapped. */
 static struct box text_box(struct box box, const struct stall_row *row)
 {
-	bool is_indented = row->kind == ROW_CAUSE || row->kind == ROW_DETAIL;
+	int indent = MARK_WIDTH;
 
-	box_take_left(&box,
-		      MARK_WIDTH + (is_indented ? AMOUNT_WIDTH + SHARE_WIDTH + LABEL_WIDTH : 0));
+	if (row->kind == ROW_CAUSE || row->kind == ROW_DETAIL)
+		indent += AMOUNT_WIDTH + SHARE_WIDTH + LABEL_WIDTH;
+	if (row->kind == ROW_DETAIL)
+		indent += min_int((int)(text_of(row) - row->text), MAX_STEP_INDENT);
+	box_take_left(&box, indent);
 	return box;
 }
 
@@ -49,7 +60,7 @@ static int height_of(const struct why_page *page, struct box box, size_t index)
 	struct stall_row row = row_at(page, index);
 
 	box = text_box(box, &row);
-	return row.kind == ROW_BLANK ? 1 : max_int(box_wrap_rows(&box, row.text), 1);
+	return row.kind == ROW_BLANK ? 1 : max_int(box_wrap_rows(&box, text_of(&row)), 1);
 }
 
 /* A row can wrap over several lines, which struct list does not allow for. */
@@ -98,12 +109,16 @@ static void draw_row(const struct why_page *page, struct box *box, size_t index)
 		cell = pen_take(&pen, SHARE_WIDTH);
 		pen_right(&cell, STYLE_PLAIN, row.share);
 		pen_format(&pen, STYLE_ACCENT, "  %s", row.label);
+	} else if (row.kind == ROW_DETAIL) {
+		/* The mark tells a new row from the rest of a wrapped one. */
+		pen_skip(&pen, text.x - pen.x - MARK_WIDTH);
+		pen_text(&pen, STYLE_FAINT, "·");
 	}
 	box_wrap(&text,
 		 selected               ? STYLE_SELECTED
 		 : row.kind == ROW_NOTE ? STYLE_WARNING
 					: STYLE_PLAIN,
-		 row.text);
+		 text_of(&row));
 }
 
 static const struct stack *stack_of(const struct stall_row *row)
@@ -228,27 +243,33 @@ static void open_code(const struct why_page *page, const struct stall_row *row)
 	browser_push(page->browser, code_page_within(page->browser, function, &filter, callee));
 }
 
-static void follow(const struct why_page *page, const struct stall_row *row)
+static void open_culprit(const struct why_page *page, const struct stall_row *row)
 {
 	const struct culprit *culprit = row->culprit;
+	bool waited = culprit->kind >= CAUSE_LOCK && culprit->kind <= CAUSE_BLOCKED;
 
+	if (!culprit->traced)
+		screen_message(page->browser->screen, MSG_NOTICE, "thread %d was not traced",
+			       culprit->tid);
+	else
+		open_timeline(page, (struct timeline_place){
+					    .tid = culprit->tid,
+					    .part = culprit->longest,
+					    .function = waited ? NULL : function_of(row),
+					    .is_wait = waited });
+}
+
+static void follow(const struct why_page *page, const struct stall_row *row)
+{
 	switch (link_of(row)) {
 	case LINK_CAUSE:
 		open_timeline(page, (struct timeline_place){ .tid = page->stall->tid,
 							     .part = row->cause->longest,
-							     .function = function_of(row),
-							     .is_wait = !row->cause->on_cpu });
+							     .function = row->cause->on_cpu ? function_of(row) : NULL,
+ .is_wait = !row->cause->on_cpu });
 		break;
 	case LINK_CULPRIT:
-		if (culprit->traced)
-			open_timeline(page, (struct timeline_place){ .tid = culprit->tid,
-								     .part = culprit->longest,
-								     .function = function_of(row),
-								     .is_wait = culprit->kind !=
-										CAUSE_RUNNING });
-		else
-			screen_message(page->browser->screen, MSG_NOTICE,
-				       "thread %d was not traced", culprit->tid);
+		open_culprit(page, row);
 		break;
 	case LINK_CODE:
 		open_code(page, row);
