@@ -40,6 +40,7 @@ struct span_builder {
 	bool has_switches; /* switches are recorded */
 	bool timed;        /* the trace is known to have time, so waits can be drawn beside it */
 	bool of_samples;   /* the stacks of waits count as samples */
+	bool untimed;      /* some trace has no time, so nothing else can be drawn beside it */
 	bool failed;
 };
 
@@ -217,6 +218,7 @@ static struct span_state *state_of(struct span_builder *builder, const struct tr
 		state->has_trace = true;
 		state->untimed = event->time_ns == UNKNOWN;
 		builder->timed |= !state->untimed;
+		builder->untimed |= state->untimed;
 		state->now_ns = state->untimed ? 0 : state->now_ns;
 		if (state->first_wait.thread)
 			on_switch(builder, state, &state->first_wait);
@@ -283,7 +285,7 @@ bool spans_walk(struct decoding *decoding, const struct walk_options *options,
 	for (size_t at = 0; (state = map_next(&builder.states, &at));)
 		close_to(&builder, state, 0, state->until_ns, false);
 	map_free(&builder.states, free_span_state);
-	if (!builder.failed && builder.timed && options->other_events)
+	if (!builder.failed && !builder.untimed && options->other_events)
 		return other_events_walk(decoding, options, handlers->event, handlers->context,
 					 err);
 	return !builder.failed;

@@ -99,6 +99,9 @@ const struct sums *browser_sums(struct browser *browser, const struct box *box);
 /* The job that builds the result of browser_sums(). */
 struct job *browser_profile_job(const struct browser *browser);
 
+/* Returns the timeline of the slow call's time, or NULL if there is none. It starts no job. */
+const struct timeline *browser_window(const struct browser *browser);
+
 /* Returns the stall that Why shows, or NULL if there is none yet. It starts no job. */
 const struct stall *browser_stall(const struct browser *browser);
 

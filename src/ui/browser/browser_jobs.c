@@ -260,6 +260,14 @@ static bool start_window(struct browser *browser)
 	return browser->window_job;
 }
 
+const struct timeline *browser_window(const struct browser *browser)
+{
+	const struct timeline *window = job_result(browser->window_job);
+
+	/* A trace that has no timestamps has nothing in any window. */
+	return window && window->thread_count ? window : NULL;
+}
+
 const struct timeline *browser_timeline_so_far(struct browser *browser, const struct box *box)
 {
 	const struct timeline *window;
@@ -269,8 +277,7 @@ const struct timeline *browser_timeline_so_far(struct browser *browser, const st
 	if (job_result(browser->timeline_job) || !start_window(browser))
 		return browser_timeline(browser, box);
 	window = browser_await_quick(browser, &browser->window_job, box);
-	/* A trace that has no timestamps has nothing in any window. */
-	if (window && !window->thread_count)
+	if (window && !browser_window(browser))
 		return browser_timeline(browser, box);
 	if (window && !browser->hurried)
 		(void)browser_timeline(browser, NULL);

@@ -57,7 +57,8 @@ static int column_of(const struct flame_page *page, uint64_t offset, int width)
 static void draw_frame(const struct flame_page *page, struct pen row, size_t node, int from, int to)
 {
 	const struct function *function = page->nodes[node].function;
-	struct block block = { .label = function ? function_label(function) : "all", .function = function,
+	struct block block = { .label = function ? function_label(function) : "all",
+			       .function = function,
 			       .style = block_style(page->browser, function),
 			       .selected = node == page->selected };
 	struct pen pen;

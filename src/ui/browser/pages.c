@@ -115,8 +115,8 @@ void block_draw(struct pen pen, const struct block *block)
 	/* Code without a symbol is labelled "[FILE]", which would double the block's brackets. */
 	if (block->label[0] == '[' && block->label[length - 1] == ']')
 		pen_format(&pen, STYLE_PLAIN, "%s%.*s",
-block->function && block->function->image->path ? "in " : "",
-			   length - 2, block->label + 1);
+			   block->function && block->function->image->path ? "in " : "", length - 2,
+			   block->label + 1);
 	else
 		pen_text(&pen, STYLE_PLAIN, block->label);
 }

@@ -34,8 +34,8 @@ struct view code_page_new(struct browser *browser, const struct function *functi
 			  uint64_t address);
 
 /*
- * The name of the function's file, or "unknown". It is empty for a frame that is not code, such as a
- * wait. It is valid as long as the function.
+ * The name of the function's file, or "unknown". It is empty for a frame that is not code, such as
+ * a wait. It is valid as long as the function.
  */
 const char *object_label(const struct function *function);
 

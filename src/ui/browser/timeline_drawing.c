@@ -193,10 +193,9 @@ static const struct hole *hole_in(const struct walk_result *result, struct perio
 static void draw_uncovered(const struct timeline_page *page, struct box *box)
 {
 	const struct walk_result *result = &page->whole->result;
-	struct period before = { 0,
-				 period_length(result->period) && period_length(result->call.period)
-					 ? result->period.from_ns
-					 : 0 };
+	bool starts_late = period_length(result->period) && period_length(result->call.period) &&
+			   !page->whole->window_only;
+	struct period before = { 0, starts_late ? result->period.from_ns : 0 };
 	const struct hole *longest = hole_in(result, page->cursor.visible);
 	struct pen pen, label;
 
@@ -264,7 +263,7 @@ static void draw_scale(const struct timeline_page *page, struct pen pen)
 		pen_format(&pen, STYLE_WARNING, "no timing: axis in %s  ", decoding->unit);
 	if (page->whole->too_deep)
 		pen_format(&pen, STYLE_WARNING, "cut at depth %d  ", MAX_LEVELS);
-	if (page->whole->window_only)
+	if (page->awaits_rest)
 		pen_text(&pen, STYLE_WARNING, "only the stall so far  ");
 	pen_format(&pen, STYLE_FAINT, "showing %s of %s",
 		   time_axis_length(&page->axis, page->cursor.visible).text,

@@ -28,6 +28,7 @@ struct timeline_page {
 	const struct timeline *whole; /* at first, it may have only the slow call's time */
 	const struct timeline *shown; /* WHOLE or DETAIL */
 	const struct summary *summary;
+	bool awaits_rest;    /* the whole timeline has not been built yet */
 	int32_t stalled_tid; /* or -1 */
 	struct time_axis axis;
 	struct timeline_rows rows;

@@ -228,7 +228,9 @@ static bool jump(struct timeline_page *page, struct intent intent)
 	    (intent.action == ACTION_LONGEST || intent.action == ACTION_NEXT_MATCH ||
 	     intent.action == ACTION_PREVIOUS_MATCH)) {
 		page->deferred = intent;
-		screen_message(browser->screen, MSG_NOTICE, "waiting for the whole timeline");
+		if (page->awaits_rest)
+			screen_message(browser->screen, MSG_NOTICE,
+				       "waiting for the whole timeline");
 	} else if (intent.action == ACTION_SHOW_ALL) {
 		cursor_zoom(cursor, period_length(cursor->bounds));
 	} else if (intent.action == ACTION_SHOW_TRIGGER) {
@@ -249,6 +251,21 @@ static bool jump(struct timeline_page *page, struct intent intent)
 	return true;
 }
 
+/*
+ * The whole timeline of a large trace joins the short calls that the slow call's own timeline has
+ * apart. So the page stays with that one until the user needs more.
+ */
+static bool keeps_window(const struct timeline_page *page, const struct timeline *whole, int width)
+{
+	const struct timeline *window = browser_window(page->browser);
+
+	if (!window || page->function || page->deferred.action ||
+	    whole->grain_ns <= period_length(window->asked) / (uint64_t)max_int(width, 1))
+		return false;
+	return !page->opened ||
+	       (page->whole == window && covers(window->asked, page->cursor.visible));
+}
+
 static void draw(void *state, struct box box)
 {
 	struct timeline_page *page = state;
@@ -259,7 +276,8 @@ static void draw(void *state, struct box box)
 
 	if (!timeline)
 		return;
-	page->whole = timeline;
+	page->awaits_rest = timeline->window_only;
+	page->whole = keeps_window(page, timeline, box.width) ? browser_window(browser) : timeline;
 	if (!page->whole->thread_count || !period_length(page->whole->period)) {
 		if (browser_sums(browser, &box))
 			browser_draw_empty(browser, box, "The trace has no calls.",

@@ -252,11 +252,11 @@ static void open_culprit(const struct why_page *page, const struct stall_row *ro
 		screen_message(page->browser->screen, MSG_NOTICE, "thread %d was not traced",
 			       culprit->tid);
 	else
-		open_timeline(page, (struct timeline_place){
-					    .tid = culprit->tid,
-					    .part = culprit->longest,
-					    .function = waited ? NULL : function_of(row),
-					    .is_wait = waited });
+		open_timeline(page,
+			      (struct timeline_place){ .tid = culprit->tid,
+						       .part = culprit->longest,
+						       .function = waited ? NULL : function_of(row),
+						       .is_wait = waited });
 }
 
 static void follow(const struct why_page *page, const struct stall_row *row)
@@ -265,8 +265,10 @@ static void follow(const struct why_page *page, const struct stall_row *row)
 	case LINK_CAUSE:
 		open_timeline(page, (struct timeline_place){ .tid = page->stall->tid,
 							     .part = row->cause->longest,
-							     .function = row->cause->on_cpu ? function_of(row) : NULL,
- .is_wait = !row->cause->on_cpu });
+							     .function = row->cause->on_cpu
+										 ? function_of(row)
+										 : NULL,
+							     .is_wait = !row->cause->on_cpu });
 		break;
 	case LINK_CULPRIT:
 		open_culprit(page, row);
