@@ -220,12 +220,14 @@ static void draw(void *state, struct box box)
 	browser->function = function_of(&selected);
 }
 
-static void open_timeline(const struct why_page *page, struct timeline_place place)
+/* NS is all the time that the row accounts for, of which the place's part is the longest piece. */
+static void open_timeline(const struct why_page *page, uint64_t ns, struct timeline_place place)
 {
 	place.period = page->stall->period;
 	if (!period_length(place.part))
 		place.part = place.period;
-	if (period_length(place.part) < period_length(place.period) / MAX_STALL_TO_PART)
+	if ((place.is_wait ? period_length(place.part) : ns) <
+	    period_length(place.period) / MAX_STALL_TO_PART)
 		place.period = place.part;
 	browser_push(page->browser, timeline_page_at(page->browser, &place));
 }
@@ -252,7 +254,7 @@ static void open_culprit(const struct why_page *page, const struct stall_row *ro
 		screen_message(page->browser->screen, MSG_NOTICE, "thread %d was not traced",
 			       culprit->tid);
 	else
-		open_timeline(page,
+		open_timeline(page, culprit->waited_ns,
 			      (struct timeline_place){ .tid = culprit->tid,
 						       .part = culprit->longest,
 						       .function = waited ? NULL : function_of(row),
@@ -263,12 +265,12 @@ static void follow(const struct why_page *page, const struct stall_row *row)
 {
 	switch (link_of(row)) {
 	case LINK_CAUSE:
-		open_timeline(page, (struct timeline_place){ .tid = page->stall->tid,
-							     .part = row->cause->longest,
-							     .function = row->cause->on_cpu
-										 ? function_of(row)
-										 : NULL,
-							     .is_wait = !row->cause->on_cpu });
+		open_timeline(page, row->cause->ns,
+			      (struct timeline_place){
+				      .tid = page->stall->tid,
+				      .part = row->cause->longest,
+				      .function = row->cause->on_cpu ? function_of(row) : NULL,
+				      .is_wait = !row->cause->on_cpu });
 		break;
 	case LINK_CULPRIT:
 		open_culprit(page, row);
