@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "decode/analysis/profile.h"
 #include "decode/formats/formats.h"
+#include "support/specimen.h"
 #include "support/traces.h"
 #include "support/unit.h"
 
@@ -126,6 +127,70 @@ static void returns_reveal_the_callers_of_all_before(void **state)
 	(void)state;
 	CHECK("c?(d())b^()a^(|", "c=2/3 a=1/5 b=1/4 d=1/1 ", CALL(0xc10, 0xc20),
 	      RETURN(0xd00, 0xd10), RETURN(0xc25, 0xc30), RETURN(0xb15, 0xb20), RUN(0xa15, 0xa20));
+}
+
+/*
+ * Writes random calls, in two parts with a gap between them. Only the deep frames are in "e" and
+ * "f", so that merging takes those out of the paths. Returns then reveal them as callers.
+ */
+static void write_varied_recursion(struct step *steps, size_t count)
+{
+	uint64_t seed = 1, stack[100], at = 0xa10;
+	size_t depth = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t function = 0xa00 + 0x100 * draw(&seed, depth > 50 ? 6 : 4);
+		uint64_t site = (at & ~0xffU) + 0x20;
+		/* The last steps of each part return from all of its frames, and then some. */
+		bool unwinds = i % (count / 2) > count / 2 - 104;
+
+		if (i == count / 2) {
+			steps[i] = (struct step)GAP(GAP_OVERFLOW);
+		} else if (!unwinds && draw(&seed, COUNT_OF(stack)) >= depth) {
+			steps[i] = (struct step)CALL(at, site);
+			stack[depth++] = site + 5;
+			at = function;
+		} else {
+			steps[i] = (struct step)RETURN(at, site + 0x10);
+			at = depth ? stack[--depth] : (i < count / 2 ? 0xf15 : 0xa15);
+		}
+	}
+}
+
+static void merging_rare_paths_keeps_the_totals_of_functions(void **state)
+{
+	struct decoder decoder = intel_bts_decoder;
+	struct snapshot *snapshot = trace_snapshot(KIND_BTS, "", 1);
+	struct walk_options options = { .filter = EVERYTHING };
+	struct step *steps = must_alloc(script_length = 1600000, sizeof(*steps));
+	struct profile *all, *merged;
+	struct error err;
+	struct decoding *decoding = decoding_open(snapshot, NULL, &err);
+
+	(void)state;
+	write_varied_recursion(steps, script_length);
+	script = steps;
+	decoder.decode = play;
+	decoding->tracks->decoder = &decoder;
+	all = profile_build(decoding, &options, PROFILE_ALL_PATHS, &err);
+	merged = profile_build(decoding, &options, 0, &err);
+	assert_true(merged->nodes.used < all->nodes.used / 2);
+	assert_int_equal(merged->result.note_count, all->result.note_count + 1);
+	assert_int_equal(merged->function_count, all->function_count + 1);
+	assert_string_equal(merged->functions[all->function_count]->function->name,
+			    RARE_PATHS_NAME);
+	for (size_t i = 0; i < all->function_count; i++) {
+		const struct function_profile *a = all->functions[i], *b = merged->functions[i];
+
+		assert_ptr_equal(a->function, b->function);
+		assert_memory_equal(&a->self, &b->self, sizeof(a->self));
+		assert_memory_equal(&a->total, &b->total, sizeof(a->total));
+	}
+	profile_free(all);
+	profile_free(merged);
+	decoding_close(decoding);
+	snapshot_free(snapshot);
+	free(steps);
 }
 
 static void recursion_counts_once_in_the_total(void **state)
@@ -514,6 +579,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(returns_reveal_the_callers_of_all_before),
+		cmocka_unit_test(merging_rare_paths_keeps_the_totals_of_functions),
 		cmocka_unit_test(recursion_counts_once_in_the_total),
 		cmocka_unit_test(the_kernel_nests_in_what_it_interrupts),
 		cmocka_unit_test(a_signal_handler_nests_and_leaves),

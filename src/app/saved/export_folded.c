@@ -98,8 +98,9 @@ static bool write_coverage(struct export_job *job, const struct walk_result *res
 
 bool export_folded(struct export_job *job, struct error *err)
 {
-	struct profile *profile = profile_build(job->run.decoding, &job->run.options,
-						decode_request_profile_flags(job->request), err);
+	struct profile *profile =
+		profile_build(job->run.decoding, &job->run.options,
+			      decode_request_profile_flags(job->request) | PROFILE_ALL_PATHS, err);
 	bool good = profile, weighted;
 
 	if (good)

@@ -8,8 +8,7 @@
 #include "base/text.h"
 
 enum {
-	BLOCK_NODES = 4096,
-	SHORT_LIST = 4,
+	MAX_NODES = 1 << 18
 };
 
 struct profile_builder {
@@ -21,84 +20,12 @@ struct profile_builder {
 	struct thread_profile **threads; /* by index */
 	size_t thread_room;
 	struct map by_site, by_wait;
-	struct call_node *spare;
+	size_t node_limit;
+	struct rare_paths rare;         /* its FRAME is NULL until paths are merged */
+	struct thread_profile *merging; /* the thread whose pending tree is being merged, or NULL */
 	uint64_t samples;
+	uint64_t events; /* in all trees */
 };
-
-static struct call_node *new_node(struct profile_builder *builder, const struct function *function)
-{
-	struct profile *profile = builder->profile;
-	struct call_node *node = builder->spare;
-	size_t blocks = profile->node_count / BLOCK_NODES;
-
-	if (node) {
-		builder->spare = node->next;
-	} else {
-		if (profile->node_count % BLOCK_NODES == 0) {
-			size_t count = blocks;
-
-			*ARRAY_ADD(profile->blocks, count) = must_alloc(BLOCK_NODES, sizeof(*node));
-		}
-		node = &profile->blocks[blocks][profile->node_count++ % BLOCK_NODES];
-	}
-	*node = (struct call_node){ .function = function };
-	return node;
-}
-
-static struct call_node *adopt(struct call_node *caller, struct call_node *callee)
-{
-	callee->caller = caller;
-	callee->next = caller->first_callee;
-	return caller->first_callee = callee;
-}
-
-/* A callee that is found far down the list moves to the front, so hot paths are found quickly. */
-static struct call_node *find_callee(struct call_node *caller, const struct function *function)
-{
-	struct call_node **link = &caller->first_callee, *callee;
-	size_t steps = 0;
-
-	for (; (callee = *link) && callee->function != function; link = &callee->next)
-		steps++;
-	if (!callee || steps < SHORT_LIST)
-		return callee;
-	*link = callee->next;
-	return adopt(caller, callee);
-}
-
-static struct call_node *callee_of(struct profile_builder *builder, struct call_node *caller,
-				   const struct function *function)
-{
-	struct call_node *callee = find_callee(caller, function);
-
-	return callee ? callee : adopt(caller, new_node(builder, function));
-}
-
-/* Moves FROM's callees into the tree INTO. Stacks may be too deep for recursion. */
-static void merge_callees(struct profile_builder *builder, struct call_node *into,
-			  struct call_node *from)
-{
-	for (struct call_node *at = from; at != from || at->first_callee;) {
-		struct call_node *callee = at->first_callee, *match;
-
-		if (!callee) {
-			weight_add(&into->self, at->self);
-			at->next = builder->spare;
-			builder->spare = at;
-			at = at->caller;
-			into = into->caller;
-			continue;
-		}
-		at->first_callee = callee->next;
-		match = find_callee(into, callee->function);
-		if (match) {
-			at = callee;
-			into = match;
-		} else {
-			adopt(into, callee);
-		}
-	}
-}
 
 static struct function_profile *function_of(struct profile_builder *builder,
 					    const struct function *function)
@@ -131,10 +58,62 @@ static struct thread_profile *thread_of(struct profile_builder *builder,
 		*slot = *ARRAY_ADD(profile->threads, profile->thread_count) =
 			must_alloc(1, sizeof(**slot));
 		(*slot)->thread = *thread;
-		(*slot)->root = new_node(builder, NULL);
-		(*slot)->current = (*slot)->pending = new_node(builder, NULL);
+		(*slot)->root = call_node_new(&builder->profile->nodes, NULL);
+		(*slot)->current = (*slot)->pending = call_node_new(&builder->profile->nodes, NULL);
 	}
 	return *slot;
+}
+
+static void correct_total(void *context, const struct function *function, struct weight lost)
+{
+	struct profile_builder *builder = context;
+	struct weight *sum = &function_of(builder, function)->total;
+	struct map *pending = builder->merging ? &builder->merging->pending_lost : NULL;
+
+	if (pending && !(sum = map_get(pending, (uintptr_t)function)))
+		map_put(pending, (uintptr_t)function, sum = must_alloc(1, sizeof(*sum)));
+	weight_add(sum, lost);
+}
+
+/* No caller can now be revealed above the thread's pending tree. */
+static void settle_pending(struct profile_builder *builder, struct thread_profile *thread)
+{
+	const struct map *lost = &thread->pending_lost;
+
+	call_node_merge(&builder->profile->nodes, thread->root, thread->pending);
+	for (const struct map_slot *slot = lost->slots; slot && slot < lost->slots + lost->capacity;
+	     slot++)
+		if (slot->value)
+			weight_add(&function_of(builder, (const void *)(uintptr_t)slot->key)->total,
+				   *(struct weight *)slot->value);
+	map_free(&thread->pending_lost, free);
+}
+
+/* Raises the threshold until half of the nodes are free, or nothing more can be merged. */
+static void merge_rare_paths(struct profile_builder *builder)
+{
+	struct profile *profile = builder->profile;
+	struct rare_paths *rare = &builder->rare;
+
+	if (!rare->frame)
+		*rare = (struct rare_paths){ builder->events / MAX_NODES + 1,
+					     image_named_frame(builder->unmapped, RARE_PATHS_NAME),
+					     NULL, correct_total, builder };
+	for (;; rare->threshold *= 2) {
+		for (size_t i = 0; i < profile->thread_count; i++) {
+			rare->kept = NULL;
+			builder->merging = NULL;
+			call_paths_merge_rare(&profile->nodes, profile->threads[i]->root, rare);
+			builder->merging = profile->threads[i];
+			rare->kept = builder->merging->current;
+			call_paths_merge_rare(&profile->nodes, builder->merging->pending, rare);
+		}
+		if (profile->nodes.used <= MAX_NODES / 2 ||
+		    rare->threshold > min_u64(builder->events, INT64_MAX))
+			break;
+	}
+	node_pool_sort(&profile->nodes);
+	builder->node_limit = max_u64(MAX_NODES, 2 * profile->nodes.used);
 }
 
 static struct site_profile *site_of(struct profile_builder *builder,
@@ -205,6 +184,7 @@ static void add_weight(struct profile_builder *builder, struct thread_profile *t
 	if (profile->wall_clock)
 		weight.events = weight.ns;
 	weight_add(&node->self, weight);
+	builder->events += weight.events;
 	if (event->time_ns != UNKNOWN) {
 		profile->from_ns = min_u64(profile->from_ns, event->time_ns);
 		profile->to_ns = max_u64(profile->to_ns, event->time_ns);
@@ -245,7 +225,7 @@ static void on_sample(struct profile_builder *builder, struct thread_profile *th
 	struct call_node *node = thread->root;
 
 	for (size_t i = 0; i < event->depth; i++)
-		node = callee_of(builder, node, event->frames[i].function);
+		node = call_node_callee(&builder->profile->nodes, node, event->frames[i].function);
 	add_weight(builder, thread, node, event);
 	add_period(builder, event);
 	if (!event->operation)
@@ -264,13 +244,17 @@ static void on_enter(struct profile_builder *builder, struct thread_profile *thr
 	enum frame_entry entry = event->frames[event->depth - 1].entry;
 
 	if (event->restarted)
-		merge_callees(builder, thread->root, thread->pending);
+		settle_pending(builder, thread);
 	if (entry == ENTRY_REVEALED) {
+		/* Its total is now the whole of the pending tree. */
+		if (thread->pending_lost.count)
+			free(map_remove(&thread->pending_lost, (uintptr_t)event->function));
 		thread->current->function = event->function;
-		thread->pending = new_node(builder, NULL);
-		adopt(thread->pending, thread->current);
+		thread->pending = call_node_new(&builder->profile->nodes, NULL);
+		call_node_adopt(thread->pending, thread->current);
 	} else {
-		thread->current = callee_of(builder, thread->current, event->function);
+		thread->current = call_node_callee(&builder->profile->nodes, thread->current,
+						   event->function);
 	}
 	if (entry == ENTRY_CALLED)
 		function_of(builder, event->function)->calls++;
@@ -298,8 +282,10 @@ static void add_wait_leaf(struct profile_builder *builder, struct call_node *nod
 	if (!ns)
 		return;
 	text_format(name, sizeof(name), "[%s]", reason);
-	node = callee_of(builder, node, image_named_frame(builder->unmapped, name));
+	node = call_node_callee(&builder->profile->nodes, node,
+				image_named_frame(builder->unmapped, name));
 	weight_add(&node->self, (struct weight){ 0, ns, ns });
+	builder->events += ns;
 }
 
 /* Flow has the thread's stack already. Otherwise it is the one that was recorded with the wait. */
@@ -313,7 +299,7 @@ static struct call_node *node_of_wait(struct profile_builder *builder,
 		return thread->current;
 	functions = stack_functions(stack);
 	for (size_t i = 0; stack && i < stack->depth; i++)
-		node = callee_of(builder, node, functions[i]);
+		node = call_node_callee(&builder->profile->nodes, node, functions[i]);
 	free(functions);
 	return node;
 }
@@ -374,6 +360,8 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 						: thread_of(builder, event->thread);
 
 	(void)err;
+	if (builder->profile->nodes.used > builder->node_limit)
+		merge_rare_paths(builder);
 	switch (event->kind) {
 	case TRACED_RANGE:
 		add_weight(builder, thread, thread->current, event);
@@ -406,15 +394,6 @@ static bool on_event(void *context, const struct traced_event *event, struct err
 		break;
 	}
 	return true;
-}
-
-const struct call_node *call_node_next(const struct call_node *node, const struct call_node *root)
-{
-	if (node->first_callee)
-		return node->first_callee;
-	while (node != root && !node->next)
-		node = node->caller;
-	return node == root ? NULL : node->next;
 }
 
 static void close_node(struct profile_builder *builder, struct call_node *node)
@@ -524,18 +503,24 @@ struct profile *profile_build(struct decoding *decoding, const struct walk_optio
 
 	profile->decoding = decoding;
 	profile->wall_clock = flags & PROFILE_WALL_CLOCK;
+	builder.node_limit = flags & PROFILE_ALL_PATHS ? SIZE_MAX : MAX_NODES;
 	profile->period = 1;
 	profile->from_ns = UNKNOWN;
 	if (walk_events(decoding, *options, &builder, err)) {
 		for (size_t i = 0; i < profile->thread_count; i++) {
 			struct thread_profile *thread = profile->threads[i];
 
-			merge_callees(&builder, thread->root, thread->pending);
+			settle_pending(&builder, thread);
 			sum_tree(&builder, thread->root);
 			weight_add(&profile->total, thread->root->total);
 		}
 		if (profile->from_ns == UNKNOWN)
 			profile->to_ns = UNKNOWN;
+		if (builder.rare.frame)
+			*ARRAY_ADD(profile->result.notes, profile->result.note_count) = must_strdup(
+				"there are too many call paths to keep, so the rarest are merged "
+				"under " RARE_PATHS_NAME "; the totals of functions are exact, and "
+				"'auxtop export --format folded' lists every path");
 		profile_sort(profile, false);
 		memory_profile_finish(profile->memory);
 	} else {
@@ -570,10 +555,10 @@ void profile_free(struct profile *profile)
 		operation_sums_free(profile->sites[i]->operations);
 		free(profile->sites[i]);
 	}
-	for (size_t i = 0; i < profile->thread_count; i++)
+	for (size_t i = 0; i < profile->thread_count; i++) {
+		map_free(&profile->threads[i]->pending_lost, free);
 		free(profile->threads[i]);
-	for (size_t i = 0; i * BLOCK_NODES < profile->node_count; i++)
-		free(profile->blocks[i]);
+	}
 	for (size_t i = 0; i < profile->wait_count; i++)
 		free(profile->waits[i]);
 	free(profile->waits);
@@ -582,6 +567,6 @@ void profile_free(struct profile *profile)
 	free(profile->functions);
 	free(profile->threads);
 	free(profile->sites);
-	free(profile->blocks);
+	node_pool_free(&profile->nodes);
 	free(profile);
 }

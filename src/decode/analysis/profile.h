@@ -2,45 +2,9 @@
 #ifndef DECODE_ANALYSIS_PROFILE_H
 #define DECODE_ANALYSIS_PROFILE_H
 
+#include "decode/analysis/call_paths.h"
 #include "decode/analysis/memory_profile.h"
 #include "decode/events/events.h"
-
-struct weight {
-	uint64_t count; /* in the decoding's unit */
-	/*
-	 * The sum of the samples' periods, which is the number of events that they represent. In
-	 * flow it equals COUNT.
-	 */
-	uint64_t events;
-	uint64_t ns;
-};
-
-static inline void weight_add(struct weight *sum, struct weight weight)
-{
-	sum->count += weight.count;
-	sum->events += weight.events;
-	sum->ns += weight.ns;
-}
-
-/* Returns the value from which shares, widths and order are computed. */
-static inline uint64_t weight_in(struct weight weight, bool time)
-{
-	return time ? weight.ns : weight.events;
-}
-
-/* Returns the value that is shown beside a share. */
-static inline uint64_t amount_in(struct weight weight, bool time)
-{
-	return time ? weight.ns : weight.count;
-}
-
-/* One call path. Callers, callees and flame graphs are all derived from this tree. */
-struct call_node {
-	const struct function *function; /* NULL for a thread's root */
-	struct call_node *caller;
-	struct call_node *first_callee, *next;
-	struct weight self, total;
-};
 
 struct longest_call {
 	uint64_t ns; /* UNKNOWN if no call had a time */
@@ -69,6 +33,7 @@ struct thread_profile {
 	uint64_t off_cpu_ns, switches;
 	/* The rest is private. */
 	struct call_node *pending, *current;
+	struct map pending_lost; /* by function: what merging has taken from its total in PENDING */
 	uint64_t waited_ns, waited_since_ns; /* the waits that the next range's duration includes */
 };
 
@@ -111,8 +76,7 @@ struct profile {
 	struct wait_profile **waits; /* only if the walk had the option WAITS */
 	size_t wait_count;
 	struct memory_profile *memory; /* NULL without operations */
-	struct call_node **blocks;     /* private */
-	size_t node_count;
+	struct node_pool nodes;        /* private */
 };
 
 enum {
@@ -123,6 +87,12 @@ enum {
 	 * NS. The walk needs the option WAITS to find the reasons and the stacks.
 	 */
 	PROFILE_WALL_CLOCK = 1 << 1,
+	/*
+	 * Keep every call path, however much memory that takes. Otherwise the rarest are merged
+	 * when there are too many, and a note says so. The totals of functions are exact either
+	 * way.
+	 */
+	PROFILE_ALL_PATHS = 1 << 2,
 };
 
 /* FLAGS has bits of the enum above. Returns NULL if events_walk() fails. */
@@ -135,8 +105,5 @@ void profile_sort(struct profile *profile, bool by_time);
 const char *profile_weight_unit(const struct profile *profile);
 
 void profile_free(struct profile *profile);
-
-/* Returns the node after NODE in a pre-order walk of ROOT's tree, or NULL after the last. */
-const struct call_node *call_node_next(const struct call_node *node, const struct call_node *root);
 
 #endif
