@@ -292,6 +292,7 @@ static void add_sideband_and_state(struct session *session, uint64_t dummy_id,
 	const struct capture_shared *shared = session->shared;
 	const struct plan *plan = &session->plan;
 	struct synthesizer synth = { .id = dummy_id,
+				     .kernel_last = !plan->traces_kernel,
 				     .all_ran =
 					     !plan->cpu_wide || (plan->source && !plan->switches) };
 	uint64_t now_ns = snapshot->summary.time_ns, since_ns = now_ns;

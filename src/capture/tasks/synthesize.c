@@ -229,7 +229,8 @@ void synthesize_finish(struct synthesizer *synth, const struct tasks *tasks,
 	}
 	list_titles(synth, tasks->titles, events, count, snapshot);
 	/* The kernel runs for every process. It is listed first. */
-	for (size_t i = kernel->count; kernel->count && i < snapshot->object_count; i++)
+	for (size_t i = kernel->count;
+	     kernel->count && !synth->kernel_last && i < snapshot->object_count; i++)
 		snapshot->objects[0].uses += snapshot->objects[i].uses;
 	add_code_changes(&out, &synth->code_changes, snapshot);
 	snapshot->state = extent_adopt(out.data, out.size);

@@ -17,6 +17,7 @@ struct synthesizer {
 	uint64_t id;
 	struct map activity; /* the number of records of each process, by pid */
 	bool all_ran;        /* assume that every process ran: the records may not show it */
+	bool kernel_last; /* only waits need the kernel's symbols, so other binaries come first */
 	struct sample_id *starts;
 	size_t start_count;
 	struct bytes code_changes; /* whole records, in any order */
