@@ -136,3 +136,23 @@ test_mistakes_with_cgroups_are_explained() {
 	refused 2 'the same cgroup' 'a recording for each' -G ''
 	refused 2 '-G and -p' 'only one' -G "$cgroup" -p $$
 }
+
+has_blocked_stack() {
+	"$AUXTOP" snap ring >/dev/null
+	"$AUXTOP" export --waits -o waits.data ring 2>/dev/null
+	perf script -i waits.data -G -F tid,event 2>/dev/null | awk '/blocked-threads/ { print $1 }' | sort -u >tids
+	[[ -s tids ]]
+}
+
+test_only_the_members_have_their_blocked_stacks_read() {
+	need_perf
+	make_cgroup
+	sleep 100 &
+	sleep 100 &
+	echo $! >"$folder/inner/cgroup.procs"
+	member=$!
+	start_recording "${SMALL[@]}" -G "$cgroup"
+	wait_until has_blocked_stack
+	stop_recording
+	assert_equal "$(<tids)" $member
+}

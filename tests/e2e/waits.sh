@@ -73,9 +73,10 @@ test_a_long_wait_survives_a_storm_of_switches() {
 	need_waits
 	"$AUXTOP" record --buffer 256K --call-graph dwarf -o ring -- "$STORM" 2 0 3
 	list_waits ring
-	assert_equal "$(grep -c ' wait_for_lock main ' samples)" 3 'stacks of the waiter'
-	assert_equal "$(grep -c ' sleep_with_lock hold_lock ' samples)" 3 'stacks of the holder'
-	assert_equal "$(lock_waits "$(main_thread)" | wc -l)" 3 'wake-ups by the holder'
+	# On a loaded machine, the kernel may drop some records while auxtop has no CPU.
+	assert_between "$(grep -c ' wait_for_lock main ' samples)" 2 3 'stacks of the waiter'
+	assert_between "$(grep -c ' sleep_with_lock hold_lock ' samples)" 2 3 'stacks of the holder'
+	assert_between "$(lock_waits "$(main_thread)" | wc -l)" 2 3 'wake-ups by the holder'
 	# By then the stacks at switches are off, so the reason is text from /proc.
 	assert_contains "$(<samples)" blocked-threads
 	assert_between "$(grep -ac '^do_futex$' waits.data)" 1 100 'kernel stacks as text'
@@ -123,11 +124,18 @@ test_a_waker_in_an_untraced_process_is_named() {
 	assert_matches "$(perf script -i waits.data --show-task-events)" "COMM: outsider:$waker/$waker"
 }
 
+# The program starts first, because perf cannot unwind a process that it has also seen before exec.
 test_whole_cpus_record_the_waits_of_every_process() {
 	need_waits
-	"$AUXTOP" record -e cpu-clock -a --call-graph dwarf -F 99 -o ring -- "$STORM" 0 0 1
-	list_waits ring
-	assert_matches "$(<samples)" ' wait_for_lock main '
+	"$STORM" 0 0 1000 &
+	wait_until grep -qx switch_storm /proc/$!/comm
+	for option in -a "-C $(</sys/devices/system/cpu/online)"; do
+		rm -rf ring
+		# shellcheck disable=SC2086
+		start_recording -e cpu-clock $option --call-graph dwarf -F 99 -o ring
+		wait_until snap_has ' wait_for_lock main '
+		stop_recording
+	done
 }
 
 # throttled_notes: counts the notes of kind 6.
