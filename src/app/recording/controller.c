@@ -84,7 +84,6 @@ static bool refuse_full_queue(const char *what, struct error *err)
 static void take_snapshot(struct controller *controller, struct snapshot_flags flags,
 			  const struct request *request, bool skip_empty)
 {
-	uint64_t late_ns = request->fired ? clock_monotonic_ns() - request->firing.time_ns : 0;
 	struct snapshot *snapshot = capture_snapshot(controller->capture, flags);
 	struct summary *summary = &snapshot->summary;
 
@@ -100,8 +99,10 @@ static void take_snapshot(struct controller *controller, struct snapshot_flags f
 			"the trace is kept as raw bytes and cannot be decoded: %s",
 			summary->undecodable);
 	if (request->fired) {
-		summary->wall_ns -= late_ns;
-		summary->time_ns -= late_ns;
+		uint64_t fired_ns = request->firing.time_ns + snapshot->monotonic_offset_ns;
+
+		summary->wall_ns -= summary->time_ns - fired_ns;
+		summary->time_ns = fired_ns;
 		summary->detail = must_strdup(request->firing.detail);
 		summary->call_ns = request->firing.call_ns;
 		summary->trigger_tid = request->firing.tid;
