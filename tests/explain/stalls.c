@@ -1,6 +1,7 @@
 /*
  * stalls KIND...: handles orders, and for each KIND has one of them stall for that reason. Without
- * arguments, it reads the kinds from standard input, one on each line.
+ * arguments, it reads the kinds from standard input, one on each line. It prints each kind
+ * afterwards. It runs at a real-time priority, unless STALLS_FAIR is set.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -36,7 +37,7 @@ static size_t helper_count;
 static atomic_bool order_done;
 static int to_child[2], from_child[2], publisher;
 static volatile unsigned long sink;
-static unsigned long prices = 2000;
+static long search_until_ms;
 
 static long now_ms(clockid_t clock)
 {
@@ -108,9 +109,11 @@ static void open_subscribers(void)
 	for (int i = 0; i < SUBSCRIBERS; i++) {
 		int fd = socket(AF_INET, SOCK_DGRAM, 0);
 
-		if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
-		    setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &on, sizeof(on)) ||
+		/* The first binds without SO_REUSEADDR, so that no other program has its port. */
+		if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &i, sizeof(i)) ||
 		    bind(fd, (struct sockaddr *)&address, size) ||
+		    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
+		    setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &on, sizeof(on)) ||
 		    getsockname(fd, (struct sockaddr *)&address, &size))
 			err(1, "cannot open a subscriber");
 	}
@@ -338,13 +341,13 @@ FRAME void await_notice(void)
 
 FRAME void find_price(void)
 {
-	spin(prices);
+	spin(2000);
 }
 
-/* Only the number of turns differs from a normal order, so that no new function runs. */
+/* Only the number of calls differs from a normal order, so that no new function runs. */
 static void add_prices(void)
 {
-	prices *= 1000;
+	search_until_ms = now_ms(CLOCK_MONOTONIC) + STALL_MS;
 }
 
 static const struct kind {
@@ -372,14 +375,15 @@ FRAME void on_order(long number, void (*stall)(void))
 	sink = (unsigned long)number;
 	if (stall)
 		stall();
-	find_price();
+	do
+		find_price();
+	while (now_ms(CLOCK_MONOTONIC) < search_until_ms);
 	lookup_row();
 }
 
 static void handle_orders(const char *name)
 {
 	const struct kind *kind = kinds;
-	unsigned long usual = prices;
 	cpu_set_t cpus;
 
 	while (strcmp(kind->name, name) != 0)
@@ -395,7 +399,6 @@ static void handle_orders(const char *name)
 		kind->prepare();
 	on_order(4121, kind->stall);
 	order_done = 1;
-	prices = usual;
 	while (helper_count)
 		pthread_join(helpers[--helper_count], NULL);
 	sched_setaffinity(0, sizeof(cpus), &cpus);

@@ -264,6 +264,30 @@ void trace_decode_in_place(const struct snapshot *snapshot)
 	decoding_close(decoding);
 }
 
+bool causes_add_up(const struct explanation *explanation)
+{
+	for (size_t i = 0; i < explanation->stall_count; i++) {
+		uint64_t left = period_length(explanation->stalls[i].period);
+
+		for (size_t k = 0; k < explanation->stalls[i].cause_count; k++)
+			left -= explanation->stalls[i].causes[k].ns;
+		if (left)
+			return false;
+	}
+	return true;
+}
+
+static void explain_all(struct decoding *decoding)
+{
+	struct explain_request request = { .tid = TRACED_PID, .period = { 1, UNKNOWN - 1 } };
+	struct error err;
+	struct explanation *explanation = explanation_build(decoding, &request, &err);
+
+	if (!explanation || !causes_add_up(explanation))
+		abort();
+	explanation_free(explanation);
+}
+
 uint64_t trace_decode_all(struct snapshot *snapshot)
 {
 	struct walk_options options = { .filter = EVERYTHING };
@@ -286,6 +310,8 @@ uint64_t trace_decode_all(struct snapshot *snapshot)
 		if (!packets_page(decoding, decoding->tracks, &offset, &sink, &err) ||
 		    offset <= before)
 			abort();
+	if (decoding)
+		explain_all(decoding);
 	walk_result_free(&result);
 	profile_free(profile);
 	decoding_close(decoding);

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_TRACES_H
 #define SUPPORT_TRACES_H
 
-#include "decode/decoding.h"
+#include "decode/explain/explanation.h"
 
 enum trace_kind {
 	KIND_SPE,
@@ -47,5 +47,8 @@ void trace_decode_in_place(const struct snapshot *snapshot);
 
 /* Also lists, pages, sums up and lays out the snapshot, and frees it. Returns the events' count. */
 uint64_t trace_decode_all(struct snapshot *snapshot);
+
+/* Returns whether the causes of each stall add up to its duration exactly. */
+bool causes_add_up(const struct explanation *explanation);
 
 #endif

@@ -55,6 +55,7 @@ static json_t *cause_json(const struct cause *cause)
 	SET(object, "kind", json_text(cause_kind_name(cause->kind)));
 	SET(object, "ns", json_count(cause->ns));
 	SET(object, "count", json_count(cause->count));
+	SET(object, "stackless", json_count(cause->stackless));
 	set_place(object, cause->syscall, cause->stack);
 	SET(object, "kernel_stack", stack_json(cause->kernel_stack));
 	SET(object, "cpu", json_id(cause->cpu));
@@ -82,8 +83,8 @@ static json_t *callee_json(const struct slower_callee *callee)
 
 static json_t *load_json(const struct slower_load *load)
 {
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "function", function_json(load->function),
-			 "offset",
+	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o}", "function",
+			 function_json(load->function), "only_here", load->only_here, "offset",
 			 json_count(sub_sat(load->image_address, load->function->address)),
 			 "samples", json_count(load->count), "latency", json_count(load->latency),
 			 "normal_latency", json_count(load->normal_latency));

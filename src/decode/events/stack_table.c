@@ -21,13 +21,6 @@ const struct stack *stack_extend(struct decoding *decoding, const struct stack *
 	return stack;
 }
 
-bool stack_is_within(const struct stack *stack, const struct stack *outer)
-{
-	while (stack && outer && stack->depth > outer->depth)
-		stack = stack->caller;
-	return !outer || stack == outer;
-}
-
 const struct function **stack_functions(const struct stack *stack)
 {
 	const struct function **functions = must_alloc(stack ? stack->depth : 0, sizeof(void *));
@@ -35,6 +28,33 @@ const struct function **stack_functions(const struct stack *stack)
 	for (; stack; stack = stack->caller)
 		functions[stack->depth - 1] = stack->function;
 	return functions;
+}
+
+/* Their callers say what a wait is for. They are linked into the program itself. */
+static bool is_wrapper(const char *name)
+{
+	static const char *const prefixes[] = {
+		"std::",
+		"__gnu_cxx::",
+		"__gthread_",
+		"core::",
+		"parking_lot", /* C++ and Rust */
+		"runtime.",
+		"sync.",
+		"syscall.",
+		"internal/", /* Go */
+		"WaitEventSetWait",
+		"WaitLatch",
+		"PGSemaphoreLock", /* PostgreSQL */
+		"PyThread_acquire_lock",
+		"uv_mutex_",
+		"uv_cond_",
+	};
+
+	for (size_t i = 0; name && i < COUNT_OF(prefixes); i++)
+		if (text_starts(name, prefixes[i]))
+			return true;
+	return false;
 }
 
 bool function_is_runtime(const struct function *function)
@@ -47,7 +67,7 @@ bool function_is_runtime(const struct function *function)
 	for (size_t i = 0; path && i < COUNT_OF(files); i++)
 		if (text_starts(basename(path), files[i]))
 			return true;
-	return false;
+	return is_wrapper(function->name);
 }
 
 /* Code that no record maps, and the root of a truncated stack, have no path. */

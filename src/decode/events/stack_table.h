@@ -16,13 +16,10 @@ struct stack {
 const struct stack *stack_extend(struct decoding *decoding, const struct stack *caller,
 				 const struct function *function);
 
-/* Returns whether STACK is OUTER, or has it among its callers. Every stack is within NULL. */
-bool stack_is_within(const struct stack *stack, const struct stack *outer);
-
 /* Returns the functions of STACK, the outermost first. The caller frees the array. */
 const struct function **stack_functions(const struct stack *stack);
 
-/* Returns whether FUNCTION is in the C or C++ runtime, the dynamic loader or the vDSO. */
+/* Returns whether FUNCTION is in a language's runtime, or is a well-known wrapper of a wait. */
 bool function_is_runtime(const struct function *function);
 
 /* Returns whether FUNCTION is in a known binary, and is not the runtime's or its start-up code. */

@@ -119,7 +119,14 @@ static const char *kernel_syscall(const struct stack *kernel)
 	return found;
 }
 
-/* The C library's function is named after the system call, apart from prefixes. */
+const char *library_name(const char *name)
+{
+	name += text_starts(name, "__GI_") ? strlen("__GI_") : 0;
+	name += strspn(name, "_");
+	return name + (text_starts(name, "libc_") ? strlen("libc_") : 0);
+}
+
+/* The C library's function is named after the system call. */
 static const char *library_syscall(const struct stack *user)
 {
 	for (; user && function_is_runtime(user->function); user = user->caller) {
@@ -127,9 +134,7 @@ static const char *library_syscall(const struct stack *user)
 
 		if (!name)
 			continue;
-		name += text_starts(name, "__GI_") ? strlen("__GI_") : 0;
-		name += strspn(name, "_");
-		name += text_starts(name, "libc_") ? strlen("libc_") : 0;
+		name = library_name(name);
 		if (find_name("futex_* lll_lock_wait* pthread_mutex_* pthread_cond_* "
 			      "pthread_rwlock_* "
 			      "pthread_join sem_wait sem_timedwait ",

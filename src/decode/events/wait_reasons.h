@@ -5,6 +5,9 @@
 #include "decode/events/wait.h"
 #include "decode/machine/wait_log.h"
 
+/* Skips the prefixes of glibc's internal aliases: "__GI___libc_read" is "read". */
+const char *library_name(const char *name);
+
 /* Either stack may be NULL in each of these. */
 
 /* Returns the system call that the thread was in, or NULL. It is valid as long as the stacks. */

@@ -7,7 +7,10 @@
 #include "decode/explain/on_cpu.h"
 
 enum {
-	MAX_UNFOLLOWED = 3
+	MAX_LISTED = 3,   /* culprits of one share */
+	MIN_PERCENT = 10, /* of the cause */
+	MIN_CPU_PERCENT = 25,
+	MAX_COMPARED = 16,
 };
 
 static int by_time(const void *left, const void *right)
@@ -59,7 +62,7 @@ static void find_activity(const struct decoding *decoding, const struct account 
 	uint64_t most = 0;
 
 	qsort(causes, count, sizeof(*causes), by_time);
-	for (size_t i = 0; i < min_u64(count, 16); i++) {
+	for (size_t i = 0; i < min_u64(count, MAX_COMPARED); i++) {
 		uint64_t ns = 0;
 
 		for (size_t k = 0; k < count; k++)
@@ -84,10 +87,21 @@ static void find_activity(const struct decoding *decoding, const struct account 
 	free(causes);
 }
 
+/* The largest is always listed. Further down a chain, a small part would only distract. */
+static bool is_listed(const struct cause *cause, const struct share *share,
+		      const struct dependency *on, unsigned step)
+{
+	uint64_t percent = share->cause.kind == CAUSE_RUNQUEUE ? MIN_CPU_PERCENT : MIN_PERCENT;
+
+	if (step > 1)
+		return on->account && on->ns >= scale(cause->ns, percent, 100);
+	return on == share->dependencies || on->ns >= scale(cause->ns, MIN_PERCENT, 100);
+}
+
 static void add_culprits(const struct decoding *decoding, struct cause *cause,
 			 const struct share *share, unsigned step)
 {
-	for (size_t i = 0; i < min_u64(share->dependency_count, MAX_UNFOLLOWED); i++) {
+	for (size_t i = 0; i < min_u64(share->dependency_count, MAX_LISTED); i++) {
 		const struct dependency *on = &share->dependencies[i];
 		const struct account *account = on->account;
 		struct culprit culprit = { .tid = on->tid,
@@ -101,7 +115,7 @@ static void add_culprits(const struct decoding *decoding, struct cause *cause,
 			cause->idle_ns += step == 1 && !on->inexact ? on->ns : 0;
 			continue;
 		}
-		if (!account && (i ? !on->inexact : step > 1))
+		if (!is_listed(cause, share, on, step))
 			continue;
 		culprit.ns = culprit.waited_ns;
 		culprit.thread =

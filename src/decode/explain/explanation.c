@@ -106,6 +106,31 @@ static void find_stalls(struct explanation *explanation, const struct accounts *
 		choose_stalls(explanation, accounts, request);
 }
 
+static bool lacks_names(const struct stack *stack)
+{
+	while (stack && function_is_known(stack->function))
+		stack = stack->caller;
+	return stack && stack->function->image->path;
+}
+
+/* A recording of all processes lacks many binaries that have no part in the stall. */
+static bool needs_symbols(const struct explanation *explanation)
+{
+	bool lacks = false;
+
+	for (const struct stall *stall = explanation->stalls;
+	     stall < explanation->stalls + explanation->stall_count; stall++) {
+		for (const struct cause *cause = stall->causes;
+		     cause < stall->causes + stall->cause_count; cause++) {
+			lacks |= lacks_names(cause->stack) || lacks_names(cause->kernel_stack) ||
+				 cause->missing == MISSING_PROFILE;
+			for (size_t i = 0; i < cause->culprit_count; i++)
+				lacks |= lacks_names(cause->culprits[i].stack);
+		}
+	}
+	return lacks;
+}
+
 static void add_walk_notes(struct explanation *explanation, const struct decoding *decoding,
 			   const struct walk_result *result)
 {
@@ -115,7 +140,7 @@ static void add_walk_notes(struct explanation *explanation, const struct decodin
 	if (!decoding->machine.coverage.all_cpus && !decoding->wait_log->has_all_switches)
 		NOTE(explanation,
 		     "Not every CPU was recorded, so a wait may include time on the others.");
-	for (size_t i = 0; i < result->note_count; i++)
+	for (size_t i = 0; i < result->note_count && needs_symbols(explanation); i++)
 		NOTE(explanation, "%c%s.", toupper((unsigned char)result->notes[i][0]),
 		     result->notes[i] + 1);
 }
@@ -154,7 +179,8 @@ static bool explain_stalls(struct explanation *explanation, struct accounts *acc
 		stall->summary = stall_summary(stall);
 		stall_add_rows(stall);
 	}
-	add_walk_notes(explanation, decoding, &result);
+	if (done)
+		add_walk_notes(explanation, decoding, &result);
 	walk_result_free(&result);
 	baseline_free(&baseline);
 	return done;

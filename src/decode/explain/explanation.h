@@ -40,8 +40,9 @@ enum {
 struct cause {
 	enum cause_kind kind;
 	uint64_t ns;
-	uint64_t count;                           /* of waits, or of periods on the CPU */
-	const char *syscall;                      /* or NULL */
+	uint64_t count;      /* of waits, or of periods on the CPU */
+	uint64_t stackless;  /* how many of those waits were recorded without their user stack */
+	const char *syscall; /* or NULL */
 	const struct stack *stack, *kernel_stack; /* each may be NULL */
 	const struct function *function;          /* stack_own_frame() of STACK, or NULL */
 	struct period longest;                    /* the longest single wait or period on the CPU */
@@ -70,6 +71,8 @@ struct slower_load {
 	uint64_t image_address;
 	uint64_t count;                   /* of its samples in the stall */
 	uint64_t latency, normal_latency; /* in cycles */
+	bool only_here; /* no normal call has a sample of it, so NORMAL_LATENCY is that of all their
+			   loads */
 };
 
 /* The calls of the same function that did not fire the trigger. */

@@ -2,6 +2,7 @@
 #include "decode/explain/normal_calls.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -186,6 +187,11 @@ static bool is_listed(const struct callee_sums *sums, uint64_t stall_ns)
 
 	if (!sums->caller || !callee->calls)
 		return false;
+	/* The runtime's own paths, and the stubs that lead to it, are nothing that a reader can
+	 * change. */
+	if (!function_is_own(sums->caller->callee.function) ||
+	    strstr(function_label(callee->function), "@plt"))
+		return false;
 	if (callee->only_here)
 		return sums->caller->in_normal;
 	return callee->ns / 2 >= callee->normal_ns &&
@@ -223,37 +229,57 @@ static void find_callees(const struct baseline *baseline, const struct account *
 	map_free(&all, free);
 }
 
-static int by_added_cycles(const void *left, const void *right)
+static uint64_t added_cycles(const struct slower_load *load)
 {
-	const struct slower_load *a = left, *b = right;
+	return load->count * (load->latency - load->normal_latency);
+}
 
-	return compare_u64(b->count * (b->latency - b->normal_latency),
-			   a->count * (a->latency - a->normal_latency));
+static int by_added_cycles(const void *a, const void *b)
+{
+	return compare_u64(added_cycles(b), added_cycles(a));
+}
+
+/* Sums the normal calls' samples of the load LIKE, or of all loads if it is NULL. */
+static struct load_sums normal_loads(const struct baseline *baseline, const struct load_sums *like)
+{
+	struct load_sums total = { 0 };
+
+	for (size_t i = 0; i < baseline->account_count; i++) {
+		const struct map *loads = &baseline->accounts[i]->loads;
+		size_t at = 0;
+
+		for (const struct load_sums *sums =
+			     like ? map_get(loads, load_key(like->function, like->image_address))
+				  : map_next(loads, &at);
+		     sums; sums = like ? NULL : map_next(loads, &at)) {
+			total.count += sums->count;
+			total.latency += sums->latency;
+		}
+	}
+	return total;
 }
 
 /* Lists the loads whose mean latency has risen by half or more. */
 static void find_loads(const struct baseline *baseline, const struct account *account,
 		       struct normal_calls *normal)
 {
+	struct load_sums all = normal_loads(baseline, NULL);
 	const struct load_sums *slow;
 
 	for (size_t at = 0; (slow = map_next(&account->loads, &at));) {
-		uint64_t count = 0, latency = 0;
+		struct load_sums usual = normal_loads(baseline, slow);
+		bool only_here = !usual.count;
 
-		for (size_t i = 0; i < baseline->account_count; i++) {
-			const struct load_sums *usual =
-				map_get(&baseline->accounts[i]->loads,
-					load_key(slow->function, slow->image_address));
-
-			count += usual ? usual->count : 0;
-			latency += usual ? usual->latency : 0;
-		}
-		if (count >= MIN_LOAD_SAMPLES && slow->count >= MIN_LOAD_SAMPLES &&
-		    slow->latency / slow->count > latency / count * 3 / 2)
+		usual = only_here ? all : usual;
+		if (usual.count >= MIN_LOAD_SAMPLES && slow->count >= MIN_LOAD_SAMPLES &&
+		    slow->latency / slow->count > usual.latency / usual.count * 3 / 2)
 			*ARRAY_ADD(normal->loads, normal->load_count) =
-				(struct slower_load){ slow->function, slow->image_address,
-						      slow->count, slow->latency / slow->count,
-						      latency / count };
+				(struct slower_load){ slow->function,
+						      slow->image_address,
+						      slow->count,
+						      slow->latency / slow->count,
+						      usual.latency / usual.count,
+						      only_here };
 	}
 	if (normal->load_count)
 		qsort(normal->loads, normal->load_count, sizeof(*normal->loads), by_added_cycles);

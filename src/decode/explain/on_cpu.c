@@ -37,14 +37,14 @@ static void set_add(struct stack_set *set, const struct stack_weight *item)
 	set->weight += item->weight;
 }
 
-/* Returns a struct frame_sum for each frame, with the weight of the stacks that have it. */
-static struct map sum_frames(const struct stack_set *set, bool kernel)
+/* Returns a struct frame_sum for each kernel frame, with the weight of the stacks that have it. */
+static struct map sum_kernel_frames(const struct stack_set *set)
 {
 	struct map sums = { 0 };
 
 	for (size_t i = 0; i < set->count; i++) {
-		for (const struct stack *frame = kernel ? set->items[i].kernel : set->items[i].user;
-		     frame; frame = frame->caller) {
+		for (const struct stack *frame = set->items[i].kernel; frame;
+		     frame = frame->caller) {
 			struct frame_sum *sum = map_get(&sums, frame->id);
 
 			if (!sum) {
@@ -75,20 +75,79 @@ static uint64_t most_of(uint64_t weight)
 	return weight - scale(weight, 100 - MOST_PERCENT, 100);
 }
 
-/* Stacks that were cut, and those of SPE, have different roots. Then the largest root is taken. */
+/*
+ * The weight of the stacks that have a function. Functions are compared, not whole stacks, because
+ * the outer frames differ where a stack was cut, or where flow has yet to reveal a caller.
+ */
+struct function_sum {
+	const struct stack *frame; /* in its heaviest stack */
+	uint64_t weight, heaviest;
+	const struct stack_weight *counted; /* so that recursion counts once */
+};
+
+static void add_to_function(struct map *sums, const struct stack *frame,
+			    const struct stack_weight *item)
+{
+	struct function_sum *sum = map_get(sums, frame->function->id);
+
+	if (!sum) {
+		sum = must_alloc(1, sizeof(*sum));
+		map_put(sums, frame->function->id, sum);
+	}
+	if (sum->counted == item)
+		return;
+	sum->counted = item;
+	sum->weight += item->weight;
+	if (!sum->frame || item->weight > sum->heaviest ||
+	    (item->weight == sum->heaviest && frame->id < sum->frame->id)) {
+		sum->heaviest = item->weight;
+		sum->frame = frame;
+	}
+}
+
+/* Of the functions that have ENOUGH, the one that has least is the deepest. */
+static bool is_better(const struct function_sum *sum, const struct function_sum *best,
+		      uint64_t enough)
+{
+	if (!best)
+		return true;
+	if (sum->weight == best->weight)
+		return sum->frame->depth > best->frame->depth;
+	return sum->weight >= enough && best->weight >= enough ? sum->weight < best->weight
+							       : sum->weight > best->weight;
+}
+
+/* Returns a frame of the deepest function that most of SET shares, or else of the largest. */
 static const struct stack *shared_by_most(const struct stack_set *set, uint64_t min_weight)
 {
-	struct map sums = sum_frames(set, false);
-	const struct frame_sum *sum, *root = NULL;
-	const struct stack *found = deepest_with(&sums, max_u64(most_of(set->weight), min_weight));
+	const struct function_sum *sum, *best = NULL;
+	const struct stack *found;
+	struct map sums = { 0 };
 
-	for (size_t at = 0; !found && (sum = map_next(&sums, &at));)
-		if (!sum->frame->caller && (!root || sum->weight > root->weight))
-			root = sum;
-	if (root)
-		found = deepest_with(&sums, max_u64(most_of(root->weight), min_weight));
+	for (size_t i = 0; i < set->count; i++) {
+		const struct stack *own = stack_own_frame(set->items[i].user);
+
+		for (const struct stack *frame = own; frame; frame = frame->caller)
+			if (frame == own ||
+			    (function_is_own(frame->function) && frame->function->name))
+				add_to_function(&sums, frame, &set->items[i]);
+	}
+	for (size_t at = 0; (sum = map_next(&sums, &at));)
+		if (sum->weight >= min_weight && is_better(sum, best, most_of(set->weight)))
+			best = sum;
+	found = best ? best->frame : NULL;
 	map_free(&sums, free);
 	return found;
+}
+
+/* Returns the innermost frame of STACK that has FUNCTION, or NULL. Sets *CALLEE to the one within.
+ */
+static const struct stack *find_function(const struct stack *stack, const struct function *function,
+					 const struct stack **callee)
+{
+	for (*callee = NULL; stack && stack->function != function; stack = stack->caller)
+		*callee = stack;
+	return stack;
 }
 
 static uint64_t time_of(const struct grouping *grouping, uint64_t weight)
@@ -96,25 +155,34 @@ static uint64_t time_of(const struct grouping *grouping, uint64_t weight)
 	return scale(weight, grouping->account->run_ns, grouping->weight);
 }
 
+/* If most of the time is in one callee, which is then the runtime's, that joins the stack. */
 static void find_parts(const struct grouping *grouping, struct cause *cause,
 		       const struct stack_set *set)
 {
-	const struct stack *own = stack_own_frame(cause->stack);
-	struct map sums = sum_frames(set, false);
-	const struct frame_sum *sum, *best;
+	uint64_t min_weight = max_u64(scale(set->weight, PART_PERCENT, 100), grouping->min_weight);
+	const struct function_sum *sum, *best;
+	const struct stack *callee;
+	struct map sums = { 0 };
 
-	for (; own == cause->stack && cause->part_count < MAX_CAUSE_PARTS; cause->part_count++) {
+	for (size_t i = 0; i < set->count; i++)
+		if (find_function(set->items[i].user, cause->stack->function, &callee) && callee)
+			add_to_function(&sums, callee, &set->items[i]);
+	for (; cause->part_count < MAX_CAUSE_PARTS; cause->part_count++) {
 		best = NULL;
 		for (size_t at = 0; (sum = map_next(&sums, &at));)
-			if (sum->frame->caller == own && (!best || sum->weight > best->weight))
+			if (!best || sum->weight > best->weight)
 				best = sum;
-		if (!best || best->weight < max_u64(scale(set->weight, PART_PERCENT, 100),
-						    grouping->min_weight))
+		if (!best || best->weight < min_weight)
 			break;
+		if (best->weight >= most_of(set->weight) &&
+		    stack_own_frame(best->frame) != best->frame) {
+			cause->stack = best->frame;
+			break;
+		}
 		cause->parts[cause->part_count] =
 			(struct cause_part){ best->frame->function,
 					     time_of(grouping, best->weight) };
-		free(map_remove(&sums, best->frame->id));
+		free(map_remove(&sums, best->frame->function->id));
 	}
 	map_free(&sums, free);
 }
@@ -135,14 +203,14 @@ static void add_group(const struct grouping *grouping, enum cause_kind kind,
 		      const struct stack_set *set, const struct stack *stack)
 {
 	struct cause *cause = add_cause(grouping, kind, time_of(grouping, set->weight));
-	struct map sums = sum_frames(set, true);
+	struct map sums = sum_kernel_frames(set);
 
 	cause->stack = stack;
 	cause->kernel_stack = deepest_with(&sums, most_of(set->weight));
-	if (cause->kernel_stack && kind != CAUSE_INTERRUPT)
-		cause->syscall = reason_syscall(cause->kernel_stack, stack);
 	if (stack)
 		find_parts(grouping, cause, set);
+	if (cause->kernel_stack && kind != CAUSE_INTERRUPT)
+		cause->syscall = reason_syscall(cause->kernel_stack, cause->stack);
 	map_free(&sums, free);
 }
 
@@ -152,11 +220,14 @@ static void add_groups(const struct grouping *grouping, enum cause_kind kind, st
 	for (int i = 1; rest.weight >= grouping->min_weight; i++) {
 		const struct stack *stack =
 			i < MAX_GROUPS ? shared_by_most(&rest, grouping->min_weight) : NULL;
-		const struct stack *own = stack_own_frame(stack);
+		const struct stack *callee;
 		struct stack_set group = { 0 }, others = { 0 };
 
 		for (size_t k = 0; k < rest.count; k++)
-			set_add(stack_is_within(rest.items[k].user, own) ? &group : &others,
+			set_add(!stack || find_function(rest.items[k].user, stack->function,
+							&callee)
+					? &group
+					: &others,
 				&rest.items[k]);
 		add_group(grouping, kind, &group, stack);
 		free(group.items);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "decode/events/wait_reasons.h"
 #include "decode/explain/wording.h"
 
 enum {
@@ -78,7 +79,7 @@ static const char *called_runtime(const struct stack *stack)
 
 	while (stack != own && stack->caller != own)
 		stack = stack->caller;
-	return stack == own ? NULL : stack->function->name;
+	return stack == own || !stack->function->name ? NULL : library_name(stack->function->name);
 }
 
 /* "futex in lookup_row < main", where SYSCALL and STACK may each be NULL. */
@@ -208,7 +209,10 @@ static struct line cause_line(const struct cause *cause, bool detailed)
 	else if (!line.text[0])
 		ADD(&line, cause->kind == CAUSE_THROTTLED ? "by its cgroup's CPU quota"
 							  : "in no one function");
-	if (!cause->on_cpu && cause->kind != CAUSE_UNKNOWN && cause->count > 1)
+	if (cause->stackless)
+		ADD(&line, "  (%s waits; the stack is from %s)", format_grouped(cause->count).text,
+		    format_grouped(cause->count - cause->stackless).text);
+	else if (!cause->on_cpu && cause->kind != CAUSE_UNKNOWN && cause->count > 1)
 		ADD(&line, "  (%s waits)", format_grouped(cause->count).text);
 	return line;
 }
@@ -358,11 +362,14 @@ static void add_load(struct stall *stall, const struct slower_load *load)
 {
 	struct line line = { "" };
 
-	ADD(&line,
-	    "The load at %.200s+%#" PRIx64 " took %" PRIu64 " cycles, and normally %" PRIu64
-	    " (%s samples).",
+	ADD(&line, "The load at %.200s+0x%" PRIx64 " took %" PRIu64 " cycles (%s samples), ",
 	    function_label(load->function), sub_sat(load->image_address, load->function->address),
-	    load->latency, load->normal_latency, format_grouped(load->count).text);
+	    load->latency, format_grouped(load->count).text);
+	if (load->only_here)
+		ADD(&line, "and was not seen in normal %ss, whose loads take %" PRIu64 ".",
+		    stall->noun, load->normal_latency);
+	else
+		ADD(&line, "and normally takes %" PRIu64 ".", load->normal_latency);
 	add_row(stall, ROW_COMPARISON, line.text)->function = load->function;
 }
 

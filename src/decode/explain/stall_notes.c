@@ -71,7 +71,8 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_format("The wake-up that ended %s of waiting is not in the "
 					    "snapshot, so its culprit is unknown.",
 					    format_duration(cause->ns).text));
-	if (cause->function && !function_is_own(cause->function) && !cause->on_cpu)
+	if (cause->function && function_is_runtime(cause->function) && !cause->on_cpu &&
+	    cause->stack->depth <= 2)
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
 					    "code has no frame "
 					    "pointers. Record with --call-graph dwarf."));

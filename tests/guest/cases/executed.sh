@@ -98,10 +98,28 @@ test_real_programs_decode_to_the_instructions_that_ran() {
 	done
 }
 
+# explained NAME: the longest stall in that ring.
+explained() {
+	"$AUXTOP" explain --json "out/$1" | jq '.stalls | max_by(.duration_ns) |
+		if ([.causes[].ns] | add) == .duration_ns then . else error("the causes do not add up") end'
+}
+
+assert_explained_from_flow() {
+	assert_json "$(explained chain)" '.causes[0] | .kind == "lock" and .function == "lookup_row" and
+		[.culprits[:2][] | [.thread, .function]] == [["flusher", "append_log"], ["archiver", "compact_table"]]'
+	assert_json "$(explained prices)" '(.causes[0] | .kind == "running" and .function == "find_price") and
+		(.normal.callees[0] | .function == "find_price" and (.only_here | not) and .normal_calls == 1 and .calls > 1)'
+	assert_json "$(explained fault)" 'any(.causes[]; .kind == "fault" and .function == "touch_pages") and
+		(.normal.callees[0] | .function == "touch_pages" and .only_here)'
+	# Without root a wait has no sample, but the flow has its stack.
+	assert_json "$(explained breakpoint)" '([.causes[] | select(.kind == "sleep") | .function] == ["wait_for_feed"]) and
+		([.normal.callees[] | select(.only_here) | .function] | contains(["rebuild_index", "wait_for_feed"]))'
+}
+
 guests test_a_slow_call_has_its_callees_and_duration amd64/6.1 amd64/6.12
 test_a_slow_call_has_its_callees_and_duration() {
 	local name stacks
-	executed_guest <<-'END'
+	executed_guest -b "$BUILD/tests/explain/stalls" <<-'END'
 		echo 2 >/proc/sys/kernel/perf_event_paranoid
 		echo 8192 >/proc/sys/kernel/perf_event_mlock_kb
 		chmod 777 /out
@@ -115,9 +133,14 @@ test_a_slow_call_has_its_callees_and_duration() {
 		auxtop record $options -a -o /out/root-all-cpus -- pricer-cet >/out/root-all-cpus.ns
 		as_user auxtop record $options -o /out/breakpoint -- pricer-cet >/out/breakpoint.ns
 		taskset 2 auxtop record $options --buffer 32K -o /out/small -- pricer-cet >/dev/null
+		for kind in chain prices fault; do
+			auxtop record -q -e intel_pt//u --buffer 16M --trigger slow:150ms:on_order -o /out/$kind \
+				-- stalls $kind >/dev/null
+		done
 		count_executed jit auxtop record -q -e intel_pt//u --mode full --buffer 32M -o /out/jit \
 			-- "$PROGRAMS/jitdumper" brief
 	END
+	assert_explained_from_flow
 	# The jitdump has the times of CLOCK_MONOTONIC, which starts later than the trace's clock.
 	assert_whole_flow jit
 	assert_equal "$(calls_of jit JS:first) $(calls_of jit second)" '2 2' 'calls of JIT code'

@@ -1,0 +1,308 @@
+/* Explains scripted recordings, in which the right answer is known to the millisecond. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "support/unit.h"
+#include "support/waiting.h"
+
+#define MS NS_PER_MS
+#define ON_FUTEX "__schedule futex_wait __x64_sys_futex "
+
+enum {
+	MAIN = TRACED_PID,
+	SECOND,
+	THIRD,
+};
+
+static struct {
+	struct snapshot *snapshot;
+	struct decoding *decoding;
+	struct explanation *explanation;
+} opened;
+
+static int close_all(void **state)
+{
+	(void)state;
+	explanation_free(opened.explanation);
+	decoding_close(opened.decoding);
+	snapshot_free(opened.snapshot);
+	memset(&opened, 0, sizeof(opened));
+	return 0;
+}
+
+static const struct stall *explain_snapshot(struct snapshot *snapshot,
+					    struct explain_request request)
+{
+	struct error err;
+
+	close_all(NULL);
+	opened.snapshot = snapshot;
+	opened.decoding = decoding_open(snapshot, NULL, &err);
+	assert_non_null(opened.decoding);
+	opened.explanation = explanation_build(opened.decoding, &request, &err);
+	assert_non_null(opened.explanation);
+	assert_true(opened.explanation->stall_count > 0);
+	assert_true(causes_add_up(opened.explanation));
+	return opened.explanation->stalls;
+}
+
+static const struct stall *explain(struct script *script, uint64_t from_ms, uint64_t to_ms)
+{
+	return explain_snapshot(
+		script_snapshot(script),
+		(struct explain_request){ .tid = MAIN, .period = { from_ms * MS, to_ms * MS } });
+}
+
+static void assert_cause(const struct cause *cause, enum cause_kind kind, uint64_t ms,
+			 const char *function)
+{
+	assert_string_equal(cause_kind_name(cause->kind), cause_kind_name(kind));
+	assert_int_equal(cause->ns, ms * MS);
+	assert_string_equal(cause->function ? cause->function->name : "", function);
+}
+
+/* MAIN waits for SECOND, which waits for THIRD, and then for the CPU that THIRD still has. */
+static void write_chain(struct script *script)
+{
+	script_switch(script, 1, 0, 0, 0, MAIN, "");
+	script_switch(script, 2, 1, 0, 0, SECOND, "");
+	script_switch(script, 5, 1, SECOND, STATE_SLEEPING, THIRD, ON_FUTEX "d a");
+	script_switch(script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+	script_run(script, 5, 98, 1, THIRD, "f e");
+	script_waking(script, 99, 1, THIRD, IN_THREAD, SECOND, "e");
+	script_switch(script, 99, 0, 0, 0, SECOND, "");
+	script_waking(script, 100, 0, SECOND, IN_THREAD, MAIN, "a");
+	script_switch(script, 104, 1, THIRD, STATE_SLEEPING, MAIN, "");
+	script_switch(script, 104, 0, SECOND, STATE_SLEEPING, 0, "");
+}
+
+static void follows_wake_ups_in_any_pid_namespace(void **state)
+{
+	(void)state;
+	for (int32_t offset = 0; offset <= 1000; offset += 1000) {
+		struct script script = { .id_offset = offset };
+		const struct stall *stall;
+
+		write_chain(&script);
+		stall = explain(&script, 10, 104);
+		assert_int_equal(stall->cause_count, 2);
+		assert_cause(stall->causes, CAUSE_LOCK, 90, "b");
+		assert_int_equal(stall->causes->culprit_count, 2);
+		assert_int_equal(stall->causes->culprits[0].tid, SECOND);
+		assert_int_equal(stall->causes->culprits[0].ns, 89 * MS);
+		assert_int_equal(stall->causes->culprits[1].tid, THIRD);
+		assert_cause(&stall->causes[1], CAUSE_RUNQUEUE, 4, "b");
+		assert_int_equal(stall->causes[1].culprits->tid, THIRD);
+		assert_string_equal(stall->summary,
+				    "Waited 90 ms for a lock in b, released by thread 8, which "
+				    "waited for a lock in d, "
+				    "released by thread 9, which spent that time in f.");
+	}
+}
+
+static void an_interrupt_does_not_blame_the_running_thread(void **state)
+{
+	static const struct {
+		uint8_t flags;
+		const char *stack;
+		enum waker_kind by;
+	} cases[] = {
+		{ IN_HARDIRQ, "hrtimer_wakeup asm_sysvec_apic_timer_interrupt e", WAKER_TIMER },
+		{ IN_HARDIRQ, "", WAKER_INTERRUPT },
+		{ IN_SOFTIRQ,
+		  "sock_def_readable process_backlog handle_softirqs "
+		  "asm_sysvec_apic_timer_interrupt __dev_queue_xmit e",
+		  WAKER_NETWORK },
+		/* The sender delivers a packet on the loopback device itself. */
+		{ IN_SOFTIRQ,
+		  "sock_def_readable process_backlog handle_softirqs __dev_queue_xmit e",
+		  WAKER_THREAD },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct script script = { 0 };
+		const struct cause *cause;
+
+		script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, SECOND,
+			      "__schedule ep_poll b a");
+		script_waking(&script, 50, 0, SECOND, cases[i].flags, MAIN, cases[i].stack);
+		script_switch(&script, 50, 0, SECOND, STATE_PREEMPTED, MAIN, "");
+		cause = explain(&script, 10, 50)->causes;
+		assert_cause(cause, CAUSE_PEER, 40, "b");
+		assert_int_equal(cause->woken_by, cases[i].by);
+		assert_int_equal(cause->culprit_count, cases[i].by == WAKER_THREAD);
+	}
+}
+
+static void a_wait_that_a_timeout_interrupts_keeps_its_culprit(void **state)
+{
+	struct script script = { 0 };
+	const struct cause *cause;
+
+	(void)state;
+	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+	script_waking(&script, 90, 0, 0, IN_HARDIRQ, MAIN, "hrtimer_wakeup");
+	script_switch(&script, 90, 0, 0, 0, MAIN, "");
+	script_switch(&script, 91, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+	script_waking(&script, 100, 1, SECOND, IN_THREAD, MAIN, "");
+	script_switch(&script, 100, 0, 0, 0, MAIN, "");
+	cause = explain(&script, 10, 100)->causes;
+	assert_cause(cause, CAUSE_LOCK, 89, "b");
+	assert_int_equal(cause->count, 2);
+	assert_int_equal(cause->culprits->waited_ns, 89 * MS);
+}
+
+static void time_on_the_cpu_is_grouped_under_shared_functions(void **state)
+{
+	struct script script = { 0 };
+	const struct stall *stall;
+
+	(void)state;
+	script_switch(&script, 10, 0, 0, 0, MAIN, "");
+	script_run(&script, 10, 40, 0, MAIN, "d c b a");
+	script_run(&script, 40, 60, 0, MAIN, "e c b a");
+	/* These stacks have lost their callers. */
+	script_run(&script, 60, 75, 0, MAIN, "c");
+	script_run(&script, 75, 95, 0, MAIN, "f");
+	script_run(&script, 95, 105, 0, MAIN, "exc_page_fault f");
+	script_run(&script, 105, 110, 0, MAIN, "handle_softirqs exc_page_fault f");
+	script_switch(&script, 111, 0, MAIN, STATE_SLEEPING, 0, "");
+	stall = explain(&script, 10, 110);
+	assert_int_equal(stall->cause_count, 4);
+	assert_cause(&stall->causes[0], CAUSE_RUNNING, 65, "c");
+	assert_int_equal(stall->causes->part_count, 2);
+	assert_string_equal(stall->causes->parts[0].function->name, "d");
+	assert_int_equal(stall->causes->parts[0].ns, 30 * MS);
+	assert_cause(&stall->causes[1], CAUSE_RUNNING, 20, "f");
+	assert_cause(&stall->causes[2], CAUSE_FAULT, 10, "f");
+	assert_cause(&stall->causes[3], CAUSE_INTERRUPT, 5, "f");
+}
+
+static void time_without_samples_or_switches_is_unknown(void **state)
+{
+	struct script script = { 0 };
+	const struct stall *stall;
+
+	(void)state;
+	script_switch(&script, 10, 0, 0, 0, MAIN, "");
+	script_run(&script, 10, 20, 0, MAIN, "b a");
+	script_run(&script, 80, 90, 0, MAIN, "b a");
+	script_switch(&script, 91, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "c a");
+	/* The switch in between these two is lost. */
+	script_switch(&script, 120, 1, MAIN, STATE_SLEEPING, 0, ON_FUTEX "c a");
+	stall = explain(&script, 10, 120);
+	assert_cause(&stall->causes[0], CAUSE_UNKNOWN, 60, "");
+	assert_int_equal(stall->causes[0].missing, MISSING_SAMPLES);
+	assert_cause(&stall->causes[1], CAUSE_UNKNOWN, 29, "");
+	assert_int_equal(stall->causes[1].missing, MISSING_SWITCH);
+	assert_cause(&stall->causes[2], CAUSE_RUNNING, 21, "b");
+
+	script_switch(&script, 10, 0, 0, 0, MAIN, "");
+	script_run(&script, 10, 12, 0, MAIN, "b a");
+	script_switch(&script, 13, 0, MAIN, STATE_SLEEPING, 0, "");
+	stall = explain(&script, 10, 13);
+	assert_cause(stall->causes, CAUSE_RUNNING, 3, "");
+	assert_int_equal(stall->causes->missing, MISSING_FEW_SAMPLES);
+}
+
+static void a_preempted_thread_whose_cpu_idles_is_throttled(void **state)
+{
+	(void)state;
+	for (int32_t next = 0; next <= SECOND; next += SECOND) {
+		struct script script = { 0 };
+
+		script_switch(&script, 10, 0, MAIN, STATE_PREEMPTED, next, "b a");
+		script_switch(&script, 60, 0, next, 0, MAIN, "");
+		assert_cause(explain(&script, 10, 60)->causes,
+			     next ? CAUSE_RUNQUEUE : CAUSE_THROTTLED, 50, "b");
+	}
+}
+
+/* The thread idles in "b" for longer than it stalls, and once waits for a pipe within its work. */
+static void an_idle_wait_is_not_chosen(void **state)
+{
+	struct script script = { 0 };
+	const struct stall *stall;
+
+	(void)state;
+	for (uint64_t ms = 100; ms <= 600; ms += 100) {
+		script_switch(&script, ms, 0, 0, 0, MAIN, "");
+		if (ms == 300) {
+			script_switch(&script, ms + 1, 0, MAIN, STATE_SLEEPING, 0,
+				      "__schedule pipe_read ksys_read d c a");
+			script_switch(&script, ms + 31, 0, 0, 0, MAIN, "");
+		}
+		script_switch(&script, ms + (ms == 300 ? 32 : 2), 0, MAIN, STATE_SLEEPING, 0,
+			      "__schedule ep_poll b a");
+	}
+	stall = explain_snapshot(script_snapshot(&script), EXPLAIN_REQUEST);
+	assert_int_equal(opened.explanation->stall_count, 1);
+	assert_int_equal(stall->origin, STALL_CHOSEN);
+	assert_int_equal(period_length(stall->period), 32 * MS);
+	assert_cause(stall->causes, CAUSE_PEER, 30, "d");
+	assert_string_equal(stall->causes->syscall, "read");
+}
+
+static void add_load(struct bytes *out, uint64_t ms, uint64_t address, uint16_t latency)
+{
+	bytes_add(out, "\xb0", 1);
+	bytes_add_u64(out, UINT64_C(1) << 63 | address);
+	bytes_add(out, "\x64", 1);
+	bytes_add_u32(out, MAIN);
+	bytes_add(out, "\x49\0\x98", 3);
+	bytes_add_u16(out, latency);
+	bytes_add(out, "\x71", 1);
+	bytes_add_u64(out, ms * MS);
+}
+
+static void spe_names_the_loads_whose_latency_rose(void **state)
+{
+	struct bytes trace = { 0 };
+	struct snapshot *snapshot;
+	const struct normal_calls *normal;
+
+	(void)state;
+	for (uint64_t ms = 1; ms < 100; ms++) {
+		add_load(&trace, ms, 0xb10, 8);
+		add_load(&trace, ms, 0xc20, ms > 50 ? 400 : 4);
+		if (ms > 50)
+			add_load(&trace, ms, 0xd30, 100);
+	}
+	snapshot = trace_snapshot(KIND_SPE, trace.data, trace.size);
+	bytes_free(&trace);
+	snapshot->summary.time_ns = 100 * MS;
+	snapshot->summary.call_ns = 49 * MS;
+	snapshot->summary.trigger_tid = MAIN;
+	for (uint64_t ms = 0; ms < 50; ms += 5)
+		*ARRAY_ADD(snapshot->normal_calls, snapshot->normal_call_count) =
+			(struct normal_call){ MAIN, ms * MS + 1, (ms + 1 + ms / 15) * MS + 1 };
+	normal = &explain_snapshot(snapshot, EXPLAIN_REQUEST)->normal;
+	assert_int_equal(normal->count, 10);
+	assert_int_equal(normal->median_ns, 2 * MS);
+	assert_int_equal(normal->p99_ns, 4 * MS);
+	assert_int_equal(normal->load_count, 2);
+	assert_string_equal(normal->loads[0].function->name, "c");
+	assert_int_equal(normal->loads[0].latency, 400);
+	assert_int_equal(normal->loads[0].normal_latency, 4);
+	assert_false(normal->loads[0].only_here);
+	assert_string_equal(normal->loads[1].function->name, "d");
+	assert_true(normal->loads[1].only_here);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(follows_wake_ups_in_any_pid_namespace),
+		cmocka_unit_test(an_interrupt_does_not_blame_the_running_thread),
+		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
+		cmocka_unit_test(time_on_the_cpu_is_grouped_under_shared_functions),
+		cmocka_unit_test(time_without_samples_or_switches_is_unknown),
+		cmocka_unit_test(a_preempted_thread_whose_cpu_idles_is_throttled),
+		cmocka_unit_test(an_idle_wait_is_not_chosen),
+		cmocka_unit_test(spe_names_the_loads_whose_latency_rose),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, close_all);
+}
