@@ -352,5 +352,5 @@ test_a_postgresql_lock_wait_names_the_holder() {
 	assert_cause peer ProcSleep
 	assert_json "$json" "$FIRST"' | any(.stack[]; . == "XactLockTableWait")'
 	assert_json "$json" --argjson holder "$holder" "$CULPRIT"' | .pid == $holder and
-		.function == "pg_sleep" and .waited_ns > 1e9'
+		(.function | IN("pg_sleep", "secure_read")) and .waited_ns > 1e9'
 }

@@ -154,6 +154,32 @@ static void a_wait_that_a_timeout_interrupts_keeps_its_culprit(void **state)
 	assert_int_equal(cause->culprits->waited_ns, 89 * MS);
 }
 
+/* Each wait lasts 2 ms, and only every third has a stack. */
+static const struct stall *explain_short_waits(const char *even, const char *odd)
+{
+	struct script script = { 0 };
+
+	for (uint64_t i = 0; i < 60; i++) {
+		script_switch(&script, 10 + 3 * i, 0, MAIN, STATE_SLEEPING, 0,
+			      i % 3   ? ""
+			      : i % 2 ? odd
+				      : even);
+		script_switch(&script, 12 + 3 * i, 0, 0, 0, MAIN, "");
+	}
+	return explain(&script, 10, 189);
+}
+
+static void short_waits_borrow_a_stack_only_if_the_others_agree(void **state)
+{
+	const struct stall *stall = explain_short_waits(ON_FUTEX "b a", ON_FUTEX "b a");
+
+	(void)state;
+	assert_cause(stall->causes, CAUSE_LOCK, 120, "b");
+	assert_int_equal(stall->causes->stackless, 40);
+	assert_cause(explain_short_waits(ON_FUTEX "b a", ON_FUTEX "c a")->causes, CAUSE_BLOCKED, 80,
+		     "");
+}
+
 static void time_on_the_cpu_is_grouped_under_shared_functions(void **state)
 {
 	struct script script = { 0 };
@@ -297,6 +323,7 @@ int main(void)
 		cmocka_unit_test(follows_wake_ups_in_any_pid_namespace),
 		cmocka_unit_test(an_interrupt_does_not_blame_the_running_thread),
 		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
+		cmocka_unit_test(short_waits_borrow_a_stack_only_if_the_others_agree),
 		cmocka_unit_test(time_on_the_cpu_is_grouped_under_shared_functions),
 		cmocka_unit_test(time_without_samples_or_switches_is_unknown),
 		cmocka_unit_test(a_preempted_thread_whose_cpu_idles_is_throttled),

@@ -6,12 +6,9 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
-
-#define RESUMED_NS (2 * NS_PER_MS)
-#define SHORT_WAIT_NS (5 * NS_PER_MS)
+#include "decode/explain/inference.h"
 
 enum {
-	MIN_SAMPLED_WAITS = 10,
 	MAX_STEPS = 8,
 	MAX_FOLLOWED = 3, /* threads for each share */
 	MAX_ACCOUNTS = 256,
@@ -113,10 +110,10 @@ static struct dependency *depend(struct share *share, int32_t tid, struct period
 	return found;
 }
 
-static void set_site(struct cause *cause, const struct wait_site *site, const struct stack *user)
+static void set_site(struct cause *cause, const struct wait_site *site)
 {
 	cause->syscall = site->syscall;
-	cause->stack = user;
+	cause->stack = site->user;
 	cause->kernel_stack = site->kernel;
 }
 
@@ -142,58 +139,17 @@ static enum missing_data missing_of(const struct account *account, const struct 
 	return log->has_sites ? MISSING_SITE : MISSING_SITES;
 }
 
-/*
- * The recorder keeps the user stacks of only some short waits. If all that it kept for a system
- * call are the same, they are a sample of the others. Returns that site, or NULL.
- */
-static const struct wait_site *sampled_site(const struct history *history,
-					    const struct wait_site *like)
-{
-	const struct wait_site *found = NULL;
-	size_t count = 0;
-
-	for (size_t i = 0; i < history->count; i++) {
-		const struct wait_site *site = history->pieces[i].wait.site;
-
-		if (history->pieces[i].kind != PIECE_BLOCKED || !site->user ||
-		    site->kind != like->kind || !site->syscall ||
-		    strcmp(site->syscall, like->syscall) != 0)
-			continue;
-		if (found && found->user != site->user)
-			return NULL;
-		found = site;
-		count++;
-	}
-	return count >= MIN_SAMPLED_WAITS ? found : NULL;
-}
-
-/* Returns the site whose user stack stands for the wait's. SAMPLED caches sampled_site(). */
-static const struct wait_site *placed_site(const struct history *history, struct map *sampled,
-					   const struct piece *piece)
-{
-	const struct wait_site *site = piece->wait.site, *found;
-
-	if (site->user || !site->syscall || period_length(piece->period) > SHORT_WAIT_NS)
-		return site;
-	found = map_get(sampled, (uintptr_t)site);
-	if (!found) {
-		found = sampled_site(history, site);
-		found = found ? found : site;
-		map_put(sampled, (uintptr_t)site, (void *)found);
-	}
-	return found;
-}
-
 static void add_blocked(struct account *account, const struct wait_log *log,
-			const struct piece *piece, const struct wait_site *site)
+			const struct piece *piece)
 {
+	const struct wait_site *site = piece->wait.site;
 	const struct waker *waker = &piece->wait.waker;
 	struct share *share =
 		share_of(account, site->kind, missing_of(account, log, site), place_of(site));
 
 	if (add_time(share, piece->period))
-		set_site(&share->cause, piece->wait.site, site->user);
-	share->cause.stackless += site != piece->wait.site;
+		set_site(&share->cause, site);
+	share->cause.stackless += piece->borrowed;
 	share->woken_ns[waker->kind] += period_length(piece->period);
 	if (waker->kind == WAKER_THREAD && waker->tid != account->tid)
 		depend(share, waker->tid, piece->period);
@@ -256,48 +212,19 @@ static void add_running(struct account *account, const struct wait_log *log,
 	add_run(account, *piece, left);
 }
 
-/*
- * A thread that a timeout or a signal wakes may go straight back to the same wait, as PostgreSQL
- * does after its check for deadlocks. It was waiting for the final waker all along.
- */
-static void join_resumed_waits(struct history *history)
-{
-	const struct piece *next = NULL;
-	uint64_t ran_ns = 0;
-
-	for (size_t i = history->count; i--;) {
-		struct piece *piece = &history->pieces[i];
-		const struct wait_site *site = piece->wait.site;
-		enum waker_kind by = piece->wait.waker.kind;
-
-		if (piece->kind != PIECE_BLOCKED) {
-			ran_ns += piece->kind == PIECE_RUNNABLE ? 0 : period_length(piece->period);
-			continue;
-		}
-		if (next && next->wait.waker.kind == WAKER_THREAD && site->user &&
-		    site->user == next->wait.site->user && ran_ns < RESUMED_NS &&
-		    (site->kind == CAUSE_LOCK || site->kind == CAUSE_PEER) &&
-		    (by == WAKER_TIMER || (by == WAKER_INTERRUPT && site->kind == CAUSE_LOCK)))
-			piece->wait.waker = next->wait.waker;
-		next = piece;
-		ran_ns = 0;
-	}
-}
-
 static void add_period(struct accounts *accounts, struct account *account, struct period period)
 {
 	struct history history =
 		history_of(accounts->decoding, accounts->reader, account->tid, period);
 	const struct wait_log *log = accounts->decoding->wait_log;
-	struct map sampled = { 0 };
 
-	join_resumed_waits(&history);
+	history_complete(&history);
 	account->ns += period_length(period);
 	for (size_t i = 0; i < history.count; i++) {
 		const struct piece *piece = &history.pieces[i];
 
 		if (piece->kind == PIECE_BLOCKED)
-			add_blocked(account, log, piece, placed_site(&history, &sampled, piece));
+			add_blocked(account, log, piece);
 		else if (piece->kind == PIECE_RUNNABLE)
 			add_runnable(account, log, piece);
 		else if (piece->kind == PIECE_UNKNOWN)
@@ -314,7 +241,6 @@ static void add_period(struct accounts *accounts, struct account *account, struc
 						    : CAUSE_RUNNING,
 					    MISSING_UNTRACED, piece->period);
 	}
-	map_free(&sampled, NULL);
 	free(history.pieces);
 }
 

@@ -60,7 +60,7 @@ static void add_waiting(struct historian *historian, const struct logged_wait *l
 				  .cpu = preempted ? logged->out_cpu : logged->in_cpu,
 				  .wait = wait };
 
-	add(historian, (struct piece){ PIECE_BLOCKED, .cpu = -1, .wait = wait },
+	add(historian, (struct piece){ PIECE_BLOCKED, .cpu = -1, .wait = wait, .logged = logged },
 	    min_u64(wait.woken_ns, until));
 	runnable.throttled = true;
 	if (wait.site->kind == CAUSE_THROTTLED)

@@ -15,11 +15,13 @@ enum piece_kind {
 struct piece {
 	enum piece_kind kind;
 	struct period period;
-	int32_t cpu;               /* that it ran on, or waited for; or -1 */
-	bool assumed;              /* RUNNING: no switch says so */
-	bool throttled;            /* RUNNABLE */
-	struct wait wait;          /* BLOCKED and RUNNABLE */
-	enum missing_data missing; /* UNKNOWN */
+	int32_t cpu;      /* that it ran on, or waited for; or -1 */
+	bool assumed;     /* RUNNING: no switch says so */
+	bool borrowed;    /* BLOCKED: its site is that of similar waits; see inference.h */
+	bool throttled;   /* RUNNABLE */
+	struct wait wait; /* BLOCKED and RUNNABLE */
+	const struct logged_wait *logged; /* BLOCKED */
+	enum missing_data missing;        /* UNKNOWN */
 };
 
 struct history {

@@ -16,6 +16,7 @@ enum {
 
 /* The bits of prev_state since Linux 4.14. Those above STATE_ANY mean preemption. */
 enum {
+	STATE_UNINTERRUPTIBLE = 0x02,
 	STATE_STOPPED = 0x04 | 0x08,
 	STATE_DEAD = 0x10 | 0x20,
 	STATE_ANY = 0xff,
@@ -79,7 +80,9 @@ static enum leaving leaving_of(uint64_t state)
 		return LEFT_PREEMPTED;
 	if (state & STATE_DEAD)
 		return LEFT_EXITED;
-	return state & STATE_STOPPED ? LEFT_STOPPED : LEFT_BLOCKED;
+	if (state & STATE_STOPPED)
+		return LEFT_STOPPED;
+	return state & STATE_UNINTERRUPTIBLE ? LEFT_UNINTERRUPTIBLE : LEFT_BLOCKED;
 }
 
 static enum wake_context context_of(const struct tracepoint *tracepoint, uint64_t flags)
