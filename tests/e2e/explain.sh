@@ -62,6 +62,14 @@ assert_culprit() {
 		.thread == $thread and .traced and .kind == $kind and .function == $name'
 }
 
+# assert_wall_time ARG...: the exports, like the browser, have all of the first cause's lock wait.
+assert_wall_time() {
+	local ns
+	ns=$("$AUXTOP" export --format csv -o - "$@" 2>/dev/null |
+		awk -F, '$6 == "switch_in" && /lookup_row/ && $13 > max { max = $13 } END { print max }')
+	assert_between "$ns" "$(jq "$FIRST.ns" <<<"$json")" "$(jq '.stalls[0].duration_ns' <<<"$json")" 'the wait'
+}
+
 test_every_kind_of_cause_with_default_options() {
 	need_waits
 	start_stalls
@@ -183,6 +191,7 @@ test_a_long_wait_among_many_switches_and_an_untraced_culprit() {
 	stop_recording
 	assert_cause lock lookup_row futex
 	assert_json "$json" '.stalls[0] | .causes[0].ns > 0.9 * .duration_ns'
+	assert_wall_time ring
 }
 
 test_missing_data_is_unknown_and_has_a_remedy() {
@@ -238,6 +247,7 @@ test_a_recording_by_perf_agrees_with_perf_sched() {
 	assert_cause lock lookup_row futex
 	assert_culprit 0 flusher lock append_log
 	assert_culprit 1 archiver running compact_table
+	assert_wall_time perf.data --tid "$(<pid)" --event cpu-clock
 	# Its wait time includes its scheduling delay.
 	longest_ms=$(perf sched timehist -t "$(<pid)" --no-call-graph 2>/dev/null |
 		awk '$3 ~ /^stalls/ && $4 - $5 > max { max = $4 - $5 } END { print max }')

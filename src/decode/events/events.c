@@ -293,6 +293,19 @@ static void on_value(struct walk *walk, struct thread_state *state, const struct
 	walk_emit(walk, &event);
 }
 
+/* A perf.data may have its switches only as sched_switch. */
+static void on_sample(struct walk *walk, const struct event_sample *taken)
+{
+	struct context_switch changes[2];
+
+	stacks_add_sample(walk, taken);
+	if (walk->wait_reader && !walk->has_switches &&
+	    wait_reader_switches(walk->wait_reader, taken, changes)) {
+		on_switch(walk, &changes[0], false);
+		on_switch(walk, &changes[1], false);
+	}
+}
+
 static void on_step(struct walk *walk, struct track_reader *reader, const struct step *step)
 {
 	const struct batch *batch = &reader->job->batch;
@@ -321,7 +334,7 @@ static void on_step(struct walk *walk, struct track_reader *reader, const struct
 		on_owner(walk, reader, step);
 		break;
 	case STEP_SAMPLE:
-		stacks_add_sample(walk, batch_payload(batch, step));
+		on_sample(walk, batch_payload(batch, step));
 		break;
 	case STEP_SWITCH:
 		on_switch(walk, batch_payload(batch, step), false);

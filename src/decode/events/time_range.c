@@ -13,7 +13,8 @@ enum {
  */
 static bool shows_waits(const struct walk *walk, const struct track *track)
 {
-	return (walk->has_switches || walk->options.all_events) && !track->decoder->source;
+	return (walk->has_switches || walk->options.all_events || walk->options.waits) &&
+	       !track->decoder->source;
 }
 
 static struct period period_to_decode(const struct walk *walk, const struct track *track)

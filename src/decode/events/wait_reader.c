@@ -234,18 +234,26 @@ struct hole holes_hiding_switches(const struct decoding *decoding, int32_t tid,
 	return all;
 }
 
-bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, struct wait *wait)
+static const struct logged_wait *logged_at(const struct wait_log *log, int32_t tid, uint64_t time)
 {
-	const struct decoding *decoding = reader->walk.decoding;
-	const struct logged_thread *thread = wait_log_thread(decoding->wait_log, tid);
+	const struct logged_thread *thread = wait_log_thread(log, tid);
 	size_t next = thread ? logged_waits_until(thread, time) : 0;
 	const struct logged_wait *logged = next ? &thread->waits[next - 1] : NULL;
 
+	if (logged && logged->in_ns >= time)
+		return logged;
 	/* The first record of a wait whose start is missing may come later. */
-	if (thread && next < thread->wait_count && thread->waits[next].out_ns == UNKNOWN &&
-	    (!logged || logged->in_ns < time))
-		logged = &thread->waits[next];
-	if (!logged || logged->in_ns < time)
+	return thread && next < thread->wait_count && thread->waits[next].out_ns == UNKNOWN
+		       ? &thread->waits[next]
+		       : NULL;
+}
+
+bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, struct wait *wait)
+{
+	const struct decoding *decoding = reader->walk.decoding;
+	const struct logged_wait *logged = logged_at(decoding->wait_log, tid, time);
+
+	if (!logged)
 		return false;
 	*wait = wait_reader_describe(reader, logged);
 	if (!logged->whole && logged->out_ns != UNKNOWN &&
@@ -254,6 +262,48 @@ bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, st
 			    .period))
 		wait->site = &unrecorded_site;
 	return true;
+}
+
+uint64_t wait_reader_start(const struct wait_reader *reader, int32_t tid, uint64_t time)
+{
+	const struct logged_thread *thread = wait_log_thread(reader->walk.decoding->wait_log, tid);
+	size_t count = thread ? logged_waits_until(thread, time) : 0;
+	const struct logged_wait *logged = count ? &thread->waits[count - 1] : NULL;
+
+	return logged && logged->whole && sub_sat(time, logged->in_ns) < SAME_SWITCH_NS
+		       ? logged->out_ns
+		       : UNKNOWN;
+}
+
+bool wait_reader_switches(const struct wait_reader *reader, const struct event_sample *taken,
+			  struct context_switch changes[2])
+{
+	const struct decoding *decoding = reader->walk.decoding;
+	const struct sample_id *id = &taken->sample.sample_id;
+	const struct logged_cpu *cpu = wait_log_cpu(decoding->wait_log, id->cpu);
+	size_t runs = cpu ? logged_runs_until(cpu, id->time) : 0;
+	const struct logged_wait *left = logged_at(decoding->wait_log, id->tid, id->time);
+
+	if (taken->event->attr.attr.type != PERF_TYPE_TRACEPOINT ||
+	    !decoding->wait_log->has_all_switches || !runs ||
+	    cpu->runs[runs - 1].period.from_ns != id->time)
+		return false;
+	changes[0] =
+		(struct context_switch){ id->time,
+					 { id->pid, id->tid, id->cpu },
+					 left && left->leaving == LEFT_PREEMPTED ? SWITCH_PREEMPTED
+										 : SWITCH_OUT };
+	changes[1] = (struct context_switch){ id->time,
+					      { -1, cpu->runs[runs - 1].tid, id->cpu },
+					      SWITCH_IN };
+	decoding_thread_name(decoding, changes[1].task.tid, id->time, &changes[1].task.pid);
+	return true;
+}
+
+const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place)
+{
+	read_stacks(reader, place, false);
+	return reader->kernel;
 }
 
 const struct stack *wait_reader_stuck_stack(struct wait_reader *reader, int32_t tid, uint64_t time)
@@ -268,10 +318,4 @@ const struct stack *wait_reader_stuck_stack(struct wait_reader *reader, int32_t 
 		return NULL;
 	read_stacks(reader, thread->stuck_sample.place, true);
 	return reader->user;
-}
-
-const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place)
-{
-	read_stacks(reader, place, false);
-	return reader->kernel;
 }

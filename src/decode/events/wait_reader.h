@@ -4,6 +4,7 @@
 
 #include "decode/events/events.h"
 #include "decode/machine/wait_log.h"
+#include "decode/pipeline/decoder.h"
 
 /*
  * Reads the decoding's wait log on first use. Returns NULL if that fails. A reader looks up
@@ -24,6 +25,16 @@ bool wait_reader_find(struct wait_reader *reader, int32_t tid, uint64_t time, st
 
 /* Returns the user stack of a thread for which stuck: fired at TIME, or NULL. */
 const struct stack *wait_reader_stuck_stack(struct wait_reader *reader, int32_t tid, uint64_t time);
+
+/*
+ * Returns the start of the wait that thread TID ends at TIME, if the stream of waits has it.
+ * Otherwise returns UNKNOWN.
+ */
+uint64_t wait_reader_start(const struct wait_reader *reader, int32_t tid, uint64_t time);
+
+/* Returns whether TAKEN is a sched_switch, and if so gives its switch out and its switch in. */
+bool wait_reader_switches(const struct wait_reader *reader, const struct event_sample *taken,
+			  struct context_switch changes[2]);
 
 /* Returns the kernel's stack in a sample, or NULL. */
 const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place);

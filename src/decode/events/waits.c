@@ -101,6 +101,7 @@ static void emit_wait(struct walk *walk, struct thread_state *state, struct peri
 	event.cpu = state->switch_cpu;
 	event.duration_ns = period_length(wait);
 	event.cut = walk->has_waits = true;
+	state->reported_ns = wait.to_ns;
 	emit_with_reason(walk, &event);
 }
 
@@ -117,7 +118,15 @@ void waits_add_switch(struct walk *walk, struct thread_state *state,
 	event.cpu = state->switch_cpu = who->cpu;
 	event.preempted = change->kind == SWITCH_PREEMPTED;
 	if (!out && time != UNKNOWN) {
-		event.cut = since == UNKNOWN || since < filter->from_ns;
+		bool in_part = false;
+
+		/* The stream of waits keeps a wait whose start the holes hide. */
+		if (since == UNKNOWN && walk->wait_reader) {
+			since = wait_reader_start(walk->wait_reader, who->tid, time);
+			in_part = since < state->reported_ns;
+			since = max_u64(since, state->reported_ns);
+		}
+		event.cut = in_part || since == UNKNOWN || since < filter->from_ns;
 		if (since == UNKNOWN)
 			since = watched_since(walk, state, time);
 		event.duration_ns = elapsed(max_u64(since, filter->from_ns), time);

@@ -11,8 +11,6 @@
 #define MIN_SILENCE_NS (2 * NS_PER_MS)
 /* In frequency mode the kernel adjusts a hardware event's period only at each tick. */
 #define COUNTER_SILENCE_NS (20 * NS_PER_MS)
-/* The records of one switch are this close together. */
-#define SAME_SWITCH_NS (100 * NS_PER_US)
 
 /* A time for which a CPU, or every CPU if it is -1, has no samples or trace. */
 struct blind_period {

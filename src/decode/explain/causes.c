@@ -11,6 +11,7 @@ enum {
 	MIN_PERCENT = 10, /* of the cause */
 	MIN_CPU_PERCENT = 25,
 	MAX_COMPARED = 16,
+	STARVED_FACTOR = 10,
 };
 
 static int by_time(const void *left, const void *right)
@@ -48,10 +49,24 @@ static struct cause *list_causes(const struct decoding *decoding, const struct a
 	return causes;
 }
 
+/* Returns the time of all causes that have the same function as CAUSE, other than waits for a CPU.
+ */
+static uint64_t time_in_function(const struct cause *causes, size_t count,
+				 const struct cause *cause)
+{
+	uint64_t ns = 0;
+
+	for (const struct cause *other = causes; other < causes + count; other++)
+		if (other->kind != CAUSE_RUNQUEUE &&
+		    (other == cause || (cause->function && other->function == cause->function)))
+			ns += other->ns;
+	return ns;
+}
+
 /*
  * A culprit that shared its CPU, or took faults, was still at work in the same function. So its
- * main activity is the function that has the most time, and then the largest cause there other than
- * the wait for a CPU.
+ * main activity is the largest cause in the function that has the most time. It is the wait for a
+ * CPU only if the thread hardly ran.
  */
 static void find_activity(const struct decoding *decoding, const struct account *account,
 			  struct culprit *culprit)
@@ -59,28 +74,28 @@ static void find_activity(const struct decoding *decoding, const struct account 
 	size_t count;
 	struct cause *causes = list_causes(decoding, account, &count);
 	const struct cause *top = causes;
-	uint64_t most = 0;
+	uint64_t most = 0, on_cpu_ns = 0, runnable_ns = 0;
 
 	qsort(causes, count, sizeof(*causes), by_time);
-	for (size_t i = 0; i < min_u64(count, MAX_COMPARED); i++) {
-		uint64_t ns = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t ns = i < MAX_COMPARED && causes[i].kind != CAUSE_RUNQUEUE
+				      ? time_in_function(causes, count, &causes[i])
+				      : 0;
 
-		for (size_t k = 0; k < count; k++)
-			if (k == i ||
-			    (causes[i].function && causes[k].function == causes[i].function))
-				ns += causes[k].ns;
+		on_cpu_ns += causes[i].on_cpu ? causes[i].ns : 0;
+		runnable_ns += causes[i].kind == CAUSE_RUNQUEUE ? causes[i].ns : 0;
 		if (ns > most) {
 			most = ns;
 			top = &causes[i];
 		}
 	}
-	for (size_t i = 0; top->kind == CAUSE_RUNQUEUE && i < count; i++)
-		if (causes[i].on_cpu && causes[i].function == top->function &&
-		    causes[i].ns >= most / 10)
-			top = &causes[i];
+	if (most < runnable_ns / (top->on_cpu ? STARVED_FACTOR : 1))
+		top = causes;
+	if (top->on_cpu && on_cpu_ns)
+		culprit->runnable_ns = scale(runnable_ns, min_u64(most, on_cpu_ns), on_cpu_ns);
 	culprit->kind = top->kind;
 	culprit->ns = top->ns;
-	culprit->function_ns = most;
+	culprit->function_ns = max_u64(most + culprit->runnable_ns, top->ns);
 	culprit->syscall = top->syscall;
 	culprit->stack = top->stack;
 	culprit->woken_by = top->woken_by;

@@ -21,6 +21,7 @@ struct culprit {
 	enum cause_kind kind;
 	uint64_t ns;
 	uint64_t function_ns;      /* its time of any kind in the own frame of STACK */
+	uint64_t runnable_ns;      /* the part of that in which it waited for a CPU */
 	const char *syscall;       /* or NULL */
 	const struct stack *stack; /* in user space, or NULL */
 	enum waker_kind woken_by;  /* if KIND is a wait */

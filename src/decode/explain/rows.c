@@ -9,6 +9,7 @@
 #include "decode/explain/wording.h"
 
 enum {
+	MIN_CAUSE_ROWS = 3,
 	MAX_CAUSE_ROWS = 8,
 	DETAILED_PERCENT = 10, /* a smaller cause has one row */
 	MAX_FRAMES = 8,
@@ -234,10 +235,21 @@ static struct stall_row *add_amount(struct stall *stall, uint64_t ns, const char
 	return row;
 }
 
+/* The others share one row, if there are several. */
+static size_t causes_shown(const struct stall *stall)
+{
+	size_t shown = 0;
+
+	while (shown < min_u64(stall->cause_count, MAX_CAUSE_ROWS - 1) &&
+	       (shown < MIN_CAUSE_ROWS ||
+		is_percent_of(stall->causes[shown].ns, 1, period_length(stall->period))))
+		shown++;
+	return shown + (shown + 1 == stall->cause_count);
+}
+
 static void add_causes(struct stall *stall)
 {
-	size_t shown =
-		stall->cause_count > MAX_CAUSE_ROWS ? MAX_CAUSE_ROWS - 1 : stall->cause_count;
+	size_t shown = causes_shown(stall);
 	struct line rest = { "" };
 	uint64_t rest_ns = 0;
 

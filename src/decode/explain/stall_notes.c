@@ -54,7 +54,8 @@ static void note_untraced(struct stall *stall, const struct culprit *culprit)
 
 static void note_cause(struct stall *stall, const struct cause *cause, const struct wait_log *log)
 {
-	bool is_woken = !cause->on_cpu && cause->kind >= CAUSE_LOCK && cause->kind != CAUSE_UNKNOWN;
+	bool is_woken = !cause->on_cpu && cause->kind >= CAUSE_LOCK &&
+			cause->kind != CAUSE_UNKNOWN && cause->kind != CAUSE_SLEEP;
 	const char *remedy = missing_remedy(cause->missing);
 
 	if (remedy)
@@ -71,6 +72,10 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_format("The wake-up that ended %s of waiting is not in the "
 					    "snapshot, so its culprit is unknown.",
 					    format_duration(cause->ns).text));
+	else if (is_woken && cause->woken_by == WAKER_UNKNOWN)
+		add_note(stall,
+			 must_strdup("The wait was still under way, and only its wake-up can show "
+				     "the culprit. --trigger-delay takes the snapshot later."));
 	if (cause->function && function_is_runtime(cause->function) && !cause->on_cpu &&
 	    cause->stack->depth <= 2)
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "

@@ -117,6 +117,10 @@ static void say_activity(struct sentence *line, const struct culprit *culprit)
 			SAY(line, " %s", activity_text(kind, culprit->syscall).text);
 	}
 	say_function(line, culprit->stack);
+	if (at_work && culprit->waited_in != CAUSE_RUNQUEUE &&
+	    is_percent_of(culprit->runnable_ns, SECOND_PERCENT, ns))
+		SAY(line, " (%s of it waiting for a CPU)",
+		    format_duration(culprit->runnable_ns).text);
 }
 
 /* Follows the largest culprit for as long as it, in turn, mostly waited for one thread. */

@@ -7,8 +7,8 @@
 #include "base/search.h"
 #include "decode/machine/wait_marks.h"
 
-/* Two events that record the same switch do so within this time. */
-#define SAME_SWITCH_NS (20 * NS_PER_US)
+/* Two events of one kind that record the same switch do so within this time. */
+#define REPEAT_NS (2 * NS_PER_US)
 /* try_to_wake_up() traces the wake-up first, and then waits for the thread to leave its CPU. */
 #define EARLY_WAKING_NS NS_PER_MS
 
@@ -32,7 +32,7 @@ static struct logged_wait *open_wait(struct wait_joiner *joiner, const struct wa
 
 static bool repeats(const struct wait_joiner *joiner, const struct wait_mark *mark, uint64_t time)
 {
-	return !(joiner->seen & 1U << mark->kind) || mark->time_ns - time <= SAME_SWITCH_NS;
+	return !(joiner->seen & 1U << mark->kind) || mark->time_ns - time <= REPEAT_NS;
 }
 
 static bool same_cpu(int32_t a, int32_t b)

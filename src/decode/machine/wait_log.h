@@ -9,6 +9,9 @@
 #include "base/wait_records.h"
 #include "decode/machine/machine_state.h"
 
+/* The tracepoint, the sample and the record of one switch are this close together. */
+#define SAME_SWITCH_NS (100 * NS_PER_US)
+
 /* Where a record is in the snapshot. SIZE is 0 if there is no record. */
 struct record_place {
 	uint64_t offset;
