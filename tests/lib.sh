@@ -71,6 +71,25 @@ need_captures() {
 	[[ -d ${AUXTOP_CAPTURES:-} ]] || skip "AUXTOP_CAPTURES does not name the public captures"
 }
 
+# make_cpu_cgroup: sets $folder to a new cgroup that can have a CPU quota, until the test ends.
+make_cpu_cgroup() {
+	local mount
+	mount=$(awk '$3 == "cgroup" && $4 ~ /(^|,)cpu(,|$)/ { v1 = $2 } $3 == "cgroup2" { v2 = $2 }
+		END { print v1 ? v1 : v2 }' /proc/self/mounts)
+	folder=$mount/auxtop-test-$$
+	mkdir "$folder" || skip 'cgroups cannot be created here'
+	trap 'xargs -r kill -KILL <"$folder/cgroup.procs"; wait_until rmdir "$folder" 2>/dev/null' EXIT
+	[[ -e $folder/cpu.max || -e $folder/cpu.cfs_quota_us ]] || skip 'cgroups have no CPU quota here'
+}
+
+# limit_cpu_cgroup: gives that cgroup a twentieth of a CPU.
+limit_cpu_cgroup() {
+	local file
+	for file in "$folder"/cpu.{max,cfs_quota_us}; do
+		[[ ! -e $file ]] || echo 5000 >"$file"
+	done
+}
+
 # ---- Workloads ----
 
 # wait_for_work TID: until that thread has had 50 ms more of CPU time, and so has left samples.

@@ -152,18 +152,9 @@ test_a_wait_for_the_disk() {
 }
 
 test_a_throttled_cgroup() {
-	local mount
 	need_waits
-	mount=$(awk '$3 == "cgroup" && $4 ~ /(^|,)cpu(,|$)/ { v1 = $2 } $3 == "cgroup2" { v2 = $2 }
-		END { print v1 ? v1 : v2 }' /proc/self/mounts)
-	folder=$mount/auxtop-test-$$
-	mkdir "$folder" || skip 'cgroups cannot be created here'
-	trap 'xargs -r kill -KILL <"$folder/cgroup.procs"; wait_until rmdir "$folder" 2>/dev/null' EXIT
-	if [[ -e $folder/cpu.max ]]; then
-		echo 5000 100000 >"$folder/cpu.max"
-	else
-		echo 5000 >"$folder/cpu.cfs_quota_us" || skip 'there is no CPU controller'
-	fi
+	make_cpu_cgroup
+	limit_cpu_cgroup
 	STALLS_FAIR=1 start_stalls
 	echo $target >"$folder/cgroup.procs"
 	start_recording -p $target --trigger slow:350ms:on_order -o ring
@@ -187,6 +178,8 @@ test_a_long_wait_among_many_switches_and_an_untraced_culprit() {
 	# The switches overwrite the samples from the start of the wait.
 	rm -r ring
 	start_recording -p $target --buffer 128K "${TRIGGER[@]}"
+	# The kernel drops records if other work keeps auxtop from reading them.
+	chrt -f -a -p 1 "$recorder"
 	explain_after stall crowd
 	stop_recording
 	assert_cause lock lookup_row futex
@@ -276,7 +269,7 @@ longest_stall() {
 # redis_stall THRESHOLD COMMAND...: records the command, and sets $json.
 redis_stall() {
 	rm -rf ring
-	start_recording -p $server --trigger "loop:$1" -o ring
+	start_recording -p "$server" --trigger "loop:$1" -o ring
 	"${@:2}" >/dev/null
 	wait_until status_is ring '.saved >= 1'
 	stop_recording

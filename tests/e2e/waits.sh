@@ -145,23 +145,15 @@ throttled_notes() {
 }
 
 test_throttling_by_a_cgroup_is_noted() {
-	local mount
 	need_waits
-	mount=$(awk '$3 == "cgroup" && $4 ~ /(^|,)cpu(,|$)/ { v1 = $2 } $3 == "cgroup2" { v2 = $2 }
-		END { print v1 ? v1 : v2 }' /proc/self/mounts)
-	folder=$mount/auxtop-test-$$
-	mkdir "$folder" || skip 'cgroups cannot be created here'
-	trap 'wait_until rmdir "$folder"' EXIT
-	[[ -e $folder/cpu.max || -e $folder/cpu.cfs_quota_us ]] || skip 'cgroups have no CPU quota here'
+	make_cpu_cgroup
 	# shellcheck disable=SC2016
 	busy=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$1" 0.8' "$folder" "$PROGRAMS/busy")
 	"$AUXTOP" record -o ring -- "${busy[@]}"
 	assert_equal "$(throttled_notes)" 0 'notes without a quota'
 
 	rm -r ring
-	for file in "$folder"/cpu.{max,cfs_quota_us}; do
-		[[ ! -e $file ]] || echo 5000 >"$file"
-	done
+	limit_cpu_cgroup
 	busy[2]=${busy[2]/0.8/1.5}
 	"$AUXTOP" record -o ring -- "${busy[@]}"
 	assert_between "$(throttled_notes)" 1 1000 'notes with a quota'

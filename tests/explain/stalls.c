@@ -19,8 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Each keeps its frame and its name, whatever the optimizer would do. */
-#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#define FRAME __attribute__((noinline))
 
 enum {
 	STALL_MS = 200,
@@ -162,7 +161,7 @@ FRAME void wake_hog(void)
 	work(2);
 }
 
-/* The test gives its cgroup a tenth of a CPU. */
+/* The test gives its cgroup a twentieth of a CPU. */
 FRAME void use_quota(void)
 {
 	FOR_MS(CLOCK_MONOTONIC, 2 * STALL_MS)

@@ -237,13 +237,15 @@ struct hole holes_hiding_switches(const struct decoding *decoding, int32_t tid,
 static const struct logged_wait *logged_at(const struct wait_log *log, int32_t tid, uint64_t time)
 {
 	const struct logged_thread *thread = wait_log_thread(log, tid);
-	size_t next = thread ? logged_waits_until(thread, time) : 0;
-	const struct logged_wait *logged = next ? &thread->waits[next - 1] : NULL;
+	size_t next;
 
-	if (logged && logged->in_ns >= time)
-		return logged;
+	if (!thread)
+		return NULL;
+	next = logged_waits_until(thread, time);
+	if (next && thread->waits[next - 1].in_ns >= time)
+		return &thread->waits[next - 1];
 	/* The first record of a wait whose start is missing may come later. */
-	return thread && next < thread->wait_count && thread->waits[next].out_ns == UNKNOWN
+	return next < thread->wait_count && thread->waits[next].out_ns == UNKNOWN
 		       ? &thread->waits[next]
 		       : NULL;
 }
