@@ -63,7 +63,7 @@ need_decoder() {
 
 need_uprobes() {
 	need_root
-	need_perf_events
+	need_perf_events 2
 	[[ -d /sys/bus/event_source/devices/uprobe ]] || skip 'this kernel has no uprobes'
 }
 
