@@ -49,6 +49,7 @@ test_why_leads_to_the_wait_its_waker_and_the_code() {
 	step f 'only the stall  by wall clock'
 	screen_wait '^▸.* \[lock: futex\]'
 	wait_until screen_lacks compact_table
+	step a 'has no code; select its caller'
 	step Tab End '^▸lock: futex '
 	step f Home '^[0-9.]+% [0-9]+ samples'
 	step w '^100.0% [0-9.]+ m?s, self'

@@ -266,6 +266,9 @@ static bool act(void *state, struct intent intent)
 					       .context = browser });
 	else if (send_to_page(browser, intent))
 		return true;
+	else if (intent.action == ACTION_CODE && function && is_named_frame(function))
+		screen_message(browser->screen, MSG_NOTICE, "%s has no code; select its caller",
+			       function_label(function));
 	else if (intent.action == ACTION_CODE && function)
 		browser_push(browser, code_page_new(browser, function, browser->address));
 	else if (intent.action == ACTION_LONGEST && function)

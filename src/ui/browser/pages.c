@@ -4,11 +4,16 @@
 
 #include "base/text.h"
 
+bool is_named_frame(const struct function *function)
+{
+	return function->name && !function->image->path;
+}
+
 const char *object_label(const struct function *function)
 {
 	if (function->image->path)
 		return basename(function->image->path);
-	return function->name ? "" : "unknown";
+	return is_named_frame(function) ? "" : "unknown";
 }
 
 bool is_in_kernel(const struct function *function)

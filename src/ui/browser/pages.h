@@ -33,9 +33,12 @@ struct view code_page_within(struct browser *browser, const struct function *fun
 struct view code_page_new(struct browser *browser, const struct function *function,
 			  uint64_t address);
 
+/* Returns true for a frame that is not code, such as "[lock: futex]" or "[truncated]". */
+bool is_named_frame(const struct function *function);
+
 /*
- * The name of the function's file, or "unknown". It is empty for a frame that is not code, such as
- * a wait. It is valid as long as the function.
+ * The name of the function's file, "unknown", or "" for a named frame. It is valid as long as the
+ * function.
  */
 const char *object_label(const struct function *function);
 

@@ -101,6 +101,12 @@ struct table snapshot_table(const struct catalog_contents *contents, int width, 
 	return table;
 }
 
+bool snapshot_table_fits_cause(const struct table *table, const struct canvas *canvas,
+			       const char *cause)
+{
+	return canvas_width(canvas, cause) <= table->widths[COLUMN_CAUSE];
+}
+
 /* If the text does not fit, truncate the name of a slow call but keep its duration. */
 static void draw_trigger(struct pen cell, const struct catalog_item *item)
 {

@@ -18,6 +18,9 @@ struct snapshot_order {
  */
 struct table snapshot_table(const struct catalog_contents *contents, int width, bool brief);
 
+bool snapshot_table_fits_cause(const struct table *table, const struct canvas *canvas,
+			       const char *cause);
+
 /* CAUSE is as causes_text() returns it. ROLE, such as "good" or "", goes before the note. */
 void snapshot_draw_row(const struct table *table, struct pen row, const struct catalog_item *item,
 		       const char *cause, const char *role);

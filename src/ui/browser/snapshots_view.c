@@ -103,6 +103,7 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 			 const struct catalog_item *item)
 {
 	struct pen rule = box_next_row(&box), line = box_next_row(&box);
+	const char *cause = causes_text(&view->causes, item);
 
 	list_draw_position(&view->list, &rule);
 	pen_text(&rule, STYLE_FAINT, "── ");
@@ -126,7 +127,10 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 			   figure_duration(item->gap_ns).text);
 	if (item->kept_by && !item->pinned)
 		pen_format(&line, STYLE_ACCENT, "  kept for #%" PRIu64, item->kept_by);
-	box_wrap(&box, STYLE_PLAIN, item->note);
+	line = box_next_row(&box);
+	if (cause && !snapshot_table_fits_cause(&view->table, line.canvas, cause))
+		pen_format(&line, STYLE_ACCENT, "%s  ", cause);
+	pen_text(&line, STYLE_PLAIN, item->note);
 }
 
 static struct analysis_request request_for(const struct snapshots_view *view, struct id_range ids)
