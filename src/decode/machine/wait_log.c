@@ -184,6 +184,7 @@ static void join_run(struct wait_log *log, const struct wait_mark *mark)
 	struct cpu_joiner *joiner = map_get(&log->cpus, (uint32_t)mark->cpu);
 	struct logged_cpu *cpu;
 	struct cpu_run *last;
+	uint64_t last_from_ns;
 	bool continues;
 
 	if (!joiner) {
@@ -197,14 +198,14 @@ static void join_run(struct wait_log *log, const struct wait_mark *mark)
 	    mark->kind != MARK_OUT_TRACEPOINT && mark->kind != MARK_IN_TRACEPOINT)
 		return;
 	last = cpu->run_count ? &cpu->runs[cpu->run_count - 1] : NULL;
+	last_from_ns = last ? last->period.from_ns : 0; /* ARRAY_ADD() may move LAST */
 	continues = last && last->tid == mark->tid && last->period.to_ns == UNKNOWN;
 	if (mark_is_out(mark) && continues)
 		last->period.to_ns = mark->time_ns;
 	else if (mark->kind == MARK_OUT_TRACEPOINT && log->has_all_switches &&
 		 !(last && last->period.to_ns == mark->time_ns))
 		*ARRAY_ADD(cpu->runs, cpu->run_count) =
-			(struct cpu_run){ { last ? last->period.from_ns : 0, mark->time_ns },
-					  mark->tid };
+			(struct cpu_run){ { last_from_ns, mark->time_ns }, mark->tid };
 	else if (mark_is_in(mark) && !continues)
 		*ARRAY_ADD(cpu->runs, cpu->run_count) =
 			(struct cpu_run){ { mark->time_ns, UNKNOWN }, mark->tid };
