@@ -3,7 +3,7 @@
  * interrupts and system calls in 64-bit code that is in a file, with TSC and MTC timing. At
  * anything else it gives up, and libipt decodes the period instead.
  *
- * A block gets the time of the packet that decides its branch, or of the next such packet. The
+ * A block gets the time of the packet that decides its branch, or of the last such packet. The
  * packet formats are those of the Intel SDM, volume 3, "Packet Definitions".
  */
 #include <string.h>
@@ -303,6 +303,7 @@ static enum flow_packet follow(struct pt_walk *walk, uint64_t address)
 	const struct code_mappings *code = &walk->period.image->code;
 	struct code_block *block = block_at(walk->blocks, code, address);
 	enum flow_packet next = FOUND_NOTHING; /* a packet that is read, but not yet reached */
+	uint64_t decided_ns = walk->period.time_ns;
 	size_t idle = 0;
 
 	while (block && idle++ < MAX_IDLE_BLOCKS) {
@@ -323,6 +324,11 @@ static enum flow_packet follow(struct pt_walk *walk, uint64_t address)
 		    walk->payload - address <= block->last)
 			return add_part(walk, address, block, walk->payload) ? next : FOUND_UNUSUAL;
 		add_range(walk, address, block);
+		/* The time that was read ahead would move the start of a call to its first branch.
+		 */
+		if (block->end != END_CALL && block->end != END_JUMP)
+			decided_ns = walk->period.time_ns;
+		walk->period.batch->steps[walk->period.batch->count - 1].time_ns = decided_ns;
 		moved = is_kernel_address(address) && pt_period_update_owner(&walk->period);
 		if (moved)
 			code = &walk->period.image->code;
