@@ -1,6 +1,8 @@
 # Stalls and waits in the browser, the report and the exports.
 # shellcheck source=tests/screen/lib.sh
 . "$ROOT/tests/screen/lib.sh"
+# shellcheck source=tests/decode/lib.sh
+. "$ROOT/tests/decode/lib.sh"
 
 # record_stalls KIND... [-- OPTION...]: records one snapshot for each kind of stall into "ring".
 record_stalls() {
@@ -90,6 +92,18 @@ test_the_report_and_the_exports_carry_the_waits() {
 		($wait.args.woken_by | startswith("janitor")) and
 		any($all[]; .name == "off CPU" and .ts < $wait.ts and .ts + .dur > $arrival.ts) and
 		any($all[]; .ph == "s" and .id == $arrival.id and .tid == $stall.causes[0].culprits[0].tid)'
+}
+
+# The time of instruction flow includes the waits already, so they must not be counted twice.
+test_flow_has_the_same_total_with_its_waits_apart() {
+	step_x86
+	encode pt
+	assert_json "$("$AUXTOP" report trace.data --unit wall --json)" \
+		"$("$AUXTOP" report trace.data --unit time --json | jq .total)"' as $elapsed |
+		(.total / $elapsed | . > 0.99 and . < 1.01) and .functions[0].name == "[off CPU]" and
+		.functions[0].self == ([.threads[].off_cpu_ns] | add)'
+	assert_matches "$("$AUXTOP" export trace.data --unit wall --format folded -o -)" \
+		';slow_step;\[off CPU\] 5[0-9]{6}$'
 }
 
 test_another_event_has_a_row_and_a_counter() {
