@@ -89,6 +89,18 @@ test_separate_debug_info_gives_names_lines_and_inlined_frames() {
 	assert_equal "$(shares perf.data --symfs built | cut -d' ' -f1 | xargs)" 'seventy ten twenty'
 }
 
+test_varied_recursion_has_its_rare_paths_merged() {
+	sample_stacks ring prlimit --cpu=$((1 + 12000 / $(sampling_rate))) "$PROGRAMS/recursion"
+	assert_json "$("$AUXTOP" report ring --json 2>notes)" '.total as $all |
+		any(.functions[]; .name == "[rare paths]") and
+		any(.functions[]; .name == "descend" and .total > 0.9 * $all and .total <= $all)'
+	assert_contains "$(<notes)" 'too many call paths'
+	assert_lacks "$("$AUXTOP" export ring --format folded -o - 2>/dev/null | grep -m1 -F 'rare' || true)" rare
+	assert_json "$("$AUXTOP" explain ring --json)" '
+		any(.notes[]; test("too many call paths")) and
+		any(.stalls[].causes[]; .kind == "running" and .stack[:2] == ["descend", "main"])'
+}
+
 test_compare_tells_slower_faster_new_and_gone() {
 	local grown changes='[.functions[] | select(.name) | {(.name): .}] | add'
 	self_of() { shares "$2" | sed -n "s/^$1 //p"; }

@@ -303,9 +303,11 @@ struct timeline *timeline_build(struct decoding *decoding, const struct timeline
 {
 	struct timeline *timeline = must_alloc(1, sizeof(*timeline));
 	struct timeline_builder builder = { .timeline = timeline, .budget = budget };
-	struct walk_options options = {
-		.filter = EVERYTHING, .progress = progress, .other_events = true, .waits = true
-	};
+	struct walk_options options = { .filter = EVERYTHING,
+					.progress = progress,
+					.other_events = true,
+					.waits = true,
+					.joined_ranges = true };
 	struct span_handlers handlers = { on_span, on_event, &builder };
 	bool good;
 

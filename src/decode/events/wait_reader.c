@@ -26,17 +26,31 @@ struct wait_reader {
 
 const struct wait_site unrecorded_site = { .kind = CAUSE_BLOCKED };
 
-void stacks_of_frames(struct decoding *decoding, const struct call_frame *frames, size_t depth,
-		      const struct stack **user, const struct stack **kernel)
+bool stacks_of_frames_within(struct decoding *decoding, const struct call_frame *frames,
+			     size_t depth, size_t limit, const struct stack **user,
+			     const struct stack **kernel)
 {
+	size_t full = max_u64(limit, decoding->stacks.count + 1);
+	bool whole = true;
+
 	*user = *kernel = NULL;
 	for (size_t i = 0; i < depth; i++) {
 		enum object_kind kind = frames[i].function->image->kind;
 		const struct stack **stack =
 			*kernel || kind == OBJECT_KERNEL || kind == OBJECT_MODULE ? kernel : user;
 
-		*stack = stack_extend(decoding, *stack, frames[i].function);
+		if (stack == user && decoding->stacks.count >= full)
+			whole = false;
+		else
+			*stack = stack_extend(decoding, *stack, frames[i].function);
 	}
+	return whole;
+}
+
+void stacks_of_frames(struct decoding *decoding, const struct call_frame *frames, size_t depth,
+		      const struct stack **user, const struct stack **kernel)
+{
+	stacks_of_frames_within(decoding, frames, depth, SIZE_MAX, user, kernel);
 }
 
 static bool keep_stacks(void *context, const struct traced_event *event, struct error *err)

@@ -57,4 +57,12 @@ const char *decoding_thread_name(const struct decoding *decoding, int32_t tid, u
 void stacks_of_frames(struct decoding *decoding, const struct call_frame *frames, size_t depth,
 		      const struct stack **user, const struct stack **kernel);
 
+/*
+ * Does the same, but once the decoding holds LIMIT stacks, the user stack ends at its first new
+ * frame. A path that recurs thus grows until it is whole. Returns false if it left frames out.
+ */
+bool stacks_of_frames_within(struct decoding *decoding, const struct call_frame *frames,
+			     size_t depth, size_t limit, const struct stack **user,
+			     const struct stack **kernel);
+
 #endif

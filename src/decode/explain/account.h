@@ -85,6 +85,7 @@ struct accounts {
 	struct account **all;
 	size_t count;
 	struct map by_thread;
+	bool has_rare_paths; /* some stacks lack their innermost frames, to save memory */
 };
 
 /*

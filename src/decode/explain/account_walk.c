@@ -11,6 +11,8 @@
 #define MIN_SILENCE_NS (2 * NS_PER_MS)
 /* In frequency mode the kernel adjusts a hardware event's period only at each tick. */
 #define COUNTER_SILENCE_NS (20 * NS_PER_MS)
+/* With varied recursion, nearly every sample has a new stack. */
+#define MAX_WHOLE_STACKS (1 << 17)
 
 /* A time for which a CPU, or every CPU if it is -1, has no samples or trace. */
 struct blind_period {
@@ -189,8 +191,12 @@ static void add_kernel_samples(const struct account_walk *walk, struct account *
 static void set_latest(const struct account_walk *walk, struct account *account,
 		       const struct traced_event *event)
 {
-	stacks_of_frames(walk->accounts->decoding, event->frames, event->depth,
-			 &account->latest.user, &account->latest.kernel);
+	bool is_long = event->kind == TRACED_RANGE && event->duration_ns >= NS_PER_MS;
+
+	walk->accounts->has_rare_paths |=
+		!stacks_of_frames_within(walk->accounts->decoding, event->frames, event->depth,
+					 is_long ? SIZE_MAX : MAX_WHOLE_STACKS,
+					 &account->latest.user, &account->latest.kernel);
 	account->latest.weight = 1;
 }
 

@@ -179,6 +179,9 @@ static bool explain_stalls(struct explanation *explanation, struct accounts *acc
 		stall->summary = stall_summary(stall);
 		stall_add_rows(stall);
 	}
+	if (accounts->has_rare_paths)
+		NOTE(explanation, "There are too many call paths to keep, so the time of rare ones "
+				  "is counted under their callers.");
 	if (done)
 		add_walk_notes(explanation, decoding, &result);
 	walk_result_free(&result);
