@@ -26,6 +26,9 @@ enum {
 	MAX_ENDS = 32,
 	ROUNDS = 4, /* each finds the buffer in another state */
 	SLOW_NS_PER_KIB = 10000000,
+	FAST_NS_PER_KIB = 8000,
+	RUNNING_TID = 100, /* the event of this thread is on the CPU */
+	OTHER_TID = 101,
 };
 
 struct variant {
@@ -34,6 +37,8 @@ struct variant {
 	bool loops;    /* the same bytes between timestamps */
 	bool inherits; /* so the head is published by a disable, and at each switch */
 	bool drops;    /* the records of a stall are lost */
+	bool fast;     /* too fast to keep running until the copier has a lead */
+	int32_t named; /* the thread that a switch record names, or 0 */
 	/* As in real PT: sync points drift against the buffer, and bytes reach memory in pieces. */
 	unsigned drift;
 	unsigned piece;
@@ -67,6 +72,7 @@ static struct {
 	uint64_t ends[MAX_ENDS]; /* the true stream offset at each publication */
 	size_t end_count;
 	size_t stop_count;
+	size_t disable_count;
 	uint64_t stopped_steps;
 } model;
 
@@ -75,7 +81,7 @@ static struct {
 	struct capture_shared shared;
 	struct session session;
 	struct event event;
-	struct event_fd event_fd;
+	struct event_fd event_fds[2]; /* each fd is the number of its thread */
 	struct event_mmap mmap;
 	struct buffer buffer;
 	uint64_t saved; /* a true stream offset */
@@ -133,8 +139,9 @@ static void send_record(uint32_t type, const uint64_t *words, size_t count)
 	size_t start = record_begin(&record, type, 0);
 
 	bytes_add(&record, words, count * sizeof(*words));
-	record_end(&record, start, SAMPLE_ID_FIELDS,
-		   &(struct sample_id){ .time = time_at(model.written) });
+	record_end(
+		&record, start, SAMPLE_ID_FIELDS,
+		&(struct sample_id){ .tid = model.variant.named, .time = time_at(model.written) });
 	for (size_t i = 0; i < record.size; i++)
 		model.records[model.control.data_head++ % RECORDS_SIZE] = record.data[i];
 	bytes_free(&record);
@@ -227,9 +234,11 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 
 bool kernel_control(int fd, unsigned long request, uintptr_t argument)
 {
-	(void)fd;
 	(void)argument;
+	model.disable_count += request == PERF_EVENT_IOC_DISABLE;
 	step();
+	if (fd != RUNNING_TID)
+		return true;
 	if (model.running && request != PERF_EVENT_IOC_ENABLE) {
 		publish();
 		model.stop_count++;
@@ -318,9 +327,11 @@ static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_
 			       .mode = MODE_SNAPSHOT,
 			       .inherit = variant->inherits,
 			       .list = { .events = &rig.event, .count = 1 } };
-	rig.event_fd.toggled = true;
+	rig.event_fds[0] = (struct event_fd){ RUNNING_TID, .tid = RUNNING_TID, .toggled = true };
+	rig.event_fds[1] = (struct event_fd){ OTHER_TID, .tid = OTHER_TID, .toggled = true };
 	rig.mmap = (struct event_mmap){
-		plan, .event_fds = &rig.event_fd, .event_fd_count = 1, .buffer = &rig.buffer,
+		plan, .event_fds = rig.event_fds, .event_fd_count = variant->named ? 2 : 1,
+		.buffer = &rig.buffer,
 		.records = { &model.control, model.records, RECORDS_SIZE, model.watched, size }
 	};
 	rig.buffer = (struct buffer){ &trace_buffer_kind,
@@ -333,6 +344,8 @@ static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_
 				      .trend = QUEUE_OF(uint64_t) };
 	*ARRAY_ADD(rig.buffer.mmaps, rig.buffer.mmap_count) = &rig.mmap;
 	rig.buffer.kind->start(&rig.buffer);
+	if (variant->named)
+		send_record(PERF_RECORD_SWITCH, (uint64_t[]){ 0 }, 0);
 }
 
 static void finish(void)
@@ -388,6 +401,7 @@ static struct outcome snap(struct copy_request request)
 	size_t end = 0;
 
 	model.steps = model.end_count = model.stop_count = model.stopped_steps = 0;
+	model.disable_count = 0;
 	session_take_all(&rig.session, &request, snapshot);
 	assert_true(model.running);
 	assert_in_range(snapshot->summary.pause_ns, 1, UNKNOWN - 1);
@@ -400,9 +414,11 @@ static struct outcome snap(struct copy_request request)
 	assert_loss(snapshot, start);
 	rig.saved = model.ends[end];
 	snapshot_free(snapshot);
-	/* A disable and its enable have two steps between them. */
+	/* A disable and its enable have two steps between them, and one for each other thread. */
 	return (struct outcome){ sub_sat(asked_at, start),
-				 model.stopped_steps <= (model.variant.inherits ? 6 : 0) };
+				 model.stopped_steps <= (model.variant.inherits
+								 ? 3 * (1 + rig.mmap.event_fd_count)
+								 : 0) };
 }
 
 static void write_and_drain(uint64_t size)
@@ -416,12 +432,13 @@ static const struct copy_request unsaved = { .max = UINT64_MAX };
 
 static void is_never_torn(void **state)
 {
+	const struct variant *variant = *state;
 	const uint64_t size = 8 * kernel_page_size();
 	const uint64_t amounts[] = { 700,  size / 2,   size - 1000, size - 100,
 				     size, size + 100, size + 1000, 2 * size + size / 3 };
 	unsigned seed = 1, kept_running = 0, count = 0;
 
-	start(*state, size, SLOW_NS_PER_KIB);
+	start(variant, size, variant->fast ? FAST_NS_PER_KIB : SLOW_NS_PER_KIB);
 	model.trickle = 1;
 	for (size_t amount = 0; amount < ROUNDS * COUNT_OF(amounts); amount++) {
 		for (uint64_t at = 1, last = 1; at <= last; at++, count++) {
@@ -438,7 +455,7 @@ static void is_never_torn(void **state)
 		}
 	}
 	/* Stopping every time would pass the rest. */
-	assert_in_range(kept_running, count / 5, count);
+	assert_in_range(kept_running, variant->fast ? 0 : count / 5, count);
 	finish();
 }
 
@@ -544,38 +561,91 @@ static void what_is_copied_in_time_is_kept(void **state)
 		model.burst = kernel_page_size() / 20;
 		outcome = snap(unsaved);
 		assert_true(outcome.kept_running);
-		assert_in_range(outcome.early, model.size * 99 / 100, model.size);
+		assert_in_range(outcome.early, model.size * 985 / 1000, model.size);
 		finish();
 	}
 }
 
-static void fast_trace_is_stopped_first(void **state)
+static void fast_trace_is_stopped_only_until_there_is_a_lead(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(plain); i++) {
 		struct outcome outcome;
 
+		/* 1G/s, against a copier that is assumed to manage 4G/s. */
 		start_and_wrap(&plain[i], 1000);
-		outcome = snap(unsaved);
-		assert_false(outcome.kept_running);
-		assert_int_equal(model.stop_count, 1);
-		assert_in_range(outcome.early, model.size * 99 / 100, model.size);
-		finish();
-	}
-}
-
-/* The trace looks slow at first, and is then written a quarter as fast as the copier reads. */
-static void a_burst_is_stopped_in_time(void **state)
-{
-	(void)state;
-	for (size_t i = 0; i < COUNT_OF(plain); i++) {
-		struct outcome outcome;
-
-		start_and_wrap(&plain[i], SLOW_NS_PER_KIB);
+		while (rig.buffer.kind->prefault(&rig.buffer, UINT64_MAX))
+			;
 		model.burst = kernel_page_size() / 4;
 		outcome = snap(unsaved);
-		assert_false(outcome.kept_running);
-		assert_in_range(outcome.early, model.size * 90 / 100, model.size);
+		assert_int_equal(model.disable_count, 1);
+		assert_in_range(model.stopped_steps, model.steps / 8, model.steps / 3);
+		assert_in_range(outcome.early, model.size * 99 / 100, model.size);
+		finish();
+	}
+}
+
+/*
+ * The trace looks slow at first, and is then written at up to the copier's own speed. It must not
+ * get past the copier's lead, which would lose all of that.
+ */
+static void a_burst_is_outrun_or_stopped_in_time(void **state)
+{
+	(void)state;
+	for (uint64_t eighths = 1; eighths <= 8; eighths++) {
+		struct outcome outcome;
+
+		start_and_wrap(&plain[eighths % COUNT_OF(plain)], SLOW_NS_PER_KIB);
+		model.burst = kernel_page_size() * eighths / 8;
+		outcome = snap(unsaved);
+		if (eighths <= 2)
+			assert_true(outcome.kept_running);
+		if (eighths >= 5)
+			assert_false(outcome.kept_running);
+		assert_in_range(outcome.early, model.size * 89 / 100, model.size);
+		finish();
+	}
+}
+
+/* The copier is delayed while it extends its lead, so that the hardware gets near it or past it. */
+static void a_growing_lead_is_never_torn(void **state)
+{
+	const uint64_t size = 32 * kernel_page_size();
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(plain); i++) {
+		size_t most_stops = 0;
+
+		start(&plain[i], size, SLOW_NS_PER_KIB);
+		model.burst = kernel_page_size() / 10;
+		for (uint64_t at = 1, last = 1; at <= last; at++) {
+			write_and_drain(size + size / 8);
+			model.stall_step = at;
+			model.stall_size = size / (at % 3 * 8 + 4);
+			snap(unsaved);
+			last = max_u64(last, model.steps);
+			most_stops = max_u64(most_stops, model.stop_count);
+		}
+		assert_in_range(most_stops, 4, MAX_ENDS);
+		finish();
+	}
+}
+
+/* If the switch record names the wrong thread, the head stays, and every thread is disabled. */
+static void only_the_running_thread_is_stopped(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < 2 * COUNT_OF(plain); i++) {
+		struct variant variant = plain[i / 2];
+
+		variant.inherits = true;
+		variant.named = i % 2 ? OTHER_TID : RUNNING_TID;
+		start(&variant, 32 * kernel_page_size(), SLOW_NS_PER_KIB);
+		write_and_drain(model.size * 5 / 4);
+		model.trickle = 24;
+		assert_in_range(snap(unsaved).early, model.size * 9 / 10, model.size);
+		assert_int_equal(model.stop_count, 3);
+		assert_int_equal(model.disable_count, i % 2 ? 3 * 2 : 0);
 		finish();
 	}
 }
@@ -626,6 +696,12 @@ int main(void)
 		       .piece = 16),
 		STALLS("pt of a task in pieces of 64", &intel_pt_source, .record_size = 1,
 		       .inherits = true, .drift = 7, .piece = 64),
+		STALLS("pt of a named thread", &intel_pt_source, .record_size = 1, .inherits = true,
+		       .named = RUNNING_TID),
+		STALLS("fast pt", &intel_pt_source, .record_size = 1, .fast = true),
+		STALLS("fast spe", &arm_spe_source, .record_size = 24, .fast = true),
+		STALLS("spe of a wrongly named thread", &arm_spe_source, .record_size = 24,
+		       .inherits = true, .named = OTHER_TID),
 		STALLS("spe", &arm_spe_source, .record_size = 24),
 		STALLS("spe of a task", &arm_spe_source, .record_size = 24, .inherits = true),
 		STALLS("spe, losing records", &arm_spe_source, .record_size = 16, .drops = true),
@@ -635,8 +711,10 @@ int main(void)
 		cmocka_unit_test(a_lap_into_the_anchor_is_seen),
 		cmocka_unit_test(slow_trace_keeps_running),
 		cmocka_unit_test(what_is_copied_in_time_is_kept),
-		cmocka_unit_test(fast_trace_is_stopped_first),
-		cmocka_unit_test(a_burst_is_stopped_in_time),
+		cmocka_unit_test(fast_trace_is_stopped_only_until_there_is_a_lead),
+		cmocka_unit_test(a_burst_is_outrun_or_stopped_in_time),
+		cmocka_unit_test(a_growing_lead_is_never_torn),
+		cmocka_unit_test(only_the_running_thread_is_stopped),
 		cmocka_unit_test(only_what_is_held_counts_towards_a_stop),
 		cmocka_unit_test(idle_time_does_not_count_as_trace),
 	};

@@ -83,6 +83,16 @@ static void move_start(struct run *run, uint64_t start)
 	run->start = start;
 }
 
+/*
+ * If AUX records were lost, only the wrap canary shows a lap, and a run that nearly fills the area
+ * has overwritten the canary. It may then be a whole lap later than it seems.
+ */
+static bool may_follow_a_lap(const struct aux_state *aux, const struct run *run)
+{
+	return aux->loss_inexact && aux->source->head == HEAD_WRAPPING && aux->overwritten &&
+	       run->end - run->start + aux->canary.size > aux->wrap;
+}
+
 /* Moves the run's start to where a decoder can begin. */
 static void trim_start(const struct aux_state *aux, const struct copy_range *range, struct run *run)
 {
@@ -113,7 +123,7 @@ static void add_chunk(const struct aux_state *aux, const struct extent *bytes,
 	*chunk = *model;
 	chunk->kind = CHUNK_TRACE;
 	chunk->stream_offset = run->start;
-	chunk->restart = run->start > aux->saved ||
+	chunk->restart = run->start > aux->saved || may_follow_a_lap(aux, run) ||
 			 (run->first->restart && run->start == run->first->stream_offset);
 	chunk->aux_flags |= run->last->flags;
 	chunk->cpu = aux->areas[run->first->area].cpu;

@@ -224,29 +224,43 @@ void event_mmap_set_enabled(struct event_mmap *mmap, bool on)
 		end_stop(mmap, stream_offset);
 }
 
-void event_mmap_publish(struct event_mmap *mmap)
+/*
+ * __perf_event_period() stops and restarts the driver with interrupts off, but it does not reach
+ * inherited events.
+ */
+static bool restart(struct event_mmap *mmap, const struct event_fd *event_fd)
 {
 	const struct perf_event_attr *attr = &mmap->plan->list.events[mmap->trace].attr.attr;
 	uint64_t period = attr->sample_period;
-	/*
-	 * __perf_event_period() stops and restarts the driver with interrupts off, but it does not
-	 * reach inherited events.
-	 */
-	bool done = !mmap->plan->inherit;
+	bool done;
 
 	/* Only kernel code runs during such a restart, so user-space trace has no gap. */
 	if (!attr->exclude_kernel)
 		begin_stop(mmap);
+	done = kernel_control(event_fd->fd, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period);
+	end_stop(mmap, stop_offset(mmap));
+	return done;
+}
+
+void event_mmap_publish(struct event_mmap *mmap)
+{
+	bool done = !mmap->plan->inherit;
+
 	for (size_t i = 0; done && i < mmap->event_fd_count; i++)
 		if (mmap->event_fds[i].event == mmap->trace)
-			done = kernel_control(mmap->event_fds[i].fd, PERF_EVENT_IOC_PERIOD,
-					      (uintptr_t)&period);
-	if (done) {
-		end_stop(mmap, stop_offset(mmap));
-	} else {
+			done = restart(mmap, &mmap->event_fds[i]);
+	if (!done) {
 		event_mmap_set_enabled(mmap, false);
 		event_mmap_set_enabled(mmap, true);
 	}
+}
+
+bool event_mmap_publish_thread(struct event_mmap *mmap, int32_t tid)
+{
+	for (size_t i = 0; i < mmap->event_fd_count; i++)
+		if (mmap->event_fds[i].event == mmap->trace && mmap->event_fds[i].tid == tid)
+			return restart(mmap, &mmap->event_fds[i]);
+	return false;
 }
 
 int event_mmap_poll_fd(struct event_mmap *mmap)

@@ -87,6 +87,13 @@ void event_mmap_set_enabled(struct event_mmap *mmap, bool on);
 /* Makes the driver publish aux_head, using the shortest stop that works for these events. */
 void event_mmap_publish(struct event_mmap *mmap);
 
+/*
+ * Restarts the driver for the event that was opened on thread TID, which publishes aux_head only if
+ * that event is on the CPU. It leaves no gap in user-space trace. Returns false if there is no such
+ * event.
+ */
+bool event_mmap_publish_thread(struct event_mmap *mmap, int32_t tid);
+
 /* Returns the descriptor to poll, or -1 once all threads have ended. */
 int event_mmap_poll_fd(struct event_mmap *mmap);
 

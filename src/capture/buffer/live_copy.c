@@ -7,6 +7,12 @@
 #include "capture/buffer/head.h"
 #include "capture/buffer/wrap_canary.h"
 
+void live_copy_start(struct live_copy *live, const struct aux_state *aux)
+{
+	if (aux->canary.bytes)
+		wrap_canary_set(&live->canary, aux, 0);
+}
+
 void live_copy_free(struct live_copy *live)
 {
 	free(live->canary.bytes);
@@ -112,17 +118,29 @@ bool live_copy_validate(struct live_copy *live, struct aux_state *aux, uint64_t 
 	return sync_point_remains(aux, live->anchor);
 }
 
-void live_copy_set_tripwire(struct live_copy *live, const struct aux_state *aux,
-			    uint64_t stream_offset)
+/*
+ * perf_output_put_handle() holds back a record that interrupted the writing of another, so aux_head
+ * can be visible before its AUX record.
+ */
+bool live_copy_has_records_up_to(const struct aux_state *aux, uint64_t head)
 {
-	live->tripwire_aux_offset = aux_state_aux_offset(aux, stream_offset);
-	aux_state_read(aux, 0, live->tripwire_aux_offset, live->tripwire, sizeof(live->tripwire));
+	uint64_t reported = aux->areas[0].head;
+
+	if (aux->source->head == HEAD_COUNTER)
+		return reported >= head;
+	return !counts_laps(aux) || head_unwrap(aux, reported, head) == reported;
 }
 
-bool live_copy_tripwire_hit(const struct live_copy *live, const struct aux_state *aux)
+void tripwire_set(struct tripwire *wire, const struct aux_state *aux, uint64_t aux_offset)
+{
+	wire->aux_offset = aux_offset;
+	aux_state_read(aux, 0, aux_offset, wire->bytes, sizeof(wire->bytes));
+}
+
+bool tripwire_hit(const struct tripwire *wire, const struct aux_state *aux)
 {
 	uint8_t now[TRIPWIRE_SIZE];
 
-	aux_state_read(aux, 0, live->tripwire_aux_offset, now, sizeof(now));
-	return memcmp(now, live->tripwire, sizeof(now)) != 0;
+	aux_state_read(aux, 0, wire->aux_offset, now, sizeof(now));
+	return memcmp(now, wire->bytes, sizeof(now)) != 0;
 }

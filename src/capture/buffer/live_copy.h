@@ -43,10 +43,19 @@ struct live_copy {
 	uint64_t reached; /* an AUX offset reached before the first publication */
 	struct wrap_canary canary;
 	bool canary_pending; /* CANARY was read by live_copy_mark_end but is not in use yet */
-	uint64_t tripwire_aux_offset;
-	uint8_t tripwire[TRIPWIRE_SIZE];
 };
 
+/*
+ * Detects that the hardware has reached an offset, without a system call. It is only a hint,
+ * because a loop can write the same bytes again.
+ */
+struct tripwire {
+	uint64_t aux_offset;
+	uint8_t bytes[TRIPWIRE_SIZE];
+};
+
+/* Call it after head_start. It faults in its memory, which during a copy would cost history. */
+void live_copy_start(struct live_copy *live, const struct aux_state *aux);
 void live_copy_free(struct live_copy *live);
 
 /*
@@ -76,11 +85,12 @@ bool live_copy_validate(struct live_copy *live, struct aux_state *aux, uint64_t 
 			uint64_t *intact);
 
 /*
- * The tripwire detects that the hardware has overwritten STREAM_OFFSET, without a system call. It
- * is only a hint, because a loop can write the same bytes again.
+ * Returns whether the AUX records that validation needs have arrived for HEAD. That is in doubt
+ * only if HEAD was published by an interrupt or a context switch, and not by the caller.
  */
-void live_copy_set_tripwire(struct live_copy *live, const struct aux_state *aux,
-			    uint64_t stream_offset);
-bool live_copy_tripwire_hit(const struct live_copy *live, const struct aux_state *aux);
+bool live_copy_has_records_up_to(const struct aux_state *aux, uint64_t head);
+
+void tripwire_set(struct tripwire *wire, const struct aux_state *aux, uint64_t aux_offset);
+bool tripwire_hit(const struct tripwire *wire, const struct aux_state *aux);
 
 #endif

@@ -21,8 +21,7 @@ static bool switches_out(const struct record *record)
 	return is_switch(record) && (record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 }
 
-/* Updates RUNNING from RECORD, and returns the record's time. */
-static uint64_t track_running(struct sample_id *running, const struct record *record)
+uint64_t sideband_track_running(struct sample_id *running, const struct record *record)
 {
 	struct sample_id sample_id;
 
@@ -40,7 +39,7 @@ void sideband_add(struct sideband *sideband, const struct record *record)
 
 	history_add(&sideband->history, record);
 	while (history_overflow(&sideband->history, &dropped)) {
-		sideband->dropped_ns = track_running(&sideband->running, &dropped);
+		sideband->dropped_ns = sideband_track_running(&sideband->running, &dropped);
 		sideband->unsaved_drops += sideband->history.oldest > sideband->saved;
 	}
 }
@@ -57,7 +56,7 @@ uint64_t sideband_find(const struct sideband *sideband, uint64_t since_ns,
 	for (; history_at(&sideband->history, at, &record); at += record.size) {
 		struct sample_id before = now_running;
 
-		if (track_running(&now_running, &record) >= since_ns)
+		if (sideband_track_running(&now_running, &record) >= since_ns)
 			break;
 		/*
 		 * Keep the last switch-out record, because some decoders identify the running

@@ -21,6 +21,9 @@ struct sideband {
 void sideband_start(struct sideband *sideband, uint64_t capacity);
 void sideband_free(struct sideband *sideband);
 
+/* Updates RUNNING, the thread on the CPU, from RECORD. Returns the record's time. */
+uint64_t sideband_track_running(struct sample_id *running, const struct record *record);
+
 /* Adds a record, and drops the oldest ones if the capacity is exceeded. */
 void sideband_add(struct sideband *sideband, const struct record *record);
 

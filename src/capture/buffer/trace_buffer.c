@@ -39,6 +39,7 @@ static void start(struct buffer *buffer)
 				   buffer->mmaps[i]->tid);
 	aux_state_start(aux, buffer_now(buffer));
 	head_start(aux);
+	live_copy_start(&trace->live, aux);
 	trace_gauge_start(&trace->gauge, buffer, aux);
 	rate_meter_start(&buffer->meter, aux->retained, aux->time_ns);
 	trace->poll_ns = FIRST_POLL_NS;
@@ -64,6 +65,8 @@ static bool handle_record(struct buffer *buffer, const struct event_mmap *mmap,
 	bool records_lost = aux->areas[mmap->area].records_lost;
 	struct aux_record update;
 
+	if (buffer->plan->inherit)
+		sideband_track_running(&trace->running, record);
 	if (record->type == PERF_RECORD_LOST)
 		head_records_lost(aux, mmap->area);
 	if (record->type != PERF_RECORD_AUX || !record_read_aux(record, &update))

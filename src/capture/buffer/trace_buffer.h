@@ -10,6 +10,7 @@
 
 enum copy_state {
 	COPY_DONE,
+	COPY_IDLE, /* nothing is being written, so the other buffers go first */
 	COPY_LIVE,
 	COPY_STOPPED,
 };
@@ -33,8 +34,14 @@ struct trace_buffer {
 	/* Only the copier uses these fields. */
 	struct live_copy live;
 	enum copy_state copy_state;
-	bool at_risk;       /* the hardware is about to overwrite trace that is not copied yet */
+	struct sample_id running; /* with inherited events: the thread on the CPU, if it is known */
+	uint64_t bytes_per_s;     /* the expected rate */
+	unsigned unplanned_stops;
 	uint64_t budget_ns; /* how long the hardware may run before it overwrites too much */
+	uint64_t part_end;  /* the stream offset at which the copy is next validated */
+	bool at_risk;       /* the hardware is about to overwrite trace that is not validated */
+	struct tripwire validate_wire;
+	struct tripwire stop_wire;
 };
 
 /*

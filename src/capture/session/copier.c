@@ -3,8 +3,9 @@
 
 #include "capture/buffer/trace_buffer.h"
 
-/* The tripwires are checked after each piece of this size. */
-#define PIECE (256 * KIB)
+/* The tripwires are checked after each piece: 1/64 of a buffer, within these limits. */
+#define MIN_PIECE (16 * KIB)
+#define MAX_PIECE (256 * KIB)
 /* The cost of the publications, for each event fd of a buffer. */
 #define EVENT_FD_NS (6 * NS_PER_US)
 
@@ -12,7 +13,19 @@ enum {
 	PLANNED_LOSS = 16, /* trace may keep running if it should overwrite less than 1/16 */
 	MAX_LOSS = 12,     /* it is stopped anyway once it has overwritten 1/12 */
 	OLDEST_PART = 8,   /* so it stays within the oldest 1/8, which is validated first */
+	MIN_LEAD = 16,     /* it is also stopped if the copier's lead is less than 1/16 */
+	PIECES = 64,       /* less than a third of that lead, which is the tripwires' margin */
+	LEAD_MARGIN = 2,   /* stopped trace resumes with twice the lead that it should need */
 	COLD_COST = 4,     /* memory that is not faulted in is this much slower to copy to */
+};
+
+enum urgency {
+	URGENCY_NONE,
+	URGENCY_IDLE,
+	URGENCY_RUNNING,
+	URGENCY_STOPPED,
+	URGENCY_SHORT_LEAD,
+	URGENCY_NO_LEAD,
 };
 
 #define FOR_EACH_TRACE(buffer, session)                                                            \
@@ -22,6 +35,7 @@ enum {
 struct copier {
 	struct session *session;
 	const struct copy_request *request;
+	uint64_t work;  /* what is left to copy, as a number of bytes copied to prefaulted memory */
 	uint64_t bytes; /* the bytes copied to prefaulted memory, which took NS */
 	uint64_t ns;
 };
@@ -38,10 +52,11 @@ static void stop(struct buffer *buffer)
 }
 
 /*
- * Sets the buffer's time budget, and stops the buffer if it cannot be copied live. Returns the cost
- * of its copy, as a number of bytes copied to prefaulted memory.
+ * Sets the buffer's time budget, and stops the buffer if it cannot be copied live. With MAY_WAIT,
+ * an idle buffer is left for later. Returns the cost of its copy, as a number of bytes copied to
+ * prefaulted memory.
  */
-static uint64_t estimate(struct buffer *buffer, const struct copy_request *request)
+static uint64_t estimate(struct buffer *buffer, const struct copy_request *request, bool may_wait)
 {
 	struct trace_buffer *trace = trace_of(buffer);
 	const struct aux_state *aux = &trace->aux;
@@ -49,7 +64,14 @@ static uint64_t estimate(struct buffer *buffer, const struct copy_request *reque
 	uint64_t size, rate;
 
 	buffer->kind->read(buffer, request->max, &reading);
-	rate = reading.state == BUFFER_IDLE ? 0 : reading.bytes_per_s.value;
+	/* A snapshot of limited size keeps the newest bytes, so its end must be marked at once. */
+	if (may_wait && reading.state == BUFFER_IDLE && request->max >= aux->retained) {
+		trace->copy_state = COPY_IDLE;
+		tripwire_set(&trace->stop_wire, aux, reading.head + aux->retained / MAX_LOSS);
+		return 0;
+	}
+	trace->copy_state = COPY_LIVE;
+	trace->bytes_per_s = rate = reading.state == BUFFER_IDLE ? 0 : reading.bytes_per_s.value;
 	size = aux->written - aux->saved;
 	/*
 	 * Timestamps give the true write offset. The other gauges can miss a lap, so extrapolate
@@ -68,11 +90,11 @@ static uint64_t estimate(struct buffer *buffer, const struct copy_request *reque
 	return size + (COLD_COST - 1) * sub_sat(size, trace->copy_buffer.faulted);
 }
 
-/* Stops the buffers that cannot keep running until all copies are made. */
-static void choose_live_buffers(const struct copier *copier)
+/* Stops the buffers that cannot keep running until the copier has a lead in each. */
+static void choose_live_buffers(struct copier *copier)
 {
 	struct session *session = copier->session;
-	uint64_t work = 0, copy_ns = 0;
+	uint64_t copy_ns = 0;
 
 	FOR_EACH_TRACE (buffer, session) {
 		struct trace_buffer *trace = trace_of(buffer);
@@ -80,6 +102,7 @@ static void choose_live_buffers(const struct copier *copier)
 				     live_copy_is_possible(&trace->gauge);
 
 		buffer->pause_ns = 0;
+		trace->unplanned_stops = 0;
 		trace->copy_state = may_live_copy ? COPY_LIVE : COPY_STOPPED;
 		/* If this fails, there may still be room for the size that is really needed. */
 		if (trace->aux.overwritten)
@@ -91,25 +114,65 @@ static void choose_live_buffers(const struct copier *copier)
 	FOR_EACH_TRACE (buffer, session) {
 		if (trace_of(buffer)->copy_state != COPY_LIVE)
 			continue;
-		work += estimate(buffer, copier->request);
-		copy_ns += buffer->mmaps[0]->event_fd_count * EVENT_FD_NS;
+		copier->work += estimate(buffer, copier->request, true);
+		if (trace_of(buffer)->copy_state != COPY_IDLE)
+			copy_ns += buffer->mmaps[0]->event_fd_count * EVENT_FD_NS;
 	}
-	copy_ns += scale(work, NS_PER_S, session->copy_bytes_per_s);
+	/* By half-way through the work, every buffer has been validated once or twice. */
+	copy_ns += scale(copier->work / 2, NS_PER_S, session->copy_bytes_per_s);
 	FOR_EACH_TRACE (buffer, session)
 		if (trace_of(buffer)->copy_state == COPY_LIVE &&
 		    trace_of(buffer)->budget_ns < copy_ns)
-			stop(buffer);
+			buffer_freeze(buffer);
 }
 
-/* Publishes the head and returns it. Records are collected afterwards, so they cover that head. */
+/* Records are collected after the head is read, so that they cover it. */
+static uint64_t read_head(struct session *session, const struct buffer *buffer)
+{
+	uint64_t head = pages_aux_head(&buffer->mmaps[0]->records);
+
+	session_collect(session, buffer);
+	return head;
+}
+
+/*
+ * Disabling inherited events takes a system call for each thread, although only the thread on the
+ * CPU has anything to publish. The switch records suggest which one that is. The driver moves the
+ * head only with the hardware stopped, so any new head covers all that was written before this
+ * call.
+ */
+static bool publish_running_thread(struct session *session, struct buffer *buffer, uint64_t *head)
+{
+	const struct trace_buffer *trace = trace_of(buffer);
+	uint64_t old_head = read_head(session, buffer), start_ns = clock_monotonic_ns();
+	bool restarted = event_mmap_publish_thread(buffer->mmaps[0], trace->running.tid);
+
+	buffer->pause_ns += clock_monotonic_ns() - start_ns;
+	*head = read_head(session, buffer);
+	return restarted && *head != old_head && live_copy_has_records_up_to(&trace->aux, *head);
+}
+
+/* Publishes the head and returns it. */
 static uint64_t publish(struct session *session, struct buffer *buffer)
 {
 	uint64_t head;
 
+	if (session->plan.inherit && !buffer->frozen_ns &&
+	    publish_running_thread(session, buffer, &head))
+		return head;
 	buffer_publish(buffer);
-	head = pages_aux_head(&buffer->mmaps[0]->records);
-	session_collect(session, buffer);
-	return head;
+	return read_head(session, buffer);
+}
+
+static void set_wire(struct trace_buffer *trace, struct tripwire *wire, uint64_t stream_offset)
+{
+	tripwire_set(wire, &trace->aux, aux_state_aux_offset(&trace->aux, stream_offset));
+}
+
+static void finish(struct buffer *buffer)
+{
+	trace_of(buffer)->copy_state = COPY_DONE;
+	buffer_thaw(buffer);
 }
 
 static void mark_end(const struct copier *copier, struct buffer *buffer)
@@ -127,42 +190,60 @@ static void mark_end(const struct copier *copier, struct buffer *buffer)
 	trace->chosen = trace_buffer_choose(buffer, copier->request);
 	size = range->end - range->stream_offset;
 	if (!trace->chosen || !size) {
-		trace->copy_state = COPY_DONE;
+		finish(buffer);
 		return;
 	}
-	live_copy_set_tripwire(&trace->live, aux, range->stream_offset + size / MAX_LOSS);
+	set_wire(trace, &trace->stop_wire, range->stream_offset + size / MAX_LOSS);
+	trace->validate_wire = trace->stop_wire;
 	aux->pinned = true;
 	trace->at_risk = aux->retained < size + size / OLDEST_PART;
+	trace->part_end = range->stream_offset + size / OLDEST_PART;
+}
+
+/* One such stop may come from a delay. After a second, the trace stays stopped for its whole copy.
+ */
+static void stop_for_lead(struct buffer *buffer)
+{
+	trace_of(buffer)->unplanned_stops++;
+	buffer_freeze(buffer);
 }
 
 /* The estimate cannot foresee a burst of trace, or a delay of this thread. */
-static void stop_on_tripwire(const struct session *session)
+static void check_tripwires(const struct session *session)
 {
 	FOR_EACH_TRACE (buffer, session) {
-		const struct trace_buffer *trace = trace_of(buffer);
+		struct trace_buffer *trace = trace_of(buffer);
+		bool live = trace->copy_state == COPY_LIVE;
 
-		if (trace->copy_state == COPY_LIVE &&
-		    live_copy_tripwire_hit(&trace->live, &trace->aux))
-			buffer_freeze(buffer);
+		if (buffer->frozen_ns || (!live && trace->copy_state != COPY_IDLE))
+			continue;
+		if (tripwire_hit(&trace->stop_wire, &trace->aux)) {
+			stop_for_lead(buffer);
+		} else if (live && tripwire_hit(&trace->validate_wire, &trace->aux)) {
+			trace->at_risk = true;
+		}
 	}
 }
 
-static void copy_up_to(struct copier *copier, struct trace_buffer *trace, uint64_t end)
+/* Copies the next piece before END. Returns false if there is none. */
+static bool copy_piece(struct copier *copier, struct trace_buffer *trace, uint64_t end)
 {
 	struct copy_range *range = &trace->range;
+	uint64_t piece = min_u64(max_u64(trace->aux.retained / PIECES, MIN_PIECE), MAX_PIECE);
+	uint64_t start_ns, size;
 
-	while (range->copied < end) {
-		uint64_t start_ns = clock_monotonic_ns();
-		uint64_t size = copy_range_copy(&trace->aux, range, trace->copy_buffer.bytes,
-						min_u64(PIECE, end - range->copied));
-
-		if (size == PIECE &&
-		    range->copied - range->stream_offset <= trace->copy_buffer.faulted) {
-			copier->bytes += size;
-			copier->ns += clock_monotonic_ns() - start_ns;
-		}
-		stop_on_tripwire(copier->session);
+	if (range->copied >= end)
+		return false;
+	start_ns = clock_monotonic_ns();
+	size = copy_range_copy(&trace->aux, range, trace->copy_buffer.bytes,
+			       min_u64(piece, end - range->copied));
+	if (size == piece && range->copied - range->stream_offset <= trace->copy_buffer.faulted) {
+		copier->bytes += size;
+		copier->ns += clock_monotonic_ns() - start_ns;
 	}
+	copier->work = sub_sat(copier->work, size);
+	check_tripwires(copier->session);
+	return true;
 }
 
 static void copy_stopped(struct copier *copier, struct buffer *buffer)
@@ -172,25 +253,42 @@ static void copy_stopped(struct copier *copier, struct buffer *buffer)
 	session_collect(copier->session, buffer);
 	trace_buffer_update_head(buffer);
 	trace->chosen = trace_buffer_choose(buffer, copier->request);
-	if (trace->chosen)
-		copy_up_to(copier, trace, trace->range.end);
-	buffer_thaw(buffer);
+	while (trace->chosen && copy_piece(copier, trace, trace->range.end))
+		;
+	finish(buffer);
 }
 
 /*
- * Copies and validates the oldest part of a buffer that is at risk, or otherwise all that is left.
- * If validation fails, stops the buffer and copies it again.
+ * The lead is the validated copy between INTACT, where the hardware is, and the rest of the range.
+ * If the hardware got past it, all of the lead would be lost, since a range has no holes. So the
+ * lead is doubled once a third is used up, and the trace is stopped at two thirds.
  */
-static void copy_live(struct copier *copier, struct buffer *buffer)
+static void resume_with_lead(struct buffer *buffer, uint64_t intact)
+{
+	struct trace_buffer *trace = trace_of(buffer);
+	const struct copy_range *range = &trace->range;
+	uint64_t from = max_u64(intact, range->start), lead = sub_sat(range->validated, from);
+
+	trace->at_risk = false;
+	if (lead <= (range->end - range->stream_offset) / MIN_LEAD) {
+		trace->part_end = min_u64(from + (range->end - range->stream_offset) / OLDEST_PART,
+					  range->end);
+		stop_for_lead(buffer);
+		return;
+	}
+	trace->part_end = min_u64(range->validated + lead, range->end);
+	set_wire(trace, &trace->validate_wire, from + lead / 3);
+	set_wire(trace, &trace->stop_wire, from + lead * 2 / 3);
+	buffer_thaw(buffer);
+}
+
+/* Validates what is copied so far. If that fails, stops the buffer and copies it again. */
+static void validate(struct copier *copier, struct buffer *buffer)
 {
 	struct trace_buffer *trace = trace_of(buffer);
 	struct copy_range *range = &trace->range;
-	uint64_t end = range->end, head, intact;
+	uint64_t head, intact;
 
-	if (trace->at_risk && !buffer->frozen_ns)
-		end = range->stream_offset + (end - range->stream_offset) / OLDEST_PART;
-	trace->at_risk = false;
-	copy_up_to(copier, trace, end);
 	pages_end_reading();
 	head = publish(copier->session, buffer);
 	if (!live_copy_validate(&trace->live, &trace->aux, head, &intact) ||
@@ -198,30 +296,69 @@ static void copy_live(struct copier *copier, struct buffer *buffer)
 		stop(buffer);
 		aux_state_unpin(&trace->aux);
 		copy_stopped(copier, buffer);
-	} else if (end == range->end) {
-		trace->copy_state = COPY_DONE;
-		buffer_thaw(buffer);
+	} else if (range->copied == range->end) {
+		finish(buffer);
+	} else {
+		resume_with_lead(buffer, intact);
 	}
 }
 
-/*
- * A buffer that was stopped by its tripwire goes first, then one that is losing its oldest trace.
- */
-static int urgency(const struct buffer *buffer)
+/* Returns the stream offset at which the buffer's copy should next be validated. */
+static uint64_t next_validation(const struct copier *copier, const struct buffer *buffer)
 {
-	return buffer->frozen_ns ? 2 : trace_of(buffer)->at_risk;
+	const struct trace_buffer *trace = trace_of(buffer);
+	const struct copy_range *range = &trace->range;
+	uint64_t lead;
+
+	if (!buffer->frozen_ns)
+		return trace->at_risk ? trace->part_end : range->end;
+	if (trace->unplanned_stops > 1)
+		return range->end;
+	lead = LEAD_MARGIN *
+	       scale(copier->work, trace->bytes_per_s, copier->session->copy_bytes_per_s);
+	return min_u64(max_u64(range->start + lead, trace->part_end), range->end);
 }
 
-/* Returns the most urgent live buffer, or NULL if none is left. */
-static struct buffer *next_live_buffer(const struct session *session)
+/* Running trace that is at risk goes first, since stopped trace loses no history by waiting. */
+static enum urgency urgency(const struct buffer *buffer)
+{
+	const struct trace_buffer *trace = trace_of(buffer);
+
+	if (trace->copy_state == COPY_DONE)
+		return URGENCY_NONE;
+	if (trace->copy_state == COPY_STOPPED || buffer->frozen_ns)
+		return URGENCY_STOPPED;
+	if (trace->copy_state == COPY_IDLE)
+		return URGENCY_IDLE;
+	if (!trace->at_risk)
+		return URGENCY_RUNNING;
+	return trace->range.validated ? URGENCY_SHORT_LEAD : URGENCY_NO_LEAD;
+}
+
+/* Returns the most urgent buffer, or NULL if all are copied. */
+static struct buffer *next_buffer(const struct session *session)
 {
 	struct buffer *next = NULL;
 
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->copy_state == COPY_LIVE &&
-		    (!next || urgency(buffer) > urgency(next)))
+		if (urgency(buffer) > (next ? urgency(next) : URGENCY_NONE))
 			next = buffer;
 	return next;
+}
+
+static void take_step(struct copier *copier, struct buffer *buffer)
+{
+	struct trace_buffer *trace = trace_of(buffer);
+
+	if (trace->copy_state == COPY_IDLE) {
+		copier->work += estimate(buffer, copier->request, false);
+		if (trace->copy_state == COPY_LIVE)
+			mark_end(copier, buffer);
+	} else if (trace->copy_state == COPY_STOPPED) {
+		copy_stopped(copier, buffer);
+	} else if (!copy_piece(copier, trace, next_validation(copier, buffer))) {
+		validate(copier, buffer);
+	}
 }
 
 void copier_run(struct session *session, const struct copy_request *request)
@@ -239,11 +376,8 @@ void copier_run(struct session *session, const struct copy_request *request)
 			trace_of(buffer)->copy_state = COPY_DONE;
 		}
 	}
-	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->copy_state == COPY_STOPPED)
-			copy_stopped(&copier, buffer);
-	for (struct buffer *buffer; (buffer = next_live_buffer(session));)
-		copy_live(&copier, buffer);
+	for (struct buffer *buffer; (buffer = next_buffer(session));)
+		take_step(&copier, buffer);
 	/* Average with the old speed, so that one delayed copy can at worst halve it. */
 	if (copier.ns)
 		session->copy_bytes_per_s =
