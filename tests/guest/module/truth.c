@@ -61,8 +61,8 @@ static int show_log(struct seq_file *file, void *unused)
 
 void note_change(const char *what, const struct stream *stream, u64 ns)
 {
-	append(&logs[CHANGES], "%llu %s cpu %u buf %u seq %llu\n", ns, what, smp_processor_id(),
-	       stream->id, stream->seq);
+	append(&logs[CHANGES], "%llu %s cpu %u buf %u seq %llu in %s\n", ns, what,
+	       smp_processor_id(), stream->id, stream->seq, in_hardirq() ? "interrupt" : "task");
 }
 
 static int target_of(struct perf_event *event)
