@@ -140,6 +140,9 @@ static void add_walk_notes(struct explanation *explanation, const struct decodin
 	if (!decoding->machine.coverage.all_cpus && !decoding->wait_log->has_all_switches)
 		NOTE(explanation,
 		     "Not every CPU was recorded, so a wait may include time on the others.");
+	if (result->stacks_from_ns)
+		NOTE(explanation, "Only the trace around the stall was decoded, so its stacks lack "
+				  "the outer callers that did not run in that time.");
 	for (size_t i = 0; i < result->note_count && needs_symbols(explanation); i++)
 		NOTE(explanation, "%c%s.", toupper((unsigned char)result->notes[i][0]),
 		     result->notes[i] + 1);
