@@ -283,8 +283,9 @@ is_rewritten() {
 test_redis_stalls() {
 	need_waits
 	need_disk
-	need redis-server redis-cli
-	chrt -f 1 redis-server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes \
+	need redis-check-rdb redis-cli
+	cp "$(command -v redis-check-rdb)" redis-server
+	chrt -f 1 ./redis-server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes \
 		--disable-thp yes --rdbcompression no >redis.log &
 	server=$!
 	wait_until redis ping >/dev/null 2>&1

@@ -30,6 +30,12 @@ test_only_missing_packages_are_installed() {
 	assert_lacks "$(<calls)" apt-get
 }
 
+test_no_test_package_starts_a_server() {
+	assert_status 0 make -s -n -C "$ROOT" test-packages
+	assert_contains "$stdout" ' redis-tools '
+	assert_equal "$(xargs -n 1 <<<"$stdout" | grep -xE 'nginx.*|postgresql.*|redis|redis-server|prometheus' || true)" ''
+}
+
 test_live_screen_takes_sudo_only_if_refused() {
 	stand_in sudo ''
 	stand_in allowed ''

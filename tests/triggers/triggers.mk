@@ -42,17 +42,20 @@ $(TRIGGER_BUILD)/elusive: tests/triggers/elusive.c $(TRIGGER_BUILD)/libelusive.s
 $(TRIGGER_BUILD)/goroutines: tests/triggers/goroutines.go
 	$(call step,GO,$<) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go-cache go build -ldflags='-s -w' -o $@ $<
 
-TEST_PACKAGES += curl nginx
-TEST_TARGETS += $(TRIGGER_BUILD)/event_loop
+TEST_PACKAGES += curl
+TEST_TARGETS += $(TRIGGER_BUILD)/event_loop $(BUILD)/nginx
 
 # At -O1, its recursive function stays one function.
 $(TRIGGER_BUILD)/event_loop: tests/triggers/event_loop.c
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -O1 -o $@ $<
 
-# Unpacked, not installed: Debian's package of it would also start a Prometheus server.
+# Debian 13 has split it off into a package of its own.
 $(BUILD)/promtool:
-	@scripts/fetch-promtool $@
+	@scripts/fetch-program $@ promtool prometheus
+
+$(BUILD)/nginx:
+	@scripts/fetch-program $@ nginx
 
 .PHONY: soak
 soak: programs
