@@ -105,6 +105,29 @@ test_only_members_of_a_cgroup_fire_triggers() {
 	done
 }
 
+test_spans_usdt_probes_and_go_calls_fire_only_in_the_cgroup() {
+	local member
+	need_uprobes
+	need_decoder libcapstone
+	make_cgroup
+	cp "$BUILD/tests/triggers/"{spans,goroutines} .
+	start_recording "${SMALL[@]}" -G "$cgroup" --trigger "usdt:shop:order__done@$PWD/spans" \
+		--trigger "between:200ms:usdt:shop:order__start@$PWD/spans..usdt:shop:order__done@$PWD/spans" \
+		--trigger slow:1ns:main.hit
+	./goroutines 1000000 100000 &
+	./spans 1 250
+	status_is ring 'all(.triggers[]; .hits == 0)'
+	(echo $BASHPID >"$folder/cgroup.procs" && exec ./spans 1 250)
+	wait_until status_is ring '.triggers | .[0].hits > 0 and .[1].fired > 0 and .[2].hits == 0'
+	./goroutines 1000000 100000 &
+	member=$!
+	echo $member >"$folder/inner/cgroup.procs"
+	wait_until status_is ring '.triggers[2].fired > 1'
+	stop_recording
+	assert_json "$("$AUXTOP" explain --json ring)" \
+		"[.stalls[] | select(.what == \"main.hit\").pid] | unique == [$member]"
+}
+
 test_system_calls_and_waits_for_a_cpu_are_timed_only_in_the_cgroup() {
 	local member
 	make_cgroup

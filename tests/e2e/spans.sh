@@ -112,9 +112,9 @@ test_pythons_semaphores_are_raised_and_kill_lowers_them() {
 }
 
 # The server's own log is the oracle. Its clock starts before the first probe, and is read just
-# before the second.
+# before the second. A busy machine can preempt it in between, so a query is repeated until it agrees.
 test_postgresql_spans_agree_with_its_log() {
-	local bin pid ms ns error_ms close=0
+	local bin count=0
 	need_uprobes
 	need setpriv psql
 	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -1)
@@ -135,23 +135,25 @@ test_postgresql_spans_agree_with_its_log() {
 		--trigger between:400ms:usdt:postgresql:query__start..usdt:postgresql:query__done
 	# A query that fails never reaches query__done.
 	echo 'select 1 / 0;' >&3
-	sql -c 'select 2' -c 'select pg_sleep(0.5) as new_backend'
-	echo 'select 3; select pg_sleep(0.6) as old_backend;' >&3
-	wait_until status_is ring '.saved == 2'
+	in_new_backend() { sql -c 'select 2' -c "$1"; }
+	in_old_backend() { echo "select 3; $1" >&3; }
+	agrees() {
+		local pid ms
+		"$1" "select pg_sleep(0.5) as $1;"
+		count=$((count + 1))
+		wait_until status_is ring ".saved == $count"
+		read -r pid _ _ ms _ < <(grep ' duration: ' server.log | tail -1)
+		assert_json "$("$AUXTOP" explain --json --id "$count" ring)" ".stalls[0] | .tid == $pid and
+			.duration_ns >= 500e6 and .argument_string.text == \"select pg_sleep(0.5) as $1;\""
+		"$AUXTOP" ls --json ring | jq -e ".[-1].call_ns / 1e6 - $ms | fabs < 5"
+	}
+	wait_until agrees in_new_backend
+	wait_until agrees in_old_backend
 	stop_recording
 	# An immediate shutdown still removes the server's shared memory.
 	kill -QUIT "$(head -1 data/postmaster.pid)"
 	wait_until test ! -e data/postmaster.pid
-	assert_equal "$(grep -c ' duration: ' server.log)" 2 'slow queries'
-	while read -r pid _ _ ms _; do
-		ns=$("$AUXTOP" ls --json ring | jq ".[] | select(.trigger_tid == $pid).call_ns")
-		((ns >= 500000000))
-		error_ms=$((ns / 1000000 - ${ms%.*}))
-		close=$((close + (${error_ms#-} <= 20)))
-	done < <(grep ' duration: ' server.log)
-	assert_between $close 1 2 'queries timed to 20 ms'
-	assert_json "$("$AUXTOP" explain --json ring)" '[.stalls[].argument_string.text] | sort ==
-		["select pg_sleep(0.5) as new_backend", "select pg_sleep(0.6) as old_backend;"]'
+	assert_equal "$(grep -c ' duration: ' server.log)" $count 'slow queries'
 }
 
 # check_go_calls RING: each slow call is between what the program measured inside and outside it.

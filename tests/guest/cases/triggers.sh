@@ -37,6 +37,12 @@ test_probes_and_tracepoints() {
 		wait "$recorder"
 		assert_json "$(auxtop ls --json /out/point)" '[.[].trigger] == ["tracepoint"]'
 
+		for spec in stuck:1us:busy_loop between:1us:busy_loop..busy_loop; do
+			auxtop record -e intel_pt//u --probe uprobe --trigger $spec --max-firings 1 -o /out/${spec%%:*} -- busy 0.2
+			assert_json "$(auxtop ls --json /out/${spec%%:*})" "length == 1 and (.[0] | .trigger == \"${spec%%:*}\" and
+				.source == \"intel_pt\" and .call_ns > 1000 and .trace_bytes > 0)"
+		done
+
 		echo 0 >/sys/devices/system/cpu/cpu1/online
 		hold-hooks raw_syscalls/sys_enter raw_syscalls/sys_exit sched/sched_wakeup sched/sched_wakeup_new
 		echo 1 >/sys/devices/system/cpu/cpu1/online
