@@ -64,6 +64,74 @@ test_a_slow_turn_fires_with_every_kind_of_poll() {
 	assert_json "$("$AUXTOP" ls --json ring)" 'length == 5'
 }
 
+test_an_idle_pool_does_not_fire_and_a_loop_that_waits_for_a_lock_does() {
+	local pid
+	need_root
+	need_perf_events
+	need /usr/bin/python3
+	mkfifo commands
+	exec 3<>commands
+	/usr/bin/python3 -c 'if True:
+		import concurrent.futures, select, sys, threading, time
+		def job(): select.select([], [], [], 0)
+		def loop():
+			print(threading.get_native_id(), flush=True)
+			select.select([sys.stdin], [], [])
+			for _ in range(3):
+				pool.submit(job).result()
+				threading.Event().wait(0.3)
+			job()
+		pool = concurrent.futures.ThreadPoolExecutor(1)
+		thread = threading.Thread(target=loop)
+		thread.start()
+		time.sleep(600)' <commands >tid 3>&- &
+	pid=$!
+	wait_until test -s tid
+	start_recording "${SMALL[@]}" -p $pid --trigger loop:200ms
+	# The loop shows what it is by waiting in select for a second.
+	sleep 1
+	echo >&3
+	wait_for_firings 1
+	assert_newest ".trigger_tid == $(<tid) and .call_ns > 900e6"
+	status_is ring '.triggers[0].reason | test("^thread [0-9]+ .* left out")'
+	stop_recording
+}
+
+test_a_go_program_has_no_loop_and_the_user_is_told() {
+	local pid go=$BUILD/tests/triggers/goroutines
+	need_root
+	need_perf_events
+	assert_status 0 "$AUXTOP" record "${SMALL[@]}" --trigger loop:1us -- "$go" 20 5000
+	assert_matches "$stderr" 'a Go program has no event loop.*slow:'
+	assert_json "$("$AUXTOP" ls --json ring)" 'all(.trigger != "loop")'
+	# This one sleeps throughout, and so has no turn by which it could be noticed.
+	"$go" 1 600000000 &
+	pid=$!
+	wait_until test "/proc/$pid/exe" -ef "$go"
+	start_recording "${SMALL[@]}" -p $pid
+	assert_status 0 "$AUXTOP" trigger ring loop:50ms
+	assert_contains "$stderr" "process $pid is left out"
+	stop_recording
+}
+
+test_system_calls_that_are_not_timed_count_as_cost() {
+	start_loop env
+	start_recording "${SMALL[@]}" -p $loop --trigger loop:1h --probe-budget 0.1%
+	is_disarmed() {
+		ask calls 1000000
+		status_is ring '.triggers[0] | .disarmed_ns > 0 and .cost_ns > 1e6 and .hits < 50'
+	}
+	wait_until is_disarmed
+	stop_recording
+	start_recording "${SMALL[@]}" -p $loop --trigger loop:1h
+	has_warned() {
+		ask calls 1000000
+		grep -q 'loop:1h slows each system call' record.log
+	}
+	wait_until has_warned
+	stop_recording
+}
+
 test_slow_system_calls_fire_and_waiting_for_work_does_not() {
 	start_loop env
 	start_recording "${SMALL[@]}" -p $loop --trigger syscall:200ms
@@ -94,6 +162,25 @@ test_slow_system_calls_fire_and_waiting_for_work_does_not() {
 	ask read 64
 	wait_until grep -q '(read took' record.log
 	stop_recording
+}
+
+test_the_policies_and_the_histogram_serve_every_timed_trigger() {
+	local spec
+	need_decoder libcapstone
+	start_loop env
+	for spec in loop:1ns syscall:1ns:clock_nanosleep runqueue:1ns stuck:1ms:usleep between:1ns:usleep..fflush; do
+		rm -rf ring
+		start_recording "${SMALL[@]}" -p $loop --trigger $spec --max-firings 3 --keep-count 2 --keep-worst \
+			--trigger-delay 1ms --cool-down 1ms
+		is_spent() {
+			ask sleep $((RANDOM % 30 + 5))
+			status_is ring '.triggers[0].state == "spent"'
+		}
+		wait_until is_spent
+		status_is ring '.triggers[0] | .fired == 3 and .hits >= 2 and ([.durations[].calls] | add) == .hits'
+		stop_recording
+		assert_json "$("$AUXTOP" ls --json ring)" "length == 2 and all(.trigger == \"${spec%%:*}\" and .call_ns > 0)"
+	done
 }
 
 test_a_starved_thread_fires() {
@@ -275,7 +362,7 @@ test_redis_gives_one_snapshot_for_each_stall() {
 
 test_the_workers_of_an_nginx_master_are_followed() {
 	local master
-	PATH+=:/usr/sbin need nginx curl
+	need "$BUILD/nginx" curl
 	# Checking a password against this takes a million rounds of SHA-512.
 	echo 'user:$6$rounds=1000000$salt$hash' >passwords
 	cat >nginx.conf <<-END
@@ -291,7 +378,7 @@ test_the_workers_of_an_nginx_master_are_followed() {
 			}
 		}
 	END
-	PATH+=:/usr/sbin nginx -p "$PWD" -e stderr -c nginx.conf &
+	"$BUILD/nginx" -p "$PWD" -e stderr -c nginx.conf &
 	master=$!
 	# The second stall is in a worker that started during the recording.
 	stall_and_reload() {

@@ -113,6 +113,9 @@ static void run(const char *command, long number)
 	} else if (!strcmp(command, "storm")) {
 		while (now_ns() < end_ns)
 			ppoll(NULL, 0, &(struct timespec){ 0 }, NULL);
+	} else if (!strcmp(command, "calls")) {
+		for (long i = 0; i < number; i++)
+			getppid();
 	} else if (!strcmp(command, "serve") && !setjmp(escape)) {
 		serve(2, number);
 		released = 0;

@@ -93,6 +93,41 @@ static void a_turn_runs_from_a_return_to_the_next_call(void **state)
 	assert_int_equal(enter(2000, POLL), 0);
 }
 
+/* A poll of WAIT ms from *TIME, and then a turn. Returns whether the turn is left out. */
+static bool is_left_out(uint64_t *time, int64_t number, int32_t pid, uint64_t wait, uint64_t turn)
+{
+	struct hit hit = { .role = ROLE_KERNEL, .pid = pid, .tid = TID };
+
+	leave(*time + wait, number, 1);
+	*time += wait + turn;
+	hit.time_ns = *time * NS_PER_MS;
+	hit.kernel = (struct kernel_hit){ KERNEL_SYSCALL_ENTRY, .number = number };
+	return intervals_is_between_jobs(&intervals, intervals_process_hit(&intervals, &hit), &hit,
+					 0);
+}
+
+static void a_worker_that_polls_now_and_then_is_no_loop(void **state)
+{
+	uint64_t time = 60000;
+
+	(void)state;
+	start("loop:50ms");
+	enter(time, POLL);
+	for (int i = 0; i < 100; i++)
+		assert_true(is_left_out(&time, POLL, 1, 100, 300));
+	assert_false(is_left_out(&time, POLL, TID, 1, 300));
+	/* A busy loop hardly waits, but its turns are short. */
+	for (int i = 0; i < 40; i++)
+		assert_false(is_left_out(&time, POLL, 1, 0, 10));
+	assert_false(is_left_out(&time, POLL, 1, 0, 300));
+	assert_false(is_left_out(&time, POLL, 1, 1000, 60000));
+	assert_true(is_left_out(&time, POLL, 1, 1, 300));
+	assert_false(is_left_out(&time, EPOLL_WAIT, 1, 1, 300));
+	/* This one has been in its poll since before the trigger was armed. */
+	start("loop:50ms");
+	assert_false(is_left_out(&time, POLL, 1, 0, 300));
+}
+
 static void each_size_of_program_has_its_own_numbers(void **state)
 {
 	(void)state;
@@ -108,7 +143,7 @@ static void each_size_of_program_has_its_own_numbers(void **state)
 
 	start_on("aarch64", "loop:1s");
 	assert_int_equal(syscall_set_use(&set, false, 22), SYSCALL_FOLLOWED); /* epoll_pwait */
-	assert_int_equal(syscall_set_use(&set, false, 73), SYSCALL_FOLLOWED); /* ppoll */
+	assert_int_equal(syscall_set_use(&set, false, 73), SYSCALL_POLL);     /* ppoll */
 	assert_int_equal(syscall_set_use(&set, true, 252), SYSCALL_FOLLOWED); /* epoll_wait */
 	assert_int_equal(syscall_set_use(&set, false, EPOLL_WAIT), SYSCALL_IGNORED);
 	start_on("aarch64", "syscall:1s:fsync,fdatasync");
@@ -217,6 +252,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_turn_runs_from_a_return_to_the_next_call),
+		cmocka_unit_test(a_worker_that_polls_now_and_then_is_no_loop),
 		cmocka_unit_test(each_size_of_program_has_its_own_numbers),
 		cmocka_unit_test(a_restarted_call_is_one_call),
 		cmocka_unit_test(the_default_leaves_out_waiting_for_work),

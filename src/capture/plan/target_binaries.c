@@ -204,6 +204,28 @@ static void check_command(struct survey *survey, const char *name)
 	elf_file_close(&file);
 }
 
+static bool is_go(int fd)
+{
+	struct elf_file file;
+	bool found = open_binary(&file, fd) && frame_pointers_is_go(file.elf);
+
+	elf_file_close(&file);
+	return found;
+}
+
+bool process_is_go(int32_t pid)
+{
+	char path[32];
+
+	text_format(path, sizeof(path), "/proc/%d/exe", pid);
+	return is_go(open_path(path));
+}
+
+bool command_is_go(const char *name)
+{
+	return is_go(open_command(name));
+}
+
 /* The reason should name a container's server, not the shell that started it. */
 static void put_busiest_first(struct ids *pids)
 {

@@ -12,4 +12,8 @@
 bool target_needs_unwinding(const struct plan *plan, const struct target *target, char *reason,
 			    size_t size);
 
+/* These return false if the executable cannot be read. NAME is searched for as execvp() does. */
+bool process_is_go(int32_t pid);
+bool command_is_go(const char *name);
+
 #endif

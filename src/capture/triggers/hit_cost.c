@@ -2,10 +2,13 @@
 
 #include <linux/hw_breakpoint.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "capture/system/kernel.h"
 #include "capture/triggers/sites.h"
@@ -111,4 +114,36 @@ struct hit_cost hit_cost_measure(enum probe_kind kind)
 	cost.other_ns = measure_role(kind, ROLE_MARK, page);
 	munmap(page, kernel_page_size());
 	return cost.entry_ns && cost.other_ns ? cost : (struct hit_cost){ 0 };
+}
+
+/* Like read and write, it has a low number on x86-64, which decides how long a filter takes. */
+static void make_syscall(volatile char *result)
+{
+	*result = (char)lseek(-1, 0, SEEK_CUR);
+}
+
+/* The events only count, so a call that passes the filter costs no more than one that does not. */
+uint64_t hit_cost_of_syscall(const struct filtered_event *events, size_t count)
+{
+	char result;
+	uint64_t bare_ns = time_calls(make_syscall, &result), cost_ns = 0;
+	int *fds = must_alloc(count, sizeof(*fds));
+	bool opened = true;
+
+	for (size_t i = 0; i < count; i++) {
+		union event_attr attr = { .attr = { .type = events[i].attr.attr.type,
+						    .size = PERF_ATTR_SIZE_VER6,
+						    .config = events[i].attr.attr.config } };
+
+		fds[i] = kernel_open(&attr, 0, -1, -1);
+		opened &= fds[i] >= 0 &&
+			  (!events[i].filter || kernel_control(fds[i], PERF_EVENT_IOC_SET_FILTER,
+							       (uintptr_t)events[i].filter));
+	}
+	if (opened)
+		cost_ns = max_u64(sub_sat(time_calls(make_syscall, &result), bare_ns), 1);
+	for (size_t i = 0; i < count; i++)
+		file_close(&fds[i]);
+	free(fds);
+	return cost_ns;
 }

@@ -5,7 +5,10 @@
 #ifndef CAPTURE_TRIGGERS_HIT_COST_H
 #define CAPTURE_TRIGGERS_HIT_COST_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+#include "capture/system/kernel.h"
 
 enum probe_kind {
 	KIND_BREAKPOINT,
@@ -22,5 +25,16 @@ struct hit_cost {
 
 /* Takes a few milliseconds, or some tens of them for uprobes. It probes only the calling thread. */
 struct hit_cost hit_cost_measure(enum probe_kind kind);
+
+struct filtered_event {
+	union event_attr attr;
+	const char *filter; /* or NULL */
+};
+
+/*
+ * Returns how much longer a system call takes with these tracepoints, when none writes a record.
+ * Returns 0 if they cannot be opened.
+ */
+uint64_t hit_cost_of_syscall(const struct filtered_event *events, size_t count);
 
 #endif

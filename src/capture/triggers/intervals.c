@@ -9,6 +9,10 @@
 /* A call that is made again this soon after a signal is taken to be the same call. */
 #define LONGEST_HANDLER_NS NS_PER_MS
 
+/* A thread that has looped for this long is believed, however long its slow turn is. */
+#define ENOUGH_LOOPING_NS NS_PER_S
+#define MOST_LOOPING_NS (10 * NS_PER_S)
+
 /* sys_exit sees these results of include/linux/errno.h, which never reach the program. */
 enum {
 	ERESTARTSYS = 512,
@@ -50,27 +54,51 @@ static bool end(struct interval *interval)
 static bool follow_loop(struct interval *turn, const struct hit *hit, enum syscall_use use)
 {
 	const struct kernel_hit *call = &hit->kernel;
-	bool is_poll = use == SYSCALL_FOLLOWED, ended;
+	bool is_poll = use == SYSCALL_FOLLOWED || use == SYSCALL_POLL, ended;
 
 	if (use == SYSCALL_EXEC) {
 		turn->state = INTERVAL_CLOSED;
+		turn->loop = (struct loop_history){ 0 };
 	} else if (call->event == KERNEL_SYSCALL_ENTRY) {
 		if (!is_poll && !turn->interrupted_ns)
 			return false;
 		ended = end(turn);
 		turn->state = is_poll ? INTERVAL_CLOSED : INTERVAL_RESTARTED;
 		turn->interrupted_ns = 0;
+		turn->loop.entered_ns = hit->time_ns;
 		return ended;
 	} else if (is_poll || turn->state == INTERVAL_RESTARTED) {
 		bool restarts = call->result == -ERESTART_RESTARTBLOCK;
 
 		turn->interrupted_ns = restarts ? hit->time_ns : 0;
+		turn->loop.uses_epoll |= use == SYSCALL_FOLLOWED;
+		turn->loop.polled_ns = turn->loop.entered_ns;
 		begin(turn, hit->time_ns);
 		/* The restart_syscall of a 32-bit program is not seen. */
 		if (restarts && call->compat)
 			end(turn);
 	}
 	return false;
+}
+
+/*
+ * An idle worker and a loop that waits for a lock make the same futex call, so only the thread's
+ * history tells them apart: a loop spends its spare time in its poll. Main threads and users of
+ * epoll are nearly always loops, and must fire even if every turn is slow.
+ */
+bool intervals_is_between_jobs(const struct intervals *intervals, struct interval *turn,
+			       const struct hit *hit, uint64_t armed_ns)
+{
+	struct loop_history *loop = &turn->loop;
+	uint64_t known_ns = max_u64(loop->polled_ns, max_u64(armed_ns, intervals->lost_until_ns));
+	uint64_t looping_ns =
+		min_u64(loop->looping_ns + sub_sat(turn->from_ns, known_ns), MOST_LOOPING_NS);
+	uint64_t turn_ns = hit->time_ns - turn->from_ns;
+	bool is_slow = turn_ns > intervals->threshold_ns;
+
+	loop->looping_ns = is_slow ? sub_sat(looping_ns, turn_ns) : looping_ns + turn_ns;
+	return is_slow && !loop->uses_epoll && hit->tid != hit->pid &&
+	       looping_ns < min_u64(turn_ns, ENOUGH_LOOPING_NS);
 }
 
 static void enter_syscall(struct interval *interval, const struct hit *hit, enum syscall_use use)

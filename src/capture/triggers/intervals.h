@@ -29,6 +29,15 @@ struct interval {
 	uint64_t from_ns;
 	uint64_t interrupted_ns;
 	struct kernel_hit call; /* the entry of the system call */
+	struct loop_history {
+		bool uses_epoll;
+		bool is_examined; /* IS_GO has been set */
+		bool is_go;
+		uint64_t entered_ns; /* when it last entered a poll, or 0 */
+		uint64_t polled_ns;  /* the same for the poll that began this turn */
+		uint64_t looping_ns; /* its time in polls and normal turns, less that in slow turns
+				      */
+	} loop;
 };
 
 /* Set the first four fields, and leave the others 0. */
@@ -47,6 +56,13 @@ struct intervals {
  * NULL. It is valid until the next call.
  */
 struct interval *intervals_process_hit(struct intervals *intervals, const struct hit *hit);
+
+/*
+ * Call it once for each TURN that HIT has ended. Returns whether the turn is slow and probably the
+ * time between two jobs of a thread pool. The records since ARMED_NS must have been passed.
+ */
+bool intervals_is_between_jobs(const struct intervals *intervals, struct interval *turn,
+			       const struct hit *hit, uint64_t armed_ns);
 
 /* Forgets the threads for which KEEP returns false. */
 void intervals_prune(struct intervals *intervals,

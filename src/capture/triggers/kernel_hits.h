@@ -8,12 +8,14 @@
 #include "base/record.h"
 
 enum {
-	SYSCALL_ARGUMENTS = 6
+	SYSCALL_ARGUMENTS = 6,
+	SYSCALLS_PER_COUNT = 512,
 };
 
 enum kernel_event {
 	KERNEL_SYSCALL_ENTRY, /* raw_syscalls:sys_enter */
 	KERNEL_SYSCALL_EXIT,  /* raw_syscalls:sys_exit */
+	KERNEL_SYSCALL_COUNT, /* one in SYSCALLS_PER_COUNT of all entries */
 	KERNEL_WAKEUP,        /* sched:sched_wakeup or sched_wakeup_new */
 	KERNEL_THREAD_ID,     /* any tracepoint, for its common_pid */
 	/* One probe, for KERNEL_SWITCH_IN, gives all three. */

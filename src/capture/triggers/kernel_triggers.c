@@ -10,6 +10,7 @@
 
 #include "arch/syscalls.h"
 #include "base/memory.h"
+#include "capture/plan/target_binaries.h"
 #include "capture/plan/tracepoint.h"
 #include "capture/triggers/trigger_set.h"
 
@@ -29,6 +30,8 @@ struct kernel_source {
 static const struct kernel_source syscall_sources[] = {
 	{ KERNEL_SYSCALL_ENTRY, "raw_syscalls", "sys_enter", "id" },
 	{ KERNEL_SYSCALL_EXIT, "raw_syscalls", "sys_exit", "id" },
+	/* The kernel does not count the calls that a filter rejects, and they take time too. */
+	{ KERNEL_SYSCALL_COUNT, "raw_syscalls", "sys_enter", "id" },
 };
 
 static const struct kernel_source scheduler_sources[] = {
@@ -66,7 +69,8 @@ static bool open_source(struct triggers *triggers, const struct trigger *trigger
 {
 	struct probe probe = { .trigger = trigger->status.id, .role = ROLE_KERNEL };
 	char text[SYSCALL_FILTER_SIZE + sizeof(NOT_OUR_THREADS) + 8];
-	const char *filter = trigger->syscalls ? text : NULL;
+	const char *filter =
+		trigger->syscalls && source->event != KERNEL_SYSCALL_COUNT ? text : NULL;
 	struct event event = { 0 };
 
 	if (!find_source(source, &event, &probe.kernel, err))
@@ -107,6 +111,79 @@ static bool open_sources(struct triggers *triggers, const struct trigger *trigge
 	return true;
 }
 
+/* Call it while the trigger's own events are open: closing a tracepoint's last event is slow. */
+static void measure_filter(struct trigger *trigger)
+{
+	struct filtered_event events[COUNT_OF(syscall_sources)] = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(events); i++) {
+		struct kernel_probe probe;
+		struct event event = { 0 };
+		struct error ignored;
+
+		if (!find_source(&syscall_sources[i], &event, &probe, &ignored))
+			return;
+		events[i].attr = event.attr;
+		if (probe.event != KERNEL_SYSCALL_COUNT)
+			events[i].filter = trigger->syscalls->filter;
+	}
+	trigger->cost.syscall_ns = hit_cost_of_syscall(events, COUNT_OF(events));
+}
+
+/* Only the first thread that is left out is reported, since a pool has many. */
+static void report_left_out(struct triggers *triggers, struct trigger *trigger, int32_t id,
+			    bool is_go)
+{
+	char reason[LONGEST_REASON];
+
+	if (trigger->status.reason[0])
+		return;
+	text_format(reason, sizeof(reason),
+		    is_go ? "process %" PRId32 " is left out, because a Go program has no event "
+			    "loop; name its handler with slow: or stuck:"
+			  : "thread %" PRId32 " and others like it are left out while they poll "
+			    "only now and then, as a pool's workers do; if it is an event loop, "
+			    "record it with -t",
+		    id);
+	triggers_set_reason(triggers, trigger, reason);
+	warning(&triggers->setup.listener, "%s: %s", trigger->spec.text, reason);
+}
+
+/* CMD may not have called exec yet. */
+static void report_go_target(struct triggers *triggers, struct trigger *trigger)
+{
+	const struct target *target = &triggers->setup.target;
+	struct ids pids = members_list(&triggers->members, false);
+
+	for (size_t i = 0; !target->tid_count && i < pids.count; i++)
+		if (process_is_go(pids.ids[i]) ||
+		    (pids.ids[i] == target->child && target->command &&
+		     command_is_go(target->command)))
+			report_left_out(triggers, trigger, pids.ids[i], true);
+	ids_free(&pids);
+}
+
+/*
+ * Go's scheduler polls on whichever thread has nothing to run (findRunnable() in runtime/proc.go),
+ * so the time between a thread's polls says nothing about the program.
+ */
+static bool is_no_loop(struct triggers *triggers, struct trigger *trigger, struct interval *turn,
+		       const struct hit *hit)
+{
+	struct loop_history *loop = &turn->loop;
+
+	if (trigger->spec.kind != TRIGGER_LOOP || triggers->setup.target.tid_count)
+		return false;
+	if (!loop->is_examined)
+		loop->is_go = process_is_go(hit->pid);
+	loop->is_examined = true;
+	if (!loop->is_go &&
+	    !intervals_is_between_jobs(&trigger->intervals, turn, hit, trigger->armed_ns))
+		return false;
+	report_left_out(triggers, trigger, loop->is_go ? hit->pid : hit->tid, loop->is_go);
+	return true;
+}
+
 bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
 	const struct trigger_spec *spec = &trigger->spec;
@@ -124,6 +201,10 @@ bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, stru
 		return false;
 	if (open_sources(triggers, trigger, !triggers->members.system_wide, err)) {
 		trigger->armed_ns = clock_monotonic_ns();
+		if (trigger->syscalls && !trigger->cost.syscall_ns)
+			measure_filter(trigger);
+		if (spec->kind == TRIGGER_LOOP)
+			report_go_target(triggers, trigger);
 		return true;
 	}
 	if (!geteuid())
@@ -206,7 +287,8 @@ void kernel_trigger_process_hit(struct triggers *triggers, struct trigger *trigg
 
 	if (!interval || interval->from_ns < trigger->armed_ns ||
 	    (cpus && !cpus_has(cpus, hit->kernel.cpu)) ||
-	    waits_for_work(interval, threshold_ns, hit->time_ns))
+	    waits_for_work(interval, threshold_ns, hit->time_ns) ||
+	    is_no_loop(triggers, trigger, interval, hit))
 		return;
 	is_slow = hit->time_ns - interval->from_ns > threshold_ns;
 	if (is_slow && (is_auxtop(hit) || may_have_missed_hits(triggers, hit->time_ns)))

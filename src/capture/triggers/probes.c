@@ -211,6 +211,8 @@ bool probes_add(struct probes *probes, union event_attr attr, const char *filter
 	probe_set_attributes(&attr.attr, probe.role);
 	if (probe.role != ROLE_KERNEL)
 		set_reading_attributes(&attr.attr, &probe);
+	else if (probe.kernel.event == KERNEL_SYSCALL_COUNT)
+		attr.attr.sample_period = SYSCALLS_PER_COUNT;
 	attr.attr.disabled = 1;
 	for (size_t i = 0; i < (tids ? tids->count : 1); i++)
 		for (size_t k = 0; k < probes->area_count; k++)

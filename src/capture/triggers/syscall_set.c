@@ -5,18 +5,18 @@
 #include "arch/syscalls.h"
 #include "base/text.h"
 
-#define POLLS                                                                                      \
-	"epoll_wait,epoll_pwait,epoll_pwait2,poll,ppoll,ppoll_time64,select,_newselect,pselect6,"  \
-	"pselect6_time64"
+#define EPOLLS "epoll_wait,epoll_pwait,epoll_pwait2"
+#define POLLS "poll,ppoll,ppoll_time64,select,_newselect,pselect6,pselect6_time64"
 
 /* Linux 6.7's futex_wait is 455 everywhere, and libseccomp before 2.5.5 has no name for it. */
 #define WAITS                                                                                      \
-	POLLS ",nanosleep,clock_nanosleep,clock_nanosleep_time64,restart_syscall,pause,"           \
-	      "sigsuspend,rt_sigsuspend,rt_sigtimedwait,rt_sigtimedwait_time64,wait4,waitid,"      \
-	      "waitpid,accept,accept4,recv,recvfrom,recvmsg,recvmmsg,recvmmsg_time64,socketcall,"  \
-	      "futex,futex_time64,futex_waitv,futex_wait,syscall_455,semop,semtimedop,"            \
-	      "semtimedop_time64,msgrcv,ipc,mq_timedreceive,mq_timedreceive_time64,io_getevents,"  \
-	      "io_pgetevents,io_pgetevents_time64,io_uring_enter,sched_yield,tee,vmsplice,syslog"
+	EPOLLS "," POLLS                                                                           \
+	       ",nanosleep,clock_nanosleep,clock_nanosleep_time64,restart_syscall,pause,"          \
+	       "sigsuspend,rt_sigsuspend,rt_sigtimedwait,rt_sigtimedwait_time64,wait4,waitid,"     \
+	       "waitpid,accept,accept4,recv,recvfrom,recvmsg,recvmmsg,recvmmsg_time64,socketcall," \
+	       "futex,futex_time64,futex_waitv,futex_wait,syscall_455,semop,semtimedop,"           \
+	       "semtimedop_time64,msgrcv,ipc,mq_timedreceive,mq_timedreceive_time64,io_getevents," \
+	       "io_pgetevents,io_pgetevents_time64,io_uring_enter,sched_yield,tee,vmsplice,syslog"
 
 #define NEVER_RETURN "exit,exit_group,sigreturn,rt_sigreturn"
 #define READS "read,readv,preadv2,splice"
@@ -44,7 +44,9 @@ static enum syscall_use use_of(const struct trigger_spec *spec, const char *name
 			return SYSCALL_IGNORED;
 		return is_listed(READS, name) ? SYSCALL_ON_FILES : SYSCALL_FOLLOWED;
 	}
-	if (is_listed(is_loop ? POLLS : spec->name, name))
+	if (is_loop && is_listed(POLLS, name))
+		return SYSCALL_POLL;
+	if (is_listed(is_loop ? EPOLLS : spec->name, name))
 		return SYSCALL_FOLLOWED;
 	if (!compat && strcmp(name, "restart_syscall") == 0)
 		return SYSCALL_RESTART;

@@ -15,6 +15,7 @@ enum {
 enum syscall_use {
 	SYSCALL_IGNORED,
 	SYSCALL_FOLLOWED,
+	SYSCALL_POLL,     /* for loop:, a poll or select, which threads of all kinds use */
 	SYSCALL_ON_FILES, /* it waits for work, unless its first argument is a file on storage */
 	SYSCALL_RESTART,  /* restart_syscall, which continues an interrupted call */
 	SYSCALL_EXEC,

@@ -28,7 +28,7 @@ static void set_method(struct triggers *triggers, struct trigger *trigger, const
 	pthread_mutex_unlock(&triggers->lock);
 }
 
-static void set_reason(struct triggers *triggers, struct trigger *trigger, const char *reason)
+void triggers_set_reason(struct triggers *triggers, struct trigger *trigger, const char *reason)
 {
 	pthread_mutex_lock(&triggers->lock);
 	text_copy(trigger->status.reason, sizeof(trigger->status.reason), reason);
@@ -69,7 +69,7 @@ static void publish_sites(struct triggers *triggers, struct trigger *trigger)
 	if (reason[0] && strcmp(reason, trigger->status.reason) != 0 &&
 	    trigger->announcements++ < MAX_ANNOUNCEMENTS)
 		warning(&triggers->setup.listener, "%s: %s", trigger->spec.text, reason);
-	set_reason(triggers, trigger, reason);
+	triggers_set_reason(triggers, trigger, reason);
 	set_method(triggers, trigger, waiting ? NULL : sites->method);
 }
 
@@ -465,7 +465,7 @@ void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,
 		reason);
 	probes_remove(&triggers->probes, trigger->status.id);
 	sites_reset(&trigger->sites);
-	set_reason(triggers, trigger, reason);
+	triggers_set_reason(triggers, trigger, reason);
 	set_method(triggers, trigger, METHOD_FAILED);
 	triggers_set_state(triggers, trigger, TRIGGER_SPENT);
 }

@@ -156,15 +156,26 @@ static uint64_t target_cpu_ns(struct triggers *triggers, bool *alive)
 
 static void warn_of_cost(struct triggers *triggers, struct trigger *costliest, uint64_t total_ppm)
 {
+	uint64_t percent = scale(min_u64(total_ppm, PPM), 100, PPM);
+
 	if (total_ppm <= COSTLY_PPM || triggers->setup.gate.policy.budget_ppm ||
 	    costliest->cost.warned)
 		return;
 	costliest->cost.warned = true;
-	warning(&triggers->setup.listener,
-		"probes take about %" PRIu64 "%% of the target's time, at %s for each hit of %s; "
-		"choose something that runs less often, or give --probe-budget 5%%",
-		scale(min_u64(total_ppm, PPM), 100, PPM),
-		format_duration(costliest->cost.hit.other_ns).text, costliest->spec.text);
+	if (trigger_is_on_kernel(&costliest->spec))
+		warning(&triggers->setup.listener,
+			"probes take about %" PRIu64
+			"%% of the target's time, because %s slows each "
+			"%s; choose another trigger, or give --probe-budget 5%%",
+			percent, costliest->spec.text,
+			costliest->syscalls ? "system call" : "context switch");
+	else
+		warning(&triggers->setup.listener,
+			"probes take about %" PRIu64
+			"%% of the target's time, at %s for each hit of %s; "
+			"choose something that runs less often, or give --probe-budget 5%%",
+			percent, format_duration(costliest->cost.hit.other_ns).text,
+			costliest->spec.text);
 }
 
 static void end_window(struct triggers *triggers, uint64_t now_ns)

@@ -13,7 +13,8 @@
 /* The time that one trigger's probes have taken from the target. */
 struct trigger_cost {
 	struct hit_cost hit;
-	uint64_t new_ns; /* not yet added to the others */
+	uint64_t syscall_ns; /* what every system call pays for the tracepoints and their filter */
+	uint64_t new_ns;     /* not yet added to the others */
 	uint64_t total_ns;
 	uint64_t window_ns;
 	uint64_t debt_ns;  /* what the budget has not paid for yet */
@@ -149,6 +150,9 @@ void triggers_rearm(struct triggers *triggers);
 
 void triggers_set_state(struct triggers *triggers, struct trigger *trigger,
 			enum trigger_state state);
+
+/* Sets the text that says why the trigger cannot fire, or what it misses. */
+void triggers_set_reason(struct triggers *triggers, struct trigger *trigger, const char *reason);
 
 /* Warns of ERR, and removes the trigger's probes for good. */
 void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,

@@ -179,10 +179,14 @@ static void process_kernel_hit(struct triggers *triggers, const struct hit *hit,
 	if (event != KERNEL_WAKEUP) {
 		if (!members_include(&triggers->members, hit->pid, hit->tid))
 			return;
-		trigger->cost.new_ns += scale(trigger->cost.hit.entry_ns, weight_ppm, PPM) *
-					(event == KERNEL_BLOCKED ? 2 : 1);
+		trigger->cost.new_ns += scale(
+			event == KERNEL_SYSCALL_COUNT
+				? trigger->cost.syscall_ns * SYSCALLS_PER_COUNT
+				: trigger->cost.hit.entry_ns * (event == KERNEL_BLOCKED ? 2 : 1),
+			weight_ppm, PPM);
 	}
-	kernel_trigger_process_hit(triggers, trigger, hit);
+	if (event != KERNEL_SYSCALL_COUNT)
+		kernel_trigger_process_hit(triggers, trigger, hit);
 }
 
 /* Returns whether there were any hits that wake this thread. */
