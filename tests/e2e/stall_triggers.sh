@@ -183,6 +183,22 @@ test_the_policies_and_the_histogram_serve_every_timed_trigger() {
 	done
 }
 
+test_the_worst_turn_call_and_span_are_kept() {
+	local spec ms
+	need_decoder libcapstone
+	start_loop env
+	for spec in loop:5ms syscall:5ms:clock_nanosleep between:5ms:usleep..fflush; do
+		rm -rf ring
+		start_recording "${SMALL[@]}" -p $loop --trigger $spec --keep-count 1 --keep-worst
+		for ms in 10 250 10; do
+			ask sleep $ms
+		done
+		wait_until status_is ring '.triggers[0].fired >= 3'
+		stop_recording
+		assert_json "$("$AUXTOP" ls --json ring)" 'length == 1 and .[0].call_ns >= 250e6'
+	done
+}
+
 test_a_starved_thread_fires() {
 	local cpu hog
 	need chrt taskset
