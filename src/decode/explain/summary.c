@@ -126,10 +126,11 @@ static void say_activity(struct sentence *line, const struct culprit *culprit)
 /* Follows the largest culprit for as long as it, in turn, mostly waited for one thread. */
 static void say_culprits(struct sentence *line, const struct cause *cause)
 {
-	const struct culprit *culprit = cause->culprits, *end = culprit + cause->culprit_count;
+	const struct culprit *culprit = cause->culprits, *end;
 
 	if (!cause->culprit_count)
 		return;
+	end = culprit + cause->culprit_count;
 	if (!is_percent_of(culprit->waited_ns, MAIN_PERCENT, cause->ns)) {
 		SAY(line, cause->kind == CAUSE_RUNQUEUE
 				  ? ", behind several threads, most of all "
