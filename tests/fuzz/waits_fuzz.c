@@ -5,13 +5,6 @@
 #include "fuzz/fuzz.h"
 #include "support/waiting.h"
 
-/* libtraceevent 1.7 leaks the token at which it rejects a damaged format. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libtraceevent.so\n";
-}
-
 /* Each four bytes of the input are one record, so that most inputs make sense to the readers. */
 static void add_record(struct script *script, uint64_t *ms, const uint8_t *bytes)
 {

@@ -106,7 +106,9 @@ const char *__lsan_default_suppressions(void);
 /* OpenCSD 1.3 never frees an address that a mispredict takes back. */
 const char *__lsan_default_suppressions(void)
 {
-	return "leak:EtmV4P0Stack::createAddrElem";
+	/* libtraceevent 1.7 leaks the token at which it rejects a damaged format. */
+	return "leak:libtraceevent.so\n"
+	       "leak:EtmV4P0Stack::createAddrElem";
 }
 
 const char *__lsan_default_options(void);
