@@ -370,7 +370,11 @@ static void explain_no_match(const struct loader *loader, const char *path)
 		error_set(loader->err, "%s has no snapshot with that ID", path);
 	else
 		error_set(loader->err, "%s has no snapshot that can be read", path);
-	error_set_remedy(loader->err, "'auxtop ls' shows what a ring holds");
+	error_set_remedy(loader->err, "'auxtop ls' shows what a ring holds%s",
+			 loader->excluded
+				 ? ""
+				 : ". While it records, 'auxtop status' shows whether a trigger "
+				   "has fired, and 'auxtop snap' takes a snapshot now");
 }
 
 static void free_binary(void *item)

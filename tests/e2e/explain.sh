@@ -139,6 +139,41 @@ test_every_kind_of_cause_with_default_options() {
 	assert_equal "$(grep -c '^#' <<<"$text")" 5 'stalls shown in full'
 }
 
+# As memcached is called by libevent.
+test_a_library_is_not_blamed_for_a_stripped_programs_callback() {
+	need_waits
+	echo 'void dispatch(void (*callback)(void)) { callback(); }' | cc -shared -fPIC -xc -o libloop.so -
+	cc -xc -o server - -L. -lloop -Wl,-rpath,"$PWD" <<-'C'
+		#include <time.h>
+		void dispatch(void (*callback)(void));
+		static void on_request(void) { while (clock() < 200000) for (volatile int i = 0; i < 99999; i++); }
+		int main(void) { dispatch(on_request); }
+	C
+	mkdir symbols
+	cp server symbols
+	strip server
+	"$AUXTOP" record -q --trigger slow:100ms:dispatch -o ring -- ./server
+	json=$("$AUXTOP" explain --json ring)
+	assert_json "$json" 'first(.stalls[0].causes[] | select(.kind == "running")).function | startswith("server+0x")'
+	assert_matches "$("$AUXTOP" explain ring)" '^server has functions with no name. Install its debug symbols'
+	text=$("$AUXTOP" explain --symfs symbols ring)
+	assert_contains "$text" 'on_request < dispatch < main'
+	assert_lacks "$text" 'with no name'
+}
+
+test_a_culprit_with_the_same_name_is_told_apart() {
+	need_waits
+	cc -xc -pthread -o pool - <<-'C'
+		#include <pthread.h>
+		#include <unistd.h>
+		static void *work(void *unused) { usleep(500000); return unused; }
+		void request(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); }
+		int main(void) { request(); }
+	C
+	"$AUXTOP" record -q --trigger slow:100ms:request -o ring -- ./pool
+	assert_matches "$("$AUXTOP" explain ring)" 'released by another "pool" \([0-9]+\)'
+}
+
 test_a_wait_for_the_disk() {
 	need_waits
 	need_disk

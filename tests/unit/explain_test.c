@@ -154,6 +154,28 @@ static void a_wait_that_a_timeout_interrupts_keeps_its_culprit(void **state)
 	assert_int_equal(cause->culprits->waited_ns, 89 * MS);
 }
 
+static void a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock(void **state)
+{
+	struct script script = { 0 };
+
+	(void)state;
+	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+	script_waking(&script, 90, 0, 0, IN_HARDIRQ, MAIN, "hrtimer_wakeup");
+	script_switch(&script, 90, 0, 0, 0, MAIN, "");
+	assert_string_equal(explain(&script, 10, 90)->summary,
+			    "Waited 80 ms until a timeout in b.");
+}
+
+static void recursion_is_written_once(void **state)
+{
+	struct script script = { 0 };
+
+	(void)state;
+	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "c c c b b a");
+	script_switch(&script, 90, 0, 0, 0, MAIN, "");
+	assert_string_equal(explain(&script, 10, 90)->rows->text, "futex in c < b < a");
+}
+
 /* Each wait lasts 2 ms, and only every third has a stack. */
 static const struct stall *explain_short_waits(const char *even, const char *odd)
 {
@@ -323,6 +345,8 @@ int main(void)
 		cmocka_unit_test(follows_wake_ups_in_any_pid_namespace),
 		cmocka_unit_test(an_interrupt_does_not_blame_the_running_thread),
 		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
+		cmocka_unit_test(a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock),
+		cmocka_unit_test(recursion_is_written_once),
 		cmocka_unit_test(short_waits_borrow_a_stack_only_if_the_others_agree),
 		cmocka_unit_test(time_on_the_cpu_is_grouped_under_shared_functions),
 		cmocka_unit_test(time_without_samples_or_switches_is_unknown),

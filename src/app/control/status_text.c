@@ -151,9 +151,10 @@ void status_text_print(const json_t *status)
 	printf(", locked %s", size(status, "locked_bytes").text);
 	if (json_count_at(status, "locked_limit") != UNKNOWN)
 		printf(" of %s", size(status, "locked_limit").text);
-	printf("\nring %" PRIu64 " files, %s of %s; %" PRIu64 " saved, %" PRIu64 " queued, %" PRIu64
-	       " refused\n",
-	       json_count_at(status, "ring_files"), size(status, "ring_bytes").text,
+	printf("\nring %" PRIu64 " file%s, %s of %s; %" PRIu64 " saved, %" PRIu64
+	       " queued, %" PRIu64 " refused\n",
+	       json_count_at(status, "ring_files"),
+	       json_count_at(status, "ring_files") == 1 ? "" : "s", size(status, "ring_bytes").text,
 	       size(status, "ring_quota").text, json_count_at(status, "saved"),
 	       json_count_at(status, "queued"), json_count_at(status, "refused"));
 	print_processes(status);

@@ -36,6 +36,14 @@ static size_t length_without_clone(const char *symbol)
 		       : strlen(symbol);
 }
 
+/* Whether NAME is TAIL after a C++ scope, or after all or part of a Go package's path. */
+static bool qualifies(const char *name, const char *tail)
+{
+	size_t scope = sub_sat(strlen(name), strlen(tail));
+
+	return scope && strchr(":./", name[scope - 1]) && !strcmp(name + scope, tail);
+}
+
 static bool is_named(struct sites *sites, const char *symbol)
 {
 	const char *wanted = sites->spec->name;
@@ -44,12 +52,13 @@ static bool is_named(struct sites *sites, const char *symbol)
 	bool is_part = strstr(whole, ".cold") || strstr(whole, ".part");
 	bool named = !strcmp(symbol, wanted) || !strcmp(whole, wanted) ||
 		     (!is_part && !strcmp(plain, wanted));
-	const char *last = strrchr(plain, ':');
 
-	if (!named && !sites->count && last && !strcmp(last + 1, wanted))
+	if (!named && !sites->count && qualifies(plain, wanted)) {
 		text_copy(sites->near.best, sizeof(sites->near.best), plain);
-	else if (!named && !sites->count)
+		sites->near.distance = 0;
+	} else if (!named && !sites->count) {
 		near_name_offer(&sites->near, plain);
+	}
 	free(whole);
 	free(plain);
 	sites->name_matches += named;

@@ -84,6 +84,9 @@ const struct stack *stack_own_frame(const struct stack *stack)
 	for (const struct stack *frame = stack; frame; frame = frame->caller) {
 		if (!function_is_own(frame->function))
 			continue;
+		if (frame->function->name && nameless &&
+		    nameless->function->image != frame->function->image)
+			break;
 		if (frame->function->name)
 			return frame;
 		if (!nameless)

@@ -27,7 +27,8 @@ bool function_is_own(const struct function *function);
 
 /*
  * Returns the frame that a person would name: the innermost one that has a name and is not in the
- * runtime, or the nearest to that. Returns NULL only for the empty stack.
+ * runtime, or the nearest to that. A name does not stand for nameless code in another file, as
+ * when a library calls back into a stripped program. Returns NULL only for the empty stack.
  */
 const struct stack *stack_own_frame(const struct stack *stack);
 

@@ -126,10 +126,13 @@ static const struct stack *shared_by_most(const struct stack_set *set, uint64_t 
 
 	for (size_t i = 0; i < set->count; i++) {
 		const struct stack *own = stack_own_frame(set->items[i].user);
+		const struct image *stripped =
+			own && !own->function->name ? own->function->image : NULL;
 
 		for (const struct stack *frame = own; frame; frame = frame->caller)
 			if (frame == own ||
-			    (function_is_own(frame->function) && frame->function->name))
+			    (function_is_own(frame->function) &&
+			     (frame->function->name || frame->function->image == stripped)))
 				add_to_function(&sums, frame, &set->items[i]);
 	}
 	for (size_t at = 0; (sum = map_next(&sums, &at));)

@@ -51,6 +51,14 @@ static bool has_own_caller(const struct stack *stack)
 	return false;
 }
 
+/* A function that calls itself is written once, which leaves room for its callers. */
+static const struct stack *outermost_repeat(const struct stack *frame)
+{
+	while (frame->caller && frame->caller->function == frame->function)
+		frame = frame->caller;
+	return frame;
+}
+
 /* "lookup_row < on_order < main". Frames with no name, and those that do not fit, become "...". */
 static void add_stack(struct line *line, const struct stack *stack)
 {
@@ -59,7 +67,7 @@ static void add_stack(struct line *line, const struct stack *stack)
 	bool skipping = false;
 
 	ADD(line, "%.200s", function_label(frame->function));
-	for (int shown = 1; has_own_caller(frame = frame->caller);) {
+	for (int shown = 1; has_own_caller(frame = outermost_repeat(frame)->caller);) {
 		bool full = shown == MAX_FRAMES ||
 			    (shown > 1 && strlen(line->text) - start > STACK_WIDTH);
 		bool skips = full || !frame->function->name;
@@ -110,8 +118,8 @@ static void add_activity(struct line *line, const struct culprit *culprit)
 		ADD(line, ", not traced");
 	if (culprit->kind == CAUSE_UNKNOWN)
 		return;
-	ADD(line, ": %s %s%s", format_duration(culprit->ns).text,
-	    activity_text(culprit->kind, culprit->syscall).text, culprit->stack ? " in " : "");
+	ADD(line, ": %s %s%s", format_duration(culprit->ns).text, activity_text(culprit).text,
+	    culprit->stack ? " in " : "");
 	if (culprit->stack)
 		add_stack(line, culprit->stack);
 }

@@ -52,6 +52,22 @@ static void note_untraced(struct stall *stall, const struct culprit *culprit)
 				     who.text));
 }
 
+static void note_nameless(struct stall *stall, const struct function *function)
+{
+	if (!function || function->name || !function_is_own(function))
+		return;
+	if (function->image->kind == OBJECT_JIT_MAP)
+		add_note(stall,
+			 must_strdup("Some JIT code has no name. Have the runtime write a perf "
+				     "map: node --perf-basic-prof, or jcmd PID Compiler.perfmap."));
+	else if (function->image->kind == OBJECT_FILE)
+		add_note(stall,
+			 must_format("%s has functions with no name. Install its debug symbols, "
+				     "or use --symfs or --debuginfod; the snapshot need not "
+				     "be taken again.",
+				     basename(function->image->path)));
+}
+
 static void note_cause(struct stall *stall, const struct cause *cause, const struct wait_log *log)
 {
 	bool is_woken = !cause->on_cpu && cause->kind >= CAUSE_LOCK &&
@@ -81,6 +97,9 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
 					    "code has no frame "
 					    "pointers. Record with --call-graph dwarf."));
+	note_nameless(stall, cause->function);
+	if (cause->culprit_count && cause->culprits->stack)
+		note_nameless(stall, stack_own_frame(cause->culprits->stack)->function);
 	for (size_t i = 0; i < cause->culprit_count; i++)
 		if (!cause->culprits[i].traced && cause->kind != CAUSE_DISK &&
 		    is_percent_of(min_u64(cause->culprits[i].waited_ns, cause->ns), CULPRIT_PERCENT,

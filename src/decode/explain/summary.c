@@ -1,5 +1,6 @@
 /* The heading of a stall, and the one sentence that says why it was slow. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -13,6 +14,7 @@ enum {
 
 struct sentence {
 	char text[2048];
+	const char *subject; /* the name of the stalled thread, or NULL */
 };
 
 #define SAY(sentence, ...) text_append((sentence)->text, sizeof((sentence)->text), __VA_ARGS__)
@@ -20,7 +22,7 @@ struct sentence {
 char *stall_heading(const struct stall *stall, const struct summary *summary)
 {
 	struct figure length = format_duration(period_length(stall->period));
-	struct sentence line = { "" };
+	struct sentence line = { 0 };
 
 	if (stall->origin == STALL_TRIGGER && summary->detail)
 		SAY(&line, "%s", summary->detail);
@@ -40,16 +42,22 @@ static void say_function(struct sentence *line, const struct stack *stack)
 
 static void say_thread(struct sentence *line, const struct culprit *culprit)
 {
-	if (culprit->thread)
-		SAY(line, "\"%.100s\"", culprit->thread);
-	else
+	if (!culprit->thread)
 		SAY(line, "thread %d", culprit->tid);
+	else if (line->subject && strcmp(line->subject, culprit->thread) == 0)
+		SAY(line, "another \"%.100s\" (%d)", culprit->thread, culprit->tid);
+	else
+		SAY(line, "\"%.100s\"", culprit->thread);
 }
 
 /* What follows "waited" or "waited 147 ms". */
-static void say_object(struct sentence *line, enum cause_kind kind, const char *syscall)
+static void say_object(struct sentence *line, enum cause_kind kind, const char *syscall,
+		       enum waker_kind woken_by)
 {
-	if (kind == CAUSE_LOCK)
+	/* Nobody released anything. Most such waits are sleeps on a condition variable. */
+	if (kind == CAUSE_LOCK && woken_by == WAKER_TIMER)
+		SAY(line, " until a timeout");
+	else if (kind == CAUSE_LOCK)
 		SAY(line, " for a lock");
 	else if (kind == CAUSE_DISK)
 		SAY(line, " for the disk");
@@ -79,19 +87,20 @@ static void say_link(struct sentence *line, const struct culprit *culprit)
 	say_thread(line, culprit);
 }
 
-struct wait_text activity_text(enum cause_kind kind, const char *syscall)
+struct wait_text activity_text(const struct culprit *culprit)
 {
 	static const char *const doing[CAUSE_KINDS] = {
 		[CAUSE_RUNNING] = "running",       [CAUSE_FAULT] = "on page faults",
 		[CAUSE_INTERRUPT] = "interrupted", [CAUSE_THROTTLED] = "throttled",
 		[CAUSE_SLEEP] = "asleep",          [CAUSE_STOPPED] = "stopped",
 	};
-	struct sentence line = { "" };
+	struct sentence line = { 0 };
+	enum cause_kind kind = culprit->kind;
 	struct wait_text text;
 
 	SAY(&line, "%s", doing[kind] ? doing[kind] : "waiting");
 	if (!doing[kind])
-		say_object(&line, kind, syscall);
+		say_object(&line, kind, culprit->syscall, culprit->woken_by);
 	text_copy(text.text, sizeof(text.text), line.text);
 	return text;
 }
@@ -114,7 +123,7 @@ static void say_activity(struct sentence *line, const struct culprit *culprit)
 		else
 			SAY(line, ", which spent %s of that time", format_duration(ns).text);
 		if (!at_work)
-			SAY(line, " %s", activity_text(kind, culprit->syscall).text);
+			SAY(line, " %s", activity_text(culprit).text);
 	}
 	say_function(line, culprit->stack);
 	if (at_work && culprit->waited_in != CAUSE_RUNQUEUE &&
@@ -144,7 +153,7 @@ static void say_culprits(struct sentence *line, const struct cause *cause)
 	       is_percent_of(culprit[1].waited_ns, MAIN_PERCENT, culprit->waited_ns);
 	     culprit++) {
 		SAY(line, ", which waited");
-		say_object(line, culprit->kind, culprit->syscall);
+		say_object(line, culprit->kind, culprit->syscall, culprit->woken_by);
 		say_function(line, culprit->stack);
 		say_link(line, &culprit[1]);
 	}
@@ -170,7 +179,7 @@ static void say_cause(struct sentence *line, const struct cause *cause, const ch
 	SAY(line, "%s %s%s", before ? before : "waited", amount,
 	    before ? phrases[cause->kind].after : "");
 	if (!before)
-		say_object(line, cause->kind, cause->syscall);
+		say_object(line, cause->kind, cause->syscall, cause->woken_by);
 	if (cause->on_cpu && cause->syscall)
 		SAY(line, " in the kernel (%.40s)", cause->syscall);
 	if (cause->kind == CAUSE_THROTTLED)
@@ -185,7 +194,7 @@ char *stall_summary(const struct stall *stall)
 {
 	const struct cause *first = stall->causes;
 	uint64_t length = period_length(stall->period);
-	struct sentence line = { "" }, amount = { "" };
+	struct sentence line = { .subject = stall->thread }, amount = { 0 };
 
 	SAY(&amount, "%s", format_duration(first->ns).text);
 	if (!is_percent_of(first->ns, NEARLY_ALL_PERCENT, length))

@@ -16,7 +16,7 @@ void stall_add_notes(struct stall *stall, const struct decoding *decoding);
 char *hit_arguments_note(const struct summary *summary, const struct call_details *details);
 
 /* What a thread did: "running", "asleep", "waiting for a lock", "waiting on epoll_wait". */
-struct wait_text activity_text(enum cause_kind kind, const char *syscall);
+struct wait_text activity_text(const struct culprit *culprit);
 
 /* "woken by" or "continued by". */
 const char *link_text(enum cause_kind waited_in);
