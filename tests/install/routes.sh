@@ -34,6 +34,7 @@ assert_complete() {
 	done
 	assert_contains "$(<"$1/share/doc/auxtop/docs/tutorial.md")" '[The screen](screen.md'
 	assert_lacks "$(<"$1/share/doc/auxtop/docs/tutorial.md")" '](../man/'
+	assert_contains "$(<"$1/share/doc/auxtop/docs/recipes.md")" '](performance.md#'
 	cmp "$ROOT/dist/systemd/sysusers.conf" "$1/lib/sysusers.d/auxtop.conf"
 	assert_contains "$(<"$1/lib/systemd/system/auxtop@.service")" "ExecStart=\"$3\" record "
 }
