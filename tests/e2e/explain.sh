@@ -74,8 +74,10 @@ test_every_kind_of_cause_with_default_options() {
 	need_waits
 	start_stalls
 	start_recording -p "$target,$(pgrep -P $target)" "${TRIGGER[@]}"
+	assert_refused 1 'no snapshot' 'whether a trigger has fired' "$AUXTOP" explain ring
 
 	explain_after stall running
+	assert_matches "$("$AUXTOP" status ring)" '^ring 1 file, '
 	assert_cause running rebuild_index
 	assert_json "$json" "$FIRST"'.stack[:4] == ["rebuild_index", "on_order", "handle_orders", "main"]'
 	assert_json "$json" --argjson pid $target '.stalls[0] | .id == 1 and .pid == $pid and .tid == $pid and

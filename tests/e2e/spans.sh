@@ -168,7 +168,7 @@ test_go_calls_agree_with_the_programs_clock() {
 	need_decoder libcapstone
 	need_uprobes
 	cp "$BUILD/tests/triggers/goroutines" .
-	assert_refused 1 'no function' "did you mean 'sync.(*WaitGroup).Wait'" \
+	assert_refused 1 'no function' "did you mean 'sync[.][(][*]WaitGroup[)][.]Wait'" \
 		"$AUXTOP" record --trigger 'call:(*WaitGroup).Wait' -- ./goroutines work
 	for kind in breakpoint uprobe; do
 		"$AUXTOP" record -e cpu-clock:u -F 99 --probe $kind --return-probes --trigger-string 2 \
