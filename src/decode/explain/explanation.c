@@ -57,6 +57,11 @@ static void choose_stalls(struct explanation *explanation, const struct accounts
 
 	for (size_t i = 0; i < choice.count; i++)
 		add_stall(explanation, STALL_CHOSEN, choice.stalls[i].tid, choice.stalls[i].period);
+	if (accounts->decoding->wait_log->has_switches && !accounts->decoding->wait_log->has_sites)
+		NOTE(explanation,
+		     "The waits have no stacks, so they count as idle time, and a stall on a lock "
+		     "or "
+		     "the disk is missed. Record without --no-waits; with perf, add -g.");
 	if (choice.count)
 		NOTE(explanation,
 		     "No trigger timed a call, so auxtop chose the longest intervals in which a "

@@ -16,13 +16,23 @@ static bool is_short_wait(const struct piece *piece)
 	return piece->kind == PIECE_BLOCKED && period_length(piece->period) <= SHORT_WAIT_NS;
 }
 
+/*
+ * A wait's stack can outlive its sched_switch sample. Its switch record then says only that it
+ * blocked, but a wait for the disk is uninterruptible.
+ */
+static bool left_alike(const struct piece *piece, const struct piece *like)
+{
+	return piece->logged->leaving == like->logged->leaving ||
+	       (like->logged->leaving == LEFT_UNINTERRUPTIBLE &&
+		piece->wait.site->kind == CAUSE_DISK);
+}
+
 /* Returns whether PIECE has its own user stack, and agrees with all that is known of LIKE. */
 static bool is_sample_of(const struct piece *piece, const struct piece *like)
 {
 	const struct wait_site *site = piece->wait.site, *known = like->wait.site;
 
-	if (!is_short_wait(piece) || piece->borrowed || !site->user ||
-	    piece->logged->leaving != like->logged->leaving)
+	if (!is_short_wait(piece) || piece->borrowed || !site->user || !left_alike(piece, like))
 		return false;
 	if (!known->kernel)
 		return true;

@@ -71,7 +71,8 @@ static void note_nameless(struct stall *stall, const struct function *function)
 static void note_cause(struct stall *stall, const struct cause *cause, const struct wait_log *log)
 {
 	bool is_woken = !cause->on_cpu && cause->kind >= CAUSE_LOCK &&
-			cause->kind != CAUSE_UNKNOWN && cause->kind != CAUSE_SLEEP;
+			cause->kind != CAUSE_UNKNOWN && cause->kind != CAUSE_SLEEP &&
+			(cause->kind != CAUSE_DISK || !log->has_wakings);
 	const char *remedy = missing_remedy(cause->missing);
 
 	if (remedy)
