@@ -218,7 +218,7 @@ test_verify_names_what_is_damaged() {
 	assert_status 1 "$AUXTOP" verify ring
 	assert_contains "$stderr" "${binary%/elf}"
 
-	binary=$(grep -rlF busy_loop ring/auxtop-binaries)
+	binary=$(grep -rlF --include=elf busy_loop ring/auxtop-binaries)
 	rm -r ring/auxtop-binaries
 	assert_status 1 "$AUXTOP" verify ring
 	assert_contains "$stderr" "${binary%/elf}: it is missing"
