@@ -216,18 +216,6 @@ static void short_disk_waits_borrow_from_waits_whose_state_is_lost(void **state)
 	assert_cause(explain(&script, 10, 189)->causes, CAUSE_DISK, 120, "b");
 }
 
-static void a_timeout_is_not_told_as_contention(void **state)
-{
-	struct script script = { 0 };
-
-	(void)state;
-	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
-	script_waking(&script, 90, 0, 0, IN_HARDIRQ, MAIN, "hrtimer_wakeup");
-	script_switch(&script, 90, 0, 0, 0, MAIN, "");
-	assert_string_equal(explain(&script, 10, 90)->summary,
-			    "Waited 80 ms for a lock in b, until a timer ended the wait.");
-}
-
 static void a_choice_among_waits_without_stacks_says_what_it_misses(void **state)
 {
 	struct script script = { 0 };
@@ -387,7 +375,6 @@ int main(void)
 		cmocka_unit_test(recursion_is_written_once),
 		cmocka_unit_test(short_waits_borrow_a_stack_only_if_the_others_agree),
 		cmocka_unit_test(short_disk_waits_borrow_from_waits_whose_state_is_lost),
-		cmocka_unit_test(a_timeout_is_not_told_as_contention),
 		cmocka_unit_test(a_choice_among_waits_without_stacks_says_what_it_misses),
 		cmocka_unit_test(time_on_the_cpu_is_grouped_under_shared_functions),
 		cmocka_unit_test(time_without_samples_or_switches_is_unknown),

@@ -202,9 +202,6 @@ char *stall_summary(const struct stall *stall)
 	say_cause(&line, first, amount.text);
 	if (first->kind == CAUSE_RUNQUEUE && is_percent_of(first->idle_ns, MAIN_PERCENT, first->ns))
 		SAY(&line, ", although CPU %d was idle", first->cpu);
-	else if ((first->kind == CAUSE_LOCK || first->kind == CAUSE_PEER) &&
-		 first->woken_by == WAKER_TIMER && !first->culprit_count)
-		SAY(&line, ", until a timer ended the wait");
 	else if (first->kind != CAUSE_DISK)
 		say_culprits(&line, first);
 	if (stall->cause_count > 1 && is_percent_of(first[1].ns, SECOND_PERCENT, length)) {
