@@ -436,7 +436,10 @@ test_the_browser_opens_on_the_slow_call() {
 	need_decoder libcapstone
 	need_uprobes
 	need tmux
-	"$AUXTOP" record -e cpu-clock:u --trigger slow:150ms:on_order -o ring -- "$WORKLOADS/orders" 4 200
+	chrt -f 1 true || skip 'real-time priorities are refused here'
+	# On a loaded machine, a wait for the CPU would otherwise be the first cause.
+	"$AUXTOP" record -e cpu-clock:u --trigger "slow:150ms:on_order@$WORKLOADS/liborders.so" -o ring -- \
+		chrt -f 1 "$WORKLOADS/orders" 4 200
 	screen_start 100x30 "$AUXTOP" browse ring
 	screen_wait 'on_order took'
 	screen_keys Enter
