@@ -197,7 +197,7 @@ test_pin_rm_and_readers_work_beside_a_writer() {
 test_verify_names_what_is_damaged() {
 	local binary size
 	need_perf
-	record_ring 3
+	record_ring 3 --no-waits
 	"$AUXTOP" export ring --id 1,3 -o sound.data
 	size=$(stat -c %s ring/00000002.data.zst)
 	flip_byte ring/00000001.data.zst 30

@@ -416,5 +416,6 @@ test_node_gives_one_snapshot_for_each_stall() {
 			require("crypto").pbkdf2Sync("password", "salt", 20000, 64, "sha512");
 		response.end();
 	}).listen("server.sock")' &
-	check_server $! fetch_quick fetch_stall PBKDF2
+	# Unwinding ends inside parts of OpenSSL's hand-written SHA-512.
+	check_server $! fetch_quick fetch_stall 'PBKDF2|sha512'
 }

@@ -3,7 +3,7 @@
 test_fill_saves_twenty_buffers_once_each() {
 	guest <<-'END'
 		for mode in pt spe trbe; do
-			fakeaux mode=$mode rate=786432
+			fakeaux mode=$mode rate=393216
 			on_cpu 1 start_recording -e "$(event_for $mode)" -C 1 --buffer 256K --trigger fill:50% -Se \
 				-o /out/$mode
 			on_cpu 0 wait-written $((20 * 262144)) 1
