@@ -30,6 +30,8 @@ drive() {
 	"$1" trigger --remove "$2" 2
 	"$1" pause "$2"
 	"$1" resume "$2"
+	# Resizing and pausing take snapshots too, and a full queue would refuse this one.
+	wait_until status_is "$2" '.queued == 0'
 	[[ -f $("$1" snap "$2") ]] || fail "snap gave no file"
 
 	screen_start 100x30 "$1" attach "$2"

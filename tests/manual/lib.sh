@@ -49,6 +49,10 @@ run_example() {
 		eval "$example"
 		wait_until auxtop status ring >/dev/null 2>&1
 		;;
+	'auxtop snap '* | 'auxtop set '*)
+		# An earlier example's trigger may have filled the queue of snapshots for a moment.
+		wait_until eval "$example" >output </dev/null
+		;;
 	*' -- '* | *--detach*) eval "$example" >output </dev/null ;;
 	'auxtop record '*)
 		eval "start_recording ${example#auxtop record }"

@@ -169,7 +169,9 @@ static bool on_event(struct flow *flow, const struct pt_event *event)
 		pt_period_add_step(&flow->period, STEP_PAUSE, 0, 0);
 		break;
 	case ptev_disabled:
-		pt_period_add_step(&flow->period, STEP_PAUSE, 0, 0);
+		/* libipt 2.1 also reports a PSB+ that finds the trace already disabled. */
+		if (!event->status_update)
+			pt_period_add_step(&flow->period, STEP_PAUSE, 0, 0);
 		break;
 	case ptev_ptwrite:
 		if (!flow->address)
