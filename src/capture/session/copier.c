@@ -16,6 +16,7 @@ enum {
 	MIN_LEAD = 16,     /* it is also stopped if the copier's lead is less than 1/16 */
 	PIECES = 64,       /* less than a third of that lead, which is the tripwires' margin */
 	LEAD_MARGIN = 2,   /* stopped trace resumes with twice the lead that it should need */
+	MAX_LEADS = 2,     /* if more buffers than this are too fast, each waits for its copy */
 	COLD_COST = 4,     /* memory that is not faulted in is this much slower to copy to */
 };
 
@@ -90,11 +91,17 @@ static uint64_t estimate(struct buffer *buffer, const struct copy_request *reque
 	return size + (COLD_COST - 1) * sub_sat(size, trace->copy_buffer.faulted);
 }
 
+static bool is_too_fast(const struct buffer *buffer, uint64_t copy_ns)
+{
+	return trace_of(buffer)->copy_state == COPY_LIVE && trace_of(buffer)->budget_ns < copy_ns;
+}
+
 /* Stops the buffers that cannot keep running until the copier has a lead in each. */
 static void choose_live_buffers(struct copier *copier)
 {
 	struct session *session = copier->session;
 	uint64_t copy_ns = 0;
+	size_t fast = 0;
 
 	FOR_EACH_TRACE (buffer, session) {
 		struct trace_buffer *trace = trace_of(buffer);
@@ -121,9 +128,14 @@ static void choose_live_buffers(struct copier *copier)
 	/* By half-way through the work, every buffer has been validated once or twice. */
 	copy_ns += scale(copier->work / 2, NS_PER_S, session->copy_bytes_per_s);
 	FOR_EACH_TRACE (buffer, session)
-		if (trace_of(buffer)->copy_state == COPY_LIVE &&
-		    trace_of(buffer)->budget_ns < copy_ns)
+		fast += is_too_fast(buffer, 2 * copy_ns);
+	/* One slow stop would let all the other fast buffers overtake the copy. */
+	FOR_EACH_TRACE (buffer, session) {
+		if (fast > MAX_LEADS && is_too_fast(buffer, 2 * copy_ns))
+			stop(buffer);
+		else if (is_too_fast(buffer, copy_ns))
 			buffer_freeze(buffer);
+	}
 }
 
 /* Records are collected after the head is read, so that they cover it. */
