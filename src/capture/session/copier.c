@@ -96,7 +96,7 @@ static bool is_too_fast(const struct buffer *buffer, uint64_t copy_ns)
 	return trace_of(buffer)->copy_state == COPY_LIVE && trace_of(buffer)->budget_ns < copy_ns;
 }
 
-/* Stops the buffers that cannot keep running until the copier has a lead in each. */
+/* Stops the buffers that cannot keep running, until each has a lead or is copied. */
 static void choose_live_buffers(struct copier *copier)
 {
 	struct session *session = copier->session;
@@ -129,7 +129,10 @@ static void choose_live_buffers(struct copier *copier)
 	copy_ns += scale(copier->work / 2, NS_PER_S, session->copy_bytes_per_s);
 	FOR_EACH_TRACE (buffer, session)
 		fast += is_too_fast(buffer, 2 * copy_ns);
-	/* One slow stop would let all the other fast buffers overtake the copy. */
+	/*
+	 * With many fast buffers, one slow stop lets the others overtake the copy. So they are
+	 * judged by the time for all the work, about twice COPY_NS, and stay stopped until copied.
+	 */
 	FOR_EACH_TRACE (buffer, session) {
 		if (fast > MAX_LEADS && is_too_fast(buffer, 2 * copy_ns))
 			stop(buffer);

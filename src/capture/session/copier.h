@@ -5,7 +5,8 @@
  * A buffer keeps running during its copy if live_copy.h can validate the copy. The copier takes the
  * oldest trace first, and so gains a lead over the hardware, which from then on overwrites only
  * bytes that are copied and validated. Trace that would overwrite too much before that is stopped
- * until there is a lead. Any other buffer is stopped at once, until its own copy is made.
+ * until there is a lead, or for its whole copy if more than two buffers are that fast. Any other
+ * buffer is stopped at once, until its own copy is made.
  *
  * Example: two full buffers of 4M with nothing saved. At 4G/s, copying both takes about 2 ms. A
  * buffer keeps running if it needs over half of that time to overwrite 1/16, or 256K. A fills at
