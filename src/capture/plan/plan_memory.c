@@ -48,6 +48,11 @@ uint64_t plan_history_size(const struct plan *plan, uint64_t buffer)
 	return max_u64(buffer, plan->compact ? plan_records_size(plan, buffer, false) : MIB);
 }
 
+uint64_t plan_snapshot_limit(const struct plan *plan)
+{
+	return plan->snapshot_size && plan->mode != MODE_FULL ? plan->snapshot_size : UINT64_MAX;
+}
+
 uint64_t plan_file_size(const struct plan *plan)
 {
 	return min_u64(USUAL_FILE, plan->memory.bytes / FIXED_PART);

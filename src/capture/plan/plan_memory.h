@@ -29,6 +29,9 @@ uint64_t plan_history_size(const struct plan *plan, uint64_t buffer);
 /* Returns the size at which full mode starts a new file. It gathers at most twice as much. */
 uint64_t plan_file_size(const struct plan *plan);
 
+/* Returns the most bytes that a snapshot takes from one buffer, or UINT64_MAX for all of them. */
+uint64_t plan_snapshot_limit(const struct plan *plan);
+
 /* Returns the memory that COUNT buffers need, with the shortest queue. */
 uint64_t plan_memory_needed(const struct plan *plan, uint64_t buffer, uint64_t count);
 

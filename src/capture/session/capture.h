@@ -114,8 +114,7 @@ const char *capture_waits(const struct capture *capture);
 struct capture_memory {
 	uint64_t needed;
 	uint64_t limit;
-	uint64_t usual_queue; /* accept requests for snapshots while the queue holds less than this
-			       */
+	uint64_t usual_queue; /* requests for snapshots are accepted while the queue holds less */
 	uint64_t max_queue;   /* from this size on, only the recording's last snapshot fits */
 };
 

@@ -98,7 +98,8 @@ void session_collect(struct session *session, const struct buffer *buffer);
 /* Updates the tasks from /proc. New threads and mappings get the time SINCE_NS. */
 void session_scan(struct session *session, const struct target *target, uint64_t since_ns);
 
-/* Opens the events for waits, after session_scan. Only the first generation says what is missing.
+/*
+ * Opens the events for waits, after session_scan. Only the first generation says what is missing.
  */
 void session_open_waits(struct session *session, const struct target *target);
 
@@ -125,7 +126,7 @@ void session_take(struct session *session, size_t index, const struct copy_reque
 void session_cover(struct buffer *buffer, const struct copy_request *request,
 		   struct buffer_summary *summary);
 
-/* Does the same for all buffers, including everything that they hold at this moment. */
+/* Like session_take for all buffers, including everything that they hold at this moment. */
 void session_take_all(struct session *session, const struct copy_request *request,
 		      struct snapshot *snapshot);
 
