@@ -6,6 +6,10 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+enum {
+	OFFSET_READINGS = 4
+};
+
 static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
@@ -39,6 +43,22 @@ uint64_t clock_ticks(void)
 	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
 #endif
 	return ticks;
+}
+
+uint64_t clock_offset_of(uint64_t (*read)(const void *context), const void *context)
+{
+	uint64_t offset_ns = UNKNOWN, shortest_ns = UNKNOWN;
+
+	for (int i = 0; i < OFFSET_READINGS; i++) {
+		uint64_t before_ns = clock_monotonic_ns(), other_ns = read(context);
+		uint64_t took_ns = clock_monotonic_ns() - before_ns;
+
+		if (other_ns != UNKNOWN && took_ns < shortest_ns) {
+			shortest_ns = took_ns;
+			offset_ns = other_ns - (before_ns + took_ns / 2);
+		}
+	}
+	return offset_ns;
 }
 
 struct figure format_wall_time(uint64_t wall_ns)

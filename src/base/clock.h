@@ -1,4 +1,4 @@
-/* Clocks, and the conversion from the trace's timestamps to perf's time. */
+/* Clocks, their offsets, and the conversion from the trace's timestamps to perf's time. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 
@@ -20,6 +20,13 @@ uint64_t clock_cpu_ns(void);
  * Arm. Returns 0 on other architectures.
  */
 uint64_t clock_ticks(void);
+
+/*
+ * Returns the clock that READ reads minus CLOCK_MONOTONIC, modulo 2^64. READ is called a few times,
+ * and the quickest call counts, so that a preemption does not become an error in the result.
+ * Returns UNKNOWN if every call does.
+ */
+uint64_t clock_offset_of(uint64_t (*read)(const void *context), const void *context);
 
 /* Formats a time as in RFC 3339, in UTC, to the millisecond. */
 struct figure format_wall_time(uint64_t wall_ns);

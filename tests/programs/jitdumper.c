@@ -20,6 +20,9 @@ static uint64_t now(clockid_t clock)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+/* Keeps a brief call apart from the times in the dump, whose clock drifts against the trace's. */
+#define MARGIN_US 5000
+
 static bool brief;
 
 /* Runs for 100 ms of CPU time, unless BRIEF is set. */
@@ -29,9 +32,13 @@ static void run(char *at)
 
 	memcpy(at, code, sizeof(code));
 	__builtin___clear_cache(at, at + sizeof(code));
+	if (brief)
+		usleep(MARGIN_US);
 	do
 		((void (*)(uint64_t))at)(brief ? 1000 : 1000000);
 	while (!brief && now(CLOCK_THREAD_CPUTIME_ID) < end);
+	if (brief)
+		usleep(MARGIN_US);
 }
 
 static struct dumped_code compile(FILE *dump, char *at, const char *name, uint32_t line)

@@ -1,6 +1,8 @@
 /* Tests for units, text and containers. */
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cpus.h"
 #include "base/json.h"
 #include "base/map.h"
@@ -156,9 +158,38 @@ static void rates_are_read_as_people_type_them(void **state)
 				 cases[i].hz ? cases[i].hz : UNKNOWN);
 }
 
+static int readings_left;
+
+/* Is one second ahead. All readings but the second are followed by a delay of 20 ms. */
+static uint64_t read_with_delays(const void *context)
+{
+	uint64_t now_ns = clock_monotonic_ns() + NS_PER_S;
+
+	(void)context;
+	if (--readings_left)
+		usleep(20000);
+	return now_ns;
+}
+
+static uint64_t read_nothing(const void *context)
+{
+	(void)context;
+	return UNKNOWN;
+}
+
+static void a_delay_does_not_shift_the_offset_between_clocks(void **state)
+{
+	(void)state;
+	readings_left = 2;
+	assert_in_range(clock_offset_of(read_with_delays, NULL), NS_PER_S - 5 * NS_PER_MS,
+			NS_PER_S + 5 * NS_PER_MS);
+	assert_int_equal(clock_offset_of(read_nothing, NULL), UNKNOWN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_delay_does_not_shift_the_offset_between_clocks),
 		cmocka_unit_test(sizes_are_read_as_people_type_them),
 		cmocka_unit_test(times_and_figures),
 		cmocka_unit_test(rates_are_read_as_people_type_them),

@@ -16,6 +16,22 @@ void perf_clock_start(struct perf_clock *clock, bool monotonic)
 }
 
 /* No system call reads perf's clock, but renaming a thread produces a timestamped COMM record. */
+static uint64_t time_of_renaming(const void *pages)
+{
+	struct sample_id sample_id = { .time = UNKNOWN };
+	struct bytes records = { 0 };
+	struct record record;
+	char name[16];
+
+	if (prctl(PR_GET_NAME, name) == 0 && prctl(PR_SET_NAME, name) == 0)
+		pages_drain(pages, &records);
+	if (!record_at(records.data, records.size, &record) ||
+	    !record_sample_id(&record, PERF_SAMPLE_TIME, &sample_id))
+		sample_id.time = UNKNOWN;
+	bytes_free(&records);
+	return sample_id.time;
+}
+
 static void measure_offset(struct perf_clock *clock)
 {
 	union event_attr attr = { .attr = { .type = PERF_TYPE_SOFTWARE,
@@ -27,21 +43,12 @@ static void measure_offset(struct perf_clock *clock)
 					    .sample_id_all = 1 } };
 	int fd = kernel_open(&attr, 0, -1, -1);
 	struct event_pages pages = { 0 };
-	struct bytes records = { 0 };
-	struct record record;
-	struct sample_id sample_id;
-	char name[16];
+	uint64_t offset_ns = UNKNOWN;
 
-	if (fd >= 0 && pages_map_data(&pages, fd, kernel_page_size(), false) &&
-	    prctl(PR_GET_NAME, name) == 0 && prctl(PR_SET_NAME, name) == 0) {
-		uint64_t now_ns = clock_monotonic_ns();
-
-		pages_drain(&pages, &records);
-		if (record_at(records.data, records.size, &record) &&
-		    record_sample_id(&record, PERF_SAMPLE_TIME, &sample_id))
-			clock->offset_ns = sample_id.time - now_ns;
-	}
-	bytes_free(&records);
+	if (fd >= 0 && pages_map_data(&pages, fd, kernel_page_size(), false))
+		offset_ns = clock_offset_of(time_of_renaming, &pages);
+	if (offset_ns != UNKNOWN)
+		clock->offset_ns = offset_ns;
 	pages_unmap(&pages);
 	file_close(&fd);
 }
@@ -52,18 +59,26 @@ void perf_clock_adjust(struct perf_clock *clock)
 		measure_offset(clock);
 }
 
+static bool has_ticks(const struct perf_clock *clock)
+{
+	return !clock->monotonic && clock->conversion.has_zero && clock->first_ticks;
+}
+
 uint64_t perf_clock_now(const struct perf_clock *clock)
 {
-	if (!clock->monotonic && clock->conversion.has_zero && clock->first_ticks)
+	if (has_ticks(clock))
 		return ticks_to_ns(&clock->conversion, clock_ticks());
 	return clock_monotonic_ns() + clock->offset_ns;
 }
 
+static uint64_t read_now(const void *clock)
+{
+	return perf_clock_now(clock);
+}
+
 uint64_t perf_clock_offset(const struct perf_clock *clock)
 {
-	uint64_t now_ns = perf_clock_now(clock);
-
-	return clock->monotonic ? 0 : now_ns - clock_monotonic_ns();
+	return has_ticks(clock) ? clock_offset_of(read_now, clock) : clock->offset_ns;
 }
 
 uint64_t perf_clock_span(const struct perf_clock *clock, uint64_t ticks)
