@@ -16,14 +16,6 @@
 #define SAVING_NS NS_PER_S
 #define REARM_NS (250 * NS_PER_MS)
 
-void triggers_set_state(struct triggers *triggers, struct trigger *trigger,
-			enum trigger_state state)
-{
-	pthread_mutex_lock(&triggers->lock);
-	trigger->status.state = state;
-	pthread_mutex_unlock(&triggers->lock);
-}
-
 static bool is_probing(const struct trigger *trigger)
 {
 	return trigger_uses_probes(&trigger->spec) && trigger->status.state != TRIGGER_SPENT;

@@ -92,10 +92,91 @@ struct triggers {
 /* Passes FIRING to the gate and counts it. Hold the lock. Returns false if it is suppressed. */
 bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct firing *firing);
 
-/* Only the trigger thread calls these. */
+/* Returns NULL if the trigger has been removed. Other threads must hold the lock. */
+struct trigger *triggers_find(const struct triggers *triggers, uint32_t id);
 
-/* Adds a call, span or wait that has ended to the histogram, and to the normal calls if it is one.
+/*
+ * Only the trigger thread calls the rest, while it runs. They are grouped by the file that defines
+ * them.
  */
+
+/* trigger_commands.c */
+
+/* Executes COMMAND, and passes its result to the setup's answer(). */
+void triggers_run_command(struct triggers *triggers, const struct trigger_command *command);
+
+/* The caller must remove its probes. */
+void trigger_free(struct trigger *trigger);
+
+/* trigger_arming.c */
+
+/* Opens the trigger's probes, if it has any. On failure it may leave some of them open. */
+bool triggers_arm(struct triggers *triggers, struct trigger *trigger, struct error *err);
+
+/* Reopens all probes after a CPU has come online. */
+void triggers_rearm(struct triggers *triggers);
+
+/*
+ * Opens the tracepoint on the target's threads, so that other processes do not pay for it. Sets
+ * errno on failure.
+ */
+bool triggers_probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
+			    struct probe probe);
+
+/* Each takes the lock, and sets that field of the trigger's status. */
+void triggers_set_method(struct triggers *triggers, struct trigger *trigger, const char *method);
+void triggers_set_reason(struct triggers *triggers, struct trigger *trigger, const char *reason);
+void triggers_set_state(struct triggers *triggers, struct trigger *trigger,
+			enum trigger_state state);
+
+/* Warns of ERR, and removes the trigger's probes for good. */
+void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,
+			  const struct error *err);
+
+/* function_triggers.c, for the triggers that trigger_is_on_function() selects */
+
+/* Fails if the function cannot be probed, or if it is missing and unlikely to be loaded later. */
+bool function_trigger_arm(struct triggers *triggers, struct trigger *trigger, struct error *err);
+
+/* Searches a new mapping for each trigger. A trigger that cannot probe it is marked as failed. */
+void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping);
+
+/* Searches the processes that have moved into the cgroup. No record reports such a move. */
+void triggers_scan_joiners(struct triggers *triggers);
+
+/* Reviews the triggers whose review is due (see sites_review()). Returns when the next one is. */
+uint64_t triggers_review(struct triggers *triggers);
+
+/* kernel_triggers.c, for the triggers that trigger_is_on_kernel() selects */
+
+/* Fails if a system call is unknown, or if the kernel's tracepoints cannot be opened. */
+bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, struct error *err);
+
+/* Counts the interval that HIT ends, if any, and fires if it was slow. */
+void kernel_trigger_process_hit(struct triggers *triggers, struct trigger *trigger,
+				const struct hit *hit);
+
+/* Looks at the open intervals. Returns when the records must be read again. */
+uint64_t kernel_trigger_check(struct trigger *trigger, uint64_t now_ns);
+
+/* Forgets the threads that have ended. */
+void kernel_trigger_prune(struct triggers *triggers, struct trigger *trigger);
+
+/* trigger_hits.c */
+
+/*
+ * Drains the probes and processes their hits. Returns whether any was of a kind that wakes this
+ * thread. probes_drain() explains *MORE.
+ */
+bool triggers_process_hits(struct triggers *triggers, bool *more);
+
+/*
+ * Looks at the calls and intervals that have not ended. All hits before READ_NS must have been
+ * processed. Returns when the hits must be read again.
+ */
+uint64_t triggers_check_open_intervals(struct triggers *triggers, uint64_t read_ns);
+
+/* Adds a finished call, span or wait to the histogram, and to the normal calls if it is one. */
 void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
 			 struct normal_call call);
 
@@ -109,12 +190,7 @@ void triggers_fire_slow(struct triggers *triggers, struct trigger *trigger, cons
  */
 uint64_t triggers_read_interval(uint64_t threshold_ns, uint64_t age_ns);
 
-/*
- * Opens the tracepoint on the target's threads, so that other processes do not pay for it. Sets
- * errno on failure.
- */
-bool triggers_probe_threads(struct triggers *triggers, union event_attr attr, const char *filter,
-			    struct probe probe);
+/* stuck.c */
 
 /*
  * Fires a stuck: trigger for the calls that are due. All hits before READ_NS must have been
@@ -128,40 +204,13 @@ uint64_t stuck_check(struct triggers *triggers, struct trigger *trigger, uint64_
  */
 bool stuck_claim(struct trigger *trigger, const struct hit *entry, uint64_t time_ns);
 
-/* These are for the triggers that trigger_is_on_kernel() selects. */
-bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, struct error *err);
-void kernel_trigger_process_hit(struct triggers *triggers, struct trigger *trigger,
-				const struct hit *hit);
+/* trigger_cost.c */
 
-/* Looks at the open intervals. Returns when the records must be read again. */
-uint64_t kernel_trigger_check(struct trigger *trigger, uint64_t now_ns);
-
-/* Forgets the threads that have ended. */
-void kernel_trigger_prune(struct triggers *triggers, struct trigger *trigger);
-
-void triggers_run_command(struct triggers *triggers, const struct trigger_command *command);
-void triggers_scan_mapping(struct triggers *triggers, const struct mapping_record *mapping);
-
-/* Reviews the triggers whose review is due (see sites_review()). Returns when the next one is. */
-uint64_t triggers_review(struct triggers *triggers);
-
-/* Reopens all probes after a CPU has come online. */
-void triggers_rearm(struct triggers *triggers);
-
-void triggers_set_state(struct triggers *triggers, struct trigger *trigger,
-			enum trigger_state state);
-
-/* Sets the text that says why the trigger cannot fire, or what it misses. */
-void triggers_set_reason(struct triggers *triggers, struct trigger *trigger, const char *reason);
-
-/* Warns of ERR, and removes the trigger's probes for good. */
-void triggers_mark_failed(struct triggers *triggers, struct trigger *trigger,
-			  const struct error *err);
-
-/* Sets the cost of one of the trigger's hits. Fails if there is a budget and the cost is unknown.
- */
+/* Sets the cost of one of the trigger's hits. Fails if it is unknown and there is a budget. */
 bool triggers_measure_cost(struct triggers *triggers, struct trigger *trigger, enum probe_kind kind,
 			   struct error *err);
+
+/* Starts the first window in which costs are measured. */
 void triggers_start_costs(struct triggers *triggers);
 
 /*
@@ -172,10 +221,5 @@ uint64_t triggers_limit_costs(struct triggers *triggers, bool finishing);
 
 /* Call it after placing probes. It disarms them if the budget has disarmed their trigger. */
 void triggers_keep_disarmed(struct triggers *triggers, struct trigger *trigger);
-
-void trigger_free(struct trigger *trigger);
-
-/* Searches the processes that have moved into the cgroup. No record reports such a move. */
-void triggers_scan_joiners(struct triggers *triggers);
 
 #endif

@@ -1,4 +1,4 @@
-/* The trigger thread, and the conditions on which each kind of trigger fires. */
+/* The trigger thread, and the triggers that need no probes: every:, crash and exit. */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -15,8 +15,6 @@
 /* Hits are read in batches this far apart, or a busy function would keep this thread spinning. */
 #define BATCH_INTERVAL_NS (200 * NS_PER_US)
 #define PRUNE_INTERVAL_NS NS_PER_S
-#define SHORTEST_READ_INTERVAL_NS NS_PER_MS
-#define LONGEST_READ_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
 	MAX_COMMANDS = 64,
@@ -32,42 +30,6 @@ bool triggers_fire(struct triggers *triggers, struct trigger *trigger, struct fi
 	fired = gate_submit(&triggers->setup.gate, firing);
 	++*(fired ? &trigger->status.fired : &trigger->status.suppressed);
 	return fired;
-}
-
-void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
-			 struct normal_call call)
-{
-	uint64_t call_ns = call.to_ns - call.from_ns;
-
-	pthread_mutex_lock(&triggers->lock);
-	trigger->status.hits++;
-	trigger->status.durations[duration_bucket(call_ns)]++;
-	trigger->status.longest_ns = max_u64(trigger->status.longest_ns, call_ns);
-	if (call_ns <= trigger->spec.amount)
-		recent_calls_add(&trigger->recent, call);
-	pthread_mutex_unlock(&triggers->lock);
-}
-
-void triggers_fire_slow(struct triggers *triggers, struct trigger *trigger, const char *what,
-			struct firing *firing)
-{
-	text_format(firing->detail, sizeof(firing->detail), "%.120s took %s", what,
-		    format_duration(firing->call_ns).text);
-	pthread_mutex_lock(&triggers->lock);
-	triggers_fire(triggers, trigger, firing);
-	pthread_mutex_unlock(&triggers->lock);
-}
-
-/*
- * Reading twice in each threshold finds every slow interval while it is still open. Its end is
- * then noticed within a sixteenth of its length, which the buffers must hold anyway.
- */
-uint64_t triggers_read_interval(uint64_t threshold_ns, uint64_t age_ns)
-{
-	uint64_t wait_ns = max_u64(sub_sat(threshold_ns, age_ns), age_ns / 16);
-
-	return max_u64(min_u64(wait_ns, min_u64(threshold_ns / 2, LONGEST_READ_INTERVAL_NS)),
-		       SHORTEST_READ_INTERVAL_NS);
 }
 
 /* The lock must be held. */
@@ -98,150 +60,12 @@ static void process_ended(struct triggers *triggers, int32_t pid, int status)
 	triggers_fire(triggers, chosen, &firing);
 }
 
-/* Returns NULL if the trigger has been removed. */
-static struct trigger *trigger_of(const struct triggers *triggers, uint32_t id)
+struct trigger *triggers_find(const struct triggers *triggers, uint32_t id)
 {
 	for (uint32_t i = 0; i < triggers->count; i++)
 		if (triggers->list[i]->status.id == id)
 			return triggers->list[i];
 	return NULL;
-}
-
-static void end_call(struct triggers *triggers, struct trigger *trigger, const struct hit *hit,
-		     uint64_t call_ns)
-{
-	const struct trigger_spec *spec = &trigger->spec;
-	bool moved = triggers->calls.ended->entry.tid != hit->tid;
-	struct firing firing;
-	char what[sizeof(firing.detail)];
-
-	triggers_count_call(triggers, trigger,
-			    (struct normal_call){ moved ? -1 : hit->tid, hit->time_ns - call_ns,
-						  hit->time_ns });
-	if (call_ns <= spec->amount)
-		return;
-	/* A call that returns just after its threshold, before it was looked at, fires only now. */
-	if (spec->kind == TRIGGER_STUCK &&
-	    !stuck_claim(trigger, &triggers->calls.ended->entry, hit->time_ns))
-		return;
-	firing = (struct firing){ .time_ns = hit->time_ns,
-				  .call_ns = call_ns,
-				  .tid = hit->tid,
-				  .call = calls_details(&triggers->calls, hit) };
-	text_format(what, sizeof(what), "%s%s%s", spec->name, spec->end.name[0] ? ".." : "",
-		    spec->end.name);
-	triggers_fire_slow(triggers, trigger, what, &firing);
-}
-
-/* Each hit stands for WEIGHT_PPM hits, since those whose records were lost cost time too. */
-static void process_hit(struct triggers *triggers, const struct hit *hit, uint64_t weight_ppm)
-{
-	struct firing firing = { .time_ns = hit->time_ns, .call_ns = UNKNOWN, .tid = hit->tid };
-	struct trigger *trigger = trigger_of(triggers, hit->trigger);
-	uint64_t call_ns = 0;
-
-	if (hit->role != ROLE_LOST && !members_include(&triggers->members, hit->pid, hit->tid))
-		return;
-	if (trigger)
-		trigger->cost.new_ns += scale(hit->role == ROLE_ENTRY ? trigger->cost.hit.entry_ns
-								      : trigger->cost.hit.other_ns,
-					      weight_ppm, PPM);
-	if (hit->per_task && !members_is_in_cgroup(&triggers->members, hit->tid))
-		return;
-	if (!calls_process_hit(&triggers->calls, hit, &call_ns) && hit->role != ROLE_MARK)
-		return;
-	if (!trigger || (hit->role != ROLE_MARK && hit->time_ns - call_ns < trigger->armed_ns))
-		return;
-	if (hit->role == ROLE_MARK) {
-		text_format(firing.detail, sizeof(firing.detail),
-			    trigger->spec.kind == TRIGGER_CALL ? "%s was called" : "%s",
-			    trigger->spec.name);
-		firing.call = calls_details(&triggers->calls, hit);
-		pthread_mutex_lock(&triggers->lock);
-		trigger->status.hits++;
-		triggers_fire(triggers, trigger, &firing);
-		pthread_mutex_unlock(&triggers->lock);
-		return;
-	}
-	end_call(triggers, trigger, hit, call_ns);
-}
-
-/* A wakeup is recorded in the waker, which may be any thread, and is charged with the next switch.
- */
-static void process_kernel_hit(struct triggers *triggers, const struct hit *hit,
-			       uint64_t weight_ppm)
-{
-	struct trigger *trigger = trigger_of(triggers, hit->trigger);
-	enum kernel_event event = hit->kernel.event;
-
-	if (!trigger)
-		return;
-	if (event != KERNEL_WAKEUP) {
-		if (!members_include(&triggers->members, hit->pid, hit->tid))
-			return;
-		trigger->cost.new_ns += scale(
-			event == KERNEL_SYSCALL_COUNT
-				? trigger->cost.syscall_ns * SYSCALLS_PER_COUNT
-				: trigger->cost.hit.entry_ns * (event == KERNEL_BLOCKED ? 2 : 1),
-			weight_ppm, PPM);
-	}
-	if (event != KERNEL_SYSCALL_COUNT)
-		kernel_trigger_process_hit(triggers, trigger, hit);
-}
-
-/* Returns whether there were any hits that wake this thread. */
-static bool process_hits(struct triggers *triggers, bool *more)
-{
-	uint64_t lost = triggers->probes.lost;
-	size_t count;
-	const struct hit *hits = probes_drain(&triggers->probes, &count, more);
-	uint64_t weight_ppm = scale(count + triggers->probes.lost - lost, PPM, max_u64(count, 1));
-	bool wakes = false;
-
-	for (size_t k = 0; k < count; k++) {
-		const struct hit *hit = &hits[k];
-
-		if (hit->role == ROLE_KERNEL) {
-			process_kernel_hit(triggers, hit, weight_ppm);
-			continue;
-		}
-		for (uint32_t i = 0; hit->role == ROLE_LOST && i < triggers->count; i++)
-			intervals_process_hit(&triggers->list[i]->intervals, hit);
-		process_hit(triggers, hit, weight_ppm);
-		wakes = true;
-	}
-	calls_read_strings(&triggers->calls, hits, count);
-	if (!lost && triggers->probes.lost)
-		warning(&triggers->setup.listener,
-			"probes are hit faster than they can be read, so some calls are not timed");
-	pthread_mutex_lock(&triggers->lock);
-	for (uint32_t i = 0; i < triggers->count; i++)
-		if (triggers->list[i]->sites.count ||
-		    trigger_is_on_kernel(&triggers->list[i]->spec) ||
-		    triggers->list[i]->spec.kind == TRIGGER_TRACEPOINT)
-			triggers->list[i]->status.lost += triggers->probes.lost - lost;
-	pthread_mutex_unlock(&triggers->lock);
-	return wakes;
-}
-
-/* All hits before READ_NS have been processed. Returns when they must be read again. */
-static uint64_t check_open_intervals(struct triggers *triggers, uint64_t read_ns)
-{
-	uint64_t next_ns = UNKNOWN;
-
-	for (uint32_t i = 0; i < triggers->count; i++) {
-		struct trigger *trigger = triggers->list[i];
-		bool is_stuck = trigger->spec.kind == TRIGGER_STUCK;
-
-		if ((!is_stuck && !trigger_is_on_kernel(&trigger->spec)) ||
-		    trigger->status.state == TRIGGER_SPENT)
-			continue;
-		if (read_ns >= trigger->due_ns)
-			trigger->due_ns = is_stuck ? stuck_check(triggers, trigger, read_ns)
-						   : kernel_trigger_check(trigger, read_ns);
-		next_ns = min_u64(next_ns, trigger->due_ns);
-	}
-	return next_ns;
 }
 
 /* Fires the every: triggers and delayed firings that are due. Returns when the next one is due. */
@@ -324,7 +148,7 @@ static void release_delayed(struct triggers *triggers)
 	pthread_mutex_lock(&triggers->lock);
 	gate_release(&triggers->setup.gate, UNKNOWN);
 	while (queue_take(&triggers->setup.gate.delayed, &firing)) {
-		struct trigger *trigger = trigger_of(triggers, firing.trigger);
+		struct trigger *trigger = triggers_find(triggers, firing.trigger);
 
 		if (trigger) {
 			trigger->status.fired--;
@@ -348,7 +172,7 @@ static void report_missed(struct triggers *triggers)
 			warning(&triggers->setup.listener, "%s failed: %s", status->spec,
 				status->reason);
 		else if (trigger_is_waiting(status) &&
-			 !trigger_of(triggers, status->id)->sites.found.was_present)
+			 !triggers_find(triggers, status->id)->sites.found.was_present)
 			warning(&triggers->setup.listener, "%s never found its function",
 				status->spec);
 		else if (status->suppressed)
@@ -379,8 +203,8 @@ static void *run(void *context)
 		pthread_mutex_unlock(&triggers->lock);
 		check_exits(triggers, target_ended ? EXIT_WAIT_MS : 0);
 		read_ns = clock_monotonic_ns();
-		busy = process_hits(triggers, &more);
-		next_ns = check_open_intervals(triggers, read_ns);
+		busy = triggers_process_hits(triggers, &more);
+		next_ns = triggers_check_open_intervals(triggers, read_ns);
 		next_ns = min_u64(next_ns, run_timers(triggers, clock_monotonic_ns()));
 		next_ns = min_u64(next_ns, triggers_limit_costs(triggers, finishing));
 		if (dequeue(triggers, &triggers->mappings, &mapping)) {
@@ -507,7 +331,7 @@ void triggers_save_calls(struct triggers *triggers, const struct firing *firing,
 
 	snapshot->call = firing->call;
 	pthread_mutex_lock(&triggers->lock);
-	trigger = trigger_of(triggers, firing->trigger);
+	trigger = triggers_find(triggers, firing->trigger);
 	if (trigger)
 		recent_calls_save(&trigger->recent, snapshot->summary.time_ns - firing->time_ns,
 				  snapshot);
