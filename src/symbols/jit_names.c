@@ -76,3 +76,40 @@ const struct jit_runtime *jit_runtime_of(const char *path)
 			return files[i].runtime;
 	return NULL;
 }
+
+const struct interpreter *interpreter_named(const char *name)
+{
+	static const struct interpreter interpreters[] = {
+		{ "Builtins_InterpreterEntryTrampoline", "JavaScript",
+		  "To name most of them, start node with --perf-basic-prof "
+		  "--interpreted-frames-native-stack." },
+		{ "Interpreter", "Java",
+		  "A method gets one when the JVM has compiled it, and 'jcmd PID Compiler.perfmap' "
+		  "has run since." },
+		{ "_PyEval_EvalFrameDefault", "Python",
+		  "To name them, start Python 3.12 or later with -X perf." },
+	};
+
+	for (size_t i = 0; name && i < COUNT_OF(interpreters); i++)
+		if (strcmp(name, interpreters[i].function) == 0)
+			return &interpreters[i];
+	return NULL;
+}
+
+bool is_engine_stub(const char *name)
+{
+	/* V8's calling sequences, bytecode handlers and inline caches. */
+	static const char *const builtins[] = { "CEntry_*",   "JS*Entry*",       "*ConstructStub*",
+						"Call*",      "*Handler",        "*IC*",
+						"*Baseline*", "Interpreter[!E]*" };
+
+	if (!name)
+		return false;
+	for (size_t i = 0; text_starts(name, "Builtins_") && i < COUNT_OF(builtins); i++)
+		if (fnmatch(builtins[i], name + strlen("Builtins_"), 0) == 0)
+			return true;
+	/* The first two are how V8 calls native code, and the others are HotSpot's. */
+	return strcmp(name, "v8::internal::Builtin_HandleApiCall") == 0 ||
+	       text_starts(name, "v8::internal::(anonymous namespace)::HandleApiCallHelper") ||
+	       text_starts(name, "I2C/C2I adapters") || strcmp(name, "vtable chunks") == 0;
+}

@@ -20,4 +20,20 @@ struct jit_runtime {
 /* Returns the runtime that the executable or library at PATH belongs to, or NULL. */
 const struct jit_runtime *jit_runtime_of(const char *path);
 
+/* A function that runs all interpreted code, so that its frames stand for unnamed functions. */
+struct interpreter {
+	const char *function;
+	const char *language;
+	const char *remedy; /* a sentence on how to get the names */
+};
+
+/* Returns the interpreter whose function has this NAME, or NULL. NAME may be NULL. */
+const struct interpreter *interpreter_named(const char *name);
+
+/*
+ * Returns whether NAME is a part of an engine that only passes control on or performs one step of
+ * its caller, and so says nothing about what a program does. NAME may be NULL.
+ */
+bool is_engine_stub(const char *name);
+
 #endif

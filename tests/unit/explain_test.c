@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "support/unit.h"
 #include "support/waiting.h"
 
@@ -254,6 +255,65 @@ static void time_on_the_cpu_is_grouped_under_shared_functions(void **state)
 	assert_cause(&stall->causes[3], CAUSE_INTERRUPT, 5, "f");
 }
 
+/* Explains samples of STACKS, each for 10 ms, in which "a" to "f" have these NAMES. */
+static const struct stall *explain_named(const char *const names[6], const char *const *stacks)
+{
+	struct script script = { 0 };
+	struct snapshot *snapshot;
+	char map[512] = "";
+	uint64_t ms = 10;
+
+	script_switch(&script, ms, 0, 0, 0, MAIN, "");
+	for (; *stacks; ms += 10)
+		script_run(&script, ms, ms + 10, 0, MAIN, *stacks++);
+	script_switch(&script, ms + 1, 0, MAIN, STATE_SLEEPING, 0, "");
+	snapshot = script_snapshot(&script);
+	for (int i = 0; i < 6; i++)
+		text_append(map, sizeof(map), "%c00 100 %s\n", 'a' + i, names[i]);
+	extent_release(&snapshot->objects->contents);
+	snapshot->objects->contents = extent_adopt(must_strdup(map), strlen(map));
+	return explain_snapshot(
+		snapshot, (struct explain_request){ .tid = MAIN, .period = { 10 * MS, ms * MS } });
+}
+
+#define EXPLAIN_NAMED(names, ...) explain_named(names, (const char *[]){ __VA_ARGS__, NULL })
+
+static void an_interpreter_does_not_hide_the_functions_that_it_calls(void **state)
+{
+	static const char *const node[] = { "JS:emit",
+					    "Builtins_InterpreterEntryTrampoline",
+					    "Builtins_CEntry_Return1_ArgvOnStack_BuiltinExit",
+					    "JsonParse",
+					    "JS:price",
+					    "Builtins_MulSmiHandler" };
+	static const char *const java[] = { "main", "Interpreter", "put", "next", "e", "f" };
+	static const char *const python[] = { "main",      "py::serve", "_PyEval_EvalFrameDefault",
+					      "py::price", "e",         "f" };
+	const struct stall *stall;
+
+	(void)state;
+	stall = EXPLAIN_NAMED(node, "d c b a", "d c b a", "d c b a", "f e b a", "e b a", "f b a");
+	assert_string_equal(stall->summary,
+			    "Ran for 30 ms of 60 ms in JsonParse, and ran for 20 ms in JS:price.");
+	assert_string_equal(stall->rows->text,
+			    "JsonParse < ... < Builtins_InterpreterEntryTrampoline < JS:emit");
+	assert_cause(&stall->causes[2], CAUSE_RUNNING, 10, node[1]);
+	assert_int_equal(stall->note_count, 1);
+	assert_non_null(strstr(stall->notes[0], "--interpreted-frames-native-stack"));
+	assert_int_equal(EXPLAIN_NAMED(node, "e b a")->note_count, 0);
+
+	assert_cause(EXPLAIN_NAMED(java, "c b a", "c b a", "d b a", "b b a")->causes, CAUSE_RUNNING,
+		     20, "put");
+	stall = EXPLAIN_NAMED(java, "b b a");
+	assert_string_equal(stall->summary, "Ran for 10 ms in interpreted Java code.");
+	assert_non_null(strstr(stall->notes[0], "Compiler.perfmap"));
+
+	assert_string_equal(EXPLAIN_NAMED(python, "c d c b a", "e c d c b a")->summary,
+			    "Ran for 20 ms in py::price.");
+	assert_string_equal(EXPLAIN_NAMED(python, "c c a")->summary,
+			    "Ran for 10 ms in interpreted Python code.");
+}
+
 static void time_without_samples_or_switches_is_unknown(void **state)
 {
 	struct script script = { 0 };
@@ -377,6 +437,7 @@ int main(void)
 		cmocka_unit_test(short_disk_waits_borrow_from_waits_whose_state_is_lost),
 		cmocka_unit_test(a_choice_among_waits_without_stacks_says_what_it_misses),
 		cmocka_unit_test(time_on_the_cpu_is_grouped_under_shared_functions),
+		cmocka_unit_test(an_interpreter_does_not_hide_the_functions_that_it_calls),
 		cmocka_unit_test(time_without_samples_or_switches_is_unknown),
 		cmocka_unit_test(a_preempted_thread_whose_cpu_idles_is_throttled),
 		cmocka_unit_test(an_idle_wait_is_not_chosen),

@@ -67,7 +67,7 @@ bool function_is_runtime(const struct function *function)
 	for (size_t i = 0; path && i < COUNT_OF(files); i++)
 		if (text_starts(basename(path), files[i]))
 			return true;
-	return is_wrapper(function->name);
+	return is_wrapper(function->name) || is_engine_stub(function->name);
 }
 
 /* Code that no record maps, and the root of a truncated stack, have no path. */
@@ -77,12 +77,31 @@ bool function_is_own(const struct function *function)
 	       !(function->name && strcmp(function->name, "_start") == 0);
 }
 
+/* With -X perf, CPython enters its interpreter through a trampoline that has the function's name.
+ */
+static bool is_named_by_caller(const struct stack *frame)
+{
+	const char *caller = frame->caller ? frame->caller->function->name : NULL;
+
+	return caller && text_starts(caller, "py::") && interpreter_named(frame->function->name);
+}
+
+const struct interpreter *frame_interpreter(const struct stack *frame)
+{
+	return is_named_by_caller(frame) ? NULL : interpreter_named(frame->function->name);
+}
+
+bool frame_is_stub(const struct stack *frame)
+{
+	return is_engine_stub(frame->function->name) || is_named_by_caller(frame);
+}
+
 const struct stack *stack_own_frame(const struct stack *stack)
 {
 	const struct stack *nameless = NULL;
 
 	for (const struct stack *frame = stack; frame; frame = frame->caller) {
-		if (!function_is_own(frame->function))
+		if (!function_is_own(frame->function) || is_named_by_caller(frame))
 			continue;
 		if (frame->function->name && nameless &&
 		    nameless->function->image != frame->function->image)

@@ -3,6 +3,7 @@
 #define DECODE_EVENTS_STACK_TABLE_H
 
 #include "decode/pipeline/tracks.h"
+#include "symbols/jit_names.h"
 
 /* The innermost frame of a stack. NULL is the empty stack. It is valid as long as its decoding. */
 struct stack {
@@ -24,6 +25,12 @@ bool function_is_runtime(const struct function *function);
 
 /* Returns whether FUNCTION is in a known binary, and is not the runtime's or its start-up code. */
 bool function_is_own(const struct function *function);
+
+/* Returns the interpreter if FRAME stands for an interpreted function with no name, or NULL. */
+const struct interpreter *frame_interpreter(const struct stack *frame);
+
+/* Returns whether FRAME is a part of an engine that adds nothing to the frames around it. */
+bool frame_is_stub(const struct stack *frame);
 
 /*
  * Returns the frame that a person would name: the innermost one that has a name and is not in the

@@ -117,6 +117,17 @@ static bool is_better(const struct function_sum *sum, const struct function_sum 
 							       : sum->weight > best->weight;
 }
 
+/*
+ * An interpreter's frames stand for different functions, and the frames beyond them are shared by
+ * the whole program. Neither would say where the time went, so a group never reaches across one.
+ */
+static const struct stack *shared_caller(const struct stack *frame)
+{
+	if (frame_interpreter(frame) || (frame->caller && frame_interpreter(frame->caller)))
+		return NULL;
+	return frame->caller;
+}
+
 /* Returns a frame of the deepest function that most of SET shares, or else of the largest. */
 static const struct stack *shared_by_most(const struct stack_set *set, uint64_t min_weight)
 {
@@ -129,9 +140,9 @@ static const struct stack *shared_by_most(const struct stack_set *set, uint64_t 
 		const struct image *stripped =
 			own && !own->function->name ? own->function->image : NULL;
 
-		for (const struct stack *frame = own; frame; frame = frame->caller)
+		for (const struct stack *frame = own; frame; frame = shared_caller(frame))
 			if (frame == own ||
-			    (function_is_own(frame->function) &&
+			    (function_is_own(frame->function) && !frame_is_stub(frame) &&
 			     (frame->function->name || frame->function->image == stripped)))
 				add_to_function(&sums, frame, &set->items[i]);
 	}
@@ -148,8 +159,15 @@ static const struct stack *shared_by_most(const struct stack_set *set, uint64_t 
 static const struct stack *find_function(const struct stack *stack, const struct function *function,
 					 const struct stack **callee)
 {
-	for (*callee = NULL; stack && stack->function != function; stack = stack->caller)
-		*callee = stack;
+	const struct stack *own = stack_own_frame(stack);
+	bool is_past_own = false;
+
+	for (*callee = NULL; stack && stack->function != function;
+	     stack = is_past_own ? shared_caller(stack) : stack->caller) {
+		is_past_own |= stack == own;
+		if (!frame_is_stub(stack))
+			*callee = stack;
+	}
 	return stack;
 }
 

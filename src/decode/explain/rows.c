@@ -70,7 +70,7 @@ static void add_stack(struct line *line, const struct stack *stack)
 	for (int shown = 1; has_own_caller(frame = outermost_repeat(frame)->caller);) {
 		bool full = shown == MAX_FRAMES ||
 			    (shown > 1 && strlen(line->text) - start > STACK_WIDTH);
-		bool skips = full || !frame->function->name;
+		bool skips = full || !frame->function->name || frame_is_stub(frame);
 
 		if (!skips || !skipping)
 			ADD(line, " < %.200s", skips ? "..." : frame->function->name);

@@ -52,14 +52,38 @@ static void note_untraced(struct stall *stall, const struct culprit *culprit)
 				     who.text));
 }
 
-static void note_nameless(struct stall *stall, const struct function *function)
+/* The function that matters is the own frame of STACK, or the interpreted one that called it. */
+static bool note_interpreted(struct stall *stall, const struct stack *stack)
 {
-	if (!function || function->name || !function_is_own(function))
+	const struct stack *frame = stack_own_frame(stack);
+
+	while (frame && !frame_interpreter(frame) &&
+	       !(frame->function->name && frame->function->image->kind == OBJECT_JIT_MAP))
+		frame = frame->caller;
+	if (!frame || !frame_interpreter(frame))
+		return false;
+	add_note(stall, must_format("%s stands for interpreted functions, which have no names. %s",
+				    frame->function->name, frame_interpreter(frame)->remedy));
+	return true;
+}
+
+static void note_nameless(struct stall *stall, const struct stack *stack)
+{
+	const struct function *function = stack ? stack_own_frame(stack)->function : NULL;
+	bool has_jit_remedy = note_interpreted(stall, stack);
+
+	if (!function || function->name || !function_is_own(function) ||
+	    (has_jit_remedy && function->image->kind == OBJECT_JIT_MAP))
 		return;
-	if (function->image->kind == OBJECT_JIT_MAP)
+	if (function->image->kind == OBJECT_JIT_MAP && function->image->runtime)
+		add_note(stall, must_format("Some JIT code has no name. To name it, %s.",
+					    function->image->runtime->remedy));
+	else if (function->image->kind == OBJECT_JIT_MAP)
 		add_note(stall,
-			 must_strdup("Some JIT code has no name. Have the runtime write a perf "
-				     "map: node --perf-basic-prof, or jcmd PID Compiler.perfmap."));
+			 must_format("%s is code that the program generated, as a JIT or a library "
+				     "for regular expressions does. It has names only if the "
+				     "program writes a perf map.",
+				     function_label(function)));
 	else if (function->image->kind == OBJECT_FILE)
 		add_note(stall,
 			 must_format("%s has functions with no name. Install its debug symbols, "
@@ -98,9 +122,10 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
 					    "code has no frame "
 					    "pointers. Record with --call-graph dwarf."));
-	note_nameless(stall, cause->function);
-	if (cause->culprit_count && cause->culprits->stack)
-		note_nameless(stall, stack_own_frame(cause->culprits->stack)->function);
+	if (cause->kind != CAUSE_RUNQUEUE && cause->kind != CAUSE_STOPPED)
+		note_nameless(stall, cause->stack);
+	if (cause->culprit_count)
+		note_nameless(stall, cause->culprits->stack);
 	for (size_t i = 0; i < cause->culprit_count; i++)
 		if (!cause->culprits[i].traced && cause->kind != CAUSE_DISK &&
 		    is_percent_of(min_u64(cause->culprits[i].waited_ns, cause->ns), CULPRIT_PERCENT,

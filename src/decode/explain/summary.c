@@ -36,8 +36,17 @@ char *stall_heading(const struct stall *stall, const struct summary *summary)
 
 static void say_function(struct sentence *line, const struct stack *stack)
 {
-	if (stack)
-		SAY(line, " in %.200s", function_label(stack_own_frame(stack)->function));
+	const struct stack *frame = stack_own_frame(stack);
+	const struct interpreter *interpreter = frame ? frame_interpreter(frame) : NULL;
+
+	if (!frame)
+		return;
+	if (interpreter)
+		SAY(line, " in interpreted %s code", interpreter->language);
+	else if (!frame->function->name && frame->function->image->kind == OBJECT_JIT_MAP)
+		SAY(line, " in JIT code that has no name");
+	else
+		SAY(line, " in %.200s", function_label(frame->function));
 }
 
 static void say_thread(struct sentence *line, const struct culprit *culprit)
