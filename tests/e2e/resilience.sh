@@ -117,6 +117,22 @@ test_resizes_delay_neither_status_nor_the_end() {
 	timeout 20 "$AUXTOP" stop ring
 }
 
+test_the_snapshot_of_a_resize_leaves_room_for_the_next() {
+	need_perf_events
+	start_recording -e cpu-clock:u -F 10000 --call-graph dwarf,16K --buffer 16M --no-waits -o ring -- \
+		sh -c 'while :; do :; done'
+	wait_until status_is ring 'any(.buffers[]; .fill > 0.6)'
+	# Nothing can be saved under this limit, so the queue keeps all that it gets.
+	prlimit --pid "$recorder" --fsize=4096:
+	"$AUXTOP" set ring buffer=256K
+	assert_status 1 "$AUXTOP" snap ring
+	assert_contains "$stderr" 'snapshots wait in memory'
+	status_is ring '.queued == 2 and .refused == 0'
+	prlimit --pid "$recorder" --fsize=unlimited:
+	wait_until status_is ring '.saved == 2'
+	stop_recording
+}
+
 test_an_export_never_replaces_a_rings_own_files() {
 	local path before
 	need_perf_events

@@ -159,6 +159,7 @@ static bool reopen(struct controller *controller, const struct record_options *o
 		   const struct request *why, struct error *err)
 {
 	enum retuning outcome;
+	struct capture_memory memory;
 
 	capture_pause(controller->capture, true);
 	take_snapshot(controller, (struct snapshot_flags){ .uncut = true }, why, true);
@@ -169,6 +170,12 @@ static bool reopen(struct controller *controller, const struct record_options *o
 		return false;
 	}
 	capture_pause(controller->capture, controller->paused);
+	/* What larger buffers have queued must not use up the room for the new ones' snapshots. */
+	memory = capture_memory(controller->capture);
+	disk_writer_keep_limit(controller->setup.disk_writer,
+			       min_u64(disk_writer_queued_bytes(controller->setup.disk_writer) +
+					       memory.usual_queue,
+				       memory.max_queue));
 	if (outcome == RETUNE_UNDONE)
 		error_prefix(err, "the previous settings were restored");
 	return outcome == RETUNE_DONE;

@@ -40,6 +40,7 @@ struct disk_writer {
 	pthread_mutex_t lock; /* protects the fields below */
 	struct queue jobs;    /* the oldest is being written */
 	uint64_t queued_bytes;
+	uint64_t kept_limit; /* 0 while the queue is empty */
 	uint64_t saved;
 	uint64_t refused;
 	uint64_t outranked;
@@ -133,6 +134,8 @@ static void retire(struct disk_writer *writer, uint64_t *count)
 	pthread_mutex_lock(&writer->lock);
 	writer->queued_bytes -= ((struct job *)queue_oldest(&writer->jobs))->bytes;
 	queue_pop(&writer->jobs);
+	if (!writer->jobs.count)
+		writer->kept_limit = 0;
 	++*count;
 	writer->usage = usage;
 	recovered = saved && writer->trouble[0];
@@ -241,9 +244,18 @@ bool disk_writer_has_room(struct disk_writer *writer, uint64_t max_bytes)
 	bool has_room;
 
 	pthread_mutex_lock(&writer->lock);
-	has_room = writer->jobs.count < MAX_QUEUED && writer->queued_bytes < max_bytes;
+	has_room = writer->jobs.count < MAX_QUEUED &&
+		   writer->queued_bytes < max_u64(max_bytes, writer->kept_limit);
 	pthread_mutex_unlock(&writer->lock);
 	return has_room;
+}
+
+void disk_writer_keep_limit(struct disk_writer *writer, uint64_t max_bytes)
+{
+	pthread_mutex_lock(&writer->lock);
+	if (writer->jobs.count)
+		writer->kept_limit = max_bytes;
+	pthread_mutex_unlock(&writer->lock);
 }
 
 uint64_t disk_writer_queued_bytes(struct disk_writer *writer)
