@@ -145,6 +145,8 @@ test_slow_system_calls_fire_and_waiting_for_work_does_not() {
 		(.detail | startswith(\"flock took\"))"
 	# The second argument is LOCK_EX.
 	assert_stall 1 '.what == "flock" and .causes[0].kind == "lock" and (.arguments[1] | tostring | test("^(0x)?2$"))'
+	# The program's many other system calls are not taken for normal calls of flock.
+	assert_stall 1 '(.normal.count // 0) <= 3'
 
 	# A stop makes the kernel finish the sleep in restart_syscall.
 	"$AUXTOP" trigger ring syscall:900ms:nanosleep,clock_nanosleep

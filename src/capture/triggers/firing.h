@@ -18,6 +18,7 @@ struct firing {
 	uint64_t time_ns; /* CLOCK_MONOTONIC */
 	uint64_t call_ns; /* the duration of the call, or UNKNOWN */
 	int32_t tid;      /* or -1 */
+	uint64_t callee;  /* as for recent_calls_add() */
 	char detail[160];
 	struct call_details call;
 };

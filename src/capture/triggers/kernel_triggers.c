@@ -245,12 +245,21 @@ static bool is_auxtop(const struct hit *hit)
 	return !hit->per_task && proc_name(hit->tid, name) && text_starts(name, "auxtop");
 }
 
+/* A slow system call is compared only with other calls of the same number. */
+static uint64_t callee_of(const struct trigger *trigger, const struct interval *interval)
+{
+	return trigger->spec.kind == TRIGGER_SYSCALL
+		       ? (uint64_t)interval->call.number << 1 | interval->call.compat
+		       : 0;
+}
+
 static void fire(struct triggers *triggers, struct trigger *trigger,
 		 const struct interval *interval, const struct hit *hit)
 {
 	struct firing firing = { .time_ns = hit->time_ns,
 				 .call_ns = hit->time_ns - interval->from_ns,
-				 .tid = hit->tid };
+				 .tid = hit->tid,
+				 .callee = callee_of(trigger, interval) };
 	struct syscall_name name = { .text = "loop turn" };
 
 	if (trigger->spec.kind == TRIGGER_RUNQUEUE) {
@@ -294,7 +303,8 @@ void kernel_trigger_process_hit(struct triggers *triggers, struct trigger *trigg
 	if (is_slow && (is_auxtop(hit) || may_have_missed_hits(triggers, hit->time_ns)))
 		return;
 	triggers_count_call(triggers, trigger,
-			    (struct normal_call){ hit->tid, interval->from_ns, hit->time_ns });
+			    (struct normal_call){ hit->tid, interval->from_ns, hit->time_ns },
+			    callee_of(trigger, interval));
 	if (is_slow)
 		fire(triggers, trigger, interval, hit);
 }

@@ -14,11 +14,17 @@ struct recent_calls {
 	struct queue calls;
 };
 
-/* Add the calls in the order in which they end. The oldest is dropped when there are too many. */
-void recent_calls_add(struct recent_calls *recent, struct normal_call call);
+/*
+ * Add the calls in the order in which they end. The oldest is dropped when there are too many.
+ * CALLEE tells apart the system calls that one trigger times, and is 0 for other triggers.
+ */
+void recent_calls_add(struct recent_calls *recent, struct normal_call call, uint64_t callee);
 
-/* Copies the calls to SNAPSHOT. Adding OFFSET_NS to a time converts it to the snapshot's clock. */
-void recent_calls_save(const struct recent_calls *recent, uint64_t offset_ns,
+/*
+ * Copies the calls of CALLEE to SNAPSHOT. Adding OFFSET_NS to a time converts it to the snapshot's
+ * clock.
+ */
+void recent_calls_save(const struct recent_calls *recent, uint64_t callee, uint64_t offset_ns,
 		       struct snapshot *snapshot);
 
 void recent_calls_free(struct recent_calls *recent);

@@ -5,7 +5,7 @@
 #define LONGEST_READ_INTERVAL_NS (100 * NS_PER_MS)
 
 void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
-			 struct normal_call call)
+			 struct normal_call call, uint64_t callee)
 {
 	uint64_t call_ns = call.to_ns - call.from_ns;
 
@@ -14,7 +14,7 @@ void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
 	trigger->status.durations[duration_bucket(call_ns)]++;
 	trigger->status.longest_ns = max_u64(trigger->status.longest_ns, call_ns);
 	if (call_ns <= trigger->spec.amount)
-		recent_calls_add(&trigger->recent, call);
+		recent_calls_add(&trigger->recent, call, callee);
 	pthread_mutex_unlock(&triggers->lock);
 }
 
@@ -48,9 +48,10 @@ static void end_call(struct triggers *triggers, struct trigger *trigger, const s
 	struct firing firing;
 	char what[sizeof(firing.detail)];
 
-	triggers_count_call(triggers, trigger,
-			    (struct normal_call){ moved ? -1 : hit->tid, hit->time_ns - call_ns,
-						  hit->time_ns });
+	triggers_count_call(
+		triggers, trigger,
+		(struct normal_call){ moved ? -1 : hit->tid, hit->time_ns - call_ns, hit->time_ns },
+		0);
 	if (call_ns <= spec->amount)
 		return;
 	/* A call that returns just after its threshold, before it was looked at, fires only now. */

@@ -178,7 +178,7 @@ uint64_t triggers_check_open_intervals(struct triggers *triggers, uint64_t read_
 
 /* Adds a finished call, span or wait to the histogram, and to the normal calls if it is one. */
 void triggers_count_call(struct triggers *triggers, struct trigger *trigger,
-			 struct normal_call call);
+			 struct normal_call call, uint64_t callee);
 
 /* Fires for something that took too long. The snapshot's detail is "WHAT took TIME". */
 void triggers_fire_slow(struct triggers *triggers, struct trigger *trigger, const char *what,

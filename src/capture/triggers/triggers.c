@@ -333,8 +333,8 @@ void triggers_save_calls(struct triggers *triggers, const struct firing *firing,
 	pthread_mutex_lock(&triggers->lock);
 	trigger = triggers_find(triggers, firing->trigger);
 	if (trigger)
-		recent_calls_save(&trigger->recent, snapshot->summary.time_ns - firing->time_ns,
-				  snapshot);
+		recent_calls_save(&trigger->recent, firing->callee,
+				  snapshot->summary.time_ns - firing->time_ns, snapshot);
 	pthread_mutex_unlock(&triggers->lock);
 }
 
