@@ -121,6 +121,7 @@ test_every_kind_of_cause_with_default_options() {
 
 	explain_after stall stopped
 	assert_cause stopped get_stopped
+	assert_json "$json" '.stalls[0].summary | contains("which") | not'
 	assert_culprit 0 pricer sleep pause_parent
 
 	explain_after stall blocked

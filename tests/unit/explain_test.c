@@ -167,6 +167,54 @@ static void a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock(void **state
 			    "Waited 80 ms until a timeout in b.");
 }
 
+static void the_few_runs_that_are_left_are_not_blamed_for_a_long_wait(void **state)
+{
+	struct script script = { 0 };
+	const struct stall *stall;
+
+	(void)state;
+	script_switch(&script, 5, 1, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+	script_waking(&script, 10, 1, 0, IN_HARDIRQ, MAIN, "");
+	script_switch(&script, 95, 0, 0, 0, SECOND, "");
+	script_switch(&script, 100, 0, SECOND, STATE_SLEEPING, MAIN, "");
+	stall = explain(&script, 10, 100);
+	assert_string_equal(stall->summary, "Waited 90 ms for a CPU.");
+	assert_non_null(strstr(stall->notes[0], "does not show what had the CPU"));
+}
+
+static void an_empty_argument_may_have_been_overwritten(void **state)
+{
+	static const struct {
+		struct call_details call;
+		size_t notes;
+	} cases[] = {
+		{ { .string = { STRING_IN_TIME, .number = 3 } }, 1 },
+		{ { .string = { STRING_IN_TIME, .number = 3, .text = "select 1" } }, 0 },
+		/* Go passes the length, so this text is known to be empty. */
+		{ { .arguments.source = ARGUMENTS_GO, .string = { STRING_IN_TIME, .number = 3 } },
+		  0 },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct script script = { 0 };
+		struct snapshot *snapshot;
+		const struct stall *stall;
+
+		script_switch(&script, 10, 0, 0, 0, MAIN, "");
+		script_run(&script, 10, 20, 0, MAIN, "b a");
+		snapshot = script_snapshot(&script);
+		snapshot->summary.time_ns = 20 * MS;
+		snapshot->summary.call_ns = 10 * MS;
+		snapshot->summary.trigger_tid = MAIN;
+		snapshot->call = cases[i].call;
+		stall = explain_snapshot(snapshot, EXPLAIN_REQUEST);
+		assert_int_equal(stall->note_count, cases[i].notes);
+		if (cases[i].notes)
+			assert_non_null(strstr(stall->notes[0], "Argument 3 was empty"));
+	}
+}
+
 static void recursion_is_written_once(void **state)
 {
 	struct script script = { 0 };
@@ -268,7 +316,7 @@ static const struct stall *explain_named(const char *const names[6], const char 
 		script_run(&script, ms, ms + 10, 0, MAIN, *stacks++);
 	script_switch(&script, ms + 1, 0, MAIN, STATE_SLEEPING, 0, "");
 	snapshot = script_snapshot(&script);
-	for (int i = 0; i < 6; i++)
+	for (int i = 0; i < 6 && names[i]; i++)
 		text_append(map, sizeof(map), "%c00 100 %s\n", 'a' + i, names[i]);
 	extent_release(&snapshot->objects->contents);
 	snapshot->objects->contents = extent_adopt(must_strdup(map), strlen(map));
@@ -286,7 +334,7 @@ static void an_interpreter_does_not_hide_the_functions_that_it_calls(void **stat
 					    "JsonParse",
 					    "JS:price",
 					    "Builtins_MulSmiHandler" };
-	static const char *const java[] = { "main", "Interpreter", "put", "next", "e", "f" };
+	static const char *const java[] = { "main", "Interpreter", "put", "next", "e", NULL };
 	static const char *const python[] = { "main",      "py::serve", "_PyEval_EvalFrameDefault",
 					      "py::price", "e",         "f" };
 	const struct stall *stall;
@@ -307,6 +355,9 @@ static void an_interpreter_does_not_hide_the_functions_that_it_calls(void **stat
 	stall = EXPLAIN_NAMED(java, "b b a");
 	assert_string_equal(stall->summary, "Ran for 10 ms in interpreted Java code.");
 	assert_non_null(strstr(stall->notes[0], "Compiler.perfmap"));
+	/* The map is older than this code, which is not the interpreter's. */
+	assert_string_equal(EXPLAIN_NAMED(java, "f b a")->summary,
+			    "Ran for 10 ms in JIT code that has no name.");
 
 	assert_string_equal(EXPLAIN_NAMED(python, "c d c b a", "e c d c b a")->summary,
 			    "Ran for 20 ms in py::price.");
@@ -432,6 +483,8 @@ int main(void)
 		cmocka_unit_test(an_interrupt_does_not_blame_the_running_thread),
 		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
 		cmocka_unit_test(a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock),
+		cmocka_unit_test(the_few_runs_that_are_left_are_not_blamed_for_a_long_wait),
+		cmocka_unit_test(an_empty_argument_may_have_been_overwritten),
 		cmocka_unit_test(recursion_is_written_once),
 		cmocka_unit_test(short_waits_borrow_a_stack_only_if_the_others_agree),
 		cmocka_unit_test(short_disk_waits_borrow_from_waits_whose_state_is_lost),

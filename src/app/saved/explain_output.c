@@ -164,10 +164,10 @@ void collection_print(struct stall_collection *collection)
 	if (collection->stall_count > 1)
 		print_groups(collection);
 	if (count < collection->stall_count)
-		printf("Above is the longest stall of %s; --id N shows another.\n",
-		       count == 1                        ? "them"
-		       : count < collection->group_count ? "the largest groups"
-							 : "each group");
+		printf("Above is the longest stall%s; --id N shows another.\n",
+		       count == 1                        ? ""
+		       : count < collection->group_count ? " of the largest groups"
+							 : " of each group");
 	for (size_t i = 0; i < collection->note_count; i++)
 		printf("%s%s\n", !i && count ? "\n" : "",
 		       text_plain(plain, sizeof(plain), collection->notes[i]));

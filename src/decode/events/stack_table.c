@@ -104,7 +104,8 @@ const struct stack *stack_own_frame(const struct stack *stack)
 		if (!function_is_own(frame->function) || is_named_by_caller(frame))
 			continue;
 		if (frame->function->name && nameless &&
-		    nameless->function->image != frame->function->image)
+		    (nameless->function->image != frame->function->image ||
+		     frame_interpreter(frame)))
 			break;
 		if (frame->function->name)
 			return frame;

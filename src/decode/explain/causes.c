@@ -113,9 +113,27 @@ static bool is_listed(const struct cause *cause, const struct share *share,
 	return on == share->dependencies || on->ns >= scale(cause->ns, MIN_PERCENT, 100);
 }
 
+/*
+ * The short waits of other threads are the first to be dropped. The few that are left would blame
+ * whichever thread happens to have long ones.
+ */
+static bool knows_few_runs(const struct share *share)
+{
+	uint64_t known_ns = 0;
+
+	for (size_t i = 0; i < share->dependency_count; i++)
+		known_ns += share->dependencies[i].ns;
+	return share->cause.kind == CAUSE_RUNQUEUE && known_ns &&
+	       known_ns < scale(share->cause.ns, MIN_CPU_PERCENT, 100);
+}
+
 static void add_culprits(const struct decoding *decoding, struct cause *cause,
 			 const struct share *share, unsigned step)
 {
+	if (knows_few_runs(share)) {
+		cause->culprits_dropped |= step == 1;
+		return;
+	}
 	for (size_t i = 0; i < min_u64(share->dependency_count, MAX_LISTED); i++) {
 		const struct dependency *on = &share->dependencies[i];
 		const struct account *account = on->account;

@@ -344,10 +344,18 @@ static void add_normal_calls(struct stall *stall, const char *noun)
 	const struct normal_calls *normal = &stall->normal;
 	struct line line = { "" };
 
-	ADD(&line, "%s normal %s%s: median %s, p99 %s.", format_grouped(normal->count).text, noun,
-	    normal->count == 1 ? "" : "s", format_duration(normal->median_ns).text,
-	    format_duration(normal->p99_ns).text);
-	if (normal->waited != UNKNOWN && normal->examined) {
+	if (normal->count == 1)
+		ADD(&line, "1 normal %s: %s.", noun, format_duration(normal->median_ns).text);
+	else
+		ADD(&line, "%s normal %ss: median %s, p99 %s.", format_grouped(normal->count).text,
+		    noun, format_duration(normal->median_ns).text,
+		    format_duration(normal->p99_ns).text);
+	if (normal->waited != UNKNOWN && normal->examined == 1) {
+		ADD(&line, " %s %s in %.200s.",
+		    normal->count == 1 ? "It" : "The one that could be checked",
+		    normal->waited ? "also waited" : "did not wait",
+		    function_label(stall->causes->function));
+	} else if (normal->waited != UNKNOWN && normal->examined) {
 		ADD(&line, " %s of ",
 		    !normal->waited                      ? "None"
 		    : normal->waited == normal->examined ? "All"

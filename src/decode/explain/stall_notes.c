@@ -1,4 +1,5 @@
 /* Says what a stall's account lacks, and which option would have recorded it. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,7 +54,7 @@ static void note_untraced(struct stall *stall, const struct culprit *culprit)
 }
 
 /* The function that matters is the own frame of STACK, or the interpreted one that called it. */
-static bool note_interpreted(struct stall *stall, const struct stack *stack)
+static void note_interpreted(struct stall *stall, const struct stack *stack)
 {
 	const struct stack *frame = stack_own_frame(stack);
 
@@ -61,19 +62,18 @@ static bool note_interpreted(struct stall *stall, const struct stack *stack)
 	       !(frame->function->name && frame->function->image->kind == OBJECT_JIT_MAP))
 		frame = frame->caller;
 	if (!frame || !frame_interpreter(frame))
-		return false;
+		return;
 	add_note(stall, must_format("%s stands for interpreted functions, which have no names. %s",
 				    frame->function->name, frame_interpreter(frame)->remedy));
-	return true;
 }
 
 static void note_nameless(struct stall *stall, const struct stack *stack)
 {
 	const struct function *function = stack ? stack_own_frame(stack)->function : NULL;
-	bool has_jit_remedy = note_interpreted(stall, stack);
 
-	if (!function || function->name || !function_is_own(function) ||
-	    (has_jit_remedy && function->image->kind == OBJECT_JIT_MAP))
+	if (!function || function->name || function->image->kind != OBJECT_JIT_MAP)
+		note_interpreted(stall, stack);
+	if (!function || function->name || !function_is_own(function))
 		return;
 	if (function->image->kind == OBJECT_JIT_MAP && function->image->runtime)
 		add_note(stall, must_format("Some JIT code has no name. To name it, %s.",
@@ -122,15 +122,28 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
 					    "code has no frame "
 					    "pointers. Record with --call-graph dwarf."));
+	if (cause->culprits_dropped)
+		add_note(stall,
+			 must_strdup("The snapshot does not show what had the CPU meanwhile. "
+				     "Other threads' switches are kept only briefly, so let "
+				     "a trigger take the snapshot at once."));
 	if (cause->kind != CAUSE_RUNQUEUE && cause->kind != CAUSE_STOPPED)
 		note_nameless(stall, cause->stack);
 	if (cause->culprit_count)
 		note_nameless(stall, cause->culprits->stack);
 	for (size_t i = 0; i < cause->culprit_count; i++)
 		if (!cause->culprits[i].traced && cause->kind != CAUSE_DISK &&
+		    cause->kind != CAUSE_STOPPED &&
 		    is_percent_of(min_u64(cause->culprits[i].waited_ns, cause->ns), CULPRIT_PERCENT,
 				  period_length(stall->period)))
 			note_untraced(stall, &cause->culprits[i]);
+}
+
+/* MariaDB's dispatch_command(), for one, builds its reply in the request's buffer. */
+static bool may_be_overwritten(const struct call_details *details)
+{
+	return details->string.state == STRING_IN_TIME && !details->string.text[0] &&
+	       (details->arguments.source != ARGUMENTS_GO || details->string.truncated);
 }
 
 void stall_add_notes(struct stall *stall, const struct decoding *decoding)
@@ -138,6 +151,13 @@ void stall_add_notes(struct stall *stall, const struct decoding *decoding)
 	for (size_t i = 0; i < stall->cause_count; i++)
 		if (is_percent_of(stall->causes[i].ns, NOTED_PERCENT, period_length(stall->period)))
 			note_cause(stall, &stall->causes[i], decoding->wait_log);
+	if (stall->details && may_be_overwritten(stall->details))
+		add_note(stall,
+			 must_format(
+				 "Argument %" PRIu32 " was empty when it was read, a moment after "
+				 "the call began. The call may have overwritten it by then; time "
+				 "a function that gets its own copy of the text.",
+				 stall->details->string.number));
 	/* A goroutine has a note of its own. */
 	if (stall->details && stall->details->first_tid && !stall->details->goroutine)
 		add_note(stall,

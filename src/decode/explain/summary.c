@@ -157,6 +157,9 @@ static void say_culprits(struct sentence *line, const struct cause *cause)
 		return;
 	}
 	say_link(line, culprit);
+	/* What the sender of SIGCONT did meanwhile is not why the thread was stopped. */
+	if (cause->kind == CAUSE_STOPPED)
+		return;
 	for (; culprit + 1 < end && culprit[1].step > culprit->step &&
 	       culprit[1].waited_in == culprit->kind && culprit->kind != CAUSE_RUNQUEUE &&
 	       is_percent_of(culprit[1].waited_ns, MAIN_PERCENT, culprit->waited_ns);
