@@ -121,8 +121,10 @@ static bool trace_call(struct check *check, struct error *err)
 	check->fired_call_ns = 0;
 	workload_call(&trial->workload, &check->call);
 	deadline_ns = clock_monotonic_ns() + TRIGGER_WAIT_NS;
-	while (check->probed && !check->fired_call_ns && clock_monotonic_ns() < deadline_ns)
-		capture_wait(trial->capture, -1, NS_PER_MS, false);
+	while (check->probed && !check->fired_call_ns && clock_monotonic_ns() < deadline_ns) {
+		capture_wait(trial->capture, -1, NS_PER_MS);
+		capture_drain(trial->capture, false);
+	}
 	snapshot_free(trial->snapshot);
 	trial->snapshot = capture_snapshot(trial->capture, (struct snapshot_flags){ 0 });
 	capture_complete(trial->capture, trial->snapshot);

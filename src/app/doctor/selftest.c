@@ -39,7 +39,7 @@ static void work(struct trial *trial, uint64_t run_ns)
 		slice_ns = min_u64(run_ns, 10 * NS_PER_MS);
 		workload_run(&trial->workload, slice_ns);
 		workload_wait(&trial->workload);
-		capture_wait(trial->capture, -1, 0, false);
+		capture_drain(trial->capture, false);
 	}
 }
 

@@ -315,6 +315,7 @@ static void record_until_end(struct controller *controller)
 {
 	while (!controller->ending) {
 		struct trigger_needs needs;
+		struct request request;
 		uint64_t wait_ns, reading_ns;
 		int child_status;
 
@@ -342,11 +343,14 @@ static void record_until_end(struct controller *controller)
 				 reading_ns != UNKNOWN);
 		if (controller->shared.tickets.count && controller->shared.warm)
 			answer_statuses(controller);
-		handle_capture_events(controller,
-				      capture_wait(controller->capture,
-						   controller->requests.wakeup_fd,
-						   min_u64(reading_ns, wait_ns),
-						   reading_ns != UNKNOWN || needs.gauge));
+		capture_wait(controller->capture, controller->requests.wakeup_fd,
+			     min_u64(reading_ns, wait_ns));
+		/* Trace is being overwritten, and a drain can take milliseconds. */
+		if (request_queue_take_snapshot(&controller->requests, &request))
+			handle_snapshot(controller, &request);
+		handle_capture_events(
+			controller,
+			capture_drain(controller->capture, reading_ns != UNKNOWN || needs.gauge));
 	}
 }
 

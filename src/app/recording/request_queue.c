@@ -55,15 +55,28 @@ size_t request_queue_count(struct request_queue *queue)
 	return count;
 }
 
-bool request_queue_take(struct request_queue *queue, struct request *request)
+static bool take(struct request_queue *queue, bool any_kind, struct request *request)
 {
 	bool found;
 
 	pthread_mutex_lock(&queue->lock);
-	found = queue_take(&queue->requests, request);
+	found = queue->requests.count &&
+		(any_kind ||
+		 ((struct request *)queue_at(&queue->requests, 0))->kind == REQUEST_SNAPSHOT) &&
+		queue_take(&queue->requests, request);
 	queue->firings -= found && request->fired;
 	pthread_mutex_unlock(&queue->lock);
 	return found;
+}
+
+bool request_queue_take(struct request_queue *queue, struct request *request)
+{
+	return take(queue, true, request);
+}
+
+bool request_queue_take_snapshot(struct request_queue *queue, struct request *request)
+{
+	return take(queue, false, request);
 }
 
 void request_queue_close(struct request_queue *queue)

@@ -41,6 +41,9 @@ size_t request_queue_count(struct request_queue *queue);
 /* Removes the oldest request. Returns false if there is none. */
 bool request_queue_take(struct request_queue *queue, struct request *request);
 
+/* The same, but returns false unless the oldest request is for a snapshot. */
+bool request_queue_take_snapshot(struct request_queue *queue, struct request *request);
+
 /* Refuses all later requests. Queued requests can still be taken. */
 void request_queue_close(struct request_queue *queue);
 

@@ -31,19 +31,21 @@ void capture_free(struct capture *capture);
 const struct plan *capture_plan(const struct capture *capture);
 const struct record_options *capture_options(const struct capture *capture);
 
-/* What capture_wait found that the caller must act on. */
+/* What capture_drain found that the caller must act on. */
 struct capture_news {
 	bool snapshot_due; /* full mode has collected enough for a file */
 	bool cpu_returned; /* it is traced again only after capture_retune */
 	bool target_ended;
 };
 
+/* Waits until a drain is due or WAKE_FD is readable, but for at most TIMEOUT_NS. */
+void capture_wait(struct capture *capture, int wake_fd, uint64_t timeout_ns);
+
 /*
- * Waits for at most TIMEOUT_NS or until WAKE_FD is readable, then drains the buffers. If WATCHED,
- * it also periodically stops the sources whose gauge needs a stop.
+ * Drains the buffers. If WATCHED, it also periodically stops the sources whose gauge needs a stop.
+ * Only capture_wait notices that threads have ended.
  */
-struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t timeout_ns,
-				 bool watched);
+struct capture_news capture_drain(struct capture *capture, bool watched);
 
 /*
  * Faults in a little of the memory that the next snapshot is copied to, which in total is as large
@@ -89,7 +91,7 @@ struct reading *capture_read(struct capture *capture, size_t *count);
 /*
  * Returns the fill of the fullest buffer, as a percentage of what a snapshot can hold. Sets
  * *RECHECK_NS to how soon to call again in order to act between PERCENT and an overwrite.
- * capture_wait must be called with WATCHED.
+ * capture_drain must be called with WATCHED.
  */
 uint64_t capture_fullest(struct capture *capture, uint64_t percent, uint64_t *recheck_ns);
 

@@ -12,14 +12,13 @@
 #define CHECK_CPUS_EVERY_NS (500 * NS_PER_MS)
 #define PRUNE_EVERY_NS (10 * NS_PER_S)
 
-/* Returns whether all of the target's threads have ended. */
-static bool poll_mmaps(struct session *session, int wake_fd, uint64_t timeout_ns)
+void capture_wait(struct capture *capture, int wake_fd, uint64_t timeout_ns)
 {
+	struct session *session = capture->session;
 	const struct code_watch *watch = &session->shared->code_watch;
 	size_t count = session->mmap_count + 1 + watch->count;
 	struct pollfd *fds = must_alloc(count, sizeof(*fds));
 	uint64_t now_ns = perf_clock_now(&session->shared->clock);
-	bool ended = !session->plan.cpu_wide;
 	bool idle = !session->plan.source && session->plan.mode == MODE_SNAPSHOT;
 
 	timeout_ns = min_u64(timeout_ns, idle ? IDLE_DRAIN_EVERY_NS : DRAIN_EVERY_NS);
@@ -33,12 +32,17 @@ static bool poll_mmaps(struct session *session, int wake_fd, uint64_t timeout_ns
 		fds[session->mmap_count + 1 + i] =
 			(struct pollfd){ .fd = watch->cpus[i].fd, .events = POLLIN };
 	ppoll(fds, count, &(struct timespec){ .tv_nsec = (long)timeout_ns }, NULL);
-	for (size_t i = 0; i < session->mmap_count; i++) {
+	for (size_t i = 0; i < session->mmap_count; i++)
 		session->mmaps[i].polled += (fds[i].revents & POLLHUP) != 0;
-		ended &= event_mmap_poll_fd(&session->mmaps[i]) < 0;
-	}
 	free(fds);
-	return ended;
+}
+
+static bool all_threads_ended(struct session *session)
+{
+	FOR_EACH_MMAP (mmap, session)
+		if (event_mmap_poll_fd(mmap) >= 0)
+			return false;
+	return !session->plan.cpu_wide;
 }
 
 /* Returns whether a CPU has come online that has no working events. */
@@ -129,11 +133,10 @@ static void after_drain(struct buffer *buffer, const struct listener *listener)
 			: "the disk may be too slow, or see the kernel log");
 }
 
-struct capture_news capture_wait(struct capture *capture, int wake_fd, uint64_t timeout_ns,
-				 bool watched)
+struct capture_news capture_drain(struct capture *capture, bool watched)
 {
 	struct session *session = capture->session;
-	struct capture_news news = { .target_ended = poll_mmaps(session, wake_fd, timeout_ns) };
+	struct capture_news news = { .target_ended = all_threads_ended(session) };
 
 	before_drain(session, watched);
 	session_drain(session);
