@@ -73,6 +73,7 @@ static struct {
 	size_t end_count;
 	size_t stop_count;
 	size_t disable_count;
+	size_t restart_count;
 	uint64_t stopped_steps;
 } model;
 
@@ -82,8 +83,9 @@ static struct {
 	struct session session;
 	struct event event;
 	struct event_fd event_fds[2]; /* each fd is the number of its thread */
-	struct event_mmap mmap;
-	struct buffer buffer;
+	/* All of them show the one model. Most tests use only the first. */
+	struct event_mmap mmaps[3];
+	struct buffer buffers[3];
 	uint64_t saved; /* a true stream offset */
 } rig;
 
@@ -235,6 +237,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 bool kernel_control(int fd, unsigned long request, uintptr_t argument)
 {
 	(void)argument;
+	model.restart_count += request == PERF_EVENT_IOC_PERIOD;
 	model.disable_count += request == PERF_EVENT_IOC_DISABLE;
 	step();
 	if (fd != RUNNING_TID)
@@ -307,6 +310,28 @@ static void start_model(const struct variant *variant, uint64_t size, uint64_t n
 		  NULL);
 }
 
+static void add_buffer(void)
+{
+	struct event_mmap *mmap = &rig.mmaps[rig.session.mmap_count++];
+	struct buffer *buffer = &rig.buffers[rig.session.buffer_count++];
+
+	*mmap = (struct event_mmap){ &rig.session.plan, .event_fds = rig.event_fds,
+				     .event_fd_count = model.variant.named ? 2 : 1,
+				     .buffer = buffer,
+				     .records = { &model.control, model.records, RECORDS_SIZE,
+						  model.watched, model.size } };
+	*buffer = (struct buffer){ &trace_buffer_kind,
+				   .plan = &rig.session.plan,
+				   .clock = &rig.shared.clock,
+				   .cpus = must_strdup("0"),
+				   .size = model.size,
+				   .on = true,
+				   .recent = QUEUE_OF(struct aux_event),
+				   .trend = QUEUE_OF(uint64_t) };
+	*ARRAY_ADD(buffer->mmaps, buffer->mmap_count) = mmap;
+	buffer->kind->start(buffer);
+}
+
 static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_kib)
 {
 	struct plan *plan = &rig.session.plan;
@@ -319,39 +344,25 @@ static void start(const struct variant *variant, uint64_t size, uint64_t ns_per_
 		rig.source.timed = timed;
 	}
 	rig.shared.clock = (struct perf_clock){ .monotonic = true, .conversion.mult = 1 };
-	rig.session =
-		(struct session){ &rig.shared,       .mmaps = &rig.mmap,
-				  .mmap_count = 1,   .buffers = &rig.buffer,
-				  .buffer_count = 1, .copy_bytes_per_s = FIRST_COPY_BYTES_PER_S };
+	rig.session = (struct session){ &rig.shared, .mmaps = rig.mmaps, .buffers = rig.buffers,
+					.copy_bytes_per_s = FIRST_COPY_BYTES_PER_S };
 	*plan = (struct plan){ .source = &rig.source,
 			       .mode = MODE_SNAPSHOT,
 			       .inherit = variant->inherits,
 			       .list = { .events = &rig.event, .count = 1 } };
 	rig.event_fds[0] = (struct event_fd){ RUNNING_TID, .tid = RUNNING_TID, .toggled = true };
 	rig.event_fds[1] = (struct event_fd){ OTHER_TID, .tid = OTHER_TID, .toggled = true };
-	rig.mmap = (struct event_mmap){
-		plan, .event_fds = rig.event_fds, .event_fd_count = variant->named ? 2 : 1,
-		.buffer = &rig.buffer,
-		.records = { &model.control, model.records, RECORDS_SIZE, model.watched, size }
-	};
-	rig.buffer = (struct buffer){ &trace_buffer_kind,
-				      .plan = plan,
-				      .clock = &rig.shared.clock,
-				      .cpus = must_strdup("0"),
-				      .size = size,
-				      .on = true,
-				      .recent = QUEUE_OF(struct aux_event),
-				      .trend = QUEUE_OF(uint64_t) };
-	*ARRAY_ADD(rig.buffer.mmaps, rig.buffer.mmap_count) = &rig.mmap;
-	rig.buffer.kind->start(&rig.buffer);
+	add_buffer();
 	if (variant->named)
 		send_record(PERF_RECORD_SWITCH, (uint64_t[]){ 0 }, 0);
 }
 
 static void finish(void)
 {
-	buffer_free(&rig.buffer);
-	sideband_free(&rig.mmap.sideband);
+	for (size_t i = 0; i < rig.session.buffer_count; i++) {
+		buffer_free(&rig.buffers[i]);
+		sideband_free(&rig.mmaps[i].sideband);
+	}
 	bytes_free(&rig.session.collected.bytes);
 	free(rig.session.collected.arrivals);
 	kernel_unmap(model.writable, model.size);
@@ -415,10 +426,11 @@ static struct outcome snap(struct copy_request request)
 	rig.saved = model.ends[end];
 	snapshot_free(snapshot);
 	/* A disable and its enable have two steps between them, and one for each other thread. */
-	return (struct outcome){ sub_sat(asked_at, start),
-				 model.stopped_steps <= (model.variant.inherits
-								 ? 3 * (1 + rig.mmap.event_fd_count)
-								 : 0) };
+	return (struct outcome){
+		sub_sat(asked_at, start),
+		model.stopped_steps <=
+			(model.variant.inherits ? 3 * (1 + rig.mmaps->event_fd_count) : 0)
+	};
 }
 
 static void write_and_drain(uint64_t size)
@@ -519,7 +531,7 @@ static void start_and_wrap(const struct variant *variant, uint64_t ns_per_kib)
 	start(variant, 2 * MIB, ns_per_kib);
 	for (int i = 0; i < 2; i++) {
 		write_and_drain(model.size * 3 / 4);
-		buffer_read(&rig.buffer, UINT64_MAX, &reading);
+		buffer_read(rig.buffers, UINT64_MAX, &reading);
 	}
 }
 
@@ -574,13 +586,37 @@ static void fast_trace_is_stopped_only_until_there_is_a_lead(void **state)
 
 		/* 1G/s, against a copier that is assumed to manage 4G/s. */
 		start_and_wrap(&plain[i], 1000);
-		while (rig.buffer.kind->prefault(&rig.buffer, UINT64_MAX))
+		while (rig.buffers->kind->prefault(rig.buffers, UINT64_MAX))
 			;
 		model.burst = kernel_page_size() / 4;
 		outcome = snap(unsaved);
 		assert_int_equal(model.disable_count, 1);
 		assert_in_range(model.stopped_steps, model.steps / 8, model.steps / 3);
 		assert_in_range(outcome.early, model.size * 99 / 100, model.size);
+		finish();
+	}
+}
+
+/* A buffer that resumes before the end of its copy is restarted once more, to validate the rest. */
+static void more_than_two_fast_buffers_stay_stopped_until_copied(void **state)
+{
+	(void)state;
+	for (size_t count = 2; count <= 3; count++) {
+		struct snapshot *snapshot;
+
+		start(&plain[0], 2 * MIB, 2000);
+		while (rig.session.buffer_count < count)
+			add_buffer();
+		write_and_drain(model.size * 5 / 4);
+		for (size_t i = 0; i < count; i++)
+			while (rig.buffers[i].kind->prefault(&rig.buffers[i], UINT64_MAX))
+				;
+		snapshot = session_begin_snapshot(&rig.session);
+		session_take_all(&rig.session, &unsaved, snapshot);
+		assert_int_equal(model.disable_count, count);
+		assert_int_equal(model.restart_count, count == 2 ? 2 : 0);
+		assert_int_equal(summary_trace_bytes(&snapshot->summary), count * model.size);
+		snapshot_free(snapshot);
 		finish();
 	}
 }
@@ -658,7 +694,7 @@ static void start_fast_and_write_little(uint64_t idle_ns)
 	model.idle_ns = idle_ns;
 	for (int look = 0; look < 2; look++) {
 		write_and_drain(model.size / 32);
-		buffer_read(&rig.buffer, UINT64_MAX, &reading);
+		buffer_read(rig.buffers, UINT64_MAX, &reading);
 	}
 }
 
@@ -712,6 +748,7 @@ int main(void)
 		cmocka_unit_test(slow_trace_keeps_running),
 		cmocka_unit_test(what_is_copied_in_time_is_kept),
 		cmocka_unit_test(fast_trace_is_stopped_only_until_there_is_a_lead),
+		cmocka_unit_test(more_than_two_fast_buffers_stay_stopped_until_copied),
 		cmocka_unit_test(a_burst_is_outrun_or_stopped_in_time),
 		cmocka_unit_test(a_growing_lead_is_never_torn),
 		cmocka_unit_test(only_the_running_thread_is_stopped),
