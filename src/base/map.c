@@ -84,6 +84,18 @@ void *map_next(const struct map *map, size_t *at)
 	return NULL;
 }
 
+/* Building a new table also gives back the memory of one that has shrunk. */
+void map_retain(struct map *map, bool (*keep)(void *context, void *value), void *context)
+{
+	struct map kept = { 0 };
+
+	for (size_t i = 0; i < map->capacity; i++)
+		if (map->slots[i].value && keep(context, map->slots[i].value))
+			map_put(&kept, map->slots[i].key, map->slots[i].value);
+	free(map->slots);
+	*map = kept;
+}
+
 void map_free(struct map *map, void (*release)(void *))
 {
 	for (size_t i = 0; release && i < map->capacity; i++)

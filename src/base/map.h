@@ -5,6 +5,7 @@
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,6 +30,12 @@ void *map_remove(struct map *map, uint64_t key);
  * change meanwhile.
  */
 void *map_next(const struct map *map, size_t *at);
+
+/*
+ * Removes the values for which KEEP returns false. KEEP must free those itself, and must not use
+ * the map.
+ */
+void map_retain(struct map *map, bool (*keep)(void *context, void *value), void *context);
 
 /* Calls RELEASE, unless it is NULL, on each value, and leaves the map empty. */
 void map_free(struct map *map, void (*release)(void *));

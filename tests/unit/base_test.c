@@ -90,12 +90,18 @@ static void cpu_lists(void **state)
 		assert_false(cpus_parse(bad[i], &cpus, &err));
 }
 
+static bool is_before(void *limit, void *value)
+{
+	return (char *)value < (char *)limit;
+}
+
 static void a_map_agrees_with_an_array(void **state)
 {
 	static char values[300];
 	void *expected[COUNT_OF(values)] = { NULL };
 	struct map map = { 0 };
 	unsigned seed = 7;
+	size_t kept = 0;
 
 	(void)state;
 	for (int step = 0; step < 100000; step++) {
@@ -108,6 +114,12 @@ static void a_map_agrees_with_an_array(void **state)
 				 expected[key]);
 		expected[key] = value;
 	}
+	map_retain(&map, is_before, &values[100]);
+	for (size_t key = 0; key < COUNT_OF(values); key++) {
+		assert_ptr_equal(map_get(&map, key << 12), key < 100 ? expected[key] : NULL);
+		kept += key < 100 && expected[key];
+	}
+	assert_int_equal(map.count, kept);
 	map_free(&map, NULL);
 }
 

@@ -36,17 +36,20 @@ enum descendant_state descendants_get(const struct descendants *descendants, int
 	return descendant ? descendant->state : DESCENDANT_UNKNOWN;
 }
 
+static bool keep_if_alive(void *context, void *value)
+{
+	struct descendant *descendant = value;
+
+	(void)context;
+	if (proc_state(descendant->pid))
+		return true;
+	free(descendant);
+	return false;
+}
+
 void descendants_prune(struct descendants *descendants)
 {
-	const struct descendant *descendant;
-	struct ids ended = { 0 };
-
-	for (size_t at = 0; (descendant = map_next(&descendants->by_pid, &at));)
-		if (!proc_state(descendant->pid))
-			ids_add(&ended, descendant->pid);
-	for (size_t i = 0; i < ended.count; i++)
-		free(map_remove(&descendants->by_pid, (uint32_t)ended.ids[i]));
-	ids_free(&ended);
+	map_retain(&descendants->by_pid, keep_if_alive, NULL);
 }
 
 uint64_t descendants_untraced(const struct descendants *descendants)

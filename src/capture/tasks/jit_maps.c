@@ -65,21 +65,21 @@ void jit_maps_add(struct jit_maps *maps, int32_t pid, size_t max)
 	pthread_mutex_unlock(&maps->lock);
 }
 
+static bool refresh(void *hold_ns, void *value)
+{
+	struct held_map *held = value;
+
+	update(held);
+	if (held->folder.fd >= 0 && clock_monotonic_ns() - held->seen_ns <= *(uint64_t *)hold_ns)
+		return true;
+	free_held(held);
+	return false;
+}
+
 void jit_maps_refresh(struct jit_maps *maps, uint64_t hold_ns)
 {
-	struct map kept = { 0 };
-	struct held_map *held;
-
 	pthread_mutex_lock(&maps->lock);
-	for (size_t at = 0; (held = map_next(&maps->by_pid, &at));) {
-		update(held);
-		if (held->folder.fd >= 0 && clock_monotonic_ns() - held->seen_ns <= hold_ns)
-			map_put(&kept, (uint32_t)held->pid, held);
-		else
-			free_held(held);
-	}
-	map_free(&maps->by_pid, NULL);
-	maps->by_pid = kept;
+	map_retain(&maps->by_pid, refresh, &hold_ns);
 	pthread_mutex_unlock(&maps->lock);
 }
 

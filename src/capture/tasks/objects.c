@@ -258,29 +258,30 @@ void objects_keep(struct objects *objects, const struct object *object, bool hol
 	entry->held |= hold;
 }
 
+static bool sweep_entry(void *context, void *value)
+{
+	struct objects *objects = context;
+	struct entry *entry = value;
+
+	/* A file that is held open cannot be unmounted, nor its space freed. */
+	if (!entry->held && entry->file.fd >= 0) {
+		queue_push(&objects->to_close, &entry->file.fd);
+		entry->file.fd = -1;
+		entry->tried = false;
+		objects->held--;
+	}
+	if (!entry->kept) {
+		free_entry(entry);
+		return false;
+	}
+	entry->kept = entry->held = false;
+	return true;
+}
+
 void objects_sweep(struct objects *objects)
 {
-	struct map kept = { 0 };
-	struct entry *entry;
-
 	pthread_mutex_lock(&objects->lock);
-	for (size_t at = 0; (entry = map_next(&objects->entries, &at));) {
-		/* A file that is held open cannot be unmounted, nor its space freed. */
-		if (!entry->held && entry->file.fd >= 0) {
-			queue_push(&objects->to_close, &entry->file.fd);
-			entry->file.fd = -1;
-			entry->tried = false;
-			objects->held--;
-		}
-		if (entry->kept) {
-			entry->kept = entry->held = false;
-			map_put(&kept, entry->object.key, entry);
-		} else {
-			free_entry(entry);
-		}
-	}
-	map_free(&objects->entries, NULL);
-	objects->entries = kept;
+	map_retain(&objects->entries, sweep_entry, objects);
 	map_free(&objects->jit_queued, NULL);
 	objects->jit_refresh_due = true;
 	pthread_cond_signal(&objects->changed);

@@ -257,20 +257,15 @@ void probes_close_ended(struct probes *probes)
 	}
 }
 
-static void forget_closed(struct probes *probes)
+static bool keep_if_open(void *context, void *value)
 {
-	struct map kept = { 0 };
-	struct probe *probe;
+	struct probe *probe = value;
 
-	for (size_t at = 0; (probe = map_next(&probes->events, &at));) {
-		if (probe->fd < 0)
-			free(probe);
-		else
-			map_put(&kept, probe->id, probe);
-	}
-	map_free(&probes->events, NULL);
-	probes->events = kept;
-	probes->has_closed = false;
+	(void)context;
+	if (probe->fd >= 0)
+		return true;
+	free(probe);
+	return false;
 }
 
 /*
@@ -418,7 +413,8 @@ const struct hit *probes_drain(struct probes *probes, size_t *count, bool *more)
 		if (probes->areas[i].fd >= 0)
 			drain_area(probes, &probes->areas[i].pages);
 	if (probes->has_closed)
-		forget_closed(probes);
+		map_retain(&probes->events, keep_if_open, NULL);
+	probes->has_closed = false;
 	if (probes->hit_count)
 		qsort(probes->hits, probes->hit_count, sizeof(*probes->hits), by_time);
 	for (probes->returned = 0; probes->returned < probes->hit_count &&

@@ -37,19 +37,14 @@ bool stuck_claim(struct trigger *trigger, const struct hit *entry, uint64_t time
 }
 
 /* BUSY has a key for each thread or goroutine that has an open call. */
-static void forget_old_firings(struct trigger *trigger, const struct map *busy)
+static bool keep_if_busy(void *busy, void *value)
 {
-	struct map kept = { 0 };
-	struct last_firing *last;
+	struct last_firing *last = value;
 
-	for (size_t at = 0; (last = map_next(&trigger->stuck.last_firings, &at));) {
-		if (map_get(busy, last->owner))
-			map_put(&kept, last->owner, last);
-		else
-			free(last);
-	}
-	map_free(&trigger->stuck.last_firings, NULL);
-	trigger->stuck.last_firings = kept;
+	if (map_get(busy, last->owner))
+		return true;
+	free(last);
+	return false;
 }
 
 /* The line ends with the stack pointer and the instruction pointer, unless the thread is running.
@@ -150,7 +145,7 @@ uint64_t stuck_check(struct triggers *triggers, struct trigger *trigger, uint64_
 			fire(triggers, trigger, due[i].call, read_ns);
 	free(due);
 	trigger->stuck.checked_ns = read_ns;
-	forget_old_firings(trigger, &busy);
+	map_retain(&trigger->stuck.last_firings, keep_if_busy, &busy);
 	map_free(&busy, NULL);
 	return read_ns + wait_ns;
 }
