@@ -57,10 +57,16 @@ static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denomi
 	return (uint64_t)((wide)value * numerator / denominator);
 }
 
-/* Returns -1, 0 or 1, for qsort(). */
+/* Returns -1, 0 or 1. */
 static inline int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
+}
+
+/* Compares two elements of an array of uint64_t, for qsort(). */
+static inline int compare_u64_items(const void *a, const void *b)
+{
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* Parses and writes individual perf records. */
 #include "base/record.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -175,6 +176,21 @@ static void read_file_identity(struct cursor *cursor, uint16_t misc, struct mapp
 	mapping->device = makedev(major, cursor_u32(cursor));
 	mapping->inode = cursor_u64(cursor);
 	mapping->inode_generation = cursor_u64(cursor);
+}
+
+uint64_t sample_register(const struct sample *sample, uint64_t recorded, uint64_t wanted)
+{
+	size_t index = (size_t)__builtin_popcountll(recorded & (wanted - 1));
+	uint64_t value = 0;
+
+	if (sample->registers && (recorded & wanted))
+		memcpy(&value, sample->registers + index * sizeof(value), sizeof(value));
+	return value;
+}
+
+uint64_t mapping_file_key(const struct mapping_record *mapping)
+{
+	return mapping->inode ^ mapping->device << 40;
 }
 
 bool record_read_mapping(const struct record *record, struct mapping_record *mapping)

@@ -128,6 +128,12 @@ struct sample {
 bool record_read_sample(const struct record *record, const struct perf_event_attr *attr,
 			struct sample *sample);
 
+/*
+ * Returns one of the sample's user registers, or 0 if it lacks that one. RECORDED is its event's
+ * sample_regs_user, and WANTED the register's bit.
+ */
+uint64_t sample_register(const struct sample *sample, uint64_t recorded, uint64_t wanted);
+
 /* An MMAP or MMAP2 record. MMAP2 has either a build ID, or DEVICE and INODE. */
 struct mapping_record {
 	int32_t pid;
@@ -146,6 +152,9 @@ struct mapping_record {
 };
 
 bool record_read_mapping(const struct record *record, struct mapping_record *mapping);
+
+/* Returns a key for the mapping's file, for use in a struct map. */
+uint64_t mapping_file_key(const struct mapping_record *mapping);
 
 struct comm_record {
 	int32_t pid;

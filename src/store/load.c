@@ -146,11 +146,6 @@ static void collect_id(void *context, const char *name, uint64_t inode)
 		*ARRAY_ADD(list->ids, list->count) = id;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /*
  * An unreadable file is skipped with a warning, and a file that was just evicted is skipped
  * silently.
@@ -186,7 +181,7 @@ static bool add_ring(struct loader *loader, const char *path)
 			     fail_errno(loader->err, errno, "cannot read the ring %s", path));
 
 	if (list.count)
-		qsort(list.ids, list.count, sizeof(*list.ids), compare_ids);
+		qsort(list.ids, list.count, sizeof(*list.ids), compare_u64_items);
 	for (size_t i = 0; good && i < list.count; i++) {
 		if (wants_id(loader->options, list.ids[i]))
 			good = add_ring_file(loader, ring, list.ids[i]);

@@ -83,7 +83,7 @@ static void check_mapping(void *context, const struct mapping_record *mapping)
 
 	if ((mapping->prot & PROT_EXEC) && mapping->inode && is_due(survey, mapping->path) &&
 	    !(mapping->flags & MAP_SHARED) &&
-	    !map_put(&survey->seen, mapping->inode ^ mapping->device << 40, survey))
+	    !map_put(&survey->seen, mapping_file_key(mapping), survey))
 		check_file(survey, object_file_open(mapping), mapping->path);
 }
 

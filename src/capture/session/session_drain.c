@@ -53,10 +53,9 @@ static void handle_task(struct session *session, const struct record *record, ui
 
 static void handle_trace_id(struct session *session, const struct record *record)
 {
-	struct cursor cursor = cursor_over(record->bytes, record->size);
+	struct cursor cursor = record_body(record);
 	struct sample_id sample_id;
 
-	cursor_take(&cursor, sizeof(struct perf_event_header));
 	if (record_sample_id(record, SAMPLE_ID_FIELDS, &sample_id) && sample_id.cpu >= 0 &&
 	    sample_id.cpu < MAX_CPUS)
 		session->hw_ids[sample_id.cpu] = cursor_u64(&cursor);

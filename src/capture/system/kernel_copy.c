@@ -91,11 +91,6 @@ static bool read_symbols(struct snapshot_object *kernel, struct error *err)
 	return fail(err, "/proc/kallsyms shows this user no addresses (see kernel.kptr_restrict)");
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 struct kcore_segments {
 	Elf64_Phdr *items; /* their offsets are in /proc/kcore */
 	size_t count;
@@ -134,7 +129,7 @@ static struct kcore_segments find_code(const char *symbols, Elf *kcore)
 		if (code_address(line))
 			*ARRAY_ADD(addresses, count) = code_address(line) / PAGE_BYTES * PAGE_BYTES;
 	if (count)
-		qsort(addresses, count, sizeof(*addresses), compare_addresses);
+		qsort(addresses, count, sizeof(*addresses), compare_u64_items);
 	for (size_t first = 0, last; first < count; first = last + 1) {
 		for (last = first;
 		     last + 1 < count && addresses[last + 1] - addresses[last] <= FUNCTION_REACH;)

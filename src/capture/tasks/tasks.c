@@ -50,11 +50,6 @@ static void end_event(struct tasks *tasks, struct task_event *event, uint64_t ti
 	tasks->ended_count++;
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Drops the oldest quarter of the task events that have ended. */
 static void forget_oldest(struct tasks *tasks)
 {
@@ -63,7 +58,7 @@ static void forget_oldest(struct tasks *tasks)
 
 	for (size_t i = 0; i < tasks->event_count; i++)
 		ends[i] = tasks->events[i]->ended_ns;
-	qsort(ends, tasks->event_count, sizeof(*ends), by_value);
+	qsort(ends, tasks->event_count, sizeof(*ends), compare_u64_items);
 	limit = ends[tasks->ended_count / 4];
 	free(ends);
 	for (size_t i = 0; i < tasks->event_count; i++) {

@@ -246,16 +246,6 @@ uint32_t arguments_stack_size(const struct argument_places *places)
 	return (uint32_t)round_up(size, sizeof(uint64_t));
 }
 
-uint64_t sample_register(const struct sample *sample, uint64_t recorded, uint64_t wanted)
-{
-	size_t index = (size_t)__builtin_popcountll(recorded & (wanted - 1));
-	uint64_t value = 0;
-
-	if (sample->registers && (recorded & wanted))
-		memcpy(&value, sample->registers + index * sizeof(value), sizeof(value));
-	return value;
-}
-
 static bool read_place(const struct argument_places *places, const struct argument_place *place,
 		       const struct sample *sample, uint64_t recorded, uint64_t *value)
 {

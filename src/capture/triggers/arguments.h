@@ -48,10 +48,6 @@ uint64_t goroutine_register(unsigned machine);
 uint64_t arguments_registers(const struct argument_places *places);
 uint32_t arguments_stack_size(const struct argument_places *places);
 
-/* RECORDED is the mask of the registers in SAMPLE, and WANTED one of its bits. Otherwise it is 0.
- */
-uint64_t sample_register(const struct sample *sample, uint64_t recorded, uint64_t wanted);
-
 struct argument_values arguments_read(const struct argument_places *places,
 				      const struct sample *sample, uint64_t recorded);
 

@@ -33,11 +33,6 @@ static void fault_page(volatile char *page)
 	page[0] = 1;
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Returns the median time of one call, which ignores the batches that were preempted. */
 static uint64_t time_calls(void (*volatile function)(volatile char *), char *page)
 {
@@ -50,7 +45,7 @@ static uint64_t time_calls(void (*volatile function)(volatile char *), char *pag
 			function(page);
 		times[i] = clock_monotonic_ns() - start_ns;
 	}
-	qsort(times, BATCHES, sizeof(*times), by_value);
+	qsort(times, BATCHES, sizeof(*times), compare_u64_items);
 	return times[BATCHES / 2] / BATCH_HITS;
 }
 

@@ -61,7 +61,7 @@ void missing_examine(struct missing_function *missing, const struct mapping_reco
 	struct program program;
 	int fd;
 
-	if (map_put(&missing->examined, mapping->inode ^ mapping->device << 40, missing))
+	if (map_put(&missing->examined, mapping_file_key(mapping), missing))
 		return;
 	fd = mapping->pid ? object_file_open(mapping)
 			  : open_regular_file(mapping->path, 0, &(struct stat){ 0 });

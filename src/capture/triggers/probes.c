@@ -330,7 +330,6 @@ static bool read_kernel_hit(struct probes *probes, const struct record *record, 
 /* Returns the time of the area's last record. */
 static uint64_t read_hits(struct probes *probes)
 {
-	const struct bytes *drained = &probes->drained;
 	struct perf_event_attr attr = { 0 };
 	const struct probe *last = NULL;
 	struct sample_id last_id = { 0 };
@@ -339,9 +338,7 @@ static uint64_t read_hits(struct probes *probes)
 	struct sample sample;
 
 	set_common_attributes(&attr);
-	for (size_t at = 0;
-	     at < drained->size && record_at(drained->data + at, drained->size - at, &record);
-	     at += record.size) {
+	FOR_EACH_RECORD (record, &probes->drained) {
 		const struct probe *probe;
 		struct hit *hit;
 

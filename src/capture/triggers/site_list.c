@@ -48,8 +48,7 @@ static void list_mapped(void *context, const struct mapping_record *mapping)
 	struct program program;
 	int fd;
 
-	if (!mapping_is_code_file(mapping) ||
-	    map_put(&walk->seen, mapping->inode ^ mapping->device << 40, walk))
+	if (!mapping_is_code_file(mapping) || map_put(&walk->seen, mapping_file_key(mapping), walk))
 		return;
 	fd = object_file_open(mapping);
 	if (fd < 0)

@@ -236,13 +236,8 @@ static const struct abi *abi_of(const struct walk *walk, const struct sample *sa
 /* NUMBER is perf's register number. Returns 0 if the register was not sampled. */
 static uint64_t sampled_register(const struct event_sample *taken, unsigned number)
 {
-	uint64_t recorded = taken->event->attr.attr.sample_regs_user, bit = UINT64_C(1) << number;
-	size_t before = (size_t)__builtin_popcountll(recorded & (bit - 1));
-	uint64_t value = 0;
-
-	if (recorded & bit)
-		memcpy(&value, taken->sample.registers + before * sizeof(value), sizeof(value));
-	return value;
+	return sample_register(&taken->sample, taken->event->attr.attr.sample_regs_user,
+			       UINT64_C(1) << number);
 }
 
 /*

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/search.h"
 
 /* An MTC packet has eight bits of the crystal clock. The TMA packet before it has the low 16. */
 static void on_mtc(struct pt_clock *clock, const struct pt_config *config, uint8_t payload)
@@ -81,19 +82,16 @@ struct pt_index pt_index_build(const struct pt_config *config)
 	return index;
 }
 
+static int compare_with_offset(const void *packet, const void *offset)
+{
+	return compare_u64(((const struct pt_flow_packet *)packet)->offset,
+			   *(const uint64_t *)offset);
+}
+
 size_t pt_index_count_before(const struct pt_index *index, uint64_t offset)
 {
-	size_t low = 0, high = index->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (index->packets[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return lower_bound(&offset, index->packets, index->count, sizeof(*index->packets),
+			   compare_with_offset);
 }
 
 /*
