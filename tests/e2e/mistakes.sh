@@ -36,6 +36,12 @@ test_a_misplaced_word_is_not_run() {
 	assert_equal "$("$AUXTOP" --complete help rep | cut -f1 | xargs)" 'nothing report'
 }
 
+test_ids_in_the_other_commands_style_get_the_right_spelling() {
+	assert_refused 1 "no file or ring '2'" 'write --id 2' "$AUXTOP" explain ring 2
+	assert_refused 1 "no file or ring '#3-5'" 'write --id 3-5' "$AUXTOP" report ring '#3-5'
+	assert_refused 2 "no option '--id'" 'auxtop rm DIR ID' "$AUXTOP" rm ring --id 2
+}
+
 test_a_value_of_another_meaning_is_refused() {
 	assert_refused 2 "'5ms' is not a time range" '-5ms,' "$AUXTOP" report ring --time 5ms
 	assert_refused 2 'switch-output' 'trigger every:10s' "$AUXTOP" record --switch-output=10s true

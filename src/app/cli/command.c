@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -147,6 +148,8 @@ static bool fail_unknown_option(const struct command *command, const char *name,
 				    option->name);
 	}
 	error_set_usage(err, "there is no option '--%s'", name);
+	if (strcmp(name, "id") == 0 && strstr(command->operands, " ID"))
+		return fail_remedy(err, "write 'auxtop %s %s'", command->name, command->operands);
 	if (strchr(longer, ','))
 		return fail_remedy(err, "write one of %s", longer);
 	if (near.best[0])
@@ -194,6 +197,26 @@ static struct option *getopt_tables(const struct command *command, char *letters
 	return table;
 }
 
+/* 'auxtop pin ring 2' takes an ID after the ring, so users expect that of the other commands. */
+static bool check_no_ids(const struct command *command, const struct operands *operands,
+			 struct error *err)
+{
+	FOR_EACH_OPTION (option, command) {
+		if (!option->name || strcmp(option->name, "id") != 0)
+			continue;
+		for (size_t i = 1; i < operands->count; i++) {
+			const char *word = operands->words[i], *ids = word + (word[0] == '#');
+
+			if (!ids[0] || ids[strspn(ids, "0123456789,-")] ||
+			    !strspn(ids, "0123456789") || access(word, F_OK) == 0)
+				continue;
+			error_set(err, "there is no file or ring '%s'", word);
+			return fail_remedy(err, "to select snapshots, write --id %s", ids);
+		}
+	}
+	return true;
+}
+
 static bool check_operands(const struct command *command, const struct operands *operands,
 			   struct error *err)
 {
@@ -203,7 +226,7 @@ static bool check_operands(const struct command *command, const struct operands 
 		error_set_usage(err, "'%s' is an unexpected argument",
 				operands->words[command->max_operands]);
 	else
-		return true;
+		return check_no_ids(command, operands, err);
 	return point_to_help(command, err);
 }
 
