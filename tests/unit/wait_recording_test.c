@@ -259,6 +259,26 @@ static void test_other_threads_are_kept_only_if_they_explain_a_wait(void **state
 	finish(&rig);
 }
 
+static void test_short_waits_do_not_push_out_the_run_of_a_hog(void **state)
+{
+	const uint32_t target = FIRST_TID, hog = target + THREADS, other = hog + 1;
+	struct rig rig;
+
+	(void)state;
+	start(&rig);
+	block_with_stack(&rig, target, hog);
+	wake(&rig, hog, target, 0x08);
+	rig.now_ns += 900 * NS_PER_MS;
+	switch_to(&rig, hog, 0, target);
+	block_with_stack(&rig, target, hog);
+	switch_to(&rig, hog, BLOCKED, other);
+	for (uint32_t i = 0; i < 20000; i++)
+		switch_to(&rig, other + i % 2, 0, other + !(i % 2));
+	write_snapshot(&rig);
+	assert_int_equal(count_samples(&rig, WAIT_SWITCHES, hog, 0), 1);
+	finish(&rig);
+}
+
 static void test_a_stack_read_after_its_wait_ended_is_discarded(void **state)
 {
 	(void)state;
@@ -311,6 +331,7 @@ int main(void)
 		cmocka_unit_test(test_short_waits_do_not_push_out_a_long_one),
 		cmocka_unit_test(test_dropping_never_makes_up_a_wait),
 		cmocka_unit_test(test_other_threads_are_kept_only_if_they_explain_a_wait),
+		cmocka_unit_test(test_short_waits_do_not_push_out_the_run_of_a_hog),
 		cmocka_unit_test(test_a_stack_read_after_its_wait_ended_is_discarded),
 		cmocka_unit_test(test_very_many_waiting_threads_keep_to_the_limits),
 	};

@@ -43,10 +43,17 @@ void wait_store_free(struct wait_store *store)
 	bytes_free(&store->scratch);
 }
 
+/*
+ * Another thread's wait also says who had the CPU before it. After a long run it is therefore kept
+ * like a long wait, although a thread that hogs a CPU gives it up only for a moment.
+ */
 static size_t length_of(const struct wait_facts *facts)
 {
 	uint64_t ns = sub_sat(facts->to_ns, facts->from_ns);
+	uint64_t run_ns = sub_sat(facts->from_ns, facts->ran_since_ns);
 
+	if (!facts->is_target && run_ns >= 8 * SHORT_WAIT_NS)
+		ns = max_u64(ns, run_ns);
 	return (size_t)(ns >= SHORT_WAIT_NS) + (ns >= 8 * SHORT_WAIT_NS) +
 	       (ns >= 64 * SHORT_WAIT_NS);
 }
