@@ -109,6 +109,9 @@ static void advise_on_unnamed(struct stack_quality *quality, const struct image 
 		    percent(quality->unnamed, quality));
 	if (image->kind == OBJECT_JIT_MAP && text_starts(basename(image->path), "jit-"))
 		text_append(text, size, "the jitdump lags behind (node: add --perf-basic-prof)");
+	else if (image->kind == OBJECT_JIT_MAP && !image->runtime)
+		text_append(text, size,
+			    "they are in generated code, which only a perf map can name");
 	else if (image->kind == OBJECT_JIT_MAP)
 		text_append(text, size,
 			    "the JIT must write a perf map (node: --perf-basic-prof; Java: jcmd "

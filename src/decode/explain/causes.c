@@ -123,17 +123,15 @@ static bool knows_few_runs(const struct share *share)
 
 	for (size_t i = 0; i < share->dependency_count; i++)
 		known_ns += share->dependencies[i].ns;
-	return share->cause.kind == CAUSE_RUNQUEUE && known_ns &&
+	return share->cause.kind == CAUSE_RUNQUEUE &&
 	       known_ns < scale(share->cause.ns, MIN_CPU_PERCENT, 100);
 }
 
 static void add_culprits(const struct decoding *decoding, struct cause *cause,
 			 const struct share *share, unsigned step)
 {
-	if (knows_few_runs(share)) {
-		cause->culprits_dropped |= step == 1;
+	if (knows_few_runs(share))
 		return;
-	}
 	for (size_t i = 0; i < min_u64(share->dependency_count, MAX_LISTED); i++) {
 		const struct dependency *on = &share->dependencies[i];
 		const struct account *account = on->account;

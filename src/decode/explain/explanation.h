@@ -54,7 +54,6 @@ struct cause {
 	enum missing_data missing; /* why the kind or the stack is not known */
 	struct culprit *culprits;  /* each is followed by those that it waited for */
 	size_t culprit_count;
-	bool culprits_dropped; /* for CAUSE_RUNQUEUE: too few of the CPU's switches are left */
 	struct cause_part parts[MAX_CAUSE_PARTS]; /* on the CPU; the longest first */
 	size_t part_count;
 };

@@ -122,11 +122,13 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
 					    "code has no frame "
 					    "pointers. Record with --call-graph dwarf."));
-	if (cause->culprits_dropped)
+	if (cause->kind == CAUSE_RUNQUEUE && !cause->culprit_count && !cause->idle_ns)
 		add_note(stall,
-			 must_strdup("The snapshot does not show what had the CPU meanwhile. "
-				     "Other threads' switches are kept only briefly, so let "
-				     "a trigger take the snapshot at once."));
+			 must_format("The snapshot does not show what had the CPU meanwhile. %s",
+				     log->has_all_switches
+					     ? "Other threads' switches are kept only briefly on a "
+					       "busy machine."
+					     : "Record as root, without --no-waits."));
 	if (cause->kind != CAUSE_RUNQUEUE && cause->kind != CAUSE_STOPPED)
 		note_nameless(stall, cause->stack);
 	if (cause->culprit_count)
