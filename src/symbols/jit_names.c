@@ -81,13 +81,14 @@ const struct interpreter *interpreter_named(const char *name)
 {
 	static const struct interpreter interpreters[] = {
 		{ "Builtins_InterpreterEntryTrampoline", "JavaScript",
-		  "To name most of them, start node with --perf-basic-prof "
-		  "--interpreted-frames-native-stack." },
+		  .remedy = "To name most of them, start node with --perf-basic-prof "
+			    "--interpreted-frames-native-stack." },
 		{ "Interpreter", "Java",
-		  "A method gets one when the JVM has compiled it, and 'jcmd PID Compiler.perfmap' "
-		  "has run since." },
+		  .remedy = "A method gets one when the JVM has compiled it, and 'jcmd PID "
+			    "Compiler.perfmap' "
+			    "has run since." },
 		{ "_PyEval_EvalFrameDefault", "Python",
-		  "To name them, start Python 3.12 or later with -X perf." },
+		  "To name them, start Python 3.12 or later with -X perf.", .has_no_jit = true },
 	};
 
 	for (size_t i = 0; name && i < COUNT_OF(interpreters); i++)
@@ -102,14 +103,27 @@ bool is_engine_stub(const char *name)
 	static const char *const builtins[] = { "CEntry_*",   "JS*Entry*",       "*ConstructStub*",
 						"Call*",      "*Handler",        "*IC*",
 						"*Baseline*", "Interpreter[!E]*" };
+	/* How V8, HotSpot and CPython make other calls. */
+	static const char *const prefixes[] = {
+		"v8::internal::Builtin_HandleApiCall",
+		"v8::internal::(anonymous namespace)::HandleApiCallHelper",
+		"I2C/C2I adapters",
+		"vtable chunks",
+		"PyObject_Vectorcall",
+		"_PyObject_MakeTpCall",
+		"_PyEval_Vector",
+		"_PyFunction_Vectorcall",
+		"cfunction_vectorcall",
+		"method_vectorcall",
+	};
 
 	if (!name)
 		return false;
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts(name, prefixes[i]))
+			return true;
 	for (size_t i = 0; text_starts(name, "Builtins_") && i < COUNT_OF(builtins); i++)
 		if (fnmatch(builtins[i], name + strlen("Builtins_"), 0) == 0)
 			return true;
-	/* The first two are how V8 calls native code, and the others are HotSpot's. */
-	return strcmp(name, "v8::internal::Builtin_HandleApiCall") == 0 ||
-	       text_starts(name, "v8::internal::(anonymous namespace)::HandleApiCallHelper") ||
-	       text_starts(name, "I2C/C2I adapters") || strcmp(name, "vtable chunks") == 0;
+	return false;
 }

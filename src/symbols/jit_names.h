@@ -25,6 +25,8 @@ struct interpreter {
 	const char *function;
 	const char *language;
 	const char *remedy; /* a sentence on how to get the names */
+	/* It calls no compiled code of the program, but many small functions of its own. */
+	bool has_no_jit;
 };
 
 /* Returns the interpreter whose function has this NAME, or NULL. NAME may be NULL. */

@@ -361,8 +361,8 @@ static void an_interpreter_does_not_hide_the_functions_that_it_calls(void **stat
 
 	assert_string_equal(EXPLAIN_NAMED(python, "c d c b a", "e c d c b a")->summary,
 			    "Ran for 20 ms in py::price.");
-	assert_string_equal(EXPLAIN_NAMED(python, "c c a")->summary,
-			    "Ran for 10 ms in interpreted Python code.");
+	assert_string_equal(EXPLAIN_NAMED(python, "c c a", "e c a", "f c a")->summary,
+			    "Ran for 30 ms in interpreted Python code.");
 }
 
 static void time_without_samples_or_switches_is_unknown(void **state)

@@ -105,7 +105,7 @@ const struct stack *stack_own_frame(const struct stack *stack)
 			continue;
 		if (frame->function->name && nameless &&
 		    (nameless->function->image != frame->function->image ||
-		     frame_interpreter(frame)))
+		     (frame_interpreter(frame) && frame->function->image->kind == OBJECT_JIT_MAP)))
 			break;
 		if (frame->function->name)
 			return frame;

@@ -120,12 +120,13 @@ static bool is_better(const struct function_sum *sum, const struct function_sum 
 /*
  * An interpreter's frames stand for different functions, and the frames beyond them are shared by
  * the whole program. Neither would say where the time went, so a group never reaches across one.
+ * Without a JIT, the time in its helpers is the interpreted code's, so a group may end at it.
  */
 static const struct stack *shared_caller(const struct stack *frame)
 {
-	if (frame_interpreter(frame) || (frame->caller && frame_interpreter(frame->caller)))
-		return NULL;
-	return frame->caller;
+	const struct interpreter *caller = frame->caller ? frame_interpreter(frame->caller) : NULL;
+
+	return frame_interpreter(frame) || (caller && !caller->has_no_jit) ? NULL : frame->caller;
 }
 
 /* Returns a frame of the deepest function that most of SET shares, or else of the largest. */
