@@ -42,6 +42,12 @@ test_ids_in_the_other_commands_style_get_the_right_spelling() {
 	assert_refused 2 "no option '--id'" 'auxtop rm DIR ID' "$AUXTOP" rm ring --id 2
 }
 
+test_the_output_of_pidof_gets_the_right_spelling() {
+	assert_refused 1 "'2' looks like another ID" 'pgrep -d,' "$AUXTOP" record -p $$ 2 3
+	assert_refused 2 "'1 2' is not" 'pgrep -d,' "$AUXTOP" record -p '1 2'
+	assert_refused 2 "'nginx' is not" 'pgrep -d,' "$AUXTOP" record -t nginx
+}
+
 test_a_value_of_another_meaning_is_refused() {
 	assert_refused 2 "'5ms' is not a time range" '-5ms,' "$AUXTOP" report ring --time 5ms
 	assert_refused 2 'switch-output' 'trigger every:10s' "$AUXTOP" record --switch-output=10s true

@@ -12,6 +12,8 @@
 #include "capture/system/kernel.h"
 #include "store/ring/ring.h"
 
+#define IDS_REMEDY "give numeric IDs with commas between them, as 'pgrep -d, NAME' prints them"
+
 enum {
 	MAX_STACK_BYTES = 65528
 };
@@ -32,7 +34,7 @@ static bool parse_ids(const char *text, int32_t **ids, size_t *count, struct err
 		*ARRAY_ADD(*ids, *count) = (int32_t)id;
 	}
 	free(copy);
-	return good;
+	return good || fail_remedy(err, IDS_REMEDY);
 }
 
 /* A number without a unit counts pages. An empty string keeps the default. */
@@ -392,6 +394,14 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 	if (!command_parse(command, argc, argv, handle_option, &parser, &operands, err))
 		return false;
 	settings->command = operands.count ? operands.words : NULL;
+	/* The shell splits "-p $(pidof NAME)" into several words. */
+	if (settings->command &&
+	    (settings->options.target.pid_count || settings->options.target.tid_count) &&
+	    operands.words[0][0] && !operands.words[0][strspn(operands.words[0], "0123456789")]) {
+		error_set(err, "'%s' looks like another ID, and was not run as a command",
+			  operands.words[0]);
+		return fail_remedy(err, IDS_REMEDY);
+	}
 	if (settings->detach && !command->name[0]) {
 		error_set_usage(err, "the live screen cannot go into the background");
 		return fail_remedy(err, "use 'auxtop record --detach', then 'auxtop attach'");
