@@ -182,6 +182,22 @@ static void the_few_runs_that_are_left_are_not_blamed_for_a_long_wait(void **sta
 	assert_non_null(strstr(stall->notes[0], "does not show what had the CPU"));
 }
 
+static void none_of_many_small_culprits_is_named(void **state)
+{
+	struct script script = { 0 };
+	int32_t running = MAIN;
+
+	(void)state;
+	for (int32_t i = 0; i <= 20; i++) {
+		int32_t next = i < 20 ? THIRD + i : MAIN;
+
+		script_switch(&script, 10 + 2 * (uint64_t)i, 0, running, STATE_PREEMPTED, next, "");
+		running = next;
+	}
+	assert_string_equal(explain(&script, 10, 50)->summary,
+			    "Waited 40 ms for a CPU, behind many threads.");
+}
+
 static void an_empty_argument_may_have_been_overwritten(void **state)
 {
 	static const struct {
@@ -484,6 +500,7 @@ int main(void)
 		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
 		cmocka_unit_test(a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock),
 		cmocka_unit_test(the_few_runs_that_are_left_are_not_blamed_for_a_long_wait),
+		cmocka_unit_test(none_of_many_small_culprits_is_named),
 		cmocka_unit_test(an_empty_argument_may_have_been_overwritten),
 		cmocka_unit_test(recursion_is_written_once),
 		cmocka_unit_test(short_waits_borrow_a_stack_only_if_the_others_agree),

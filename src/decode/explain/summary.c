@@ -10,6 +10,7 @@ enum {
 	NEARLY_ALL_PERCENT = 80,
 	MAIN_PERCENT = 50,
 	SECOND_PERCENT = 25,
+	NAMED_PERCENT = 10, /* a smaller culprit is not named in the sentence */
 };
 
 struct sentence {
@@ -149,6 +150,11 @@ static void say_culprits(struct sentence *line, const struct cause *cause)
 	if (!cause->culprit_count)
 		return;
 	end = culprit + cause->culprit_count;
+	if (!is_percent_of(culprit->waited_ns, NAMED_PERCENT, cause->ns)) {
+		SAY(line, ", %s many threads",
+		    cause->kind == CAUSE_RUNQUEUE ? "behind" : "woken by");
+		return;
+	}
 	if (!is_percent_of(culprit->waited_ns, MAIN_PERCENT, cause->ns)) {
 		SAY(line, cause->kind == CAUSE_RUNQUEUE
 				  ? ", behind several threads, most of all "
