@@ -1,37 +1,25 @@
 /*
- * Unwinds a user stack from the registers and stack copy in a sample. libdw parses the call frame
- * information, but the rules are applied here, so that all processes can share the rules of an
- * image.
+ * Unwinds a user stack from the registers and stack copy in a sample. Where the code has no call
+ * frame information, it follows the frame pointer, or recognizes the kind of frame.
  */
 #include "decode/events/unwind.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "decode/events/frame_rules.h"
 #include "symbols/go_table.h"
 
 enum {
-	MAX_REGISTERS = 33,
-	MAX_OPERANDS = 16,
 	/* DWARF and perf number arm64's registers alike. */
 	ARM64_LR = 30,
-	ARM64_VG = 46, /* the length of an SVE vector, in 64-bit words */
 	/* The offset of uc.uc_mcontext.regs in struct rt_sigframe. SP and the PC follow them. */
 	ARM64_SIGNAL_REGISTERS = 312,
 	MAX_CALL_SIZE = 7,          /* on x86-64, without prefixes */
 	PYTHON_TRAMPOLINE_TAIL = 7, /* the bytes from its call to its end */
 	X86_RSP = 7,
 	SMALL_FUNCTION = 256, /* the assumed size of a frameless function that has no symbol */
-};
-
-struct abi {
-	const char *arch;
-	size_t count;
-	unsigned sp, fp, pc;
-	bool is_arm64;
-	uint8_t perf[MAX_REGISTERS]; /* perf's number for each of DWARF's */
 };
 
 static const struct abi abis[] = {
@@ -47,145 +35,6 @@ static const struct abi abis[] = {
 					     22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 } },
 };
 
-struct unwinder {
-	const struct abi *abi;
-	const struct sample *sample;
-	uint64_t stack_start;
-	uint64_t registers[MAX_REGISTERS];
-	uint64_t vector_length; /* 0 if it was not sampled */
-	uint64_t cfa;
-	bool interrupted; /* the PC is an instruction that has not run yet, not a return address */
-};
-
-static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
-{
-	uint64_t offset = address - unwinder->stack_start;
-
-	if (offset >= unwinder->sample->stack_size || unwinder->sample->stack_size - offset < 8)
-		return false;
-	memcpy(value, unwinder->sample->stack + offset, 8);
-	return true;
-}
-
-static bool read_operand(const struct unwinder *unwinder, const Dwarf_Op *op, uint64_t *value)
-{
-	uint64_t number = op->number, offset = 0;
-
-	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
-		*value = op->atom - (unsigned)DW_OP_lit0;
-		return true;
-	}
-	if (op->atom == DW_OP_call_frame_cfa ||
-	    (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)) {
-		*value = op->atom == DW_OP_call_frame_cfa ? unwinder->cfa : op->number;
-		return true;
-	}
-	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
-		number = op->atom - (unsigned)DW_OP_breg0;
-		offset = op->number;
-	} else if (op->atom == DW_OP_bregx) {
-		offset = op->number2;
-	} else if (op->atom != DW_OP_regx) {
-		return false;
-	}
-	if (number == ARM64_VG && unwinder->vector_length) {
-		*value = unwinder->vector_length + offset;
-		return true;
-	}
-	if (number >= unwinder->abi->count)
-		return false;
-	*value = unwinder->registers[number] + offset;
-	return true;
-}
-
-static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
-{
-	if (atom == DW_OP_plus)
-		*left += right;
-	else if (atom == DW_OP_minus)
-		*left -= right;
-	else if (atom == DW_OP_mul)
-		*left *= right;
-	else if (atom == DW_OP_and)
-		*left &= right;
-	else if (atom == DW_OP_shl)
-		*left <<= right & 63;
-	else if (atom == DW_OP_ge)
-		*left = (int64_t)*left >= (int64_t)right;
-	else
-		return atom == DW_OP_drop;
-	return true;
-}
-
-/*
- * Evaluates the DWARF operations that compilers, linkers and glibc use in call frame information.
- */
-static bool evaluate(const struct unwinder *unwinder, const Dwarf_Op *ops, size_t count,
-		     uint64_t *result)
-{
-	uint64_t stack[MAX_OPERANDS] = { 0 };
-	size_t depth = 0;
-
-	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
-		if (depth < MAX_OPERANDS && read_operand(unwinder, op, &stack[depth]))
-			depth++;
-		else if (depth && op->atom == DW_OP_plus_uconst)
-			stack[depth - 1] += op->number;
-		else if (depth > 1 && combine(op->atom, &stack[depth - 2], stack[depth - 1]))
-			depth--;
-		else if (!depth || (op->atom != DW_OP_stack_value &&
-				    (op->atom != DW_OP_deref ||
-				     !read_stack(unwinder, stack[depth - 1], &stack[depth - 1]))))
-			return false;
-	}
-	if (depth)
-		*result = stack[depth - 1];
-	return depth;
-}
-
-/*
- * Computes the caller's value of a register. Leaves *VALUE alone if the register is unchanged.
- * Returns false if the value is unknown.
- */
-static bool restore(const struct unwinder *unwinder, Dwarf_Frame *rule, int number, uint64_t *value)
-{
-	Dwarf_Op room[3], *ops;
-	uint64_t result;
-	size_t count;
-
-	if (dwarf_frame_register(rule, number, room, &ops, &count) != 0)
-		return false;
-	if (!count)
-		return !ops;
-	if (!evaluate(unwinder, ops, count, &result))
-		return false;
-	if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
-		return read_stack(unwinder, result, value);
-	*value = result;
-	return true;
-}
-
-static bool apply_rule(struct unwinder *unwinder, Dwarf_Frame *rule)
-{
-	const struct abi *abi = unwinder->abi;
-	int link = dwarf_frame_info(rule, NULL, NULL, &unwinder->interrupted);
-	uint64_t callers[MAX_REGISTERS];
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (link < 0 || link >= (int)abi->count || dwarf_frame_cfa(rule, &ops, &count) != 0 ||
-	    !evaluate(unwinder, ops, count, &unwinder->cfa))
-		return false;
-	memcpy(callers, unwinder->registers, sizeof(callers));
-	callers[abi->sp] = unwinder->cfa;
-	for (int i = 0; i < (int)abi->count; i++)
-		if (!restore(unwinder, rule, i, &callers[i]) && i == link)
-			return false;
-	callers[abi->pc] = callers[link];
-	memcpy(unwinder->registers, callers, sizeof(callers));
-	return true;
-}
-
 /* Unwinds code that has no call frame information, such as JIT code. */
 static bool follow_frame_pointer(struct unwinder *unwinder)
 {
@@ -195,29 +44,6 @@ static bool follow_frame_pointer(struct unwinder *unwinder)
 	registers[unwinder->abi->sp] = frame + 16;
 	return read_stack(unwinder, frame + 8, &registers[unwinder->abi->pc]) &&
 	       read_stack(unwinder, frame, &registers[unwinder->abi->fp]);
-}
-
-static void seek_frames(struct image *image)
-{
-	if (!image->frames_sought && image->kind != OBJECT_KERNEL && image_open(image)) {
-		image->frames = dwarf_getcfi_elf(image->file.elf);
-		image->go_table = go_table_open(image->file.elf);
-	}
-	image->frames_sought = true;
-}
-
-static Dwarf_Frame *find_rule(struct image *image, uint64_t address)
-{
-	Dwarf_Frame *rule = map_get(&image->rules, address);
-
-	if (rule)
-		return rule;
-	seek_frames(image);
-	if (dwarf_cfi_addrframe(image->frames, address, &rule) != 0 &&
-	    dwarf_cfi_addrframe(dwarf_getcfi(image_dwarf(image)), address, &rule) != 0)
-		return NULL;
-	map_put(&image->rules, address, rule);
-	return rule;
 }
 
 /* Returns NULL if the sample has no registers, or if their ABI is not supported. */
@@ -407,7 +233,7 @@ static enum stack_end explain_end(const struct unwinder *unwinder, const struct 
 static bool step(struct unwinder *unwinder, struct walk *walk, struct thread_state *state,
 		 const struct event_sample *taken, const struct code_point *at, enum stack_end *end)
 {
-	Dwarf_Frame *rule = find_rule(at->function->image, at->image_address);
+	Dwarf_Frame *rule = frame_rule_find(at->function->image, at->image_address);
 	const struct abi *abi = unwinder->abi;
 
 	unwinder->cfa = 0;
@@ -422,7 +248,7 @@ static bool step(struct unwinder *unwinder, struct walk *walk, struct thread_sta
 			       : STACK_WHOLE;
 		return false;
 	}
-	if (!(rule ? apply_rule(unwinder, rule) : follow_frame_pointer(unwinder))) {
+	if (!(rule ? frame_rule_apply(unwinder, rule) : follow_frame_pointer(unwinder))) {
 		*end = explain_end(unwinder, taken, rule);
 		return false;
 	}
@@ -476,7 +302,7 @@ static uint64_t go_frame_size(const struct code_point *at)
 {
 	struct image *image = at->function->image;
 
-	seek_frames(image);
+	frame_rules_open(image);
 	return image->go_table ? go_table_frame_size(image->go_table, at->image_address) : UNKNOWN;
 }
 
@@ -489,7 +315,7 @@ static bool is_link_register_live(const struct code_point *leaf)
 
 	if (go_size != UNKNOWN)
 		return !go_size;
-	rule = find_rule(leaf->function->image, leaf->image_address);
+	rule = frame_rule_find(leaf->function->image, leaf->image_address);
 	/* libdw gives no operations and a null pointer for a register that has kept its value. */
 	return rule && dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) == 0 && !count &&
 	       !ops;
@@ -505,7 +331,7 @@ static uint64_t return_address_offset(const struct code_point *leaf)
 
 	if (go_size != UNKNOWN)
 		return go_size;
-	rule = find_rule(leaf->function->image, leaf->image_address);
+	rule = frame_rule_find(leaf->function->image, leaf->image_address);
 	return rule && dwarf_frame_cfa(rule, &ops, &count) == 0 && count == 1 &&
 			       ops->atom == DW_OP_bregx && ops->number == X86_RSP
 		       ? ops->number2 - 8
