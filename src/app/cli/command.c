@@ -267,6 +267,12 @@ bool command_parse(const struct command *command, int argc, char **argv, option_
 	return good && check_operands(command, operands, err);
 }
 
+bool command_fail_conflict(const char *first, const char *second, struct error *err)
+{
+	error_set_usage(err, "%s and %s cannot be used together", first, second);
+	return fail_remedy(err, "give only one of them");
+}
+
 bool command_parse_ring(const char *value, const char **ring, struct error *err)
 {
 	*ring = value;

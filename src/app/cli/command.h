@@ -74,6 +74,9 @@ typedef bool (*option_handler)(void *context, int key, const char *value, struct
 bool command_parse(const struct command *command, int argc, char **argv, option_handler handle,
 		   void *context, struct operands *operands, struct error *err);
 
+/* Always fails, with a usage error that says that the two options exclude each other. */
+bool command_fail_conflict(const char *first, const char *second, struct error *err);
+
 /* Stores the value of an -o option that names a ring. Fails with a usage error for "-". */
 bool command_parse_ring(const char *value, const char **ring, struct error *err);
 

@@ -97,11 +97,8 @@ static bool parse_invocation(const struct command *command, int argc, char **arg
 	if (!command_parse(command, argc, argv, handle_flag, invocation, &invocation->operands,
 			   &invocation->err))
 		return false;
-	if (invocation->flag && invocation->prometheus) {
-		error_set_usage(&invocation->err,
-				"--json and --prometheus cannot be used together");
-		return fail_remedy(&invocation->err, "give only one of them");
-	}
+	if (invocation->flag && invocation->prometheus)
+		return command_fail_conflict("--json", "--prometheus", &invocation->err);
 	if (invocation->operands.count)
 		invocation->ring = invocation->operands.words[0];
 	return true;
@@ -179,10 +176,8 @@ static int list_points(struct invocation *invocation)
 
 static bool check_trigger_invocation(struct invocation *invocation)
 {
-	if (invocation->list && invocation->flag) {
-		error_set_usage(&invocation->err, "--list and --remove cannot be used together");
-		return fail_remedy(&invocation->err, "give only one of them");
-	}
+	if (invocation->list && invocation->flag)
+		return command_fail_conflict("--list", "--remove", &invocation->err);
 	if (invocation->list || invocation->operands.count)
 		return true;
 	error_set_usage(&invocation->err, "'trigger' needs [DIR] SPEC");

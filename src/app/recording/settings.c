@@ -374,12 +374,6 @@ static bool handle_option(void *context, int key, const char *value, struct erro
 	}
 }
 
-static bool fail_conflict(const char *first, const char *second, struct error *err)
-{
-	error_set_usage(err, "%s and %s cannot be used together", first, second);
-	return fail_remedy(err, "give only one of them");
-}
-
 bool settings_parse(const struct command *command, int argc, char **argv, struct settings *settings,
 		    struct error *err)
 {
@@ -407,11 +401,12 @@ bool settings_parse(const struct command *command, int argc, char **argv, struct
 		return fail_remedy(err, "use 'auxtop record --detach', then 'auxtop attach'");
 	}
 	if (settings->options.target.cgroup && !target_is_cpu_wide(&settings->options.target))
-		return fail_conflict("-G", settings->options.target.pid_count ? "-p" : "-t", err);
+		return command_fail_conflict("-G", settings->options.target.pid_count ? "-p" : "-t",
+					     err);
 	if (settings->options.frequency && settings->options.period)
-		return fail_conflict("-F", "-c", err);
+		return command_fail_conflict("-F", "-c", err);
 	if (settings->options.user_only && settings->options.kernel_only)
-		return fail_conflict("--all-user", "--all-kernel", err);
+		return command_fail_conflict("--all-user", "--all-kernel", err);
 	return true;
 }
 

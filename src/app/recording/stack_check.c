@@ -149,8 +149,7 @@ static struct stack_quality measure(struct stack_check *check)
 	}
 	map_free(&unnamed.by_image, free);
 	walk_result_free(&result);
-	if (decoding)
-		decoding_close(decoding);
+	decoding_close(decoding);
 	return quality;
 }
 

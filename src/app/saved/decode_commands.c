@@ -80,7 +80,7 @@ static void find_stall(struct report *report, struct decode_run *run,
 
 	/* If the trace cannot be read, building the profile fails too, and says why. */
 	if (!run->explanation && has_call && filter_is_empty(&run->options.filter))
-		(void)decode_run_explain(run, &ignored);
+		(void)decode_run_explain(run, true, &ignored);
 	if (run->explanation && run->explanation->stall_count)
 		report->stall = run->explanation->stalls;
 	report->stall_only = args->request.stall_only;

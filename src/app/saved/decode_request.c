@@ -191,7 +191,7 @@ static void show_progress(struct progress *progress)
 		format_size(progress->total).text);
 }
 
-bool decode_run_explain(struct decode_run *run, struct error *err)
+bool decode_run_explain(struct decode_run *run, bool brief, struct error *err)
 {
 	const struct trace_filter *filter = &run->options.filter;
 	struct explain_request request = EXPLAIN_REQUEST;
@@ -199,7 +199,7 @@ bool decode_run_explain(struct decode_run *run, struct error *err)
 	request.tid = filter->tid;
 	request.period = (struct period){ filter->from_ns, filter->to_ns };
 	request.progress = &run->progress;
-	request.brief = true;
+	request.brief = brief;
 	run->explanation = explanation_build(run->decoding, &request, err);
 	return run->explanation;
 }
@@ -209,7 +209,7 @@ static bool limit_to_stall(struct decode_run *run, struct error *err)
 	struct trace_filter *filter = &run->options.filter, given = *filter;
 	const struct explanation *explanation;
 
-	if (!decode_run_explain(run, err))
+	if (!decode_run_explain(run, true, err))
 		return false;
 	explanation = run->explanation;
 	if (!explanation->stall_count) {

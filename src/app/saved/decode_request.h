@@ -97,8 +97,11 @@ bool decode_run_open(struct decode_run *run, const struct decode_request *reques
 bool decode_run_load(struct decode_run *run, const struct decode_request *request,
 		     const struct operands *paths, struct error *err);
 
-/* Finds the stalls within the run's filter. Fails as explanation_build() does. */
-bool decode_run_explain(struct decode_run *run, struct error *err);
+/*
+ * Finds the stalls within the run's filter. BRIEF is as in struct explain_request. Fails as
+ * explanation_build() does.
+ */
+bool decode_run_explain(struct decode_run *run, bool brief, struct error *err);
 
 /* Returns the flags for profile_build() that the request asks for. */
 unsigned decode_request_profile_flags(const struct decode_request *request);

@@ -55,24 +55,16 @@ static bool check_thread(const struct decoding *decoding, int32_t tid, struct er
 static bool explain_snapshot(struct explaining *explaining, const struct snapshot *snapshot,
 			     struct error *err)
 {
-	struct explain_request request = EXPLAIN_REQUEST;
-	struct explanation *explanation = NULL;
 	struct decode_run run = { 0 };
+	bool done = decode_run_open(&run, &explaining->request, snapshot, err) &&
+		    check_thread(run.decoding, run.options.filter.tid, err) &&
+		    decode_run_explain(&run, false, err);
 
-	if (decode_run_open(&run, &explaining->request, snapshot, err) &&
-	    check_thread(run.decoding, run.options.filter.tid, err)) {
-		request.tid = run.options.filter.tid;
-		request.period =
-			(struct period){ run.options.filter.from_ns, run.options.filter.to_ns };
-		request.progress = &run.progress;
-		explanation = explanation_build(run.decoding, &request, err);
-	}
-	if (explanation)
-		collection_add(&explaining->collection, &snapshot->summary, explanation);
-	explaining->explained += explanation != NULL;
-	explanation_free(explanation);
+	if (done)
+		collection_add(&explaining->collection, &snapshot->summary, run.explanation);
+	explaining->explained += done;
 	decode_run_end(&run);
-	return explanation;
+	return done;
 }
 
 /* One snapshot that cannot be decoded does not hide the others. */

@@ -32,7 +32,7 @@ struct perfetto_trace {
 	FILE *out;
 	struct map threads;   /* the threads whose names have been written */
 	struct map functions; /* their names and objects as JSON, by id */
-	struct map tids;      /* the same by thread ID, with the wakers that were not traced */
+	struct map tids;      /* THREADS by thread ID, with the wakers that were not traced */
 	struct map sites;     /* the names and arguments of waits as JSON, by the site's address */
 	struct map counters;  /* by the event's index and the thread's ID */
 	uint64_t origin_ns;   /* times are relative to this; UNKNOWN until it is set */
@@ -125,7 +125,7 @@ static bool check_output(const struct perfetto_trace *trace, struct error *err)
 	return !ferror(trace->out) || fail_errno(err, errno, "cannot write to %s", path);
 }
 
-/* Does the same for a wait. */
+/* Returns the JSON for a wait's name and the start of its arguments. */
 static const char *describe_site(struct perfetto_trace *trace, const struct wait_site *site)
 {
 	char *text = map_get(&trace->sites, (uintptr_t)site), *name, *members;
