@@ -27,6 +27,14 @@ static inline uint64_t period_overlap(struct period a, struct period b)
 	return period_length(period_within(a, b));
 }
 
+/* Returns the time of the call that fired the trigger. It has no length if that is not known. */
+static inline struct period summary_call_period(const struct summary *summary)
+{
+	if (summary->call_ns == UNKNOWN || summary->time_ns == UNKNOWN)
+		return (struct period){ 0, 0 };
+	return (struct period){ sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+}
+
 /* Sorts the periods, and joins those that touch. Returns how many are left. */
 size_t periods_join(struct period *periods, size_t count);
 

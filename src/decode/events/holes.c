@@ -9,7 +9,7 @@ void holes_begin(struct walk *walk)
 {
 	const struct summary *summary = &walk->decoding->snapshot->summary;
 	const struct trace_filter *filter = &walk->options.filter;
-	struct period call = { sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+	struct period call = summary_call_period(summary);
 
 	walk->call_tid = INT32_MIN;
 	walk->call_cpu = -1;

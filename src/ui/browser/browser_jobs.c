@@ -102,11 +102,8 @@ const struct sums *browser_sums_of(struct browser *browser, struct analysis *ana
 static struct period slow_call(const struct browser *browser)
 {
 	const struct loaded *loaded = job_result(browser->analysis.loading);
-	const struct summary *summary = &loaded->snapshot->summary;
 
-	if (summary->call_ns == UNKNOWN || summary->time_ns == UNKNOWN)
-		return (struct period){ 0, 0 };
-	return (struct period){ sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+	return summary_call_period(&loaded->snapshot->summary);
 }
 
 const struct explanation *browser_explanation(struct browser *browser, const struct box *box)

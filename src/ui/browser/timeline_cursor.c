@@ -256,7 +256,7 @@ void cursor_to_trigger(struct timeline_cursor *cursor, const struct timeline *ti
 	const struct timeline_thread *thread =
 		summary->trigger_tid < 0 ? NULL
 					 : timeline_find_thread(timeline, summary->trigger_tid);
-	struct period call = { sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+	struct period call = summary_call_period(summary);
 
 	thread = thread ? thread : timeline->threads[0];
 	cursor->tid = thread->thread.tid;

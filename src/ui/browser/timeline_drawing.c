@@ -152,7 +152,7 @@ static void draw_span_row(const struct timeline_page *page, struct pen row, size
 static void draw_slow_call(const struct timeline_page *page, struct pen pen)
 {
 	const struct summary *summary = page->summary;
-	struct period call = { sub_sat(summary->time_ns, summary->call_ns), summary->time_ns };
+	struct period call = summary_call_period(summary);
 	int from = time_axis_cell(&page->axis, call.from_ns);
 	struct block block = {
 		.label = summary->detail ? summary->detail : "the slow call",
