@@ -11,9 +11,9 @@
 #include "app/control/function_list.h"
 #include "app/control/prometheus.h"
 #include "app/control/status_text.h"
+#include "app/recording/output_watch.h"
 #include "app/recording/recorder.h"
 #include "app/recording/service.h"
-#include "app/recording/stall_watch.h"
 #include "base/text.h"
 
 enum {
@@ -25,7 +25,7 @@ enum {
 static int record(const struct settings *settings)
 {
 	struct recorder *recorder = NULL;
-	struct stall_watch *watch;
+	struct output_watch *watch;
 	struct service service;
 	struct pollfd fds[2];
 	struct error err;
@@ -34,7 +34,7 @@ static int record(const struct settings *settings)
 
 	if (service_begin(&service, settings->detach, &err))
 		recorder = recorder_start(settings, &err);
-	watch = recorder ? stall_watch_start(recorder_stopping_fd(recorder), NULL, &err) : NULL;
+	watch = recorder ? output_watch_start(recorder_stopping_fd(recorder), NULL, &err) : NULL;
 	if (!watch) {
 		if (recorder)
 			(void)recorder_finish(recorder, 0);
@@ -53,7 +53,7 @@ static int record(const struct settings *settings)
 	}
 	service_end(&service);
 	status = recorder_finish(recorder, shown);
-	stall_watch_stop(watch);
+	output_watch_stop(watch);
 	return status;
 }
 

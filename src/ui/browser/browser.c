@@ -200,7 +200,7 @@ static void draw(void *state, struct box box)
 		draw_coverage(&browser->analysis, "", &box);
 	}
 	page.ops->draw(page.state, box);
-	browser_tend_jobs(browser);
+	browser_schedule_jobs(browser);
 	draw_title(browser, title);
 }
 

@@ -281,7 +281,7 @@ const struct timeline *browser_timeline_so_far(struct browser *browser, const st
 	return window;
 }
 
-void browser_tend_jobs(struct browser *browser)
+void browser_schedule_jobs(struct browser *browser)
 {
 	struct job **jobs[] = { &browser->explaining, &browser->timeline_job,
 				&browser->analysis.profile_job };

@@ -10,7 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "app/recording/stall_watch.h"
+#include "app/recording/output_watch.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -24,7 +24,7 @@ static struct {
 	struct termios modes;
 	char reset_sequence[RESCUE_RESET_SIZE];
 	struct sigaction before[NSIG];
-	struct stall_watch *watch;
+	struct output_watch *watch;
 } rescue;
 
 static bool takes_output(void)
@@ -74,7 +74,7 @@ bool rescue_start(int stopping_fd, struct error *err)
 	if (tcgetattr(rescue.tty, &rescue.modes))
 		error_set_errno(err, errno, "cannot set up the terminal");
 	else
-		rescue.watch = stall_watch_start(stopping_fd, restore, err);
+		rescue.watch = output_watch_start(stopping_fd, restore, err);
 	if (!rescue.watch) {
 		file_close(&rescue.tty);
 		return false;
@@ -99,12 +99,12 @@ void rescue_arm(bool armed)
 
 void rescue_begin_exit(void)
 {
-	stall_watch_begin(rescue.watch);
+	output_watch_begin(rescue.watch);
 }
 
 void rescue_stop(void)
 {
-	stall_watch_stop(rescue.watch);
+	output_watch_stop(rescue.watch);
 	rescue.watch = NULL;
 	rescue.armed = false;
 	file_close(&rescue.tty);

@@ -1,5 +1,5 @@
 /* Gives up on standard output and error if they are blocked while the process is exiting. */
-#include "app/recording/stall_watch.h"
+#include "app/recording/output_watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@ enum {
 	INTERRUPT = SIGURG, /* ignored by default, so a stray one is harmless */
 };
 
-struct stall_watch {
+struct output_watch {
 	pthread_t owner, thread;
 	int stopping_fd, begin_wakeup_fd, done_wakeup_fd;
 	void (*restore)(void);
@@ -35,7 +35,7 @@ static bool is_blocked(int fd)
 	return poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) == 0;
 }
 
-static void abandon(const struct stall_watch *watch, int blocked_fd)
+static void abandon(const struct output_watch *watch, int blocked_fd)
 {
 	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	bool terminal = isatty(blocked_fd);
@@ -56,7 +56,7 @@ static void abandon(const struct stall_watch *watch, int blocked_fd)
 
 static void *run(void *context)
 {
-	const struct stall_watch *watch = context;
+	const struct output_watch *watch = context;
 	struct pollfd ends[] = { { watch->stopping_fd, POLLIN, 0 },
 				 { watch->begin_wakeup_fd, POLLIN, 0 } };
 	int checks[STDERR_FILENO + 1] = { 0 };
@@ -73,7 +73,7 @@ static void *run(void *context)
 	return NULL;
 }
 
-static void release(struct stall_watch *watch)
+static void release(struct output_watch *watch)
 {
 	file_close(&watch->stopping_fd);
 	file_close(&watch->begin_wakeup_fd);
@@ -81,9 +81,9 @@ static void release(struct stall_watch *watch)
 	free(watch);
 }
 
-struct stall_watch *stall_watch_start(int stopping_fd, void (*restore)(void), struct error *err)
+struct output_watch *output_watch_start(int stopping_fd, void (*restore)(void), struct error *err)
 {
-	struct stall_watch *watch = must_alloc(1, sizeof(*watch));
+	struct output_watch *watch = must_alloc(1, sizeof(*watch));
 	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 
 	watch->owner = pthread_self();
@@ -101,16 +101,16 @@ struct stall_watch *stall_watch_start(int stopping_fd, void (*restore)(void), st
 	return NULL;
 }
 
-void stall_watch_begin(struct stall_watch *watch)
+void output_watch_begin(struct output_watch *watch)
 {
 	wakeup_fd_signal(watch->begin_wakeup_fd);
 }
 
-void stall_watch_stop(struct stall_watch *watch)
+void output_watch_stop(struct output_watch *watch)
 {
 	if (!watch)
 		return;
-	stall_watch_begin(watch);
+	output_watch_begin(watch);
 	wakeup_fd_signal(watch->done_wakeup_fd);
 	pthread_join(watch->thread, NULL);
 	release(watch);
