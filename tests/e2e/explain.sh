@@ -174,7 +174,32 @@ test_a_culprit_with_the_same_name_is_told_apart() {
 		int main(void) { request(); }
 	C
 	"$AUXTOP" record -q --trigger slow:100ms:request -o ring -- ./pool
-	assert_matches "$("$AUXTOP" explain ring)" 'released by another "pool" \([0-9]+\)'
+	# Without its debug symbols, glibc has no name for the function that pthread_join jumps to.
+	assert_matches "$("$AUXTOP" explain ring)" \
+		' (for a thread to end|on a futex) in request, woken by another "pool" \([0-9]+\)'
+}
+
+test_a_chain_through_untraced_processes_has_one_note() {
+	local front back
+	need_waits
+	cc -xc -o client - <<-'C'
+		#include <unistd.h>
+		int request(char byte) { return write(4, "\n", 1) == 1 && read(5, &byte, 1) == 1; }
+		int main(void) { return !request(0); }
+	C
+	cp "$(command -v bash)" front
+	cp front back
+	mkfifo to_back to_front to_client
+	exec 3<>to_back 4<>to_front 5<>to_client
+	chrt -f 1 ./back -c 'read -r <&3; read -rt 0.3 <&3; echo >&4; read -r <&3' &
+	back=$!
+	chrt -f 1 ./front -c 'read -r <&4; echo >&3; read -r <&4; echo >&5; read -r <&4' &
+	front=$!
+	"$AUXTOP" record -q --trigger slow:100ms:request -o ring -- ./client
+	text=$("$AUXTOP" explain ring)
+	assert_contains "$text" 'woken by "front", which waited for "back", which is not traced'
+	assert_contains "$text" "front ($front), back ($back) are not traced."
+	assert_contains "$text" "add processes $front,$back to -p, or record with -a."
 }
 
 test_a_wait_for_the_disk() {

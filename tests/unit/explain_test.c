@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "decode/events/wait_reasons.h"
 #include "support/unit.h"
 #include "support/waiting.h"
 
@@ -96,9 +97,9 @@ static void follows_wake_ups_in_any_pid_namespace(void **state)
 		assert_cause(&stall->causes[1], CAUSE_RUNQUEUE, 4, "b");
 		assert_int_equal(stall->causes[1].culprits->tid, THIRD);
 		assert_string_equal(stall->summary,
-				    "Waited 90 ms for a lock in b, released by thread 8, which "
-				    "waited for a lock in d, "
-				    "released by thread 9, which spent that time in f.");
+				    "Waited 90 ms on a futex in b, woken by thread 8, which "
+				    "waited on a futex in d, "
+				    "woken by thread 9, which spent that time in f.");
 	}
 }
 
@@ -157,14 +158,100 @@ static void a_wait_that_a_timeout_interrupts_keeps_its_culprit(void **state)
 
 static void a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock(void **state)
 {
+	(void)state;
+	for (int has_stack = 0; has_stack < 2; has_stack++) {
+		struct script script = { 0 };
+
+		script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+		script_waking(&script, 90, 0, 0, IN_HARDIRQ, MAIN,
+			      has_stack ? "hrtimer_wakeup" : "");
+		script_switch(&script, 90, 0, 0, 0, MAIN, "");
+		assert_string_equal(explain(&script, 10, 90)->summary,
+				    "Waited 80 ms until a timeout in b.");
+	}
+}
+
+/* Between its two waits, the thread takes a major fault and runs for RUN_MS. */
+static uint64_t time_blamed_on_the_last_waker(uint64_t run_ms)
+{
 	struct script script = { 0 };
 
-	(void)state;
 	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
-	script_waking(&script, 90, 0, 0, IN_HARDIRQ, MAIN, "hrtimer_wakeup");
-	script_switch(&script, 90, 0, 0, 0, MAIN, "");
-	assert_string_equal(explain(&script, 10, 90)->summary,
-			    "Waited 80 ms until a timeout in b.");
+	script_waking(&script, 1010, 0, 0, IN_HARDIRQ, MAIN, "hrtimer_wakeup");
+	script_switch(&script, 1010, 0, 0, 0, MAIN, "");
+	script_switch(&script, 1011, 0, MAIN, STATE_DISK_SLEEP, 0,
+		      "io_schedule exc_page_fault c a");
+	script_switch(&script, 1050, 0, 0, 0, MAIN, "");
+	script_switch(&script, 1049 + run_ms, 0, MAIN, STATE_SLEEPING, 0, ON_FUTEX "b a");
+	script_waking(&script, 1149 + run_ms, 1, SECOND, IN_THREAD, MAIN, "");
+	script_switch(&script, 1149 + run_ms, 0, 0, 0, MAIN, "");
+	return explain(&script, 10, 1149 + run_ms)->causes->culprits->waited_ns;
+}
+
+static void a_long_wait_is_resumed_after_a_fault_but_not_after_work(void **state)
+{
+	(void)state;
+	assert_int_equal(time_blamed_on_the_last_waker(5), 1100 * MS);
+	assert_int_equal(time_blamed_on_the_last_waker(50), 100 * MS);
+}
+
+static void only_the_stack_of_a_lock_makes_a_futex_a_lock(void **state)
+{
+	static const struct {
+		char *inner, *outer;
+		enum lock_use use;
+	} cases[] = {
+		{ "__GI___lll_lock_wait", "___pthread_mutex_lock", USE_LOCK },
+		{ NULL, "__pthread_mutex_clocklock_common", USE_LOCK },
+		{ "__pthread_mutex_cond_lock", "pthread_cond_wait", USE_LOCK },
+		{ "__new_sem_wait_slow64.constprop.0", "PGSemaphoreLock", USE_LOCK },
+		{ "__pthread_clockjoin_ex", "unlock_pool", USE_JOIN },
+		{ NULL, "pthread_cond_wait@@GLIBC_2.3.2", USE_CONDITION },
+		{ NULL, "pthread_barrier_wait", USE_BARRIER },
+		{ "__new_sem_wait_slow64.constprop.0", "main", USE_SEMAPHORE },
+		{ NULL, "main", USE_FUTEX },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const struct function inner = { .name = cases[i].inner },
+				      outer = { .name = cases[i].outer };
+		const struct stack caller = { &outer, .depth = 1 },
+				   stack = { &inner, &caller, .depth = 2 };
+
+		assert_int_equal(reason_lock_use("futex", &stack), cases[i].use);
+	}
+	assert_int_equal(reason_lock_use("flock", NULL), USE_LOCK);
+}
+
+/* MAIN waits for SECOND, and each of LENGTH threads but the last for the next, with no stack. */
+static const struct stall *explain_chain_without_stacks(int32_t length)
+{
+	struct script script = { 0 };
+
+	for (int32_t i = 1; i < length; i++)
+		script_switch(&script, 5, i, MAIN + i, STATE_SLEEPING, 0, "");
+	script_switch(&script, 5, length, 0, 0, MAIN + length, "");
+	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, 0,
+		      "__schedule pipe_read ksys_read b a");
+	script_run(&script, 10, 100, length, MAIN + length, "f");
+	for (int32_t i = length; i--;) {
+		script_waking(&script, 100, i + 1, MAIN + i + 1, IN_THREAD, MAIN + i, "");
+		script_switch(&script, 100, i, 0, 0, MAIN + i, "");
+	}
+	return explain(&script, 10, 100);
+}
+
+static void a_chain_is_one_readable_sentence(void **state)
+{
+	(void)state;
+	assert_string_equal(
+		explain_chain_without_stacks(3)->summary,
+		"Waited 90 ms on read in b, woken by thread 8, which waited for thread 9, "
+		"which waited for thread 10, which spent that time in f.");
+	assert_string_equal(explain_chain_without_stacks(5)->summary,
+			    "Waited 90 ms on read in b, woken by thread 8, which waited, through 3 "
+			    "other threads, for thread 12, which spent that time in f.");
 }
 
 static void the_few_runs_that_are_left_are_not_blamed_for_a_long_wait(void **state)
@@ -502,6 +589,9 @@ int main(void)
 		cmocka_unit_test(the_few_runs_that_are_left_are_not_blamed_for_a_long_wait),
 		cmocka_unit_test(none_of_many_small_culprits_is_named),
 		cmocka_unit_test(an_empty_argument_may_have_been_overwritten),
+		cmocka_unit_test(a_long_wait_is_resumed_after_a_fault_but_not_after_work),
+		cmocka_unit_test(only_the_stack_of_a_lock_makes_a_futex_a_lock),
+		cmocka_unit_test(a_chain_is_one_readable_sentence),
 		cmocka_unit_test(recursion_is_written_once),
 		cmocka_unit_test(short_waits_borrow_a_stack_only_if_the_others_agree),
 		cmocka_unit_test(short_disk_waits_borrow_from_waits_whose_state_is_lost),

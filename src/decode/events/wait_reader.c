@@ -215,7 +215,7 @@ struct wait wait_reader_describe(struct wait_reader *reader, const struct logged
 		    logged->wake_context == WAKE_IN_THREAD ? (struct record_place){ 0 }
 							   : logged->waking,
 		    false);
-	waker->kind = reason_of_waking(reader->kernel, logged->wake_context, wait.site->kind);
+	waker->kind = reason_of_waking(reader->kernel, logged->wake_context, wait.site);
 	/* The idle task wakes nothing of its own accord. */
 	if (waker->kind == WAKER_THREAD && logged->waker_tid <= 0)
 		waker->kind = logged->waker_tid ? WAKER_UNKNOWN : WAKER_INTERRUPT;

@@ -8,6 +8,10 @@
 
 #include "base/text.h"
 
+enum {
+	MAX_LIBRARY_FRAMES = 8, /* from a system call to the function that the program called */
+};
+
 struct rule {
 	enum cause_kind kind;
 	const char *names; /* each is followed by a space */
@@ -185,8 +189,13 @@ enum cause_kind reason_of_sample(const struct stack *kernel)
 	return find_frame(kernel, FAULT_FRAMES) ? CAUSE_FAULT : CAUSE_RUNNING;
 }
 
+static bool is_futex(const char *syscall)
+{
+	return syscall && text_starts(syscall, "futex");
+}
+
 enum waker_kind reason_of_waking(const struct stack *kernel, enum wake_context context,
-				 enum cause_kind waited)
+				 const struct wait_site *waited)
 {
 	static const struct {
 		enum waker_kind kind;
@@ -212,9 +221,12 @@ enum waker_kind reason_of_waking(const struct stack *kernel, enum wake_context c
 		for (size_t i = 0; i < COUNT_OF(devices); i++)
 			if (find_name(devices[i].names, kernel->function->name))
 				return devices[i].kind;
-	if (waited == CAUSE_SLEEP)
+	/* The stack may be missing. No driver can wake a futex or a System V semaphore. */
+	if (waited->kind == CAUSE_SLEEP ||
+	    (!kernel && waited->kind == CAUSE_LOCK && context == WAKE_IN_HARDIRQ &&
+	     (is_futex(waited->syscall) || find_name("semtimedop ", waited->syscall))))
 		return WAKER_TIMER;
-	return waited == CAUSE_DISK ? WAKER_DISK : WAKER_INTERRUPT;
+	return waited->kind == CAUSE_DISK ? WAKER_DISK : WAKER_INTERRUPT;
 }
 
 /* Idle threads also wait on futexes: in condition variables, in semaphores and in joins. */
@@ -236,9 +248,35 @@ static bool takes_lock(const struct stack *user)
 	return false;
 }
 
+enum lock_use reason_lock_use(const char *syscall, const struct stack *user)
+{
+	/* Some of glibc's functions end in a tail call, so its internal names are here too. */
+	static const char *const names[] = {
+		[USE_LOCK] = "pthread_mutex_* pthread_rwlock_* ",
+		[USE_JOIN] = "pthread_join pthread_clockjoin_* std::thread::join* ",
+		[USE_CONDITION] = "pthread_cond_* ",
+		[USE_BARRIER] = "pthread_barrier_wait ",
+		[USE_SEMAPHORE] = "sem_wait sem_timedwait sem_clockwait new_sem_wait_* ",
+	};
+
+	if (!is_futex(syscall))
+		return USE_LOCK;
+	for (const struct stack *frame = user;
+	     frame && user->depth - frame->depth < MAX_LIBRARY_FRAMES; frame = frame->caller) {
+		const char *name =
+			frame->function->name ? library_name(frame->function->name) : NULL;
+
+		for (enum lock_use use = 0; use < COUNT_OF(names); use++)
+			if (find_name(names[use], name))
+				/* PostgreSQL and Python make their locks of semaphores. */
+				return use == USE_SEMAPHORE && takes_lock(frame) ? USE_LOCK : use;
+	}
+	return takes_lock(user) ? USE_LOCK : USE_FUTEX;
+}
+
 bool reason_holds_up(const struct wait_site *site)
 {
-	if (site->kind == CAUSE_LOCK && site->syscall && text_starts(site->syscall, "futex"))
-		return takes_lock(site->user);
+	if (site->kind == CAUSE_LOCK)
+		return reason_lock_use(site->syscall, site->user) == USE_LOCK;
 	return site->kind != CAUSE_PEER && site->kind != CAUSE_SLEEP && site->kind != CAUSE_BLOCKED;
 }

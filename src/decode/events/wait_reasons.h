@@ -19,9 +19,21 @@ enum cause_kind reason_of_wait(const struct stack *kernel, const char *syscall);
 /* For a sample on the CPU: CAUSE_RUNNING, CAUSE_FAULT or CAUSE_INTERRUPT. */
 enum cause_kind reason_of_sample(const struct stack *kernel);
 
-/* KERNEL is the stack of the wake-up, and WAITED the kind of the wait that it ended. */
+/* KERNEL is the stack of the wake-up, and WAITED the site of the wait that it ended. */
 enum waker_kind reason_of_waking(const struct stack *kernel, enum wake_context context,
-				 enum cause_kind waited);
+				 const struct wait_site *waited);
+
+/* What a wait of kind CAUSE_LOCK was for. */
+enum lock_use {
+	USE_LOCK,
+	USE_JOIN,
+	USE_CONDITION,
+	USE_BARRIER,
+	USE_SEMAPHORE,
+	USE_FUTEX, /* and the stack does not say what for */
+};
+
+enum lock_use reason_lock_use(const char *syscall, const struct stack *user);
 
 /*
  * Returns whether a thread that waits at SITE is held up in its work. If not, it may just as well

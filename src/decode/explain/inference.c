@@ -9,6 +9,7 @@
 enum {
 	MIN_SAMPLED_WAITS = 10,
 	NEARLY_ALL_PERCENT = 90,
+	RESUMED_PART = 50, /* a thread may run for this part of a long wait before it resumes it */
 };
 
 static bool is_short_wait(const struct piece *piece)
@@ -109,11 +110,15 @@ static void join_resumed_waits(struct history *history)
 	for (size_t i = history->count; i--;) {
 		struct piece *piece = &history->pieces[i];
 
+		if (piece->kind == PIECE_RUNNABLE ||
+		    (piece->kind == PIECE_BLOCKED && piece->wait.site->kind == CAUSE_FAULT))
+			continue;
 		if (piece->kind != PIECE_BLOCKED) {
-			ran_ns += piece->kind == PIECE_RUNNABLE ? 0 : period_length(piece->period);
+			ran_ns += period_length(piece->period);
 			continue;
 		}
-		if (next && next->wait.waker.kind == WAKER_THREAD && ran_ns < RESUMED_NS &&
+		if (next && next->wait.waker.kind == WAKER_THREAD &&
+		    ran_ns < max_u64(RESUMED_NS, period_length(piece->period) / RESUMED_PART) &&
 		    timed_out(piece) && piece->wait.site->user &&
 		    piece->wait.site->user == next->wait.site->user)
 			piece->wait.waker = next->wait.waker;

@@ -38,19 +38,44 @@ static bool is_kernel_thread(const char *name)
 	return false;
 }
 
-static void note_untraced(struct stall *stall, const struct culprit *culprit)
+static bool is_worth_tracing(const struct stall *stall, const struct cause *cause,
+			     const struct culprit *culprit)
 {
-	struct wait_text who = waker_describe(
-		&(struct waker){ WAKER_THREAD, culprit->pid, culprit->tid, culprit->thread });
+	return !culprit->traced && cause->kind != CAUSE_DISK && cause->kind != CAUSE_STOPPED &&
+	       is_percent_of(min_u64(culprit->waited_ns, cause->ns), CULPRIT_PERCENT,
+			     period_length(stall->period));
+}
 
-	if (culprit->pid > 0 && !is_kernel_thread(culprit->thread))
-		add_note(stall, must_format("%s is not traced. To see what it does, add process %d "
-					    "to -p, or record with -a.",
-					    who.text, culprit->pid));
-	else
-		add_note(stall,
-			 must_format("%s is not traced. To see what it does, record with -a.",
-				     who.text));
+/* One note names all of a cause's untraced culprits, with a list that -p accepts. */
+static void note_untraced(struct stall *stall, const struct cause *cause)
+{
+	char names[1024] = "", pids[256] = "", option[300] = "";
+	struct map named = { 0 }, listed = { 0 };
+	size_t count = 0;
+	bool all_processes = true;
+
+	for (size_t i = 0; i < cause->culprit_count; i++) {
+		const struct culprit *culprit = &cause->culprits[i];
+		struct waker who = { WAKER_THREAD, culprit->pid, culprit->tid, culprit->thread };
+
+		if (!is_worth_tracing(stall, cause, culprit) ||
+		    map_put(&named, (uint32_t)culprit->tid, stall))
+			continue;
+		text_append(names, sizeof(names), "%s%s", count++ ? ", " : "",
+			    waker_describe(&who).text);
+		all_processes &= culprit->pid > 0 && !is_kernel_thread(culprit->thread);
+		if (!map_put(&listed, (uint32_t)culprit->pid, stall))
+			text_append(pids, sizeof(pids), "%s%d", pids[0] ? "," : "", culprit->pid);
+	}
+	if (all_processes)
+		text_format(option, sizeof(option), "add process%s %s to -p, or ",
+			    listed.count > 1 ? "es" : "", pids);
+	if (count)
+		add_note(stall, must_format("%s %s not traced. To see what %s, %srecord with -a.",
+					    names, count > 1 ? "are" : "is",
+					    count > 1 ? "they do" : "it does", option));
+	map_free(&named, NULL);
+	map_free(&listed, NULL);
 }
 
 /* The function that matters is the own frame of STACK, or the interpreted one that called it. */
@@ -133,12 +158,7 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		note_nameless(stall, cause->stack);
 	if (cause->culprit_count)
 		note_nameless(stall, cause->culprits->stack);
-	for (size_t i = 0; i < cause->culprit_count; i++)
-		if (!cause->culprits[i].traced && cause->kind != CAUSE_DISK &&
-		    cause->kind != CAUSE_STOPPED &&
-		    is_percent_of(min_u64(cause->culprits[i].waited_ns, cause->ns), CULPRIT_PERCENT,
-				  period_length(stall->period)))
-			note_untraced(stall, &cause->culprits[i]);
+	note_untraced(stall, cause);
 }
 
 /* MariaDB's dispatch_command(), for one, builds its reply in the request's buffer. */

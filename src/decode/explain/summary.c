@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "decode/events/wait_reasons.h"
 #include "decode/explain/wording.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 	MAIN_PERCENT = 50,
 	SECOND_PERCENT = 25,
 	NAMED_PERCENT = 10, /* a smaller culprit is not named in the sentence */
+	MAX_NAMED_LINKS = 3, /* of a longer chain, the sentence names the two ends */
 };
 
 struct sentence {
@@ -62,13 +64,22 @@ static void say_thread(struct sentence *line, const struct culprit *culprit)
 
 /* What follows "waited" or "waited 147 ms". */
 static void say_object(struct sentence *line, enum cause_kind kind, const char *syscall,
-		       enum waker_kind woken_by)
+		       const struct stack *stack, enum waker_kind woken_by)
 {
+	static const char *const uses[] = {
+		[USE_LOCK] = "for a lock",
+		[USE_JOIN] = "for a thread to end",
+		[USE_CONDITION] = "on a condition variable",
+		[USE_BARRIER] = "at a barrier",
+		[USE_SEMAPHORE] = "on a semaphore",
+		[USE_FUTEX] = "on a futex",
+	};
+
 	/* Nobody released anything. Most such waits are sleeps on a condition variable. */
 	if (kind == CAUSE_LOCK && woken_by == WAKER_TIMER)
 		SAY(line, " until a timeout");
 	else if (kind == CAUSE_LOCK)
-		SAY(line, " for a lock");
+		SAY(line, " %s", uses[reason_lock_use(syscall, stack)]);
 	else if (kind == CAUSE_DISK)
 		SAY(line, " for the disk");
 	else if (kind == CAUSE_RUNQUEUE)
@@ -86,14 +97,17 @@ const char *link_text(enum cause_kind waited_in)
 	return waited_in == CAUSE_STOPPED ? "continued by" : "woken by";
 }
 
-static void say_link(struct sentence *line, const struct culprit *culprit)
+/* SYSCALL and STACK are those of the thread that waited for CULPRIT. */
+static void say_link(struct sentence *line, const char *syscall, const struct stack *stack,
+		     const struct culprit *culprit)
 {
+	bool released =
+		culprit->waited_in == CAUSE_LOCK && reason_lock_use(syscall, stack) == USE_LOCK;
+
 	if (culprit->waited_in == CAUSE_RUNQUEUE)
 		SAY(line, " that was running ");
 	else
-		SAY(line, ", %s ",
-		    culprit->waited_in == CAUSE_LOCK ? "released by"
-						     : link_text(culprit->waited_in));
+		SAY(line, ", %s ", released ? "released by" : link_text(culprit->waited_in));
 	say_thread(line, culprit);
 }
 
@@ -110,7 +124,7 @@ struct wait_text activity_text(const struct culprit *culprit)
 
 	SAY(&line, "%s", doing[kind] ? doing[kind] : "waiting");
 	if (!doing[kind])
-		say_object(&line, kind, culprit->syscall, culprit->woken_by);
+		say_object(&line, kind, culprit->syscall, culprit->stack, culprit->woken_by);
 	text_copy(text.text, sizeof(text.text), line.text);
 	return text;
 }
@@ -143,13 +157,37 @@ static void say_activity(struct sentence *line, const struct culprit *culprit)
 }
 
 /* Follows the largest culprit for as long as it, in turn, mostly waited for one thread. */
+static const struct culprit *end_of_chain(const struct cause *cause)
+{
+	const struct culprit *culprit = cause->culprits, *end = culprit + cause->culprit_count;
+
+	while (culprit + 1 < end && culprit[1].step > culprit->step &&
+	       culprit[1].waited_in == culprit->kind && culprit->kind != CAUSE_RUNQUEUE &&
+	       is_percent_of(culprit[1].waited_ns, MAIN_PERCENT, culprit->waited_ns))
+		culprit++;
+	return culprit;
+}
+
+/* Says how CULPRIT waited for the next one. Why an untraced thread waits is not recorded. */
+static void say_step(struct sentence *line, const struct culprit *culprit)
+{
+	if (culprit->kind == CAUSE_BLOCKED && !culprit->syscall && !culprit->stack) {
+		SAY(line, ", which waited for ");
+		say_thread(line, &culprit[1]);
+		return;
+	}
+	SAY(line, culprit->kind == CAUSE_STOPPED ? ", which was stopped" : ", which waited");
+	say_object(line, culprit->kind, culprit->syscall, culprit->stack, culprit->woken_by);
+	say_function(line, culprit->stack);
+	say_link(line, culprit->syscall, culprit->stack, &culprit[1]);
+}
+
 static void say_culprits(struct sentence *line, const struct cause *cause)
 {
-	const struct culprit *culprit = cause->culprits, *end;
+	const struct culprit *culprit = cause->culprits, *last;
 
 	if (!cause->culprit_count)
 		return;
-	end = culprit + cause->culprit_count;
 	if (!is_percent_of(culprit->waited_ns, NAMED_PERCENT, cause->ns)) {
 		SAY(line, ", %s many threads",
 		    cause->kind == CAUSE_RUNQUEUE ? "behind" : "woken by");
@@ -162,20 +200,19 @@ static void say_culprits(struct sentence *line, const struct cause *cause)
 		say_thread(line, culprit);
 		return;
 	}
-	say_link(line, culprit);
+	say_link(line, cause->syscall, cause->stack, culprit);
 	/* What the sender of SIGCONT did meanwhile is not why the thread was stopped. */
 	if (cause->kind == CAUSE_STOPPED)
 		return;
-	for (; culprit + 1 < end && culprit[1].step > culprit->step &&
-	       culprit[1].waited_in == culprit->kind && culprit->kind != CAUSE_RUNQUEUE &&
-	       is_percent_of(culprit[1].waited_ns, MAIN_PERCENT, culprit->waited_ns);
-	     culprit++) {
-		SAY(line, ", which waited");
-		say_object(line, culprit->kind, culprit->syscall, culprit->woken_by);
-		say_function(line, culprit->stack);
-		say_link(line, &culprit[1]);
+	last = end_of_chain(cause);
+	if (last - culprit >= MAX_NAMED_LINKS) {
+		SAY(line, ", which waited, through %td other threads, for ", last - culprit - 1);
+		say_thread(line, last);
+	} else {
+		for (; culprit < last; culprit++)
+			say_step(line, culprit);
 	}
-	say_activity(line, culprit);
+	say_activity(line, last);
 }
 
 /* AMOUNT is "147 ms" or "40 ms of 148 ms". */
@@ -197,7 +234,7 @@ static void say_cause(struct sentence *line, const struct cause *cause, const ch
 	SAY(line, "%s %s%s", before ? before : "waited", amount,
 	    before ? phrases[cause->kind].after : "");
 	if (!before)
-		say_object(line, cause->kind, cause->syscall, cause->woken_by);
+		say_object(line, cause->kind, cause->syscall, cause->stack, cause->woken_by);
 	if (cause->on_cpu && cause->syscall)
 		SAY(line, " in the kernel (%.40s)", cause->syscall);
 	if (cause->kind == CAUSE_THROTTLED)
