@@ -51,6 +51,8 @@ enum wait_note_kind {
 	WAIT_NOTE_THROTTLED,
 	/* The samples of kernel-clock are missing. */
 	WAIT_NOTE_NO_KERNEL_CLOCK,
+	/* The thread was runnable. Its cgroup, read only later, had been throttled for VALUE ns. */
+	WAIT_NOTE_MAYBE_THROTTLED,
 };
 
 /* A fact about a period that no record of the kernel can state. */

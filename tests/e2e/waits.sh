@@ -34,8 +34,9 @@ main_thread() {
 	awk '/ wait_for_lock main / { print $1; exit }' samples
 }
 
-is_sleeping() {
-	[[ $(<"/proc/$1/comm") == sleep && $(cut -d' ' -f3 "/proc/$1/stat") == S ]]
+# is_blocked PID NAME
+is_blocked() {
+	[[ $(<"/proc/$1/comm") == "$2" && $(cut -d' ' -f3 "/proc/$1/stat") == S ]]
 }
 
 # snap_has PATTERN: takes a snapshot, and searches the samples of all snapshots.
@@ -87,7 +88,7 @@ test_a_thread_that_blocked_before_the_recording_has_a_stack() {
 	need_waits
 	sleep 100 &
 	target=$!
-	wait_until is_sleeping $target
+	wait_until is_blocked $target sleep
 	for option in -p -t '--per-thread -p'; do
 		rm -rf ring
 		# shellcheck disable=SC2086
@@ -115,6 +116,7 @@ test_a_waker_in_an_untraced_process_is_named() {
 	cp "$(command -v bash)" outsider
 	head -c1 <&3 >/dev/null &
 	target=$!
+	wait_until is_blocked $target head
 	start_recording -p $target -o ring
 	./outsider -c 'sleep 0.1; echo >&3; exec -a outsider ./outsider -c "read -r <&4"' 4< <(sleep 100) &
 	waker=$!
@@ -138,25 +140,52 @@ test_whole_cpus_record_the_waits_of_every_process() {
 	done
 }
 
-# throttled_notes: counts the notes of kind 6.
-throttled_notes() {
+# has_note KIND: takes a snapshot, and searches all snapshots for such a note about $target.
+has_note() {
+	"$AUXTOP" snap ring >/dev/null
 	"$AUXTOP" export --waits -o waits.data ring 2>/dev/null
-	od -An -v -w8 -tx8 waits.data | grep -A2 ' 0040000000000006$' | grep -c ' 0000000000000006$' || true
+	KIND=$1 TID=$target perl -0777 -ne 'my $header = pack("LSS", 6, 0, 64);
+		my ($kind, $ids) = (pack("Q", $ENV{KIND}), pack("L", $ENV{TID}) x 2);
+		exit !/\Q$header\E.{8}\Q$kind\E.{8}\Q$ids\E/s' waits.data
+}
+
+was_throttled() {
+	(($(awk '$1 == "nr_throttled" { print $2 }' "$folder/cpu.stat") >= $1))
+}
+
+start_busy_in_cgroup() {
+	# shellcheck disable=SC2016
+	sh -c 'echo $$ >"$0/cgroup.procs"; exec "$1" 300' "$folder" "$PROGRAMS/busy" &
+	target=$!
+	wait_until grep -qx busy /proc/$target/comm
 }
 
 test_throttling_by_a_cgroup_is_noted() {
+	local throttled=6 maybe_throttled=8
 	need_waits
 	make_cpu_cgroup
-	# shellcheck disable=SC2016
-	busy=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$1" 0.8' "$folder" "$PROGRAMS/busy")
-	"$AUXTOP" record -o ring -- "${busy[@]}"
-	assert_equal "$(throttled_notes)" 0 'notes without a quota'
+	start_busy_in_cgroup
+	start_recording -p $target -o ring
+	wait_for_work $target
+	! has_note $throttled || fail 'a note without a quota'
 
-	rm -r ring
+	# auxtop learns of this quota only after it has taken effect.
+	kill -STOP "$recorder"
 	limit_cpu_cgroup
-	busy[2]=${busy[2]/0.8/1.5}
-	"$AUXTOP" record -o ring -- "${busy[@]}"
-	assert_between "$(throttled_notes)" 1 1000 'notes with a quota'
+	wait_until was_throttled 3
+	kill -CONT "$recorder"
+	wait_until has_note $maybe_throttled
+	wait_until has_note $throttled
+	stop_recording
+	kill $target
+
+	# On whole CPUs, a cgroup is watched before it has a thread.
+	rm -r ring
+	start_recording -a -F 9 -o ring
+	start_busy_in_cgroup
+	wait_until has_note $throttled
+	! has_note $maybe_throttled || fail 'the first throttling was missed'
+	stop_recording
 }
 
 test_a_user_gets_the_stacks_of_long_waits_and_is_told_what_is_missing() {
@@ -165,7 +194,8 @@ test_a_user_gets_the_stacks_of_long_waits_and_is_told_what_is_missing() {
 	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip 'needs kernel.perf_event_paranoid = 2'
 	cp "$AUXTOP" "$STORM" .
 	chmod 777 . ..
-	assert_status 0 setpriv --reuid 65534 --regid 65534 --clear-groups \
+	# auxtop must get a CPU during each wait, and a user cannot raise its priority.
+	assert_status 0 nice -n -15 setpriv --reuid 65534 --regid 65534 --clear-groups \
 		./auxtop record --call-graph dwarf --buffer 256K -o ring -- ./switch_storm 0 0 2
 	assert_equal "$(grep -c 'without kernel stacks and wakers.*sudo' <<<"$stderr")" 1
 	chown -R root: ring

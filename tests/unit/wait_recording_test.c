@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/waits/stack_budget.h"
 #include "capture/waits/wait_tracker.h"
 #include "capture/waits/wait_writer.h"
 #include "support/unit.h"
@@ -291,9 +292,11 @@ static void test_a_stack_read_after_its_wait_ended_is_discarded(void **state)
 		start(&rig);
 		wait_tracker_add_target(&rig.tracker, FIRST_TID, false, rig.now_ns);
 		switch_to(&rig, FIRST_TID, BLOCKED, 0);
-		assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, &blocked, 1), 0);
+		assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, &blocked, 1, 0),
+				 0);
 		rig.now_ns += READ_PROC_AFTER_NS;
-		assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, &blocked, 1), 1);
+		assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, &blocked, 1, 0),
+				 1);
 		record = make_sample(&rig, WAIT_BLOCKED, FIRST_TID, NULL, &bytes);
 		wait_tracker_add_stack(&rig.tracker, &blocked, &record);
 		rig.now_ns -= late ? NS_PER_US : 0;
@@ -302,6 +305,57 @@ static void test_a_stack_read_after_its_wait_ended_is_discarded(void **state)
 		assert_int_equal(count_samples(&rig, WAIT_BLOCKED, FIRST_TID, STACK), !late);
 		bytes_free(&bytes);
 		finish(&rig);
+	}
+}
+
+static void test_a_few_short_waits_are_sampled(void **state)
+{
+	struct blocked_thread blocked[THREADS];
+	struct rig rig;
+
+	(void)state;
+	start(&rig);
+	for (uint32_t i = 0; i < 4; i++) {
+		wait_tracker_add_target(&rig.tracker, (int32_t)(FIRST_TID + i), false, rig.now_ns);
+		switch_to(&rig, FIRST_TID + i, i ? BLOCKED : 0, 0);
+	}
+	assert_int_equal(rig.tracker.target_switches[0], 4);
+	assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, blocked, THREADS, 2), 0);
+	rig.now_ns += SAMPLE_PROC_AFTER_NS;
+	assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, blocked, THREADS, 2), 2);
+	/* The first thread was only preempted, so its stack gives no reason. */
+	assert_int_equal(blocked[0].tid, FIRST_TID + 1);
+	assert_int_equal(wait_tracker_stackless(&rig.tracker, rig.now_ns, blocked, THREADS, 2), 1);
+	finish(&rig);
+}
+
+/* A storm of 200 switches in each ms ends at STORM_MS. Returns when stacks last came back on. */
+static uint64_t stacks_resume_ms(uint64_t storm_ms, uint64_t *stacks)
+{
+	struct stack_budget budget = { 0 };
+	uint64_t switches = 0;
+
+	*stacks = 0;
+	for (uint64_t ms = 1; ms < storm_ms + 5000; ms++) {
+		uint64_t count = ms < storm_ms ? 200 : ms % 2, taken = budget.is_off ? 0 : count;
+
+		switches += count;
+		*stacks += ms < storm_ms ? taken : 0;
+		stack_budget_charge(&budget, taken, ms * NS_PER_MS, 2);
+		budget.is_off ^= stack_budget_should_toggle(&budget, switches, ms * NS_PER_MS);
+	}
+	assert_false(budget.is_off);
+	return budget.on_ns / NS_PER_MS;
+}
+
+static void test_stacks_are_rare_in_a_storm_and_resume_soon_after_it(void **state)
+{
+	uint64_t stacks;
+
+	(void)state;
+	for (uint64_t storm_ms = 10000; storm_ms < 13000; storm_ms += 70) {
+		assert_in_range(stacks_resume_ms(storm_ms, &stacks), storm_ms - 10, storm_ms + 500);
+		assert_in_range(stacks, 1000, storm_ms / 3);
 	}
 }
 
@@ -333,6 +387,8 @@ int main(void)
 		cmocka_unit_test(test_other_threads_are_kept_only_if_they_explain_a_wait),
 		cmocka_unit_test(test_short_waits_do_not_push_out_the_run_of_a_hog),
 		cmocka_unit_test(test_a_stack_read_after_its_wait_ended_is_discarded),
+		cmocka_unit_test(test_a_few_short_waits_are_sampled),
+		cmocka_unit_test(test_stacks_are_rare_in_a_storm_and_resume_soon_after_it),
 		cmocka_unit_test(test_very_many_waiting_threads_keep_to_the_limits),
 	};
 

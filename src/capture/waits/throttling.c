@@ -1,6 +1,7 @@
 /* Watches cpu.stat of the cgroups that limit the target, in both versions of cgroups. */
 #include "capture/waits/throttling.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@ enum {
 struct quota_group {
 	char *folder;
 	uint64_t read_ns, throttled_ns;
+	uint64_t first_read_ns, first_throttled_ns;
 	struct growth {
 		uint64_t from_ns, to_ns, ns;
 	} growths[KEPT_GROWTHS];
@@ -80,13 +82,66 @@ static bool has_quota(const struct throttling *throttling, const char *folder)
 
 static void add_group(struct throttling *throttling, const char *folder, uint64_t now_ns)
 {
+	uint64_t ns;
+
 	for (size_t i = 0; i < throttling->count; i++)
 		if (strcmp(throttling->groups[i].folder, folder) == 0)
 			return;
-	if (throttling->count < MAX_GROUPS && has_quota(throttling, folder))
+	if (throttling->count == MAX_GROUPS || !has_quota(throttling, folder))
+		return;
+	ns = read_throttled(folder);
+	if (ns != UNKNOWN)
 		*ARRAY_ADD(throttling->groups, throttling->count) =
-			(struct quota_group){ must_strdup(folder), now_ns,
-					      .throttled_ns = read_throttled(folder) };
+			(struct quota_group){ must_strdup(folder), now_ns, ns, now_ns,
+					      .first_throttled_ns = ns };
+}
+
+/* Takes ownership of FOLDER, which ends with a slash. Most threads share theirs with the last. */
+static void add_groups_above(struct throttling *throttling, char *folder, uint64_t now_ns)
+{
+	if (throttling->checked_ns != now_ns || !throttling->checked ||
+	    strcmp(throttling->checked, folder) != 0) {
+		free(throttling->checked);
+		throttling->checked = must_strdup(folder);
+		throttling->checked_ns = now_ns;
+		for (char *slash; (slash = strrchr(folder + strlen(throttling->folder), '/'));) {
+			*slash = '\0';
+			add_group(throttling, folder, now_ns);
+		}
+	}
+	free(folder);
+}
+
+static void add_groups_below(struct throttling *throttling, const char *folder, uint64_t now_ns)
+{
+	DIR *entries = opendir(folder);
+
+	add_group(throttling, folder, now_ns);
+	for (const struct dirent *entry;
+	     entries && throttling->count < MAX_GROUPS / 2 && (entry = readdir(entries));) {
+		char *child;
+
+		if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+			continue;
+		child = must_format("%s/%s", folder, entry->d_name);
+		add_groups_below(throttling, child, now_ns);
+		free(child);
+	}
+	if (entries)
+		closedir(entries);
+}
+
+void throttling_watch_all(struct throttling *throttling, uint64_t now_ns)
+{
+	if (!throttling->searched)
+		find_mount(throttling);
+	if (throttling->folder)
+		add_groups_below(throttling, throttling->folder, now_ns);
+}
+
+void throttling_forget(struct throttling *throttling, int32_t tid)
+{
+	free(map_remove(&throttling->folders, (uint32_t)tid));
 }
 
 void throttling_watch(struct throttling *throttling, int32_t tid, uint64_t now_ns)
@@ -107,11 +162,7 @@ void throttling_watch(struct throttling *throttling, int32_t tid, uint64_t now_n
 		folder = must_format("%s%s/", throttling->folder,
 				     strcmp(path, "/") ? path + strlen(throttling->top) : "");
 		map_put(&throttling->folders, (uint32_t)tid, must_strdup(folder));
-		for (char *slash; (slash = strrchr(folder + strlen(throttling->folder), '/'));) {
-			*slash = '\0';
-			add_group(throttling, folder, now_ns);
-		}
-		free(folder);
+		add_groups_above(throttling, folder, now_ns);
 	}
 	free(path);
 }
@@ -152,12 +203,25 @@ uint64_t throttling_between(const struct throttling *throttling, int32_t tid, ui
 	return ns;
 }
 
+uint64_t throttling_unseen(const struct throttling *throttling, int32_t tid, uint64_t from_ns)
+{
+	const char *folder = map_get(&throttling->folders, (uint32_t)tid);
+	uint64_t ns = 0;
+
+	for (size_t i = 0; folder && i < throttling->count; i++)
+		if (throttling->groups[i].first_read_ns > from_ns &&
+		    cgroup_is_within(folder, throttling->groups[i].folder))
+			ns += throttling->groups[i].first_throttled_ns;
+	return ns;
+}
+
 void throttling_free(struct throttling *throttling)
 {
 	for (size_t i = 0; i < throttling->count; i++)
 		free(throttling->groups[i].folder);
 	map_free(&throttling->folders, free);
 	free(throttling->groups);
+	free(throttling->checked);
 	free(throttling->folder);
 	free(throttling->top);
 }

@@ -6,8 +6,6 @@
 #include "base/memory.h"
 
 enum {
-	/* More CPUs than this share their rate of stacks, since one thread reads them all. */
-	FULL_RATE_CPUS = 8,
 	FREE_EVERY = 256,     /* records, so that the kernel can write while an area is read */
 	LARGEST_SMALL = 2048, /* a record of the schedule, with a LOST record before it */
 };
@@ -74,17 +72,6 @@ static void free_read_part(struct source_area *source)
 	source->freed = area->tail;
 }
 
-static void charge_stacks(const struct wait_events *events, struct stack_budget *budget,
-			  uint64_t count, uint64_t time_ns)
-{
-	uint64_t interval_ns = scale(STACK_INTERVAL_NS, max_u64(events->cpu_count, FULL_RATE_CPUS),
-				     FULL_RATE_CPUS);
-
-	budget->busy_until_ns =
-		min_u64(max_u64(budget->busy_until_ns, time_ns) + count * interval_ns,
-			time_ns + 2 * STACK_BURST_NS);
-}
-
 static void handle(struct wait_events *events, struct wait_tracker *tracker,
 		   struct source_area *source)
 {
@@ -93,9 +80,11 @@ static void handle(struct wait_events *events, struct wait_tracker *tracker,
 	uint64_t lost = record_lost_count(&source->record);
 
 	if (area == &source->cpu->stacks)
-		charge_stacks(events, &source->cpu->of_target, max_u64(lost, 1), area->next_ns);
+		stack_budget_charge(&source->cpu->of_target, max_u64(lost, 1), area->next_ns,
+				    events->cpu_count);
 	else if (!lost && event == WAIT_IRQ_WAKINGS + 1)
-		charge_stacks(events, &source->cpu->of_interrupts, 1, area->next_ns);
+		stack_budget_charge(&source->cpu->of_interrupts, 1, area->next_ns,
+				    events->cpu_count);
 	else if (lost)
 		wait_store_add_gap(
 			&tracker->store,

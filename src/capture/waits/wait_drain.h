@@ -7,11 +7,6 @@
 #include "capture/waits/wait_events.h"
 #include "capture/waits/wait_tracker.h"
 
-/* A CPU takes one stack in this time on average. Each costs its thread a few microseconds. */
-#define STACK_INTERVAL_NS NS_PER_MS
-/* How far the stacks may get ahead of that rate before they are turned off. */
-#define STACK_BURST_NS (500 * NS_PER_MS)
-
 /*
  * Passes the records up to UNTIL_NS to TRACKER, notes the periods in which the kernel dropped some,
  * and adds the stacks to each CPU's budgets. Returns the number of records.

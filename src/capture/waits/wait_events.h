@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "capture/plan/plan.h"
 #include "capture/system/event_pages.h"
+#include "capture/waits/stack_budget.h"
 
 struct wait_fd {
 	int fd; /* -1 once its CPU has gone offline */
@@ -25,14 +26,6 @@ struct wait_area {
 	uint64_t next_ns;    /* the time of the record at TAIL */
 	uint64_t last_ns;    /* and of the one before it */
 	bool was_full;       /* so records may have been lost after LAST_NS */
-};
-
-/* Limits the rate of an event that takes stacks, on one CPU. */
-struct stack_budget {
-	enum wait_event event;
-	bool is_off;
-	uint64_t on_ns;         /* when it was last turned back on */
-	uint64_t busy_until_ns; /* when the recent stacks will have been paid for */
 };
 
 struct wait_cpu {

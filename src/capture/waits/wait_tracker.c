@@ -57,6 +57,7 @@ void wait_tracker_start(struct wait_tracker *tracker, const struct plan *plan, u
 			    stat("/proc/self/ns/pid", &info) != 0 ||
 			    info.st_ino == INITIAL_PID_NAMESPACE;
 	tracker->last_out = must_alloc(MAX_CPUS, sizeof(*tracker->last_out));
+	tracker->target_switches = must_alloc(MAX_CPUS, sizeof(*tracker->target_switches));
 	wait_store_start(&tracker->store, plan->waits.unit);
 }
 
@@ -73,6 +74,7 @@ void wait_tracker_free(struct wait_tracker *tracker)
 	wait_store_free(&tracker->store);
 	bytes_free(&tracker->scratch);
 	free(tracker->last_out);
+	free(tracker->target_switches);
 	free(tracker->stackless);
 	free(tracker->delays);
 }
@@ -404,6 +406,7 @@ static void on_switch(struct wait_tracker *tracker, const struct record *record,
 		struct tracked_thread *thread =
 			begin_wait(tracker, previous, &sample->sample_id, !(state & STATE_BLOCKED));
 
+		tracker->target_switches[sample->sample_id.cpu] += thread->facts.is_target;
 		keep_record(&thread->out, record);
 		memset(thread->registers, 0, sizeof(thread->registers));
 		if (sample->registers)
@@ -522,12 +525,14 @@ void wait_tracker_handle(struct wait_tracker *tracker, enum wait_event event,
 }
 
 size_t wait_tracker_stackless(struct wait_tracker *tracker, uint64_t now_ns,
-			      struct blocked_thread *out, size_t max)
+			      struct blocked_thread *out, size_t max, size_t max_short)
 {
 	size_t count = 0, kept = 0;
 
 	for (size_t i = 0; i < tracker->stackless_count; i++) {
 		struct tracked_thread *thread = map_get(&tracker->threads, tracker->stackless[i]);
+		uint64_t age_ns;
+		bool is_short;
 
 		if (!thread || !thread->is_listed)
 			continue;
@@ -536,11 +541,14 @@ size_t wait_tracker_stackless(struct wait_tracker *tracker, uint64_t now_ns,
 			continue;
 		}
 		/* A thread that has not been seen to switch began its wait before the recording. */
-		if (count == max ||
-		    (thread->cpu >= 0 && now_ns < thread->facts.from_ns + READ_PROC_AFTER_NS)) {
+		age_ns = thread->cpu < 0 ? UINT64_MAX : sub_sat(now_ns, thread->facts.from_ns);
+		is_short = age_ns < READ_PROC_AFTER_NS;
+		if (count == max || (is_short && (!max_short || age_ns < SAMPLE_PROC_AFTER_NS ||
+						  thread->is_preempted || thread->waking.size))) {
 			tracker->stackless[kept++] = tracker->stackless[i];
 			continue;
 		}
+		max_short -= is_short;
 		out[count] = (struct blocked_thread){ .pid = thread->pid,
 						      .tid = thread->tid,
 						      .cpu = thread->cpu < 0 ? 0 : thread->cpu,

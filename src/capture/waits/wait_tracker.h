@@ -15,6 +15,8 @@
 
 /* A wait is read from /proc once it has lasted this long without a stack. */
 #define READ_PROC_AFTER_NS (4 * NS_PER_MS)
+/* A few younger ones are read as samples of the rest. Still younger ones would end too soon. */
+#define SAMPLE_PROC_AFTER_NS (250 * NS_PER_US)
 
 /* A wait of the target in which it was runnable for long. */
 struct delay {
@@ -30,11 +32,12 @@ struct wait_tracker {
 	bool inherits; /* the children of the target's threads are the target's too */
 	const struct cpus *traced_cpus; /* on which every thread is the target's; or NULL */
 	int32_t own_pid;
-	uint64_t started_ns; /* the caller sets it before the first record */
-	struct map threads;  /* struct tracked_thread, by the ID in the tracepoints */
-	struct map members;  /* the set of the target's threads, by tid */
-	uint32_t *last_out;  /* for each CPU, the thread that left it last */
-	uint32_t *stackless; /* the target's threads that may be waiting without a stack */
+	uint64_t started_ns;       /* the caller sets it before the first record */
+	struct map threads;        /* struct tracked_thread, by the ID in the tracepoints */
+	struct map members;        /* the set of the target's threads, by tid */
+	uint32_t *last_out;        /* for each CPU, the thread that left it last */
+	uint64_t *target_switches; /* for each CPU, how often a thread of the target has left it */
+	uint32_t *stackless;       /* the target's threads that may be waiting without a stack */
 	size_t stackless_count;
 	uint64_t stack_bytes; /* of the waits that have not ended */
 	struct bytes scratch;
@@ -56,10 +59,11 @@ void wait_tracker_handle(struct wait_tracker *tracker, enum wait_event event,
 
 /*
  * Fills OUT with at most MAX of the target's threads whose wait needs a stack from /proc, and
- * returns their number. Each wait is returned only once.
+ * returns their number. At most MAX_SHORT of them are samples of short waits. Each wait is returned
+ * only once.
  */
 size_t wait_tracker_stackless(struct wait_tracker *tracker, uint64_t now_ns,
-			      struct blocked_thread *out, size_t max);
+			      struct blocked_thread *out, size_t max, size_t max_short);
 
 /* Attaches SAMPLE to the wait of BLOCKED, unless that has ended. */
 void wait_tracker_add_stack(struct wait_tracker *tracker, const struct blocked_thread *blocked,

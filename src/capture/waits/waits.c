@@ -20,7 +20,8 @@
 #define QUIET_POLL_NS (20 * NS_PER_MS)
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 #define STAY_BUSY_NS NS_PER_S
-#define STORM_PAUSE_NS (2 * NS_PER_S)
+/* After a wait for a CPU this long, the thread may be in another cgroup than it was. */
+#define LOOK_AGAIN_DELAY_NS (20 * NS_PER_MS)
 #define CHECK_CPUS_EVERY_NS (500 * NS_PER_MS)
 /* Newer records are left for the next pass, because another CPU may still write an older one. */
 #define SETTLE_NS (50 * NS_PER_US)
@@ -30,6 +31,7 @@
 
 enum {
 	READS_PER_PASS = 16,
+	SHORT_READS_PER_PASS = 2,
 	/* The kernel drops records unless the thread gets a CPU within some milliseconds. */
 	DRAIN_NICE = -10,
 };
@@ -68,9 +70,16 @@ static void note_throttling(struct waits *waits, uint64_t now_ns)
 		struct wait_note note = { WAIT_NOTE_THROTTLED, delay->from_ns, delay->to_ns,
 					  .pid = delay->pid, .tid = delay->tid };
 
+		if (delay->to_ns - delay->from_ns >= LOOK_AGAIN_DELAY_NS)
+			throttling_forget(&waits->throttling, delay->tid);
 		throttling_watch(&waits->throttling, delay->tid, now_ns);
 		note.value = throttling_between(&waits->throttling, delay->tid, delay->from_ns,
 						delay->to_ns);
+		if (!note.value) {
+			note.kind = WAIT_NOTE_MAYBE_THROTTLED;
+			note.value =
+				throttling_unseen(&waits->throttling, delay->tid, delay->from_ns);
+		}
 		if (note.value)
 			wait_store_add_note(&tracker->store, &note, tracker->note_id);
 	}
@@ -85,27 +94,23 @@ static void drain(struct waits *waits, uint64_t until_ns)
 }
 
 static void apply_budget(struct wait_events *events, int32_t cpu, struct stack_budget *budget,
-			 uint64_t now_ns)
+			 uint64_t switches, uint64_t now_ns)
 {
-	if (budget->is_off && budget->busy_until_ns <= now_ns) {
-		wait_events_enable_stacks(events, cpu, budget, true);
-		budget->on_ns = now_ns;
-	} else if (!budget->is_off && budget->busy_until_ns > now_ns + STACK_BURST_NS) {
-		wait_events_enable_stacks(events, cpu, budget, false);
-		/* At this rate most waits have no stack anyway, so a few more would add little. */
-		if (now_ns < budget->on_ns + STACK_BURST_NS / 2)
-			budget->busy_until_ns += STORM_PAUSE_NS;
-	}
+	if (stack_budget_should_toggle(budget, switches, now_ns))
+		wait_events_enable_stacks(events, cpu, budget, budget->is_off);
 }
 
 /* Returns whether the target's stacks are off on any CPU. */
-static bool limit_stacks(struct wait_events *events, uint64_t now_ns)
+static bool limit_stacks(struct wait_events *events, const struct wait_tracker *tracker,
+			 uint64_t now_ns)
 {
+	bool counts = wait_plan_has(tracker->plan, WAIT_SWITCHES);
 	bool any = false;
 
 	for (struct wait_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count; cpu++) {
-		apply_budget(events, cpu->cpu, &cpu->of_target, now_ns);
-		apply_budget(events, cpu->cpu, &cpu->of_interrupts, now_ns);
+		apply_budget(events, cpu->cpu, &cpu->of_target,
+			     counts ? tracker->target_switches[cpu->cpu] : UNKNOWN, now_ns);
+		apply_budget(events, cpu->cpu, &cpu->of_interrupts, UNKNOWN, now_ns);
 		any |= cpu->of_target.is_off;
 	}
 	return any;
@@ -120,7 +125,8 @@ static void read_stackless(struct waits *waits, uint64_t now_ns)
 	uint64_t id = waits->events.blocked_id;
 	size_t count = wait_tracker_stackless(
 		&waits->tracker, now_ns, threads,
-		waits->reading_until_ns > now_ns + READ_BURST_NS ? 0 : READS_PER_PASS);
+		waits->reading_until_ns > now_ns + READ_BURST_NS ? 0 : READS_PER_PASS,
+		waits->reading_until_ns > now_ns ? 0 : SHORT_READS_PER_PASS);
 
 	waits->reading_until_ns =
 		max_u64(waits->reading_until_ns, now_ns) + count * READ_INTERVAL_NS;
@@ -159,7 +165,8 @@ static uint64_t do_pass(struct waits *waits)
 		return IDLE_POLL_NS;
 	drain(waits, now_ns - SETTLE_NS);
 	check_cpus(waits, now_ns);
-	lacks_stacks = limit_stacks(&waits->events, now_ns) || waits->events.lacks_descriptors ||
+	lacks_stacks = limit_stacks(&waits->events, &waits->tracker, now_ns) ||
+		       waits->events.lacks_descriptors ||
 		       !wait_plan_has(waits->tracker.plan, WAIT_STACKS);
 	lacks_stacks |= now_ns < waits->events.lost_stacks_ns + STAY_BUSY_NS;
 	read_stackless(waits, now_ns);
@@ -226,8 +233,7 @@ static void resume(struct waits *waits, const struct ids *tids, bool on_exec)
 	waits->paused_ns = 0;
 	for (size_t i = 0; i < tids->count; i++) {
 		wait_tracker_add_target(&waits->tracker, tids->ids[i], !on_exec, now_ns);
-		if (i < READS_PER_PASS)
-			throttling_watch(&waits->throttling, tids->ids[i], now_ns);
+		throttling_watch(&waits->throttling, tids->ids[i], now_ns);
 	}
 }
 
@@ -256,6 +262,8 @@ struct waits *waits_open(const struct plan *plan, const struct ids *tids, bool o
 		return NULL;
 	}
 	wait_tracker_start(&waits->tracker, plan, waits->events.blocked_id);
+	if (waits->tracker.traced_cpus)
+		throttling_watch_all(&waits->throttling, perf_clock_now(clock));
 	if (on_exec)
 		resume(waits, tids, true);
 	if (!thread_start(&waits->thread, "waits", run, waits, &err)) {

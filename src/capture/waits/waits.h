@@ -1,7 +1,8 @@
 /*
  * Records why threads wait. A thread of its own reads every switch and wake-up on the machine, and
  * keeps the waits by their length. The target's stacks are sampled at its switches, up to a rate at
- * which that stays cheap; beyond it, only the stacks of long waits are taken, from /proc.
+ * which that stays cheap; beyond it, the stacks of long waits and of some short ones are read
+ * from /proc.
  *
  * Every function accepts NULL for WAITS, and then does nothing.
  */

@@ -165,6 +165,8 @@ static void add_runnable(struct account *account, const struct wait_log *log,
 	const struct logged_cpu *cpu = throttled ? NULL : wait_log_cpu(log, piece->cpu);
 	size_t first = cpu ? logged_runs_until(cpu, piece->period.from_ns) : 0;
 
+	if (!throttled && piece->logged->maybe_throttled)
+		share->cause.maybe_throttled_ns += period_length(piece->period);
 	if (add_time(share, piece->period)) {
 		share->cause.stack = site->user;
 		share->cause.cpu = throttled ? -1 : piece->cpu;

@@ -51,8 +51,9 @@ struct cause {
 	int32_t cpu; /* for CAUSE_RUNQUEUE, the CPU of the longest wait; otherwise -1 */
 	enum waker_kind woken_by; /* what ended most of the waiting */
 	uint64_t idle_ns; /* for CAUSE_RUNQUEUE, how long that CPU is known to have been idle */
-	enum missing_data missing; /* why the kind or the stack is not known */
-	struct culprit *culprits;  /* each is followed by those that it waited for */
+	uint64_t maybe_throttled_ns; /* and how long the thread may have been throttled instead */
+	enum missing_data missing;   /* why the kind or the stack is not known */
+	struct culprit *culprits;    /* each is followed by those that it waited for */
 	size_t culprit_count;
 	struct cause_part parts[MAX_CAUSE_PARTS]; /* on the CPU; the longest first */
 	size_t part_count;

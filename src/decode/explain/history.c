@@ -57,8 +57,8 @@ static void add_waiting(struct historian *historian, const struct logged_wait *l
 {
 	bool preempted = logged->leaving == LEFT_PREEMPTED && wait.site != &unrecorded_site;
 	struct piece runnable = { PIECE_RUNNABLE,
-				  .cpu = preempted ? logged->out_cpu : logged->in_cpu,
-				  .wait = wait };
+				  .cpu = preempted ? logged->out_cpu : logged->in_cpu, .wait = wait,
+				  .logged = logged };
 
 	add(historian, (struct piece){ PIECE_BLOCKED, .cpu = -1, .wait = wait, .logged = logged },
 	    min_u64(wait.woken_ns, until));

@@ -20,7 +20,7 @@ struct piece {
 	bool borrowed;    /* BLOCKED: its site is that of similar waits; see inference.h */
 	bool throttled;   /* RUNNABLE */
 	struct wait wait; /* BLOCKED and RUNNABLE */
-	const struct logged_wait *logged; /* BLOCKED */
+	const struct logged_wait *logged; /* BLOCKED and RUNNABLE */
 	enum missing_data missing;        /* UNKNOWN */
 };
 

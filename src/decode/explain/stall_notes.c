@@ -147,6 +147,12 @@ static void note_cause(struct stall *stall, const struct cause *cause, const str
 		add_note(stall, must_strdup("A stack ends in the C library, probably because the "
 					    "code has no frame "
 					    "pointers. Record with --call-graph dwarf."));
+	if (cause->maybe_throttled_ns)
+		add_note(stall,
+			 must_format("%s of the waiting for a CPU may be throttling: the thread's "
+				     "cgroup has been throttled, but auxtop found its quota only "
+				     "after that wait. Later stalls will show it.",
+				     format_duration(cause->maybe_throttled_ns).text));
 	if (cause->kind == CAUSE_RUNQUEUE && !cause->culprit_count && !cause->idle_ns)
 		add_note(stall,
 			 must_format("The snapshot does not show what had the CPU meanwhile. %s",

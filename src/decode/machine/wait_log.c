@@ -257,8 +257,12 @@ static void add_throttling(struct wait_log *log, const struct wait_note *note)
 					thread, note->from_ns + (note->to_ns - note->from_ns) / 2)
 			      : 0;
 
-	if (count && thread->waits[count - 1].in_ns > note->from_ns)
+	if (!count || thread->waits[count - 1].in_ns <= note->from_ns)
+		return;
+	if (note->kind == WAIT_NOTE_THROTTLED)
 		thread->waits[count - 1].throttled_ns = note->value;
+	else
+		thread->waits[count - 1].maybe_throttled = true;
 }
 
 bool wait_log_has_loss(const struct wait_log *log, struct period period)
@@ -319,7 +323,8 @@ struct wait_log *wait_log_read(const struct snapshot *snapshot, const struct mac
 	}
 	log->has_all_switches = log->has_all_switches || traces_all_switches(log, &marks);
 	for (size_t i = 0; i < marks.note_count; i++)
-		if (marks.notes[i].kind == WAIT_NOTE_THROTTLED)
+		if (marks.notes[i].kind == WAIT_NOTE_THROTTLED ||
+		    marks.notes[i].kind == WAIT_NOTE_MAYBE_THROTTLED)
 			add_throttling(log, &marks.notes[i]);
 	for (size_t at = 0; (thread = map_next(&log->threads, &at));)
 		finish_thread(log, thread);

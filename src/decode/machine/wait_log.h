@@ -45,6 +45,7 @@ struct logged_wait {
 	int32_t waker_tid; /* the thread that was running at the wake-up */
 	enum leaving leaving;
 	enum wake_context wake_context;
+	bool maybe_throttled; /* its cgroup was throttled at some time before it was first read */
 	bool whole; /* its records are not lost with the samples or the trace around them */
 };
 
