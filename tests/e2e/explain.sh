@@ -70,6 +70,11 @@ assert_wall_time() {
 	assert_between "$ns" "$(jq "$FIRST.ns" <<<"$json")" "$(jq '.stalls[0].duration_ns' <<<"$json")" 'the wait'
 }
 
+# On a disk whose cache is the host's memory, starting the writes can take longer than they do.
+keep_only_waits() {
+	json=$(jq '.stalls[0].causes |= map(select(.kind != "running"))' <<<"$json")
+}
+
 test_every_kind_of_cause_with_default_options() {
 	need_waits
 	start_stalls
@@ -208,10 +213,11 @@ test_a_wait_for_the_disk() {
 	"$AUXTOP" record -q "${TRIGGER[@]}" -- ./stalls disk >/dev/null
 	json=$("$AUXTOP" explain --json ring)
 	assert_adds_up "$json"
-	# On a disk whose cache is the host's memory, starting the writes can take longer than they do.
-	json=$(jq '.stalls[0].causes |= map(select(.kind != "running"))' <<<"$json")
-	assert_cause disk commit_journal fdatasync
-	assert_json "$json" "$FIRST.count > 1"
+	keep_only_waits
+	# While other programs write, open and write can wait longer for the file system's journal.
+	assert_cause disk commit_journal
+	assert_json "$json" 'any(.stalls[0].causes[]; .kind == "disk" and .function == "commit_journal" and
+		.syscall == "fdatasync" and .count > 1)'
 }
 
 test_a_throttled_cgroup() {
@@ -242,7 +248,7 @@ test_a_long_wait_among_many_switches_and_an_untraced_culprit() {
 	rm -r ring
 	start_recording -p $target --buffer 128K "${TRIGGER[@]}"
 	# The kernel drops records if other work keeps auxtop from reading them.
-	chrt -f -a -p 1 "$recorder"
+	chrt -f -a -p 3 "$recorder"
 	explain_after stall crowd
 	stop_recording
 	assert_cause lock lookup_row futex
@@ -295,7 +301,8 @@ test_a_recording_by_perf_agrees_with_perf_sched() {
 	local longest_ms
 	need_waits
 	need_perf
-	perf record -q -a --call-graph dwarf,4096 -e sched:sched_switch -e sched:sched_waking/call-graph=fp/ \
+	# At a normal priority, perf would lose records whenever real-time tests have both CPUs.
+	perf record -q -a --realtime 3 --call-graph dwarf,4096 -e sched:sched_switch -e sched:sched_waking/call-graph=fp/ \
 		-e cpu-clock/freq=250/ -m 16M --no-buildid -- sh -c 'echo $$ >pid; exec ./stalls chain' >/dev/null
 	json=$("$AUXTOP" explain --json --tid "$(<pid)" perf.data)
 	assert_adds_up "$json"
@@ -322,21 +329,25 @@ redis() {
 	redis-cli -s redis.sock "$@"
 }
 
-# longest_stall: sets $json to the ring's longest stall.
-longest_stall() {
+# find_stall FILTER: sets $json to the longest stall that passes it. Load adds other stalls.
+find_stall() {
+	status_is ring '.saved >= 1' || return
 	json=$("$AUXTOP" explain --json ring)
 	assert_adds_up "$json"
-	json=$(jq '.stalls |= [max_by(.duration_ns)]' <<<"$json")
+	json=$(jq -e ".stalls |= [map(select($1)) | max_by(.duration_ns)] | select(.stalls[0])" <<<"$json")
 }
 
-# redis_stall THRESHOLD COMMAND...: records the command, and sets $json.
+# redis_stall TRIGGER FUNCTION COMMAND...: records the command. $json is the stall in FUNCTION.
 redis_stall() {
 	rm -rf ring
-	start_recording -p "$server" --trigger "loop:$1" -o ring
-	"${@:2}" >/dev/null
-	wait_until status_is ring '.saved >= 1'
+	start_recording -p "$server" --trigger "$1" -o ring
+	"${@:3}" >/dev/null
+	wait_until find_stall "any(.causes[].stack[]?; . == \"$2\")"
 	stop_recording
-	longest_stall
+}
+
+set_large_value() {
+	head -c 32M /dev/zero | redis -x set large
 }
 
 is_rewritten() {
@@ -348,26 +359,24 @@ test_redis_stalls() {
 	need_disk
 	need redis-check-rdb redis-cli
 	cp "$(command -v redis-check-rdb)" redis-server
-	chrt -f 1 ./redis-server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes \
+	# Its children, which save for seconds, must not keep a CPU from other tests.
+	chrt --reset-on-fork -f 1 ./redis-server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes \
 		--disable-thp yes --rdbcompression no >redis.log &
 	server=$!
 	wait_until redis ping >/dev/null 2>&1
 
 	redis config set auto-aof-rewrite-percentage 0 appendonly yes appendfsync always >/dev/null
 	wait_until is_rewritten
-	start_recording -p $server --trigger syscall:2ms:fdatasync -o ring
-	head -c 32M /dev/zero | redis -x set large >/dev/null
-	wait_until status_is ring '.saved >= 1'
-	stop_recording
-	longest_stall
+	redis_stall syscall:2ms:fdatasync flushAppendOnlyFile set_large_value
+	keep_only_waits
 	assert_cause disk flushAppendOnlyFile fdatasync
 	redis config set appendonly no >/dev/null
 
 	redis debug populate 1000000 key 400 >/dev/null
-	redis_stall 50ms redis keys '*'
+	redis_stall loop:50ms keysCommand redis keys '*'
 	assert_json "$json" "$FIRST"' | .kind == "running" and any(.stack[]; . == "keysCommand")'
 
-	redis_stall 3ms redis bgsave
+	redis_stall loop:3ms bgsaveCommand redis bgsave
 	assert_json "$json" "$FIRST"' | .kind == "running" and .syscall == "clone" and
 		.function == "redisFork" and any(.stack[]; . == "bgsaveCommand")'
 	redis shutdown nosave
@@ -407,14 +416,11 @@ test_a_postgresql_lock_wait_names_the_holder() {
 	wait_until has_lock_waiter
 	echo 'select pg_sleep(1.1); commit;' >&3
 	wait $!
-	wait_until status_is ring '.saved >= 2'
+	wait_until find_stall '.argument_string.text == "update stock set sold = 2"'
 	stop_recording
 	kill -QUIT "$(head -1 data/postmaster.pid)"
 	wait_until test ! -e data/postmaster.pid
 
-	json=$("$AUXTOP" explain --json ring)
-	assert_adds_up "$json"
-	json=$(jq '.stalls |= map(select(.argument_string.text == "update stock set sold = 2"))' <<<"$json")
 	# PostgreSQL waits for its locks in epoll_wait, and wakes once after a second to look for deadlocks.
 	assert_cause peer ProcSleep
 	assert_json "$json" "$FIRST"' | any(.stack[]; . == "XactLockTableWait")'

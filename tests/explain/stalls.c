@@ -257,9 +257,11 @@ FRAME void commit_journal(void)
 	static char block[PAGE] = "entry";
 	int fd = open("journal", O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
-	FOR_MS(CLOCK_MONOTONIC, STALL_MS)
-	if (write(fd, block, sizeof(block)) < 0 || fdatasync(fd))
-		err(1, "journal");
+	/* On a busy disk, one commit can take all of that time. */
+	for (long until = now_ms(CLOCK_MONOTONIC) + STALL_MS, commits = 0;
+	     commits < 2 || now_ms(CLOCK_MONOTONIC) < until; commits++)
+		if (write(fd, block, sizeof(block)) < 0 || fdatasync(fd))
+			err(1, "journal");
 	close(fd);
 }
 

@@ -1,11 +1,13 @@
 /*
  * switch_storm PAIRS ROUNDS [WAITS]: PAIRS of threads pass a byte back and forth as fast as they
  * can, ROUNDS times or, with 0, until the end. Meanwhile the main thread waits WAITS times for a
- * lock that the thread "holder" keeps for 150 ms. Without WAITS, it prints the CPU time of a
- * switch.
+ * lock that the thread "holder" keeps for 150 ms, and all threads share one CPU. Without WAITS, it
+ * prints the CPU time of a switch.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -19,6 +21,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t asked, taken;
 static long rounds;
 static volatile int done;
+static atomic_bool is_locking;
 
 static void *pass_bytes(void *context)
 {
@@ -37,12 +40,26 @@ static __attribute__((noinline)) void sleep_with_lock(void)
 	done++;
 }
 
+static int main_thread_is_blocked(void)
+{
+	FILE *file = fopen("/proc/self/stat", "re");
+	char state = 0;
+
+	if (!file || fscanf(file, "%*s %*s %c", &state) != 1 || fclose(file))
+		abort();
+	return state == 'S';
+}
+
 static void *hold_lock(void *unused)
 {
 	pthread_setname_np(pthread_self(), "holder");
 	while (sem_wait(&asked) == 0) {
 		pthread_mutex_lock(&lock);
 		sem_post(&taken);
+		/* However late the main thread gets a CPU, it waits for the whole time. */
+		while (!is_locking || !main_thread_is_blocked())
+			usleep(1000);
+		is_locking = 0;
 		sleep_with_lock();
 		pthread_mutex_unlock(&lock);
 	}
@@ -51,6 +68,7 @@ static void *hold_lock(void *unused)
 
 static __attribute__((noinline)) void wait_for_lock(void)
 {
+	is_locking = 1;
 	pthread_mutex_lock(&lock);
 	pthread_mutex_unlock(&lock);
 	done++;
@@ -70,6 +88,16 @@ static void start_pair(pthread_t *threads, int (*fds)[2])
 		pthread_create(&threads[i], NULL, pass_bytes, fds[i]);
 }
 
+/* Otherwise the lock's threads could find a CPU that has no storm. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
 int main(int argc, char **argv)
 {
 	static pthread_t threads[2 * MAX_PAIRS], holder;
@@ -80,6 +108,8 @@ int main(int argc, char **argv)
 	if (pairs < 0 || pairs > MAX_PAIRS)
 		return 2;
 	rounds = strtol(argv[2], NULL, 10);
+	if (pairs && argc > 3)
+		stay_on_this_cpu();
 	for (long i = 0; i < pairs; i++)
 		start_pair(&threads[2 * i], &fds[2 * i]);
 	if (argc == 3) {
