@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
@@ -49,12 +50,10 @@ struct sockaddr_un control_address(int folder_fd)
 struct sockaddr_un control_spare_address(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a, since a path may not fit */
 	char *whole = file_absolute_path(path);
+	uint64_t hash = XXH3_64bits(whole, strlen(whole)); /* the path itself may not fit */
 	struct stat mounts = { 0 };
 
-	for (const char *at = whole; *at; at++)
-		hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
 	free(whole);
 	/* Containers may share abstract addresses, while a path means another folder in each. */
 	(void)stat("/proc/self/ns/mnt", &mounts);
