@@ -12,6 +12,16 @@
 
 #define MAX_CHECKED_BYTES (32 * MIB)
 
+struct analysis_request analysis_request_for(const char *path, const char *symfs, const char *event)
+{
+	struct analysis_request request = { 0 };
+
+	text_copy(request.path, sizeof(request.path), path);
+	text_copy(request.symfs, sizeof(request.symfs), symfs ? symfs : "");
+	text_copy(request.event, sizeof(request.event), event ? event : "");
+	return request;
+}
+
 static void add_warning(void *context, const char *text)
 {
 	struct loaded *loaded = context;

@@ -25,6 +25,10 @@ struct analysis_request {
 	uint64_t file_bytes;
 };
 
+/* Returns a request for all of PATH, with FILE_BYTES 0. SYMFS and EVENT may be NULL. */
+struct analysis_request analysis_request_for(const char *path, const char *symfs,
+					     const char *event);
+
 struct loaded {
 	struct snapshot *snapshot;
 	struct id_range ids; /* including the look-back */

@@ -90,12 +90,10 @@ static bool adapt_hint(void *state, enum action action, struct hint *hint)
 
 static struct analysis_request request_for(const char *path, const struct browse_options *options)
 {
-	struct analysis_request request = { 0 };
+	struct analysis_request request =
+		analysis_request_for(path, options->symfs, options->event);
 	struct stat status;
 
-	text_copy(request.path, sizeof(request.path), path);
-	text_copy(request.symfs, sizeof(request.symfs), options->symfs ? options->symfs : "");
-	text_copy(request.event, sizeof(request.event), options->event ? options->event : "");
 	if (stat(path, &status) == 0)
 		request.file_bytes = S_ISDIR(status.st_mode) ? UNKNOWN : (uint64_t)status.st_size;
 	return request;

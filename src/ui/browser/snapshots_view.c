@@ -136,11 +136,10 @@ static void draw_details(const struct snapshots_view *view, struct box box,
 static struct analysis_request request_for(const struct snapshots_view *view, struct id_range ids)
 {
 	const struct catalog_contents *contents = catalog_contents(view->catalog);
-	struct analysis_request request = { .ids = ids };
+	struct analysis_request request =
+		analysis_request_for(catalog_path(view->catalog), view->symfs, view->event);
 
-	text_copy(request.path, sizeof(request.path), catalog_path(view->catalog));
-	text_copy(request.symfs, sizeof(request.symfs), view->symfs ? view->symfs : "");
-	text_copy(request.event, sizeof(request.event), view->event ? view->event : "");
+	request.ids = ids;
 	for (size_t i = 0; i < contents->count; i++)
 		if (contents->items[i].id >= ids.first && contents->items[i].id <= ids.last)
 			request.file_bytes += contents->items[i].file_bytes;
