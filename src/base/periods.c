@@ -31,7 +31,8 @@ size_t periods_join(struct period *periods, size_t count)
 static bool lacks_oldest(const struct summary *summary, const struct buffer_summary *buffer,
 			 uint64_t first_offset)
 {
-	/* Full mode overwrites nothing. What it drops is in the middle, and is reported as a gap.
+	/*
+	 * Full mode overwrites nothing. What it drops is in the middle, and is reported as a gap.
 	 */
 	if (summary->mode == MODE_FULL)
 		return false;

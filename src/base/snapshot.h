@@ -190,7 +190,8 @@ struct live_kernel {
 	 * user. The caller releases the extents in either case.
 	 */
 	bool (*read_symbols)(struct snapshot_object *kernel, struct error *err);
-	/* After read_symbols, makes KERNEL's text a lazy extent. Fails if /proc/kcore is unusable.
+	/*
+	 * After read_symbols, makes KERNEL's text a lazy extent. Fails if /proc/kcore is unusable.
 	 */
 	bool (*read_text)(struct snapshot_object *kernel, struct error *err);
 };
@@ -251,8 +252,10 @@ struct snapshot {
 	size_t object_count;
 	struct process_title *titles;
 	size_t title_count;
-	/* These belong to the trigger in SUMMARY, so a merged snapshot has those of its newest
-	 * part. */
+	/*
+	 * These belong to the trigger in SUMMARY, so a merged snapshot has those of its newest
+	 * part.
+	 */
 	struct call_details call;
 	struct normal_call
 		*normal_calls; /* in the order of their ends; some may predate the trace */

@@ -32,12 +32,13 @@ struct file_search {
 	bool needs_symbols;       /* reject stripped files */
 	bool saw_mismatch;        /* set when a file was found but rejected */
 	const char *root; /* the process's root folder if it may differ from ours, or NULL */
-	/* Accept only a debug file of root, this user or the binary's owner that not everyone can
-	 * write. */
+	/*
+	 * Accept only a debug file of root, this user or the binary's owner that not everyone can
+	 * write.
+	 */
 	bool check_owner;
 	uid_t binary_owner;
-	bool needs_checksum; /* without a build ID, the CHECKSUM in .gnu_debuglink identifies a file
-			      */
+	bool needs_checksum; /* without a build ID, CHECKSUM (.gnu_debuglink) identifies a file */
 	uint32_t checksum;
 	char untrusted[256]; /* set to the path of a matching file that failed that check */
 };
@@ -62,8 +63,10 @@ bool file_search_debug(struct file_search *search, const struct elf_file *binary
  */
 int open_regular_file(const char *path, int flags, struct stat *status);
 
-/* Returns the NUL-terminated text of a regular file, or NULL. Frees PATH; the caller frees the
- * text. */
+/*
+ * Returns the NUL-terminated text of a regular file, or NULL. Frees PATH; the caller frees the
+ * text.
+ */
 char *read_text_file(char *path);
 
 /* Reads the build ID from a file of ELF notes in sysfs. The ID is empty if that fails. */

@@ -1,4 +1,5 @@
-/* Reads the function table (pclntab) that Go's runtime needs, and that stripping therefore keeps.
+/*
+ * Reads the function table (pclntab) that Go's runtime needs, and that stripping therefore keeps.
  */
 #ifndef SYMBOLS_GO_TABLE_H
 #define SYMBOLS_GO_TABLE_H

@@ -11,7 +11,8 @@
 #include "base/text.h"
 #include "symbols/download.h"
 
-/* Copies CONTENTS into a memfd, because libelf and libipt both need a file. Returns -1 on failure.
+/*
+ * Copies CONTENTS into a memfd, because libelf and libipt both need a file. Returns -1 on failure.
  */
 static int unpack(const struct extent *contents)
 {
@@ -81,7 +82,8 @@ void image_search_shared_dwarf(struct image *image, const struct build_id *id)
 	struct file_search search = { &image->shared_debug, image->path, image->images->symfs,
 				      .build_id = *id, .map = true };
 
-	/* Such a file may have only strings, which file_search_debug() takes for a stripped file.
+	/*
+	 * Such a file may have only strings, which file_search_debug() takes for a stripped file.
 	 */
 	if (!file_search_debug(&search, &(struct elf_file){ 0 })) {
 		search.needs_symbols = false;

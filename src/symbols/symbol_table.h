@@ -5,8 +5,10 @@
 #include "symbols/elf_tables.h"
 
 struct symbol_table {
-	/* For naming an address: the preferred symbol of each, sorted and without overlaps. Only
-	 * this list has the unnamed functions. */
+	/*
+	 * For naming an address: the preferred symbol of each, sorted and without overlaps. Only
+	 * this list has the unnamed functions.
+	 */
 	struct symbol *symbols;
 	size_t count;
 	/*

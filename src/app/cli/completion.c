@@ -52,8 +52,7 @@ static const struct value {
 	  "buffer= snapshot= sample= rate= mode=snapshot mode=sample mode=full", NULL },
 	{ "SPEC", "nothing",
 	  "loop: syscall: runqueue: slow: stuck: between: call: usdt: tracepoint: every: fill: "
-	  "crash "
-	  "exit",
+	  "crash exit",
 	  NULL },
 	{ "EVENT", "nothing", "cpu-clock cycles", suggest_sources },
 	{ "call-graph", "nothing", "auto fp dwarf no", NULL },

@@ -300,8 +300,10 @@ void server_close(struct server *server, const struct error *err)
 {
 	if (!server)
 		return;
-	/* Do this first, because a client may start the next recording as soon as it has its
-	 * answer. */
+	/*
+	 * Do this first, because a client may start the next recording as soon as it has its
+	 * answer.
+	 */
 	file_close(&server->spare);
 	FOR_EACH_CLIENT (client, server) {
 		if (client->asked_stop)

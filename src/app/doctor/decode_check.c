@@ -282,7 +282,8 @@ enum verdict check_decoding(struct trial *trial)
 					.gate = { .fire = handle_firing, .context = &check } };
 	enum verdict verdict;
 
-	/* Uprobes change the code that is traced, which makes them the harder case for a decoder.
+	/*
+	 * Uprobes change the code that is traced, which makes them the harder case for a decoder.
 	 */
 	setup.gate.policy.probe = sites_can_use_uprobes() ? PROBE_UPROBE : PROBE_BREAKPOINT;
 	check.triggers = triggers_new(&setup, true);

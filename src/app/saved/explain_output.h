@@ -15,7 +15,8 @@ struct stall_group {
 	size_t longest; /* an index into the collection's stalls */
 };
 
-/* It outlives the decodings, so it holds each stall as it will be printed. Initialize with { 0 }.
+/*
+ * It outlives the decodings, so it holds each stall as it will be printed. Initialize with { 0 }.
  */
 struct stall_collection {
 	struct collected_stall {

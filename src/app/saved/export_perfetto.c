@@ -261,7 +261,8 @@ static void write_count(struct perfetto_trace *trace, const struct counter *coun
 		IN_MICROSECONDS(time), counter->name, events);
 }
 
-/* A counter keeps its value until the next one, so it is set to 0 unless NEXT_NS follows at once.
+/*
+ * A counter keeps its value until the next one, so it is set to 0 unless NEXT_NS follows at once.
  */
 static void flush_counter(struct perfetto_trace *trace, struct counter *counter, uint64_t next_ns)
 {

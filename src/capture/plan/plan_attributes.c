@@ -107,7 +107,8 @@ static bool choose_call_graph(const struct planning *planning, struct event *eve
 	 * kernel.
 	 */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	/* This is what the kernel would choose. Recording it lets a reader recognize a cut chain.
+	/*
+	 * This is what the kernel would choose. Recording it lets a reader recognize a cut chain.
 	 */
 	if (file_read_number(&frames, 10, "/proc/sys/kernel/perf_event_max_stack") &&
 	    frames != PERF_MAX_STACK_DEPTH && !attr->sample_max_stack)

@@ -35,7 +35,8 @@ uint64_t plan_sideband_size(const struct plan *plan, uint64_t buffer)
 {
 	if (plan->source && plan->mode != MODE_SAMPLE && plan->list.count > plan->trace_count + 1)
 		return max_u64(buffer, plan->compact ? 2 * plan->largest_sample : DEFAULT_BUFFER);
-	/* Sampled stacks have their context switches in the buffer, which leaves only LOST records.
+	/*
+	 * Sampled stacks have their context switches in the buffer, which leaves only LOST records.
 	 */
 	if (!plan->source)
 		return min_u64(max_u64(buffer / 16, MIN_RECORDS), 256 * KIB);

@@ -1,4 +1,5 @@
-/* Examines the binaries of processes or a cgroup, to see whether frame pointers give whole stacks.
+/*
+ * Examines the binaries of processes or a cgroup, to see whether frame pointers give whole stacks.
  */
 #ifndef CAPTURE_PLAN_TARGET_BINARIES_H
 #define CAPTURE_PLAN_TARGET_BINARIES_H

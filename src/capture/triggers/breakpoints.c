@@ -57,7 +57,8 @@ void breakpoints_remove_replaced(struct probes *probes, const struct mapping_rec
 {
 	struct probe *probe;
 
-	/* A copy of the same code on huge pages is a deleted file, and the breakpoints stay right.
+	/*
+	 * A copy of the same code on huge pages is a deleted file, and the breakpoints stay right.
 	 */
 	if (strstr(mapping->path, " (deleted)"))
 		return;

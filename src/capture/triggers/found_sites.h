@@ -1,4 +1,5 @@
-/* Where a trigger's function was found, whether the target still runs that code, and if not, why.
+/*
+ * Where a trigger's function was found, whether the target still runs that code, and if not, why.
  */
 #ifndef CAPTURE_TRIGGERS_FOUND_SITES_H
 #define CAPTURE_TRIGGERS_FOUND_SITES_H
@@ -20,12 +21,11 @@ struct found_sites {
 	} * all;
 	size_t count;
 
-	bool unbound;         /* the loader has not yet chosen the code of an IFUNC */
-	bool has_ifunc;       /* the code of an IFUNC has probes */
-	bool skipped_version; /* a version of the function has no probes, because nothing imports it
-			       */
-	bool has_new_code;    /* a file was mapped since then, which may import it */
-	bool absent;          /* no process of the target maps any of the sites */
+	bool unbound;                 /* the loader has not yet chosen the code of an IFUNC */
+	bool has_ifunc;               /* the code of an IFUNC has probes */
+	bool skipped_version;         /* a version that nothing imports has no probes */
+	bool has_new_code;            /* a file was mapped since then, which may import it */
+	bool absent;                  /* no process of the target maps any of the sites */
 	struct error obstacle;        /* why an IFUNC cannot be probed, if its cause is set */
 	char waiting[LONGEST_REASON]; /* why there are no sites */
 	char note[256];               /* which calls the probes miss */
@@ -42,6 +42,8 @@ struct found_sites {
 /* Records a site in the file FD. Returns false if it was known. */
 bool found_add(struct found_sites *found, const struct mapping_record *mapping, int fd,
 	       uint64_t offset);
+
+/* Closes the files and forgets the sites. */
 void found_reset(struct found_sites *found);
 
 /* Formats why the trigger on NAME cannot fire, or misses calls. It is empty if all is well. */
@@ -57,9 +59,13 @@ bool found_check(struct found_sites *found, const struct ids *pids, bool uprobes
 /* Always fails: it explains that a uprobe cannot reach the copy in MAPPING. */
 bool found_refuse_copy(const struct mapping_record *mapping, struct error *err);
 
-/* These three time the reviews. START_NS is when the review that has just ended began. */
+/* Notes a new mapping of the target, which may make a review due. */
 void found_mapping_added(struct found_sites *found, const struct mapping_record *mapping);
+
+/* Schedules the next review. START_NS is when the one that has just ended began. */
 void found_schedule(struct found_sites *found, uint64_t start_ns);
+
+/* Returns when the next review is due. */
 uint64_t found_due_ns(const struct found_sites *found);
 
 #endif

@@ -9,9 +9,9 @@
 /* A call that is made again this soon after a signal is taken to be the same call. */
 #define LONGEST_HANDLER_NS NS_PER_MS
 
-/* A thread that has looped for this long is believed, however long its slow turn is. */
+/* A thread that has looped for this long counts as a loop, however long its slow turn is. */
 #define ENOUGH_LOOPING_NS NS_PER_S
-#define MOST_LOOPING_NS (10 * NS_PER_S)
+#define MAX_LOOPING_NS (10 * NS_PER_S)
 
 /* sys_exit sees these results of include/linux/errno.h, which never reach the program. */
 enum {
@@ -92,7 +92,7 @@ bool intervals_is_between_jobs(const struct intervals *intervals, struct interva
 	struct loop_history *loop = &turn->loop;
 	uint64_t known_ns = max_u64(loop->polled_ns, max_u64(armed_ns, intervals->lost_until_ns));
 	uint64_t looping_ns =
-		min_u64(loop->looping_ns + sub_sat(turn->from_ns, known_ns), MOST_LOOPING_NS);
+		min_u64(loop->looping_ns + sub_sat(turn->from_ns, known_ns), MAX_LOOPING_NS);
 	uint64_t turn_ns = hit->time_ns - turn->from_ns;
 	bool is_slow = turn_ns > intervals->threshold_ns;
 

@@ -35,8 +35,7 @@ struct interval {
 		bool is_go;
 		uint64_t entered_ns; /* when it last entered a poll, or 0 */
 		uint64_t polled_ns;  /* the same for the poll that began this turn */
-		uint64_t looping_ns; /* its time in polls and normal turns, less that in slow turns
-				      */
+		uint64_t looping_ns; /* time in polls and normal turns, less slow turns */
 	} loop;
 };
 

@@ -13,7 +13,10 @@
 #include "capture/plan/record_options.h"
 #include "capture/system/proc.h"
 
-/* Thread-safe. */
+/*
+ * Any thread may use it, except for the calls that use the last two fields: only one thread at a
+ * time may call members_prune(), members_is_in_cgroup() and members_joined().
+ */
 struct members {
 	const struct target *target;
 	bool system_wide;
@@ -24,9 +27,11 @@ struct members {
 	struct map listed;    /* the processes that members_joined() saw in the cgroup */
 };
 
+/* TARGET must outlive MEMBERS. */
 void members_init(struct members *members, const struct target *target);
 void members_free(struct members *members);
 
+/* Adds a process. It does nothing when whole CPUs are traced. */
 void members_add(struct members *members, int32_t pid);
 
 /* Removes the processes that have exited. Process their last hits before calling it. */
@@ -43,7 +48,7 @@ struct ids members_list(struct members *members, bool all);
 
 /*
  * Returns whether the thread is in the target's cgroup, or true if there is none. The kernel checks
- * that only for probes on whole CPUs. Only one thread at a time may call this or members_joined().
+ * that only for probes on whole CPUs.
  */
 bool members_is_in_cgroup(struct members *members, int32_t tid);
 

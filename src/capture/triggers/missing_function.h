@@ -32,7 +32,8 @@ void missing_examine(struct missing_function *missing, const struct mapping_reco
  */
 bool missing_explain(struct missing_function *missing, bool check_kernel, struct error *err);
 
-/* Fails if the OBJECT of SPEC is the kernel or a symbol version, which no process will ever load.
+/*
+ * Fails if the OBJECT of SPEC is the kernel or a symbol version, which no process will ever load.
  */
 bool missing_check_object(const struct trigger_spec *spec, struct error *err);
 

@@ -301,7 +301,8 @@ static void read_frame(const struct probe *probe, const struct sample *sample, s
 	hit->stack -= convention.pushes_return ? sizeof(uint64_t) : 0;
 }
 
-/* Returns false if RECORD is not from a probe of ROLE_KERNEL, whose records have their own layout.
+/*
+ * Returns false if RECORD is not from a probe of ROLE_KERNEL, whose records have their own layout.
  */
 static bool read_kernel_hit(struct probes *probes, const struct record *record, uint64_t *last_ns)
 {

@@ -127,6 +127,7 @@ void probe_set_attributes(struct perf_event_attr *attr, enum probe_role role);
 /* Enables or disables the trigger's probes, with their inherited copies. */
 void probes_enable(struct probes *probes, uint32_t trigger, bool enabled);
 
+/* These close one probe, or all of a trigger. Their unread hits are still returned. */
 void probe_close(struct probe *probe);
 void probes_remove(struct probes *probes, uint32_t trigger);
 

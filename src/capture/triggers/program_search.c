@@ -185,8 +185,7 @@ static bool probe_ifunc(struct file_visit *visit, const struct symbol *resolver)
 	if (!sites->found.announced_ifunc)
 		notice(sites->context->listener,
 		       "%s is an indirect function (IFUNC); the trigger is on the code chosen for "
-		       "it, "
-		       "which other functions may share",
+		       "it, which other functions may share",
 		       sites->spec->name);
 	sites->found.has_ifunc = sites->found.announced_ifunc = true;
 	if (binding.kind == BINDING_VDSO)

@@ -37,7 +37,8 @@ struct sites {
 	const struct trigger_spec *spec;
 	uint32_t trigger;
 	enum probe_role role; /* of the function's entry, or of the USDT probe */
-	/* The sites of between:'s second point, or NULL. The calls that search or reset include it.
+	/*
+	 * The sites of between:'s second point, or NULL. The calls that search or reset include it.
 	 */
 	struct sites *end;
 
@@ -61,9 +62,10 @@ struct mapped_program {
 	const struct mapping_record *mapping;
 };
 
+/* Returns whether the kernel has uprobes, and lets this user open them. */
 bool sites_can_use_uprobes(void);
 
-/* PATH must stay valid until the event is opened. */
+/* Returns the attributes of a uprobe. PATH must stay valid until the event is opened. */
 union event_attr sites_uprobe_at(const char *path, uint64_t offset, bool on_return);
 
 /* Opens the trigger's uprobes again after probes_remove(). It may fail with some of them open. */

@@ -47,7 +47,8 @@ static bool keep_if_busy(void *busy, void *value)
 	return false;
 }
 
-/* The line ends with the stack pointer and the instruction pointer, unless the thread is running.
+/*
+ * The line ends with the stack pointer and the instruction pointer, unless the thread is running.
  */
 static bool is_blocked_outside(const struct hit *entry)
 {

@@ -42,7 +42,8 @@ static void disarm(struct triggers *triggers, struct trigger *trigger)
 {
 	trigger->armed_ns = UNKNOWN;
 	probes_enable(&triggers->probes, trigger->status.id, false);
-	/* A disabled uprobe still traps: only closing it restores the code (uprobe_perf_close()).
+	/*
+	 * A disabled uprobe still traps: only closing it restores the code (uprobe_perf_close()).
 	 */
 	if (trigger->site_context.uprobes)
 		probes_remove(&triggers->probes, trigger->status.id);
@@ -215,7 +216,8 @@ static const char *spent_reason(struct triggers *triggers)
 	pthread_mutex_unlock(&triggers->lock);
 	if (limit_reached)
 		return "--max-firings is reached";
-	/* One empty window is not enough: capture may be about to report the last process's child.
+	/*
+	 * One empty window is not enough: capture may be about to report the last process's child.
 	 */
 	return triggers->costs.empty_windows > 1 ? "the target has ended" : NULL;
 }

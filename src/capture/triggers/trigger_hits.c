@@ -100,7 +100,8 @@ static void process_hit(struct triggers *triggers, const struct hit *hit, uint64
 	end_call(triggers, trigger, hit, call_ns);
 }
 
-/* A wakeup is recorded in the waker, which may be any thread, and is charged with the next switch.
+/*
+ * A wakeup is recorded in the waker, which may be any thread, and is charged with the next switch.
  */
 static void process_kernel_hit(struct triggers *triggers, const struct hit *hit,
 			       uint64_t weight_ppm)

@@ -16,7 +16,8 @@ struct longest_call {
 struct function_profile {
 	const struct function *function;
 	struct weight self, total; /* recursion counts once */
-	/* The sums of the squared periods, which estimate the variance. They are 0 if it is exact.
+	/*
+	 * The sums of the squared periods, which estimate the variance. They are 0 if it is exact.
 	 */
 	double self_squares, total_squares;
 	uint64_t calls;

@@ -425,7 +425,8 @@ void calls_run(struct walk *walk, struct thread_state *state, const struct step 
 	emit_range(walk, state, &event, since);
 }
 
-/* Returns the times of the steps that cannot take the thread into the filter's range, or out of it.
+/*
+ * Returns the times of the steps that cannot take the thread into the filter's range, or out of it.
  */
 static struct period steady_times(const struct walk *walk, const struct thread_state *state,
 				  uint64_t until)

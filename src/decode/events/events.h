@@ -123,7 +123,8 @@ struct walk_options {
 struct call_coverage {
 	struct period period; /* empty if there is no such call, or it was not all decoded */
 	uint64_t held_ns;     /* at least */
-	/* An estimate of the size that would have held all of it; 0 if a larger one would not help.
+	/*
+	 * An estimate of the size that would have held all of it; 0 if a larger one would not help.
 	 */
 	uint64_t buffer_size;
 	uint64_t gaps; /* in its trace, which HELD_NS does not allow for */

@@ -190,8 +190,7 @@ static void note_skipped_flow(struct walk *walk)
 	if (from_ns && walk->ranges)
 		NOTE(walk,
 		     "calls were followed from %s before the time range, so stacks lack the "
-		     "callers "
-		     "that have not run since then; --whole-stacks decodes from the start",
+		     "callers that have not run since then; --whole-stacks decodes from the start",
 		     format_duration(walk->options.filter.from_ns - from_ns).text);
 }
 

@@ -77,7 +77,8 @@ bool function_is_own(const struct function *function)
 	       !(function->name && strcmp(function->name, "_start") == 0);
 }
 
-/* With -X perf, CPython enters its interpreter through a trampoline that has the function's name.
+/*
+ * With -X perf, CPython enters its interpreter through a trampoline that has the function's name.
  */
 static bool is_named_by_caller(const struct stack *frame)
 {

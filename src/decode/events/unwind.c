@@ -285,7 +285,8 @@ size_t unwind_sample(struct walk *walk, struct thread_state *state,
 		points[count] = *at;
 		if (!step(&unwinder, walk, state, taken, &points[count++], end))
 			return count;
-		/* A handler returns to the first byte of the signal trampoline, not after a call.
+		/*
+		 * A handler returns to the first byte of the signal trampoline, not after a call.
 		 */
 		if (unwinder.interrupted && !exact)
 			points[count - 1] =

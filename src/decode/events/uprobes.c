@@ -132,8 +132,10 @@ struct step uprobes_translate(struct walk *walk, struct thread_state *state,
 		/* arm64 emulates a probed return, which may be the one that leads here. */
 		if (state->trap && !is_in_page(walk, state, state->trap, step->time_ns))
 			on_emulated_branch(walk, state, step);
-		/* The trampoline takes the place of the function that returns to it, as in a tail
-		 * call. */
+		/*
+		 * The trampoline takes the place of the function that returns to it, as in a tail
+		 * call.
+		 */
 		if (state->left.branch == BRANCH_RETURN)
 			state->left.branch = BRANCH_OTHER;
 		state->trap = step->kind == STEP_INTERRUPT ? step->address : 0;

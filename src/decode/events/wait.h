@@ -29,7 +29,8 @@ const char *cause_kind_name(enum cause_kind kind);
  * the decoding.
  */
 struct wait_site {
-	/* CAUSE_RUNQUEUE or CAUSE_THROTTLED if it was preempted; CAUSE_BLOCKED if nothing says why.
+	/*
+	 * CAUSE_RUNQUEUE or CAUSE_THROTTLED if it was preempted; CAUSE_BLOCKED if nothing says why.
 	 */
 	enum cause_kind kind;
 	const char *syscall;               /* "futex", or NULL; untrusted text */

@@ -52,8 +52,8 @@ static const struct rule kernel_rules[] = {
 	{ CAUSE_SLEEP, "do_nanosleep hrtimer_nanosleep* do_cpu_nanosleep alarmtimer_do_nsleep " },
 	{ CAUSE_PEER,
 	  "ep_poll do_epoll_wait do_poll do_sys_poll do_select core_sys_select pipe_read "
-	  "pipe_write "
-	  "anon_pipe_* pipe_wait* wait_for_partner sk_wait_data sk_stream_wait_* unix_stream_* "
+	  "pipe_write anon_pipe_* pipe_wait* wait_for_partner sk_wait_data "
+	  "sk_stream_wait_* unix_stream_* "
 	  "unix_dgram_* unix_wait_for_peer __skb_wait_for_more_packets sock_alloc_send_pskb "
 	  "inet_csk_accept __inet_stream_connect tcp_recvmsg* tcp_sendmsg* do_wait "
 	  "wait_for_vfork_done eventfd_read n_tty_read n_tty_write do_msgrcv do_mq_timedreceive " },
@@ -140,8 +140,7 @@ static const char *library_syscall(const struct stack *user)
 			continue;
 		name = library_name(name);
 		if (find_name("futex_* lll_lock_wait* pthread_mutex_* pthread_cond_* "
-			      "pthread_rwlock_* "
-			      "pthread_join sem_wait sem_timedwait ",
+			      "pthread_rwlock_* pthread_join sem_wait sem_timedwait ",
 			      name))
 			return "futex";
 		if (find_name("clock_nanosleep ", name))

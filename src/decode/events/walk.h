@@ -37,11 +37,10 @@ struct thread_state {
 	bool seen;       /* it has had an event */
 	uint64_t out_ns; /* when it left the CPU; UNKNOWN while it runs, or if that is not known */
 	uint64_t switched_ns, sampled_ns; /* the times of its latest switch and sample, or 0 */
-	uint64_t reported_ns; /* the end of the latest wait that was reported without a switch, or 0
-			       */
-	int32_t switch_cpu;   /* the CPU of that switch, or -1 */
-	uint64_t blind_until_ns; /* the end of the latest hole in its own buffer */
-	bool is_target;          /* it is known to be sampled, even if it has no record */
+	uint64_t reported_ns;             /* the end of its latest wait without a switch in, or 0 */
+	int32_t switch_cpu;               /* the CPU of its latest switch, or -1 */
+	uint64_t blind_until_ns;          /* the end of the latest hole in its own buffer */
+	bool is_target;                   /* it is known to be sampled, even if it has no record */
 
 	/* For flow. */
 	struct call_stack stack;
@@ -96,9 +95,8 @@ struct walk {
 	struct cached_point *points;
 
 	/* For waits. */
-	bool has_switches; /* the recording asked for switch records */
-	uint64_t
-		blind_until_ns; /* the end of the latest hole that may hide any thread's switches */
+	bool has_switches;       /* the recording asked for switch records */
+	uint64_t blind_until_ns; /* the end of the latest hole that may hide anyone's switches */
 	bool waits_ended, has_waits;
 	struct wait_reader *wait_reader; /* NULL without the option WAITS */
 

@@ -22,7 +22,8 @@ enum block_end {
 
 /* Distances count from the block's first byte. */
 struct code_block {
-	/* Successors that are already known: [0] follows the block, and [1] is its branch target.
+	/*
+	 * Successors that are already known: [0] follows the block, and [1] is its branch target.
 	 */
 	struct code_block *next[2];
 	int64_t distance[2]; /* to those two */

@@ -246,8 +246,10 @@ static int on_block(struct flow *flow)
 	flow->address = block.ninsn ? block.end_ip : block.ip;
 	if (!block.ninsn)
 		return status;
-	/* libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all
-	 * ones. */
+	/*
+	 * libipt 2.1 needs all three pointers. Without a time it succeeds too, and gives 0 or all
+	 * ones.
+	 */
 	if (pt_blk_time(flow->decoder, &tsc, &lost_mtc, &lost_cyc) >= 0 && tsc && tsc != UINT64_MAX)
 		pt_period_set_time(&flow->period, tsc);
 	batch_add(flow->period.batch, (struct step){ flow->period.time_ns, block.ip, block.end_ip,

@@ -324,7 +324,8 @@ static enum flow_packet follow(struct pt_walk *walk, uint64_t address)
 		    walk->payload - address <= block->last)
 			return add_part(walk, address, block, walk->payload) ? next : FOUND_UNUSUAL;
 		add_range(walk, address, block);
-		/* The time that was read ahead would move the start of a call to its first branch.
+		/*
+		 * The time that was read ahead would move the start of a call to its first branch.
 		 */
 		if (block->end != END_CALL && block->end != END_JUMP)
 			decided_ns = walk->period.time_ns;

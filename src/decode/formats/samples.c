@@ -78,7 +78,8 @@ static void add_sample(const struct machine_state *machine, const struct segment
 		return;
 	}
 	batch->steps[batch->count - 1].time_ns = sample_id->time = sample_id_time(sample_id);
-	/* Without perf's ID index, an import files samples that name no CPU under CPU 0's sideband.
+	/*
+	 * Without perf's ID index, an import files samples that name no CPU under CPU 0's sideband.
 	 */
 	if (sample_id->cpu < 0 && (segment->chunk->kind != CHUNK_SIDEBAND ||
 				   (taken->event->id_count && taken->event->ids[0].cpu >= 0)))

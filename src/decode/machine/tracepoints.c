@@ -40,7 +40,8 @@ static struct cursor take_file(struct cursor *data)
 	return cursor_over(start, start ? size : 0);
 }
 
-/* The print format is C code that the library often cannot parse, and only the fields are needed.
+/*
+ * The print format is C code that the library often cannot parse, and only the fields are needed.
  */
 static void parse_format(struct tep_handle *tep, struct cursor file, const char *system)
 {

@@ -60,7 +60,8 @@ static void on_out(struct wait_joiner *joiner, const struct wait_mark *mark)
 	}
 }
 
-/* The thread may have been woken while /proc was read, so such a sample begins only a first wait.
+/*
+ * The thread may have been woken while /proc was read, so such a sample begins only a first wait.
  */
 static void on_blocked(struct wait_joiner *joiner, const struct wait_mark *mark)
 {

@@ -81,8 +81,10 @@ void buildid_cache_store(const struct buildid_cache *cache, struct cache_write *
 /* Removes the copy and its receipt, if they exist. */
 void buildid_cache_drop(const struct buildid_cache *cache, struct binary *binary);
 
-/* Gives OBJECT the contents and symbols stored under KEY, if any. KEY may come from an untrusted
- * file. */
+/*
+ * Gives OBJECT the contents and symbols stored under KEY, if any. KEY may come from an untrusted
+ * file.
+ */
 void buildid_cache_attach(const struct folder *folder, const char *key,
 			  struct snapshot_object *object);
 

@@ -5,8 +5,10 @@
 #include "ui/browser/catalog.h"
 #include "ui/frame/screen.h"
 
-/* SYMFS is an extra folder to search for binaries, and EVENT names the event to count. Each must be
- * NULL or outlive the view. */
+/*
+ * SYMFS is an extra folder to search for binaries, and EVENT names the event to count. Each must be
+ * NULL or outlive the view.
+ */
 struct view snapshots_view_new(struct screen *screen, struct catalog *catalog, const char *symfs,
 			       const char *event);
 

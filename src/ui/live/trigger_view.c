@@ -153,10 +153,9 @@ static void draw(void *state, struct box box)
 	if (!status->trigger_count)
 		box_wrap(&box, STYLE_FAINT,
 			 "No triggers. Press a to choose one of the target's functions or USDT "
-			 "probes, or A to "
-			 "type loop:50ms, syscall:20ms, runqueue:10ms, slow:2ms:NAME, "
-			 "stuck:1s:NAME, "
-			 "call:NAME, tracepoint:GROUP:NAME, every:1s, fill:50%, crash or exit.");
+			 "probes, or A to type loop:50ms, syscall:20ms, runqueue:10ms, "
+			 "slow:2ms:NAME, stuck:1s:NAME, call:NAME, tracepoint:GROUP:NAME, "
+			 "every:1s, fill:50%, crash or exit.");
 	else if (status->triggers[view->list.selected].threshold_ns)
 		draw_durations(&status->triggers[view->list.selected], box);
 }
