@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "arch/cpu.h"
 #include "arch/source.h"
 #include "base/file.h"
+#include "base/pid_namespace.h"
 
 enum {
 	END = 0x01,
@@ -19,7 +19,6 @@ enum {
 };
 
 #define LONGEST_PERIOD UINT64_C(0xffffff00) /* PMSIRR_EL1.INTERVAL */
-#define ROOT_PID_NAMESPACE 0xeffffffcU      /* the kernel's PROC_PID_INIT_INO */
 
 /*
  * At the shortest period, which is perf's default, a busy core fills 4 MiB in about 20 ms. At
@@ -69,13 +68,6 @@ static bool configure(struct event *event, const struct event_usage *usage, stru
 	if (event_term(event, "pa_enable"))
 		attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
 	return true;
-}
-
-static bool in_root_pid_namespace(void)
-{
-	struct stat namespace;
-
-	return stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino == ROOT_PID_NAMESPACE;
 }
 
 /* Writes version 1 of the layout. Given version 2, older perf silently produces no samples. */

@@ -10,15 +10,13 @@
 
 #include "arch/syscalls.h"
 #include "base/memory.h"
+#include "base/pid_namespace.h"
 #include "capture/plan/target_binaries.h"
 #include "capture/plan/tracepoint.h"
 #include "capture/triggers/trigger_set.h"
 
 /* A shorter read is counted whatever its file is, since finding that out takes a system call. */
 #define LONG_READ_NS NS_PER_MS
-
-/* PROC_PID_INIT_INO of include/linux/proc_ns.h. */
-#define INITIAL_PID_NAMESPACE 0xeffffffc
 
 struct kernel_source {
 	enum kernel_event event;
@@ -41,13 +39,6 @@ static const struct kernel_source scheduler_sources[] = {
 	/* This one is needed only in a PID namespace. */
 	{ KERNEL_THREAD_ID, "sched", "sched_switch", "common_pid" },
 };
-
-static bool is_in_pid_namespace(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != INITIAL_PID_NAMESPACE;
-}
 
 static bool find_source(const struct kernel_source *source, struct event *event,
 			struct kernel_probe *probe, struct error *err)
@@ -195,7 +186,7 @@ bool kernel_trigger_arm(struct triggers *triggers, struct trigger *trigger, stru
 	}
 	intervals_clear(&trigger->intervals);
 	trigger->intervals = (struct intervals){ spec->kind, spec->amount, trigger->syscalls,
-						 .in_namespace = is_in_pid_namespace() };
+						 .in_namespace = !in_root_pid_namespace() };
 	if (!probes_start(&triggers->probes, err) ||
 	    !triggers_measure_cost(triggers, trigger, KIND_TRACEPOINT, err))
 		return false;

@@ -3,17 +3,15 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/cpus.h"
 #include "base/memory.h"
+#include "base/pid_namespace.h"
 
 /* try_to_wake_up() can trace a wake-up while the thread is still leaving its CPU. */
 #define EARLY_WAKING_NS (20 * NS_PER_US)
 #define LONG_DELAY_NS NS_PER_MS
-/* PROC_PID_INIT_INO */
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 /* Marks a tid that stands in for the thread's ID in the tracepoints, which is not yet known. */
 #define ONLY_TID 0x80000000U
 
@@ -48,14 +46,10 @@ struct tracked_thread {
 
 void wait_tracker_start(struct wait_tracker *tracker, const struct plan *plan, uint64_t note_id)
 {
-	struct stat info;
-
 	*tracker = (struct wait_tracker){ &plan->waits, .inherits = plan->inherit || plan->cgroup,
 					  .note_id = note_id, .own_pid = getpid() };
 	tracker->traced_cpus = plan->cpu_wide && !plan->cgroup ? &plan->cpus : NULL;
-	tracker->same_ids = !wait_plan_has(&plan->waits, WAIT_SWITCHES) ||
-			    stat("/proc/self/ns/pid", &info) != 0 ||
-			    info.st_ino == INITIAL_PID_NAMESPACE;
+	tracker->same_ids = !wait_plan_has(&plan->waits, WAIT_SWITCHES) || in_root_pid_namespace();
 	tracker->last_out = must_alloc(MAX_CPUS, sizeof(*tracker->last_out));
 	tracker->target_switches = must_alloc(MAX_CPUS, sizeof(*tracker->target_switches));
 	wait_store_start(&tracker->store, plan->waits.unit);
