@@ -155,8 +155,7 @@ static bool was_throttled(const struct wait_log *log, const struct logged_wait *
 	return false;
 }
 
-const struct wait_site *wait_reader_site(struct wait_reader *reader,
-					 const struct logged_wait *logged)
+static const struct wait_site *site_of(struct wait_reader *reader, const struct logged_wait *logged)
 {
 	struct decoding *decoding = reader->walk.decoding;
 	enum cause_kind kind = CAUSE_BLOCKED;
@@ -202,7 +201,7 @@ const char *decoding_thread_name(const struct decoding *decoding, int32_t tid, u
 
 struct wait wait_reader_describe(struct wait_reader *reader, const struct logged_wait *logged)
 {
-	struct wait wait = { wait_reader_site(reader, logged),
+	struct wait wait = { site_of(reader, logged),
 			     logged->woken_ns,
 			     { WAKER_UNKNOWN, -1, -1, NULL } };
 	struct waker *waker = &wait.waker;
@@ -227,6 +226,13 @@ struct wait wait_reader_describe(struct wait_reader *reader, const struct logged
 	return wait;
 }
 
+/* A pause stops the switch records only if they come from the event that samples stacks. */
+bool hole_hides_switches(const struct decoding *decoding, const struct hole *hole, int32_t tid)
+{
+	return hole_affects(hole, tid) &&
+	       (hole->reason != HOLE_PAUSED || decoding->content == CONTENT_SAMPLES);
+}
+
 struct hole holes_hiding_switches(const struct decoding *decoding, int32_t tid,
 				  struct period period)
 {
@@ -237,9 +243,7 @@ struct hole holes_hiding_switches(const struct decoding *decoding, int32_t tid,
 		const struct hole *hole = &coverage->holes[i];
 		struct period part = period_within(hole->period, period);
 
-		/* A pause of hardware trace does not stop the switch records. */
-		if (!period_length(part) || !hole_affects(hole, tid) ||
-		    (hole->reason == HOLE_PAUSED && decoding->content != CONTENT_SAMPLES))
+		if (!period_length(part) || !hole_hides_switches(decoding, hole, tid))
 			continue;
 		if (!period_length(all.period))
 			all = (struct hole){ part, .reason = hole->reason };

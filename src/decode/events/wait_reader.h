@@ -15,9 +15,7 @@ struct wait_reader *wait_reader_open(struct decoding *decoding, struct error *er
 /* Accepts NULL. */
 void wait_reader_close(struct wait_reader *reader);
 
-/* A record that cannot be read counts as missing. */
-const struct wait_site *wait_reader_site(struct wait_reader *reader,
-					 const struct logged_wait *logged);
+/* Returns the reason, stacks and waker of LOGGED. An unreadable record counts as missing. */
 struct wait wait_reader_describe(struct wait_reader *reader, const struct logged_wait *logged);
 
 /* Describes the wait that thread TID is in at TIME. Returns false if the log has none. */
@@ -38,6 +36,9 @@ bool wait_reader_switches(const struct wait_reader *reader, const struct event_s
 
 /* Returns the kernel's stack in a sample, or NULL. */
 const struct stack *wait_reader_kernel_stack(struct wait_reader *reader, struct record_place place);
+
+/* Returns whether switches of thread TID may be missing during HOLE. */
+bool hole_hides_switches(const struct decoding *decoding, const struct hole *hole, int32_t tid);
 
 /*
  * Returns the holes within PERIOD that may hide switches of thread TID, joined into one. It has no

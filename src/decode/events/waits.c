@@ -18,13 +18,6 @@ static bool has_every_switch(const struct walk *walk)
 	       walk->options.filter.cpu < 0;
 }
 
-/* A pause stops the event that samples stacks, which also records the switches. */
-static bool hides_switches(const struct walk *walk, const struct hole *hole, int32_t tid)
-{
-	return hole_affects(hole, tid) &&
-	       (hole->reason != HOLE_PAUSED || walk->decoding->content == CONTENT_SAMPLES);
-}
-
 /*
  * In a perf.data with hardware trace, the switch records may include threads that were not traced.
  * There, a thread's waits count only once it has had trace, or if the filter asks for them.
@@ -205,7 +198,7 @@ void waits_add_hole(struct walk *walk, const struct hole *hole)
 	uint64_t time = hole->period.from_ns, *blind_until = &walk->blind_until_ns;
 	bool can_tell = has_every_switch(walk) && !walk->waits_ended;
 
-	if (!hides_switches(walk, hole, hole->tid))
+	if (!hole_hides_switches(walk->decoding, hole, hole->tid))
 		return;
 	for (size_t i = 0; i < walk->thread_count; i++) {
 		struct thread_state *state = walk->all[i];
