@@ -269,6 +269,18 @@ static void the_few_runs_that_are_left_are_not_blamed_for_a_long_wait(void **sta
 	assert_non_null(strstr(stall->notes[0], "does not show what had the CPU"));
 }
 
+static void a_culprit_in_no_mapping_has_no_stack(void **state)
+{
+	struct script script = { 0 };
+
+	(void)state;
+	script_switch(&script, 10, 0, MAIN, STATE_SLEEPING, SECOND, ON_FUTEX "b a");
+	script_run(&script, 10, 49, 0, SECOND, "z");
+	script_waking(&script, 50, 0, SECOND, IN_THREAD, MAIN, "");
+	script_switch(&script, 50, 0, SECOND, STATE_SLEEPING, MAIN, "");
+	assert_null(explain(&script, 10, 50)->causes->culprits->stack);
+}
+
 static void none_of_many_small_culprits_is_named(void **state)
 {
 	struct script script = { 0 };
@@ -587,6 +599,7 @@ int main(void)
 		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
 		cmocka_unit_test(a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock),
 		cmocka_unit_test(the_few_runs_that_are_left_are_not_blamed_for_a_long_wait),
+		cmocka_unit_test(a_culprit_in_no_mapping_has_no_stack),
 		cmocka_unit_test(none_of_many_small_culprits_is_named),
 		cmocka_unit_test(an_empty_argument_may_have_been_overwritten),
 		cmocka_unit_test(a_long_wait_is_resumed_after_a_fault_but_not_after_work),

@@ -97,7 +97,9 @@ static void find_activity(const struct decoding *decoding, const struct account 
 	culprit->ns = top->ns;
 	culprit->function_ns = max_u64(most + culprit->runnable_ns, top->ns);
 	culprit->syscall = top->syscall;
-	culprit->stack = top->stack;
+	/* A kernel thread's samples have no user space, which leaves one frame in no mapping. */
+	if (top->stack && (top->stack->caller || top->stack->function->image->path))
+		culprit->stack = top->stack;
 	culprit->woken_by = top->woken_by;
 	free(causes);
 }

@@ -97,7 +97,8 @@ static void add_place(struct line *line, const char *syscall, const struct stack
 {
 	const char *via = syscall ? syscall : on_cpu && stack ? called_runtime(stack) : NULL;
 
-	if (via)
+	/* A stack that ends in the C library's wrapper would give "fsync in fsync". */
+	if (via && !(stack && strcmp(via, function_label(stack_own_frame(stack)->function)) == 0))
 		ADD(line, "%.*s%s", (int)min_u64(strcspn(via, "@"), 100), via, stack ? " in " : "");
 	if (stack)
 		add_stack(line, stack);
