@@ -11,7 +11,7 @@ enum {
 	NEARLY_ALL_PERCENT = 80,
 	MAIN_PERCENT = 50,
 	SECOND_PERCENT = 25,
-	NAMED_PERCENT = 10, /* a smaller culprit is not named in the sentence */
+	NAMED_PERCENT = 10,  /* a smaller culprit is not named in the sentence */
 	MAX_NAMED_LINKS = 3, /* of a longer chain, the sentence names the two ends */
 };
 
