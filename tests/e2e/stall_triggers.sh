@@ -202,22 +202,27 @@ test_the_worst_turn_call_and_span_are_kept() {
 }
 
 test_a_starved_thread_fires() {
-	local cpu hog
+	local cpu hogs=-1
 	need chrt taskset
 	cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')
 	start_loop taskset -c "$cpu"
 	start_recording "${SMALL[@]}" -p $loop --trigger runqueue:200ms
 	ask sleep 250
 	status_is ring '.triggers[0] | .fired == 0'
-	# The hog wakes the loop, and keeps the CPU from it.
-	taskset -c "$cpu" chrt -f 1 bash -c 'echo use 0 >&3; end=$((${EPOCHREALTIME/./} + 250000))
-		while ((${EPOCHREALTIME/./} < end)); do :; done' &
-	hog=$!
-	read -r took <&4
-	wait $hog
-	wait_for_firings 1
+	# The hog wakes the loop, and keeps the CPU from it. That can take another try: the kernel
+	# may lend the CPU to a starved thread, and other programs' wake-ups may overflow the records.
+	hog_fires() {
+		taskset -c "$cpu" chrt -f 1 bash -c 'echo use 0 >&3; end=$((${EPOCHREALTIME/./} + 250000))
+			while ((${EPOCHREALTIME/./} < end)); do :; done' &
+		hogs+=,$!
+		read -r took <&4
+		wait $!
+		status_is ring '.triggers[0].fired > 0'
+	}
+	wait_until hog_fires
+	wait_until status_is ring '.saved > 0'
 	assert_newest ".trigger == \"runqueue\" and .trigger_tid == $loop and .call_ns > 200e6"
-	assert_stall 1 ".causes[0] | .kind == \"runqueue\" and .culprits[0].tid == $hog"
+	assert_stall 1 ".causes[0] | .kind == \"runqueue\" and (.culprits[0].tid | IN($hogs))"
 	stop_recording
 }
 
