@@ -578,6 +578,27 @@ static void what_is_copied_in_time_is_kept(void **state)
 	}
 }
 
+/*
+ * The hardware writes at a tenth of the copier's speed, so an eighth would be too short a lead. The
+ * buffer is large, because in this model a look at a tripwire takes as long as copying a page.
+ */
+static void the_first_lead_is_long_enough_for_the_rest_of_the_copy(void **state)
+{
+	struct outcome outcome;
+
+	(void)state;
+	start(&plain[0], 2048 * kernel_page_size(), SLOW_NS_PER_KIB);
+	write_and_drain(model.size * 5 / 4);
+	while (rig.buffers->kind->prefault(rig.buffers, UINT64_MAX))
+		;
+	model.burst = kernel_page_size() / 10;
+	outcome = snap(unsaved);
+	assert_true(outcome.kept_running);
+	assert_int_equal(model.stop_count, 3);
+	assert_in_range(outcome.early, model.size * 96 / 100, model.size);
+	finish();
+}
+
 static void fast_trace_is_stopped_only_until_there_is_a_lead(void **state)
 {
 	(void)state;
@@ -747,6 +768,7 @@ int main(void)
 		cmocka_unit_test(a_lap_into_the_anchor_is_seen),
 		cmocka_unit_test(slow_trace_keeps_running),
 		cmocka_unit_test(what_is_copied_in_time_is_kept),
+		cmocka_unit_test(the_first_lead_is_long_enough_for_the_rest_of_the_copy),
 		cmocka_unit_test(fast_trace_is_stopped_only_until_there_is_a_lead),
 		cmocka_unit_test(more_than_two_fast_buffers_stay_stopped_until_copied),
 		cmocka_unit_test(a_burst_is_outrun_or_stopped_in_time),

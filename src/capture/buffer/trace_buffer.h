@@ -37,9 +37,10 @@ struct trace_buffer {
 	struct sample_id running; /* with inherited events: the thread on the CPU, if it is known */
 	uint64_t bytes_per_s;     /* the expected rate */
 	unsigned unplanned_stops;
-	uint64_t budget_ns; /* how long the hardware may run before it overwrites too much */
-	uint64_t part_end;  /* the stream offset at which the copy is next validated */
-	bool at_risk;       /* the hardware is about to overwrite trace that is not validated */
+	uint64_t budget_ns;    /* how long the hardware may run before it overwrites too much */
+	uint64_t part_end;     /* the stream offset at which the copy is next validated */
+	bool at_risk;          /* the hardware is about to overwrite trace that is not validated */
+	uint64_t work_at_lead; /* what the copier had left to do when it last gained a lead */
 	struct tripwire validate_wire;
 	struct tripwire stop_wire;
 };

@@ -224,9 +224,9 @@ static void stop_for_lead(struct buffer *buffer)
 }
 
 /* The estimate cannot foresee a burst of trace, or a delay of this thread. */
-static void check_tripwires(const struct session *session)
+static void check_tripwires(const struct copier *copier)
 {
-	FOR_EACH_TRACE (buffer, session) {
+	FOR_EACH_TRACE (buffer, copier->session) {
 		struct trace_buffer *trace = trace_of(buffer);
 		bool live = trace->copy_state == COPY_LIVE;
 
@@ -234,7 +234,8 @@ static void check_tripwires(const struct session *session)
 			continue;
 		if (tripwire_hit(&trace->stop_wire, &trace->aux)) {
 			stop_for_lead(buffer);
-		} else if (live && tripwire_hit(&trace->validate_wire, &trace->aux)) {
+		} else if (live && copier->work > trace->work_at_lead / 2 &&
+			   tripwire_hit(&trace->validate_wire, &trace->aux)) {
 			trace->at_risk = true;
 		}
 	}
@@ -257,7 +258,7 @@ static bool copy_piece(struct copier *copier, struct trace_buffer *trace, uint64
 		copier->ns += clock_monotonic_ns() - start_ns;
 	}
 	copier->work = sub_sat(copier->work, size);
-	check_tripwires(copier->session);
+	check_tripwires(copier);
 	return true;
 }
 
@@ -276,9 +277,10 @@ static void copy_stopped(struct copier *copier, struct buffer *buffer)
 /*
  * The lead is the validated copy between INTACT, where the hardware is, and the rest of the range.
  * If the hardware got past it, all of the lead would be lost, since a range has no holes. So the
- * lead is doubled once a third is used up, and the trace is stopped at two thirds.
+ * trace is stopped once two thirds are used up. To avoid that, the lead is doubled at one third,
+ * unless half of the work is done by then.
  */
-static void resume_with_lead(struct buffer *buffer, uint64_t intact)
+static void resume_with_lead(const struct copier *copier, struct buffer *buffer, uint64_t intact)
 {
 	struct trace_buffer *trace = trace_of(buffer);
 	const struct copy_range *range = &trace->range;
@@ -292,6 +294,7 @@ static void resume_with_lead(struct buffer *buffer, uint64_t intact)
 		return;
 	}
 	trace->part_end = min_u64(range->validated + lead, range->end);
+	trace->work_at_lead = copier->work;
 	set_wire(trace, &trace->validate_wire, from + lead / 3);
 	set_wire(trace, &trace->stop_wire, from + lead * 2 / 3);
 	buffer_thaw(buffer);
@@ -314,8 +317,15 @@ static void validate(struct copier *copier, struct buffer *buffer)
 	} else if (range->copied == range->end) {
 		finish(buffer);
 	} else {
-		resume_with_lead(buffer, intact);
+		resume_with_lead(copier, buffer, intact);
 	}
+}
+
+/* Returns the speed of the copy so far, or else that of the earlier ones. */
+static uint64_t copy_bytes_per_s(const struct copier *copier)
+{
+	return copier->ns ? scale(copier->bytes, NS_PER_S, copier->ns) + 1
+			  : copier->session->copy_bytes_per_s;
 }
 
 /* Returns the stream offset at which the buffer's copy should next be validated. */
@@ -323,14 +333,14 @@ static uint64_t next_validation(const struct copier *copier, const struct buffer
 {
 	const struct trace_buffer *trace = trace_of(buffer);
 	const struct copy_range *range = &trace->range;
-	uint64_t lead;
+	uint64_t speed = min_u64(copy_bytes_per_s(copier), copier->session->copy_bytes_per_s);
+	uint64_t lead = LEAD_MARGIN * scale(copier->work, trace->bytes_per_s, speed);
 
-	if (!buffer->frozen_ns)
-		return trace->at_risk ? trace->part_end : range->end;
-	if (trace->unplanned_stops > 1)
+	if (buffer->frozen_ns ? trace->unplanned_stops > 1 : !trace->at_risk)
 		return range->end;
-	lead = LEAD_MARGIN *
-	       scale(copier->work, trace->bytes_per_s, copier->session->copy_bytes_per_s);
+	/* Running trace loses history until its first validation, so that cannot wait long. */
+	if (!buffer->frozen_ns)
+		lead = min_u64(lead, 2 * (range->end - range->stream_offset) / OLDEST_PART);
 	return min_u64(max_u64(range->start + lead, trace->part_end), range->end);
 }
 
@@ -394,8 +404,5 @@ void copier_run(struct session *session, const struct copy_request *request)
 	for (struct buffer *buffer; (buffer = next_buffer(session));)
 		take_step(&copier, buffer);
 	/* Average with the old speed, so that one delayed copy can at worst halve it. */
-	if (copier.ns)
-		session->copy_bytes_per_s =
-			(session->copy_bytes_per_s + scale(copier.bytes, NS_PER_S, copier.ns) + 1) /
-			2;
+	session->copy_bytes_per_s = (session->copy_bytes_per_s + copy_bytes_per_s(&copier)) / 2;
 }

@@ -22,7 +22,8 @@
  *
  * By its second publication A has overwritten about 12K, which counts as lost. Two tripwires in
  * each lead show how far the hardware is. At the first, the copier extends the lead and validates
- * it with another publication. At the second, it stops the trace while it does so.
+ * it with another publication, unless it will finish in time. At the second, it stops the trace
+ * while it does so.
  */
 #ifndef CAPTURE_SESSION_COPIER_H
 #define CAPTURE_SESSION_COPIER_H
