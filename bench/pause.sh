@@ -6,6 +6,10 @@
 # was sent, over the buffer's size. perf writes to memory, which is its best case. No cell may be
 # torn, and none may be missing within auxtop's snapshot.
 #
+# The model writes in bursts, and a stop includes the time to write the last one, which no hardware
+# would take. With one traced CPU, the bursts are therefore four times as frequent as usual. Eight
+# CPUs already saturate the host.
+#
 # In a process's first snapshot, the emulator also translates the code. With one traced CPU, each
 # recorder therefore takes a second snapshot, which has rows of its own.
 
@@ -26,10 +30,10 @@ measure() {
 	GUEST_ARCH=$arch guest -b perf -c $(($2 > 1 ? $2 : 2)) -m 2048 -- "$RUNS" "$@" <<-'GUEST'
 		runs=$1 mode=$2 cpus=$3 number=0
 		event=$(event_for "$mode" | sed 's/arm_spe/&_0/')
-		snapshots=1
+		snapshots=1 bursts=
 		if [ "$cpus" = 1 ]; then
 			taskset -p 1 $$ >/dev/null
-			snapshots='1 2'
+			snapshots='1 2' bursts=tick_us=250
 		fi
 
 		# sustains MIB_PER_S: whether every CPU writes 95% of that for half a second.
@@ -124,14 +128,14 @@ measure() {
 				wait_until test -s ready
 			fi
 			for _ in $(seq "$runs"); do
-				fakeaux mode="$mode" rate=4096
+				fakeaux mode="$mode" rate=4096 $bursts
 				perf record -q -N -B --no-bpf-event -e "$event" $target -S -m "128,${mib}M" -o trace.data &
 				take_snapshots $! perf
 				kill -INT $!
 				wait $! || [ $? = 130 ]
 				for n in $snapshots; do account perf "$n"; done
 
-				fakeaux mode="$mode" rate=4096
+				fakeaux mode="$mode" rate=4096 $bursts
 				start_recording -e "$event" $target -S -m "128,${mib}M" -o ring
 				take_snapshots "$recorder" auxtop
 				stop_recording
