@@ -64,7 +64,7 @@ test_a_stall_is_found_in_a_real_recording() {
 	wait_until test -e serving
 	screen_start 100x30 "$AUXTOP" -e cpu-clock:u -o ring -p "$program"
 	screen_wait ' sampling$'
-	wait_until screen_shows ' [0-9.]+K/s'
+	wait_until screen_shows ' [0-9.]+[KM]/s'
 	step s '^  #1 '
 	kill -USR1 "$program"
 	wait_until test -e stalled
