@@ -29,7 +29,8 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
-# A guest keeps one core busy, and the other tests mostly wait.
+# A guest keeps one core busy, and the other tests often wait. Those of "make test" wait the most.
+MAIN_TEST_JOBS := $(or $(TEST_JOBS),3)
 export TEST_JOBS ?= 2
 
 .DEFAULT_GOAL := all
@@ -147,7 +148,7 @@ demo: test-packages
 
 test: test-packages
 	@$(MAKE) $(SUBMAKE_FLAGS) programs
-	@BUILD=$(BUILD) tests/run $(or $(TESTS),$(OTHER_GUEST_CASES:%=-x %))
+	@BUILD=$(BUILD) tests/run -j $(MAIN_TEST_JOBS) $(or $(TESTS),$(OTHER_GUEST_CASES:%=-x %))
 
 test-all: test
 	@BUILD=$(BUILD) tests/run $(MAIN_GUEST_CASES:%=-x %) tests/guest
