@@ -34,7 +34,7 @@ test_sampling_is_tuned_by_key() {
 
 test_the_ring_is_managed_from_the_screen() {
 	live -e cpu-clock:u --buffer 64K -o ring -- "$PROGRAMS/busy"
-	screen_wait '[0-9]K/s'
+	screen_wait '[0-9][KM]/s'
 	screen_keys S S S Tab
 	screen_wait '^▸ #3 '
 	screen_keys p n 'a note' Enter Down d y
