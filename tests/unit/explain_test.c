@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "decode/events/wait_reasons.h"
+#include "decode/machine/wait_log.h"
 #include "support/unit.h"
 #include "support/waiting.h"
 
@@ -100,6 +101,38 @@ static void follows_wake_ups_in_any_pid_namespace(void **state)
 				    "Waited 90 ms on a futex in b, woken by thread 8, which "
 				    "waited on a futex in d, "
 				    "woken by thread 9, which spent that time in f.");
+	}
+}
+
+/* THIRD's switch out is missing, which is what a recording of single tasks would look like too. */
+static void one_missing_switch_does_not_hide_that_whole_cpus_were_recorded(void **state)
+{
+	enum evidence {
+		NONE,
+		IDLE_TASK,
+		ID_INDEX
+	};
+
+	(void)state;
+	for (enum evidence evidence = NONE; evidence <= ID_INDEX; evidence++) {
+		struct script script = { 0 };
+		struct snapshot *snapshot;
+
+		if (evidence == IDLE_TASK)
+			script_switch(&script, 1, 0, 0, 0, MAIN, "");
+		script_switch(&script, 2, 0, MAIN, STATE_SLEEPING, THIRD, "");
+		for (uint64_t ms = 10; ms < 30; ms += 2) {
+			script_switch(&script, ms, 0, SECOND, STATE_SLEEPING, MAIN, "");
+			script_switch(&script, ms + 1, 0, MAIN, STATE_SLEEPING, SECOND, "");
+		}
+		snapshot = script_snapshot(&script);
+		for (size_t i = 0; i < snapshot->event_count; i++) {
+			snapshot->events[i].ids->cpu = 0;
+			snapshot->events[i].ids->tid = evidence == ID_INDEX ? -1 : MAIN;
+		}
+		explain_snapshot(snapshot, (struct explain_request){
+						   .tid = MAIN, .period = { 11 * MS, 12 * MS } });
+		assert_int_equal(opened.decoding->wait_log->has_all_switches, evidence != NONE);
 	}
 }
 
@@ -595,6 +628,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(follows_wake_ups_in_any_pid_namespace),
+		cmocka_unit_test(one_missing_switch_does_not_hide_that_whole_cpus_were_recorded),
 		cmocka_unit_test(an_interrupt_does_not_blame_the_running_thread),
 		cmocka_unit_test(a_wait_that_a_timeout_interrupts_keeps_its_culprit),
 		cmocka_unit_test(a_wait_that_only_timed_out_is_not_said_to_be_for_a_lock),

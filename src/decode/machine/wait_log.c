@@ -212,25 +212,43 @@ static void join_run(struct wait_log *log, const struct wait_mark *mark)
 			(struct cpu_run){ { mark->time_ns, UNKNOWN }, mark->tid };
 }
 
+/* An event for a cgroup looks the same in the ID index. */
+static bool has_cpu_wide_tracepoint(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->event_count; i++) {
+		const struct snapshot_event *event = &snapshot->events[i];
+
+		if (event->attr.attr.type == PERF_TYPE_TRACEPOINT && event->id_count &&
+		    event->ids->cpu >= 0 && event->ids->tid < 0)
+			return true;
+	}
+	return false;
+}
+
 /*
- * A perf.data does not always say whether an event followed tasks. If sched_switch did not, nearly
- * every thread that it shows getting a CPU is also shown leaving it.
+ * A perf.data does not always say whether sched_switch saw every thread. A sample in the idle task
+ * proves it. On CPUs that were never idle, the sign is that nearly every thread that is shown
+ * getting a CPU is also shown leaving it; more may be missing if the ID index agrees.
  */
-static bool traces_all_switches(const struct wait_log *log, const struct wait_marks *marks)
+static bool traces_all_switches(const struct wait_log *log, const struct wait_marks *marks,
+				const struct snapshot *snapshot)
 {
 	const struct logged_cpu *cpu;
 	size_t runs = 0, open = 0;
 	bool traced = false;
 
-	for (size_t i = 0; !traced && i < marks->count; i++)
-		traced = marks->all[i].kind == MARK_IN_TRACEPOINT;
+	for (size_t i = 0; i < marks->count; i++) {
+		if (marks->all[i].kind == MARK_OUT_TRACEPOINT && marks->all[i].tid == 0)
+			return true;
+		traced |= marks->all[i].kind == MARK_IN_TRACEPOINT;
+	}
 	for (size_t at = 0; (cpu = map_next(&log->cpus, &at));) {
 		for (size_t i = 0; i + 1 < cpu->run_count; i++) {
 			runs += cpu->runs[i].tid != 0;
 			open += cpu->runs[i].tid && cpu->runs[i].period.to_ns == UNKNOWN;
 		}
 	}
-	return traced && runs && open <= runs / 100;
+	return traced && runs && open <= runs / (has_cpu_wide_tracepoint(snapshot) ? 10 : 100);
 }
 
 static void read_coverage(struct wait_log *log, const struct wait_marks *marks)
@@ -322,7 +340,7 @@ struct wait_log *wait_log_read(const struct snapshot *snapshot, const struct mac
 		if (mark->tid > 0 && mark->kind < MARK_IRQ_ENTRY)
 			join_wait(log, &joiners, mark);
 	}
-	log->has_all_switches = log->has_all_switches || traces_all_switches(log, &marks);
+	log->has_all_switches = log->has_all_switches || traces_all_switches(log, &marks, snapshot);
 	for (size_t i = 0; i < marks.note_count; i++)
 		if (marks.notes[i].kind == WAIT_NOTE_THROTTLED ||
 		    marks.notes[i].kind == WAIT_NOTE_MAYBE_THROTTLED)
