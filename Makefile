@@ -29,7 +29,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
-# A guest keeps one core busy, and the other tests often wait. Those of "make test" wait the most.
+# A guest keeps one core busy. The other tests often wait, and "make test" has mostly those.
 MAIN_TEST_JOBS := $(or $(TEST_JOBS),3)
 export TEST_JOBS ?= 2
 

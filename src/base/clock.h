@@ -24,7 +24,7 @@ uint64_t clock_ticks(void);
 /*
  * Returns the clock that READ reads minus CLOCK_MONOTONIC, modulo 2^64. READ is called a few times,
  * and the quickest call counts, so that a preemption does not become an error in the result.
- * Returns UNKNOWN if every call does.
+ * READ returns UNKNOWN on failure, and so does this function if every call fails.
  */
 uint64_t clock_offset_of(uint64_t (*read)(const void *context), const void *context);
 

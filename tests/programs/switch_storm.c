@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "blocked.h"
+
 enum {
 	MAX_PAIRS = 16
 };
@@ -40,16 +42,6 @@ static __attribute__((noinline)) void sleep_with_lock(void)
 	done++;
 }
 
-static int main_thread_is_blocked(void)
-{
-	FILE *file = fopen("/proc/self/stat", "re");
-	char state = 0;
-
-	if (!file || fscanf(file, "%*s %*s %c", &state) != 1 || fclose(file))
-		abort();
-	return state == 'S';
-}
-
 static void *hold_lock(void *unused)
 {
 	pthread_setname_np(pthread_self(), "holder");
@@ -57,7 +49,7 @@ static void *hold_lock(void *unused)
 		pthread_mutex_lock(&lock);
 		sem_post(&taken);
 		/* However late the main thread gets a CPU, it waits for the whole time. */
-		while (!is_locking || !main_thread_is_blocked())
+		while (!is_locking || !is_blocked(getpid()))
 			usleep(1000);
 		is_locking = 0;
 		sleep_with_lock();

@@ -17,6 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../programs/blocked.h"
+
 enum {
 	NS_PER_MS = 1000000
 };
@@ -71,25 +73,13 @@ __attribute__((noinline)) void serve(long depth, long how)
 			usleep(20000);
 }
 
-static int parent_is_blocked(void)
-{
-	char path[64], state = 0;
-	FILE *file;
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/stat", getppid());
-	file = fopen(path, "re");
-	if (!file || fscanf(file, "%*s %*s %c", &state) != 1 || fclose(file))
-		abort();
-	return state == 'S';
-}
-
 static void wait_for_lock(long ms)
 {
 	int held = open(".", O_RDONLY), wanted = open(".", O_RDONLY);
 
 	flock(held, LOCK_EX);
 	if (fork() == 0) {
-		while (!parent_is_blocked())
+		while (!is_blocked(getppid()))
 			usleep(1000);
 		usleep((useconds_t)ms * 1000);
 		_exit(0);

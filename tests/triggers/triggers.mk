@@ -46,7 +46,7 @@ TEST_PACKAGES += curl
 TEST_TARGETS += $(TRIGGER_BUILD)/event_loop $(BUILD)/nginx
 
 # At -O1, its recursive function stays one function.
-$(TRIGGER_BUILD)/event_loop: tests/triggers/event_loop.c
+$(TRIGGER_BUILD)/event_loop: tests/triggers/event_loop.c tests/programs/blocked.h
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(CC) $(TRIGGER_FLAGS) -O1 -o $@ $<
 

@@ -83,7 +83,7 @@ static struct {
 	struct session session;
 	struct event event;
 	struct event_fd event_fds[2]; /* each fd is the number of its thread */
-	/* All of them show the one model. Most tests use only the first. */
+	/* All buffers map the same modelled hardware. Most tests use only the first. */
 	struct event_mmap mmaps[3];
 	struct buffer buffers[3];
 	uint64_t saved; /* a true stream offset */
@@ -433,6 +433,13 @@ static struct outcome snap(struct copy_request request)
 	};
 }
 
+static void prefault(void)
+{
+	FOR_EACH_BUFFER (buffer, &rig.session)
+		while (buffer->kind->prefault(buffer, UINT64_MAX))
+			;
+}
+
 static void write_and_drain(uint64_t size)
 {
 	model.stall_step = 0;
@@ -589,8 +596,7 @@ static void the_first_lead_is_long_enough_for_the_rest_of_the_copy(void **state)
 	(void)state;
 	start(&plain[0], 2048 * kernel_page_size(), SLOW_NS_PER_KIB);
 	write_and_drain(model.size * 5 / 4);
-	while (rig.buffers->kind->prefault(rig.buffers, UINT64_MAX))
-		;
+	prefault();
 	model.burst = kernel_page_size() / 10;
 	outcome = snap(unsaved);
 	assert_true(outcome.kept_running);
@@ -607,8 +613,7 @@ static void fast_trace_is_stopped_only_until_there_is_a_lead(void **state)
 
 		/* 1G/s, against a copier that is assumed to manage 4G/s. */
 		start_and_wrap(&plain[i], 1000);
-		while (rig.buffers->kind->prefault(rig.buffers, UINT64_MAX))
-			;
+		prefault();
 		model.burst = kernel_page_size() / 4;
 		outcome = snap(unsaved);
 		assert_int_equal(model.disable_count, 1);
@@ -629,9 +634,7 @@ static void more_than_two_fast_buffers_stay_stopped_until_copied(void **state)
 		while (rig.session.buffer_count < count)
 			add_buffer();
 		write_and_drain(model.size * 5 / 4);
-		for (size_t i = 0; i < count; i++)
-			while (rig.buffers[i].kind->prefault(&rig.buffers[i], UINT64_MAX))
-				;
+		prefault();
 		snapshot = session_begin_snapshot(&rig.session);
 		session_take_all(&rig.session, &unsaved, snapshot);
 		assert_int_equal(model.disable_count, count);

@@ -125,7 +125,7 @@ static bool reopen(struct controller *controller, const struct record_options *o
 		return false;
 	}
 	capture_pause(controller->capture, controller->paused);
-	/* What larger buffers have queued must not use up the room for the new ones' snapshots. */
+	/* Snapshots of the old, larger buffers must not fill the new, smaller queue. */
 	memory = capture_memory(controller->capture);
 	disk_writer_keep_limit(controller->setup.disk_writer,
 			       min_u64(disk_writer_queued_bytes(controller->setup.disk_writer) +
@@ -300,7 +300,7 @@ static void record_until_end(struct controller *controller)
 			answer_statuses(controller);
 		capture_wait(controller->capture, controller->requests.wakeup_fd,
 			     min_u64(reading_ns, wait_ns));
-		/* Trace is being overwritten, and a drain can take milliseconds. */
+		/* A snapshot goes first, since trace is overwritten during a slow drain. */
 		if (request_queue_take_snapshot(&controller->requests, &request))
 			handle_snapshot(controller, &request);
 		handle_capture_events(

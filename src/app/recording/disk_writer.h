@@ -36,7 +36,7 @@ struct disk_writer *disk_writer_start(const struct disk_writer_setup *setup, str
 bool disk_writer_has_room(struct disk_writer *writer, uint64_t max_bytes);
 uint64_t disk_writer_queued_bytes(struct disk_writer *writer);
 
-/* Until the queue is next empty, disk_writer_has_room() treats a smaller limit as MAX_BYTES. */
+/* Until the queue is next empty, disk_writer_has_room() uses a limit of at least MAX_BYTES. */
 void disk_writer_keep_limit(struct disk_writer *writer, uint64_t max_bytes);
 
 /*

@@ -57,12 +57,12 @@ size_t request_queue_count(struct request_queue *queue)
 
 static bool take(struct request_queue *queue, bool any_kind, struct request *request)
 {
+	const struct request *oldest;
 	bool found;
 
 	pthread_mutex_lock(&queue->lock);
-	found = queue->requests.count &&
-		(any_kind ||
-		 ((struct request *)queue_at(&queue->requests, 0))->kind == REQUEST_SNAPSHOT) &&
+	oldest = queue_oldest(&queue->requests);
+	found = oldest && (any_kind || oldest->kind == REQUEST_SNAPSHOT) &&
 		queue_take(&queue->requests, request);
 	queue->firings -= found && request->fired;
 	pthread_mutex_unlock(&queue->lock);

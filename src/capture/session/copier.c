@@ -16,7 +16,7 @@ enum {
 	MIN_LEAD = 16,     /* it is also stopped if the copier's lead is less than 1/16 */
 	PIECES = 64,       /* less than a third of that lead, which is the tripwires' margin */
 	LEAD_MARGIN = 2,   /* stopped trace resumes with twice the lead that it should need */
-	MAX_LEADS = 2,     /* if more buffers than this are too fast, each waits for its copy */
+	MAX_FAST = 2,      /* if more buffers are too fast, each is stopped for its whole copy */
 	COLD_COST = 4,     /* memory that is not faulted in is this much slower to copy to */
 };
 
@@ -130,11 +130,12 @@ static void choose_live_buffers(struct copier *copier)
 	FOR_EACH_TRACE (buffer, session)
 		fast += is_too_fast(buffer, 2 * copy_ns);
 	/*
-	 * With many fast buffers, one slow stop lets the others overtake the copy. So they are
-	 * judged by the time for all the work, about twice COPY_NS, and stay stopped until copied.
+	 * With many fast buffers, a slow call to stop one of them lets the hardware overtake the
+	 * copy in the others. So each is stopped for its whole copy if it is too fast for the time
+	 * of all the work, which is about twice COPY_NS.
 	 */
 	FOR_EACH_TRACE (buffer, session) {
-		if (fast > MAX_LEADS && is_too_fast(buffer, 2 * copy_ns))
+		if (fast > MAX_FAST && is_too_fast(buffer, 2 * copy_ns))
 			stop(buffer);
 		else if (is_too_fast(buffer, copy_ns))
 			buffer_freeze(buffer);
@@ -336,11 +337,15 @@ static uint64_t next_validation(const struct copier *copier, const struct buffer
 	uint64_t speed = min_u64(copy_bytes_per_s(copier), copier->session->copy_bytes_per_s);
 	uint64_t lead = LEAD_MARGIN * scale(copier->work, trace->bytes_per_s, speed);
 
-	if (buffer->frozen_ns ? trace->unplanned_stops > 1 : !trace->at_risk)
-		return range->end;
-	/* Running trace loses history until its first validation, so that cannot wait long. */
-	if (!buffer->frozen_ns)
+	if (buffer->frozen_ns) {
+		if (trace->unplanned_stops > 1)
+			return range->end;
+	} else if (trace->at_risk) {
+		/* Running trace loses history until it is validated, so its lead is limited. */
 		lead = min_u64(lead, 2 * (range->end - range->stream_offset) / OLDEST_PART);
+	} else {
+		return range->end;
+	}
 	return min_u64(max_u64(range->start + lead, trace->part_end), range->end);
 }
 

@@ -1,4 +1,4 @@
-/* A leaky bucket, which stays closed for longer while a storm of switches lasts. */
+/* A leaky-bucket rate limit. While switches are very frequent, it keeps stacks off for longer. */
 #include "capture/waits/stack_budget.h"
 
 #include "base/numbers.h"

@@ -96,7 +96,10 @@ static void add_group(struct throttling *throttling, const char *folder, uint64_
 					      .first_throttled_ns = ns };
 }
 
-/* Takes ownership of FOLDER, which ends with a slash. Most threads share theirs with the last. */
+/*
+ * Takes ownership of FOLDER, which ends with a slash. Most threads are in the same cgroup as the
+ * one before them, so a folder that has just been checked is skipped.
+ */
 static void add_groups_above(struct throttling *throttling, char *folder, uint64_t now_ns)
 {
 	if (throttling->checked_ns != now_ns || !throttling->checked ||

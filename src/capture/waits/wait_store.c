@@ -44,8 +44,8 @@ void wait_store_free(struct wait_store *store)
 }
 
 /*
- * Another thread's wait also says who had the CPU before it. After a long run it is therefore kept
- * like a long wait, although a thread that hogs a CPU gives it up only for a moment.
+ * The wait of a thread outside the target also records how long that thread ran before it. A thread
+ * that hogs a CPU waits only briefly, so its wait is filed by the length of that run.
  */
 static size_t length_of(const struct wait_facts *facts)
 {

@@ -5,11 +5,12 @@
 
 #include "base/memory.h"
 #include "decode/explain/on_cpu.h"
+#include "decode/explain/wording.h"
 
 enum {
-	MAX_LISTED = 3,   /* culprits of one share */
-	MIN_PERCENT = 10, /* of the cause */
-	MIN_CPU_PERCENT = 25,
+	MAX_LISTED = 3,       /* culprits of one share */
+	MIN_PERCENT = 10,     /* of the cause */
+	MIN_CPU_PERCENT = 25, /* of a wait for a CPU, that the known runs must cover */
 	MAX_COMPARED = 16,
 	STARVED_FACTOR = 10,
 };
@@ -126,7 +127,7 @@ static bool knows_few_runs(const struct share *share)
 	for (size_t i = 0; i < share->dependency_count; i++)
 		known_ns += share->dependencies[i].ns;
 	return share->cause.kind == CAUSE_RUNQUEUE &&
-	       known_ns < scale(share->cause.ns, MIN_CPU_PERCENT, 100);
+	       !is_percent_of(known_ns, MIN_CPU_PERCENT, share->cause.ns);
 }
 
 static void add_culprits(const struct decoding *decoding, struct cause *cause,

@@ -9,7 +9,7 @@
 enum {
 	MIN_SAMPLED_WAITS = 10,
 	NEARLY_ALL_PERCENT = 90,
-	RESUMED_PART = 50, /* a thread may run for this part of a long wait before it resumes it */
+	RESUMED_PART = 50, /* a wait is still resumed after the thread ran for 1/50 of its length */
 };
 
 static bool is_short_wait(const struct piece *piece)

@@ -75,11 +75,6 @@ void baseline_free(struct baseline *baseline)
 	free(baseline->accounts);
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void find_percentiles(const struct snapshot *snapshot, struct normal_calls *normal)
 {
 	size_t count = snapshot->normal_call_count;
@@ -88,7 +83,7 @@ static void find_percentiles(const struct snapshot *snapshot, struct normal_call
 	for (size_t i = 0; i < count; i++)
 		lengths[i] =
 			sub_sat(snapshot->normal_calls[i].to_ns, snapshot->normal_calls[i].from_ns);
-	qsort(lengths, count, sizeof(*lengths), by_value);
+	qsort(lengths, count, sizeof(*lengths), compare_u64_items);
 	normal->count = count;
 	normal->median_ns = lengths[(count - 1) / 2];
 	normal->p99_ns = lengths[(count * 99 + 99) / 100 - 1];

@@ -12,7 +12,7 @@ enum {
 	MAIN_PERCENT = 50,
 	SECOND_PERCENT = 25,
 	NAMED_PERCENT = 10,  /* a smaller culprit is not named in the sentence */
-	MAX_NAMED_LINKS = 3, /* of a longer chain, the sentence names the two ends */
+	MAX_NAMED_LINKS = 3, /* a longer chain of culprits has only its two ends named */
 };
 
 struct sentence {

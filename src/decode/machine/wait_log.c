@@ -212,7 +212,7 @@ static void join_run(struct wait_log *log, const struct wait_mark *mark)
 			(struct cpu_run){ { mark->time_ns, UNKNOWN }, mark->tid };
 }
 
-/* An event for a cgroup looks the same in the ID index. */
+/* Returns whether the ID index ties a tracepoint to a CPU and no thread, as for perf -a or -G. */
 static bool has_cpu_wide_tracepoint(const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->event_count; i++) {
@@ -227,8 +227,8 @@ static bool has_cpu_wide_tracepoint(const struct snapshot *snapshot)
 
 /*
  * A perf.data does not always say whether sched_switch saw every thread. A sample in the idle task
- * proves it. On CPUs that were never idle, the sign is that nearly every thread that is shown
- * getting a CPU is also shown leaving it; more may be missing if the ID index agrees.
+ * proves it. Failing that, it did if 99% of the threads that are shown getting a CPU are also shown
+ * leaving it, or 90% if the event was opened on whole CPUs.
  */
 static bool traces_all_switches(const struct wait_log *log, const struct wait_marks *marks,
 				const struct snapshot *snapshot)
