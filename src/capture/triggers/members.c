@@ -51,22 +51,26 @@ struct ids members_list(struct members *members, bool all)
 	return pids;
 }
 
-void members_prune(struct members *members)
+struct ids members_ended(struct members *members)
 {
 	struct ids pids = members->system_wide ? (struct ids){ 0 } : members_list(members, false);
+	struct ids ended = { 0 };
 
+	for (size_t i = 0; i < pids.count; i++)
+		if (!proc_state(pids.ids[i]))
+			ids_add(&ended, pids.ids[i]);
+	ids_free(&pids);
+	return ended;
+}
+
+void members_prune(struct members *members, const struct ids *ended)
+{
 	map_free(&members->in_cgroup, free);
-	for (size_t i = 0; i < pids.count; i++) {
-		if (proc_state(pids.ids[i]))
-			continue;
-		pthread_mutex_lock(&members->lock);
-		free(map_remove(&members->pids, (uint32_t)pids.ids[i]));
-		pthread_mutex_unlock(&members->lock);
-	}
 	pthread_mutex_lock(&members->lock);
+	for (size_t i = 0; i < ended->count; i++)
+		free(map_remove(&members->pids, (uint32_t)ended->ids[i]));
 	map_free(&members->non_members, NULL);
 	pthread_mutex_unlock(&members->lock);
-	ids_free(&pids);
 }
 
 bool members_is_in_cgroup(struct members *members, int32_t tid)

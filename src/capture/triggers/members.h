@@ -34,8 +34,11 @@ void members_free(struct members *members);
 /* Adds a process. It does nothing when whole CPUs are traced. */
 void members_add(struct members *members, int32_t pid);
 
-/* Removes the processes that have exited. Process their last hits before calling it. */
-void members_prune(struct members *members);
+/* Returns the processes that have ended. The caller frees the list. */
+struct ids members_ended(struct members *members);
+
+/* Removes the ENDED processes. Process their last hits before calling it. */
+void members_prune(struct members *members, const struct ids *ended);
 
 /* Returns whether the thread belongs to the target. A newly seen descendant is added. */
 bool members_include(struct members *members, int32_t pid, int32_t tid);

@@ -182,6 +182,18 @@ static void report_missed(struct triggers *triggers)
 	}
 }
 
+/* A process may have hit a probe since the last drain, and only the hits of members count. */
+static void prune_members(struct triggers *triggers)
+{
+	struct ids ended = members_ended(&triggers->members);
+	bool more;
+
+	if (ended.count)
+		triggers_process_hits(triggers, &more);
+	members_prune(&triggers->members, &ended);
+	ids_free(&ended);
+}
+
 static void *run(void *context)
 {
 	struct triggers *triggers = context;
@@ -220,7 +232,7 @@ static void *run(void *context)
 		}
 		if (clock_monotonic_ns() >= prune_ns && !more) {
 			prune_ns = clock_monotonic_ns() + PRUNE_INTERVAL_NS;
-			members_prune(&triggers->members);
+			prune_members(triggers);
 			for (uint32_t i = 0; i < triggers->count; i++)
 				kernel_trigger_prune(triggers, triggers->list[i]);
 			triggers_scan_joiners(triggers);
